@@ -1,0 +1,71 @@
+/* Arenas and the vectors that grow in them. Nothing is freed alone, and lack of memory springs the arena's trap.
+ * A vector that grows leaves its old items in place, so a pointer taken earlier stays good for reading. */
+#pragma once
+#include "support/trap.h"
+
+typedef struct Arena {
+    char *next, *end;
+    struct Chunk *chunks;
+    Trap *trap;
+} Arena;
+
+void *arena_allocate_chunk(Arena *arena, size_t size);
+/* Forgets every allocation, but keeps memory for the next ones. */
+void arena_reset(Arena *arena);
+void arena_free(Arena *arena);
+
+/* Uninitialized memory, aligned to 8. */
+static inline void *arena_allocate(Arena *arena, size_t size) {
+    if (UNLIKELY(size >= (size_t)(arena->end - arena->next))) return arena_allocate_chunk(arena, size);
+    void *result = arena->next;
+    arena->next += align_up(size, 8);
+    return result;
+}
+
+static inline void *arena_zeroed(Arena *arena, size_t size) { return memset(arena_allocate(arena, size), 0, size); }
+
+static inline void *arena_copy(Arena *arena, const void *data, size_t size) {
+    void *copy = arena_allocate(arena, size);
+    return size ? memcpy(copy, data, size) : copy;
+}
+
+static inline Text arena_text(Arena *arena, Text text) {
+    return (Text){arena_copy(arena, text.data, text.size), text.size};
+}
+
+/* The result also ends in a NUL. */
+Text arena_format(Arena *arena, const char *format, ...) PRINTF_LIKE(2);
+
+#define NEW(arena, type) ((type *)arena_zeroed(arena, sizeof(type)))
+#define NEW_ARRAY(arena, type, count) ((type *)arena_zeroed(arena, sizeof(type) * (size_t)(count)))
+#define NEW_UNSET(arena, type, count) ((type *)arena_allocate(arena, sizeof(type) * (size_t)(count)))
+
+#define VECTOR(type)              \
+    struct {                      \
+        __typeof__(type) *items;  \
+        uint32_t count, capacity; \
+    }
+
+void *vector_grow(Arena *arena, void *items, uint32_t count, uint32_t *capacity, size_t more, size_t item_size);
+
+/* Makes room for `more` items. */
+#define RESERVE(arena, vector, more)                                                                              \
+    (UNLIKELY((vector).capacity - (vector).count < (size_t)(more))                                                \
+         ? (void)((vector).items = vector_grow(arena, (void *)(vector).items, (vector).count, &(vector).capacity, \
+                                               more, sizeof(__typeof__(*(vector).items))))                        \
+         : (void)0)
+
+/* The item's expression must not touch the vector. */
+#define PUSH(arena, vector, ...) (RESERVE(arena, vector, 1), (vector).items[(vector).count++] = (__VA_ARGS__))
+#define LAST(vector) ((vector).items[(vector).count - 1])
+
+/* Lengthens a vector with zeros until `index` is within it. */
+#define EXTEND_TO(arena, vector, index) \
+    while ((vector).count <= (index)) PUSH(arena, vector, (__typeof__(*(vector).items)){0})
+
+#define FOR_EACH(item, vector)                                                                                  \
+    for (__typeof__(*(vector).items) *item = (vector).items, *item##_end = item ? item + (vector).count : NULL; \
+         item != item##_end; item++)
+
+typedef VECTOR(uint32_t) IndexVector;
+typedef VECTOR(Text) TextVector;

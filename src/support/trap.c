@@ -1,0 +1,47 @@
+#include "support/trap.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+enum { LONGEST_NAME_SHOWN = 200, LONGEST_PATH_SHOWN = 160 };
+
+static void describe_position(const Trap *trap, char *out, size_t size) {
+    size_t line = 1;
+    const char *line_start = trap->source;
+    for (const char *c = trap->source; c < trap->position; c++) {
+        if (*c != '\n') continue;
+        line++;
+        line_start = c + 1;
+    }
+    snprintf(out, size, ":%zu:%td", line, trap->position - line_start + 1);
+}
+
+void fail(Trap *trap, const char *format, ...) {
+    char position[48] = "";
+    char function[LONGEST_NAME_SHOWN + 20] = "";
+    if (trap->source && trap->position) describe_position(trap, position, sizeof position);
+    if (trap->function.size) {
+        Text shown = {trap->function.data, MIN(trap->function.size, LONGEST_NAME_SHOWN)};
+        snprintf(function, sizeof function, "in function '%.*s': ", TEXT_ARG(shown));
+    }
+    Text file = text_of(trap->file);
+    if (file.size > LONGEST_PATH_SHOWN) file = text_after(file, file.size - LONGEST_PATH_SHOWN);
+    int used = snprintf(trap->message, MESSAGE_SIZE, "%.*s%s%serror: %s", TEXT_ARG(file), position,
+                        file.size ? ": " : "", function);
+
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(trap->message + used, MESSAGE_SIZE - (size_t)used, format, arguments);
+    va_end(arguments);
+
+    /* Names from the input must not break the line or drive the terminal. */
+    for (char *c = trap->message; *c; c++)
+        if ((unsigned char)*c < ' ' || *c == 0x7f) *c = '?';
+    longjmp(trap->jump, 1);
+}
+
+void pass_on_failure(Trap *trap, const Trap *caught) {
+    memcpy(trap->message, caught->message, MESSAGE_SIZE);
+    trap->needs_assembler = caught->needs_assembler;
+    longjmp(trap->jump, 1);
+}

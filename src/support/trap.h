@@ -1,0 +1,23 @@
+/* Errors. A failure leaves through one longjmp to whoever set the trap, who then frees the arenas.
+ * The trap knows where the work stands, so a message need only say what is wrong. */
+#pragma once
+#include "support/text.h"
+
+#include <setjmp.h>
+
+enum { MESSAGE_SIZE = 640 };
+
+typedef struct Trap {
+    jmp_buf jump;
+    const char *file;
+    Text function;        /* empty outside a function */
+    const char *source;   /* the start of a textual input, or null */
+    const char *position; /* within `source`, or null */
+    bool needs_assembler; /* the failure is assembly text that only the system's assembler can take */
+    char message[MESSAGE_SIZE];
+} Trap;
+
+/* Leaves one line in the trap: "FILE:LINE:COLUMN: error: in function 'NAME': MESSAGE". */
+_Noreturn void fail(Trap *trap, const char *format, ...) PRINTF_LIKE(2);
+/* Springs `trap` with the failure that another one caught. */
+_Noreturn void pass_on_failure(Trap *trap, const Trap *caught);
