@@ -1,0 +1,67 @@
+/* Attributes of functions, calls and parameters. Each is acted on, known to be harmless, or refused by name. */
+#pragma once
+#include "ir/source_type.h"
+
+typedef enum AttributeFlag {
+    ATTR_ZEROEXT = 1 << 0,
+    ATTR_SIGNEXT = 1 << 1,
+    ATTR_BYVAL = 1 << 2,
+    ATTR_SRET = 1 << 3,
+    ATTR_NEST = 1 << 4,
+    ATTR_SWIFTSELF = 1 << 5,
+    ATTR_NOUNWIND = 1 << 8,
+    ATTR_UWTABLE = 1 << 9,
+    ATTR_RETURNS_TWICE = 1 << 10,
+    ATTR_NAKED = 1 << 11,
+    ATTR_NOREDZONE = 1 << 12,
+    ATTR_SSP = 1 << 13,
+    ATTR_SSPSTRONG = 1 << 14,
+    ATTR_SSPREQ = 1 << 15,
+    ATTR_NONLAZYBIND = 1 << 16,
+    ATTR_OPTSIZE = 1 << 17,
+    ATTR_NOIMPLICITFLOAT = 1 << 18,
+    ATTR_STRICTFP = 1 << 19,
+    ATTR_PASSING = 0xff, /* those that change how a value is passed */
+} AttributeFlag;
+
+typedef struct StringAttribute {
+    Text key, value;
+    const struct StringAttribute *next;
+} StringAttribute;
+
+typedef struct Attributes {
+    uint32_t flags;
+    uint32_t alignment, stack_alignment; /* 0 where not given */
+    SourceType *type;                    /* of byval or elementtype */
+    const char *refused;                 /* the name of one that lathe cannot honour */
+    const StringAttribute *strings;
+} Attributes;
+
+typedef struct AttributeList {
+    Attributes function, result;
+    VECTOR(Attributes) parameters;
+} AttributeList;
+
+extern const AttributeList no_attributes;
+
+/* Attributes are numbered as in bitcode. These take an argument that matters. */
+enum { ATTRIBUTE_ALIGN = 1, ATTRIBUTE_BYVAL = 3, ATTRIBUTE_ALIGNSTACK = 25, ATTRIBUTE_ELEMENTTYPE = 77 };
+
+/* Returns 0 for a word that names no attribute. */
+unsigned find_attribute(Text name);
+void add_attribute(Trap *trap, Attributes *set, uint64_t kind, uint64_t number, SourceType *type);
+void add_string_attribute(Arena *arena, Attributes *set, Text key, Text value);
+void merge_attributes(Arena *arena, Attributes *into, const Attributes *from);
+
+/* Fails where the set holds an attribute that lathe cannot honour. */
+static inline void require_supported(Trap *trap, const Attributes *set) {
+    if (UNLIKELY(set->refused)) fail(trap, "the attribute '%s' is not supported", set->refused);
+}
+
+static inline const Attributes *parameter_attributes(const AttributeList *list, uint32_t index) {
+    return index < list->parameters.count ? &list->parameters.items[index] : &no_attributes.result;
+}
+
+void set_parameter_attributes(Arena *arena, AttributeList *list, uint32_t index, const Attributes *set);
+/* The value's data is null where the set lacks the key. */
+Text string_attribute(const Attributes *attributes, const char *key);

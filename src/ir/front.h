@@ -1,0 +1,206 @@
+/* The checking builder that readers go through. It takes LLVM's instructions with LLVM's types, checks them, and builds
+ * the smaller IR that the passes trust: no pointers, aggregates, getelementptr, constant expressions or intrinsics. */
+#pragma once
+#include "ir/builder.h"
+
+/* A value with its type in the input. An aggregate's value is an OP_TUPLE of its leaves. */
+typedef struct Operand {
+    Value value;
+    Type type;
+} Operand;
+
+/* The reader numbers its values, the arguments first. */
+typedef uint32_t LocalId;
+
+typedef struct Local {
+    Operand operand; /* without a value until it is defined or used */
+    BlockId block;   /* UNDEFINED_BLOCK while it is only used */
+} Local;
+
+enum { UNDEFINED_BLOCK = INT32_MAX };
+
+/* A use that only dominators can justify. */
+typedef struct FarUse {
+    LocalId local;
+    BlockId block;
+    bool is_early;
+    const char *position;
+} FarUse;
+
+typedef struct PhiInput {
+    BlockId from;
+    LocalId local;
+    const Constant *constant; /* in place of the local */
+} PhiInput;
+
+typedef struct PendingPhi {
+    Operand variable;
+    BlockId block;
+    uint32_t first_input;
+    const char *position;
+} PendingPhi;
+
+typedef struct Argument {
+    Operand operand;
+    Text metadata; /* for TYPE_METADATA: the string that it is or starts with */
+} Argument;
+
+typedef struct Call {
+    const SourceType *type;
+    const Constant *direct; /* the callee where it is a constant */
+    Operand callee;         /* otherwise */
+    const AttributeList *attributes;
+    const Argument *arguments;
+    uint32_t count;
+    unsigned convention;
+    bool is_musttail;
+    bool is_invoke, is_callbr;
+    const BlockId *successors; /* of an invoke or a callbr, the normal one first */
+    uint32_t successor_count;
+} Call;
+
+typedef struct Front {
+    Builder builder;
+    Arena *arena;
+    Trap *trap;
+    const Module *module;
+    Type pointer;
+    bool in_block;
+    Value phis_end; /* a phi or a landing pad may stand only here */
+    bool has_forward_uses;
+    unsigned constant_depth;
+    VECTOR(Local) locals;
+    VECTOR(FarUse) far_uses;
+    VECTOR(PendingPhi) phis;
+    VECTOR(PhiInput) phi_inputs;
+    VECTOR(Signature *) invokes;
+    ValueVector scratch;
+} Front;
+
+/* front.c: blocks, values and control flow. */
+
+/* Starts a body of about `size_hint` instructions, and defines the arguments as locals 0 and up. */
+void front_begin(Front *front, Function *function, size_t size_hint);
+/* Starts the next block. The nth block of the input has the number FIRST_SOURCE_BLOCK + n. */
+void front_start_block(Front *front);
+/* For a reader that knew blocks by other numbers until now. */
+void front_renumber_blocks(Front *front, const BlockId *real_numbers);
+/* Checks what needs the whole body. */
+void front_finish(Front *front);
+
+void front_define_slowly(Front *front, LocalId id, Operand operand);
+Operand front_use_slowly(Front *front, LocalId id, const SourceType *type);
+
+static inline void front_define(Front *front, LocalId id, Operand operand) {
+    if (LIKELY(id == front->locals.count))
+        PUSH(front->arena, front->locals, (Local){operand, front->builder.block});
+    else
+        front_define_slowly(front, id, operand);
+}
+
+/* `type` may be null. It is needed, and trusted, only where the local is not defined yet. */
+static inline Operand front_use(Front *front, LocalId id, const SourceType *type) {
+    if (LIKELY(id < front->locals.count)) {
+        const Local *local = &front->locals.items[id];
+        if (LIKELY(local->operand.value &&
+                   (local->block == front->builder.block || local->block <= FIRST_SOURCE_BLOCK)))
+            return local->operand;
+    }
+    return front_use_slowly(front, id, type);
+}
+
+void front_check_type_slowly(Front *front, Operand operand, const SourceType *type);
+
+static inline void front_check_type(Front *front, Operand operand, const SourceType *type) {
+    if (UNLIKELY(operand.type != type->type || !is_simple(operand.type))) front_check_type_slowly(front, operand, type);
+}
+
+void front_check_same(Front *front, Operand a, Operand b);
+/* Fails with "WHAT cannot be TYPE" unless `holds`. */
+_Noreturn void front_reject(Front *front, const char *what, Type type);
+static inline void front_require(Front *front, bool holds, const char *what, Type type) {
+    if (UNLIKELY(!holds)) front_reject(front, what, type);
+}
+
+/* The inputs of a phi follow it, one call each. */
+Operand front_phi(Front *front, const SourceType *type);
+static inline void front_phi_input(Front *front, PhiInput input) { PUSH(front->arena, front->phi_inputs, input); }
+
+void front_jump(Front *front, BlockId to);
+void front_branch(Front *front, Operand condition, BlockId if_true, BlockId if_false);
+/* `successors` has the default, then one for each case. */
+void front_switch(Front *front, Operand value, const Constant *const *cases, uint32_t count, const BlockId *successors);
+void front_indirect_branch(Front *front, Operand address, const BlockId *successors, uint32_t count);
+void front_unreachable(Front *front);
+/* A void function returns an operand of all zeros. */
+void front_return(Front *front, Operand value);
+void front_resume(Front *front, Operand exception);
+/* A clause is a filter where its type is an array. */
+Operand front_landing_pad(Front *front, const SourceType *type, bool is_cleanup, const Constant *const *clauses,
+                          uint32_t count);
+
+/* front_values.c: constants, arithmetic and aggregates. */
+
+/* The simple values within an operand. The pointer is to `operand` itself where that is simple. */
+Operands front_leaves(Front *front, Operand *operand);
+/* Makes an operand of a sized type from its leaves. */
+Operand front_gather(Front *front, const SourceType *type, const Value *leaves);
+/* An operand whose leaves are consecutive values. */
+Operand front_gather_from(Front *front, const SourceType *type, Value first);
+/* An operand whose leaves are new instructions with no operands. */
+Operand front_fill(Front *front, const SourceType *type, Op op);
+
+Operand front_constant(Front *front, const Constant *constant);
+Operand front_binary(Front *front, Op op, Operand a, Operand b);
+Operand front_negate(Front *front, Operand a);
+Operand front_freeze(Front *front, Operand a);
+Operand front_cast(Front *front, uint64_t kind, Operand a, const SourceType *to);
+Operand front_compare(Front *front, uint64_t predicate, Operand a, Operand b);
+Operand front_select(Front *front, Operand condition, Operand a, Operand b);
+Operand front_extract_element(Front *front, Operand vector, Operand index);
+Operand front_insert_element(Front *front, Operand vector, Operand element, Operand index);
+Operand front_shuffle(Front *front, Operand a, Operand b, const Constant *mask);
+Operand front_extract_value(Front *front, Operand aggregate, const uint64_t *indices, size_t count);
+Operand front_insert_value(Front *front, Operand aggregate, Operand member, const uint64_t *indices, size_t count);
+
+/* front_memory.c */
+
+typedef struct MemoryAccess {
+    uint64_t alignment; /* 0 for the type's own */
+    Ordering ordering;
+    bool is_volatile;
+} MemoryAccess;
+
+/* A getelementptr under way: start it, give each index, and end it. */
+typedef struct Gep {
+    Operand address;
+    const SourceType *type;
+    int64_t offset;
+    bool is_inside; /* past the first index */
+} Gep;
+
+Gep front_gep_start(Front *front, const SourceType *type, Operand base);
+void front_gep_constant(Front *front, Gep *gep, const Constant *index);
+void front_gep_index(Front *front, Gep *gep, Operand index);
+Operand front_gep_end(Front *front, const Gep *gep);
+
+/* The count is `known_count`, unless `count` has a value. */
+Operand front_alloca(Front *front, const SourceType *type, uint64_t known_count, Operand count, uint64_t alignment);
+Operand front_load(Front *front, const SourceType *type, Operand address, MemoryAccess access);
+void front_store(Front *front, Operand value, Operand address, MemoryAccess access);
+Operand front_cmpxchg(Front *front, Operand address, Operand expected, Operand wanted, MemoryAccess access);
+Operand front_rmw(Front *front, uint64_t kind, Operand address, Operand value, MemoryAccess access);
+void front_fence(Front *front, Ordering ordering, bool is_single_thread);
+Operand front_va_arg(Front *front, const SourceType *type, Operand list);
+
+/* front_call.c */
+
+/* Appends how each leaf of `type` is passed. */
+void add_passings(Front *front, PassingVector *passings, const SourceType *type, const Attributes *attributes);
+/* Also ends the block after an invoke or a callbr. A void result has no value. */
+Operand front_call(Front *front, const Call *call);
+/* Fails unless an operand bundle with this tag can be dropped. */
+void front_check_bundle(Front *front, Text tag);
+/* Fails where a constant callee, which may be null, is an intrinsic that lathe lacks. A reader asks this before it
+ * reads the arguments, so that the error names the intrinsic and not one of its types. */
+void front_check_callee(Front *front, const Constant *callee);

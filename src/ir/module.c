@@ -1,0 +1,77 @@
+#include "ir/module.h"
+
+static const struct {
+    char name[28];
+    uint16_t number;
+} conventions[] = {
+    {"ccc", 0},
+    {"fastcc", 8},
+    {"coldcc", 9},
+    {"ghccc", 10},
+    {"anyregcc", 13},
+    {"preserve_mostcc", 14},
+    {"preserve_allcc", 15},
+    {"swiftcc", 16},
+    {"cxx_fast_tlscc", 17},
+    {"tailcc", 18},
+    {"cfguard_checkcc", 19},
+    {"swifttailcc", 20},
+    {"preserve_nonecc", 21},
+    {"x86_stdcallcc", 64},
+    {"x86_fastcallcc", 65},
+    {"x86_thiscallcc", 70},
+    {"intel_ocl_bicc", 77},
+    {"x86_64_sysvcc", 78},
+    {"win64cc", 79},
+    {"x86_vectorcallcc", 80},
+    {"x86_intrcc", 83},
+    {"x86_regcallcc", 92},
+    {"aarch64_vector_pcs", 97},
+    {"aarch64_sve_vector_pcs", 98},
+};
+
+bool find_convention(Text name, unsigned *convention) {
+    for (size_t i = 0; i < COUNT_OF(conventions); i++) {
+        if (!name.size || conventions[i].name[0] != name.data[0] || !text_is(name, conventions[i].name)) continue;
+        *convention = conventions[i].number;
+        return true;
+    }
+    return false;
+}
+
+const char *convention_name(Arena *arena, unsigned convention) {
+    for (size_t i = 0; i < COUNT_OF(conventions); i++)
+        if (conventions[i].number == convention) return conventions[i].name;
+    return arena_format(arena, "cc %u", convention).data;
+}
+
+GlobalId add_global(Module *module) {
+    Arena *arena = module->arena;
+    GlobalId id = module->globals.count;
+    if (id >= MAX_GLOBALS) fail(arena->trap, "a module with more than %d globals is not supported", MAX_GLOBALS);
+    Constant *address = NEW(arena, Constant);
+    *address = (Constant){.kind = CONSTANT_GLOBAL, .type = module->pointer, .ref = global_ref(id)};
+    Global *global = NEW(arena, Global);
+    global->address = address;
+    global->attributes = &no_attributes;
+    PUSH(arena, module->globals, global);
+    return id;
+}
+
+const Global *find_global(const Module *module, Text name) {
+    uint32_t found = map_get(&module->global_ids, name);
+    return found ? module_global(module, found - 1) : NULL;
+}
+
+const ModuleFlag *find_module_flag(const Module *module, const char *key) {
+    FOR_EACH(flag, module->flags)
+        if (text_is(flag->key, key)) return flag;
+    return NULL;
+}
+
+TlsModel tls_model(const Module *module, const Global *global) {
+    TlsModel in_library = is_near(global) ? TLS_LOCAL_DYNAMIC : TLS_GENERAL_DYNAMIC;
+    TlsModel in_executable = is_near(global) ? TLS_LOCAL_EXEC : TLS_INITIAL_EXEC;
+    TlsModel needed = module->is_pic && !module->is_pie ? in_library : in_executable;
+    return MAX(needed, (TlsModel)global->tls_model);
+}

@@ -1,0 +1,141 @@
+/* A module's skeleton: its globals, and where each function's body lies in the input. Workers only read it. */
+#pragma once
+#include "ir/attributes.h"
+#include "ir/constant.h"
+#include "support/map.h"
+
+typedef uint64_t FeatureSet;
+
+typedef enum GlobalKind { GLOBAL_UNDEFINED, GLOBAL_FUNCTION, GLOBAL_VARIABLE, GLOBAL_ALIAS, GLOBAL_IFUNC } GlobalKind;
+
+#define LINKAGE_NAMES \
+    "external extern_weak available_externally weak weak_odr linkonce linkonce_odr common appending internal private"
+typedef enum Linkage {
+    LINKAGE_EXTERNAL,
+    LINKAGE_EXTERN_WEAK,
+    LINKAGE_AVAILABLE_EXTERNALLY,
+    LINKAGE_WEAK,
+    LINKAGE_WEAK_ODR,
+    LINKAGE_LINKONCE,
+    LINKAGE_LINKONCE_ODR,
+    LINKAGE_COMMON,
+    LINKAGE_APPENDING,
+    LINKAGE_INTERNAL,
+    LINKAGE_PRIVATE,
+} Linkage;
+
+#define VISIBILITY_NAMES "default hidden protected"
+typedef enum Visibility { VISIBILITY_DEFAULT, VISIBILITY_HIDDEN, VISIBILITY_PROTECTED } Visibility;
+
+/* Numbered as in bitcode. */
+typedef enum Convention {
+    CONVENTION_C = 0,
+    CONVENTION_FAST = 8,
+    CONVENTION_COLD = 9,
+    CONVENTION_PRESERVE_MOST = 14,
+    CONVENTION_PRESERVE_ALL = 15,
+    CONVENTION_SYSV64 = 78,
+    CONVENTION_WIN64 = 79,
+} Convention;
+
+/* False where the word names no calling convention. */
+bool find_convention(Text name, unsigned *convention);
+const char *convention_name(Arena *arena, unsigned convention);
+
+#define FRAME_POINTER_NAMES "none reserved non-leaf non-leaf-no-reserve all"
+typedef enum FramePointer {
+    FRAME_POINTER_NONE,
+    FRAME_POINTER_RESERVED,
+    FRAME_POINTER_NON_LEAF,
+    FRAME_POINTER_NON_LEAF_FREE,
+    FRAME_POINTER_ALL
+} FramePointer;
+
+/* What a function's string attributes and the command line ask for. */
+typedef struct FunctionOptions {
+    FeatureSet features;
+    FramePointer frame_pointer;
+    uint32_t protector_buffer_size;
+    uint32_t probe_size; /* 0 for no stack probes */
+    bool realign_stack;  /* the stack may be misaligned on entry */
+    bool no_jump_tables;
+    Text trap_function;
+    Text refused; /* an attribute that lathe cannot honour */
+} FunctionOptions;
+
+typedef struct Comdat {
+    Text name;
+    bool is_defined;
+    bool deduplicates;
+} Comdat;
+
+typedef struct Global {
+    Text name, section;
+    uint8_t kind, linkage, visibility, tls_model;
+    bool is_defined; /* has a body or an initializer, and lathe is to emit it */
+    bool is_constant, is_dso_local, has_unnamed_address;
+    bool is_retained;  /* named by llvm.used */
+    bool is_intrinsic; /* named llvm.* */
+    uint16_t convention;
+    uint16_t intrinsic; /* see intrinsics.h; 0 for one that lathe does not know */
+    uint16_t target_op; /* for an intrinsic of the target */
+    bool target_op_has_effect;
+    uint32_t comdat;    /* an index into the module's, plus 1 */
+    uint64_t alignment; /* 0 where not given */
+    SourceType *type;   /* of the value, or of the function */
+    const Constant *address;
+    const Constant *value; /* the initializer, aliasee or resolver */
+    const Constant *personality, *prefix, *prologue;
+    GlobalId personality_cell; /* the variable through which unwind tables name the personality */
+    const AttributeList *attributes;
+    const FunctionOptions *options;
+    const char *refused;  /* a property that lathe cannot honour */
+    const char *position; /* in a textual input */
+    uint64_t body_start;  /* as the reader counts */
+    uint64_t body_size;   /* in bytes of bitcode, or what text of that length is worth */
+} Global;
+
+typedef struct ModuleFlag {
+    Text key, text;
+    int64_t number;
+} ModuleFlag;
+
+typedef struct Module {
+    Arena *arena;
+    Text input;
+    Text triple, layout_string, source_name, assembly;
+    DataLayout layout;
+    SourceType *pointer; /* the type `ptr` */
+    VECTOR(Global *) globals;
+    Map global_ids;    /* by name, plus 1 */
+    IndexVector order; /* the globals as the input defines them */
+    VECTOR(Comdat) comdats;
+    VECTOR(ModuleFlag) flags;
+    TextVector named_metadata; /* the names of those that list anything */
+    unsigned stack_alignment;
+    bool is_pic, is_pie;
+    bool runtime_uses_got; /* calls to the runtime avoid the PLT */
+    const struct Target *target;
+    const struct Reader *reader; /* what the reader needs to read a body later */
+} Module;
+
+static inline Global *module_global(const Module *module, GlobalId id) { return module->globals.items[id]; }
+static inline bool has_local_linkage(const Global *global) { return global->linkage >= LINKAGE_INTERNAL; }
+static inline bool has_weak_linkage(const Global *global) {
+    return global->linkage == LINKAGE_EXTERN_WEAK ||
+           (global->linkage >= LINKAGE_WEAK && global->linkage <= LINKAGE_LINKONCE_ODR);
+}
+
+/* Whether the symbol is certain to be within this executable or library. */
+static inline bool is_near(const Global *global) {
+    if (global->linkage == LINKAGE_EXTERN_WEAK || global->kind == GLOBAL_IFUNC) return false;
+    return global->is_dso_local || global->visibility != VISIBILITY_DEFAULT || has_local_linkage(global);
+}
+
+/* Adds a global without a name. */
+GlobalId add_global(Module *module);
+/* Returns null where there is none. */
+const Global *find_global(const Module *module, Text name);
+const ModuleFlag *find_module_flag(const Module *module, const char *key);
+/* The cheapest model that is right for the variable in this kind of output. */
+TlsModel tls_model(const Module *module, const Global *global);
