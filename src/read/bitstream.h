@@ -1,0 +1,76 @@
+/* LLVM's bitstream container: nested blocks of records, each record a list of numbers. */
+#pragma once
+#include "support/arena.h"
+
+typedef enum FieldKind { FIELD_LITERAL, FIELD_FIXED, FIELD_VBR, FIELD_ARRAY, FIELD_CHAR6, FIELD_BLOB } FieldKind;
+
+typedef struct AbbreviationField {
+    uint64_t value; /* a literal, or the mask of `width` bits */
+    uint8_t kind, width;
+} AbbreviationField;
+
+/* `scalars` fields, the first being the record's code, then perhaps an array and its element, or a blob. */
+typedef struct Abbreviation {
+    const AbbreviationField *fields;
+    uint32_t scalars;
+    FieldKind tail; /* FIELD_LITERAL for none */
+} Abbreviation;
+
+typedef VECTOR(Abbreviation) AbbreviationVector;
+
+enum { KNOWN_BLOCKS = 32 };
+
+/* The abbreviations that each kind of block starts with. */
+typedef struct BlockInfo {
+    AbbreviationVector blocks[KNOWN_BLOCKS];
+} BlockInfo;
+
+typedef struct Bitstream {
+    Arena *arena;
+    const uint8_t *bytes;
+    uint64_t position, end; /* in bits */
+    const BlockInfo *info;
+
+    /* The last record read. */
+    uint64_t code;
+    VECTOR(uint64_t) operands;
+    Text blob;
+} Bitstream;
+
+typedef struct BitBlock {
+    uint64_t id;
+    uint64_t end; /* in bits */
+    unsigned code_width;
+    AbbreviationVector abbreviations;
+} BitBlock;
+
+typedef enum Entry { ENTRY_END, ENTRY_BLOCK_START, ENTRY_RECORD } Entry;
+
+_Noreturn void malformed_bitcode(Trap *trap, const char *what);
+
+/* Reads up to the next record, inner block or end. For an inner block, the caller must enter or skip it. */
+Entry next_entry(Bitstream *stream, BitBlock *block);
+/* Skips inner blocks. False at the block's end. */
+bool next_record(Bitstream *stream, BitBlock *block);
+/* Reads the header of the block that next_entry found. */
+BitBlock enter_block(Bitstream *stream);
+static inline void skip_block(Bitstream *stream, const BitBlock *block) { stream->position = block->end; }
+void read_block_info(Bitstream *stream, BitBlock *block, BlockInfo *info);
+
+static inline void require_operands(const Bitstream *stream, uint64_t count) {
+    if (UNLIKELY(stream->operands.count < count)) malformed_bitcode(stream->arena->trap, "a record is too short");
+}
+
+/* An operand that older writers leave out. */
+static inline uint64_t optional_operand(const Bitstream *stream, uint64_t index) {
+    return index < stream->operands.count ? stream->operands.items[index] : 0;
+}
+
+/* The `count` operands from `first` on, as characters. */
+Text operand_text(const Bitstream *stream, uint64_t first, uint64_t count);
+static inline Text record_text(const Bitstream *stream) { return operand_text(stream, 0, stream->operands.count); }
+
+/* Signed numbers have their sign in the lowest bit. */
+static inline int64_t decode_signed(uint64_t x) {
+    return x == 1 ? INT64_MIN : x & 1 ? -(int64_t)(x >> 1) : (int64_t)(x >> 1);
+}

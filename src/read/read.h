@@ -1,0 +1,31 @@
+/* Reading LLVM's IR, as bitcode or as text. The skeleton is read once; any thread may then read any body. */
+#pragma once
+#include "ir/function.h"
+
+typedef struct Reader {
+    void (*read_body)(const struct Reader *reader, Function *function);
+} Reader;
+
+/* Fills an empty module from `module->input`, which INPUT_PADDING zeros follow. Once the triple is known, and before
+ * any type is laid out, `choose_target` must set the module's layout. */
+void read_module(Module *module, void (*choose_target)(Module *module, void *context), void *context);
+
+static inline void read_body(Function *function) {
+    function->module->reader->read_body(function->module->reader, function);
+}
+
+/* For the two readers. */
+
+typedef VECTOR(SourceType *) TypeVector;
+
+/* Each adds the types that it makes to `types`, for read_module to lay out. */
+void read_bitcode_module(Module *module, TypeVector *types);
+void read_text_module(Module *module, TypeVector *types);
+
+/* `ptr` or `ptr addrspace(N)`. */
+SourceType *pointer_type(Arena *arena, const Module *module, uint64_t address_space);
+_Noreturn void refuse_typed_pointers(Trap *trap);
+_Noreturn void refuse_funclets(Trap *trap);
+
+/* Rough, and on the generous side: it sizes a function's arrays. */
+enum { BITCODE_BYTES_PER_INSTRUCTION = 4, TEXT_BYTES_PER_BITCODE_BYTE = 7 };
