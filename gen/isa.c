@@ -1,0 +1,238 @@
+#include "gen/gen.h"
+
+#define TRAIT_NAMES "- commutes - - flags reads_flags effect branch ends calls leaves pseudo"
+
+uint64_t feature_bit(Generator *g, Text name) {
+    for (uint32_t i = 0; i < g->features.count; i++)
+        if (text_is(name, g->features.items[i].name)) return (uint64_t)1 << i;
+    REJECT(g, "there is no feature '%.*s'", TEXT_ARG(name));
+}
+
+static void read_feature(Generator *g, Text rest) {
+    Text name = take_word(&rest);
+    FeatureInfo feature = {.implies = (uint64_t)1 << (g->features.count & 63)};
+    if (g->features.count == 64 || name.size >= sizeof feature.name)
+        REJECT(g, "there are too many features, or this name is too long");
+    memcpy(feature.name, name.data, name.size);
+    while (rest.size) feature.implies |= g->features.items[lowest_bit(feature_bit(g, take_word(&rest)))].implies;
+    PUSH(g->arena, g->features, feature);
+}
+
+static unsigned find_kind(Generator *g, Text name) {
+    for (uint32_t i = 1; i < g->kinds.count; i++)
+        if (text_equal(g->kinds.items[i].name, name)) return i;
+    REJECT(g, "there is no kind of operand '%.*s'", TEXT_ARG(name));
+}
+
+static void read_kind(Generator *g, Text rest) {
+    Kind kind = {.name = take_word(&rest)};
+    int category = word_index("either register memory immediate label", take_word(&rest));
+    if (category < 0) REJECT(g, "an operand is register, memory, either, immediate or label");
+    kind.category = (Category)category;
+    if (!category) {
+        kind.as_register = find_kind(g, take_word(&rest));
+        kind.as_memory = find_kind(g, take_word(&rest));
+    }
+    for (kind.properties = rest; rest.size;) {
+        Text property = take_word(&rest);
+        if (text_strip(&property, "class=")) kind.class = property;
+        if (text_strip(&property, "bits=")) text_to_number(property, 10, &kind.bits);
+    }
+    PUSH(g->arena, g->kinds, kind);
+}
+
+const Row *find_row(Generator *g, Text name) {
+    uint32_t found = map_get(&g->row_names, name);
+    if (!found) REJECT(g, "there is no instruction '%.*s'", TEXT_ARG(name));
+    return &g->rows.items[found - 1];
+}
+
+static int find_operand(const Row *row, Text name) {
+    for (unsigned i = 0; i < row->operand_count; i++)
+        if (text_equal(row->operands[i].name, name)) return (int)i;
+    return -1;
+}
+
+/* Each is name:kind, then perhaps @register, =tied or a '!' for an early result. Results stand before "<-". */
+static void read_operands(Generator *g, Row *row, Text text) {
+    Text tied_names[MAX_OPERANDS] = {0};
+    unsigned immediates = 0;
+    for (bool is_result = text_contains(text, "<-"); text.size;) {
+        Text word = take_word(&text);
+        if (text_is(word, "<-")) {
+            is_result = false;
+            continue;
+        }
+        if (row->operand_count == MAX_OPERANDS) REJECT(g, "an instruction has at most %d operands", MAX_OPERANDS);
+        RowOperand operand = {
+            .name = text_split(&word, ':'), .role = is_result ? ROLE_DEF : ROLE_USE, .tied = NOT_TIED};
+        if (word.size && word.data[word.size - 1] == '!') {
+            operand.role = ROLE_EARLY_DEF;
+            word.size--;
+        }
+        operand.fixed = text_split(&word, '=');
+        tied_names[row->operand_count] = word;
+        operand.kind = find_kind(g, text_split(&operand.fixed, '@'));
+        if (category_of(g, &operand) == CATEGORY_IMMEDIATE) operand.field = immediates++;
+        if (category_of(g, &operand) == CATEGORY_NONE) row->either = (int)row->operand_count;
+        row->operands[row->operand_count++] = operand;
+    }
+    for (unsigned i = 0; i < row->operand_count; i++) {
+        if (!tied_names[i].size) continue;
+        if (find_operand(row, tied_names[i]) < 0)
+            REJECT(g, "an operand is tied to '%.*s', which is none", TEXT_ARG(tied_names[i]));
+        row->operands[i].tied = (unsigned)find_operand(row, tied_names[i]);
+    }
+}
+
+/* Returns whether the row's meaning is also a rule. */
+static bool read_properties(Generator *g, Row *row, Text text) {
+    bool selects = false;
+    while (text.size) {
+        Text word = take_word(&text);
+        int trait = word_index(TRAIT_NAMES, word);
+        if (text_strip(&word, "+"))
+            row->needs |= feature_bit(g, word);
+        else if (text_strip(&word, "clobbers="))
+            row->clobbers = word;
+        else if (text_is(word, "select"))
+            selects = true;
+        else if (trait > 0)
+            row->traits |= 1U << trait;
+        else
+            REJECT(g, "there is no property '%.*s'", TEXT_ARG(word));
+    }
+    return selects;
+}
+
+/* Operands are written {name}, and stored as one byte. */
+static Text compile_syntax(Generator *g, const Row *row, Text text) {
+    Buffer out = {.arena = g->arena};
+    while (text.size) {
+        bool has_operand = text_contains(text, "{");
+        put_text(&out, text_split(&text, '{'));
+        if (!has_operand) break;
+        Text name = text_split(&text, '}');
+        if (find_operand(row, name) < 0) REJECT(g, "the syntax names '%.*s', which is no operand", TEXT_ARG(name));
+        put_byte(&out, (unsigned)find_operand(row, name) + 1);
+    }
+    return buffer_text(&out);
+}
+
+/* Fields become the initializers of the target's own record. An operand's name stands for its position plus 1. */
+static Text compile_encoding(Generator *g, const Row *row, Text text) {
+    Buffer out = {.arena = g->arena};
+    if (!text.size) return TEXT("0");
+    while (text.size) {
+        Text value = take_word(&text), field = text_split(&value, '=');
+        put_format(&out, ".%.*s = ", TEXT_ARG(field));
+        if (!value.size || find_operand(row, value) >= 0) {
+            put_format(&out, "%d, ", value.size ? find_operand(row, value) + 1 : 1);
+            continue;
+        }
+        /* To C, 0xfe+1 would be one malformed number. */
+        while (value.size) {
+            put_text(&out, text_split(&value, '+'));
+            put_string(&out, value.size ? " + " : ", ");
+        }
+    }
+    return buffer_text(&out);
+}
+
+static void check_meaning(Generator *g, const Row *row, const Tree *tree, bool is_top) {
+    if (tree->kind == TREE_FORM) {
+        Text head = tree->items.items[0]->text, rest = head;
+        bool is_primitive = !is_top && map_get(&g->primitives, text_split(&rest, '.'));
+        int op = is_top || is_primitive ? -1 : parse_head(g, head).generic;
+        for (uint32_t i = !is_top; i < tree->items.count; i++)
+            if (i != 1 || attribute_number(op, tree->items.items[i]->text) < 0)
+                check_meaning(g, row, tree->items.items[i], false);
+        return;
+    }
+    Text rest = tree->text, name = text_split(&rest, ':');
+    if (tree->kind == TREE_ATOM && is_letter(name.data[0]) && find_operand(row, name) < 0 &&
+        !map_get(&g->primitives, name))
+        REJECT(g, "the meaning names '%.*s', which is no operand", TEXT_ARG(name));
+}
+
+static void add_row(Generator *g, Row row) {
+    unsigned results = 0;
+    for (unsigned i = 0; i < row.operand_count; i++) {
+        const RowOperand *operand = &row.operands[i];
+        if (category_of(g, operand) == CATEGORY_MEMORY) row.traits |= INSTR_HAS_MEMORY;
+        if (category_of(g, operand) != CATEGORY_REGISTER) continue;
+        if (i >= BASE_SLOT) REJECT(g, "a register must be among the first %d operands", BASE_SLOT);
+        results += operand->role != ROLE_USE;
+        if (operand->fixed.size || operand->role == ROLE_EARLY_DEF || (operand->role == ROLE_DEF && i))
+            row.traits |= INSTR_CONSTRAINED;
+    }
+    if (results > 1 || row.clobbers.size) row.traits |= INSTR_CONSTRAINED;
+    uint32_t *index = map_slot(g->arena, &g->row_names, row.name);
+    if (*index) REJECT(g, "the instruction '%.*s' is defined twice", TEXT_ARG(row.name));
+    PUSH(g->arena, g->rows, row);
+    *index = g->rows.count;
+}
+
+/* With an operand that is either, a row stands for two instructions. In the second, a result that shared the
+ * operand's register is in that memory too. */
+static void add_twins(Generator *g, Row row) {
+    Row twin = row;
+    RowOperand *operand = &row.operands[row.either];
+    bool is_written = operand->role != ROLE_USE;
+    for (unsigned i = 0; i < row.operand_count; i++) {
+        if (row.operands[i].tied != (unsigned)row.either) continue;
+        twin.operands[i] = (RowOperand){.name = row.operands[i].name, .tied = NOT_TIED};
+        is_written = true;
+    }
+    twin.operands[row.either].kind = g->kinds.items[operand->kind].as_memory;
+    twin.operands[row.either].role = ROLE_USE;
+    twin.name = arena_format(g->arena, "%.*s.m", TEXT_ARG(row.name));
+    twin.traits &= ~(unsigned)INSTR_COMMUTES;
+    twin.either = -1;
+    operand->kind = g->kinds.items[operand->kind].as_register;
+    if (!is_written) row.traits |= INSTR_FOLDS;
+    add_row(g, row);
+    add_row(g, twin);
+}
+
+static void add_rule_of_row(Generator *g, const Row *row, Text meaning, Place place) {
+    Buffer rule = {.arena = g->arena};
+    put_format(&rule, "%.*s => (%.*s", TEXT_ARG(meaning), TEXT_ARG(row->name));
+    for (unsigned i = 0; i < row->operand_count; i++)
+        if (row->operands[i].role == ROLE_USE)
+            put_format(&rule, category_of(g, &row->operands[i]) == CATEGORY_MEMORY ? " address(%.*s)" : " %.*s",
+                       TEXT_ARG(row->operands[i].name));
+    put_byte(&rule, ')');
+    add_rule(g, RULE_SELECT, row->name, TEXT(""), buffer_text(&rule), place);
+}
+
+/* NAME | operands | syntax | encoding | properties | meaning */
+static void read_row(Generator *g, Line line) {
+    Text rest = line.text;
+    Row row = {.name = split_at(&rest, "|"), .either = -1};
+    read_operands(g, &row, split_at(&rest, "|"));
+    row.syntax = compile_syntax(g, &row, split_at(&rest, "|"));
+    row.encoding = compile_encoding(g, &row, split_at(&rest, "|"));
+    bool selects = read_properties(g, &row, split_at(&rest, "|"));
+    Text meaning = rest;
+    if (!meaning.size) REJECT(g, "a row has six columns, and the last is its meaning");
+    check_meaning(g, &row, parse_trees(g, split_at(&rest, " if ")), true);
+    (row.either < 0 ? add_row : add_twins)(g, row);
+    if (selects) add_rule_of_row(g, &row, meaning, line.place);
+}
+
+bool read_isa_line(Generator *g, Line line) {
+    enum { HEADER, FEATURE, OPERAND, UPGRADE, PRIMITIVE };
+    Text rest = line.text;
+    switch (word_index("header feature operand upgrade primitive", take_word(&rest))) {
+    case HEADER: g->header = rest; return true;
+    case FEATURE: read_feature(g, rest); return true;
+    case OPERAND: read_kind(g, rest); return true;
+    case UPGRADE: g->upgrade_prefix = rest; return true;
+    case PRIMITIVE: *map_slot(g->arena, &g->primitives, take_word(&rest)) = 1; return true;
+    default:
+        if (line.text.data[0] < 'A' || line.text.data[0] > 'Z') return false;
+        read_row(g, line);
+        return true;
+    }
+}

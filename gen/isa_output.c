@@ -1,0 +1,161 @@
+#include "gen/gen.h"
+
+#include <stdlib.h>
+
+static uint32_t add_string(Generator *g, Text text) {
+    uint32_t offset = g->strings.count;
+    put_text(&g->strings, text);
+    put_byte(&g->strings, 0);
+    return offset;
+}
+
+static int compare_operations(const void *a, const void *b) {
+    return strcmp(((const Operation *)a)->name.data, ((const Operation *)b)->name.data);
+}
+
+static int compare_mnemonics(const void *a, const void *b) {
+    const Mnemonic *x = a, *y = b;
+    int order = strcmp(x->text, y->text);
+    return order ? order : x->opcode - y->opcode;
+}
+
+static void write_header(Generator *g, Buffer *out, const Operation *operations) {
+    Text upper = g->upper_prefix;
+    put_string(out, "#pragma once\n#include \"target/target.h\"\nenum {\n");
+    for (uint32_t i = 0; i < g->rows.count; i++)
+        put_format(out, "    %.*s_%.*s = M_TARGET + %u,\n", TEXT_ARG(upper),
+                   TEXT_ARG(identifier(g, g->rows.items[i].name)), i);
+    for (uint32_t i = 0; i < g->operations.count; i++)
+        put_format(out, "    %.*s_OP_%.*s = OP_TARGET + %u,\n", TEXT_ARG(upper),
+                   TEXT_ARG(identifier(g, operations[i].name)), i);
+    put_string(out, "};\n");
+    for (uint32_t i = 0; i < g->features.count; i++)
+        put_format(out, "#define %.*s_HAS_%.*s ((FeatureSet)1 << %u)\n", TEXT_ARG(upper),
+                   TEXT_ARG(identifier(g, text_of(g->features.items[i].name))), i);
+    put_format(
+        out,
+        "extern const Isa %.*s_isa;\nextern const InstrInfo %.*s_instrs[];\nextern const OperandKind %.*s_kinds[];\n",
+        TEXT_ARG(g->prefix), TEXT_ARG(g->prefix), TEXT_ARG(g->prefix));
+    put_format(out, "bool %.*s_is_legal(const Function *function, const Inst *root);\n", TEXT_ARG(g->prefix));
+    put_format(out, "bool %.*s_select(Selector *s, Value self);\n", TEXT_ARG(g->prefix));
+    put_format(out, "bool %.*s_lower_by_rule(Builder *b, const Inst *root, Value *result);\n", TEXT_ARG(g->prefix));
+    FOR_EACH(mode, g->modes)
+        put_format(out, "void %.*s_mode_%.*s(Selector *s, MInst *m, Value self, int64_t x_size);\n",
+                   TEXT_ARG(g->prefix), TEXT_ARG(*mode));
+}
+
+static void write_kinds(Generator *g, Buffer *out) {
+    put_format(out, "const OperandKind %.*s_kinds[] = {\n", TEXT_ARG(g->prefix));
+    FOR_EACH(kind, g->kinds) {
+        put_format(out, "    {.category = %d, ", kind->category);
+        for (Text rest = kind->properties; rest.size;) {
+            Text property = take_word(&rest);
+            put_format(out, ".%.*s, ", TEXT_ARG(property));
+        }
+        put_string(out, "},\n");
+    }
+    put_string(out, "};\n");
+}
+
+/* The upgrade takes the same operands in the same places, so selection need only change the opcode. */
+static uint32_t upgrade_of(Generator *g, const Row *row) {
+    uint32_t found = g->upgrade_prefix.size
+                         ? map_get(&g->row_names,
+                                   arena_format(g->arena, "%.*s%.*s", TEXT_ARG(g->upgrade_prefix), TEXT_ARG(row->name)))
+                         : 0;
+    if (!found) return 0;
+    const Row *better = &g->rows.items[found - 1];
+    bool agrees = better->operand_count == row->operand_count && better->either == row->either;
+    for (unsigned i = 0; agrees && i < row->operand_count; i++)
+        agrees = category_of(g, &row->operands[i]) == category_of(g, &better->operands[i]);
+    if (!agrees) REJECT(g, "%.*s does not have the operands of %.*s", TEXT_ARG(better->name), TEXT_ARG(row->name));
+    return M_TARGET + found - 1;
+}
+
+static void write_row(Generator *g, Buffer *out, const Row *row) {
+    unsigned slots[2] = {row->traits & INSTR_HAS_MEMORY ? 1U << BASE_SLOT | 1U << INDEX_SLOT : 0, 0};
+    for (unsigned i = 0; i < row->operand_count; i++)
+        if (category_of(g, &row->operands[i]) == CATEGORY_REGISTER) slots[row->operands[i].role != ROLE_USE] |= 1U << i;
+    put_format(out, "    {%u, %u, %u, %u, %u, {", row->traits, slots[0], slots[1], upgrade_of(g, row),
+               row->operand_count);
+    for (unsigned i = 0; i < row->operand_count; i++) {
+        const RowOperand *operand = &row->operands[i];
+        Text fixed = operand->fixed.size ? identifier(g, operand->fixed) : TEXT("NO_REGISTER");
+        put_format(out, "{%u, %d, %u, %.*s, %u}, ", operand->kind, operand->role, operand->field, TEXT_ARG(fixed),
+                   operand->tied);
+    }
+    if (!row->operand_count) put_string(out, "{0}");
+    uint32_t name = add_string(g, row->name), syntax = add_string(g, row->syntax);
+    put_format(out, "}, %u, %u, 0x%llx, 0", name, syntax, (unsigned long long)row->needs);
+    for (Text rest = row->clobbers; rest.size;) {
+        Text name = identifier(g, text_split(&rest, ','));
+        put_format(out, " | REG_BIT(%.*s)", TEXT_ARG(name));
+    }
+    put_string(out, "},\n");
+}
+
+static void write_instructions(Generator *g, Buffer *out) {
+    static const char *const pseudos[M_TARGET][2] = {
+        {"label", ""},
+        {"copy", ".uses = 2, .defs = 1, .operand_count = 2, .operands = {{0, ROLE_DEF, 0, NO_REGISTER, NOT_TIED}, {0, "
+                 "ROLE_USE, 0, NO_REGISTER, NOT_TIED}}"},
+        {"undef", ".defs = 1, .operand_count = 1, .operands = {{0, ROLE_DEF, 0, NO_REGISTER, NOT_TIED}}"},
+        {"define", ""},
+        {"asm", ""},
+    };
+    put_format(out, "const InstrInfo %.*s_instrs[] = {\n", TEXT_ARG(g->prefix));
+    for (int i = 0; i < M_TARGET; i++)
+        put_format(out, "    {.traits = INSTR_PSEUDO, .name = %u, %s},\n", add_string(g, text_of(pseudos[i][0])),
+                   pseudos[i][1]);
+    FOR_EACH(row, g->rows) write_row(g, out, row);
+    put_format(out, "};\nconst Encoding %.*s_encodings[] = {\n    [M_TARGET] =\n", TEXT_ARG(g->prefix));
+    FOR_EACH(row, g->rows) put_format(out, "    {%.*s},\n", TEXT_ARG(row->encoding));
+    put_string(out, "};\n");
+}
+
+/* A syntax starts with its spellings, parted by '/'. One that holds an operand is listed by what precedes that. */
+static uint32_t write_mnemonics(Generator *g, Buffer *out) {
+    VECTOR(Mnemonic) mnemonics = {0};
+    for (uint32_t i = 0; i < g->rows.count; i++) {
+        Text rest = g->rows.items[i].syntax;
+        for (Text spellings = text_split(&rest, ' '); spellings.size;) {
+            Text spelling = text_split(&spellings, '/');
+            Mnemonic mnemonic = {.opcode = (uint16_t)(M_TARGET + i)};
+            for (size_t j = 0; j < spelling.size && j + 1 < sizeof mnemonic.text && spelling.data[j] > MAX_OPERANDS;
+                 j++)
+                mnemonic.text[j] = spelling.data[j];
+            if (!mnemonics.count || compare_mnemonics(&LAST(mnemonics), &mnemonic)) PUSH(g->arena, mnemonics, mnemonic);
+        }
+    }
+    if (mnemonics.count) qsort(mnemonics.items, mnemonics.count, sizeof(Mnemonic), compare_mnemonics);
+    put_string(out, "static const Mnemonic mnemonics[] = {\n");
+    FOR_EACH(mnemonic, mnemonics) put_format(out, "    {\"%s\", %u},\n", mnemonic->text, mnemonic->opcode);
+    put_string(out, "};\n");
+    return mnemonics.count;
+}
+
+void write_isa(Generator *g, Buffer *header, Buffer *out) {
+    Operation *operations = arena_copy(g->arena, g->operations.items, g->operations.count * sizeof(Operation));
+    qsort(operations, g->operations.count, sizeof(Operation), compare_operations);
+    write_header(g, header, operations);
+
+    put_format(out, "#include %.*s\n", TEXT_ARG(g->header));
+    add_string(g, TEXT(""));
+    write_kinds(g, out);
+    write_instructions(g, out);
+    uint32_t mnemonic_count = write_mnemonics(g, out);
+    put_string(out, "static const FeatureInfo features[] = {\n");
+    FOR_EACH(feature, g->features)
+        put_format(out, "    {\"%s\", 0x%llx},\n", feature->name, (unsigned long long)feature->implies);
+    put_string(out, "};\nstatic const TargetOperation operations[] = {\n");
+    for (uint32_t i = 0; i < g->operations.count; i++)
+        put_format(out, "    {%u, %d, 0x%llx},\n", add_string(g, operations[i].name), operations[i].has_effect,
+                   (unsigned long long)operations[i].needs);
+    put_string(out, "};\nstatic const char strings[] = {");
+    for (uint32_t i = 0; i < g->strings.count; i++) put_format(out, i % 32 ? "%d," : "\n    %d,", g->strings.items[i]);
+    put_format(out,
+               "};\nconst Isa %.*s_isa = {%.*s_instrs, %.*s_kinds, features, mnemonics, operations, strings, M_TARGET "
+               "+ %u, %u, %u, %u};\n",
+               TEXT_ARG(g->prefix), TEXT_ARG(g->prefix), TEXT_ARG(g->prefix), g->rows.count, g->features.count,
+               mnemonic_count, g->operations.count);
+}

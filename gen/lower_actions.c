@@ -1,0 +1,140 @@
+#include "gen/gen.h"
+
+enum { MOST_OPERANDS = 8 };
+
+typedef struct Lowering {
+    Generator *g;
+    Buffer *out;
+    const Rule *rule;
+    TextVector names; /* of the temporaries; each is tN in C */
+} Lowering;
+
+/* The C variable for a name, or nothing where it is not a value. */
+static Text variable(Lowering *l, Text name) {
+    for (uint32_t i = l->names.count; i--;)
+        if (text_equal(l->names.items[i], name)) return arena_format(l->g->arena, "t%u", i);
+    const Binding *binding = find_binding(l->rule, name);
+    return binding && binding->kind != BOUND_NUMBER ? arena_format(l->g->arena, "x_%.*s", TEXT_ARG(name)) : TEXT("");
+}
+
+static Text type_of_variable(Lowering *l, Text name) {
+    return arena_format(l->g->arena, "type_of(b, %.*s)", TEXT_ARG(name));
+}
+
+/* A suffix is a type; or T, the rule's; or a variable, for its type; or one of the last two after a change. */
+static Text suffix_type(Lowering *l, Text suffix) {
+    static const char *const changes[][2] = {
+        {"int_", "as_int"}, {"wide_", "twice_as_wide"}, {"f32_", "as_f32"}, {"i32_", "as_i32"}};
+    Arena *arena = l->g->arena;
+    if (!suffix.size || type_constant(l->g, suffix).size) return type_constant(l->g, suffix);
+    if (text_is(suffix, "T")) return TEXT("root->type");
+    for (size_t i = 0; i < COUNT_OF(changes); i++)
+        if (text_strip(&suffix, changes[i][0]))
+            return arena_format(arena, "%s(%.*s)", changes[i][1], TEXT_ARG(suffix_type(l, suffix)));
+    if (!variable(l, suffix).size) REJECT(l->g, "'%.*s' gives no type", TEXT_ARG(suffix));
+    return type_of_variable(l, variable(l, suffix));
+}
+
+static Text number(Lowering *l, Text text) {
+    Buffer out = {.arena = l->g->arena};
+    print_expression(l->g, &out, l->rule, parse_expression(l->g, text));
+    return buffer_text(&out);
+}
+
+static Text define(Lowering *l, Text code) {
+    put_format(l->out, "UNUSED Value t%u = %.*s;\n", l->names.count, TEXT_ARG(code));
+    PUSH(l->g->arena, l->names, TEXT(""));
+    return arena_format(l->g->arena, "t%u", l->names.count - 1);
+}
+
+/* (const k), (ones low high), (power exponent) and (minus_power exponent). Returns nothing for any other form. */
+static Text write_constant(Lowering *l, const Tree *form, Text default_type) {
+    static const char *const calls[] = {"build_int(b, %.*s, %.*s%.*s)", "build_bit_range(b, %.*s, %.*s, %.*s)",
+                                        "build_float_power(b, %.*s, %.*s%.*s, false)",
+                                        "build_float_power(b, %.*s, %.*s%.*s, true)"};
+    Text suffix = form->items.items[0]->text;
+    int kind = word_index("const ones power minus_power", text_split(&suffix, '.'));
+    if (kind < 0) return TEXT("");
+    if (form->items.count != (kind == 1 ? 3U : 2U))
+        REJECT(l->g, "%.*s has the wrong number of operands", TEXT_ARG(form->text));
+    Text type = suffix.size ? suffix_type(l, suffix) : default_type;
+    Text first = number(l, form->items.items[1]->text),
+         second = kind == 1 ? number(l, form->items.items[2]->text) : TEXT("");
+    return define(l, arena_format(l->g->arena, calls[kind], TEXT_ARG(type), TEXT_ARG(first), TEXT_ARG(second)));
+}
+
+/* Whether the tree takes its type from its neighbours. */
+static bool is_untyped(Lowering *l, const Tree *tree) {
+    return tree->kind == TREE_FORM ? is_word_of("const ones power minus_power", tree->items.items[0]->text)
+                                   : !variable(l, tree->text).size;
+}
+
+static Text write_tree(Lowering *l, const Tree *tree, Text default_type);
+
+static Text write_operation(Lowering *l, const Tree *form) {
+    Arena *arena = l->g->arena;
+    Head head = parse_head(l->g, form->items.items[0]->text);
+    const OpInfo *info = op_info((unsigned)head.generic);
+    Tree *const *items = form->items.items + 1;
+    uint32_t count = form->items.count - 1;
+    Text attribute = TEXT("0"), stated = suffix_type(l, head.suffix);
+    if (info->traits & HAS_ATTRIBUTE && count > info->operands) {
+        int known = attribute_number(head.generic, items[0]->text);
+        attribute = known >= 0 ? arena_format(arena, "%d", known) : number(l, items[0]->text);
+        items++;
+        count--;
+    }
+    if (head.operation ? count > MOST_OPERANDS : count != info->operands)
+        REJECT(l->g, "%.*s has the wrong number of operands", TEXT_ARG(form->text));
+
+    Text operands[MOST_OPERANDS] = {0}, neighbour = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        if (is_untyped(l, items[i])) continue;
+        operands[i] = write_tree(l, items[i], TEXT("root->type"));
+        if (!neighbour.size && (i || (head.generic != OP_SELECT && head.generic != OP_BLEND)))
+            neighbour = type_of_variable(l, operands[i]);
+    }
+    if (!neighbour.size) neighbour = stated.size ? stated : TEXT("root->type");
+    Buffer list = {.arena = arena};
+    for (uint32_t i = 0; i < count; i++) {
+        bool is_scalar =
+            head.operation || (i + 1 == count && (head.generic == OP_EXTRACT || head.generic == OP_INSERT));
+        if (!operands[i].size)
+            operands[i] = write_tree(l, items[i], is_scalar ? TEXT("function->address_type") : neighbour);
+        put_format(&list, "%.*s, ", TEXT_ARG(operands[i]));
+    }
+    Text type = stated.size                                            ? stated
+                : info->traits & CONVERSION || head.generic == OP_LOAD ? TEXT("root->type")
+                                                                       : neighbour;
+    bool has_effect = head.operation && head.operation->has_effect;
+    return define(l, arena_format(arena,
+                                  "build_for_rule(b, (Inst){.op = %.*s, .attribute = (uint8_t)%.*s, .flags = %s, .type "
+                                  "= %.*s}, (const Value[]){%.*s0}, %u)",
+                                  TEXT_ARG(head.constant), TEXT_ARG(attribute), has_effect ? "INST_VOLATILE" : "0",
+                                  TEXT_ARG(type), TEXT_ARG(buffer_text(&list)), count));
+}
+
+static Text write_tree(Lowering *l, const Tree *tree, Text default_type) {
+    if (tree->kind == TREE_FORM) {
+        Text constant = write_constant(l, tree, default_type);
+        return constant.size ? constant : write_operation(l, tree);
+    }
+    if (!is_untyped(l, tree)) return variable(l, tree->text);
+    return define(l, arena_format(l->g->arena, "build_int(b, %.*s, %.*s)", TEXT_ARG(default_type),
+                                  TEXT_ARG(number(l, tree->text))));
+}
+
+void write_lowering(Generator *g, Buffer *out, const Rule *rule) {
+    Lowering l = {.g = g, .out = out, .rule = rule};
+    Tree *const *items = rule->result->items.items;
+    Text value = {0};
+    for (uint32_t i = 0; i < rule->result->items.count; i++) {
+        bool is_named = i + 2 < rule->result->items.count && text_is(items[i + 1]->text, "=");
+        value = write_tree(&l, items[is_named ? i + 2 : i], TEXT("root->type"));
+        if (!is_named) continue;
+        value = define(&l, value);
+        LAST(l.names) = items[i]->text;
+        i += 2;
+    }
+    put_format(out, "*result = %.*s;\n", TEXT_ARG(value));
+}

@@ -1,0 +1,141 @@
+/* A target: its tables, and the few functions for what tables cannot say. */
+#pragma once
+#include "ir/builder.h"
+#include "support/buffer.h"
+#include "target/isa.h"
+
+typedef struct MInst MInst;
+typedef struct MachineFunction MachineFunction;
+typedef struct Selector Selector;
+typedef struct Emitter Emitter;
+typedef struct Assembler Assembler;
+
+/* Class 0 means that no register holds the type. */
+typedef struct RegClass {
+    RegSet registers; /* none for values that live in memory alone */
+    uint8_t units;    /* of each register */
+    uint8_t spill_size;
+} RegClass;
+
+enum { STACK_REGISTERS = 8 };
+
+/* What one alternative of an assembly constraint allows. */
+typedef struct AsmChoice {
+    RegSet registers;
+    bool memory, immediate, address;
+    bool stacked; /* on the register stack, at `depth`; STACK_REGISTERS for any */
+    uint8_t depth;
+    bool is_flag; /* a result that is the condition `condition` */
+    uint8_t condition;
+    bool is_pair; /* split over the two `registers`, low half first */
+} AsmChoice;
+
+typedef struct AsmArgument AsmArgument;
+
+typedef struct Target {
+    const char *names; /* the spellings of its architecture, in triples and in -march */
+    const char *default_cpu;
+    const Isa *isa;
+    const RegClass *classes;
+    DataLayout layout;
+    uint16_t elf_machine;
+    uint8_t stack_alignment, function_alignment;
+    PhysReg stack_pointer;
+
+    /* CPUs. False where the name is unknown. */
+    bool (*cpu_features)(Text cpu, FeatureSet *features);
+
+    /* Legality. Integers are computed in limbs of `word_bits`, and vectors in registers of 128 to `vector_bits`. */
+    unsigned word_bits;
+    unsigned (*class_of)(Type type, FeatureSet features);
+    unsigned (*vector_bits)(FeatureSet features);
+    bool (*is_legal)(const Function *function, const Inst *inst);
+    /* Offered what is not legal, on any types, before the generic actions. */
+    bool (*lower)(Builder *b, const Inst *inst, Value *result);
+    Type long_double;
+
+    /* Calls. The two `place` functions fill in registers and offsets; the second says whether the results fit. */
+    void (*place_arguments)(const Function *function, Signature *signature);
+    bool (*place_results)(const Function *function, Signature *signature);
+    bool (*passes_indirectly)(const Signature *signature, const Passing *passing);
+    /* Appends the registers that may hold variadic arguments of this function, beyond those of `named`. */
+    void (*list_variadic_registers)(Function *function, const Signature *named, PassingVector *registers);
+    /* Keeps those registers' values where va_start will find them. */
+    void (*save_variadic_registers)(Builder *b, const PassingVector *registers, const Value *values);
+    bool returns_sret; /* a function gives back the address of its hidden result */
+    PhysReg landing_registers[2], tail_call_register;
+    RegSet call_clobbers;
+    /* What the function must preserve, and what the allocator may not touch. */
+    RegSet (*preserved_registers)(const Function *function);
+    RegSet (*reserved_registers)(const Function *function);
+
+    /* Selection. */
+    bool (*select)(Selector *selector, Value value);
+    void (*select_address)(Selector *selector, MInst *inst, Value address, int64_t size);
+    /* Sets the opcode, and the reference where `callee`, an OP_SYMBOL, is not null. */
+    void (*select_call)(MInst *inst, const Inst *callee, const Signature *signature);
+    uint16_t return_opcode;
+
+    /* Finishing. `finish_inst` resolves stack slots, expands what needs it, and hands the result to the emitter. */
+    void (*lay_out_frame)(MachineFunction *code);
+    void (*emit_prologue)(Emitter *emitter);
+    void (*finish_inst)(Emitter *emitter, MInst *inst);
+    /* Either register may be NO_REGISTER, for the slot. */
+    void (*emit_move)(Emitter *emitter, unsigned class, PhysReg to, PhysReg from, SlotId slot);
+    /* False where the instruction is not a conditional branch. */
+    bool (*invert_branch)(MInst *inst);
+
+    /* Encoding. A branch comes in sizes, numbered from the shortest. */
+    void (*encode)(Emitter *emitter, const MInst *inst);
+    unsigned (*branch_bytes)(unsigned opcode, unsigned size);
+    bool (*branch_reaches)(unsigned opcode, unsigned size, int64_t distance); /* from its start */
+    void (*encode_branch)(uint8_t *out, unsigned opcode, int64_t imm, unsigned size, int64_t distance);
+    void (*fill_with_nops)(uint8_t *out, size_t size);
+    unsigned (*data_relocation)(unsigned size, bool is_relative); /* 0 for none */
+    /* Patches in the distance to a nearby target. False for relocations that must be left to the linker. */
+    bool (*apply_relocation)(uint8_t *place, unsigned type, int64_t distance);
+    void (*print)(Emitter *emitter, const MInst *inst);
+    const char *(*register_name)(PhysReg reg);
+    uint8_t dwarf_return_register, code_alignment_factor;
+    uint8_t initial_cfi_size, initial_cfi[8];
+    uint32_t unwind_section_type;
+
+    /* Inline assembly. `read_constraint` takes one code from the front of `codes`; false where it is unknown. */
+    bool (*read_constraint)(const Function *function, Text *codes, Type type, AsmChoice *choice);
+    bool (*constant_fits)(char code, int64_t value);
+    void (*print_asm_argument)(Emitter *emitter, Buffer *out, const AsmArgument *argument, char modifier,
+                               bool is_intel);
+    /* The text that sets `reg` to a small number, or to a condition; and that which jumps to a label. */
+    void (*print_asm_set)(Buffer *out, PhysReg reg, unsigned number, bool is_condition);
+    const char *jump_mnemonic, *comment_start;
+    /* Assembles one statement. False where it is beyond the instruction table. */
+    bool (*assemble)(Assembler *assembler, Text mnemonic, Text operands);
+} Target;
+
+/* Returns null where no target has that architecture. */
+const Target *find_target(Text architecture);
+const Target *host_target(void);
+
+static inline const Target *target_of(const Function *function) { return function->module->target; }
+static inline bool has_features(const Function *function, FeatureSet wanted) {
+    return (function->features & wanted) == wanted;
+}
+static inline unsigned class_of(const Function *function, Type type) {
+    return target_of(function)->class_of(type, function->features);
+}
+static inline const char *isa_string(const Isa *isa, uint32_t offset) { return isa->strings + offset; }
+
+/* Returns 0 where the target has no operation of that name. */
+unsigned find_target_operation(const Target *target, Text name);
+const char *operation_name(const Target *target, unsigned op);
+/* Where the entries for that text start, if there are any. */
+unsigned first_mnemonic(const Isa *isa, Text text);
+/* Applies a list such as "+avx2,-fma". Returns the first name that lathe has no use for, or nothing. */
+Text apply_features(const Isa *isa, Text list, FeatureSet *features);
+
+/* For generated code: whether a value is in the registers of that class. */
+static inline bool shares_registers(const Function *function, Type type, unsigned class) {
+    const RegClass *classes = target_of(function)->classes;
+    unsigned own = class_of(function, type);
+    return own && classes[own].registers == classes[class].registers;
+}
