@@ -1,0 +1,139 @@
+/* Chooses what to do with an instruction that is not legal. */
+#include "legalize/legalizer.h"
+
+enum { DEEPEST_LEGALIZATION = 200 };
+
+bool is_legal_inst(const Builder *b, const Inst *inst) {
+    const Function *function = b->function;
+    if (inst->op == OP_COPY) return has_register(b, inst->type);
+    if (inst->flags & INST_MISALIGNED || !target_of(function)->is_legal(function, inst)) return false;
+    /* Where a rule leaves an operand's type open, it is the result's, an address, or one that must have a register. */
+    if (!op_is(inst->op, CONVERSION | PREDICATE | VARIADIC) && inst->op != OP_SELECT && inst->op != OP_EXTRACT)
+        return true;
+    Operands operands = operands_of(function, (Inst *)inst);
+    for (uint32_t i = 0; i < operands.count; i++)
+        if (!has_register(b, type_of(b, operands.items[i]))) return false;
+    return true;
+}
+
+void cannot_legalize(const Builder *b, const Inst *inst) {
+    const Function *function = b->function;
+    const Target *target = target_of(function);
+    const char *name = operation_name(target, inst->op);
+    FeatureSet missing =
+        inst->op >= OP_TARGET ? target->isa->operations[inst->op - OP_TARGET].needs & ~function->features : 0;
+    if (missing) {
+        const char *feature = target->isa->features[floor_log2(missing)].name;
+        fail(function->trap, "%s needs the CPU feature '%s'; add -mattr=+%s", name, feature, feature);
+    }
+    if (inst->op >= OP_TARGET) fail(function->trap, "%s is not supported with these operands", name);
+    fail(function->trap, "%s on %s is not supported for this target and CPU", name,
+         type_name(function->arena, operating_type(b, inst)));
+}
+
+Value lower_by_rule(Builder *b, const Inst *inst) {
+    Value result = 0;
+    if (!generic_lower_by_rule(b, inst, &result)) cannot_legalize(b, inst);
+    return result;
+}
+
+Value build_for_rule(Builder *b, Inst inst, const Value *operands, uint32_t count) {
+    if (inst.op >= OP_TARGET) return build_list(b, inst, operands, count);
+    if (inst.op == OP_ICMP || inst.op == OP_FCMP) return build_compare(b, inst.attribute, operands[0], operands[1]);
+    if (inst.op == OP_ZEXT || inst.op == OP_SEXT || inst.op == OP_ANYEXT)
+        return build_resize(b, inst.op, inst.type, operands[0]);
+    if (inst.op == OP_TRUNC || inst.op == OP_BITCAST) return build_convert(b, inst.op, inst.type, operands[0]);
+    if (op_is(inst.op, PREDICATE)) inst.type = with_bits(inst.type, 1);
+    if (inst.op == OP_EXTRACT) inst.type = element_of(inst.type);
+    memcpy(inst.arg, operands, count * sizeof(Value));
+    return build(b, inst);
+}
+
+static Value legalize_integer(Builder *b, const Inst *inst) {
+    Type type = operating_type(b, inst);
+    Holding holding = holding_of(b, type);
+    Value result = 0;
+    if (holding.form == FORM_WRAPPED || type_bits(type) < 32)
+        result = widen(b, inst, type_bits(type) < 32 ? TYPE_I32 : holding.inner);
+    else if (type_bits(type) > legalizer_of(b)->word_bits)
+        result = narrow(b, inst);
+    return result ? result : lower_by_rule(b, inst);
+}
+
+static Value legalize_scalar(Builder *b, const Inst *inst) {
+    if (inst->op >= OP_TRUNC && inst->op <= OP_ANYEXT) return legalize_resize(b, inst);
+    if (op_is(inst->op, CONVERSION)) return legalize_float_conversion(b, inst);
+    return is_float(operating_type(b, inst)) ? legalize_float(b, inst) : legalize_integer(b, inst);
+}
+
+static Value legalize_select(Builder *b, const Inst *inst) {
+    if (is_vector(type_of(b, inst->arg[0]))) return legalize_lanewise(b, inst);
+    if (!has_register(b, inst->type)) return map_registers(b, inst);
+    if (is_scalar_int(inst->type)) return legalize_integer(b, inst);
+    /* What has no conditional move takes a branch. */
+    Variable chosen = new_variable(b, inst->type, 0);
+    BlockId otherwise = new_block(b->function), join = new_block(b->function);
+    assign_variable(b, &chosen, inst->arg[1]);
+    build_branch(b, inst->arg[0], join, otherwise);
+    start_block(b, otherwise);
+    assign_variable(b, &chosen, inst->arg[2]);
+    build_jump(b, join);
+    start_block(b, join);
+    return read_variable(b, &chosen);
+}
+
+static Value apply_action(Builder *b, const Inst *inst) {
+    switch (inst->op) {
+    case OP_COPY: return map_registers(b, inst);
+    case OP_SELECT: return legalize_select(b, inst);
+    case OP_BITCAST: return legalize_bitcast(b, inst);
+    case OP_LOAD: return legalize_load(b, inst);
+    case OP_STORE: legalize_store(b, inst); return 0;
+    case OP_MEMCPY:
+    case OP_MEMMOVE:
+    case OP_MEMSET: legalize_block_operation(b, inst); return 0;
+    case OP_ATOMIC_LOAD:
+    case OP_ATOMIC_STORE:
+    case OP_CMPXCHG:
+    case OP_RMW: return legalize_atomic(b, inst);
+    case OP_ALLOCA: return legalize_alloca(b, inst);
+    case OP_EXTRACT:
+    case OP_INSERT: return legalize_element(b, inst);
+    case OP_SPLAT: return legalize_splat(b, inst);
+    case OP_SHUFFLE: return legalize_shuffle(b, inst);
+    case OP_REDUCE: return legalize_reduce(b, inst);
+    case OP_ZEXT_LOW:
+    case OP_SEXT_LOW:
+    case OP_FPEXT_LOW:
+    case OP_SITOFP_LOW:
+    case OP_FPTRUNC_LOW:
+    case OP_FPTOSI_LOW:
+    case OP_SIGN_BITS: return legalize_low_conversion(b, inst);
+    case OP_FREXP:
+    case OP_MODF: return legalize_float(b, inst);
+    case OP_CLMUL: return multiply_without_carries(b, inst);
+    case OP_PREFETCH: return 0;
+    default: break;
+    }
+    if (!op_is(inst->op, LANEWISE)) cannot_legalize(b, inst);
+    return is_vector(inst->type) ? legalize_lanewise(b, inst) : legalize_scalar(b, inst);
+}
+
+Value legalize_inst(Builder *b, const Inst *inst) {
+    Function *function = b->function;
+    Legalizer *legalizer = legalizer_of(b);
+    if (op_is(inst->op, FLOATING)) return append_inst(function, *inst);
+    Value result = simplify(b, inst);
+    if (result) return result;
+    Text trap_function = function->global->options->trap_function;
+    if (UNLIKELY(trap_function.size) && inst->op >= OP_TRAP && inst->op <= OP_DEBUG_TRAP) {
+        Value kind = build_int(b, TYPE_I32, inst->attribute);
+        return build_runtime_call(b, arena_format(function->arena, "%.*s", TEXT_ARG(trap_function)).data, TYPE_VOID,
+                                  &kind, inst->op == OP_UBSAN_TRAP);
+    }
+    if (is_legal_inst(b, inst)) return append_inst(function, *inst);
+    if (++legalizer->depth > DEEPEST_LEGALIZATION) cannot_legalize(b, inst);
+    if (inst->flags & INST_MISALIGNED || !legalizer->target->lower(b, inst, &result)) result = apply_action(b, inst);
+    legalizer->depth--;
+    return result;
+}

@@ -1,0 +1,108 @@
+/* Reading the bits of a value as another type. The lanes of a vector are packed, the first at the low end. */
+#include "legalize/legalizer.h"
+
+static bool is_in_vector_registers(Builder *b, Type type) {
+    Holding holding = holding_of(b, type);
+    return holding.form != FORM_WRAPPED && is_vector(holding.inner);
+}
+
+/* Joins the fields as a balanced tree, which keeps the work near linear in the width. */
+static Value pack_fields(Builder *b, const Value *fields, unsigned count) {
+    if (count == 1) return fields[0];
+    Value low = pack_fields(b, fields, count / 2), high = pack_fields(b, fields + count / 2, count - count / 2);
+    Type type = int_type(type_bits(type_of(b, low)) + type_bits(type_of(b, high)));
+    return build_binary(b, OP_OR, build_convert(b, OP_ZEXT, type, low),
+                        build_with_int(b, OP_SHL, build_convert(b, OP_ANYEXT, type, high), type_bits(type_of(b, low))));
+}
+
+static void unpack_fields(Builder *b, Value packed, Type field, Value *fields, unsigned count) {
+    if (count == 1) {
+        fields[0] = build_bitcast(b, field, packed);
+        return;
+    }
+    unsigned low_bits = count / 2 * type_bits(field);
+    unpack_fields(b, build_convert(b, OP_TRUNC, int_type(low_bits), packed), field, fields, count / 2);
+    Value high = build_convert(b, OP_TRUNC, int_type(type_bits(type_of(b, packed)) - low_bits),
+                               build_with_int(b, OP_LSHR, packed, low_bits));
+    unpack_fields(b, high, field, fields + count / 2, count - count / 2);
+}
+
+static Value vector_to_integer(Builder *b, Value vector) {
+    Type type = type_of(b, vector);
+    unsigned count = type_lanes(type);
+    if (is_mask(type) && is_in_vector_registers(b, type_of(b, unwrap(b, vector)))) {
+        Operands parts = parts_of(b, unwrap(b, vector));
+        Value *signs = new_values(b, parts.count);
+        for (uint32_t i = 0; i < parts.count; i++)
+            signs[i] = build_convert(b, OP_TRUNC, int_type(type_lanes(type_of(b, parts.items[i]))),
+                                     build_op(b, OP_SIGN_BITS, TYPE_I32, parts.items[i], 0, 0));
+        return build_convert(b, OP_TRUNC, int_type(count), pack_fields(b, signs, parts.count));
+    }
+    Value *lanes = new_values(b, count);
+    for (unsigned i = 0; i < count; i++)
+        lanes[i] = build_bitcast(b, as_int(element_of(type)), build_extract(b, vector, i));
+    return pack_fields(b, lanes, count);
+}
+
+/* Each lane tests its own bit of the integer. */
+static Value small_integer_to_mask(Builder *b, Type type, Value x) {
+    unsigned count = type_lanes(type);
+    Type wide = with_bits(type, (unsigned)MAX(round_up_to_power_of_two(count), type_bits(holding_of(b, type).inner)));
+    size_t size = lane_bytes(wide);
+    uint8_t *bytes = arena_allocate(arena_of(b), size * count);
+    for (size_t i = 0; i < count; i++) store_little(bytes + i * size, (uint64_t)1 << i, size);
+    Value bits = build_data(b, wide, bytes);
+    return build_compare(
+        b, ICMP_EQ,
+        build_binary(b, OP_AND, build_splat(b, wide, build_convert(b, OP_ANYEXT, element_of(wide), x)), bits), bits);
+}
+
+static Value integer_to_vector(Builder *b, Type type, Value x) {
+    enum { MOST_LANES_TESTED_AT_ONCE = 32 };
+    if (is_mask(type) && type_lanes(type) <= MOST_LANES_TESTED_AT_ONCE) return small_integer_to_mask(b, type, x);
+    Value *lanes = new_values(b, type_lanes(type));
+    unpack_fields(b, x, element_of(type), lanes, type_lanes(type));
+    return from_lanes(b, type, lanes);
+}
+
+/* The same registers, with other lanes. */
+static Value recast_parts(Builder *b, Type part, Value x, Type type) {
+    Operands sources = parts_of(b, x);
+    Value *parts = new_values(b, sources.count);
+    for (uint32_t i = 0; i < sources.count; i++) parts[i] = build_bitcast(b, part, sources.items[i]);
+    return from_parts(b, type, parts, sources.count);
+}
+
+/* A vector that fills the low lane of a register, to or from the scalar of that lane. */
+static Value through_low_lane(Builder *b, Type to, Value x) {
+    Type scalar = is_vector(to) ? type_of(b, x) : to,
+         holder = vector_of(scalar, SMALLEST_VECTOR_BITS / type_bits(scalar));
+    if (!is_vector(to)) return build_extract(b, build_bitcast(b, holder, parts_of(b, x).items[0]), 0);
+    Value part = build_bitcast(b, holding_of(b, to).inner, build_insert(b, build_undef(b, holder), x, 0));
+    return from_parts(b, to, &part, 1);
+}
+
+Value legalize_bitcast(Builder *b, const Inst *inst) {
+    Value x = inst->arg[0];
+    Type from = type_of(b, x), to = inst->type;
+    unsigned bits = total_bits(to);
+    if (!is_vector(from) && !is_vector(to)) {
+        if (!is_int(from) && !is_int(to)) return build_bitcast(b, to, build_bitcast(b, int_type(bits), x));
+        Value slot = build_temporary(b, store_size(to));
+        build_store(b, x, slot, 0, TEMPORARY_ACCESS);
+        return build_load(b, to, slot, 0, TEMPORARY_ACCESS);
+    }
+    bool from_registers = is_in_vector_registers(b, from), to_registers = is_in_vector_registers(b, to);
+    if (from_registers && to_registers) {
+        if (has_register(b, to)) cannot_legalize(b, inst);
+        return recast_parts(b, holding_of(b, to).inner, x, to);
+    }
+    if ((from_registers || to_registers) && bits <= 64 && is_power_of_two(bits) && (!is_vector(from) || !is_vector(to)))
+        return through_low_lane(b, to, x);
+    Type words = vector_of(TYPE_I64, MAX(bits / 64, 1));
+    if (bits % 64 == 0 && bits > 64 &&
+        ((from_registers && from != words && to != words) || (to_registers && to != words && from != words)))
+        return build_bitcast(b, to, build_bitcast(b, words, x));
+    if (is_scalar_int(from)) return integer_to_vector(b, to, x);
+    return build_bitcast(b, to, is_vector(from) ? vector_to_integer(b, x) : build_bitcast(b, int_type(bits), x));
+}

@@ -1,0 +1,301 @@
+/* Calls, returns and the function's entry. What is left of each has only operands in registers: arguments on the
+ * stack, copies and results in memory become loads and stores. */
+#include "legalize/legalizer.h"
+
+static bool are_simple(const Function *function, const PassingVector *passings, bool are_sent) {
+    unsigned special = ATTR_BYVAL | (are_sent ? ATTR_ZEROEXT | ATTR_SIGNEXT : ATTR_SRET);
+    FOR_EACH(passing, *passings)
+        if (passing->flags & special || (passing->type != function->address_type && !class_of(function, passing->type)))
+            return false;
+    return true;
+}
+
+static bool are_in_registers(const PassingVector *passings) {
+    FOR_EACH(passing, *passings)
+        if (passing->reg >= STACKED_REGISTER) return false;
+    return true;
+}
+
+bool place_simple_signature(Function *function, const Inst *inst) {
+    const Target *target = target_of(function);
+    Signature *signature = inst->signature;
+    bool is_call = inst->op == OP_CALL;
+    if (inst->op == OP_RETURN) return true; /* the entry's check covers it */
+    if (inst->op == OP_LANDING) {
+        for (uint32_t i = 0; i < signature->results.count; i++)
+            signature->results.items[i].reg = target->landing_registers[i];
+        return true;
+    }
+    if (!are_simple(function, &signature->arguments, is_call) || !are_simple(function, &signature->results, !is_call))
+        return false;
+    target->place_arguments(function, signature);
+    if (signature->stack_size || (is_call && signature->count_register != NO_REGISTER)) return false;
+    return target->place_results(function, signature) && are_in_registers(&signature->results);
+}
+
+/* A signature cut into pieces and placed. */
+typedef struct Placed {
+    Signature signature;
+    bool returns_in_memory; /* the first argument is then the address for the results */
+} Placed;
+
+static Placed place_signature(Builder *b, const Signature *original) {
+    const Target *target = legalizer_of(b)->target;
+    Placed placed = {*original, false};
+    Signature *signature = &placed.signature;
+    signature->arguments = signature->results = (PassingVector){0};
+    RESERVE(arena_of(b), signature->arguments, original->arguments.count + 1);
+    FOR_EACH(result, original->results) add_pieces(b, &signature->results, *result);
+    if (!target->place_results(b->function, signature)) {
+        placed.returns_in_memory = true;
+        signature->results.count = 0;
+        PUSH(arena_of(b), signature->arguments, passing_of(b->function->address_type, ATTR_SRET));
+    }
+    FOR_EACH(argument, original->arguments) {
+        Passing passing = *argument;
+        passing.is_indirect = target->passes_indirectly(original, argument);
+        if (passing.is_indirect) {
+            passing.type = b->function->address_type;
+            passing.flags &= (uint8_t)~ATTR_BYVAL;
+        }
+        add_pieces(b, &signature->arguments, passing);
+    }
+    target->place_arguments(b->function, signature);
+    return placed;
+}
+
+/* Results in memory lie as the fields of their aggregate do. */
+static uint64_t results_size(const Builder *b, const Signature *signature, uint64_t *alignment) {
+    uint64_t size = 0;
+    FOR_EACH(result, signature->results) {
+        uint64_t natural = natural_alignment(&b->function->module->layout, result->type);
+        *alignment = MAX(*alignment, natural);
+        size = MAX(size, result->field_offset + align_up(store_size(result->type), natural));
+    }
+    return size;
+}
+
+static Value aligned_temporary(Builder *b, uint64_t size, uint64_t alignment) {
+    if (alignment <= 8) return build_temporary(b, size);
+    return build_with_int(b, OP_AND, build_offset(b, build_temporary(b, size + alignment), (int64_t)alignment - 8),
+                          -(int64_t)alignment);
+}
+
+static Access stack_access(const Builder *b) { return aligned_to(store_size(b->function->address_type)); }
+
+static Value copy_of(Builder *b, const Passing *passing, Value value) {
+    if (passing->flags & ATTR_BYVAL) {
+        Value copy = aligned_temporary(b, passing->size, passing->alignment);
+        build_memcpy(b, copy, value, passing->size, aligned_to(MIN(passing->alignment, 8)));
+        return copy;
+    }
+    Value copy =
+        aligned_temporary(b, store_size(passing->type), natural_alignment(&b->function->module->layout, passing->type));
+    build_store(b, value, copy, 0, TEMPORARY_ACCESS);
+    return copy;
+}
+
+/* The operands of an instruction that sends values: those in registers, after any others that it has. */
+typedef struct Sent {
+    ValueVector values;
+    PassingVector passings;
+} Sent;
+
+static void send_in_register(Builder *b, Sent *sent, Value value, PhysReg reg) {
+    Passing passing = passing_of(type_of(b, value), 0);
+    passing.reg = reg;
+    PUSH(arena_of(b), sent->values, value);
+    PUSH(arena_of(b), sent->passings, passing);
+}
+
+/* Copies go first, since a large one is itself a call. */
+static void send_pieces(Builder *b, Sent *sent, const PassingVector *pieces, const Value *values, SlotId area) {
+    for (uint32_t i = 0; i < pieces->count; i++) {
+        const Passing *piece = &pieces->items[i];
+        if (piece->flags & ATTR_BYVAL)
+            build_memcpy(b, build_frame_address(b, area, piece->offset), values[i], piece->size,
+                         aligned_to(MIN(piece->alignment, 8)));
+    }
+    for (uint32_t i = 0; i < pieces->count; i++) {
+        const Passing *piece = &pieces->items[i];
+        if (piece->reg < STACKED_REGISTER) send_in_register(b, sent, values[i], piece->reg);
+        if (piece->shadow_reg != NO_REGISTER)
+            send_in_register(b, sent, build_bitcast(b, as_int(piece->type), values[i]), piece->shadow_reg);
+        if (piece->reg == NO_REGISTER && !(piece->flags & ATTR_BYVAL))
+            build_store(b, values[i], build_frame_address(b, area, piece->offset), 0, stack_access(b));
+    }
+    for (uint32_t i = pieces->count; i--;)
+        if (pieces->items[i].reg == STACKED_REGISTER) build_op(b, OP_STACKED_PUSH, TYPE_VOID, values[i], 0, 0);
+}
+
+static PassingVector those_in_registers(Builder *b, const PassingVector *pieces) {
+    PassingVector kept = {0};
+    RESERVE(arena_of(b), kept, pieces->count);
+    FOR_EACH(piece, *pieces)
+        if (piece->reg < STACKED_REGISTER) PUSH(arena_of(b), kept, *piece);
+    return kept;
+}
+
+/* `next` is the first of the values that arrived in registers. */
+static const Value *receive_pieces(Builder *b, const PassingVector *pieces, Value next) {
+    Value *values = new_values(b, pieces->count);
+    for (uint32_t i = 0; i < pieces->count; i++) {
+        const Passing *piece = &pieces->items[i];
+        if (piece->reg != NO_REGISTER) {
+            values[i] = piece->reg == STACKED_REGISTER ? build_op(b, OP_STACKED_POP, piece->type, 0, 0, 0) : next++;
+            continue;
+        }
+        values[i] = build_frame_address(b, INCOMING_SLOT, piece->offset);
+        if (!(piece->flags & ATTR_BYVAL)) values[i] = build_load(b, piece->type, values[i], 0, stack_access(b));
+    }
+    return values;
+}
+
+static Signature *keep_signature(Builder *b, const Signature *signature) {
+    return arena_copy(arena_of(b), signature, sizeof *signature);
+}
+
+void legalize_entry(Builder *b, Value *results) {
+    Legalizer *legalizer = legalizer_of(b);
+    Function *function = b->function;
+    const Target *target = legalizer->target;
+    Placed placed = place_signature(b, legalizer->original);
+    const Signature *whole = function->signature = keep_signature(b, &placed.signature);
+    Signature *entry = keep_signature(b, whole);
+    entry->arguments = those_in_registers(b, &whole->arguments);
+    uint32_t named = entry->arguments.count;
+    if (whole->is_variadic && (function->has_va_start || function->has_tail_call))
+        target->list_variadic_registers(function, whole, &legalizer->forwarded);
+    FOR_EACH(extra, legalizer->forwarded) PUSH(arena_of(b), entry->arguments, *extra);
+    Value first = append_with_results(function, (Inst){.op = OP_ENTRY, .signature = entry}, NULL, 0, &entry->arguments);
+
+    Value *forwarded = new_values(b, legalizer->forwarded.count);
+    for (uint32_t i = 0; i < legalizer->forwarded.count; i++) forwarded[i] = first + named + i;
+    legalizer->forwarded_values = forwarded;
+    if (function->has_va_start) target->save_variadic_registers(b, &legalizer->forwarded, forwarded);
+    const Value *pieces = receive_pieces(b, &whole->arguments, first);
+    legalizer->returns_in_memory = placed.returns_in_memory;
+    if (placed.returns_in_memory) legalizer->result_address = *pieces++;
+    FOR_EACH(argument, legalizer->original->arguments) {
+        bool is_indirect = target->passes_indirectly(whole, argument);
+        Value value = is_indirect ? *pieces++ : join_pieces(b, *argument, &pieces);
+        *results++ = is_indirect && !(argument->flags & ATTR_BYVAL)
+                         ? build_load(b, argument->type, value, 0, stack_access(b))
+                         : value;
+        if (argument->flags & ATTR_SRET) legalizer->result_address = value;
+    }
+    store_stack_guard(b);
+}
+
+void legalize_return(Builder *b, const Value *values) {
+    Legalizer *legalizer = legalizer_of(b);
+    if (legalizer->left_by_tail_call) {
+        legalizer->left_by_tail_call = false;
+        build_terminator(b, (Inst){.op = OP_UNREACHABLE}, NULL, 0);
+        return;
+    }
+    check_stack_guard(b);
+    Signature *signature = keep_signature(b, b->function->signature);
+    ValueVector pieces = {0};
+    FOR_EACH(result, legalizer->original->results) {
+        if (legalizer->returns_in_memory)
+            build_store(b, *values++, legalizer->result_address, result->field_offset, aligned_to(1));
+        else
+            split_into_pieces(b, *result, *values++, &pieces);
+    }
+    if (legalizer->result_address && legalizer->target->returns_sret && !pieces.count) {
+        signature->results = (PassingVector){0};
+        PUSH(arena_of(b), signature->results, passing_of(b->function->address_type, 0));
+        PUSH(arena_of(b), pieces, legalizer->result_address);
+        legalizer->target->place_results(b->function, signature);
+    }
+    Sent sent = {0};
+    send_pieces(b, &sent, &signature->results, pieces.items, OUTGOING_SLOT);
+    signature->results = sent.passings;
+    uint32_t first = add_list(b->function, sent.values.items, sent.values.count);
+    build_terminator(b, (Inst){.op = OP_RETURN, .first = first, .count = sent.values.count, .signature = signature},
+                     NULL, 0);
+}
+
+static void reserve_outgoing(Function *function, const Signature *signature) {
+    if (signature->is_tail) {
+        if (signature->stack_size > function->signature->stack_size ||
+            signature->convention != function->signature->convention)
+            fail(function->trap, "a musttail call must have the arguments and the convention of its caller");
+        return;
+    }
+    Slot *area = &function->slots.items[OUTGOING_SLOT];
+    area->size = MAX(area->size, signature->stack_size);
+    function->call_alignment = MAX(function->call_alignment, signature->stack_alignment);
+}
+
+/* A tail call overwrites the caller's own arguments, from which its byval ones may come; so they are copied twice. */
+static ValueVector split_arguments(Builder *b, const Signature *original, const Value *values, Value result_address) {
+    ValueVector pieces = {0};
+    RESERVE(arena_of(b), pieces, original->arguments.count + 1);
+    if (result_address) PUSH(arena_of(b), pieces, result_address);
+    FOR_EACH(argument, original->arguments) {
+        bool is_indirect = legalizer_of(b)->target->passes_indirectly(original, argument);
+        if (is_indirect && original->is_tail)
+            fail(b->function->trap,
+                 "a musttail call cannot pass an argument that its convention copies to the caller's frame");
+        if (is_indirect || (original->is_tail && argument->flags & ATTR_BYVAL))
+            PUSH(arena_of(b), pieces, copy_of(b, argument, *values++));
+        else
+            split_into_pieces(b, *argument, *values++, &pieces);
+    }
+    return pieces;
+}
+
+void legalize_call(Builder *b, const Signature *original, const Value *operands, Value *results) {
+    Legalizer *legalizer = legalizer_of(b);
+    if (original->is_tail) check_stack_guard(b);
+    Placed placed = place_signature(b, original);
+    const Signature *whole = &placed.signature;
+    uint64_t alignment = 1, size = placed.returns_in_memory ? results_size(b, original, &alignment) : 0;
+    Value result_address = !placed.returns_in_memory ? 0
+                           : whole->is_tail          ? legalizer->result_address
+                                                     : aligned_temporary(b, size, alignment);
+    ValueVector pieces = split_arguments(b, original, operands + 1, result_address);
+    reserve_outgoing(b->function, whole);
+
+    Sent sent = {0};
+    RESERVE(arena_of(b), sent.values, pieces.count + 2);
+    RESERVE(arena_of(b), sent.passings, pieces.count + 1);
+    PUSH(arena_of(b), sent.values, operands[0]);
+    send_pieces(b, &sent, &whole->arguments, pieces.items, whole->is_tail ? INCOMING_SLOT : OUTGOING_SLOT);
+    if (whole->is_tail && whole->is_variadic)
+        for (uint32_t i = 0; i < legalizer->forwarded.count; i++)
+            send_in_register(b, &sent, legalizer->forwarded_values[i], legalizer->forwarded.items[i].reg);
+    else if (whole->count_register != NO_REGISTER)
+        send_in_register(b, &sent, build_int(b, TYPE_I32, whole->count), whole->count_register);
+
+    Signature *call = keep_signature(b, whole);
+    call->arguments = sent.passings;
+    call->results = whole->is_tail ? (PassingVector){0} : those_in_registers(b, &whole->results);
+    Value first = append_with_results(b->function, (Inst){.op = OP_CALL, .signature = call}, sent.values.items,
+                                      sent.values.count, &call->results);
+    const Value *received = whole->is_tail ? NULL : receive_pieces(b, &whole->results, first);
+    legalizer->left_by_tail_call |= whole->is_tail;
+    FOR_EACH(result, original->results) {
+        if (whole->is_tail)
+            *results++ = build_undef(b, result->type);
+        else
+            *results++ = result_address
+                             ? build_load(b, result->type, result_address, result->field_offset, aligned_to(1))
+                             : join_pieces(b, *result, &received);
+    }
+}
+
+Value build_call(Builder *b, Value callee, Type result, const Value *arguments, uint32_t count) {
+    Signature signature = {.through_got = b->function->module->runtime_uses_got};
+    Value *operands = new_values(b, count + 1), value = 0;
+    operands[0] = callee;
+    for (uint32_t i = 0; i < count; i++) {
+        operands[i + 1] = arguments[i];
+        PUSH(arena_of(b), signature.arguments, passing_of(type_of(b, arguments[i]), 0));
+    }
+    if (result != TYPE_VOID) PUSH(arena_of(b), signature.results, passing_of(result, 0));
+    legalize_call(b, &signature, operands, &value);
+    return value;
+}

@@ -1,0 +1,335 @@
+/* Meets the constraints of inline assembly: chooses a register, memory or an immediate for each operand, and converts
+ * values to and from what was chosen. */
+#include "legalize/legalizer.h"
+#include "mir/mir.h"
+
+typedef struct Constraint {
+    Text text;
+    bool is_output, is_early, is_indirect;
+    int tied_to; /* of an input: its output, or -1 */
+    AsmChoice choice;
+    Type type;       /* of the value; for an indirect one, of what it points to, if known */
+    Value value;     /* an input, or the address of an indirect operand */
+    uint32_t result; /* of a direct output: which of the call's */
+    bool is_popped;  /* of a stacked input: the assembly removes it */
+} Constraint;
+
+typedef struct Assembly {
+    Builder *b;
+    const Signature *signature;
+    AsmPlan *plan;
+    VECTOR(Constraint) constraints; /* in step with the plan's arguments */
+    Signature *lowered;
+    ValueVector inputs;
+    unsigned clobbered_depths; /* a set */
+} Assembly;
+
+static _Noreturn void reject(const Assembly *a, const Constraint *constraint) {
+    fail(a->b->function->trap, "inline assembly cannot meet the constraint '%.*s'%s%s", TEXT_ARG(constraint->text),
+         constraint->type ? " with a value of type " : "",
+         constraint->type ? type_name(arena_of(a->b), constraint->type) : "");
+}
+
+static bool fits_immediate(const Assembly *a, const Constraint *constraint, char code) {
+    const Inst *def = def_of(a->b, constraint->value);
+    if (constraint->is_output || constraint->is_indirect) return false;
+    if (def->op == OP_SYMBOL) return code == 'i' || code == 's' || code == 'X';
+    return def->op == OP_CONST && is_scalar_int(def->type) && code != 's' &&
+           legalizer_of(a->b)->target->constant_fits(code, def->imm);
+}
+
+/* Of several alternatives, the first is taken. Its codes together say what is allowed. */
+static void read_codes(Assembly *a, Constraint *constraint, Text codes) {
+    codes = text_split(&codes, '|');
+    uint64_t tied = 0;
+    if (text_to_number(codes, 10, &tied)) {
+        if (constraint->is_output || tied >= a->constraints.count || !a->constraints.items[tied].is_output)
+            reject(a, constraint);
+        constraint->tied_to = (int)tied;
+        return;
+    }
+    while (codes.size) {
+        char code = codes.data[0];
+        AsmChoice choice = {0};
+        if (!legalizer_of(a->b)->target->read_constraint(a->b->function, &codes, constraint->type, &choice))
+            reject(a, constraint);
+        AsmChoice known = constraint->choice;
+        if (!known.registers && !known.stacked) constraint->choice = choice;
+        constraint->choice.memory = known.memory || choice.memory;
+        constraint->choice.immediate = known.immediate || (choice.immediate && fits_immediate(a, constraint, code));
+    }
+}
+
+static void read_clobber(Assembly *a, Text name) {
+    const Function *function = a->b->function;
+    const Target *target = target_of(function);
+    AsmChoice choice = {0};
+    /* Memory, the flags, and registers that lathe never uses need nothing. */
+    if (!target->read_constraint(function, &name, TYPE_VOID, &choice)) return;
+    if (choice.stacked) a->clobbered_depths |= 1U << choice.depth;
+    a->plan->clobbers |= choice.registers & ~REG_BIT(target->stack_pointer);
+}
+
+static void read_constraints(Assembly *a, const Value *operands) {
+    const Signature *signature = a->signature;
+    uint32_t next_operand = 0, next_result = 0, next_label = 0,
+             results = signature->results.count - (signature->label_count != 0);
+    for (Text rest = signature->assembly->constraints; rest.size;) {
+        Text codes = text_split(&rest, ',');
+        Constraint constraint = {.text = codes, .tied_to = -1};
+        AsmArgument argument = {.operand = -1};
+        if (text_strip(&codes, "~")) {
+            read_clobber(a, codes);
+            continue;
+        }
+        if (text_strip(&codes, "!")) {
+            if (++next_label > signature->label_count) reject(a, &constraint);
+            argument = (AsmArgument){.kind = ASM_LABEL, .operand = -1, .imm = next_label};
+        } else {
+            constraint.is_output = text_strip(&codes, "=");
+            constraint.is_indirect = text_strip(&codes, "*");
+            constraint.is_early = text_strip(&codes, "&");
+            text_strip(&codes, "%");
+            bool takes_operand = !constraint.is_output || constraint.is_indirect;
+            if (takes_operand ? next_operand == signature->arguments.count : next_result == results)
+                reject(a, &constraint);
+            constraint.value = takes_operand ? operands[next_operand] : 0;
+            constraint.result = next_result;
+            constraint.type = constraint.is_indirect ? signature->pointee_types[next_operand]
+                              : takes_operand        ? type_of(a->b, constraint.value)
+                                                     : signature->results.items[next_result].type;
+            if (constraint.is_indirect && type_of(a->b, constraint.value) != a->b->function->address_type)
+                reject(a, &constraint);
+            ++*(takes_operand ? &next_operand : &next_result);
+            read_codes(a, &constraint, codes);
+        }
+        argument.type = constraint.type;
+        PUSH(arena_of(a->b), a->constraints, constraint);
+        PUSH(arena_of(a->b), a->plan->arguments, argument);
+    }
+    if (next_operand != signature->arguments.count || next_result != results)
+        fail(a->b->function->trap, "the constraints of inline assembly do not match its operands and results");
+}
+
+/* The type that holds a value in one of those registers, or void. */
+static Type register_type(Builder *b, Type type, RegSet registers) {
+    unsigned bits = type ? total_bits(type) : 0;
+    Type candidates[] = {type, int_type(bits), int_type((unsigned)round_up_to_power_of_two(MAX(bits, 8))),
+                         bits <= 32 ? TYPE_F32 : TYPE_F64, vector_of(TYPE_I64, 2)};
+    for (size_t i = 0; bits && i < COUNT_OF(candidates); i++)
+        if (total_bits(candidates[i]) >= bits &&
+            target_of(b->function)->classes[class_of(b->function, candidates[i])].registers & registers)
+            return candidates[i];
+    return TYPE_VOID;
+}
+
+static Value reinterpret(Builder *b, Type type, Value value) {
+    if (total_bits(type) == total_bits(type_of(b, value))) return build_bitcast(b, type, value);
+    return build_bitcast(b, type,
+                         build_resize(b, OP_ANYEXT, int_type(total_bits(type)),
+                                      build_bitcast(b, int_type(total_bits(type_of(b, value))), value)));
+}
+
+static int add_operand(Assembly *a, Role role, Type type, RegSet registers, Value input) {
+    bool is_one = is_power_of_two(registers);
+    PUSH(arena_of(a->b), a->plan->operands,
+         (ListOperand){.role = role,
+                       .fixed = is_one ? (PhysReg)lowest_bit(registers) : NO_REGISTER,
+                       .phys = NO_REGISTER,
+                       .tied = NOT_TIED,
+                       .allowed = is_one ? 0 : registers});
+    if (a->plan->operands.count >= NOT_TIED)
+        fail(a->b->function->trap, "inline assembly needs more registers than there are");
+    if (input)
+        PUSH(arena_of(a->b), a->inputs, reinterpret(a->b, type, input));
+    else
+        PUSH(arena_of(a->b), a->lowered->results, passing_of(type, 0));
+    return (int)a->plan->operands.count - 1;
+}
+
+static bool is_pair(const Assembly *a, const Constraint *constraint) {
+    return constraint->choice.is_pair && total_bits(constraint->type) > type_bits(a->b->function->address_type);
+}
+
+/* Adds the registers of an output, or with an `input`, of that; false where the value fits none. */
+static bool add_registers(Assembly *a, const Constraint *model, AsmArgument *argument, Value input) {
+    Builder *b = a->b;
+    Role role = input ? ROLE_USE : model->is_early ? ROLE_EARLY_DEF : ROLE_DEF;
+    RegSet registers = model->choice.registers;
+    Type type = is_pair(a, model) ? b->function->address_type : register_type(b, model->type, registers);
+    if (!type || !registers) return false;
+    argument->kind = ASM_REGISTER;
+    argument->operand = add_operand(a, role, type, is_pair(a, model) ? registers & -registers : registers, input);
+    if (is_pair(a, model))
+        add_operand(a, role, type, registers & (registers - 1),
+                    input ? build_with_int(b, OP_LSHR, reinterpret(b, twice_as_wide(type), input), type_bits(type))
+                          : 0);
+    return true;
+}
+
+static void add_memory(Assembly *a, AsmArgument *argument, Value address) {
+    const Inst *def = def_of(a->b, address);
+    argument->kind = ASM_MEMORY;
+    if (def->op == OP_FRAME || (def->op == OP_SYMBOL && def->attribute == ACCESS_DIRECT)) {
+        argument->ref = def->ref;
+        argument->imm = def->imm;
+    } else {
+        argument->operand = add_operand(a, ROLE_USE, def->type, 0, address);
+    }
+}
+
+static void place_output(Assembly *a, Constraint *constraint, AsmArgument *argument) {
+    const AsmChoice *choice = &constraint->choice;
+    if (choice->stacked) {
+        *argument = (AsmArgument){.kind = ASM_STACKED, .type = constraint->type, .operand = -1, .imm = choice->depth};
+    } else if (choice->is_flag) {
+        *argument = (AsmArgument){.kind = ASM_FLAG,
+                                  .type = TYPE_I8,
+                                  .operand = add_operand(a, ROLE_DEF, TYPE_I8, 0, 0),
+                                  .imm = choice->condition};
+    } else if (!add_registers(a, constraint, argument, 0)) {
+        if (!choice->memory) reject(a, constraint);
+        argument->kind = ASM_MEMORY;
+        if (!constraint->is_indirect) constraint->value = build_temporary(a->b, store_size(constraint->type));
+    }
+}
+
+static void place_tied_input(Assembly *a, Constraint *constraint, AsmArgument *argument) {
+    const Constraint *output = &a->constraints.items[constraint->tied_to];
+    *argument = a->plan->arguments.items[constraint->tied_to];
+    if (argument->kind == ASM_MEMORY) build_store(a->b, constraint->value, output->value, 0, aligned_to(1));
+    if (argument->kind == ASM_FLAG) reject(a, constraint);
+    constraint->is_popped = true;
+    if (argument->kind != ASM_REGISTER) return;
+    int result = argument->operand;
+    add_registers(a, output, argument, constraint->value);
+    for (int i = 0; i <= is_pair(a, output); i++)
+        a->plan->operands.items[result + i].tied = (uint8_t)(argument->operand + i);
+}
+
+static void place_input(Assembly *a, Constraint *constraint, AsmArgument *argument) {
+    Builder *b = a->b;
+    const AsmChoice *choice = &constraint->choice;
+    const Inst *def = def_of(b, constraint->value);
+    if (choice->immediate) {
+        argument->kind = ASM_IMMEDIATE;
+        argument->imm = def->type == TYPE_I1 ? def->imm & 1 : def->imm;
+        if (def->op == OP_SYMBOL) argument->ref = def->ref;
+    } else if (choice->address || (constraint->is_indirect && choice->memory)) {
+        add_memory(a, argument, constraint->value);
+    } else {
+        if (constraint->is_indirect && !constraint->type) reject(a, constraint);
+        if (constraint->is_indirect)
+            constraint->value = build_load(b, constraint->type, constraint->value, 0, aligned_to(1));
+        if (choice->stacked)
+            *argument =
+                (AsmArgument){.kind = ASM_STACKED, .type = constraint->type, .operand = -1, .imm = choice->depth};
+        if (choice->stacked || add_registers(a, constraint, argument, constraint->value)) return;
+        if (!choice->memory) reject(a, constraint);
+        Value slot =
+            build_frame_address(b,
+                                add_slot(b->function, store_size(constraint->type),
+                                         MIN(16, round_up_to_power_of_two(store_size(constraint->type))), SLOT_PLAIN),
+                                0);
+        build_store(b, constraint->value, slot, 0, aligned_to(1));
+        add_memory(a, argument, slot);
+    }
+}
+
+/* Stacked inputs that name no depth go below those that do. Returns how many the assembly leaves there. */
+static unsigned push_stacked_inputs(Assembly *a) {
+    Value stack[STACK_REGISTERS] = {0};
+    unsigned left = 0;
+    for (int takes_any = 0; takes_any < 2; takes_any++) {
+        for (uint32_t i = 0; i < a->constraints.count; i++) {
+            const Constraint *constraint = &a->constraints.items[i];
+            AsmArgument *argument = &a->plan->arguments.items[i];
+            if (constraint->is_output || argument->kind != ASM_STACKED ||
+                (argument->imm == STACK_REGISTERS) != takes_any)
+                continue;
+            for (argument->imm %= STACK_REGISTERS;
+                 takes_any && argument->imm + 1 < STACK_REGISTERS && stack[argument->imm];)
+                argument->imm++;
+            if (stack[argument->imm] || !is_float(type_of(a->b, constraint->value))) reject(a, constraint);
+            stack[argument->imm] =
+                build_convert(a->b, OP_FPEXT, legalizer_of(a->b)->target->long_double, constraint->value);
+            left += !constraint->is_popped && !(a->clobbered_depths >> argument->imm & 1);
+        }
+    }
+    for (unsigned depth = STACK_REGISTERS; depth--;)
+        if (stack[depth]) build_op(a->b, OP_STACKED_PUSH, TYPE_VOID, stack[depth], 0, 0);
+    return left;
+}
+
+static Value output_value(Assembly *a, const Constraint *constraint, const AsmArgument *argument, Value first,
+                          const Value *stack) {
+    Builder *b = a->b;
+    Value value = first + (Value)argument->operand;
+    if (argument->kind == ASM_STACKED) return build_convert(b, OP_FPTRUNC, constraint->type, stack[argument->imm]);
+    if (argument->kind == ASM_FLAG) return build_resize(b, OP_ZEXT, constraint->type, value);
+    if (argument->kind == ASM_MEMORY) return build_load(b, constraint->type, constraint->value, 0, aligned_to(1));
+    if (is_pair(a, constraint)) {
+        Type wide = twice_as_wide(type_of(b, value));
+        value =
+            build_binary(b, OP_OR, build_convert(b, OP_ZEXT, wide, value),
+                         build_with_int(b, OP_SHL, build_convert(b, OP_ZEXT, wide, value + 1), type_bits(wide) / 2));
+    }
+    return reinterpret(b, constraint->type, value);
+}
+
+static void take_outputs(Assembly *a, Value first, unsigned inputs_left, Value *results) {
+    Value stack[2 * STACK_REGISTERS] = {0};
+    unsigned outputs = 0;
+    for (uint32_t i = 0; i < a->constraints.count; i++) {
+        const AsmArgument *argument = &a->plan->arguments.items[i];
+        if (!a->constraints.items[i].is_output || argument->kind != ASM_STACKED) continue;
+        if (argument->imm == STACK_REGISTERS || !is_float(argument->type)) reject(a, &a->constraints.items[i]);
+        outputs = MAX(outputs, (unsigned)argument->imm + 1);
+    }
+    for (unsigned depth = 0; depth < outputs + inputs_left; depth++)
+        stack[depth] = build_op(a->b, OP_STACKED_POP, legalizer_of(a->b)->target->long_double, 0, 0, 0);
+    for (uint32_t i = 0; i < a->constraints.count; i++) {
+        const Constraint *constraint = &a->constraints.items[i];
+        const AsmArgument *argument = &a->plan->arguments.items[i];
+        if (!constraint->is_output || (constraint->is_indirect && argument->kind == ASM_MEMORY)) continue;
+        Value value = output_value(a, constraint, argument, first, stack);
+        if (constraint->is_indirect)
+            build_store(a->b, value, constraint->value, 0, aligned_to(1));
+        else
+            results[constraint->result] = value;
+    }
+}
+
+void legalize_assembly(Builder *b, const Signature *signature, const Value *operands, Value *results) {
+    Assembly a = {.b = b,
+                  .signature = signature,
+                  .plan = NEW(arena_of(b), AsmPlan),
+                  .lowered = arena_copy(arena_of(b), signature, sizeof *signature)};
+    a.lowered->results = (PassingVector){0};
+    a.lowered->asm_plan = a.plan;
+    read_constraints(&a, operands);
+    AsmArgument *arguments = a.plan->arguments.items;
+    for (uint32_t i = 0; i < a.constraints.count; i++)
+        if (a.constraints.items[i].is_output) place_output(&a, &a.constraints.items[i], &arguments[i]);
+    if (signature->label_count) a.plan->label_operand = add_operand(&a, ROLE_DEF, TYPE_I32, 0, 0);
+    for (uint32_t i = 0; i < a.constraints.count; i++) {
+        Constraint *constraint = &a.constraints.items[i];
+        if (constraint->is_output && arguments[i].kind == ASM_MEMORY) add_memory(&a, &arguments[i], constraint->value);
+        if (!constraint->is_output && arguments[i].kind != ASM_LABEL)
+            (constraint->tied_to < 0 ? place_input : place_tied_input)(&a, constraint, &arguments[i]);
+    }
+    unsigned inputs_left = push_stacked_inputs(&a);
+    Value first = append_with_results(b->function, (Inst){.op = OP_ASM, .signature = a.lowered}, a.inputs.items,
+                                      a.inputs.count, &a.lowered->results);
+    take_outputs(&a, first, inputs_left, results);
+    if (signature->label_count) results[signature->results.count - 1] = first + (Value)a.plan->label_operand;
+}
+
+Value build_assembly(Builder *b, const InlineAsm *assembly, Type result, Value operand) {
+    Signature signature = {.assembly = assembly, .pointee_types = NEW(arena_of(b), Type)};
+    Value value = 0;
+    PUSH(arena_of(b), signature.arguments, passing_of(type_of(b, operand), 0));
+    if (result != TYPE_VOID) PUSH(arena_of(b), signature.results, passing_of(result, 0));
+    legalize_assembly(b, &signature, &operand, &value);
+    return value;
+}

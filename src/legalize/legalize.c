@@ -1,0 +1,150 @@
+#include "legalize/legalize.h"
+#include "legalize/legalizer.h"
+
+static bool is_legal_as_read(Function *function, const Target *target, const Inst *inst) {
+    unsigned traits = op_info(inst->op)->traits;
+    if (LIKELY(!(traits & (FLOATING | PINNED | VARIADIC))))
+        return inst->op == OP_JUMP || (target->is_legal(function, inst) && !(inst->flags & INST_MISALIGNED));
+    if (traits & FLOATING)
+        return inst->type == function->address_type || inst->op == OP_TUPLE ||
+               target->class_of(inst->type, function->features);
+    if (traits & PINNED) return target->class_of(inst->type, function->features);
+    if (inst->op >= OP_TARGET) return target->is_legal(function, inst);
+    return inst->op != OP_SWITCH && inst->op != OP_ASM && place_simple_signature(function, inst);
+}
+
+/* A value of an illegal type is found where it is defined, so operands need no look. */
+static bool is_legal_function(Function *function) {
+    const Target *target = target_of(function);
+    if (function->has_va_start || function->has_tail_call || function->global->options->trap_function.size ||
+        needs_stack_protector(function))
+        return false;
+    for (const Inst *inst = function->insts.items + 1, *end = function->insts.items + function->insts.count; inst < end;
+         inst++)
+        if (!is_legal_as_read(function, target, inst)) return false;
+    return true;
+}
+
+/* The function as it was read, while its new instructions are written. */
+typedef struct Rewrite {
+    Builder *b;
+    Function old;
+    Value *values;       /* the new value of each old one */
+    Variable *variables; /* for old phis, whose entry in `values` is an index here plus 1 */
+} Rewrite;
+
+static inline Value new_value(Rewrite *r, Value old) {
+    if (!r->values[old]) r->values[old] = append_inst(r->b->function, *inst_of(&r->old, old)); /* a floating one */
+    return r->values[old];
+}
+
+static Value *new_list(Rewrite *r, const Inst *inst) {
+    Value *values = new_values(r->b, inst->count);
+    for (uint32_t i = 0; i < inst->count; i++) values[i] = new_value(r, list_of(&r->old, inst)[i]);
+    return values;
+}
+
+/* A phi generates no code, so all are made first: a move may come before the block of its phi. */
+static void make_variables(Rewrite *r) {
+    uint32_t count = 0;
+    r->variables = NEW_UNSET(arena_of(r->b), Variable, r->old.moves.count);
+    for (uint32_t i = 1; i < r->old.moves.count; i++) {
+        Value phi = r->old.moves.items[i].phi;
+        if (r->values[phi]) continue;
+        r->variables[count] = new_variable(r->b, inst_of(&r->old, phi)->type, inst_of(&r->old, phi)->flags);
+        r->values[phi] = ++count;
+    }
+}
+
+static void rewrite_moves(Rewrite *r, const Block *block, bool unwound) {
+    for (uint32_t index = block->moves; index; index = r->old.moves.items[index].next) {
+        PhiMove move = r->old.moves.items[index];
+        if (!(inst_of(&r->old, move.phi)->flags & INST_UNWOUND) != unwound)
+            assign_variable(r->b, &r->variables[r->values[move.phi] - 1], new_value(r, move.value));
+    }
+}
+
+static void rewrite_listed(Rewrite *r, const Block *block, Value at) {
+    const Inst *inst = inst_of(&r->old, at);
+    Builder *b = r->b;
+    Value *results = &r->values[at + 1];
+    if (inst->op >= OP_TARGET) {
+        r->values[at] = build_list(b, *inst, new_list(r, inst), inst->count);
+    } else if (inst->op == OP_ENTRY) {
+        legalize_entry(b, results);
+    } else if (inst->op == OP_LANDING) {
+        place_simple_signature(b->function, inst);
+        Value first = append_with_results(b->function, *inst, NULL, 0, &inst->signature->results);
+        for (uint32_t i = 0; i < inst->signature->results.count; i++) results[i] = first + i;
+    } else {
+        if (inst->signature->landing_pad) rewrite_moves(r, block, true);
+        (inst->op == OP_CALL ? legalize_call : legalize_assembly)(b, inst->signature, new_list(r, inst), results);
+    }
+}
+
+static void rewrite_terminator(Rewrite *r, const Block *block) {
+    Inst inst = *inst_of(&r->old, block->end - 1);
+    const BlockId *successors = successors_of(&r->old, block);
+    rewrite_moves(r, block, false);
+    if (inst.op == OP_RETURN) {
+        legalize_return(r->b, new_list(r, &inst));
+    } else if (inst.op == OP_SWITCH) {
+        legalize_switch(r->b, (Operands){new_list(r, &inst), inst.count}, successors);
+    } else {
+        if (inst.arg[0]) inst.arg[0] = new_value(r, inst.arg[0]);
+        build_terminator(r->b, inst, successors, block->successor_count);
+    }
+}
+
+static void rewrite_block(Rewrite *r, BlockId id) {
+    const Block *block = block_of(&r->old, id);
+    Builder *b = r->b;
+    block_of(b->function, id)->moves = 0;
+    start_block(b, id);
+    if (id == ENTRY_BLOCK) make_variables(r);
+    for (Value at = block->first; at + 1 < block->end; at++) {
+        Inst inst = *inst_of(&r->old, at);
+        const OpInfo *info = op_info(inst.op);
+        if (info->traits & FLOATING || inst.op == OP_PHI || inst.op == OP_RESULT) continue;
+        if (info->traits & VARIADIC) {
+            rewrite_listed(r, block, at);
+        } else if (inst.op == OP_COPY && inst_of(&r->old, inst.arg[0])->op == OP_PHI) {
+            r->values[at] = read_variable(b, &r->variables[r->values[inst.arg[0]] - 1]);
+        } else {
+            for (unsigned i = 0; i < info->operands; i++) inst.arg[i] = new_value(r, inst.arg[i]);
+            r->values[at] = legalize_inst(b, &inst);
+        }
+    }
+    rewrite_terminator(r, block);
+}
+
+void legalize(Function *function) {
+    if (is_legal_function(function)) return;
+    Arena *arena = function->arena;
+    const Target *target = target_of(function);
+    Legalizer legalizer = {
+        .builder = {.function = function, .filter = legalize_inst},
+        .function = function,
+        .target = target,
+        .word_bits = target->word_bits,
+        .vector_bits = target->vector_bits(function->features),
+        .original = function->signature,
+    };
+    if (needs_stack_protector(function))
+        legalizer.guard_slot =
+            add_slot(function, store_size(function->address_type), store_size(function->address_type), SLOT_GUARD);
+    Rewrite r = {&legalizer.builder, *function, NEW_ARRAY(arena, Value, function->insts.count + 1), NULL};
+    r.old.blocks.items = arena_copy(arena, function->blocks.items, function->blocks.count * sizeof(Block));
+    function->insts.capacity = function->lists.capacity = function->layout.capacity = function->successors.capacity =
+        function->moves.capacity = 0;
+    function->insts.count = function->lists.count = function->layout.count = function->successors.count =
+        function->moves.count = 0;
+    RESERVE(arena, function->insts, r.old.insts.count + r.old.insts.count / 4 + 16);
+    RESERVE(arena, function->lists, r.old.lists.count + 16);
+    RESERVE(arena, function->layout, r.old.layout.count + 8);
+    RESERVE(arena, function->successors, r.old.successors.count + 16);
+    append_inst(function, (Inst){0});
+    PUSH(arena, function->moves, (PhiMove){0});
+    FOR_EACH(id, r.old.layout) rewrite_block(&r, *id);
+    if (legalizer.guard_failure) build_guard_failure(r.b);
+}

@@ -1,0 +1,143 @@
+/* What the legalizer's files share. Every instruction that is built passes through legalize_inst, so each action is
+ * written once, in terms of any operation on any type, and what it builds is legalized in turn.
+ *
+ * A value whose type has no register is a constant, or one of two placeholders that generate no code:
+ *   an OP_WRAPPER holds it in wider lanes, whose upper bits are arbitrary, or for a vector of i1, copies of the bit;
+ *   an OP_TUPLE lists its parts: an integer's limbs, a vector's registers (the last padded), or its lanes one by one.
+ */
+#pragma once
+#include "legalize/rules.h"
+
+typedef enum Form { FORM_REGISTER, FORM_WRAPPED, FORM_PARTS } Form;
+
+/* How a type is held. `inner` is the wider type, or that of each part. */
+typedef struct Holding {
+    Form form;
+    Type inner;
+    unsigned count; /* of parts */
+} Holding;
+
+enum { SMALLEST_VECTOR_BITS = 128 };
+
+typedef struct Legalizer {
+    Builder builder;
+    Function *function;
+    const Target *target;
+    unsigned word_bits, vector_bits;
+    unsigned depth;
+
+    /* Of the function's own interface. */
+    const Signature *original;
+    Value result_address; /* of its hidden result */
+    bool returns_in_memory, left_by_tail_call;
+    PassingVector forwarded; /* the registers that may hold its variadic arguments */
+    const Value *forwarded_values;
+    SlotId guard_slot;
+    BlockId guard_failure;
+} Legalizer;
+
+static inline Legalizer *legalizer_of(Builder *b) { return (Legalizer *)b; }
+static inline Arena *arena_of(const Builder *b) { return b->function->arena; }
+static inline Value *new_values(const Builder *b, size_t count) { return NEW_UNSET(arena_of(b), Value, count); }
+static inline bool has_register(const Builder *b, Type type) { return class_of(b->function, type); }
+
+/* The type that an operation works on: for a comparison, that of its operands. */
+static inline Type operating_type(const Builder *b, const Inst *inst) {
+    return op_is(inst->op, PREDICATE) ? type_of(b, inst->arg[0]) : inst->type;
+}
+
+/* actions.c */
+Value legalize_inst(Builder *b, const Inst *inst);
+bool is_legal_inst(const Builder *b, const Inst *inst);
+_Noreturn void cannot_legalize(const Builder *b, const Inst *inst);
+/* Applies the generic rule that there must be. */
+Value lower_by_rule(Builder *b, const Inst *inst);
+
+/* simplify.c: folds what legalizing leaves behind. Returns 0 where nothing applies. */
+Value simplify(Builder *b, const Inst *inst);
+
+/* forms.c */
+Holding holding_of(Builder *b, Type type);
+Value unwrap(Builder *b, Value value);
+Value wrap(Builder *b, Type type, Value wide);
+/* A vector of i1 as a lane mask of that width. */
+Value mask_of_width(Builder *b, Value mask, unsigned bits);
+/* Appends the registers that hold a value, in a form that depends on its type alone; `unflatten` undoes that. */
+void flatten(Builder *b, Value value, ValueVector *registers);
+Value unflatten(Builder *b, Type type, const Value **registers);
+/* Does a copy or a select, whose condition is scalar, register by register. */
+Value map_registers(Builder *b, const Inst *inst);
+/* A vector from its lanes, in time linear in their number. */
+Value from_lanes(Builder *b, Type type, const Value *lanes);
+
+/* A variable for the loops that actions build. An assignment takes effect as the current block ends. */
+typedef struct Variable {
+    Type type;
+    ValueVector phis;
+} Variable;
+
+Variable new_variable(Builder *b, Type type, unsigned flags);
+void assign_variable(Builder *b, const Variable *variable, Value value);
+Value read_variable(Builder *b, const Variable *variable);
+/* Ends the block with a jump to a new one, and returns that. */
+BlockId start_loop(Builder *b);
+/* Goes back to `head` while the condition holds, and on to a new block otherwise. */
+void end_loop(Builder *b, BlockId head, Value condition);
+
+/* widen.c: returns 0 where the operation cannot simply be done in wider lanes. */
+Value widen(Builder *b, const Inst *inst, Type wide);
+Value legalize_resize(Builder *b, const Inst *inst);
+
+/* narrow.c: returns 0 where the operation has no form in limbs. */
+Value narrow(Builder *b, const Inst *inst);
+Value narrow_resize(Builder *b, const Inst *inst);
+
+/* loops.c */
+Value narrow_division(Builder *b, const Inst *inst);
+Value multiply_without_carries(Builder *b, const Inst *inst);
+
+/* float.c and convert.c */
+Value legalize_float(Builder *b, const Inst *inst);
+Value legalize_float_conversion(Builder *b, const Inst *inst);
+/* The letters by which the runtime's names know a type: sf, di and so on. */
+const char *runtime_mode(Type type);
+
+/* vector.c, vector_convert.c and shuffle.c */
+Value legalize_lanewise(Builder *b, const Inst *inst);
+Value scalarize(Builder *b, const Inst *inst);
+Value legalize_reduce(Builder *b, const Inst *inst);
+Value convert_vector(Builder *b, const Inst *inst);
+Value legalize_low_conversion(Builder *b, const Inst *inst);
+Value simplify_shuffle(Builder *b, const Inst *inst);
+Value legalize_shuffle(Builder *b, const Inst *inst);
+Value legalize_element(Builder *b, const Inst *inst);
+Value legalize_splat(Builder *b, const Inst *inst);
+
+/* bitcast.c, memory.c, blocks.c, atomic.c and stack.c */
+Value legalize_bitcast(Builder *b, const Inst *inst);
+Value legalize_load(Builder *b, const Inst *inst);
+void legalize_store(Builder *b, const Inst *inst);
+void legalize_block_operation(Builder *b, const Inst *inst);
+Value legalize_atomic(Builder *b, const Inst *inst);
+Value legalize_alloca(Builder *b, const Inst *inst);
+bool needs_stack_protector(const Function *function);
+void store_stack_guard(Builder *b);
+void check_stack_guard(Builder *b);
+void build_guard_failure(Builder *b);
+
+/* switch.c: `operands` are the value and the cases. */
+void legalize_switch(Builder *b, Operands operands, const BlockId *successors);
+
+/* calls.c. The first places the signature, and says whether that is all it needs. The others fill in `results`. */
+bool place_simple_signature(Function *function, const Inst *inst);
+void legalize_entry(Builder *b, Value *results);
+void legalize_call(Builder *b, const Signature *signature, const Value *operands, Value *results);
+void legalize_return(Builder *b, const Value *values);
+
+/* abi_pieces.c: how a value of any type is cut up to cross a call. */
+void add_pieces(Builder *b, PassingVector *pieces, Passing whole);
+void split_into_pieces(Builder *b, Passing whole, Value value, ValueVector *pieces);
+Value join_pieces(Builder *b, Passing whole, const Value **pieces);
+
+/* inline_asm.c */
+void legalize_assembly(Builder *b, const Signature *signature, const Value *operands, Value *results);

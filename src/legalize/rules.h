@@ -1,0 +1,34 @@
+/* What generated rules and a target's own lowerings may call. Each Builder here is the legalizer's. */
+#pragma once
+#include "target/target.h"
+
+static inline Type twice_as_wide(Type type) { return with_bits(type, 2 * type_bits(type)); }
+static inline Type as_f32(Type type) { return with_element(type, TYPE_F32); }
+static inline Type as_i32(Type type) { return with_bits(type, 32); }
+
+/* Floating values are built afresh for each use, so equal ones need not be the same instruction. */
+static inline bool same_value(const Function *function, Value a, Value b) {
+    const Inst *x = inst_of(function, a), *y = inst_of(function, b);
+    return a == b || ((x->op == OP_FRAME || x->op == OP_SYMBOL) && x->op == y->op && x->imm == y->imm &&
+                      same_ref(x->ref, y->ref));
+}
+
+/* Builds `inst` with those operands. A comparison gets its type from theirs, and a resize may go either way. */
+Value build_for_rule(Builder *b, Inst inst, const Value *operands, uint32_t count);
+bool generic_lower_by_rule(Builder *b, const Inst *root, Value *result);
+
+/* Calls a C function. Integers narrower than int are not expected. */
+Value build_call(Builder *b, Value callee, Type result, const Value *arguments, uint32_t count);
+
+static inline Value build_runtime_call(Builder *b, const char *name, Type result, const Value *arguments,
+                                       uint32_t count) {
+    return build_call(b, build_runtime_symbol(b, name), result, arguments, count);
+}
+
+/* Inline assembly with one operand, and a result unless that is void. Keeps `assembly`. */
+Value build_assembly(Builder *b, const InlineAsm *assembly, Type result, Value operand);
+/* Does an operation on a vector register as two on its halves. */
+Value split_in_halves(Builder *b, const Inst *inst);
+/* The integer's limbs, lowest first, or the vector's registers. */
+Operands parts_of(Builder *b, Value value);
+Value from_parts(Builder *b, Type type, const Value *parts, uint32_t count);

@@ -1,0 +1,113 @@
+/* Operations that work on each lane alone, and reductions. */
+#include "legalize/legalizer.h"
+
+static Value scalar_lane(Builder *b, Inst lane) {
+    if (lane.op == OP_ICMP_MASK || lane.op == OP_FCMP_MASK)
+        return build_convert(b, OP_SEXT, lane.type, build_compare(b, lane.attribute, lane.arg[0], lane.arg[1]));
+    if (lane.op == OP_BLEND)
+        return build_select(b, build_convert(b, OP_TRUNC, TYPE_I1, lane.arg[0]), lane.arg[1], lane.arg[2]);
+    return build(b, lane);
+}
+
+Value scalarize(Builder *b, const Inst *inst) {
+    unsigned count = type_lanes(inst->type);
+    Value *lanes = new_values(b, count);
+    for (unsigned lane = 0; lane < count; lane++) {
+        Inst scalar = *inst;
+        scalar.type = element_of(inst->type);
+        for (unsigned i = 0; i < op_info(inst->op)->operands; i++) scalar.arg[i] = build_extract(b, inst->arg[i], lane);
+        lanes[lane] = scalar_lane(b, scalar);
+    }
+    return from_lanes(b, inst->type, lanes);
+}
+
+Value split_in_halves(Builder *b, const Inst *inst) {
+    Value halves[2];
+    for (int half = 0; half < 2; half++) {
+        Inst part = *inst;
+        part.type = vector_of(element_of(inst->type), type_lanes(inst->type) / 2);
+        for (unsigned i = 0; i < op_info(inst->op)->operands; i++)
+            part.arg[i] = build_op(b, half ? OP_HIGH : OP_LOW,
+                                   with_element(part.type, element_of(type_of(b, inst->arg[i]))), inst->arg[i], 0, 0);
+        halves[half] = build(b, part);
+    }
+    return build_op(b, OP_PAIR, inst->type, halves[0], halves[1], 0);
+}
+
+/* All operands have lanes of the result's width, and so the same parts. */
+static Value on_each_part(Builder *b, const Inst *inst, Holding holding) {
+    Operands operands[3];
+    unsigned count = op_info(inst->op)->operands;
+    for (unsigned i = 0; i < count; i++) operands[i] = parts_of(b, inst->arg[i]);
+    Value *parts = new_values(b, holding.count);
+    for (unsigned part = 0; part < holding.count; part++) {
+        Inst piece = *inst;
+        piece.type = holding.inner;
+        for (unsigned i = 0; i < count; i++) piece.arg[i] = operands[i].items[part];
+        parts[part] = build(b, piece);
+    }
+    return from_parts(b, inst->type, parts, holding.count);
+}
+
+static bool is_held_in_vectors(Builder *b, Type type) { return is_vector(holding_of(b, type).inner); }
+
+/* Logic on masks keeps the width that one of them has already. */
+static Value on_masks(Builder *b, const Inst *inst) {
+    unsigned first = inst->op == OP_SELECT;
+    Value model = def_of(b, inst->arg[first])->op == OP_WRAPPER ? inst->arg[first] : inst->arg[first + 1];
+    Inst wide = {.op = first ? OP_BLEND : inst->op, .type = type_of(b, unwrap(b, model))};
+    for (unsigned i = 0; i < first + 2; i++) wide.arg[i] = mask_of_width(b, inst->arg[i], type_bits(wide.type));
+    return wrap(b, inst->type, build(b, wide));
+}
+
+/* These trap on the padding of a register, or cost a call for each lane. */
+static bool must_skip_padding(const Inst *inst) {
+    return (inst->op >= OP_UDIV && inst->op <= OP_SREM) || inst->op == OP_FREM ||
+           (inst->op >= OP_MATH && inst->op <= OP_LDEXP);
+}
+
+Value legalize_lanewise(Builder *b, const Inst *inst) {
+    Op op = inst->op;
+    Type type = operating_type(b, inst);
+    Holding holding = holding_of(b, type);
+    Value result = 0;
+    if (op_is(op, CONVERSION) && op != OP_FCMP_MASK) return convert_vector(b, inst);
+    if (is_mask(type) && (op == OP_SELECT || (op >= OP_AND && op <= OP_XOR))) return on_masks(b, inst);
+    if (holding.form == FORM_WRAPPED) return (result = widen(b, inst, holding.inner)) ? result : lower_by_rule(b, inst);
+    bool has_short_floats = type_bits(type) < 32 && is_float(type_of(b, inst->arg[0]));
+    if (!is_held_in_vectors(b, type) || must_skip_padding(inst)) return scalarize(b, inst);
+    if (op == OP_ICMP || op == OP_FCMP)
+        return wrap(b, inst->type,
+                    build(b, (Inst){.op = op == OP_ICMP ? OP_ICMP_MASK : OP_FCMP_MASK,
+                                    .attribute = inst->attribute,
+                                    .type = as_int(type),
+                                    .arg = {inst->arg[0], inst->arg[1]}}));
+    if (op == OP_SELECT)
+        return build_op(b, OP_BLEND, type, mask_of_width(b, inst->arg[0], type_bits(type)), inst->arg[1], inst->arg[2]);
+    if (holding.form == FORM_PARTS && !op_is(op, PREDICATE) && !has_short_floats) return on_each_part(b, inst, holding);
+    if (generic_lower_by_rule(b, inst, &result)) return result;
+    return total_bits(type) > SMALLEST_VECTOR_BITS && holding.form == FORM_REGISTER ? split_in_halves(b, inst)
+                                                                                    : scalarize(b, inst);
+}
+
+static Value reduce_mask(Builder *b, Op op, Value mask) {
+    Value bits = build_bitcast(b, int_type(type_lanes(type_of(b, mask))), mask);
+    if (op == OP_ADD || op == OP_XOR) return build_convert(b, OP_TRUNC, TYPE_I1, build_unary(b, OP_CTPOP, bits));
+    bool wants_any = op == OP_OR || op == OP_UMAX || op == OP_SMIN;
+    return build_compare_int(b, wants_any ? ICMP_NE : ICMP_EQ, bits, wants_any ? 0 : -1);
+}
+
+/* Folds the upper half onto the lower until one lane is left. An odd lane goes aside. */
+Value legalize_reduce(Builder *b, const Inst *inst) {
+    Value vector = inst->arg[0], aside = 0;
+    if (is_mask(type_of(b, vector))) return reduce_mask(b, inst->attribute, vector);
+    for (unsigned lanes = type_lanes(type_of(b, vector));; lanes /= 2) {
+        if (lanes % 2) {
+            Value last = build_extract(b, vector, lanes - 1);
+            aside = aside ? build_binary(b, inst->attribute, last, aside) : last;
+        }
+        if (lanes == 1) return aside;
+        vector = build_binary(b, inst->attribute, build_slice(b, vector, 0, lanes / 2),
+                              build_slice(b, vector, lanes / 2, lanes / 2));
+    }
+}

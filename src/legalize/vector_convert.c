@@ -1,0 +1,135 @@
+/* Conversions between vectors whose lanes may differ in width, and so in how they fill registers. */
+#include "legalize/legalizer.h"
+
+/* A smallest register with `count` lanes of `x`, from `first` on, at its low end. */
+static Value low_register(Builder *b, Value x, unsigned first, unsigned count) {
+    unsigned available = type_lanes(type_of(b, x)), size = SMALLEST_VECTOR_BITS / type_bits(type_of(b, x));
+    int32_t *lanes = NEW_UNSET(arena_of(b), int32_t, size);
+    for (unsigned i = 0; i < size; i++) lanes[i] = i < count && first + i < available ? (int32_t)(first + i) : -1;
+    return build_shuffle(b, x, x, lanes, size);
+}
+
+/* Each register of the result comes from the low lanes of one. */
+static Value convert_outward(Builder *b, Op op, Type to, Value x) {
+    Holding holding = holding_of(b, to);
+    unsigned lanes = type_lanes(holding.inner);
+    Value *parts = new_values(b, holding.count);
+    for (unsigned i = 0; i < holding.count; i++)
+        parts[i] = build_op(b, op, holding.inner, low_register(b, x, i * lanes, lanes), 0, 0);
+    return from_parts(b, to, parts, holding.count);
+}
+
+/* Each register of the source fills the low lanes of a smallest one. */
+static Value convert_inward(Builder *b, Op op, Type to, Value x) {
+    Operands sources = parts_of(b, x);
+    unsigned filled = type_lanes(type_of(b, sources.items[0])), size = SMALLEST_VECTOR_BITS / type_bits(to);
+    Type small = vector_of(element_of(to), size), all = vector_of(element_of(to), size * sources.count);
+    Holding holding = holding_of(b, all);
+    unsigned per_part = type_lanes(holding.inner) / size;
+    Value *parts = new_values(b, holding.count);
+    for (unsigned i = 0; i < holding.count; i++) {
+        Value halves[2];
+        for (unsigned j = 0; j < per_part; j++)
+            halves[j] = build_op(b, op, small, sources.items[MIN(i * per_part + j, sources.count - 1)], 0, 0);
+        parts[i] = per_part == 1 ? halves[0] : build_op(b, OP_PAIR, holding.inner, halves[0], halves[1], 0);
+    }
+    Value spread = from_parts(b, all, parts, holding.count);
+    int32_t *lanes = NEW_UNSET(arena_of(b), int32_t, type_lanes(to));
+    for (unsigned i = 0; i < type_lanes(to); i++) lanes[i] = (int32_t)(i / filled * size + i % filled);
+    return build_shuffle(b, spread, spread, lanes, type_lanes(to));
+}
+
+/* Halves the width by keeping every other half-lane, as often as it takes. */
+static Value truncate_vector(Builder *b, Type to, Value x) {
+    unsigned count = type_lanes(to);
+    int32_t *lanes = NEW_UNSET(arena_of(b), int32_t, count);
+    for (unsigned i = 0; i < count; i++) lanes[i] = (int32_t)(2 * i);
+    Value halves = build_bitcast(b, vector_of(int_type(type_bits(type_of(b, x)) / 2), 2 * count), x);
+    return build_convert(b, OP_TRUNC, to, build_shuffle(b, halves, halves, lanes, count));
+}
+
+static Value convert_same_width(Builder *b, const Inst *inst) {
+    Holding holding = holding_of(b, inst->type);
+    if (holding.form == FORM_REGISTER) return scalarize(b, inst);
+    Operands sources = parts_of(b, inst->arg[0]);
+    Value *parts = new_values(b, holding.count);
+    for (unsigned i = 0; i < holding.count; i++) parts[i] = build_convert(b, inst->op, holding.inner, sources.items[i]);
+    return from_parts(b, inst->type, parts, holding.count);
+}
+
+static Value convert_floats(Builder *b, const Inst *inst) {
+    Value x = inst->arg[0];
+    Type from = element_of(type_of(b, x)), to = element_of(inst->type);
+    Op op = inst->op;
+    if (is_int(from) && type_bits(from) < 32 && type_bits(to) >= 32)
+        return build_convert(b, OP_SITOFP, inst->type,
+                             build_convert(b, op == OP_SITOFP ? OP_SEXT : OP_ZEXT, as_i32(inst->type), x));
+    if (is_int(to) && type_bits(to) < 32 && type_bits(from) >= 32)
+        return build_convert(b, OP_TRUNC, inst->type, build_convert(b, OP_FPTOSI, as_i32(inst->type), x));
+    if (to == TYPE_F64 && (from == TYPE_F32 || (from == TYPE_I32 && op == OP_SITOFP)))
+        return convert_outward(b, from == TYPE_F32 ? OP_FPEXT_LOW : OP_SITOFP_LOW, inst->type, x);
+    if (from == TYPE_F64 && (to == TYPE_F32 || (to == TYPE_I32 && op == OP_FPTOSI)))
+        return convert_inward(b, to == TYPE_F32 ? OP_FPTRUNC_LOW : OP_FPTOSI_LOW, inst->type, x);
+    bool is_plain = type_bits(from) == type_bits(to) && type_bits(to) >= 32;
+    return is_plain ? convert_same_width(b, inst) : scalarize(b, inst);
+}
+
+Value convert_vector(Builder *b, const Inst *inst) {
+    Holding source = holding_of(b, type_of(b, inst->arg[0])), result = holding_of(b, inst->type);
+    bool resizes = inst->op <= OP_ANYEXT;
+    Value lowered = 0;
+    if (resizes && (source.form == FORM_WRAPPED || result.form == FORM_WRAPPED)) return legalize_resize(b, inst);
+    if (!is_vector(source.inner) || !is_vector(result.inner)) return scalarize(b, inst);
+    if (generic_lower_by_rule(b, inst, &lowered)) return lowered;
+    if (!resizes) return convert_floats(b, inst);
+    if (inst->op == OP_TRUNC) return truncate_vector(b, inst->type, inst->arg[0]);
+    return convert_outward(b, inst->op == OP_SEXT ? OP_SEXT_LOW : OP_ZEXT_LOW, inst->type, inst->arg[0]);
+}
+
+static Value gather_signs(Builder *b, Value x) {
+    Type type = type_of(b, x);
+    unsigned lanes = type_lanes(type), step = total_bits(type) > SMALLEST_VECTOR_BITS ? lanes / 2 : 1;
+    Value bits = build_int(b, TYPE_I32, 0);
+    for (unsigned lane = 0; lane < lanes; lane += step) {
+        Value some = step > 1 ? build_op(b, OP_SIGN_BITS, TYPE_I32, build_slice(b, x, lane, step), 0, 0)
+                              : build_convert(b, OP_ZEXT, TYPE_I32,
+                                              build_compare_int(b, ICMP_SLT, build_extract(b, x, lane), 0));
+        bits = build_binary(b, OP_OR, bits, build_with_int(b, OP_SHL, some, lane));
+    }
+    return bits;
+}
+
+/* Doubles the width by interleaving each lane with its extension. */
+static Value extend_low(Builder *b, const Inst *inst) {
+    Value x = inst->arg[0];
+    Type from = type_of(b, x);
+    unsigned count = type_lanes(from);
+    int32_t *lanes = NEW_UNSET(arena_of(b), int32_t, count);
+    for (unsigned i = 0; i < count; i++) lanes[i] = (int32_t)(i / 2 + i % 2 * count);
+    Value upper = build_int(b, from, 0);
+    if (inst->op == OP_SEXT_LOW)
+        upper = build(b, (Inst){.op = OP_ICMP_MASK, .attribute = ICMP_SGT, .type = from, .arg = {upper, x}});
+    Value doubled =
+        build_bitcast(b, vector_of(int_type(2 * type_bits(from)), count / 2), build_shuffle(b, x, upper, lanes, count));
+    return build_convert(b, inst->op, inst->type, doubled);
+}
+
+Value legalize_low_conversion(Builder *b, const Inst *inst) {
+    static const uint8_t scalar_ops[] = {OP_ZEXT, OP_SEXT, OP_FPEXT, OP_SITOFP, OP_FPTRUNC, OP_FPTOSI};
+    Value x = inst->arg[0];
+    if (inst->op == OP_SIGN_BITS) return gather_signs(b, x);
+    unsigned lanes = type_lanes(inst->type);
+    if (total_bits(inst->type) > SMALLEST_VECTOR_BITS) {
+        Type half = vector_of(element_of(inst->type), lanes / 2);
+        Value low = build_op(b, inst->op, half, x, 0, 0);
+        return build_op(b, OP_PAIR, inst->type, low,
+                        build_op(b, inst->op, half, low_register(b, x, lanes / 2, lanes / 2), 0, 0), 0);
+    }
+    if (inst->op <= OP_SEXT_LOW) return extend_low(b, inst);
+    Value result = build_undef(b, inst->type);
+    for (unsigned i = 0; i < MIN(lanes, type_lanes(type_of(b, x))); i++)
+        result = build_insert(
+            b, result,
+            build_convert(b, scalar_ops[inst->op - OP_ZEXT_LOW], element_of(inst->type), build_extract(b, x, i)), i);
+    return result;
+}
