@@ -1,0 +1,133 @@
+/* Machine instructions. Each names virtual registers; the allocator writes the real ones beside them, and lists the
+ * moves that go between. Both stay, so that a checker can compare them. */
+#pragma once
+#include "target/target.h"
+
+typedef uint32_t Reg; /* 0 is none: the slot is unused, or `phys` is set from the start */
+
+typedef enum MInstFlag {
+    M_HAS_LIST = 1,      /* the register operands are an OperandList, whose index is in reg[LIST_SLOT] */
+    M_STARTS_REGION = 2, /* a label that more than the block before it leads to */
+    M_READS_SLOT = 4,    /* the allocator left a source in its slot, and chose the twin that reads memory */
+} MInstFlag;
+
+enum { LIST_SLOT = 7 };
+
+struct MInst {
+    uint16_t op;
+    uint8_t flags;
+    uint8_t scale; /* the logarithm of the index's factor */
+    int32_t disp;
+    int64_t imm;
+    Ref ref; /* of the address, or else of the label or immediate */
+    Reg reg[REGISTER_SLOTS];
+    PhysReg phys[REGISTER_SLOTS];
+};
+
+static inline MInst blank_inst(unsigned op) {
+    MInst inst = {.op = (uint16_t)op};
+    memset(inst.phys, NO_REGISTER, sizeof inst.phys);
+    return inst;
+}
+
+typedef struct ListOperand {
+    Reg reg;
+    uint8_t role;
+    PhysReg fixed, phys;
+    uint8_t tied;
+    bool is_last;   /* the allocator's: nothing reads it after this */
+    RegSet allowed; /* 0 for its whole class */
+} ListOperand;
+
+/* The operands of a call, a return or inline assembly. */
+typedef struct OperandList {
+    ListOperand *items;
+    uint32_t count;
+    RegSet clobbers;
+    const Signature *signature;
+} OperandList;
+
+/* What $N stands for in inline assembly. */
+struct AsmArgument {
+    enum { ASM_REGISTER, ASM_MEMORY, ASM_IMMEDIATE, ASM_LABEL, ASM_STACKED, ASM_FLAG } kind;
+    Type type;
+    int operand; /* in the instruction's list: the register, or the address; -1 for none */
+    PhysReg reg; /* filled in from that, to print it */
+    int64_t imm; /* a number, an offset from `ref`, the number of a label, a depth or a condition */
+    Ref ref;
+};
+
+/* How inline assembly meets its constraints. The IR instruction's results, then its operands, match `operands`. */
+typedef struct AsmPlan {
+    VECTOR(AsmArgument) arguments;
+    VECTOR(ListOperand) operands;
+    RegSet clobbers;
+    int label_operand; /* the result that says which label was taken */
+} AsmPlan;
+
+/* A move that the allocator puts before the instruction at `position`. NO_REGISTER stands for the slot. */
+typedef struct Edit {
+    uint32_t position;
+    SlotId slot;
+    uint8_t class;
+    PhysReg to, from;
+} Edit;
+
+typedef struct PoolEntry {
+    uint32_t label;
+    uint32_t size;
+    const uint8_t *bytes;
+} PoolEntry;
+
+/* Each entry is the distance from the table to a successor of the block. */
+typedef struct JumpTable {
+    uint32_t label;
+    BlockId block;
+} JumpTable;
+
+/* Filled in by the target. A slot is at `local_base`, plus `base_offset`, plus its own offset. */
+typedef struct Frame {
+    PhysReg local_base;
+    int32_t base_offset;
+    bool has_frame_pointer;
+    RegSet saved;
+    SlotId save_slot; /* for saved registers that are not pushed */
+    uint32_t size;    /* by which the prologue lowers the stack pointer, past what it pushes */
+} Frame;
+
+struct MachineFunction {
+    Function *function;
+    const Target *target;
+    const InstrInfo *infos;
+    Arena *arena;
+    MInst *insts;
+    uint32_t count;
+    VECTOR(uint8_t) classes; /* of each Reg */
+    VECTOR(OperandList) lists;
+    VECTOR(Edit) edits;
+    VECTOR(PoolEntry) pool;
+    VECTOR(JumpTable) tables;
+    uint32_t label_count;
+    uint32_t used_classes; /* a set */
+    RegSet written;        /* every register that the body may change */
+    bool is_allocated;
+    Frame frame;
+};
+
+static inline OperandList *operand_list(const MachineFunction *code, const MInst *inst) {
+    return &code->lists.items[inst->reg[LIST_SLOT]];
+}
+
+static inline RegSet units_of(const MachineFunction *code, unsigned class, PhysReg reg) {
+    return low_mask(code->target->classes[class].units) << reg;
+}
+
+/* The register operands of any instruction, as a list. Those of a plain one are copied into `storage`, by slot. */
+OperandList list_operands(const MachineFunction *code, const MInst *inst, ListOperand storage[REGISTER_SLOTS]);
+
+/* Gives each local slot an offset below `top`, which is negative or zero, and returns the lowest. */
+int64_t place_slots(Function *function, int64_t top);
+
+void print_machine_function(Buffer *out, const MachineFunction *code);
+/* Checks the operands against the instruction table, and fails with an internal error where they do not fit. */
+void verify_machine_function(const MachineFunction *code);

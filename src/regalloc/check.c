@@ -1,0 +1,161 @@
+#include "regalloc/regalloc.h"
+
+/* A state says which Reg each register unit, and then each slot, is known to hold; 0 for none. */
+typedef struct Checker {
+    const MachineFunction *code;
+    uint32_t places;
+    uint32_t *place_of_slot; /* only the slots that moves touch have one */
+    Reg *state;
+    Reg **entry_states;     /* of each block that has been reached */
+    uint32_t *positions;    /* of each block's label */
+    uint32_t *first_edits;  /* from each block's label on */
+    IndexVector *stored_in; /* for each Reg: the places of the slots that ever held it */
+    IndexVector work;
+    bool *is_queued;
+} Checker;
+
+static void require(const Checker *c, uint32_t position, bool holds, const char *what) {
+    if (holds) return;
+    const MachineFunction *code = c->code;
+    fail(code->function->trap, "internal error: after allocation, machine instruction %u (%s) %s", position,
+         isa_string(code->target->isa, code->infos[code->insts[position].op].name), what);
+}
+
+static void flow_to(Checker *c, BlockId block) {
+    Reg *known = c->entry_states[block];
+    bool changed = !known;
+    if (!known) known = c->entry_states[block] = arena_copy(c->code->arena, c->state, c->places * sizeof(Reg));
+    for (uint32_t place = 0; place < c->places; place++) {
+        if (!known[place] || known[place] == c->state[place]) continue;
+        known[place] = 0;
+        changed = true;
+    }
+    if (changed && !c->is_queued[block]) PUSH(c->code->arena, c->work, block);
+    c->is_queued[block] |= changed;
+}
+
+static void fill(Checker *c, RegSet units, Reg reg) {
+    for (; units; units &= units - 1) c->state[lowest_bit(units)] = reg;
+}
+
+static Reg held_in(const Checker *c, RegSet units) {
+    Reg reg = c->state[lowest_bit(units)];
+    return c->state[floor_log2(units)] == reg ? reg : 0;
+}
+
+static void apply_edit(Checker *c, const Edit *edit) {
+    const MachineFunction *code = c->code;
+    uint32_t place = c->place_of_slot[edit->slot];
+    Reg reg = edit->from == NO_REGISTER ? c->state[place] : held_in(c, units_of(code, edit->class, edit->from));
+    if (reg &&
+        code->target->classes[code->classes.items[reg]].spill_size > code->target->classes[edit->class].spill_size)
+        reg = 0;
+    if (edit->to != NO_REGISTER) {
+        fill(c, units_of(code, edit->class, edit->to), reg);
+        return;
+    }
+    c->state[place] = reg;
+    FOR_EACH(known, c->stored_in[reg])
+        if (*known == place) return;
+    if (reg) PUSH(code->arena, c->stored_in[reg], place);
+}
+
+static RegSet operand_units(const Checker *c, const ListOperand *operand) {
+    return units_of(c->code, c->code->classes.items[operand->reg], operand->phys);
+}
+
+static void check_operand(const Checker *c, uint32_t position, const OperandList *list, const ListOperand *operand) {
+    const MachineFunction *code = c->code;
+    const MInst *inst = &code->insts[position];
+    if (operand->phys == NO_REGISTER) {
+        require(c, position, inst->flags & M_READS_SLOT && c->state[c->place_of_slot[inst->ref.index]] == operand->reg,
+                "reads a slot that may hold another value");
+        return;
+    }
+    RegSet allowed = code->target->classes[code->classes.items[operand->reg]].registers &
+                     ~code->target->reserved_registers(code->function);
+    if (operand->allowed) allowed &= operand->allowed;
+    require(c, position, operand->fixed != NO_REGISTER ? operand->phys == operand->fixed : allowed >> operand->phys & 1,
+            "has a register that its operand does not allow");
+    require(c, position, operand->tied == NOT_TIED || list->items[operand->tied].phys == operand->phys,
+            "has tied operands in two registers");
+    require(c, position, operand->role != ROLE_USE || held_in(c, operand_units(c, operand)) == operand->reg,
+            "reads a register that may hold another value");
+    for (const ListOperand *other = list->items; operand->role != ROLE_USE && other < list->items + list->count;
+         other++) {
+        bool may_share = other == operand || (other->role == ROLE_USE &&
+                                              (operand->role == ROLE_DEF || other - list->items == operand->tied));
+        if (other->reg && other->phys != NO_REGISTER)
+            require(c, position, may_share || !(operand_units(c, other) & operand_units(c, operand)),
+                    "overwrites one of its operands");
+    }
+}
+
+/* Older copies of a value that is defined again are stale. */
+static void apply_definition(Checker *c, const ListOperand *operand) {
+    for (unsigned unit = 0; unit < REGISTER_UNITS; unit++)
+        if (c->state[unit] == operand->reg) c->state[unit] = 0;
+    FOR_EACH(place, c->stored_in[operand->reg])
+        if (c->state[*place] == operand->reg) c->state[*place] = 0;
+    fill(c, operand_units(c, operand), operand->reg);
+}
+
+/* A state only ever loses knowledge, so a use that fails on the way would fail in the end too. */
+static void check_inst(Checker *c, uint32_t position) {
+    ListOperand storage[REGISTER_SLOTS];
+    OperandList list = list_operands(c->code, &c->code->insts[position], storage);
+    for (uint32_t i = 0; i < list.count; i++)
+        if (list.items[i].reg) check_operand(c, position, &list, &list.items[i]);
+    fill(c, list.clobbers, 0);
+    if (list.signature && list.signature->landing_pad) flow_to(c, list.signature->landing_pad);
+    for (uint32_t i = 0; i < list.count; i++)
+        if (list.items[i].reg && list.items[i].role != ROLE_USE) apply_definition(c, &list.items[i]);
+}
+
+static void check_block(Checker *c, BlockId id) {
+    const MachineFunction *code = c->code;
+    memcpy(c->state, c->entry_states[id], c->places * sizeof(Reg));
+    uint32_t edit = c->first_edits[id];
+    for (uint32_t position = c->positions[id] + 1;; position++) {
+        for (; edit < code->edits.count && code->edits.items[edit].position == position; edit++)
+            apply_edit(c, &code->edits.items[edit]);
+        if (position == code->count || code->insts[position].op == M_LABEL) break;
+        check_inst(c, position);
+    }
+    const Block *block = block_of(code->function, id);
+    for (uint32_t i = 0; i < block->successor_count; i++) {
+        BlockId next = successors_of(code->function, block)[i];
+        if (!block_of(code->function, next)->is_landing_pad) flow_to(c, next);
+    }
+}
+
+void check_allocation(const MachineFunction *code) {
+    Arena *arena = code->arena;
+    uint32_t blocks = code->function->blocks.count;
+    Checker c = {
+        .code = code,
+        .places = REGISTER_UNITS + 1, /* the one more is for slots that nothing writes */
+        .place_of_slot = NEW_UNSET(arena, uint32_t, code->function->slots.count),
+        .entry_states = NEW_ARRAY(arena, Reg *, blocks),
+        .positions = NEW_ARRAY(arena, uint32_t, blocks),
+        .first_edits = NEW_ARRAY(arena, uint32_t, blocks),
+        .stored_in = NEW_ARRAY(arena, IndexVector, code->classes.count),
+        .is_queued = NEW_ARRAY(arena, bool, blocks),
+    };
+    for (SlotId slot = 0; slot < code->function->slots.count; slot++) c.place_of_slot[slot] = REGISTER_UNITS;
+    FOR_EACH(edit, code->edits)
+        if (edit->to == NO_REGISTER && c.place_of_slot[edit->slot] == REGISTER_UNITS)
+            c.place_of_slot[edit->slot] = c.places++;
+    for (uint32_t position = 0, edit = 0; position < code->count; position++) {
+        while (edit < code->edits.count && code->edits.items[edit].position <= position) edit++;
+        if (code->insts[position].op != M_LABEL) continue;
+        c.positions[code->insts[position].ref.index] = position;
+        c.first_edits[code->insts[position].ref.index] = edit;
+    }
+    c.state = NEW_ARRAY(arena, Reg, c.places);
+    flow_to(&c, ENTRY_BLOCK);
+    for (uint32_t next = 0; next < c.work.count; next++) {
+        c.is_queued[c.work.items[next]] = false;
+        check_block(&c, c.work.items[next]);
+    }
+}

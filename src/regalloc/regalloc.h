@@ -1,0 +1,10 @@
+/* Register allocation: fills in each operand's real register, and lists the moves between instructions. */
+#pragma once
+#include "mir/mir.h"
+
+/* One pass. A region is a run of blocks that control enters only at the top; within it, values stay in registers.
+ * A value that two regions know is stored as it is defined, and loaded where a region needs it. */
+void allocate_fast(MachineFunction *code);
+
+/* Follows values through the allocated code, and fails with an internal error where a use may read another one. */
+void check_allocation(const MachineFunction *code);

@@ -1,0 +1,116 @@
+#include "select/selector.h"
+
+enum { SCRATCH_SIZE = 32 };
+
+Reg use(Selector *s, Value value) {
+    uint8_t *class = &s->code->classes.items[value];
+    if (*class) return value;
+    const Inst *inst = &s->insts[value];
+    unsigned wanted = s->target->class_of(inst->type, s->function->features);
+    if (!op_is(inst->op, FLOATING)) {
+        *class = (uint8_t)wanted;
+        return value;
+    }
+    Reg reg = new_reg(s, wanted);
+    PUSH(s->code->arena, s->pending, (PendingValue){value, reg});
+    return reg;
+}
+
+static NEVER_INLINE void make_room(Selector *s) {
+    size_t count = (size_t)(s->end - s->top), capacity = 2 * count + 16;
+    s->bottom = NEW_UNSET(s->code->arena, MInst, capacity);
+    s->end = s->bottom + capacity;
+    s->top = memcpy(s->end - count, s->top, count * sizeof(MInst));
+}
+
+MInst *emit(Selector *s, unsigned op) {
+    if (UNLIKELY(s->top == s->bottom)) make_room(s);
+    const InstrInfo *infos = s->code->infos;
+    unsigned upgrade = infos[op].upgrade;
+    MInst *inst = --s->top;
+    *inst = blank_inst(UNLIKELY(upgrade) && has_features(s->function, infos[upgrade].needs) ? upgrade : op);
+    return inst;
+}
+
+void emit_copy(Selector *s, Reg to, Value from) {
+    MInst *copy = emit(s, M_COPY);
+    copy->reg[0] = to;
+    copy->reg[1] = use(s, from);
+}
+
+static bool is_foldable_load(const Selector *s, Value value) {
+    return peek(s, value) == OP_LOAD && !s->code->classes.items[value];
+}
+
+void prefer_load_second(const Selector *s, Value *first, Value *second) {
+    if (is_foldable_load(s, *second) || !is_foldable_load(s, *first)) return;
+    Value load = *first;
+    *first = *second;
+    *second = load;
+}
+
+void use_or_fold(Selector *s, MInst *inst, unsigned position, Value value) {
+    const Inst *def = &s->insts[value];
+    bool is_pooled = def->op == OP_DATA || (def->op == OP_CONST && def->imm && !is_scalar_int(def->type));
+    if (is_pooled || is_foldable_load(s, value)) {
+        const OperandKind *memory = &s->target->isa->kinds[s->code->infos[inst->op + 1].operands[position].kind];
+        /* The twin may read less than the load did, for the low bytes come first, but never more. */
+        if (memory->bits <= total_bits(def->type) &&
+            (is_pooled || memory->alignment <= (uint64_t)1 << def->attribute)) {
+            inst->op++;
+            if (is_pooled)
+                set_pool(s, inst, value);
+            else
+                s->target->select_address(s, inst, def->arg[0], memory->bits / 8);
+            return;
+        }
+    }
+    inst->reg[position] = use(s, value);
+}
+
+static Ref own_label(Selector *s, uint32_t label) { return label_ref(s->function->id, label); }
+
+void set_pool(Selector *s, MInst *inst, Value constant) {
+    MachineFunction *code = s->code;
+    const Inst *def = &s->insts[constant];
+    size_t lane_size = lane_bytes(def->type), size = lane_size * type_lanes(def->type);
+    uint8_t *bytes = arena_allocate(code->arena, size);
+    for (unsigned lane = 0; lane < type_lanes(def->type); lane++)
+        for (size_t at = 0; at < lane_size; at += 8)
+            store_little(bytes + lane * lane_size + at, constant_word(def, lane, (unsigned)at / 8), MIN(lane_size, 8));
+    uint32_t *label = map_slot(code->arena, &s->pool_labels, (Text){(const char *)bytes, size});
+    if (!*label) {
+        *label = code->label_count++;
+        PUSH(code->arena, code->pool, (PoolEntry){*label, (uint32_t)size, bytes});
+    }
+    inst->ref = own_label(s, *label);
+}
+
+void set_table(Selector *s, MInst *inst) {
+    MachineFunction *code = s->code;
+    if (!code->tables.count || LAST(code->tables).block != s->block)
+        PUSH(code->arena, code->tables, (JumpTable){code->label_count++, s->block});
+    inst->ref = own_label(s, LAST(code->tables).label);
+}
+
+void set_scratch(Selector *s, MInst *inst) {
+    if (!s->scratch) s->scratch = add_slot(s->function, SCRATCH_SIZE, 8, SLOT_PLAIN);
+    inst->ref = slot_ref(s->scratch);
+}
+
+void set_home_of_result(Selector *s, MInst *inst, Reg result) {
+    EXTEND_TO(s->code->arena, s->homes, result);
+    SlotId *home = &s->homes.items[result];
+    if (!*home)
+        *home = add_slot(s->function, s->target->classes[s->code->classes.items[result]].spill_size, 8, SLOT_PLAIN);
+    inst->ref = slot_ref(*home);
+}
+
+void set_home(Selector *s, MInst *inst, Value value) {
+    if (s->insts[value].op == OP_UNDEF)
+        set_scratch(s, inst);
+    else if (op_is(s->insts[value].op, FLOATING))
+        set_pool(s, inst, value);
+    else
+        set_home_of_result(s, inst, use(s, value));
+}

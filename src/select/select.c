@@ -1,0 +1,202 @@
+#include "select/select.h"
+#include "select/selector.h"
+
+static void count_use(uint8_t *uses, Value value) { uses[value] += uses[value] < 2; }
+
+static uint8_t *count_uses(const Function *function) {
+    uint8_t *uses = NEW_ARRAY(function->arena, uint8_t, function->insts.count);
+    FOR_EACH(id, function->layout) {
+        const Block *block = block_of(function, *id);
+        for (Inst *inst = inst_of(function, block->first), *end = inst_of(function, block->end); inst < end; inst++) {
+            const OpInfo *info = op_info(inst->op);
+            if (info->traits & FLOATING) continue;
+            Operands operands = operands_of(function, inst);
+            for (uint32_t i = 0; i < operands.count; i++) count_use(uses, operands.items[i]);
+        }
+        for (uint32_t move = block->moves; move; move = function->moves.items[move].next)
+            count_use(uses, function->moves.items[move].value);
+    }
+    return uses;
+}
+
+static size_t emitted(const Selector *s) { return (size_t)(s->end - s->top); }
+
+/* The instructions of one rule were emitted first to last, but the array fills backwards. */
+static void reverse_since(Selector *s, size_t start) {
+    for (MInst *low = s->top, *high = s->end - start - 1; low < high; low++, high--) {
+        MInst held = *low;
+        *low = *high;
+        *high = held;
+    }
+}
+
+static bool lives_in_memory(const Selector *s, Reg reg) {
+    return !s->target->classes[s->code->classes.items[reg]].registers;
+}
+
+static inline void apply_rule(Selector *s, Value value, Reg result) {
+    const Inst *inst = &s->insts[value];
+    size_t start = emitted(s);
+    s->result = result;
+    if (LIKELY(s->target->select(s, value))) {
+        if (emitted(s) > start + 1) reverse_since(s, start);
+    } else if (inst->op == OP_COPY) {
+        emit_copy(s, result, inst->arg[0]);
+    } else if (inst->op == OP_UNDEF) {
+        if (!lives_in_memory(s, result)) emit(s, M_UNDEF)->reg[0] = result;
+    } else {
+        fail(s->function->trap, "internal error: no rule selects %s on %s", operation_name(s->target, inst->op),
+             type_name(s->code->arena, inst->type));
+    }
+}
+
+/* Constants and addresses come before the rule that reads them, so that nothing falls between its instructions. */
+static inline void select_pending(Selector *s) {
+    while (s->pending.count) {
+        PendingValue next = s->pending.items[--s->pending.count];
+        apply_rule(s, next.value, next.reg);
+    }
+}
+
+static void select_value(Selector *s, Value value, Reg result) {
+    apply_rule(s, value, result);
+    select_pending(s);
+}
+
+/* `unwound` picks the phis of a landing pad, or all the others. */
+static void select_moves(Selector *s, const Block *block, bool unwound) {
+    for (uint32_t index = block->moves; index; index = s->function->moves.items[index].next) {
+        PhiMove move = s->function->moves.items[index];
+        if (!(s->insts[move.phi].flags & INST_UNWOUND) == unwound) continue;
+        s->insts[s->spare] = (Inst){.op = OP_COPY, .type = s->insts[move.phi].type, .arg = {move.value}};
+        s->barrier = block->end; /* a copy folds no load */
+        select_value(s, op_is(s->insts[move.value].op, FLOATING) ? move.value : s->spare, use(s, move.phi));
+    }
+}
+
+static void select_jump(Selector *s, BlockId to) {
+    s->taken = label_ref(s->function->id, to);
+    s->insts[s->spare] = (Inst){.op = OP_JUMP};
+    apply_rule(s, s->spare, 0);
+}
+
+static inline void find_barrier(Selector *s, Value before) {
+    if (s->barrier < before) return;
+    Value at = before;
+    while (at > s->first && !has_effect(&s->insts[at - 1])) at--;
+    s->barrier = at - 1;
+}
+
+static bool ends_control(const Inst *inst) {
+    return inst->op == OP_CALL || inst->op == OP_TRAP || inst->op == OP_UBSAN_TRAP || inst->op == OP_LONGJMP;
+}
+
+static void select_terminator(Selector *s, const Block *block, BlockId next) {
+    Value value = block->end - 1;
+    const BlockId *successors = successors_of(s->function, block);
+    switch (s->insts[value].op) {
+    case OP_JUMP:
+        if (successors[0] != next) select_jump(s, successors[0]);
+        return;
+    case OP_RETURN:
+        select_listed(s, value);
+        select_pending(s);
+        return;
+    case OP_UNREACHABLE:
+        if (function_flags(s->function) & ATTR_NAKED || (value > block->first && ends_control(&s->insts[value - 1])))
+            return;
+        break;
+    case OP_BRANCH:
+        if (successors[1] != next) select_jump(s, successors[1]);
+        s->taken = label_ref(s->function->id, successors[0]);
+        break;
+    default: break;
+    }
+    find_barrier(s, value);
+    select_value(s, value, 0);
+}
+
+static bool unwinds(const Inst *inst) {
+    return (inst->op == OP_CALL || inst->op == OP_ASM) && inst->signature->landing_pad;
+}
+
+static void select_block(Selector *s, BlockId id, BlockId next) {
+    const Block *block = block_of(s->function, id);
+    s->block = id;
+    s->first = block->first;
+    s->size = block->end - block->first;
+    s->barrier = block->end;
+    select_terminator(s, block, next);
+    if (block->moves) select_moves(s, block, false);
+
+    Value landing = 0;
+    for (Value value = block->end - 1; value-- > block->first;) {
+        const Inst *inst = &s->insts[value];
+        unsigned traits = op_info(inst->op)->traits;
+        if (!s->code->classes.items[value]) {
+            if (!(traits & EFFECT) && !(inst->flags & INST_VOLATILE)) continue;
+            if (inst->type && inst->op != OP_STORE) use(s, value);
+        }
+        if (traits & (VARIADIC | PINNED) && inst->op < OP_TARGET && inst->op != OP_COPY) {
+            if (inst->op == OP_LANDING) landing = value;
+            if (traits & PINNED || inst->op == OP_LANDING) continue;
+            select_listed(s, value);
+            select_pending(s);
+            if (unwinds(inst)) select_moves(s, block, true);
+            continue;
+        }
+        find_barrier(s, value);
+        select_value(s, value, value);
+    }
+    /* The unwinder's registers must be named before the copies of phis use any. */
+    if (landing) select_listed(s, landing);
+    emit(s, M_LABEL)->ref = label_ref(s->function->id, id);
+}
+
+/* For each block: its only predecessor plus 1, 0 for none, or UINT32_MAX for several. */
+static uint32_t *find_only_predecessors(const Function *function) {
+    uint32_t *only = NEW_ARRAY(function->arena, uint32_t, function->blocks.count);
+    FOR_EACH(id, function->layout) {
+        const Block *block = block_of(function, *id);
+        for (uint32_t i = 0; i < block->successor_count; i++) {
+            uint32_t *entry = &only[successors_of(function, block)[i]];
+            *entry = !*entry || *entry == *id + 1 ? *id + 1 : UINT32_MAX;
+        }
+    }
+    return only;
+}
+
+MachineFunction *select_instructions(Function *function) {
+    Arena *arena = function->arena;
+    const Target *target = target_of(function);
+    MachineFunction *code = NEW(arena, MachineFunction);
+    *code = (MachineFunction){.function = function,
+                              .target = target,
+                              .infos = target->isa->instrs,
+                              .arena = arena,
+                              .label_count = function->blocks.count};
+    Value spare = append_inst(function, (Inst){0});
+    Selector s = {.function = function,
+                  .insts = function->insts.items,
+                  .code = code,
+                  .target = target,
+                  .uses = count_uses(function),
+                  .spare = spare};
+    size_t values = function->insts.count, capacity = values + function->layout.count;
+    RESERVE(arena, code->classes, values + values / 2);
+    memset(code->classes.items, 0, values);
+    code->classes.count = (uint32_t)values;
+    s.bottom = NEW_UNSET(arena, MInst, capacity);
+    s.top = s.end = s.bottom + capacity;
+
+    const uint32_t *only_predecessors = find_only_predecessors(function);
+    const BlockId *layout = function->layout.items;
+    for (uint32_t i = function->layout.count; i--;) {
+        select_block(&s, layout[i], i + 1 < function->layout.count ? layout[i + 1] : ENTRY_BLOCK);
+        if (!i || only_predecessors[layout[i]] != layout[i - 1] + 1 || block_of(function, layout[i])->is_landing_pad)
+            s.top->flags = M_STARTS_REGION;
+    }
+    code->insts = s.top;
+    code->count = (uint32_t)emitted(&s);
+    return code;
+}

@@ -1,0 +1,78 @@
+/* What the generated matcher calls. Selection walks each block backwards, so a value is selected only if something
+ * after it asked for its register; one that was folded into its user is never asked for. */
+#pragma once
+#include "mir/mir.h"
+
+typedef struct PendingValue {
+    Value value;
+    Reg reg;
+} PendingValue;
+
+struct Selector {
+    Function *function;
+    Inst *insts;
+    MachineFunction *code;
+    const Target *target;
+    uint8_t *uses; /* of each value, counted up to 2 */
+
+    BlockId block;
+    Value first, size; /* of the block */
+    Value barrier;     /* the last instruction with an effect before the one being selected */
+    Reg result;        /* where the rule must leave its value; a Value is its own Reg */
+    Ref taken;         /* the label that a branch goes to */
+
+    /* Instructions are written from `end` down to `bottom`. */
+    MInst *bottom, *top, *end;
+    VECTOR(PendingValue) pending; /* floating values that the current rule reads */
+    Value spare;                  /* an instruction to fill in, to select what the IR does not hold */
+    IndexVector homes;            /* the slot of each Reg that lives in memory */
+    SlotId scratch;
+    Map pool_labels;
+};
+
+/* The operation of a value that may be folded into the instruction being selected, or OP_NONE. */
+static inline unsigned peek(const Selector *s, Value value) {
+    const Inst *inst = &s->insts[value];
+    unsigned traits = op_info(inst->op)->traits;
+    if (traits & FLOATING) return inst->op;
+    if (s->uses[value] != 1 || value - s->first >= s->size || traits & (PINNED | EFFECT) || inst->flags & INST_VOLATILE)
+        return OP_NONE;
+    return inst->op == OP_LOAD && value < s->barrier ? OP_NONE : inst->op;
+}
+
+/* For address modes, whose arithmetic costs nothing to repeat. */
+static inline unsigned peek_shared(const Selector *s, Value value) {
+    const Inst *inst = &s->insts[value];
+    return value - s->first < s->size || op_is(inst->op, FLOATING) ? inst->op : OP_NONE;
+}
+
+static inline Reg new_reg(Selector *s, unsigned class) {
+    PUSH(s->code->arena, s->code->classes, (uint8_t) class);
+    return s->code->classes.count - 1;
+}
+
+/* Asks for a value in a register. */
+Reg use(Selector *s, Value value);
+/* Appends to the current rule's instructions. The result is good until the next call. */
+MInst *emit(Selector *s, unsigned op);
+void emit_copy(Selector *s, Reg to, Value from);
+
+/* Fills a source that may be a register or memory: with a load's address where that load can be folded. */
+void use_or_fold(Selector *s, MInst *inst, unsigned position, Value value);
+void prefer_load_second(const Selector *s, Value *first, Value *second);
+
+static inline void set_reference(MInst *inst, const Inst *symbol, unsigned modifier) {
+    inst->ref = with_modifier(symbol->ref, modifier);
+    inst->disp += (int32_t)symbol->imm;
+}
+
+/* These make the instruction address a constant in memory, the block's jump table, a slot for use within one rule, or
+ * the slot of a value that no register holds. */
+void set_pool(Selector *s, MInst *inst, Value constant);
+void set_table(Selector *s, MInst *inst);
+void set_scratch(Selector *s, MInst *inst);
+void set_home(Selector *s, MInst *inst, Value value);
+void set_home_of_result(Selector *s, MInst *inst, Reg result);
+
+/* select_calls.c: the instructions whose operands are a list. */
+void select_listed(Selector *s, Value value);
