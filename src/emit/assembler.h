@@ -1,0 +1,35 @@
+/* The assembler for inline and module-level assembly: statements, labels, expressions and the common directives.
+ * The target turns each instruction into a row of its table. Text beyond all that fails with `needs_assembler` set. */
+#pragma once
+#include "emit/emitter.h"
+
+struct Assembler {
+    Emitter *e;
+    Text statement;
+    bool is_intel;
+    Map labels; /* .L names that this text defines: a label plus 1 */
+    VECTOR(SectionSpec) pushed;
+    SectionSpec previous;
+};
+
+void assemble(Emitter *e, Text text);
+
+/* Fails at the current statement. */
+_Noreturn void beyond_assembler(const Assembler *a);
+
+/* Takes from the front of `rest` what stands before the first comma outside brackets and quotes. */
+Text next_operand(Text *rest);
+
+/* asm_expression.c: takes an expression from the front of `text`. What follows a symbol's '@' goes to `modifier`; where
+ * that is null, none is allowed. */
+LinkValue parse_asm_expression(Assembler *a, Text *text, Text *modifier);
+/* All of `text`, with no symbol in it. */
+int64_t parse_asm_number(Assembler *a, Text text);
+/* A name, quoted or not, or nothing. */
+Text take_asm_name(Text *text);
+/* The label that a numbered one such as "1:" has behind or ahead of this point. */
+uint32_t *numbered_label(Assembler *a, Text digits, bool is_ahead);
+
+/* asm_directives.c */
+void assemble_directive(Assembler *a, Text name, Text operands);
+Declaration *declare_symbol(Assembler *a, Text name);

@@ -1,0 +1,107 @@
+#include "emit/emitter.h"
+
+#include <elf.h>
+
+enum { DEFAULT_PRIORITY = 65535 };
+
+/* In memory the lanes of a vector are packed, bit after bit. */
+static void emit_lanes(Emitter *e, Type type, const uint8_t *lanes) {
+    size_t bits = type_bits(type), stride = lane_bytes(type);
+    uint8_t *out = memset(buffer_extend(&e->piece->bytes, store_size(type)), 0, store_size(type));
+    for (size_t lane = 0; lane < type_lanes(type); lane++) {
+        if (bits % 8 == 0) memcpy(out + lane * bits / 8, lanes + lane * stride, bits / 8);
+        for (size_t bit = 0, at = lane * bits; bits % 8 && bit < bits; bit++, at++)
+            out[at / 8] |= (uint8_t)((lanes[lane * stride + bit / 8] >> bit % 8 & 1) << at % 8);
+    }
+}
+
+static void emit_simple(Emitter *e, const Constant *constant) {
+    Trap *trap = e->arena->trap;
+    Type type = constant->type->type;
+    if (!is_vector(type) && type_bits(type) <= 64) {
+        LinkValue value = evaluate_constant(trap, constant);
+        if (!value.plus.kind) value.offset &= (int64_t)low_mask(type_bits(type));
+        emit_value(e, value, store_size(type));
+        return;
+    }
+    uint8_t *lanes = arena_zeroed(e->arena, (size_t)lane_bytes(type) * type_lanes(type));
+    if (constant_to_lanes(trap, constant, lanes)) {
+        emit_lanes(e, type, lanes);
+        return;
+    }
+    if ((constant->kind != CONSTANT_LIST && constant->kind != CONSTANT_SPLAT) || type_bits(type) % 8)
+        evaluate_constant(trap, constant); /* refuses it */
+    for (unsigned lane = 0; lane < type_lanes(type); lane++)
+        emit_simple(e, constant->operands[constant->kind == CONSTANT_LIST ? lane : 0]);
+}
+
+/* Members nest no deeper than their types, which are limited. */
+void emit_constant(Emitter *e, const Constant *constant) {
+    const SourceType *type = constant->type;
+    require_sized(e->arena->trap, type);
+    Buffer *bytes = &e->piece->bytes;
+    uint64_t start = bytes->count;
+    if (constant->kind == CONSTANT_ZERO || constant->kind == CONSTANT_UNDEF) {
+        /* all padding */
+    } else if (!is_aggregate(type)) {
+        emit_simple(e, constant);
+    } else if (constant->kind == CONSTANT_BYTES) {
+        put_bytes(bytes, constant->bytes, type->size);
+    } else {
+        if (constant->kind != CONSTANT_LIST) evaluate_constant(e->arena->trap, constant); /* refuses it */
+        check_members(e->arena->trap, constant);
+        for (uint32_t i = 0; i < constant->count; i++) {
+            put_zeros(bytes, start + member_offset(type, i) - bytes->count);
+            emit_constant(e, constant->operands[i]);
+        }
+    }
+    put_zeros(bytes, start + type->size - bytes->count);
+}
+
+void emit_variable(Emitter *e) {
+    const Global *global = module_global(e->module, e->owner);
+    Trap *trap = e->arena->trap;
+    require_sized(trap, global->type);
+    if (!same_type(global->type, global->value->type))
+        fail(trap, "the initializer of '@%.*s' has another type", TEXT_ARG(global->name));
+    if (global->linkage == LINKAGE_COMMON) return;
+    Content content = content_of(trap, e->module, global);
+    switch_section(e, section_for(e->arena, e->options, global, content, true));
+    emit_alignment(e, content == CONTENT_STRING ? 1 : variable_alignment(global));
+    begin_symbol(e);
+    if (e->piece->section.type == SHT_NOBITS)
+        emit_zeros(e, global->type->size);
+    else
+        emit_constant(e, global->value);
+    if (!global->type->size && !global->section.size) emit_zeros(e, 1); /* so that its address is its own */
+    end_symbol(e);
+}
+
+bool lists_structors(const Global *global) {
+    return global->value && (text_is(global->name, "llvm.global_ctors") || text_is(global->name, "llvm.global_dtors"));
+}
+
+/* Each entry is a priority, a function, and perhaps a global whose comdat the entry joins. */
+void emit_structors(Emitter *e) {
+    const Global *list = module_global(e->module, e->owner);
+    Trap *trap = e->arena->trap;
+    unsigned size = e->module->layout.pointer_bits / 8;
+    for (uint32_t i = 0; list->value->kind == CONSTANT_LIST && i < list->value->count; i++) {
+        const Constant *entry = list->value->operands[i];
+        if (entry->kind == CONSTANT_ZERO) break;
+        if (entry->kind != CONSTANT_LIST || entry->count < 2)
+            fail(trap, "an entry of %.*s needs a priority and a function", TEXT_ARG(list->name));
+        uint64_t priority = (uint32_t)evaluate_constant(trap, entry->operands[0]).offset;
+        LinkValue function = evaluate_constant(trap, entry->operands[1]);
+        Ref key = entry->count > 2 ? evaluate_constant(trap, entry->operands[2]).plus : (Ref){0};
+        if (!function.plus.kind) break;
+        if (key.kind && !is_emitted(module_global(e->module, key.owner))) continue;
+        Text name = text_is(list->name, "llvm.global_ctors") ? TEXT(".init_array") : TEXT(".fini_array");
+        SectionSpec section = section_named(
+            priority < DEFAULT_PRIORITY ? arena_format(e->arena, "%.*s.%u", TEXT_ARG(name), (unsigned)priority) : name);
+        if (key.kind) section.comdat = module_global(e->module, key.owner)->comdat;
+        switch_section(e, section);
+        emit_alignment(e, size);
+        emit_value(e, function, size);
+    }
+}

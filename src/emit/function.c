@@ -1,0 +1,118 @@
+#include "emit/emitter.h"
+
+static bool is_label_of(const MInst *inst, Ref target) { return inst->op == M_LABEL && same_ref(inst->ref, target); }
+
+/* Selection ends a block in a conditional branch and a jump. Where the branch leads to the next block, its opposite
+ * does the work of both. Returns whether the jump is then done. */
+static bool merge_with_jump(const Emitter *e, MInst *branch) {
+    const MachineFunction *code = e->code;
+    const MInst *jump = branch + 1;
+    if (branch + 2 >= code->insts + code->count || !is_label_of(branch + 2, branch->ref)) return false;
+    if ((e->infos[jump->op].traits & (INSTR_BRANCH | INSTR_ENDS)) != (INSTR_BRANCH | INSTR_ENDS) ||
+        !e->target->invert_branch(branch))
+        return false;
+    branch->ref = jump->ref;
+    return true;
+}
+
+static void emit_listed(Emitter *e, MInst *inst) {
+    BlockId pad = operand_list(e->code, inst)->signature->landing_pad;
+    uint32_t start = pad ? label_here(e).index : 0;
+    if (inst->op == M_ASM)
+        emit_inline_asm(e, inst);
+    else if (inst->op != M_DEFINE)
+        e->target->finish_inst(e, inst);
+    if (!pad) return;
+    CallSite site = {start, label_here(e).index, pad};
+    PUSH(e->arena, e->call_sites, site);
+}
+
+static void emit_body(Emitter *e) {
+    MachineFunction *code = e->code;
+    const Target *target = e->target;
+    const Edit *edit = code->edits.items;
+    uint32_t edits_left = code->edits.count;
+    for (uint32_t position = 0; position < code->count; position++) {
+        for (; edits_left && edit->position <= position; edit++, edits_left--)
+            target->emit_move(e, edit->class, edit->to, edit->from, edit->slot);
+        MInst *inst = &code->insts[position];
+        if (inst->op == M_LABEL) {
+            bind_label(e, inst->ref.index);
+        } else if (inst->flags & M_HAS_LIST) {
+            e->is_last_inst = position + 1 == code->count;
+            emit_listed(e, inst);
+        } else if (inst->op >= M_TARGET) {
+            if (e->infos[inst->op].traits & INSTR_BRANCH) position += merge_with_jump(e, inst);
+            target->finish_inst(e, inst);
+        } else if (inst->op == M_COPY && inst->phys[0] != inst->phys[1]) {
+            target->emit_move(e, code->classes.items[inst->reg[0]], inst->phys[0], inst->phys[1], 0);
+        }
+    }
+}
+
+static void emit_tables(Emitter *e) {
+    const MachineFunction *code = e->code;
+    if (!code->pool.count && !code->tables.count) return;
+    switch_section(e, section_for(e->arena, e->options, code->function->global, CONTENT_CONSTANT, false));
+    FOR_EACH(entry, code->pool) {
+        emit_alignment(e, entry->size);
+        bind_label(e, entry->label);
+        put_bytes(&e->piece->bytes, entry->bytes, entry->size);
+    }
+    FOR_EACH(table, code->tables) {
+        const Block *block = block_of(code->function, table->block);
+        emit_alignment(e, 4);
+        bind_label(e, table->label);
+        for (uint32_t i = 0; i < block->successor_count; i++)
+            emit_value(
+                e, (LinkValue){own_label(e, successors_of(code->function, block)[i]), own_label(e, table->label), 0},
+                4);
+    }
+}
+
+static void print_unwind_start(Emitter *e, const Global *global) {
+    put_string(&e->text, "\t.cfi_startproc\n");
+    if (e->exception_table == NO_LABEL) return;
+    put_format(&e->text, "\t.cfi_personality %d, ", EH_INDIRECT_RELATIVE);
+    print_symbol(e, &e->text, global_ref(global->personality_cell));
+    put_format(&e->text, "\n\t.cfi_lsda %d, ", EH_RELATIVE);
+    print_symbol(e, &e->text, own_label(e, e->exception_table));
+    put_byte(&e->text, '\n');
+}
+
+void emit_function(Emitter *e, MachineFunction *code) {
+    Function *function = e->function = code->function;
+    const Global *global = function->global;
+    uint32_t flags = function_flags(function);
+    e->code = code;
+    RESERVE(e->arena, e->labels, code->label_count + 4);
+    memset(e->labels.items, 0, code->label_count * sizeof(OpenLabel));
+    e->labels.count = code->label_count;
+    e->wants_unwind_info = flags & ATTR_UWTABLE || !(flags & ATTR_NOUNWIND) || global->personality;
+    if (global->personality) e->exception_table = new_label(e);
+    e->target->lay_out_frame(code);
+
+    switch_section(e, section_for(e->arena, e->options, global, CONTENT_CODE, true));
+    RESERVE(e->arena, e->piece->bytes, (size_t)code->count * 4 + LONGEST_INSTRUCTION);
+    RESERVE(e->arena, e->piece->gaps, function->layout.count);
+    RESERVE(e->arena, e->piece->fixups, code->lists.count + 4);
+    uint64_t usual_alignment =
+        flags & ATTR_OPTSIZE ? MAX(e->target->code_alignment_factor, 2U) : e->target->function_alignment;
+    emit_alignment(e, MAX(global->alignment, usual_alignment));
+    if (global->prefix) emit_constant(e, global->prefix);
+    begin_symbol(e);
+    if (e->as_text && e->wants_unwind_info) print_unwind_start(e, global);
+    uint32_t start = global->personality ? label_here(e).index : 0;
+    if (global->prologue) emit_constant(e, global->prologue);
+    if (e->as_text) flush_data(e);
+    if (!(flags & ATTR_NAKED)) e->target->emit_prologue(e);
+    emit_body(e);
+    /* The address of a block that was dropped may still be taken. */
+    for (BlockId id = 0; function->layout.count < function->blocks.count && id < function->blocks.count; id++)
+        if (!e->labels.items[id].piece) bind_label(e, id);
+    uint32_t end = global->personality ? label_here(e).index : 0;
+    end_symbol(e);
+    if (e->as_text && e->wants_unwind_info) put_string(&e->text, "\t.cfi_endproc\n");
+    emit_tables(e);
+    if (global->personality) emit_exception_table(e, start, end);
+}

@@ -1,0 +1,106 @@
+#include "emit/unit.h"
+
+#include <elf.h>
+
+enum { WRITABLE = SHF_ALLOC | SHF_WRITE };
+
+/* The first rows are in the order of Content. */
+static const struct {
+    char name[20];
+    uint32_t type, flags;
+} known_sections[] = {
+    {".text", SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR},
+    {".rodata", SHT_PROGBITS, SHF_ALLOC},
+    {".rodata.str1.1", SHT_PROGBITS, SHF_ALLOC | SHF_MERGE | SHF_STRINGS},
+    {".data.rel.ro", SHT_PROGBITS, WRITABLE},
+    {".data", SHT_PROGBITS, WRITABLE},
+    {".bss", SHT_NOBITS, WRITABLE},
+    {".tdata", SHT_PROGBITS, WRITABLE | SHF_TLS},
+    {".tbss", SHT_NOBITS, WRITABLE | SHF_TLS},
+    {".gcc_except_table", SHT_PROGBITS, SHF_ALLOC},
+    {".init_array", SHT_INIT_ARRAY, WRITABLE},
+    {".fini_array", SHT_FINI_ARRAY, WRITABLE},
+    {".preinit_array", SHT_PREINIT_ARRAY, WRITABLE},
+    {".init", SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR},
+    {".fini", SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR},
+    {".note.GNU-stack", SHT_PROGBITS, 0},
+    {".note", SHT_NOTE, 0},
+};
+
+SectionSpec section_named(Text name) {
+    for (size_t i = 0; i < COUNT_OF(known_sections); i++) {
+        Text rest = name;
+        if (text_strip(&rest, known_sections[i].name) && (!rest.size || rest.data[0] == '.'))
+            return (SectionSpec){.name = name, .type = known_sections[i].type, .flags = known_sections[i].flags};
+    }
+    return (SectionSpec){.name = name, .type = SHT_PROGBITS};
+}
+
+SectionSpec section_for(Arena *arena, const OutputOptions *options, const Global *owner, Content content, bool is_own) {
+    SectionSpec spec = {text_of(known_sections[content].name), known_sections[content].type, content == CONTENT_STRING,
+                        known_sections[content].flags, owner->comdat};
+    bool is_retained = is_own && owner->is_retained;
+    if (is_own && owner->section.size) {
+        spec = section_named(owner->section);
+        spec.flags |= map_get(&options->section_flags, owner->section) - 1;
+        spec.comdat = owner->comdat;
+        return spec;
+    }
+    if (is_retained) spec.flags |= SHF_GNU_RETAIN;
+    bool wants_own = owner->kind == GLOBAL_FUNCTION ? options->function_sections : options->data_sections;
+    if (owner->comdat || is_retained || (wants_own && content != CONTENT_STRING))
+        spec.name = arena_format(arena, "%.*s.%.*s", TEXT_ARG(spec.name), TEXT_ARG(symbol_name(arena, owner)));
+    return spec;
+}
+
+typedef struct Traits {
+    bool has_nonzero, has_address;
+} Traits;
+
+static void inspect(Trap *trap, const Constant *constant, Traits *traits, unsigned depth) {
+    if (depth > MAX_NESTING) fail(trap, "a constant holds itself, or nests more than %d deep", MAX_NESTING);
+    traits->has_address |= constant->kind == CONSTANT_GLOBAL;
+    traits->has_nonzero |= constant->kind >= CONSTANT_GLOBAL || (constant->kind == CONSTANT_SMALL && constant->small);
+    if (constant->kind == CONSTANT_BYTES) {
+        size_t size = constant->count ? (size_t)constant->count * lane_bytes(constant->type->element->type)
+                                      : lane_bytes(constant->type->type) * is_simple(constant->type->type);
+        for (size_t i = 0; i < size && !traits->has_nonzero; i++) traits->has_nonzero = constant->bytes[i];
+    }
+    for (uint32_t i = 0; constant->operands && i < constant->count && !traits->has_address; i++)
+        inspect(trap, constant->operands[i], traits, depth + 1);
+}
+
+static bool is_mergeable_string(const Global *global) {
+    const Constant *value = global->value;
+    return global->has_unnamed_address && global->linkage == LINKAGE_PRIVATE && global->alignment <= 1 &&
+           !global->section.size && !global->comdat && value->kind == CONSTANT_BYTES &&
+           value->type->shape == SHAPE_ARRAY && value->type->element->type == TYPE_I8 && value->count &&
+           memchr(value->bytes, 0, value->count) == value->bytes + value->count - 1;
+}
+
+Content content_of(Trap *trap, const Module *module, const Global *global) {
+    if (global->kind == GLOBAL_FUNCTION) return CONTENT_CODE;
+    if (global->is_constant && !global->tls_model && is_mergeable_string(global)) return CONTENT_STRING;
+    Traits traits = {0};
+    inspect(trap, global->value, &traits, 0);
+    if (!traits.has_nonzero && global->section.size && section_named(global->section).type != SHT_NOBITS)
+        traits.has_nonzero = true;
+    if (traits.has_nonzero && global->section.size && section_named(global->section).type == SHT_NOBITS)
+        fail(trap, "'@%.*s' is not zero, but its section holds only zeros", TEXT_ARG(global->name));
+    if (global->tls_model) return traits.has_nonzero ? CONTENT_THREAD_DATA : CONTENT_THREAD_ZERO;
+    if (global->is_constant)
+        return traits.has_address && (module->is_pic || !global->section.size) ? CONTENT_RELOCATED_CONSTANT
+                                                                               : CONTENT_CONSTANT;
+    return traits.has_nonzero ? CONTENT_DATA : CONTENT_ZERO;
+}
+
+void plan_sections(const Module *module, OutputOptions *options) {
+    FOR_EACH(entry, module->globals) {
+        const Global *global = *entry;
+        if (!global->section.size || !is_emitted(global) || global->kind > GLOBAL_VARIABLE) continue;
+        uint32_t *flags = map_slot(module->arena, &options->section_flags, global->section);
+        uint32_t needed = known_sections[content_of(module->arena->trap, module, global)].flags |
+                          (global->is_retained ? SHF_GNU_RETAIN : 0);
+        *flags = ((*flags ? *flags - 1 : 0) | needed) + 1;
+    }
+}

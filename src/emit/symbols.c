@@ -1,0 +1,45 @@
+#include "emit/unit.h"
+
+enum { LARGE_VARIABLE_ALIGNMENT = 16 };
+
+bool is_emitted(const Global *global) {
+    return global->is_defined && global->linkage != LINKAGE_AVAILABLE_EXTERNALLY && !global->is_intrinsic &&
+           !text_is(global->section, "llvm.metadata");
+}
+
+Text symbol_name(Arena *arena, const Global *global) {
+    Text name = global->name;
+    if (text_strip(&name, "\1") || global->linkage != LINKAGE_PRIVATE) return name;
+    char *prefixed = arena_allocate(arena, name.size + 2);
+    prefixed[0] = '.';
+    prefixed[1] = 'L';
+    memcpy(prefixed + 2, name.data, name.size);
+    return (Text){prefixed, name.size + 2};
+}
+
+bool has_local_alias(const Module *module, const Global *global) {
+    return module->is_pic && !module->is_pie && global->is_dso_local && is_emitted(global) &&
+           global->linkage == LINKAGE_EXTERNAL && global->visibility == VISIBILITY_DEFAULT && !global->comdat &&
+           !global->tls_model && global->kind != GLOBAL_IFUNC;
+}
+
+GlobalId resolve_alias(const Module *module, const Global *alias, int64_t *offset) {
+    Trap *trap = module->arena->trap;
+    trap->position = alias->position;
+    const Global *at = alias;
+    for (unsigned depth = 0; depth < MAX_NESTING; depth++) {
+        LinkValue value = evaluate_constant(trap, at->value);
+        if (value.plus.kind != REF_GLOBAL || value.minus.kind) break;
+        *offset = wrapping_add(*offset, value.offset);
+        at = module_global(module, value.plus.owner);
+        if (!is_emitted(at) || at->linkage == LINKAGE_COMMON) break;
+        if (at->kind <= GLOBAL_VARIABLE) return value.plus.owner;
+    }
+    fail(trap, "'@%.*s' must lead to a function or a variable that this module defines", TEXT_ARG(alias->name));
+}
+
+uint64_t variable_alignment(const Global *global) {
+    if (global->alignment) return global->alignment;
+    return global->type->size > LARGE_VARIABLE_ALIGNMENT ? MAX(global->type->alignment, LARGE_VARIABLE_ALIGNMENT)
+                                                         : global->type->alignment;
+}

@@ -1,0 +1,105 @@
+/* A unit is what one global compiles to: pieces of sections, with labels and fixups. A worker makes it alone, and it
+ * gets its addresses only when the units are joined. */
+#pragma once
+#include "target/target.h"
+
+typedef struct OutputOptions {
+    bool as_text;
+    bool function_sections, data_sections;
+    Map section_flags; /* of each section that the module names: the union of what its members need, plus 1 */
+} OutputOptions;
+
+/* With ELF's types and flags. */
+typedef struct SectionSpec {
+    Text name;
+    uint32_t type, entry_size;
+    uint64_t flags;
+    uint32_t comdat; /* as in a Global */
+} SectionSpec;
+
+/* With `type` 0, `size` bytes that hold target - minus + addend. Otherwise one of the target's relocations. */
+typedef struct Fixup {
+    uint32_t offset;
+    uint16_t type;
+    uint8_t size;
+    Ref target, minus;
+    int64_t addend;
+} Fixup;
+
+typedef VECTOR(Fixup) FixupVector;
+
+typedef struct Piece {
+    SectionSpec section;
+    uint64_t alignment;
+    uint64_t size;
+    uint8_t *bytes; /* null for a section that takes no room in the file */
+    Fixup *fixups;
+    uint32_t fixup_count;
+    uint32_t section_index; /* these two are set when the units are joined */
+    uint64_t offset;
+} Piece;
+
+typedef struct Label {
+    uint32_t piece, offset;
+} Label;
+
+enum { NO_LABEL = UINT32_MAX };
+
+/* What assembly text says about a symbol. Binding, type and visibility are ELF's, plus 1, or 0 where it is silent. */
+typedef struct Declaration {
+    Text name;
+    uint32_t label, end_label; /* where it is defined, and where its size is measured to */
+    uint8_t binding, type, visibility;
+    uint64_t size;
+} Declaration;
+
+typedef struct Unit {
+    Piece *pieces;
+    Label *labels;
+    Text *names; /* see REF_NAME */
+    Declaration *declarations;
+    uint32_t piece_count, label_count, name_count, declaration_count;
+    uint32_t symbol_label; /* where the global starts; NO_LABEL for a unit that defines none */
+    uint64_t symbol_size;
+    bool has_unwind_info;
+    Text unwind_instructions;
+    uint32_t exception_table;   /* a label */
+    const GlobalId *references; /* that `text` makes to what the module does not define */
+    uint32_t reference_count;
+    Text text; /* all of the unit, where the output is assembly */
+} Unit;
+
+/* sections.c */
+typedef enum Content {
+    CONTENT_CODE,
+    CONTENT_CONSTANT,
+    CONTENT_STRING,
+    CONTENT_RELOCATED_CONSTANT,
+    CONTENT_DATA,
+    CONTENT_ZERO,
+    CONTENT_THREAD_DATA,
+    CONTENT_THREAD_ZERO,
+    CONTENT_EXCEPTION_TABLE
+} Content;
+
+/* The section for something that belongs to `owner`. Only with `is_own` does the owner's stated section count. */
+SectionSpec section_for(Arena *arena, const OutputOptions *options, const Global *owner, Content content, bool is_own);
+/* The type and flags that a section has by its name alone. */
+SectionSpec section_named(Text name);
+Content content_of(Trap *trap, const Module *module, const Global *global);
+void plan_sections(const Module *module, OutputOptions *options);
+
+/* symbols.c */
+/* Whether the global is output at all. */
+bool is_emitted(const Global *global);
+Text symbol_name(Arena *arena, const Global *global);
+uint64_t variable_alignment(const Global *global);
+/* Whether references may skip a global symbol, which a shared library's linker would take for preemptible. */
+bool has_local_alias(const Module *module, const Global *global);
+/* The function or variable that an alias or an ifunc comes down to. */
+GlobalId resolve_alias(const Module *module, const Global *alias, int64_t *offset);
+
+/* elf.c and text.c: the file's contents, as chunks. `units` has an entry for each global, perhaps null, and a spare
+ * one. */
+TextVector write_object(const Module *module, Unit **units);
+TextVector write_assembly(const Module *module, Unit *const *units);
