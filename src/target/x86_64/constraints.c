@@ -1,0 +1,146 @@
+/* GCC's constraints and operand modifiers for inline assembly. */
+#include "target/x86_64/x86.h"
+
+/* {name}: a register, a place on the x87 stack, or a flag. */
+static bool read_named(Text name, AsmChoice *choice) {
+    unsigned bits = 0;
+    if (text_strip(&name, "@cc")) {
+        int condition = x86_find_condition(name);
+        *choice = (AsmChoice){.is_flag = true, .condition = (uint8_t)condition};
+        return condition >= 0;
+    }
+    if (text_strip(&name, "st")) {
+        *choice = (AsmChoice){.stacked = true, .depth = name.size == 3 ? name.data[1] & 7 : 0};
+        return !name.size || name.size == 3;
+    }
+    PhysReg reg = x86_find_register(name, &bits);
+    if (text_strip(&name, "zmm"))
+        reg = x86_find_register(
+            text_of((char[8]){'x', 'm', 'm', name.size ? name.data[0] : '\0', name.size > 1 ? name.data[1] : '\0'}),
+            &bits);
+    if (reg != NO_REGISTER) choice->registers = REG_BIT(reg % HIGH_BYTES);
+    return reg != NO_REGISTER;
+}
+
+bool x86_read_constraint(const Function *function, Text *codes, Type type, AsmChoice *choice) {
+    static const struct {
+        char code;
+        RegSet registers;
+    } classes[] = {
+        {'a', REG_BIT(RAX)},
+        {'b', REG_BIT(RBX)},
+        {'c', REG_BIT(RCX)},
+        {'d', REG_BIT(RDX)},
+        {'S', REG_BIT(RSI)},
+        {'D', REG_BIT(RDI)},
+        {'r', GENERAL_REGISTERS},
+        {'q', GENERAL_REGISTERS},
+        {'l', GENERAL_REGISTERS},
+        {'g', GENERAL_REGISTERS},
+        {'Q', 0xf},
+        {'R', 0xff},
+        {'A', REG_BIT(RAX) | REG_BIT(RDX)},
+        {'x', VECTOR_REGISTERS},
+        {'v', VECTOR_REGISTERS},
+    };
+    if (text_strip(codes, "{")) return read_named(text_split(codes, '}'), choice);
+    if (text_strip(codes, "^Yz"))
+        choice->registers = REG_BIT(XMM0);
+    else if (text_strip(codes, "^Yi") || text_strip(codes, "^Yt") || text_strip(codes, "^Y2"))
+        choice->registers = VECTOR_REGISTERS;
+    if (choice->registers) return true;
+    char code = codes->data[0];
+    *codes = text_after(*codes, 1);
+    for (size_t i = 0; i < COUNT_OF(classes); i++)
+        if (classes[i].code == code) choice->registers = classes[i].registers;
+    if (code == 'X')
+        choice->registers =
+            type && !is_scalar_int(type) && class_of(function, type) ? VECTOR_REGISTERS : GENERAL_REGISTERS;
+    choice->is_pair = code == 'A';
+    choice->memory = code && strchr("moVgX<>", code);
+    choice->address = code == 'p';
+    choice->immediate = code && strchr("insgXIJKLMNOeZEFGC", code);
+    choice->stacked = code == 'f' || code == 't' || code == 'u';
+    choice->depth = code == 'f' ? STACK_REGISTERS : code == 'u';
+    return choice->registers || choice->memory || choice->address || choice->immediate || choice->stacked;
+}
+
+bool x86_constant_fits(char code, int64_t value) {
+    switch (code) {
+    case 'I': return fits_unsigned(value, 5);
+    case 'J': return fits_unsigned(value, 6);
+    case 'K': return fits_signed(value, 8);
+    case 'L': return value == 0xff || value == 0xffff || value == UINT32_MAX || value == -1;
+    case 'M': return fits_unsigned(value, 2);
+    case 'N': return fits_unsigned(value, 8);
+    case 'O': return fits_unsigned(value, 7);
+    case 'e': return fits_signed(value, 32);
+    case 'Z': return fits_unsigned(value, 32);
+    default: return true;
+    }
+}
+
+static _Noreturn void bad_modifier(const Emitter *e, char modifier) {
+    fail(e->arena->trap, "inline assembly cannot apply the modifier '%c' to this operand", modifier);
+}
+
+static void print_register_argument(Emitter *e, Buffer *out, const AsmArgument *argument, char modifier,
+                                    bool is_intel) {
+    static const char sizes[] = "bwkqxt";
+    const char *size = modifier ? strchr(sizes, modifier) : NULL;
+    PhysReg reg = argument->reg;
+    if ((modifier && !size && !strchr("haAVP", modifier)) || (modifier == 'h' && reg > RBX)) bad_modifier(e, modifier);
+    unsigned bits = size              ? 8U << (size - sizes)
+                    : modifier == 'a' ? 64
+                                      : (unsigned)round_up_to_power_of_two(total_bits(argument->type));
+    const char *name = x86_sized_register_name(modifier == 'h' ? HIGH_BYTES + reg : reg, MIN(bits, 256));
+    if (modifier == 'a')
+        put_format(out, is_intel ? "[%s]" : "(%%%s)", name);
+    else
+        put_format(out, "%s%s", is_intel || modifier == 'V' ? "" : modifier == 'A' ? "*%" : "%", name);
+}
+
+static void print_memory_argument(Emitter *e, Buffer *out, const AsmArgument *argument, char modifier, bool is_intel) {
+    MInst address = blank_inst(X86_LEA64);
+    address.phys[BASE_SLOT] = argument->reg;
+    address.ref = argument->ref;
+    address.disp = (int32_t)argument->imm + (modifier == 'H' ? 8 : 0);
+    if (modifier && !strchr("bhwkqHPa", modifier)) bad_modifier(e, modifier);
+    if (address.ref.kind == REF_SLOT) x86_resolve_slot(e->code, &address);
+    if (modifier == 'P' && address.ref.kind) {
+        x86_print_symbol(e, out, address.ref, address.disp);
+    } else if (is_intel) {
+        put_format(out, "[%s + ", address.ref.kind ? "rip" : x86_sized_register_name(address.phys[BASE_SLOT], 64));
+        x86_print_symbol(e, out, address.ref, address.disp);
+        put_byte(out, ']');
+    } else {
+        x86_print_address(e, out, &address, 64);
+    }
+}
+
+static void print_immediate_argument(Emitter *e, Buffer *out, const AsmArgument *argument, char modifier,
+                                     bool is_intel) {
+    bool is_bare = modifier && strchr("cPpaln", modifier);
+    if ((modifier && !is_bare && !strchr("bhwkq", modifier)) || (modifier == 'n' && argument->ref.kind))
+        bad_modifier(e, modifier);
+    if (!is_bare) put_string(out, !is_intel ? "$" : argument->ref.kind ? "offset " : "");
+    x86_print_symbol(e, out, argument->ref, modifier == 'n' ? wrapping_multiply(argument->imm, -1) : argument->imm);
+    if (modifier == 'a' && argument->ref.kind && !is_intel) put_string(out, "(%rip)");
+}
+
+void x86_print_asm_argument(Emitter *e, Buffer *out, const AsmArgument *argument, char modifier, bool is_intel) {
+    if (argument->kind == ASM_STACKED)
+        put_format(out, is_intel ? "st(%d)" : "%%st(%d)", (int)argument->imm);
+    else
+        (argument->kind == ASM_MEMORY      ? print_memory_argument
+         : argument->kind == ASM_IMMEDIATE ? print_immediate_argument
+                                           : print_register_argument)(e, out, argument, modifier, is_intel);
+}
+
+void x86_print_asm_set(Buffer *out, PhysReg reg, unsigned number, bool is_condition) {
+    if (is_condition)
+        put_format(out, "\tset%.*s %%%s\n", TEXT_ARG(word_at(CONDITION_NAMES, number)),
+                   x86_sized_register_name(reg, 8));
+    else
+        put_format(out, "\tmovl $%u, %%%s\n", number, x86_sized_register_name(reg, 32));
+}

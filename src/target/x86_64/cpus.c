@@ -1,0 +1,69 @@
+/* The features of each CPU, as far as lathe makes use of them. */
+#include "target/x86_64/x86.h"
+
+#define LEVEL_1 "x87,sse2"
+#define LEVEL_2 LEVEL_1 ",cx16,sse4.2,popcnt"
+#define LEVEL_3 LEVEL_2 ",avx2,bmi,bmi2,f16c,fma,lzcnt,movbe,xsave"
+#define HASWELL LEVEL_3 ",pclmul,rdrnd"
+#define BROADWELL HASWELL ",adx,rdseed,prfchw"
+#define SKYLAKE BROADWELL ",aes,clflushopt"
+#define ALDER_LAKE SKYLAKE ",sha,clwb,vaes,vpclmulqdq"
+
+static const struct {
+    const char *names, *features;
+} cpus[] = {
+    {"x86-64 generic k8 opteron athlon64 athlon-fx", LEVEL_1},
+    {"nocona k8-sse3 opteron-sse3 athlon64-sse3", LEVEL_1 ",sse3"},
+    {"amdfam10 barcelona btver1", LEVEL_1 ",sse3,cx16,popcnt,lzcnt"},
+    {"core2 bonnell atom", LEVEL_1 ",ssse3,cx16"},
+    {"penryn", LEVEL_1 ",sse4.1,cx16"},
+    {"x86-64-v2 nehalem corei7", LEVEL_2},
+    {"westmere silvermont slm", LEVEL_2 ",pclmul"},
+    {"goldmont goldmont-plus tremont", LEVEL_2 ",pclmul,aes,sha,movbe,rdrnd,rdseed,prfchw,xsave,clflushopt"},
+    {"sandybridge corei7-avx", LEVEL_2 ",avx,pclmul,xsave"},
+    {"ivybridge core-avx-i", LEVEL_2 ",f16c,pclmul,rdrnd,xsave"},
+    {"btver2 bdver1 bdver2 bdver3", LEVEL_2 ",avx,aes,pclmul,lzcnt,prfchw,xsave"},
+    {"x86-64-v3", LEVEL_3},
+    {"x86-64-v4", LEVEL_3 ",avx512f"},
+    {"haswell core-avx2 bdver4", HASWELL},
+    {"broadwell", BROADWELL},
+    {"skylake", SKYLAKE},
+    {"znver1 znver2", SKYLAKE ",sha"},
+    {"skylake-avx512 skx cascadelake cooperlake", SKYLAKE ",clwb,avx512f"},
+    {"cannonlake", SKYLAKE ",sha,avx512f"},
+    {"znver3 alderlake raptorlake meteorlake gracemont arrowlake arrowlake-s lunarlake pantherlake sierraforest "
+     "grandridge clearwaterforest",
+     ALDER_LAKE},
+    {"znver4 znver5 icelake-client icelake-server rocketlake tigerlake sapphirerapids emeraldrapids graniterapids "
+     "graniterapids-d diamondrapids",
+     ALDER_LAKE ",avx512f"},
+};
+
+static FeatureSet host_features(void) {
+    FeatureSet features = X86_HAS_X87 | X86_HAS_SSE | X86_HAS_SSE2;
+#if defined(__x86_64__)
+#define NOTE(name, flags) features |= __builtin_cpu_supports(name) ? (flags) : 0
+    NOTE("sse3", X86_HAS_SSE3);
+    NOTE("ssse3", X86_HAS_SSSE3 | X86_HAS_CX16);
+    NOTE("sse4.1", X86_HAS_SSE4_1);
+    NOTE("sse4.2", X86_HAS_SSE4_2 | X86_HAS_CRC32);
+    NOTE("popcnt", X86_HAS_POPCNT);
+    NOTE("aes", X86_HAS_AES);
+    NOTE("pclmul", X86_HAS_PCLMUL);
+    NOTE("avx", X86_HAS_AVX | X86_HAS_XSAVE);
+    NOTE("fma", X86_HAS_FMA | X86_HAS_F16C);
+    NOTE("bmi", X86_HAS_BMI | X86_HAS_LZCNT);
+    NOTE("bmi2", X86_HAS_BMI2 | X86_HAS_MOVBE);
+    NOTE("avx2", X86_HAS_AVX2);
+    NOTE("avx512f", X86_HAS_AVX512F);
+#endif
+    return features;
+}
+
+bool x86_cpu_features(Text cpu, FeatureSet *features) {
+    *features = 0;
+    if (text_is(cpu, "native")) *features = host_features();
+    for (size_t i = 0; !*features && i < COUNT_OF(cpus); i++)
+        if (is_word_of(cpus[i].names, cpu)) apply_features(&x86_isa, text_of(cpus[i].features), features);
+    return *features;
+}

@@ -1,0 +1,188 @@
+#include "target/x86_64/x86.h"
+
+#include <elf.h>
+
+enum { REX = 0x40, REX_W = 8, REX_R = 4, REX_X = 2, REX_B = 1, NEEDS_NO_REX = 0x80 };
+
+/* A register's four-bit number. Adds to `rex` what a byte register asks of the prefix. */
+static inline unsigned register_number(const InstrInfo *info, const MInst *inst, unsigned field, unsigned *rex) {
+    PhysReg reg = inst->phys[field - 1];
+    if (UNLIKELY(reg >= RSP && x86_kind(info, field - 1)->bits == 8)) {
+        *rex |= reg >= HIGH_BYTES ? NEEDS_NO_REX : REX;
+        if (reg >= HIGH_BYTES) return reg - HIGH_BYTES + 4;
+    }
+    return reg & 15;
+}
+
+typedef struct Fields {
+    unsigned reg, rm, rex;
+} Fields;
+
+static inline Fields register_fields(const InstrInfo *info, const Encoding *encoding, const MInst *inst) {
+    Fields fields = {.reg = encoding->digit, .rex = encoding->size == 64 ? REX_W : 0};
+    if (encoding->reg) fields.reg = register_number(info, inst, encoding->reg, &fields.rex);
+    if (info->traits & INSTR_HAS_MEMORY) {
+        PhysReg base = inst->phys[BASE_SLOT], index = inst->phys[INDEX_SLOT];
+        if (base != NO_REGISTER) fields.rm = base;
+        if (index != NO_REGISTER && index & 8) fields.rex |= REX_X;
+    } else if (encoding->rm | encoding->plus) {
+        fields.rm = register_number(info, inst, encoding->rm | encoding->plus, &fields.rex);
+    }
+    fields.rex |= (fields.reg >> 3) * REX_R | (fields.rm >> 3) * REX_B;
+    return fields;
+}
+
+bool x86_can_encode(const MInst *inst) {
+    unsigned rex = register_fields(&x86_instrs[inst->op], &x86_encodings[inst->op], inst).rex;
+    return !(rex & NEEDS_NO_REX) || rex == NEEDS_NO_REX;
+}
+
+static uint8_t *put_vex(uint8_t *out, const Encoding *encoding, const MInst *inst, unsigned rex) {
+    unsigned implied = !encoding->prefix ? 0 : encoding->prefix == 0x66 ? 1 : encoding->prefix == 0xf3 ? 2 : 3;
+    unsigned last =
+        (~(encoding->vvvv ? inst->phys[encoding->vvvv - 1] : 0U) & 15) << 3 | (encoding->vex == 256) << 2 | implied;
+    if (encoding->map == 1 && !(rex & (REX_W | REX_X | REX_B))) {
+        *out++ = 0xc5;
+        *out++ = (uint8_t)((rex & REX_R ? 0 : 0x80) | last);
+        return out;
+    }
+    *out++ = 0xc4;
+    *out++ = (uint8_t)((~rex & 7) << 5 | encoding->map);
+    *out++ = (uint8_t)((rex & REX_W ? 0x80 : 0) | last);
+    return out;
+}
+
+static inline uint8_t *put_prefixes(uint8_t *out, const Encoding *encoding, const MInst *inst, unsigned rex) {
+    if (UNLIKELY(encoding->vex)) return put_vex(out, encoding, inst, rex);
+    if (encoding->size == 16) *out++ = 0x66;
+    if (UNLIKELY(encoding->lock | encoding->fs)) *out++ = encoding->lock ? 0xf0 : 0x64;
+    if (encoding->prefix) *out++ = encoding->prefix;
+    if (rex & ~(unsigned)NEEDS_NO_REX) *out++ = (uint8_t)(REX | rex);
+    if (encoding->map) *out++ = 0x0f;
+    if (encoding->map > 1) *out++ = encoding->map == 2 ? 0x38 : 0x3a;
+    return out;
+}
+
+static unsigned relocation_type(const MInst *inst, unsigned unmodified) {
+    static const uint8_t types[] = {0,
+                                    R_X86_64_GOTPCREL,
+                                    R_X86_64_PLT32,
+                                    R_X86_64_GOTTPOFF,
+                                    R_X86_64_TLSGD,
+                                    R_X86_64_TLSLD,
+                                    R_X86_64_TPOFF32,
+                                    R_X86_64_DTPOFF32};
+    /* For these the linker may put the address in the instruction, and skip the table. */
+    if (inst->ref.modifier == MODIFIER_GOT && !inst->disp && inst->op == X86_MOV64) return R_X86_64_REX_GOTPCRELX;
+    if (inst->ref.modifier == MODIFIER_GOT && !inst->disp &&
+        (inst->op == X86_CALL_INDIRECT_M || inst->op == X86_TAIL_INDIRECT_M))
+        return R_X86_64_GOTPCRELX;
+    return inst->ref.modifier ? types[inst->ref.modifier] : unmodified;
+}
+
+/* ModRM, SIB and the displacement. A symbolic one is left as the last four bytes. */
+static inline uint8_t *put_address(uint8_t *out, const MInst *inst, unsigned reg) {
+    enum { HAS_SIB = 4, NO_BASE = 5, NO_INDEX = 4 };
+    PhysReg base = inst->phys[BASE_SLOT], index = inst->phys[INDEX_SLOT];
+    unsigned mode = base == NO_REGISTER                             ? 0
+                    : inst->ref.kind || !fits_signed(inst->disp, 8) ? 2
+                                                                    : inst->disp || (base & 7) == RBP;
+    if (index == NO_REGISTER && (base == NO_REGISTER ? is_rip_relative(inst) : (base & 7) != RSP)) {
+        *out++ = (uint8_t)(mode << 6 | reg << 3 | (base == NO_REGISTER ? NO_BASE : base & 7));
+    } else {
+        *out++ = (uint8_t)(mode << 6 | reg << 3 | HAS_SIB);
+        *out++ = (uint8_t)(inst->scale << 6 | (index == NO_REGISTER ? NO_INDEX : index & 7) << 3 |
+                           (base == NO_REGISTER ? NO_BASE : base & 7));
+    }
+    store_little(out, inst->ref.kind ? 0 : (uint64_t)inst->disp, 4);
+    return out + (base == NO_REGISTER || mode == 2 ? 4 : mode);
+}
+
+static NEVER_INLINE void relocate(Emitter *e, const MInst *inst, const OperandKind *last, uint8_t *address_end,
+                                  uint8_t *end) {
+    if (address_end) {
+        bool is_relative = is_rip_relative(inst);
+        add_relocation(e, address_end - 4, relocation_type(inst, is_relative ? R_X86_64_PC32 : R_X86_64_32S), inst->ref,
+                       inst->disp - (is_relative ? end - address_end + 4 : 0));
+    } else if (last->category == CATEGORY_LABEL) {
+        add_relocation(e, end - 4, R_X86_64_PLT32, inst->ref, (int64_t)inst->disp - 4);
+    } else {
+        unsigned type = last->bits == 64                     ? R_X86_64_64
+                        : last->style == STYLE_SIGN_EXTENDED ? R_X86_64_32S
+                                                             : R_X86_64_32;
+        add_relocation(e, end - last->bits / 8, relocation_type(inst, type), inst->ref, inst->disp);
+    }
+}
+
+/* No instruction has more than one immediate. It, or a label, is the last operand; a condition may come before a label.
+ */
+void x86_encode(Emitter *e, const MInst *inst) {
+    const InstrInfo *info = &x86_instrs[inst->op];
+    const Encoding *encoding = &x86_encodings[inst->op];
+    const OperandKind *last = x86_kind(info, info->operand_count ? info->operand_count - 1U : 0);
+    bool has_memory = info->traits & INSTR_HAS_MEMORY;
+    Fields fields = register_fields(info, encoding, inst);
+    unsigned op = encoding->op + (encoding->plus ? fields.rm & 7 : 0), trailing = 0;
+    if (last->category >= CATEGORY_IMMEDIATE) {
+        trailing = last->category == CATEGORY_LABEL ? 4 : last->bits / 8;
+        if (last->style == STYLE_CONDITION || inst->op == X86_JCC) op += (unsigned)inst->imm;
+        if (encoding->short_op && last->bits && (has_memory || !inst->ref.kind) &&
+            fits_signed(sign_extend((uint64_t)inst->imm, last->bits), 8)) {
+            op = encoding->short_op;
+            trailing = 1;
+        }
+    }
+    uint8_t *out = put_prefixes(begin_bytes(e), encoding, inst, fields.rex), *address_end = NULL;
+    *out++ = (uint8_t)op;
+    if (has_memory)
+        address_end = out = put_address(out, inst, fields.reg & 7);
+    else if (encoding->rm)
+        *out++ = (uint8_t)(0xc0 | (fields.reg & 7) << 3 | (fields.rm & 7));
+    else if (encoding->tail)
+        *out++ = (uint8_t)(encoding->tail + inst->imm);
+    if (UNLIKELY(encoding->last)) *out++ = (uint8_t)(inst->phys[encoding->last - 1] << 4);
+    store_little(out, inst->ref.kind && !has_memory ? 0 : (uint64_t)inst->imm, 8);
+    out += trailing;
+    if (inst->ref.kind) relocate(e, inst, last, address_end, out);
+    end_bytes(e, out);
+}
+
+unsigned x86_branch_bytes(unsigned opcode, unsigned size) { return !size ? 2 : opcode == X86_JMP ? 5 : 6; }
+
+bool x86_branch_reaches(unsigned opcode, unsigned size, int64_t distance) {
+    return size || fits_signed(distance - x86_branch_bytes(opcode, 0), 8);
+}
+
+void x86_encode_branch(uint8_t *out, unsigned opcode, int64_t imm, unsigned size, int64_t distance) {
+    const Encoding *encoding = &x86_encodings[opcode];
+    distance -= x86_branch_bytes(opcode, size);
+    if (size && encoding->map) *out++ = 0x0f;
+    *out++ = (uint8_t)((size ? encoding->op : encoding->short_op) + imm);
+    if (size)
+        store_little(out, (uint64_t)distance, 4);
+    else
+        *out = (uint8_t)distance;
+}
+
+void x86_fill_with_nops(uint8_t *out, size_t size) {
+    static const uint64_t nops[] = {
+        0, 0x90, 0x9066, 0x001f0f, 0x00401f0f, 0x0000441f0f, 0x0000441f0f66, 0x00000000801f0f, 0x0000000000841f0f};
+    for (size_t length; size; out += length, size -= length) {
+        length = MIN(size, COUNT_OF(nops) - 1);
+        store_little(out, nops[length], length);
+    }
+}
+
+unsigned x86_data_relocation(unsigned size, bool is_relative) {
+    static const uint8_t types[][2] = {{R_X86_64_8, R_X86_64_PC8},
+                                       {R_X86_64_16, R_X86_64_PC16},
+                                       {R_X86_64_32, R_X86_64_PC32},
+                                       {R_X86_64_64, R_X86_64_PC64}};
+    return is_power_of_two(size) ? types[floor_log2(size)][is_relative] : 0;
+}
+
+bool x86_apply_relocation(uint8_t *place, unsigned type, int64_t distance) {
+    if ((type != R_X86_64_PC32 && type != R_X86_64_PLT32) || !fits_signed(distance, 32)) return false;
+    store_little(place, (uint64_t)distance, 4);
+    return true;
+}

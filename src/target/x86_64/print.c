@@ -1,0 +1,109 @@
+/* Instructions in AT&T syntax, and the names of registers and conditions. */
+#include "target/x86_64/x86.h"
+
+#define NUMBERED(suffix) \
+    "r8" suffix, "r9" suffix, "r10" suffix, "r11" suffix, "r12" suffix, "r13" suffix, "r14" suffix, "r15" suffix
+#define VECTORS(stem)                                                                                              \
+    stem "0", stem "1", stem "2", stem "3", stem "4", stem "5", stem "6", stem "7", stem "8", stem "9", stem "10", \
+        stem "11", stem "12", stem "13", stem "14", stem "15"
+
+/* By the logarithm of the width in bytes. */
+static const char register_names[][16][6] = {
+    {"al", "cl", "dl", "bl", "spl", "bpl", "sil", "dil", NUMBERED("b")},
+    {"ax", "cx", "dx", "bx", "sp", "bp", "si", "di", NUMBERED("w")},
+    {"eax", "ecx", "edx", "ebx", "esp", "ebp", "esi", "edi", NUMBERED("d")},
+    {"rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi", NUMBERED("")},
+    {VECTORS("xmm")},
+    {VECTORS("ymm")},
+};
+static const char high_byte_names[4][3] = {"ah", "ch", "dh", "bh"};
+
+const char *x86_sized_register_name(PhysReg reg, unsigned bits) {
+    if (reg >= HIGH_BYTES) return high_byte_names[reg - HIGH_BYTES];
+    return register_names[floor_log2((reg >= XMM0 ? MAX(bits, 128) : MIN(MAX(bits, 8), 64)) / 8)][reg & 15];
+}
+
+PhysReg x86_find_register(Text name, unsigned *bits) {
+    for (unsigned row = 0; row < COUNT_OF(register_names); row++) {
+        *bits = 8U << row;
+        for (unsigned i = 0; i < 16; i++) {
+            if (text_is(name, register_names[row][i])) return (PhysReg)(*bits > 64 ? XMM0 + i : i);
+            if (!row && i < COUNT_OF(high_byte_names) && text_is(name, high_byte_names[i]))
+                return (PhysReg)(HIGH_BYTES + i);
+        }
+    }
+    return NO_REGISTER;
+}
+
+int x86_find_condition(Text name) {
+    static const char *const spellings[] = {CONDITION_NAMES, "o no c nc z nz na nbe s ns pe po nge nl ng nle",
+                                            "o no nae nb"};
+    int found = -1;
+    for (size_t i = 0; found < 0 && i < COUNT_OF(spellings); i++) found = word_index(spellings[i], name);
+    return found;
+}
+
+static void print_register(Buffer *out, PhysReg reg, unsigned bits) {
+    put_byte(out, '%');
+    put_string(out, x86_sized_register_name(reg, bits));
+}
+
+void x86_print_symbol(Emitter *e, Buffer *out, Ref ref, int64_t offset) {
+    char suffix[16] = "";
+    if (ref.modifier) {
+        Text name = word_at(MODIFIER_NAMES, ref.modifier);
+        suffix[0] = '@';
+        memcpy(suffix + 1, name.data, name.size);
+    }
+    print_reference(e, out, ref, suffix, offset);
+}
+
+void x86_print_address(Emitter *e, Buffer *out, const MInst *inst, unsigned index_bits) {
+    PhysReg base = inst->phys[BASE_SLOT], index = inst->phys[INDEX_SLOT];
+    if (inst->ref.kind || inst->disp || base == NO_REGISTER) x86_print_symbol(e, out, inst->ref, inst->disp);
+    if (is_rip_relative(inst)) put_string(out, "(%rip)");
+    if (base == NO_REGISTER && index == NO_REGISTER) return;
+    put_byte(out, '(');
+    if (base != NO_REGISTER) print_register(out, base, 64);
+    if (index != NO_REGISTER) {
+        put_byte(out, ',');
+        print_register(out, index, index_bits);
+        put_bytes(out, (char[]){',', (char)('0' + (1 << inst->scale))}, 2);
+    }
+    put_byte(out, ')');
+}
+
+static void print_operand(Emitter *e, const MInst *inst, unsigned position) {
+    const InstrInfo *info = &x86_instrs[inst->op];
+    const OperandKind *kind = x86_kind(info, position);
+    Buffer *out = &e->text;
+    if (kind->category == CATEGORY_REGISTER) {
+        print_register(out, inst->phys[position], kind->bits);
+    } else if (kind->category == CATEGORY_MEMORY) {
+        x86_print_address(e, out, inst, kind->style == STYLE_VECTOR_INDEX ? kind->bits : 64);
+    } else if (kind->style == STYLE_CONDITION) {
+        put_text(out, word_at(CONDITION_NAMES, (unsigned)inst->imm));
+    } else if (kind->style == STYLE_STACK) {
+        put_format(out, "%%st(%d)", (int)inst->imm);
+    } else {
+        if (kind->category == CATEGORY_IMMEDIATE) put_byte(out, '$');
+        if (inst->ref.kind && !(info->traits & INSTR_HAS_MEMORY))
+            x86_print_symbol(e, out, inst->ref, inst->disp);
+        else /* an i8 has no sign unless the instruction works on bytes, and there either spelling will do */
+            put_decimal(out, kind->bits == 8 ? inst->imm & 0xff : sign_extend((uint64_t)inst->imm, kind->bits));
+    }
+}
+
+void x86_print(Emitter *e, const MInst *inst) {
+    Buffer *out = &e->text;
+    put_string(out, x86_encodings[inst->op].lock ? "\tlock " : "\t");
+    for (const char *c = isa_string(&x86_isa, x86_instrs[inst->op].syntax); *c; c++) {
+        if (*c == '/')
+            c += strcspn(c, " ") - 1;
+        else if (*c <= MAX_OPERANDS)
+            print_operand(e, inst, (unsigned)*c - 1);
+        else
+            put_byte(out, (unsigned)*c);
+    }
+    put_byte(out, '\n');
+}

@@ -1,0 +1,127 @@
+/* What the x86-64 target's files, and the code generated from its tables, share. */
+#pragma once
+#include "emit/emitter.h"
+#include "x86_isa.h"
+
+/* In the order of their encodings. The high bytes exist only in assembly text. */
+enum {
+    RAX,
+    RCX,
+    RDX,
+    RBX,
+    RSP,
+    RBP,
+    RSI,
+    RDI,
+    R8,
+    R9,
+    R10,
+    R11,
+    R12,
+    R13,
+    R14,
+    R15,
+    XMM0,
+    REGISTER_COUNT = XMM0 + 16,
+    HIGH_BYTES = REGISTER_COUNT,
+};
+
+#define GENERAL_REGISTERS ((RegSet)0xffff)
+#define VECTOR_REGISTERS ((RegSet)0xffff << XMM0)
+#define CALLEE_SAVED (REG_BIT(RBX) | REG_BIT(RBP) | REG_BIT(R12) | REG_BIT(R13) | REG_BIT(R14) | REG_BIT(R15))
+
+enum { CLASS_GPR32 = 1, CLASS_GPR64, CLASS_F32, CLASS_F64, CLASS_XMM, CLASS_YMM, CLASS_X87, CLASS_COUNT };
+enum { STYLE_SIGN_EXTENDED = 1, STYLE_CONDITION, STYLE_STACK, STYLE_VECTOR_INDEX };
+
+#define MODIFIER_NAMES "- GOTPCREL PLT GOTTPOFF TLSGD TLSLD TPOFF DTPOFF"
+enum {
+    MODIFIER_GOT = 1,
+    MODIFIER_PLT,
+    MODIFIER_GOTTPOFF,
+    MODIFIER_TLSGD,
+    MODIFIER_TLSLD,
+    MODIFIER_TPOFF,
+    MODIFIER_DTPOFF
+};
+
+#define CONDITION_NAMES "o no b ae e ne be a s ns p np l ge le g"
+
+/* The fields that name an operand hold its position plus 1. */
+typedef struct Encoding {
+    uint8_t op;
+    uint8_t short_op; /* where the immediate or the distance fits in a byte */
+    uint8_t prefix, map;
+    uint8_t size; /* 16 and 64 take a prefix */
+    uint8_t reg, digit, rm, vvvv;
+    uint8_t plus; /* a register added to the opcode */
+    uint8_t last; /* a register in the upper half of a final byte */
+    uint8_t tail; /* a fixed byte after the opcode, to which an x87 register is added */
+    uint16_t vex; /* the width of the vectors, for a VEX prefix */
+    bool lock : 1, fs : 1, is_prefix : 1, att_only : 1;
+} Encoding;
+
+extern const Encoding x86_encodings[];
+
+static inline const OperandKind *x86_kind(const InstrInfo *info, unsigned position) {
+    return &x86_kinds[info->operands[position].kind];
+}
+
+/* A symbol with no registers beside it is addressed from the instruction, unless it is an offset within TLS. */
+static inline bool is_rip_relative(const MInst *inst) {
+    return inst->ref.kind && inst->ref.modifier < MODIFIER_TPOFF && inst->phys[BASE_SLOT] == NO_REGISTER &&
+           inst->phys[INDEX_SLOT] == NO_REGISTER;
+}
+
+/* encode.c */
+void x86_encode(Emitter *e, const MInst *inst);
+/* False for a high byte in an instruction that needs a REX prefix. */
+bool x86_can_encode(const MInst *inst);
+unsigned x86_branch_bytes(unsigned opcode, unsigned size);
+bool x86_branch_reaches(unsigned opcode, unsigned size, int64_t distance);
+void x86_encode_branch(uint8_t *out, unsigned opcode, int64_t imm, unsigned size, int64_t distance);
+void x86_fill_with_nops(uint8_t *out, size_t size);
+unsigned x86_data_relocation(unsigned size, bool is_relative);
+bool x86_apply_relocation(uint8_t *place, unsigned type, int64_t distance);
+
+/* print.c */
+void x86_print(Emitter *e, const MInst *inst);
+const char *x86_sized_register_name(PhysReg reg, unsigned bits);
+/* Sets the width too. Returns NO_REGISTER for a name that is none. */
+PhysReg x86_find_register(Text name, unsigned *bits);
+/* Returns -1 for a name that is none. */
+int x86_find_condition(Text name);
+void x86_print_address(Emitter *e, Buffer *out, const MInst *inst, unsigned index_bits);
+void x86_print_symbol(Emitter *e, Buffer *out, Ref ref, int64_t offset);
+
+/* abi.c */
+void x86_place_arguments(const Function *function, Signature *signature);
+bool x86_place_results(const Function *function, Signature *signature);
+bool x86_passes_indirectly(const Signature *signature, const Passing *passing);
+RegSet x86_preserved_registers(const Function *function);
+void x86_select_call(MInst *inst, const Inst *callee, const Signature *signature);
+void x86_list_variadic_registers(Function *function, const Signature *named, PassingVector *registers);
+void x86_save_variadic_registers(Builder *b, const PassingVector *registers, const Value *values);
+/* For OP_VA_START, OP_VA_COPY and OP_VA_ARG. */
+Value x86_lower_variadic(Builder *b, const Inst *inst);
+
+/* frame.c. The first two are the escapes of the rules. */
+int64_t x86_outgoing_size(const Function *function);
+int64_t x86_call_alignment(const Function *function);
+RegSet x86_reserved_registers(const Function *function);
+void x86_lay_out_frame(MachineFunction *code);
+void x86_emit_prologue(Emitter *e);
+void x86_resolve_slot(const MachineFunction *code, MInst *inst);
+void x86_finish_inst(Emitter *e, MInst *inst);
+void x86_emit_move(Emitter *e, unsigned class, PhysReg to, PhysReg from, SlotId slot);
+
+/* lower.c and shuffle.c. The second returns 0 where it has no good way. */
+bool x86_lower(Builder *b, const Inst *inst, Value *result);
+Value x86_lower_shuffle(Builder *b, const Inst *inst);
+
+/* cpus.c, constraints.c and assemble.c */
+bool x86_cpu_features(Text cpu, FeatureSet *features);
+bool x86_read_constraint(const Function *function, Text *codes, Type type, AsmChoice *choice);
+bool x86_constant_fits(char code, int64_t value);
+void x86_print_asm_argument(Emitter *e, Buffer *out, const AsmArgument *argument, char modifier, bool is_intel);
+void x86_print_asm_set(Buffer *out, PhysReg reg, unsigned number, bool is_condition);
+bool x86_assemble(Assembler *a, Text mnemonic, Text operands);
