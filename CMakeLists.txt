@@ -1,0 +1,58 @@
+cmake_minimum_required(VERSION 3.20)
+project(lathe VERSION 0.1.0 LANGUAGES C)
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+endif()
+option(LATHE_WERROR "Treat warnings as errors" OFF)
+option(LATHE_TESTS "Build the tests, which need cmocka" OFF)
+option(LATHE_STATIC "Link the programs statically, which halves their start-up time" ON)
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_FLAGS_RELEASE "-O2 -g1")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(GENERATED ${PROJECT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${GENERATED})
+add_compile_options(-Wall -Wextra $<$<BOOL:${LATHE_WERROR}>:-Werror>)
+add_compile_definitions(_GNU_SOURCE LATHE_VERSION="${PROJECT_VERSION}" LATHE_HOST_ARCHITECTURE="${CMAKE_SYSTEM_PROCESSOR}")
+include_directories(src ${GENERATED})
+find_package(Threads REQUIRED)
+
+file(GLOB SUPPORT_SOURCES CONFIGURE_DEPENDS src/support/*.c)
+add_library(lathe_support OBJECT ${SUPPORT_SOURCES} src/ir/op.c)
+target_link_libraries(lathe_support PUBLIC Threads::Threads)
+
+file(GLOB GENERATOR_SOURCES CONFIGURE_DEPENDS gen/*.c)
+add_executable(lathe-gen ${GENERATOR_SOURCES})
+target_include_directories(lathe-gen PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(lathe-gen PRIVATE lathe_support)
+
+# Runs the generator on tables and rules, and adds what it writes to GENERATED_SOURCES.
+function(generate prefix)
+    cmake_parse_arguments(PARSE_ARGV 1 "" "" "FOLDER" "WRITES;FROM")
+    list(TRANSFORM _WRITES PREPEND ${GENERATED}/${prefix}_)
+    list(TRANSFORM _FROM PREPEND ${PROJECT_SOURCE_DIR}/${_FOLDER}/)
+    add_custom_command(OUTPUT ${_WRITES} COMMAND lathe-gen ${prefix} ${GENERATED} ${_FROM} DEPENDS lathe-gen ${_FROM})
+    set(GENERATED_SOURCES ${GENERATED_SOURCES} ${_WRITES} PARENT_SCOPE)
+endfunction()
+
+generate(generic FOLDER src/legalize FROM lower.rules WRITES rules.c)
+generate(x86 FOLDER src/target/x86_64 FROM base.isa x87.isa vector.isa integer.rules float.rules vector.rules
+         WRITES isa.h isa.c rules.c)
+
+# The tests build these two again, with a target of their own.
+set(TARGET_LIST_SOURCES ${PROJECT_SOURCE_DIR}/src/target/target.c ${PROJECT_SOURCE_DIR}/src/target/x86_64/x86.c)
+file(GLOB_RECURSE LIBRARY_SOURCES CONFIGURE_DEPENDS src/*.c)
+list(REMOVE_ITEM LIBRARY_SOURCES ${SUPPORT_SOURCES} ${PROJECT_SOURCE_DIR}/src/ir/op.c)
+add_library(lathe_core STATIC ${LIBRARY_SOURCES} ${GENERATED_SOURCES} $<TARGET_OBJECTS:lathe_support>)
+target_link_libraries(lathe_core PUBLIC Threads::Threads)
+
+file(GLOB LATHE_SOURCES CONFIGURE_DEPENDS tools/lathe/*.c)
+add_executable(lathe ${LATHE_SOURCES})
+target_link_libraries(lathe PRIVATE lathe_core $<$<BOOL:${LATHE_STATIC}>:-static-pie>)
+
+if(LATHE_TESTS)
+    add_subdirectory(tests)
+endif()

@@ -1,0 +1,36 @@
+/* Compiles a module from memory to memory. */
+#pragma once
+#include "support/buffer.h"
+
+typedef enum OutputKind { OUTPUT_ASSEMBLY, OUTPUT_OBJECT, OUTPUT_NOTHING } OutputKind;
+typedef enum RelocationModel { RELOCATION_DEFAULT, RELOCATION_STATIC, RELOCATION_PIC } RelocationModel;
+
+#define PASS_NAMES "read legalize select allocate emit"
+typedef enum Pass { PASS_READ, PASS_LEGALIZE, PASS_SELECT, PASS_ALLOCATE, PASS_EMIT, PASS_COUNT } Pass;
+
+typedef struct CompileOptions {
+    OutputKind output;
+    const char *triple, *architecture, *cpu, *features; /* each may be null */
+    const char *frame_pointer;                          /* for functions that do not say; may be null */
+    RelocationModel relocation;
+    bool function_sections, data_sections;
+    bool verify; /* run the verifiers and the allocation checker */
+    bool time_passes;
+    unsigned threads;     /* 0 for the usable cores */
+    unsigned print_after; /* a set of passes */
+    Pass stop_after;      /* before PASS_EMIT, the output is that pass's dump */
+} CompileOptions;
+
+typedef struct CompileResult {
+    TextVector output; /* in chunks */
+    TextVector dumps;  /* what print_after asked for */
+    TextVector warnings;
+    double seconds[PASS_COUNT], skeleton_seconds, join_seconds; /* summed over threads */
+    struct Worker *workers;                                     /* own the chunks */
+    unsigned worker_count;
+} CompileResult;
+
+/* INPUT_PADDING zeros follow `input`. A failure springs the arena's trap. `result` starts as zeros, and must be freed
+ * either way, before the arena is. */
+void compile_module(Arena *arena, Text input, const CompileOptions *options, CompileResult *result);
+void free_compile_result(CompileResult *result);

@@ -1,0 +1,98 @@
+#include "driver/prepare.h"
+
+enum { DEFAULT_PROBE_SIZE = 4096, DEFAULT_PROTECTOR_BUFFER_SIZE = 8 };
+
+/* String attributes that ask for something lathe does not do, unless their value is one of `harmless`. */
+static const struct {
+    const char *key, *harmless;
+} refused_strings[] = {
+    {"fentry-call", "false"},
+    {"instrument-function-entry", ""},
+    {"instrument-function-entry-inlined", ""},
+    {"instrument-function-exit", ""},
+    {"instrument-function-exit-inlined", ""},
+    {"patchable-function", ""},
+    {"patchable-function-entry", "0"},
+    {"patchable-function-prefix", "0"},
+    {"function-instrument", "xray-never"},
+    {"xray-instruction-threshold", ""},
+    {"split-stack", ""},
+    {"zero-call-used-regs", "skip"},
+    {"use-soft-float", "false"},
+    {"no_caller_saved_registers", ""},
+    {"no_callee_saved_registers", ""},
+    {"interrupt", ""},
+    {"sign-return-address", "none"},
+    {"branch-target-enforcement", "false"},
+    {"probe-stack", "inline-asm"},
+};
+
+/* Features that harden code, or take away what lathe relies on, so that dropping them would be wrong. */
+static Text refused_feature(Text list) {
+    while (list.size) {
+        Text feature = text_split(&list, ',');
+        if (text_starts_with(feature, "+retpoline") || text_starts_with(feature, "+lvi-") ||
+            text_starts_with(feature, "+harden-sls") || text_starts_with(feature, "+reserve-") ||
+            is_word_of("+seses +soft-float +tagged-globals", feature))
+            return feature;
+    }
+    return TEXT("");
+}
+
+static uint32_t number_value(const Attributes *attributes, const char *key, uint32_t otherwise) {
+    uint64_t number = 0;
+    return text_to_number(string_attribute(attributes, key), 0, &number) ? (uint32_t)MIN(number, INT32_MAX) : otherwise;
+}
+
+/* As with llc, a function's own CPU wins over -mcpu, and -mattr over the function's features. */
+static void choose_features(const OptionsCache *cache, const Attributes *attributes, FunctionOptions *options) {
+    const Target *target = cache->module->target;
+    Text cpu = string_attribute(attributes, "target-cpu"), own = string_attribute(attributes, "target-features"),
+         given = text_of(cache->command_line->features);
+    if (!cpu.size) cpu = text_of(cache->command_line->cpu ? cache->command_line->cpu : target->default_cpu);
+    /* A front end lists every feature, so a CPU that lathe does not know loses nothing. */
+    if (!target->cpu_features(cpu, &options->features))
+        target->cpu_features(text_of(target->default_cpu), &options->features);
+    apply_features(target->isa, own, &options->features);
+    apply_features(target->isa, given, &options->features);
+    Text refused = refused_feature(own).size ? refused_feature(own) : refused_feature(given);
+    if (refused.size)
+        options->refused = arena_format(cache->module->arena, "the CPU feature '%.*s'", TEXT_ARG(refused));
+}
+
+static FunctionOptions *read_options(const OptionsCache *cache, const Attributes *attributes) {
+    Arena *arena = cache->module->arena;
+    FunctionOptions *options = NEW(arena, FunctionOptions);
+    choose_features(cache, attributes, options);
+    Text frame_pointer = string_attribute(attributes, "frame-pointer");
+    int mode = word_index(FRAME_POINTER_NAMES,
+                          frame_pointer.data ? frame_pointer : text_of(cache->command_line->frame_pointer));
+    options->frame_pointer =
+        mode < 0 ? (frame_pointer.data ? FRAME_POINTER_ALL : FRAME_POINTER_NONE) : (FramePointer)mode;
+    options->protector_buffer_size =
+        number_value(attributes, "stack-protector-buffer-size", DEFAULT_PROTECTOR_BUFFER_SIZE);
+    if (string_attribute(attributes, "probe-stack").size)
+        options->probe_size = MAX(number_value(attributes, "stack-probe-size", DEFAULT_PROBE_SIZE) & ~15U, 16);
+    options->realign_stack = string_attribute(attributes, "stackrealign").data || attributes->stack_alignment;
+    options->no_jump_tables = text_is(string_attribute(attributes, "no-jump-tables"), "true");
+    options->trap_function = string_attribute(attributes, "trap-func-name");
+    for (size_t i = 0; i < COUNT_OF(refused_strings); i++) {
+        Text value = string_attribute(attributes, refused_strings[i].key);
+        if (value.data && !is_word_of(refused_strings[i].harmless, value))
+            options->refused =
+                arena_format(arena, "the attribute \"%s\"=\"%.*s\"", refused_strings[i].key, TEXT_ARG(value));
+    }
+    return options;
+}
+
+/* Functions of one attribute group share its list of strings, and so their options. */
+const FunctionOptions *function_options(OptionsCache *cache, const Attributes *attributes) {
+    if (attributes->stack_alignment) return read_options(cache, attributes);
+    uint32_t *known = map_slot(cache->module->arena, &cache->known,
+                               (Text){(const char *)&attributes->strings, sizeof(StringAttribute *)});
+    if (!*known) {
+        PUSH(cache->module->arena, cache->options, read_options(cache, attributes));
+        *known = cache->options.count;
+    }
+    return cache->options.items[*known - 1];
+}

@@ -1,0 +1,181 @@
+#include "driver/prepare.h"
+#include "emit/unit.h"
+#include "ir/intrinsics.h"
+
+static void check_system(Trap *trap, Text triple) {
+    static const char *const others[] = {"windows", "win32", "mingw", "cygwin", "uefi",    "darwin",  "macos",
+                                         "-ios",    "apple", "x32",   "ilp32",  "fuchsia", "android", "openbsd"};
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        if (text_contains(triple, others[i]))
+            fail(trap, "the target '%.*s' is not supported: lathe writes ELF for Linux's ABI", TEXT_ARG(triple));
+}
+
+/* Before LLVM 18 an i128 had the alignment of an i64, and front ends laid out their structs for that. */
+static void read_data_layout(Module *module) {
+    if (module->layout_string.size && !text_contains(module->layout_string, "i128:128"))
+        module->layout.i128_alignment = 8;
+    for (Text rest = module->layout_string; rest.size;) {
+        Text item = text_split(&rest, '-'), size = item;
+        uint64_t bits = 0;
+        bool is_other_pointer = (text_strip(&size, "p:") || text_strip(&size, "p0:")) &&
+                                text_to_number(text_split(&size, ':'), 10, &bits) &&
+                                bits != module->layout.pointer_bits;
+        if (text_is(item, "E") || is_other_pointer)
+            fail(module->arena->trap, "the data layout's '%.*s' does not fit the target", TEXT_ARG(item));
+    }
+}
+
+void choose_target(Module *module, void *context) {
+    const CompileOptions *options = context;
+    Trap *trap = module->arena->trap;
+    Text triple = options->triple ? text_of(options->triple) : module->triple, rest = triple;
+    Text architecture = options->architecture ? text_of(options->architecture) : text_split(&rest, '-');
+    const Target *target = module->target = architecture.size ? find_target(architecture) : host_target();
+    if (!target)
+        fail(trap, "unknown target '%.*s'; 'lathe --version' lists the targets",
+             TEXT_ARG(options->architecture || !triple.size ? architecture : triple));
+    check_system(trap, triple);
+    module->layout = target->layout;
+    module->stack_alignment = target->stack_alignment;
+    if (!options->triple) read_data_layout(module);
+    FeatureSet features = 0;
+    if (options->cpu && !target->cpu_features(text_of(options->cpu), &features))
+        fail(trap, "unknown CPU '%s' for this target", options->cpu);
+}
+
+static int64_t flag_number(const Module *module, const char *key) {
+    const ModuleFlag *flag = find_module_flag(module, key);
+    return flag ? flag->number : 0;
+}
+
+static void apply_module_flags(Module *module, const CompileOptions *options) {
+    enum { SMALL_CODE_MODEL = 1 };
+    static const char refused_if_set[] =
+        "cf-protection-branch cf-protection-return kcfi function_return_thunk_extern indirect_branch_cs_prefix "
+        "override-stack-alignment stack-protector-guard-reg stack-protector-guard-offset stack-protector-guard-symbol "
+        "SkipRaxSetup cfguard ehcontguard "
+        "branch-target-enforcement sign-return-address guarded-control-stack";
+    FOR_EACH(flag, module->flags) {
+        bool is_set = flag->number || flag->text.size;
+        if ((is_set && is_word_of(refused_if_set, flag->key)) ||
+            (text_is(flag->key, "Code Model") && flag->number > SMALL_CODE_MODEL) ||
+            (text_is(flag->key, "stack-protector-guard") && !text_is(flag->text, "tls")))
+            fail(module->arena->trap, "the module flag '%.*s' is not supported", TEXT_ARG(flag->key));
+    }
+    module->is_pic = options->relocation == RELOCATION_PIC;
+    module->is_pie = flag_number(module, "PIE Level");
+    module->runtime_uses_got = flag_number(module, "RtLibUseGOT");
+}
+
+static void check_named_metadata(const Module *module, TextVector *warnings) {
+    FOR_EACH(name, module->named_metadata) {
+        if (text_is(*name, "llvm.dbg.cu"))
+            PUSH(module->arena, *warnings, TEXT("debug information is not supported yet, and is left out"));
+        if (is_word_of("llvm.linker.options llvm.dependent-libraries", *name))
+            fail(module->arena->trap, "the metadata !%.*s is not supported; give the libraries to the linker",
+                 TEXT_ARG(*name));
+    }
+}
+
+static void name_global(Module *module, GlobalId id, Text name) {
+    while (find_global(module, name)) name = arena_format(module->arena, "%.*s_", TEXT_ARG(name));
+    module_global(module, id)->name = name;
+    *map_slot(module->arena, &module->global_ids, name) = id + 1;
+}
+
+/* Unwind tables are read-only, so they name a personality through a cell, of which the linker keeps one. */
+static GlobalId personality_cell(Module *module, const Constant *personality) {
+    Ref routine = evaluate_constant(module->arena->trap, personality).plus;
+    if (routine.kind != REF_GLOBAL) fail(module->arena->trap, "a personality must be a function");
+    const Global *function = module_global(module, routine.owner);
+    Text name = arena_format(module->arena, "DW.ref.%.*s", TEXT_ARG(function->name));
+    const Global *known = find_global(module, name);
+    if (known) return known->address->ref.owner;
+    GlobalId id = add_global(module);
+    Global *cell = module_global(module, id);
+    name_global(module, id, name);
+    cell->kind = GLOBAL_VARIABLE;
+    cell->is_defined = true;
+    cell->type = module->pointer;
+    cell->value = function->address;
+    cell->linkage = has_local_linkage(function) ? LINKAGE_INTERNAL : LINKAGE_WEAK;
+    cell->visibility = VISIBILITY_HIDDEN;
+    if (cell->linkage == LINKAGE_WEAK) {
+        PUSH(module->arena, module->comdats, (Comdat){name, true, true});
+        cell->comdat = module->comdats.count;
+    }
+    PUSH(module->arena, module->order, id);
+    return id;
+}
+
+static void retain_used(Module *module) {
+    const Global *used = find_global(module, TEXT("llvm.used"));
+    for (uint32_t i = 0; used && used->value && used->value->kind == CONSTANT_LIST && i < used->value->count; i++) {
+        Ref ref = evaluate_constant(module->arena->trap, used->value->operands[i]).plus;
+        if (ref.kind == REF_GLOBAL) module_global(module, ref.owner)->is_retained = true;
+    }
+}
+
+static void prepare_intrinsic(const Module *module, Global *global) {
+    global->is_intrinsic = true;
+    if (global->kind != GLOBAL_FUNCTION) return;
+    global->target_op = (uint16_t)find_target_operation(module->target, global->name);
+    if (global->target_op)
+        global->target_op_has_effect = module->target->isa->operations[global->target_op - OP_TARGET].has_effect;
+    else
+        resolve_intrinsic(global);
+}
+
+/* "#pragma clang section" names a section for each kind of content. */
+static void apply_section_pragma(const Module *module, Global *global) {
+    static const char *const keys[] = {[CONTENT_CONSTANT] = "rodata-section",
+                                       [CONTENT_STRING] = "rodata-section",
+                                       [CONTENT_RELOCATED_CONSTANT] = "relro-section",
+                                       [CONTENT_DATA] = "data-section",
+                                       [CONTENT_ZERO] = "bss-section"};
+    if (!global->attributes->function.strings || global->section.size) return;
+    Content content = content_of(module->arena->trap, module, global);
+    if (content < COUNT_OF(keys)) global->section = string_attribute(&global->attributes->function, keys[content]);
+}
+
+static void prepare_global(Module *module, GlobalId id, OptionsCache *cache) {
+    Global *global = module_global(module, id);
+    Trap *trap = module->arena->trap;
+    trap->position = global->position;
+    if (text_starts_with(global->name, "llvm.")) prepare_intrinsic(module, global);
+    if (global->linkage == LINKAGE_APPENDING && !global->is_intrinsic)
+        fail(trap, "'@%.*s' has appending linkage, which only LLVM's own lists may have", TEXT_ARG(global->name));
+    if (global->kind != GLOBAL_FUNCTION && global->refused)
+        fail(trap, "'@%.*s' has %s, which is not supported", TEXT_ARG(global->name), global->refused);
+    if (global->kind == GLOBAL_VARIABLE && is_emitted(global)) apply_section_pragma(module, global);
+    if (global->kind != GLOBAL_FUNCTION || !is_emitted(global)) return;
+    global->options = function_options(cache, &global->attributes->function);
+    if (global->personality) global->personality_cell = personality_cell(module, global->personality);
+}
+
+static void add_assembly_unit(Module *module, OptionsCache *cache) {
+    GlobalId id = add_global(module);
+    module_global(module, id)->options = function_options(cache, &no_attributes.function);
+    PUSH(module->arena, module->order, id);
+    memmove(module->order.items + 1, module->order.items, (module->order.count - 1) * sizeof id);
+    module->order.items[0] = id;
+}
+
+void prepare_module(Module *module, const CompileOptions *options, TextVector *warnings) {
+    OptionsCache cache = {.module = module, .command_line = options};
+    apply_module_flags(module, options);
+    check_named_metadata(module, warnings);
+    FeatureSet ignored = 0;
+    Text unknown = apply_features(module->target->isa, text_of(options->features), &ignored);
+    if (unknown.size)
+        PUSH(module->arena, *warnings,
+             arena_format(module->arena, "lathe has no use for the feature '%.*s' in -mattr", TEXT_ARG(unknown)));
+    uint32_t count = module->globals.count, unnamed = 0;
+    FOR_EACH(id, module->order)
+        if (!module_global(module, *id)->name.size)
+            name_global(module, *id, arena_format(module->arena, "__unnamed_%u", ++unnamed));
+    for (GlobalId id = 0; id < count; id++) prepare_global(module, id, &cache);
+    module->arena->trap->position = NULL;
+    retain_used(module);
+    if (text_trim(module->assembly).size) add_assembly_unit(module, &cache);
+}
