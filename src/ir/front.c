@@ -276,7 +276,10 @@ static void connect_phi(Front *front, Cfg *cfg, uint32_t index, uint32_t *stamps
         if (stamps[input.from] == given) continue;
         stamps[input.from] = given;
         missing--;
-        if (!input.constant) check_far_use(front, cfg, (FarUse){.local = input.local, .block = input.from});
+        if (!input.constant) {
+            check_far_use(front, cfg, (FarUse){.local = input.local, .block = input.from});
+            front->has_forward_uses |= front->locals.items[input.local].block > input.from;
+        }
         Operand value =
             input.constant ? front_constant(front, input.constant) : front->locals.items[input.local].operand;
         front_check_same(front, phi.variable, value);
@@ -331,14 +334,13 @@ void front_finish(Front *front) {
         front->trap->position = use->position;
         check_far_use(front, &cfg, *use);
     }
-    if (front->has_forward_uses) find_dominators(&cfg);
-
     Value preamble_start = function->insts.count;
     if (front->phis.count) {
         find_predecessors(&cfg);
         uint32_t *stamps = NEW_ARRAY(front->arena, uint32_t, function->blocks.count);
         for (uint32_t i = 0; i < front->phis.count; i++) connect_phi(front, &cfg, i, stamps);
     }
+    if (front->has_forward_uses) find_dominators(&cfg);
     repair_layout(function, &cfg, front->has_forward_uses);
     if (front->has_forward_uses) resolve_forward_uses(function);
     close_preamble(front, preamble_start);

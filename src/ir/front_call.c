@@ -12,6 +12,7 @@ void add_passings(Front *front, PassingVector *passings, const SourceType *type,
             if (type->shape == SHAPE_ARRAY) passing.array_length = i ? 0 : type->leaves;
             passing.alignment = i ? 0 : attributes->stack_alignment;
             passing.field_offset = (uint32_t)leaves[i].offset;
+            passing.is_member = true;
             PUSH(front->arena, *passings, passing);
         }
         return;

@@ -17,9 +17,11 @@ typedef struct Passing {
     uint8_t reg;        /* NO_REGISTER for the stack */
     uint8_t shadow_reg; /* a second register that must hold it too, or NO_REGISTER */
     bool is_variadic : 1;
-    bool is_indirect : 1;  /* a pointer to a copy travels in its place */
+    bool is_member : 1; /* of an aggregate, or of a vector that travels lane by lane */
+
     bool is_piece : 1;     /* continues the value before it */
     uint16_t pieces;       /* on the first piece of a value: how many it has */
+    Type copied;           /* where a pointer to a copy travels in the value's place: the value's type */
     uint32_t alignment;    /* of a byval copy, or of the whole value */
     uint32_t array_length; /* on the first leaf of an array: how many it has */
     uint32_t field_offset; /* of a leaf, within its aggregate */

@@ -16,9 +16,9 @@ static Plan vector_plan(Builder *b, Type type) {
     Plan by_lanes = {CUT_LANES, element_of(type), lanes};
     Holding holding = holding_of(b, type);
     if (lanes == 1 || !is_vector(holding.inner)) return by_lanes;
+    bool pads_to_register = holding.count == 1 && (is_float(type) || type_lanes(holding.inner) < 2 * lanes);
     if (holding.form == FORM_PARTS)
-        return holding.count == 1 || is_power_of_two(lanes) ? (Plan){CUT_SLICES, holding.inner, holding.count}
-                                                            : by_lanes;
+        return pads_to_register || is_power_of_two(lanes) ? (Plan){CUT_SLICES, holding.inner, holding.count} : by_lanes;
     for (unsigned wide = 8; is_power_of_two(lanes) && wide <= 64; wide *= 2)
         if (wide > bits && has_register(b, with_bits(type, wide))) return (Plan){CUT_EXTEND, with_bits(type, wide), 1};
     return by_lanes;
@@ -39,12 +39,13 @@ void add_pieces(Builder *b, PassingVector *pieces, Passing whole) {
         Passing piece = whole;
         piece.type = plan.piece;
         if (plan.cut == CUT_LANES) {
+            piece.is_member = true;
             add_pieces(b, pieces, piece);
             continue;
         }
         piece.is_piece = i;
         piece.pieces = (uint16_t)plan.count;
-        if (type_bits(whole.type) == 128 && plan.cut == CUT_WORDS && !i) piece.alignment = 16;
+        if (type_bits(whole.type) == 128 && plan.cut == CUT_WORDS && !i && !whole.is_member) piece.alignment = 16;
         PUSH(arena_of(b), *pieces, piece);
     }
 }

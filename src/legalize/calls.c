@@ -51,14 +51,12 @@ static Placed place_signature(Builder *b, const Signature *original) {
         signature->results.count = 0;
         PUSH(arena_of(b), signature->arguments, passing_of(b->function->address_type, ATTR_SRET));
     }
-    FOR_EACH(argument, original->arguments) {
-        Passing passing = *argument;
-        passing.is_indirect = target->passes_indirectly(original, argument);
-        if (passing.is_indirect) {
-            passing.type = b->function->address_type;
-            passing.flags &= (uint8_t)~ATTR_BYVAL;
-        }
-        add_pieces(b, &signature->arguments, passing);
+    FOR_EACH(argument, original->arguments) add_pieces(b, &signature->arguments, *argument);
+    FOR_EACH(piece, signature->arguments) {
+        if (!target->passes_indirectly || !target->passes_indirectly(original, piece)) continue;
+        piece->copied = piece->type;
+        piece->type = b->function->address_type;
+        piece->flags &= (uint8_t)~ATTR_BYVAL;
     }
     target->place_arguments(b->function, signature);
     return placed;
@@ -84,13 +82,13 @@ static Value aligned_temporary(Builder *b, uint64_t size, uint64_t alignment) {
 static Access stack_access(const Builder *b) { return aligned_to(store_size(b->function->address_type)); }
 
 static Value copy_of(Builder *b, const Passing *passing, Value value) {
-    if (passing->flags & ATTR_BYVAL) {
+    if (passing->size) {
         Value copy = aligned_temporary(b, passing->size, passing->alignment);
         build_memcpy(b, copy, value, passing->size, aligned_to(MIN(passing->alignment, 8)));
         return copy;
     }
-    Value copy =
-        aligned_temporary(b, store_size(passing->type), natural_alignment(&b->function->module->layout, passing->type));
+    Value copy = aligned_temporary(b, store_size(passing->copied),
+                                   natural_alignment(&b->function->module->layout, passing->copied));
     build_store(b, value, copy, 0, TEMPORARY_ACCESS);
     return copy;
 }
@@ -125,7 +123,9 @@ static void send_pieces(Builder *b, Sent *sent, const PassingVector *pieces, con
             build_store(b, values[i], build_frame_address(b, area, piece->offset), 0, stack_access(b));
     }
     for (uint32_t i = pieces->count; i--;)
-        if (pieces->items[i].reg == STACKED_REGISTER) build_op(b, OP_STACKED_PUSH, TYPE_VOID, values[i], 0, 0);
+        if (pieces->items[i].reg == STACKED_REGISTER)
+            build_op(b, OP_STACKED_PUSH, TYPE_VOID,
+                     build_convert(b, OP_FPEXT, legalizer_of(b)->target->long_double, values[i]), 0, 0);
 }
 
 static PassingVector those_in_registers(Builder *b, const PassingVector *pieces) {
@@ -136,18 +136,26 @@ static PassingVector those_in_registers(Builder *b, const PassingVector *pieces)
     return kept;
 }
 
+static Value pop_stacked(Builder *b, Type type) {
+    return build_convert(b, OP_FPTRUNC, type,
+                         build_op(b, OP_STACKED_POP, legalizer_of(b)->target->long_double, 0, 0, 0));
+}
+
 /* `next` is the first of the values that arrived in registers. */
 static const Value *receive_pieces(Builder *b, const PassingVector *pieces, Value next) {
     Value *values = new_values(b, pieces->count);
     for (uint32_t i = 0; i < pieces->count; i++) {
         const Passing *piece = &pieces->items[i];
         if (piece->reg != NO_REGISTER) {
-            values[i] = piece->reg == STACKED_REGISTER ? build_op(b, OP_STACKED_POP, piece->type, 0, 0, 0) : next++;
+            values[i] = piece->reg == STACKED_REGISTER ? pop_stacked(b, piece->type) : next++;
             continue;
         }
         values[i] = build_frame_address(b, INCOMING_SLOT, piece->offset);
         if (!(piece->flags & ATTR_BYVAL)) values[i] = build_load(b, piece->type, values[i], 0, stack_access(b));
     }
+    for (uint32_t i = 0; i < pieces->count; i++)
+        if (pieces->items[i].copied && !pieces->items[i].size)
+            values[i] = build_load(b, pieces->items[i].copied, values[i], 0, stack_access(b));
     return values;
 }
 
@@ -177,12 +185,9 @@ void legalize_entry(Builder *b, Value *results) {
     legalizer->returns_in_memory = placed.returns_in_memory;
     if (placed.returns_in_memory) legalizer->result_address = *pieces++;
     FOR_EACH(argument, legalizer->original->arguments) {
-        bool is_indirect = target->passes_indirectly(whole, argument);
-        Value value = is_indirect ? *pieces++ : join_pieces(b, *argument, &pieces);
-        *results++ = is_indirect && !(argument->flags & ATTR_BYVAL)
-                         ? build_load(b, argument->type, value, 0, stack_access(b))
-                         : value;
-        if (argument->flags & ATTR_SRET) legalizer->result_address = value;
+        *results = join_pieces(b, *argument, &pieces);
+        if (argument->flags & ATTR_SRET) legalizer->result_address = *results;
+        results++;
     }
     store_stack_guard(b);
 }
@@ -230,19 +235,18 @@ static void reserve_outgoing(Function *function, const Signature *signature) {
 }
 
 /* A tail call overwrites the caller's own arguments, from which its byval ones may come; so they are copied twice. */
-static ValueVector split_arguments(Builder *b, const Signature *original, const Value *values, Value result_address) {
+static ValueVector split_arguments(Builder *b, const Signature *original, const Signature *whole, const Value *values,
+                                   Value result_address) {
     ValueVector pieces = {0};
-    RESERVE(arena_of(b), pieces, original->arguments.count + 1);
+    RESERVE(arena_of(b), pieces, whole->arguments.count);
     if (result_address) PUSH(arena_of(b), pieces, result_address);
-    FOR_EACH(argument, original->arguments) {
-        bool is_indirect = legalizer_of(b)->target->passes_indirectly(original, argument);
-        if (is_indirect && original->is_tail)
+    FOR_EACH(argument, original->arguments) split_into_pieces(b, *argument, *values++, &pieces);
+    for (uint32_t i = 0; i < pieces.count; i++) {
+        const Passing *piece = &whole->arguments.items[i];
+        if (piece->copied && whole->is_tail)
             fail(b->function->trap,
                  "a musttail call cannot pass an argument that its convention copies to the caller's frame");
-        if (is_indirect || (original->is_tail && argument->flags & ATTR_BYVAL))
-            PUSH(arena_of(b), pieces, copy_of(b, argument, *values++));
-        else
-            split_into_pieces(b, *argument, *values++, &pieces);
+        if (piece->copied || (whole->is_tail && piece->size)) pieces.items[i] = copy_of(b, piece, pieces.items[i]);
     }
     return pieces;
 }
@@ -256,7 +260,7 @@ void legalize_call(Builder *b, const Signature *original, const Value *operands,
     Value result_address = !placed.returns_in_memory ? 0
                            : whole->is_tail          ? legalizer->result_address
                                                      : aligned_temporary(b, size, alignment);
-    ValueVector pieces = split_arguments(b, original, operands + 1, result_address);
+    ValueVector pieces = split_arguments(b, original, whole, operands + 1, result_address);
     reserve_outgoing(b->function, whole);
 
     Sent sent = {0};

@@ -24,7 +24,7 @@ static Value call_by_mode(Builder *b, Text stem, int operands, Type result, cons
  * its own comparison false. The opposite of an ordered comparison is the unordered one. */
 static Value compare_by_runtime(Builder *b, const Inst *inst) {
     static const struct {
-        char stem[6];
+        const char *stem;
         uint8_t test;
     } routines[] = {[FCMP_OEQ] = {"eq", ICMP_EQ},  [FCMP_OGT] = {"gt", ICMP_SGT}, [FCMP_OGE] = {"ge", ICMP_SGE},
                     [FCMP_OLT] = {"lt", ICMP_SLT}, [FCMP_OLE] = {"le", ICMP_SLE}, [FCMP_ORD] = {"unord", ICMP_EQ}};

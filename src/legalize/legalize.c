@@ -99,7 +99,7 @@ static void rewrite_terminator(Rewrite *r, const Block *block) {
 static void rewrite_block(Rewrite *r, BlockId id) {
     const Block *block = block_of(&r->old, id);
     Builder *b = r->b;
-    block_of(b->function, id)->moves = 0;
+
     start_block(b, id);
     if (id == ENTRY_BLOCK) make_variables(r);
     for (Value at = block->first; at + 1 < block->end; at++) {
@@ -135,6 +135,7 @@ void legalize(Function *function) {
             add_slot(function, store_size(function->address_type), store_size(function->address_type), SLOT_GUARD);
     Rewrite r = {&legalizer.builder, *function, NEW_ARRAY(arena, Value, function->insts.count + 1), NULL};
     r.old.blocks.items = arena_copy(arena, function->blocks.items, function->blocks.count * sizeof(Block));
+    FOR_EACH(block, function->blocks) *block = (Block){.is_landing_pad = block->is_landing_pad};
     function->insts.capacity = function->lists.capacity = function->layout.capacity = function->successors.capacity =
         function->moves.capacity = 0;
     function->insts.count = function->lists.count = function->layout.count = function->successors.count =

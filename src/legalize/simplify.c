@@ -57,7 +57,8 @@ static Value simplify_bitcast(Builder *b, const Inst *inst) {
     const Inst *from = def_of(b, inst->arg[0]);
     if (from->op == OP_UNDEF) return build_undef(b, inst->type);
     if (from->op == OP_BITCAST &&
-        (type_of(b, from->arg[0]) == inst->type || (is_vector(inst->type) && is_vector(type_of(b, from->arg[0])))))
+        (type_of(b, from->arg[0]) == inst->type ||
+         (is_vector(inst->type) && has_register(b, inst->type) && is_vector(type_of(b, from->arg[0])))))
         return build_bitcast(b, inst->type, from->arg[0]);
     if (from->op != OP_CONST && from->op != OP_DATA) return 0;
     size_t stride = lane_bytes(from->type), size = store_size(from->type);

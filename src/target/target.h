@@ -57,7 +57,7 @@ typedef struct Target {
     /* Calls. The two `place` functions fill in registers and offsets; the second says whether the results fit. */
     void (*place_arguments)(const Function *function, Signature *signature);
     bool (*place_results)(const Function *function, Signature *signature);
-    bool (*passes_indirectly)(const Signature *signature, const Passing *passing);
+    bool (*passes_indirectly)(const Signature *signature, const Passing *passing); /* may be null */
     /* Appends the registers that may hold variadic arguments of this function, beyond those of `named`. */
     void (*list_variadic_registers)(Function *function, const Signature *named, PassingVector *registers);
     /* Keeps those registers' values where va_start will find them. */

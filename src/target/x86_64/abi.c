@@ -96,20 +96,22 @@ void x86_place_arguments(const Function *function, Signature *signature) {
     if (signature->is_variadic) signature->count_register = RAX;
 }
 
-/* C uses two registers of each kind. LLVM, for other languages, goes on to a third integer and four vectors. */
+/* C uses two registers of each kind. LLVM, for other languages, goes on to a third integer, four vectors, and the x87
+ * stack for further floats. */
 bool x86_place_results(const Function *function, Signature *signature) {
     static const PhysReg general_results[] = {RAX, RDX, RCX};
-    unsigned general = 0, vector = 0, stacked = 0;
+    unsigned general = 0, vector = 0, stacked = 0, scalar_floats = signature->convention == CONVENTION_FAST ? 3 : 2;
     FOR_EACH(passing, signature->results) {
         if (is_scalar_int(passing->type)) {
             if (general == COUNT_OF(general_results)) return false;
             passing->reg = general_results[general++];
-        } else if (passing->type == TYPE_F80) {
+        } else if (passing->type == TYPE_F80 ||
+                   (vector >= scalar_floats && (passing->type == TYPE_F32 || passing->type == TYPE_F64))) {
             if (stacked++ == 2) return false;
             passing->reg = STACKED_REGISTER;
         } else {
             check_vector(function, passing);
-            if (vector >= (is_vector(passing->type) ? 4 : 2)) return false;
+            if (vector >= (passing->type == TYPE_F128 ? 2 : 4)) return false;
             passing->reg = (PhysReg)(XMM0 + vector++);
         }
     }
