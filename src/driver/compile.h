@@ -14,6 +14,7 @@ typedef struct CompileOptions {
     const char *frame_pointer;                          /* for functions that do not say; may be null */
     RelocationModel relocation;
     bool function_sections, data_sections;
+    bool traps_unreachable;
     bool verify; /* run the verifiers and the allocation checker */
     bool time_passes;
     unsigned threads;     /* 0 for the usable cores */

@@ -62,6 +62,7 @@ static void apply_module_flags(Module *module, const CompileOptions *options) {
             (text_is(flag->key, "stack-protector-guard") && !text_is(flag->text, "tls")))
             fail(module->arena->trap, "the module flag '%.*s' is not supported", TEXT_ARG(flag->key));
     }
+    module->traps_unreachable = options->traps_unreachable;
     module->is_pic = options->relocation == RELOCATION_PIC;
     module->is_pie = flag_number(module, "PIE Level");
     module->runtime_uses_got = flag_number(module, "RtLibUseGOT");

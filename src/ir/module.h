@@ -114,6 +114,7 @@ typedef struct Module {
     TextVector named_metadata; /* the names of those that list anything */
     unsigned stack_alignment;
     bool is_pic, is_pie;
+    bool traps_unreachable;
     bool runtime_uses_got; /* calls to the runtime avoid the PLT */
     const struct Target *target;
     const struct Reader *reader; /* what the reader needs to read a body later */

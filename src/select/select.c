@@ -88,7 +88,7 @@ static inline void find_barrier(Selector *s, Value before) {
 }
 
 static bool ends_control(const Inst *inst) {
-    return inst->op == OP_CALL || inst->op == OP_TRAP || inst->op == OP_UBSAN_TRAP || inst->op == OP_LONGJMP;
+    return inst->op == OP_TRAP || inst->op == OP_UBSAN_TRAP || inst->op == OP_LONGJMP;
 }
 
 static void select_terminator(Selector *s, const Block *block, BlockId next) {
@@ -103,7 +103,8 @@ static void select_terminator(Selector *s, const Block *block, BlockId next) {
         select_pending(s);
         return;
     case OP_UNREACHABLE:
-        if (function_flags(s->function) & ATTR_NAKED || (value > block->first && ends_control(&s->insts[value - 1])))
+        if (!s->function->module->traps_unreachable || function_flags(s->function) & ATTR_NAKED ||
+            (value > block->first && ends_control(&s->insts[value - 1])))
             return;
         break;
     case OP_BRANCH:

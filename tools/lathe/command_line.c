@@ -17,6 +17,7 @@ typedef enum Flag {
     FLAG_FRAME_POINTER,
     FLAG_FUNCTION_SECTIONS,
     FLAG_DATA_SECTIONS,
+    FLAG_TRAP_UNREACHABLE,
     FLAG_ASSEMBLER,
     FLAG_NO_INTEGRATED_AS,
     FLAG_VERIFY,
@@ -47,6 +48,7 @@ static const struct {
      "for functions that do not say (default: none)"},
     {"function-sections", NULL, "give each function its own section"},
     {"data-sections", NULL, "give each variable its own section"},
+    {"trap-unreachable", NULL, "make 'unreachable' trap, where it otherwise takes no code"},
     {"system-assembler", "PROGRAM", "for assembly beyond lathe's own; 'none' makes that an error (default: as)"},
     {"no-integrated-as", NULL, "make every object with the system's assembler"},
     {"verify-machineinstrs", NULL, "check the IR, the machine code and the allocation after each pass"},
@@ -132,6 +134,7 @@ static void apply_flag(Arena *arena, CommandLine *line, Flag flag, const char *v
     case FLAG_FRAME_POINTER: options->frame_pointer = value; break;
     case FLAG_FUNCTION_SECTIONS: options->function_sections = choice; break;
     case FLAG_DATA_SECTIONS: options->data_sections = choice; break;
+    case FLAG_TRAP_UNREACHABLE: options->traps_unreachable = choice; break;
     case FLAG_ASSEMBLER: line->assembler = strcmp(value, "none") ? value : NULL; break;
     case FLAG_NO_INTEGRATED_AS: line->always_uses_assembler = choice; break;
     case FLAG_VERIFY: options->verify = choice; break;
