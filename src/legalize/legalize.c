@@ -14,21 +14,22 @@ static bool is_legal_as_read(Function *function, const Target *target, const Ins
 }
 
 /* A value of an illegal type is found where it is defined, so operands need no look. */
-static bool is_legal_function(Function *function) {
+static bool find_legal_instructions(Function *function, bool *is_legal) {
     const Target *target = target_of(function);
-    if (function->has_va_start || function->has_tail_call || function->global->options->trap_function.size ||
-        needs_stack_protector(function))
-        return false;
-    for (const Inst *inst = function->insts.items + 1, *end = function->insts.items + function->insts.count; inst < end;
-         inst++)
-        if (!is_legal_as_read(function, target, inst)) return false;
-    return true;
+    bool are_all_legal = !function->has_va_start && !function->has_tail_call &&
+                         !function->global->options->trap_function.size && !needs_stack_protector(function);
+    for (Value at = 1, count = function->insts.count; at < count; at++) {
+        is_legal[at] = is_legal_as_read(function, target, inst_of(function, at));
+        are_all_legal &= is_legal[at];
+    }
+    return are_all_legal;
 }
 
 /* The function as it was read, while its new instructions are written. */
 typedef struct Rewrite {
     Builder *b;
     Function old;
+    bool *is_legal;      /* of each old instruction, as far as it alone says */
     Value *values;       /* the new value of each old one */
     Variable *variables; /* for old phis, whose entry in `values` is an index here plus 1 */
 } Rewrite;
@@ -72,6 +73,10 @@ static void rewrite_listed(Rewrite *r, const Block *block, Value at) {
         r->values[at] = build_list(b, *inst, new_list(r, inst), inst->count);
     } else if (inst->op == OP_ENTRY) {
         legalize_entry(b, results);
+    } else if (inst->op == OP_CALL && r->is_legal[at] && !inst->signature->landing_pad && !inst->signature->is_tail) {
+        Value first =
+            append_with_results(b->function, *inst, new_list(r, inst), inst->count, &inst->signature->results);
+        for (uint32_t i = 0; i < inst->signature->results.count; i++) results[i] = first + i;
     } else if (inst->op == OP_LANDING) {
         place_simple_signature(b->function, inst);
         Value first = append_with_results(b->function, *inst, NULL, 0, &inst->signature->results);
@@ -111,16 +116,21 @@ static void rewrite_block(Rewrite *r, BlockId id) {
         } else if (inst.op == OP_COPY && inst_of(&r->old, inst.arg[0])->op == OP_PHI) {
             r->values[at] = read_variable(b, &r->variables[r->values[inst.arg[0]] - 1]);
         } else {
-            for (unsigned i = 0; i < info->operands; i++) inst.arg[i] = new_value(r, inst.arg[i]);
-            r->values[at] = legalize_inst(b, &inst);
+            bool stays = r->is_legal[at] && (inst.op < OP_TRAP || inst.op > OP_DEBUG_TRAP);
+            for (unsigned i = 0; i < info->operands; i++) {
+                stays &= r->is_legal[inst.arg[i]];
+                inst.arg[i] = new_value(r, inst.arg[i]);
+            }
+            r->values[at] = stays ? append_inst(b->function, inst) : legalize_inst(b, &inst);
         }
     }
     rewrite_terminator(r, block);
 }
 
 void legalize(Function *function) {
-    if (is_legal_function(function)) return;
     Arena *arena = function->arena;
+    bool *is_legal = NEW_UNSET(arena, bool, function->insts.count);
+    if (find_legal_instructions(function, is_legal)) return;
     const Target *target = target_of(function);
     Legalizer legalizer = {
         .builder = {.function = function, .filter = legalize_inst},
@@ -133,7 +143,7 @@ void legalize(Function *function) {
     if (needs_stack_protector(function))
         legalizer.guard_slot =
             add_slot(function, store_size(function->address_type), store_size(function->address_type), SLOT_GUARD);
-    Rewrite r = {&legalizer.builder, *function, NEW_ARRAY(arena, Value, function->insts.count + 1), NULL};
+    Rewrite r = {&legalizer.builder, *function, is_legal, NEW_ARRAY(arena, Value, function->insts.count + 1), NULL};
     r.old.blocks.items = arena_copy(arena, function->blocks.items, function->blocks.count * sizeof(Block));
     FOR_EACH(block, function->blocks) *block = (Block){.is_landing_pad = block->is_landing_pad};
     function->insts.capacity = function->lists.capacity = function->layout.capacity = function->successors.capacity =

@@ -24,9 +24,15 @@ struct MInst {
     PhysReg phys[REGISTER_SLOTS];
 };
 
+static inline void clear_inst(MInst *inst, unsigned op) {
+    memset(inst, 0, offsetof(MInst, phys));
+    memset(inst->phys, NO_REGISTER, sizeof inst->phys);
+    inst->op = (uint16_t)op;
+}
+
 static inline MInst blank_inst(unsigned op) {
-    MInst inst = {.op = (uint16_t)op};
-    memset(inst.phys, NO_REGISTER, sizeof inst.phys);
+    MInst inst;
+    clear_inst(&inst, op);
     return inst;
 }
 

@@ -1,7 +1,7 @@
 #include "read/bitstream.h"
 
 enum { END_BLOCK, ENTER_SUBBLOCK, DEFINE_ABBREVIATION, UNABBREVIATED, FIRST_ABBREVIATION };
-enum { WIDEST_FIELD = 32, BLOCK_INFO_SET_ID = 1 };
+enum { WIDEST_FIELD = 32, WIDEST_PLAIN_RECORD = 128, BLOCK_INFO_SET_ID = 1 };
 
 void malformed_bitcode(Trap *trap, const char *what) { fail(trap, "malformed bitcode: %s", what); }
 
@@ -52,10 +52,18 @@ ALWAYS_INLINE uint64_t read_vbr(Cursor *cursor, unsigned width) {
 }
 
 ALWAYS_INLINE uint64_t read_field(Cursor *cursor, const AbbreviationField *field) {
-    if (field->kind == FIELD_FIXED) return read_masked(cursor, field->width, field->value);
-    if (field->kind == FIELD_VBR) return read_vbr_masked(cursor, field->width, field->value);
-    if (field->kind == FIELD_LITERAL) return field->value;
+    if (field->kind == FIELD_FIXED) return read_masked(cursor, field->width, field->mask);
+    if (field->kind == FIELD_VBR) return read_vbr_masked(cursor, field->width, field->mask);
+    if (field->kind == FIELD_LITERAL) return field->literal;
     return (uint8_t) "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._"[read_fixed(cursor, 6)];
+}
+
+/* For the scalars of a plain abbreviation: one path for every kind, and no check of the position. */
+ALWAYS_INLINE uint64_t read_plain_field(Cursor *cursor, const AbbreviationField *field) {
+    uint64_t bits = load_little(cursor->bytes + (cursor->position >> 3), 8) >> (cursor->position & 7) & field->mask;
+    if (UNLIKELY(bits & field->unusual)) return read_vbr_masked(cursor, field->width, field->mask);
+    cursor->position += field->width;
+    return bits | field->literal;
 }
 
 /* Reads a count of things that each take a bit or more, so that a bad count cannot ask for much memory. */
@@ -66,13 +74,15 @@ ALWAYS_INLINE uint64_t read_count(Cursor *cursor, unsigned width) {
 }
 
 static AbbreviationField read_field_definition(Cursor *cursor) {
-    if (read_fixed(cursor, 1)) return (AbbreviationField){.kind = FIELD_LITERAL, .value = read_vbr(cursor, 8)};
+    if (read_fixed(cursor, 1)) return (AbbreviationField){.kind = FIELD_LITERAL, .literal = read_vbr(cursor, 8)};
     uint64_t kind = read_fixed(cursor, 3);
     uint64_t width = kind == FIELD_FIXED || kind == FIELD_VBR ? read_vbr(cursor, 5) : 6;
     if (!kind || kind > FIELD_BLOB || width > WIDEST_FIELD || (kind == FIELD_VBR && width == 1))
         malformed_bitcode(cursor->stream->arena->trap, "an abbreviation has a bad field");
-    return (AbbreviationField){
-        .kind = (uint8_t)(width ? kind : FIELD_LITERAL), .width = (uint8_t)width, .value = low_mask(width)};
+    return (AbbreviationField){.kind = (uint8_t)(width ? kind : FIELD_LITERAL),
+                               .width = (uint8_t)width,
+                               .mask = (uint32_t)low_mask(width),
+                               .unusual = kind == FIELD_VBR && width ? 1U << (width - 1) : 0};
 }
 
 static NEVER_INLINE void define_abbreviation(Bitstream *stream, AbbreviationVector *abbreviations) {
@@ -89,16 +99,24 @@ static NEVER_INLINE void define_abbreviation(Bitstream *stream, AbbreviationVect
     if (!is_sound ||
         (tail == FIELD_ARRAY && (fields[count - 1].kind == FIELD_ARRAY || fields[count - 1].kind == FIELD_BLOB)))
         malformed_bitcode(stream->arena->trap, "an abbreviation has a bad shape");
-    PUSH(stream->arena, *abbreviations, (Abbreviation){fields, scalars, tail});
+    uint64_t width = 0;
+    for (uint32_t i = 0; i < scalars; i++)
+        width += fields[i].kind == FIELD_CHAR6 ? WIDEST_PLAIN_RECORD + 1 : fields[i].width;
+    PUSH(stream->arena, *abbreviations, (Abbreviation){fields, scalars, tail, width <= WIDEST_PLAIN_RECORD});
 }
 
 ALWAYS_INLINE void read_abbreviated(Bitstream *stream, Cursor *cursor, const Abbreviation *abbreviation) {
     const AbbreviationField *field = abbreviation->fields;
     uint32_t scalars = abbreviation->scalars - 1;
     RESERVE(stream->arena, stream->operands, scalars);
-    stream->code = read_field(cursor, field++);
     uint64_t *out = stream->operands.items;
-    for (uint32_t i = 0; i < scalars; i++) out[i] = read_field(cursor, field++);
+    if (LIKELY(abbreviation->is_plain)) {
+        stream->code = read_plain_field(cursor, field++);
+        for (uint32_t i = 0; i < scalars; i++) out[i] = read_plain_field(cursor, field++);
+    } else {
+        stream->code = read_field(cursor, field++);
+        for (uint32_t i = 0; i < scalars; i++) out[i] = read_field(cursor, field++);
+    }
     stream->operands.count = scalars;
     if (abbreviation->tail == FIELD_LITERAL) return;
 

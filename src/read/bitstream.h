@@ -5,7 +5,9 @@
 typedef enum FieldKind { FIELD_LITERAL, FIELD_FIXED, FIELD_VBR, FIELD_ARRAY, FIELD_CHAR6, FIELD_BLOB } FieldKind;
 
 typedef struct AbbreviationField {
-    uint64_t value; /* a literal, or the mask of `width` bits */
+    uint64_t literal;
+    uint32_t mask;    /* of `width` bits */
+    uint32_t unusual; /* bits that, where set, need more than the mask: a VBR number's continuation */
     uint8_t kind, width;
 } AbbreviationField;
 
@@ -14,6 +16,7 @@ typedef struct Abbreviation {
     const AbbreviationField *fields;
     uint32_t scalars;
     FieldKind tail; /* FIELD_LITERAL for none */
+    bool is_plain;  /* the scalars are numbers, short enough for the input's padding to cover them */
 } Abbreviation;
 
 typedef VECTOR(Abbreviation) AbbreviationVector;

@@ -28,7 +28,7 @@ MInst *emit(Selector *s, unsigned op) {
     const InstrInfo *infos = s->code->infos;
     unsigned upgrade = infos[op].upgrade;
     MInst *inst = --s->top;
-    *inst = blank_inst(UNLIKELY(upgrade) && has_features(s->function, infos[upgrade].needs) ? upgrade : op);
+    clear_inst(inst, UNLIKELY(upgrade) && has_features(s->function, infos[upgrade].needs) ? upgrade : op);
     return inst;
 }
 

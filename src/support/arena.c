@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 typedef struct Chunk {
     struct Chunk *older;
@@ -10,18 +11,28 @@ typedef struct Chunk {
     char bytes[];
 } Chunk;
 
-enum { FIRST_CHUNK_SIZE = 64 << 10, LARGEST_GROWTH = 256 << 20 };
+enum { FIRST_CHUNK_SIZE = 64 << 10, LARGEST_GROWTH = 256 << 20, HUGE_PAGE = 2 << 20 };
+
+/* A large chunk asks for huge pages: faulting in small ones would take a tenth of a compilation's time. */
+static Chunk *new_chunk(Arena *arena, size_t size) {
+    bool is_huge = size >= HUGE_PAGE / 2;
+    size_t whole = align_up(sizeof(Chunk) + size, is_huge ? HUGE_PAGE : 8);
+    Chunk *chunk = is_huge ? aligned_alloc(HUGE_PAGE, whole) : malloc(whole);
+    if (!chunk) fail(arena->trap, "out of memory");
+    if (is_huge) madvise(chunk, whole, MADV_HUGEPAGE);
+    chunk->size = whole - sizeof(Chunk);
+    return chunk;
+}
 
 void *arena_allocate_chunk(Arena *arena, size_t size) {
     if (size > SIZE_MAX / 4) fail(arena->trap, "out of memory");
     size = align_up(size, 8);
     size_t chunk_size = size + (arena->chunks ? MIN(arena->chunks->size * 4, LARGEST_GROWTH) : FIRST_CHUNK_SIZE);
-    Chunk *chunk = malloc(sizeof(Chunk) + chunk_size);
-    if (!chunk) fail(arena->trap, "out of memory");
-    *chunk = (Chunk){.older = arena->chunks, .size = chunk_size};
+    Chunk *chunk = new_chunk(arena, chunk_size);
+    chunk->older = arena->chunks;
     arena->chunks = chunk;
     arena->next = chunk->bytes + size;
-    arena->end = chunk->bytes + chunk_size;
+    arena->end = chunk->bytes + chunk->size;
     return chunk->bytes;
 }
 
