@@ -36,6 +36,16 @@ static inline MInst blank_inst(unsigned op) {
     return inst;
 }
 
+static inline int64_t immediate_of(const MInst *inst, const OperandInfo *operand) {
+    return operand->field == IN_IMM ? inst->imm : operand->field == IN_DISP ? inst->disp : inst->scale;
+}
+
+static inline void set_immediate(MInst *inst, const OperandInfo *operand, int64_t value) {
+    if (operand->field == IN_IMM) inst->imm = value;
+    if (operand->field == IN_DISP) inst->disp = (int32_t)value;
+    if (operand->field == IN_SCALE) inst->scale = (uint8_t)value;
+}
+
 typedef struct ListOperand {
     Reg reg;
     uint8_t role;

@@ -18,6 +18,7 @@ static void verify_operands(const MachineFunction *code, const MInst *inst) {
         if (!reg) continue;
         require(code, inst, reg < code->classes.count && classes[code->classes.items[reg]].registers,
                 "names a register that has no class");
+        if (slot == INDEX_SLOT) continue; /* it may be a vector, or narrower than an address */
         unsigned wanted = slot < BASE_SLOT ? code->target->isa->kinds[info->operands[slot].kind].class
                                            : class_of(code->function, code->function->address_type);
         if (inst->op == M_COPY) wanted = code->classes.items[inst->reg[0]];

@@ -87,6 +87,7 @@ typedef struct Target {
 
     /* Encoding. A branch comes in sizes, numbered from the shortest. */
     void (*encode)(Emitter *emitter, const MInst *inst);
+    bool (*can_encode)(const MInst *inst); /* whether its registers, numbers and address are within the row's reach */
     unsigned (*branch_bytes)(unsigned opcode, unsigned size);
     bool (*branch_reaches)(unsigned opcode, unsigned size, int64_t distance); /* from its start */
     void (*encode_branch)(uint8_t *out, unsigned opcode, int64_t imm, unsigned size, int64_t distance);

@@ -13,7 +13,8 @@ from pathlib import Path
 
 from calls import call_generators
 from case import PLACE_BYTES, ROUNDS, Case
-from operations import GENERATORS
+from operations import GENERATORS, Generator
+from x86_intrinsics import intrinsic_generators
 
 HERE = Path(__file__).resolve().parent
 CASES_IN_BATCH = 120
@@ -109,10 +110,16 @@ class Batch:
             return False
 
 
+def generators(options: argparse.Namespace) -> dict[str, Generator]:
+    if options.kind == "calls":
+        return call_generators(TARGETS[options.target].conventions.split())
+    return intrinsic_generators() if options.kind == "x86-intrinsics" else GENERATORS
+
+
 def make_case(options: argparse.Namespace, seed: str) -> Case:
     target, name = TARGETS[options.target], seed.rpartition("-")[0]
     case = Case(seed, ["half", "bfloat", "float", "double", *target.floats.split()])
-    (GENERATORS | call_generators(target.conventions.split()))[name](case, name)
+    generators(options)[name](case, name)
     return case
 
 
@@ -126,7 +133,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("lathe", help="the command to test")
     parser.add_argument("--target", choices=TARGETS, default="x86_64")
     parser.add_argument("--mattr", default="", help="CPU features, for both compilers")
-    parser.add_argument("--calls", action="store_true", help="test calling conventions, not operations")
+    parser.add_argument("--kind", choices=["operations", "calls", "x86-intrinsics"], default="operations")
     parser.add_argument("--only", nargs="+", metavar="NAME", help="these operations or conventions")
     parser.add_argument("--seed", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=4, help="seeds for each operation")
@@ -140,7 +147,7 @@ def main() -> bool:
         case = make_case(options, options.show)
         print(DECLARATIONS + (case.callee + case.text().removeprefix(case.declarations)))
         return True
-    names = options.only or (call_generators(TARGETS[options.target].conventions.split()) if options.calls else GENERATORS)
+    names = options.only or generators(options)
     seeds = [f"{name}-{seed}" for seed in range(options.seed, options.seed + options.count) for name in names]
     batches = [seeds[start:start + CASES_IN_BATCH] for start in range(0, len(seeds), CASES_IN_BATCH)]
     with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(os.cpu_count()) as pool:

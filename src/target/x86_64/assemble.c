@@ -185,9 +185,7 @@ static bool fit_immediate(const Statement *s, const Written *operand, const Oper
     if (operand->ref.kind)
         return kind->bits >= 32 && !(x86_instrs[inst->op].traits & INSTR_HAS_MEMORY) && fit_reference(operand, inst);
     inst->imm = operand->value;
-    if (operand->is_stacked) return fits_unsigned(operand->value, 3);
-    return fits_signed(operand->value, kind->bits) ||
-           (kind->style != STYLE_SIGN_EXTENDED && fits_unsigned(operand->value, kind->bits));
+    return true;
 }
 
 static bool fit_operand(const Statement *s, const Written *operand, unsigned position, MInst *inst) {

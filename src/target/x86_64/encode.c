@@ -32,7 +32,19 @@ static inline Fields register_fields(const InstrInfo *info, const Encoding *enco
     return fields;
 }
 
+static bool operand_fits(const MInst *inst, const OperandKind *kind) {
+    if (kind->category == CATEGORY_MEMORY)
+        return inst->scale <= 3 && (kind->style != STYLE_VECTOR_INDEX || inst->phys[INDEX_SLOT] != NO_REGISTER);
+    if (kind->category != CATEGORY_IMMEDIATE) return true;
+    if (!kind->bits) return fits_unsigned(inst->imm, kind->style == STYLE_STACK ? 3 : 4);
+    return fits_signed(inst->imm, kind->bits) ||
+           (kind->style != STYLE_SIGN_EXTENDED && fits_unsigned(inst->imm, kind->bits));
+}
+
+/* A high byte cannot stand in an instruction that needs a REX prefix. */
 bool x86_can_encode(const MInst *inst) {
+    for (unsigned i = 0; i < x86_instrs[inst->op].operand_count; i++)
+        if (!operand_fits(inst, x86_kind(&x86_instrs[inst->op], i))) return false;
     unsigned rex = register_fields(&x86_instrs[inst->op], &x86_encodings[inst->op], inst).rex;
     return !(rex & NEEDS_NO_REX) || rex == NEEDS_NO_REX;
 }

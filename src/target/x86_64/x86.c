@@ -42,17 +42,17 @@ static const char *register_name(PhysReg reg) { return x86_sized_register_name(r
 #define X86_TARGET                                                                                                    \
     .default_cpu = "x86-64", .isa = &x86_isa, .classes = classes, .layout = {64, 16}, .elf_machine = EM_X86_64,       \
     .stack_alignment = 16, .function_alignment = 16, .stack_pointer = RSP, .cpu_features = x86_cpu_features,          \
-    .lower = x86_lower, .long_double = TYPE_F80, .place_arguments = x86_place_arguments,                              \
-    .place_results = x86_place_results, .passes_indirectly = x86_passes_indirectly,                                   \
-    .list_variadic_registers = x86_list_variadic_registers, .save_variadic_registers = x86_save_variadic_registers,   \
-    .returns_sret = true, .landing_registers = {RAX, RDX}, .tail_call_register = R11,                                 \
+    .long_double = TYPE_F80, .place_arguments = x86_place_arguments, .place_results = x86_place_results,              \
+    .passes_indirectly = x86_passes_indirectly, .list_variadic_registers = x86_list_variadic_registers,               \
+    .save_variadic_registers = x86_save_variadic_registers, .returns_sret = true, .landing_registers = {RAX, RDX},    \
+    .tail_call_register = R11,                                                                                        \
     .call_clobbers = (GENERAL_REGISTERS | VECTOR_REGISTERS) & ~CALLEE_SAVED & ~REG_BIT(RSP),                          \
     .preserved_registers = x86_preserved_registers, .reserved_registers = x86_reserved_registers,                     \
     .select = x86_select, .select_address = x86_mode_address, .select_call = x86_select_call,                         \
     .return_opcode = X86_RET, .lay_out_frame = x86_lay_out_frame, .emit_prologue = x86_emit_prologue,                 \
     .finish_inst = x86_finish_inst, .emit_move = x86_emit_move, .invert_branch = invert_branch, .encode = x86_encode, \
-    .branch_bytes = x86_branch_bytes, .branch_reaches = x86_branch_reaches, .encode_branch = x86_encode_branch,       \
-    .fill_with_nops = x86_fill_with_nops, .data_relocation = x86_data_relocation,                                     \
+    .can_encode = x86_can_encode, .branch_bytes = x86_branch_bytes, .branch_reaches = x86_branch_reaches,             \
+    .encode_branch = x86_encode_branch, .fill_with_nops = x86_fill_with_nops, .data_relocation = x86_data_relocation, \
     .apply_relocation = x86_apply_relocation, .print = x86_print, .register_name = register_name,                     \
     .dwarf_return_register = 16, .code_alignment_factor = 1, .initial_cfi_size = 5,                                   \
     .initial_cfi = {0x0c, 7, 8, 0x90, 2}, .unwind_section_type = SHT_X86_64_UNWIND,                                   \
@@ -63,6 +63,7 @@ static const char *register_name(PhysReg reg) { return x86_sized_register_name(r
 const Target x86_target = {X86_TARGET,
                            .names = "x86_64 x86-64 amd64 x86_64h",
                            .word_bits = 64,
+                           .lower = x86_lower,
                            .class_of = x86_class_of,
                            .vector_bits = vector_bits,
                            .is_legal = x86_is_legal};
@@ -80,13 +81,19 @@ static bool is_legal_when_narrow(const Function *function, const Inst *inst) {
          resizes = inst->op >= OP_TRUNC && inst->op <= OP_ANYEXT;
     Type operand = computes || resizes ? inst_of(function, inst->arg[inst->op == OP_SELECT])->type : TYPE_VOID;
     bool is_basic = (inst->op >= OP_ADD && inst->op <= OP_UMULH) || inst->op == OP_ICMP || inst->op == OP_SELECT;
+    if (is_vector(inst->type)) return false;
     if (computes && (operand != TYPE_I32 || !is_basic)) return false;
     if (resizes && (operand == TYPE_I64 || inst->type == TYPE_I64 || inst->op == OP_ZEXT || inst->op == OP_SEXT))
         return false;
     return !((inst->op == OP_LOAD || inst->op == OP_STORE) && inst->type == TYPE_I64) && x86_is_legal(function, inst);
 }
 
+static bool lower_when_narrow(Builder *b, const Inst *inst, Value *result) {
+    return inst->op != OP_FNEG && inst->op != OP_FABS && x86_lower(b, inst, result);
+}
+
 const Target x86_narrow_target = {X86_TARGET,
+                                  .lower = lower_when_narrow,
                                   .names = "narrow",
                                   .word_bits = 32,
                                   .class_of = narrow_class_of,

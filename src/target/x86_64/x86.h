@@ -74,7 +74,7 @@ static inline bool is_rip_relative(const MInst *inst) {
 
 /* encode.c */
 void x86_encode(Emitter *e, const MInst *inst);
-/* False for a high byte in an instruction that needs a REX prefix. */
+
 bool x86_can_encode(const MInst *inst);
 unsigned x86_branch_bytes(unsigned opcode, unsigned size);
 bool x86_branch_reaches(unsigned opcode, unsigned size, int64_t distance);

@@ -1,0 +1,25 @@
+# A thin front for CMake. OPTIONS goes to it, as in: make OPTIONS=-DLATHE_WERROR=ON
+JOBS ?= $(shell nproc)
+
+.PHONY: all demo test lint clean
+
+all:
+	@command -v cmake > /dev/null && command -v cc > /dev/null || scripts/install-packages cmake gcc libc6-dev
+	cmake -S . -B build $(OPTIONS)
+	cmake --build build --parallel $(JOBS)
+
+demo: all
+	build/bin/lathe -filetype=obj -relocation-model=pic examples/squares.ll -o build/squares.o
+	cc build/squares.o -o build/squares
+	build/squares
+
+test:
+	xargs scripts/install-packages < tests/packages.txt
+	$(MAKE) all OPTIONS="-DLATHE_TESTS=ON $(OPTIONS)"
+	tests/all build
+
+lint:
+	scripts/lint build
+
+clean:
+	rm -rf build

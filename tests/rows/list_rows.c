@@ -1,0 +1,109 @@
+/* list-rows TARGET: prints samples of every row of a target's table, one to a line:
+ * its name, its bytes, its assembly, and the register or number that each operand has. */
+#include "emit/emitter.h"
+
+#include <stdio.h>
+
+enum { SAMPLES = 6 };
+
+typedef struct Sampler {
+    const Target *target;
+    uint64_t random;
+} Sampler;
+
+static uint64_t next_random(Sampler *sampler, uint64_t limit) {
+    sampler->random = sampler->random * 6364136223846793005 + 1442695040888963407;
+    return (sampler->random >> 24) % limit;
+}
+
+/* No two operands share a register, since some instructions forbid it. */
+static PhysReg pick_register(Sampler *sampler, const RegClass *class, RegSet *taken) {
+    for (;;) {
+        PhysReg reg = (PhysReg)next_random(sampler, REGISTER_UNITS);
+        RegSet units = low_mask(class->units) << reg;
+        if (!(class->registers >> reg & 1) || *taken & units) continue;
+        *taken |= units;
+        return reg;
+    }
+}
+
+static int64_t pick_number(Sampler *sampler) {
+    int64_t number = sign_extend(next_random(sampler, UINT32_MAX) << 32 ^ next_random(sampler, UINT32_MAX),
+                                 1 + next_random(sampler, next_random(sampler, 2) ? 8 : 64));
+    return next_random(sampler, 3) ? number : (int64_t)(low_mask(next_random(sampler, 17)) << next_random(sampler, 49));
+}
+
+static MInst pick_operands(Sampler *sampler, unsigned op) {
+    const Target *target = sampler->target;
+    const InstrInfo *info = &target->isa->instrs[op];
+    MInst inst = blank_inst(op);
+    RegSet taken = REG_BIT(target->stack_pointer);
+    for (unsigned i = 0; i < info->operand_count; i++)
+        if (info->operands[i].fixed != NO_REGISTER) taken |= REG_BIT(inst.phys[i] = info->operands[i].fixed);
+    for (unsigned i = info->operand_count; i--;) {
+        const OperandInfo *operand = &info->operands[i];
+        const OperandKind *kind = &target->isa->kinds[operand->kind];
+        if (kind->category == CATEGORY_REGISTER && operand->fixed == NO_REGISTER)
+            inst.phys[i] = operand->tied == NOT_TIED ? pick_register(sampler, &target->classes[kind->class], &taken)
+                                                     : inst.phys[operand->tied];
+        if (kind->category == CATEGORY_IMMEDIATE) set_immediate(&inst, operand, pick_number(sampler));
+        if (kind->category != CATEGORY_MEMORY) continue;
+        const RegClass *addresses = &target->classes[target->class_of(int_type(target->layout.pointer_bits), 0)];
+        inst.phys[BASE_SLOT] =
+            next_random(sampler, 5) ? pick_register(sampler, addresses, &taken) : target->stack_pointer;
+        if (next_random(sampler, 2)) inst.disp = (int32_t)pick_number(sampler);
+        if (next_random(sampler, 2)) continue;
+        inst.phys[INDEX_SLOT] = pick_register(sampler, kind->class ? &target->classes[kind->class] : addresses, &taken);
+        inst.scale = (uint8_t)next_random(sampler, 8);
+    }
+    return inst;
+}
+
+static void print_sample(Emitter *e, const MInst *inst) {
+    const InstrInfo *info = &e->infos[inst->op];
+    e->piece->bytes.count = e->text.count = 0;
+    e->target->encode(e, inst);
+    e->target->print(e, inst);
+    printf("%s|", isa_string(e->target->isa, info->name));
+    FOR_EACH(byte, e->piece->bytes) printf("%02x", *byte);
+    printf("|%.*s|", TEXT_ARG(text_trim(buffer_text(&e->text))));
+    for (unsigned i = 0; i < info->operand_count; i++) {
+        Category category = e->target->isa->kinds[info->operands[i].kind].category;
+        if (category == CATEGORY_MEMORY)
+            printf("%u:%u:%u:%d ", inst->phys[BASE_SLOT], inst->phys[INDEX_SLOT], inst->scale, inst->disp);
+        else
+            printf("%lld ", category == CATEGORY_IMMEDIATE ? (long long)immediate_of(inst, &info->operands[i])
+                            : i < BASE_SLOT                ? inst->phys[i]
+                                                           : 0);
+    }
+    putchar('\n');
+}
+
+static bool has_label(const Target *target, const InstrInfo *info) {
+    return info->operand_count &&
+           target->isa->kinds[info->operands[info->operand_count - 1].kind].category == CATEGORY_LABEL;
+}
+
+int main(int count, char **arguments) {
+    enum { MOST_TRIES = 1000000 };
+    static Trap trap;
+    static Arena arena = {.trap = &trap};
+    Sampler sampler = {count == 2 ? find_target(text_of(arguments[1])) : NULL, 1};
+    if (!sampler.target || setjmp(trap.jump)) return 1;
+    const Target *target = sampler.target;
+    Emitter e;
+    start_unit(&e, &arena, &(Module){.target = target}, &(OutputOptions){0}, 0);
+    switch_section(&e, section_named(TEXT(".text")));
+    for (unsigned op = M_TARGET; op < target->isa->instr_count; op++) {
+        if (e.infos[op].traits & INSTR_PSEUDO || has_label(target, &e.infos[op])) continue;
+        for (unsigned found = 0, tries = 0; found < SAMPLES; tries++) {
+            if (tries == MOST_TRIES)
+                return fprintf(stderr, "no operands fit %s\n", isa_string(target->isa, e.infos[op].name)), 1;
+            MInst inst = pick_operands(&sampler, op);
+            if (!target->can_encode(&inst)) continue;
+            print_sample(&e, &inst);
+            found++;
+        }
+    }
+    return 0;
+}

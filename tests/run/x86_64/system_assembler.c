@@ -1,0 +1,8 @@
+/* Text beyond lathe's assembler goes through the system's. */
+#include "../check.h"
+
+int main(void) {
+    int value = 0;
+    __asm__(".rept 3\nincl %0\n.endr" : "+r"(value));
+    CHECK(value == 3);
+}
