@@ -10,17 +10,43 @@ def passed_type(c: Case) -> Type:
     if roll < 0.2:
         of = c.any_type()
         return of if of.total_bits <= 512 else Type("i128")
-    names = ["i1", "i8", "i16", "i32", "i64", "i64", "i64", "i128", "float", "double", "double", *c.floats]
-    return Type(c.random.choice(names)) if roll < 0.85 else c.random.choice([Type("float", 2), Type("i32", 4), Type("double", 4)])
+    names = [
+        "i1",
+        "i8",
+        "i16",
+        "i32",
+        "i64",
+        "i64",
+        "i64",
+        "i128",
+        "float",
+        "double",
+        "double",
+        *c.floats,
+    ]
+    return (
+        Type(c.random.choice(names))
+        if roll < 0.85
+        else c.random.choice([Type("float", 2), Type("i32", 4), Type("double", 4)])
+    )
 
 
 def extension(c: Case, of: Type) -> str:
-    return c.random.choice(["", "zeroext", "signext"]) if not of.is_float and not of.lanes and of.bits <= 16 else ""
+    return (
+        c.random.choice(["", "zeroext", "signext"])
+        if not of.is_float and not of.lanes and of.bits <= 16
+        else ""
+    )
 
 
 def aggregate_of(c: Case) -> tuple[str, list[Type]]:
     if c.random.random() < 0.4:
-        fields = [Type(c.random.choice(["i64", "float", "double"]), c.random.choice([0, 0, 0, 2]))] * c.random.randrange(1, 5)
+        fields = [
+            Type(
+                c.random.choice(["i64", "float", "double"]),
+                c.random.choice([0, 0, 0, 2]),
+            )
+        ] * c.random.randrange(1, 5)
         return f"[{len(fields)} x {fields[0]}]", fields
     fields = [passed_type(c) for _ in range(c.random.randrange(1, 6))]
     return "{" + ", ".join(map(str, fields)) + "}", fields
@@ -52,50 +78,93 @@ class Sides:
         of = passed_type(self.caller)
         how = extension(self.caller, of)
         received = self.add(self.caller.operand(of), how)
-        self.callee.store(self.callee.cast(how[0] + "ext", received, Type("i32")) if how else received)
+        self.callee.store(
+            self.callee.cast(how[0] + "ext", received, Type("i32")) if how else received
+        )
 
     def add_aggregate(self) -> None:
         name, fields = aggregate_of(self.caller)
-        received = self.add(gather(self.caller, name, [self.caller.load(field) for field in fields]))
+        received = self.add(
+            gather(self.caller, name, [self.caller.load(field) for field in fields])
+        )
         for index, field in enumerate(fields):
-            self.callee.store(self.callee.emit(field, f"extractvalue {received}, {index}"))
+            self.callee.store(
+                self.callee.emit(field, f"extractvalue {received}, {index}")
+            )
 
     def add_copy(self) -> None:
-        size, alignment = self.caller.random.randrange(1, PLACE_BYTES), self.caller.random.choice([1, 8, 16, 32])
+        size, alignment = self.caller.random.randrange(
+            1, PLACE_BYTES
+        ), self.caller.random.choice([1, 8, 16, 32])
         of = Type("i8", size)
-        received = self.add(self.caller.input_address(of), f"byval([{size} x i8]) align {alignment}")
-        self.callee.lines.append(f"call void @llvm.memcpy.p0.p0.i32({self.callee.output_address(of)}, {received}, i32 {size}, i1 0)")
+        received = self.add(
+            self.caller.input_address(of), f"byval([{size} x i8]) align {alignment}"
+        )
+        self.callee.lines.append(
+            f"call void @llvm.memcpy.p0.p0.i32({self.callee.output_address(of)}, {received}, i32 {size}, i1 0)"
+        )
 
     def add_variadic(self) -> None:
         """The harness, which clang compiled, takes the values from the list."""
-        kinds = "".join(self.caller.random.choice("ild") for _ in range(self.caller.random.randrange(12)))
+        kinds = "".join(
+            self.caller.random.choice("ild")
+            for _ in range(self.caller.random.randrange(12))
+        )
         types = [Type({"i": "i32", "l": "i64", "d": "double"}[kind]) for kind in kinds]
         self.arguments += [str(self.caller.load(of)) for of in types]
         self.parameters.append("...")
         start, copy = (self.callee.emit("ptr", "alloca [4 x i64]") for _ in range(2))
-        self.callee.lines += [f"call void @llvm.va_start.p0({start})", f"call void @llvm.va_copy.p0({copy}, {start})"]
+        self.callee.lines += [
+            f"call void @llvm.va_start.p0({start})",
+            f"call void @llvm.va_copy.p0({copy}, {start})",
+        ]
         for kind, of in zip(kinds, types):
-            self.callee.lines.append(f"call void @take_argument({copy}, i32 {ord(kind)}, {self.callee.output_address(of)})")
+            self.callee.lines.append(
+                f"call void @take_argument({copy}, i32 {ord(kind)}, {self.callee.output_address(of)})"
+            )
 
     def finish(self, convention: str) -> None:
         caller, callee = self.caller, self.callee
-        name, fields = aggregate_of(caller) if caller.random.random() < 0.5 else ("", [passed_type(caller)])
-        if convention == "coldcc":  # llc restores the other result registers before it returns
+        name, fields = (
+            aggregate_of(caller)
+            if caller.random.random() < 0.5
+            else ("", [passed_type(caller)])
+        )
+        if (
+            convention == "coldcc"
+        ):  # llc restores the other result registers before it returns
             name, fields = "", [Type("i64")]
         members = [callee.load(field) for field in fields]
-        returned, how = (gather(callee, name, members), "") if name else (members[0], extension(caller, fields[0]))
-        types = ", ".join(parameter.rpartition(" %")[0] or "..." for parameter in self.parameters)
+        returned, how = (
+            (gather(callee, name, members), "")
+            if name
+            else (members[0], extension(caller, fields[0]))
+        )
+        types = ", ".join(
+            parameter.rpartition(" %")[0] or "..." for parameter in self.parameters
+        )
         head = f"{convention} {how} {returned.type}"
-        body = "\n  ".join([*callee.lines, "call void @spoil_registers()", f"ret {returned}"])
+        body = "\n  ".join(
+            [*callee.lines, "call void @spoil_registers()", f"ret {returned}"]
+        )
         caller.callee = f"define {head} @{callee.name}({', '.join(self.parameters)}) nounwind {{\n  {body}\n}}\n"
         caller.declarations = f"declare {head} @{callee.name}({types})\n"
         kept = [caller.load(Type(element)) for element in ("i64", "double")]
         signature = f"({', '.join(argument.rpartition(' %')[0] or '...' for argument in self.parameters)})"
         stated = signature if self.parameters[-1] == "..." else ""
-        result = caller.emit(returned.type, f"call {head} {stated} @{callee.name}({', '.join(self.arguments)})")
+        result = caller.emit(
+            returned.type,
+            f"call {head} {stated} @{callee.name}({', '.join(self.arguments)})",
+        )
         for index, field in enumerate(fields):
-            value = caller.emit(field, f"extractvalue {result}, {index}") if name else result
-            caller.store(caller.cast(how[0] + "ext", value, Type("i32")) if how else value)
+            value = (
+                caller.emit(field, f"extractvalue {result}, {index}")
+                if name
+                else result
+            )
+            caller.store(
+                caller.cast(how[0] + "ext", value, Type("i32")) if how else value
+            )
         for value in kept:
             caller.store(value)
 
@@ -107,7 +176,9 @@ def call(c: Case, convention: str) -> None:
             of = Type(c.random.choice(["i32", "i64", "double"]))
             sides.callee.store(sides.add(c.load(of)))
         else:
-            c.random.choices([sides.add_simple, sides.add_aggregate, sides.add_copy], [12, 1, 1])[0]()
+            c.random.choices(
+                [sides.add_simple, sides.add_aggregate, sides.add_copy], [12, 1, 1]
+            )[0]()
     if convention == "variadic":
         sides.add_variadic()
     sides.finish("" if convention == "variadic" else convention)

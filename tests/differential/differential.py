@@ -18,7 +18,9 @@ from x86_intrinsics import intrinsic_generators
 
 HERE = Path(__file__).resolve().parent
 CASES_IN_BATCH = 120
-DECLARATIONS = "declare void @spoil_registers()\ndeclare void @take_argument(ptr, i32, ptr)\n"
+DECLARATIONS = (
+    "declare void @spoil_registers()\ndeclare void @take_argument(ptr, i32, ptr)\n"
+)
 
 
 @dataclass(frozen=True)
@@ -30,8 +32,18 @@ class Target:
 
 
 TARGETS = {
-    "x86_64": Target("x86_64-linux-gnu", (), "x86_fp80 fp128", "coldcc preserve_mostcc preserve_allcc win64cc"),
-    "aarch64": Target("aarch64-linux-gnu", ("qemu-aarch64",), "fp128", "coldcc preserve_mostcc preserve_allcc"),
+    "x86_64": Target(
+        "x86_64-linux-gnu",
+        (),
+        "x86_fp80 fp128",
+        "coldcc preserve_mostcc preserve_allcc win64cc",
+    ),
+    "aarch64": Target(
+        "aarch64-linux-gnu",
+        ("qemu-aarch64",),
+        "fp128",
+        "coldcc preserve_mostcc preserve_allcc",
+    ),
 }
 
 
@@ -45,7 +57,9 @@ def run(command: list[str | Path]) -> bytes:
     except subprocess.TimeoutExpired:
         raise Failure(f"{Path(command[0]).name} does not end") from None
     if done.returncode:
-        raise Failure(f"{Path(command[0]).name} exits {done.returncode}: {done.stderr.decode(errors='replace')[:300].strip()}")
+        raise Failure(
+            f"{Path(command[0]).name} exits {done.returncode}: {done.stderr.decode(errors='replace')[:300].strip()}"
+        )
     return done.stdout
 
 
@@ -53,24 +67,59 @@ class Batch:
     """Builds and runs cases in a folder of its own."""
 
     def __init__(self, options: argparse.Namespace, folder: Path) -> None:
-        self.options, self.folder, self.target = options, folder, TARGETS[options.target]
-        self.common = [f"-mtriple={self.target.triple}", f"-mattr={options.mattr}", "-filetype=obj", "-relocation-model=pic"]
+        self.options, self.folder, self.target = (
+            options,
+            folder,
+            TARGETS[options.target],
+        )
+        self.common = [
+            f"-mtriple={self.target.triple}",
+            f"-mattr={options.mattr}",
+            "-filetype=obj",
+            "-relocation-model=pic",
+        ]
         self.lathe = [*shlex.split(options.lathe), "-verify-machineinstrs"]
         self.clang = ["clang-22", f"--target={self.target.triple}", "-w"]
 
-    def results(self, cases: list[Case], caller: list[str], callee: list[str]) -> list[list[int]]:
+    def results(
+        self, cases: list[Case], caller: list[str], callee: list[str]
+    ) -> list[list[int]]:
         table = "".join(f"ptr @{case.name}, " for case in cases)
-        modules = [(f"@cases = constant [{len(cases) + 1} x ptr] [{table}ptr null]\n" + "".join(map(Case.text, cases)), caller),
-                   ("".join(case.callee for case in cases), callee)]
+        modules = [
+            (
+                f"@cases = constant [{len(cases) + 1} x ptr] [{table}ptr null]\n"
+                + "".join(map(Case.text, cases)),
+                caller,
+            ),
+            ("".join(case.callee for case in cases), callee),
+        ]
         objects = list(self.options.support)
-        for index, (text, compiler) in enumerate(module for module in modules if module[0]):
+        for index, (text, compiler) in enumerate(
+            module for module in modules if module[0]
+        ):
             source = self.folder / f"{index}.ll"
             source.write_text(DECLARATIONS + text)
             objects.append(source.with_suffix(".o"))
             run([*compiler, *self.common, source, "-o", objects[-1]])
-        run([*self.clang, "-fuse-ld=lld", "-static", *objects, "-lm", "-latomic", "-o", self.folder / "program"])
+        run(
+            [
+                *self.clang,
+                "-fuse-ld=lld",
+                "-static",
+                *objects,
+                "-lm",
+                "-latomic",
+                "-o",
+                self.folder / "program",
+            ]
+        )
         (self.folder / "operands").write_bytes(b"".join(case.data for case in cases))
-        printed, found = run([*self.target.runner, self.folder / "program", self.folder / "operands"]), []
+        printed, found = (
+            run(
+                [*self.target.runner, self.folder / "program", self.folder / "operands"]
+            ),
+            [],
+        )
         for case in cases:
             size = ROUNDS * PLACE_BYTES * len(case.outputs)
             found.append(case.results(printed[:size]))
@@ -85,25 +134,47 @@ class Batch:
         try:
             expected = self.results(cases, llc, llc)
             blame = "failed"
-            pairs = [(self.lathe, llc), (llc, self.lathe)] if has_calls else [(self.lathe, self.lathe)]
+            pairs = (
+                [(self.lathe, llc), (llc, self.lathe)]
+                if has_calls
+                else [(self.lathe, self.lathe)]
+            )
             runs = [self.results(cases, *pair) for pair in pairs]
         except Failure as failure:
             if len(cases) == 1:
                 return [f"{blame}: {failure}"]
-            return self.check(cases[: len(cases) // 2]) + self.check(cases[len(cases) // 2:])
+            return self.check(cases[: len(cases) // 2]) + self.check(
+                cases[len(cases) // 2 :]
+            )
         verdicts = []
         for index, case in enumerate(cases):
-            wrong = [(side, found[index]) for side, found in enumerate(runs) if found[index] != expected[index]]
+            wrong = [
+                (side, found[index])
+                for side, found in enumerate(runs)
+                if found[index] != expected[index]
+            ]
             if not wrong:
                 verdicts.append("passed")
-            elif not self.agrees(case, expected[index], [(optimizing, llc), (llc, optimizing)][: 1 + has_calls]):
+            elif not self.agrees(
+                case,
+                expected[index],
+                [(optimizing, llc), (llc, optimizing)][: 1 + has_calls],
+            ):
                 verdicts.append("skipped: llc -O2 gives another result")
             else:
-                side = ["as the caller, ", "as the callee, "][wrong[0][0]] if has_calls else ""
-                verdicts.append(f"failed: {side}{case.describe_difference(expected[index], wrong[0][1])}")
+                side = (
+                    ["as the caller, ", "as the callee, "][wrong[0][0]]
+                    if has_calls
+                    else ""
+                )
+                verdicts.append(
+                    f"failed: {side}{case.describe_difference(expected[index], wrong[0][1])}"
+                )
         return verdicts
 
-    def agrees(self, case: Case, expected: list[int], pairs: list[tuple[list[str], list[str]]]) -> bool:
+    def agrees(
+        self, case: Case, expected: list[int], pairs: list[tuple[list[str], list[str]]]
+    ) -> bool:
         try:
             return all(self.results([case], *pair) == [expected] for pair in pairs)
         except Failure:
@@ -125,7 +196,9 @@ def make_case(options: argparse.Namespace, seed: str) -> Case:
 
 def check_seeds(options: argparse.Namespace, seeds: list[str]) -> list[str]:
     with tempfile.TemporaryDirectory() as folder:
-        return Batch(options, Path(folder)).check([make_case(options, seed) for seed in seeds])
+        return Batch(options, Path(folder)).check(
+            [make_case(options, seed) for seed in seeds]
+        )
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -133,11 +206,19 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("lathe", help="the command to test")
     parser.add_argument("--target", choices=TARGETS, default="x86_64")
     parser.add_argument("--mattr", default="", help="CPU features, for both compilers")
-    parser.add_argument("--kind", choices=["operations", "calls", "x86-intrinsics"], default="operations")
-    parser.add_argument("--only", nargs="+", metavar="NAME", help="these operations or conventions")
+    parser.add_argument(
+        "--kind",
+        choices=["operations", "calls", "x86-intrinsics"],
+        default="operations",
+    )
+    parser.add_argument(
+        "--only", nargs="+", metavar="NAME", help="these operations or conventions"
+    )
     parser.add_argument("--seed", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=4, help="seeds for each operation")
-    parser.add_argument("--show", metavar="NAME-SEED", help="print that case's IR, and stop")
+    parser.add_argument(
+        "--show", metavar="NAME-SEED", help="print that case's IR, and stop"
+    )
     return parser.parse_args()
 
 
@@ -145,20 +226,49 @@ def main() -> bool:
     options = parse_arguments()
     if options.show:
         case = make_case(options, options.show)
-        print(DECLARATIONS + (case.callee + case.text().removeprefix(case.declarations)))
+        print(
+            DECLARATIONS + (case.callee + case.text().removeprefix(case.declarations))
+        )
         return True
     names = options.only or generators(options)
-    seeds = [f"{name}-{seed}" for seed in range(options.seed, options.seed + options.count) for name in names]
-    batches = [seeds[start:start + CASES_IN_BATCH] for start in range(0, len(seeds), CASES_IN_BATCH)]
-    with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(os.cpu_count()) as pool:
+    seeds = [
+        f"{name}-{seed}"
+        for seed in range(options.seed, options.seed + options.count)
+        for name in names
+    ]
+    batches = [
+        seeds[start : start + CASES_IN_BATCH]
+        for start in range(0, len(seeds), CASES_IN_BATCH)
+    ]
+    with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(
+        os.cpu_count()
+    ) as pool:
         options.support = [Path(folder, "harness.o"), Path(folder, "bfloat.o")]
         for source, output in zip(["harness.c", "bfloat.ll"], options.support):
-            run(["clang-22", f"--target={TARGETS[options.target].triple}", "-w", "-O1", "-c", HERE / source, "-o", output])
-        verdicts = [verdict for found in pool.map(check_seeds, [options] * len(batches), batches) for verdict in found]
+            run(
+                [
+                    "clang-22",
+                    f"--target={TARGETS[options.target].triple}",
+                    "-w",
+                    "-O1",
+                    "-c",
+                    HERE / source,
+                    "-o",
+                    output,
+                ]
+            )
+        verdicts = [
+            verdict
+            for found in pool.map(check_seeds, [options] * len(batches), batches)
+            for verdict in found
+        ]
     for seed, verdict in zip(seeds, verdicts):
         if verdict != "passed":
             print(seed, verdict.partition("\n")[0])
-    passed, failed, skipped = (sum(v.startswith(word) for v in verdicts) for word in ("passed", "failed", "skipped"))
+    passed, failed, skipped = (
+        sum(v.startswith(word) for v in verdicts)
+        for word in ("passed", "failed", "skipped")
+    )
     print(f"{passed} passed, {failed} failed, {skipped} skipped")
     return not failed and passed > 4 * skipped
 

@@ -16,16 +16,29 @@ OTHERS = r"<1 x i64>|512|mxcsr|monitor|mwait|clflush|vzero|vpdp|maskmov"
 @cache
 def signatures() -> dict[str, tuple[str, list[str]]]:
     llvm = ctypes.CDLL("libLLVM-22.so")
-    llvm.LLVMModuleCreateWithName.restype = llvm.LLVMGetIntrinsicDeclaration.restype = ctypes.c_void_p
+    llvm.LLVMModuleCreateWithName.restype = (
+        llvm.LLVMGetIntrinsicDeclaration.restype
+    ) = ctypes.c_void_p
     llvm.LLVMPrintValueToString.restype = ctypes.c_char_p
     module, found = ctypes.c_void_p(llvm.LLVMModuleCreateWithName(b"")), {}
-    first, last = (llvm.LLVMLookupIntrinsicID(name, len(name)) for name in (b"llvm.x86.addcarry.32", b"llvm.x86.xtest"))
+    first, last = (
+        llvm.LLVMLookupIntrinsicID(name, len(name))
+        for name in (b"llvm.x86.addcarry.32", b"llvm.x86.xtest")
+    )
     for number in range(first, last):
         if llvm.LLVMIntrinsicIsOverloaded(number):
             continue
-        declared = llvm.LLVMPrintValueToString(ctypes.c_void_p(llvm.LLVMGetIntrinsicDeclaration(module, number, None, 0)))
-        parts = re.search(r"declare (.*) @llvm\.(x86\.[\w.]+)\((.*)\)", declared.decode())
-        if parts and re.match(rf"x86\.({FAMILIES})(\.|$)", parts[2]) and not re.search(OTHERS, parts[0]):
+        declared = llvm.LLVMPrintValueToString(
+            ctypes.c_void_p(llvm.LLVMGetIntrinsicDeclaration(module, number, None, 0))
+        )
+        parts = re.search(
+            r"declare (.*) @llvm\.(x86\.[\w.]+)\((.*)\)", declared.decode()
+        )
+        if (
+            parts
+            and re.match(rf"x86\.({FAMILIES})(\.|$)", parts[2])
+            and not re.search(OTHERS, parts[0])
+        ):
             found[parts[2]] = parts[1], parts[3].split(", ") if parts[3] else []
     return found
 
@@ -38,18 +51,40 @@ def parse_type(text: str) -> Type:
 def argument(c: Case, name: str, parameter: str, position: int) -> Value:
     of = parse_type(parameter)
     if "immarg" in parameter:
-        limit = 32 if ".cmp." in name else 16 if "round" in name else 4 if "sha1" in name else 128
-        return Value(of, str(c.random.choice([1, 2, 4, 8]) if "gather" in name else c.random.randrange(limit)))
+        limit = (
+            32
+            if ".cmp." in name
+            else 16
+            if "round" in name
+            else 4
+            if "sha1" in name
+            else 128
+        )
+        return Value(
+            of,
+            str(
+                c.random.choice([1, 2, 4, 8])
+                if "gather" in name
+                else c.random.randrange(limit)
+            ),
+        )
     if of.element == "ptr":
-        return (c.output_address if "store" in name else c.input_address)(Type("i64", 32))
-    if ("gather" in name and position == 2) or (re.search(r"\.ps[lr]", name) and position and c.random.random() < 0.8):
+        return (c.output_address if "store" in name else c.input_address)(
+            Type("i64", 32)
+        )
+    if ("gather" in name and position == 2) or (
+        re.search(r"\.ps[lr]", name) and position and c.random.random() < 0.8
+    ):
         return c.binary("and", c.load(of), of.splat(15))
     return c.operand(of)
 
 
 def intrinsic(c: Case, name: str) -> None:
     result, parameters = signatures()[name]
-    arguments = [argument(c, name, parameter, position) for position, parameter in enumerate(parameters)]
+    arguments = [
+        argument(c, name, parameter, position)
+        for position, parameter in enumerate(parameters)
+    ]
     if result == "void":
         c.lines.append(f"call void @llvm.{name}({', '.join(map(str, arguments))})")
     elif result.startswith("{"):

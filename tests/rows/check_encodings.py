@@ -16,45 +16,88 @@ ALONE = re.compile(r"(lock|rep|repne|data16|rex64|fs|gs)$")
 
 
 def output_of(*command: str | Path, text: str = "") -> str:
-    return subprocess.run(command, input=text, text=True, stdout=subprocess.PIPE, check=True).stdout
+    return subprocess.run(
+        command, input=text, text=True, stdout=subprocess.PIPE, check=True
+    ).stdout
 
 
 def normalize(text: str) -> str:
     """Drops comments, and the differences between encodings that llvm-mc may choose among."""
     text = " ".join(re.sub(r"(# |//).*", "", text).split())
-    text = re.sub(r"^((?:r[oc][lr]|s[ha][lr])[bwlq]) \$0x1,", r"\1", text).replace("int $0x3", "int3")
-    return " ".join(sorted(text.replace(",", "").split())) if text.startswith("xchg") else text
+    text = re.sub(r"^((?:r[oc][lr]|s[ha][lr])[bwlq]) \$0x1,", r"\1", text).replace(
+        "int $0x3", "int3"
+    )
+    return (
+        " ".join(sorted(text.replace(",", "").split()))
+        if text.startswith("xchg")
+        else text
+    )
 
 
 def disassemble(code: Path, target: str) -> list[str]:
     """The instructions under each label."""
-    listing = output_of("llvm-objdump-22", "-dz", "--no-show-raw-insn", "--no-leading-addr", f"--mattr={FEATURES[target]}", code)
+    listing = output_of(
+        "llvm-objdump-22",
+        "-dz",
+        "--no-show-raw-insn",
+        "--no-leading-addr",
+        f"--mattr={FEATURES[target]}",
+        code,
+    )
     return [normalize(part) for part in re.split(r"<row\d+>:", listing)[1:]]
 
 
 def main(folder: Path, programs: Path, target: str) -> bool:
-    rows = [line.split("|") for line in output_of(programs / "list-rows", target).splitlines()]
+    rows = [
+        line.split("|")
+        for line in output_of(programs / "list-rows", target).splitlines()
+    ]
     rows = [row for row in rows if not ALONE.match(row[2])]
     if target == "x86_64":
         raw = [".byte " + ",".join(map(str, bytes.fromhex(row[1]))) for row in rows]
     else:
-        raw = [f".inst {int.from_bytes(bytes.fromhex(row[1]), 'little')}" for row in rows]
+        raw = [
+            f".inst {int.from_bytes(bytes.fromhex(row[1]), 'little')}" for row in rows
+        ]
     texts = [f"row{index}: {row[2]}" for index, row in enumerate(rows)]
-    assemble = ["llvm-mc-22", f"-triple={target}-linux-gnu", f"-mattr={FEATURES[target]}", "-filetype=obj", "-o"]
+    assemble = [
+        "llvm-mc-22",
+        f"-triple={target}-linux-gnu",
+        f"-mattr={FEATURES[target]}",
+        "-filetype=obj",
+        "-o",
+    ]
     # Unless it is told not to, llvm-mc exchanges operands to shorten a VEX prefix.
     exact = [text.replace(": v", ": {vex3} v") for text in texts]
     output_of(*assemble, folder / "text.o", text="\n".join(exact))
-    output_of(*assemble, folder / "bytes.o", text="\n".join(f"row{index}: {line}" for index, line in enumerate(raw)))
-    output_of(programs / "lathe", f"-march={target}", "-filetype=obj", "-system-assembler=none", "-o", folder / "own.o",
-              text="\n".join(f'module asm "{line}"' for line in texts))
-    listings = [disassemble(folder / f"{name}.o", target) for name in ("text", "bytes", "own")]
+    output_of(
+        *assemble,
+        folder / "bytes.o",
+        text="\n".join(f"row{index}: {line}" for index, line in enumerate(raw)),
+    )
+    output_of(
+        programs / "lathe",
+        f"-march={target}",
+        "-filetype=obj",
+        "-system-assembler=none",
+        "-o",
+        folder / "own.o",
+        text="\n".join(f'module asm "{line}"' for line in texts),
+    )
+    listings = [
+        disassemble(folder / f"{name}.o", target) for name in ("text", "bytes", "own")
+    ]
     failures = {}
     for row, wanted, encoded, assembled in zip(rows, *listings, strict=True):
         if not wanted == encoded == assembled:
-            failures[row[0]] = f"'{row[2]}' is '{wanted}', but encodes as '{encoded}' and assembles as '{assembled}'"
+            failures[
+                row[0]
+            ] = f"'{row[2]}' is '{wanted}', but encodes as '{encoded}' and assembles as '{assembled}'"
     for name, why in failures.items():
         print(f"FAIL {name}: {why}")
-    print(f"{len({row[0] for row in rows}) - len(failures)} passed, {len(failures)} failed")
+    print(
+        f"{len({row[0] for row in rows}) - len(failures)} passed, {len(failures)} failed"
+    )
     return not failures
 
 

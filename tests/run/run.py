@@ -31,7 +31,9 @@ class Way:
 
 WAYS = [
     Way("22", "-O0", "bc", "", "pic", "lld"),
-    Way("22", "-O2", "ll", "", "static", "bfd", ("-function-sections", "-data-sections")),
+    Way(
+        "22", "-O2", "ll", "", "static", "bfd", ("-function-sections", "-data-sections")
+    ),
     Way("22", "-O2", "bc", "gnu", "shared", "bfd"),
     Way("19", "-O1", "ll", "llvm", "pic", "lld"),
     Way("19", "-O2", "bc", "", "shared", "lld"),
@@ -49,7 +51,9 @@ class Failure(Exception):
 def run(*command: str | Path) -> bytes:
     done = subprocess.run(command, capture_output=True, timeout=120)
     if done.returncode:
-        raise Failure(f"{Path(command[0]).name} exits {done.returncode}: {done.stderr.decode(errors='replace')[:400]}")
+        raise Failure(
+            f"{Path(command[0]).name} exits {done.returncode}: {done.stderr.decode(errors='replace')[:400]}"
+        )
     return done.stdout
 
 
@@ -57,39 +61,82 @@ def front_end(source: Path, target: str, way: Way, folder: Path) -> list[Path]:
     if source.suffix == ".ll":
         return [source]
     text = source.read_text()
-    flags = [flag for line in re.findall(r"flags: (.*) \*/", text) for flag in line.split()]
+    flags = [
+        flag for line in re.findall(r"flags: (.*) \*/", text) for flag in line.split()
+    ]
     position = {"static": "-fno-pic", "pic": "-fPIE", "shared": "-fPIC"}[way.relocation]
-    modules = [folder / f"{side}.{way.form}" for side in range(1, 3 if "SIDE" in text else 2)]
+    modules = [
+        folder / f"{side}.{way.form}" for side in range(1, 3 if "SIDE" in text else 2)
+    ]
     for module in {*modules, *(module.with_suffix(".bc") for module in modules)}:
-        run(f"clang-{way.clang}", f"--target={target}-linux-gnu", way.level, position, "-emit-llvm", "-w", f"-DSIDE={module.stem}",
-            "-S" if module.suffix == ".ll" else "-c", *flags, source, "-o", module)
+        run(
+            f"clang-{way.clang}",
+            f"--target={target}-linux-gnu",
+            way.level,
+            position,
+            "-emit-llvm",
+            "-w",
+            f"-DSIDE={module.stem}",
+            "-S" if module.suffix == ".ll" else "-c",
+            *flags,
+            source,
+            "-o",
+            module,
+        )
     return modules
 
 
 def back_end(compiler: str, module: Path, target: str, way: Way, output: Path) -> Path:
     triple = f"{target}-linux-gnu"
-    command = [compiler, way.level, f"-relocation-model={'static' if way.relocation == 'static' else 'pic'}", *way.flags]
+    command = [
+        compiler,
+        way.level,
+        f"-relocation-model={'static' if way.relocation == 'static' else 'pic'}",
+        *way.flags,
+    ]
     command += [f"-mtriple={triple}"] if module.is_relative_to(HERE) else []
     command += ["-verify-machineinstrs"] if compiler != "llc-22" else []
     if compiler == "llc-22" and not module.is_relative_to(HERE):
-        module = module.with_suffix(".bc")  # llc reads older bitcode, but not older text
+        module = module.with_suffix(
+            ".bc"
+        )  # llc reads older bitcode, but not older text
     if compiler == "llc-22" or not way.assembler:
         run(*command, "-filetype=obj", module, "-o", output)
     else:
         run(*command, module, "-o", output.with_suffix(".s"))
-        assembler = [f"{triple}-as"] if way.assembler == "gnu" else ["llvm-mc-22", f"-triple={triple}", "-filetype=obj"]
+        assembler = (
+            [f"{triple}-as"]
+            if way.assembler == "gnu"
+            else ["llvm-mc-22", f"-triple={triple}", "-filetype=obj"]
+        )
         run(*assembler, output.with_suffix(".s"), "-o", output)
     return output
 
 
-def execute(compilers: list[str], modules: list[Path], target: str, way: Way, folder: Path) -> bytes:
-    objects = [back_end(compiler, module, target, way, folder / f"{index}.o")
-               for index, (compiler, module) in enumerate(zip(compilers, modules))]
-    link = ["clang++-22", f"--target={target}-linux-gnu", f"-fuse-ld={way.linker}", "-Wl,--fatal-warnings"]
+def execute(
+    compilers: list[str], modules: list[Path], target: str, way: Way, folder: Path
+) -> bytes:
+    objects = [
+        back_end(compiler, module, target, way, folder / f"{index}.o")
+        for index, (compiler, module) in enumerate(zip(compilers, modules))
+    ]
+    link = [
+        "clang++-22",
+        f"--target={target}-linux-gnu",
+        f"-fuse-ld={way.linker}",
+        "-Wl,--fatal-warnings",
+    ]
     if way.relocation == "shared":
         run(*link, "-shared", *objects, "-latomic", "-o", folder / "libprogram.so")
         objects = [folder / "libprogram.so"]
-    run(*link, "-no-pie" if way.relocation == "static" else "-pie", *objects, "-latomic", "-o", folder / "program")
+    run(
+        *link,
+        "-no-pie" if way.relocation == "static" else "-pie",
+        *objects,
+        "-latomic",
+        "-o",
+        folder / "program",
+    )
     return run(*RUNNERS[target], folder / "program")
 
 
@@ -108,11 +155,29 @@ def check(lathe: str, source: Path, target: str, way: Way) -> str | None:
 
 
 def main(lathe: str, target: str, *names: str) -> bool:
-    sources = [path for folder in (HERE, HERE / target) for path in sorted(folder.glob("*")) if path.suffix in (".c", ".cc", ".ll")]
-    jobs = [(source, way) for source in sources if source.stem in names or not names for way in WAYS]
+    sources = [
+        path
+        for folder in (HERE, HERE / target)
+        for path in sorted(folder.glob("*"))
+        if path.suffix in (".c", ".cc", ".ll")
+    ]
+    jobs = [
+        (source, way)
+        for source in sources
+        if source.stem in names or not names
+        for way in WAYS
+    ]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        failures = [why for why in pool.map(lambda job: check(lathe, job[0], target, job[1]), jobs) if why]
-    print(*failures, f"{len(jobs) - len(failures)} passed, {len(failures)} failed", sep="\n")
+        failures = [
+            why
+            for why in pool.map(lambda job: check(lathe, job[0], target, job[1]), jobs)
+            if why
+        ]
+    print(
+        *failures,
+        f"{len(jobs) - len(failures)} passed, {len(failures)} failed",
+        sep="\n",
+    )
     return bool(jobs) and not failures
 
 
