@@ -182,4 +182,4 @@ def main(lathe: str, target: str, *names: str) -> bool:
 
 
 if __name__ == "__main__":
-    sys.exit(0 if main(*sys.argv[1:]) else 1)
+    sys.exit(0 if main(sys.argv[1], sys.argv[2], *sys.argv[3:]) else 1)
