@@ -142,7 +142,8 @@ static void print_name(Generator *g, Buffer *out, const Rule *rule, Text name) {
 
 static void print_call(Generator *g, Buffer *out, const Rule *rule, const Expression *call) {
     int builtin = word_index(BUILTIN_NAMES, call->text);
-    if (builtin < 0 && !map_get(&g->function_names, call->text))
+    bool is_test = text_is(call->text, "when");
+    if (builtin < 0 && !is_test && !map_get(&g->function_names, call->text))
         REJECT(g, "there is no function '%.*s'", TEXT_ARG(call->text));
     if (builtin >= BITS_OF) {
         const Binding *value = call->operands.count == 1 ? find_binding(rule, call->operands.items[0]->text) : NULL;
@@ -153,10 +154,17 @@ static void print_call(Generator *g, Buffer *out, const Rule *rule, const Expres
     if (builtin >= 0)
         put_format(out, "(int64_t)%s(", builtin_functions[builtin]);
     else
-        put_format(out, "%.*s_%.*s(function", TEXT_ARG(g->prefix), TEXT_ARG(call->text));
+        put_format(out, is_test ? "apply_tests(s" : "%.*s(function", TEXT_ARG(call->text));
     for (uint32_t i = 0; i < call->operands.count; i++) {
         if (i || builtin < 0) put_string(out, ", ");
-        print_expression(g, out, rule, call->operands.items[i]);
+        const Expression *argument = call->operands.items[i];
+        /* `when` and escapes may be given values too. */
+        if (builtin < 0 && argument->kind == EXPRESSION_NAME && find_binding(rule, argument->text))
+            put_format(out, "x_%.*s", TEXT_ARG(argument->text));
+        else if (is_test && text_is(argument->text, "self"))
+            put_string(out, "self");
+        else
+            print_expression(g, out, rule, argument);
     }
     put_byte(out, ')');
 }

@@ -29,7 +29,7 @@ typedef enum TreeKind { TREE_ATOM, TREE_CALL, TREE_FORM, TREE_ADDRESS } TreeKind
 typedef struct Tree {
     TreeKind kind;
     Text text;         /* all of it */
-    Text name, inside; /* of a call */
+    Text name, inside; /* of a call; a form in a pattern has a name where it is written name@(form) */
     VECTOR(struct Tree *) items;
 } Tree;
 
@@ -60,7 +60,7 @@ typedef struct RowOperand {
 } RowOperand;
 
 typedef struct Row {
-    Text name, syntax, encoding, clobbers;
+    Text name, syntax, encoding, clobbers, meaning;
     RowOperand operands[MAX_OPERANDS];
     unsigned operand_count, traits;
     int either; /* the operand that the next row has in memory, or -1 */
@@ -84,7 +84,7 @@ typedef struct Binding {
     enum { BOUND_VALUE, BOUND_NUMBER, BOUND_REFERENCE } kind;
 } Binding;
 
-typedef enum RuleKind { RULE_SELECT, RULE_MODE, RULE_LOWER } RuleKind;
+typedef enum RuleKind { RULE_SELECT, RULE_MODE, RULE_TEST, RULE_LOWER } RuleKind;
 enum { SAMPLE_WORDS = 64 };
 
 typedef struct Rule {
@@ -151,6 +151,8 @@ static inline Category category_of(const Generator *g, const RowOperand *operand
 
 /* isa_output.c */
 void write_isa(Generator *g, Buffer *header, Buffer *source);
+/* A line for each row, for tests: its name, its operands with their kinds, and its meaning. */
+void write_meanings(Generator *g, Buffer *out);
 
 /* rules.c */
 bool read_rules_line(Generator *g, Line line);

@@ -214,7 +214,7 @@ static void read_row(Generator *g, Line line) {
     row.syntax = compile_syntax(g, &row, split_at(&rest, "|"));
     row.encoding = compile_encoding(g, &row, split_at(&rest, "|"));
     bool selects = read_properties(g, &row, split_at(&rest, "|"));
-    Text meaning = rest;
+    Text meaning = row.meaning = rest;
     if (!meaning.size) REJECT(g, "a row has six columns, and the last is its meaning");
     check_meaning(g, &row, parse_trees(g, split_at(&rest, " if ")), true);
     (row.either < 0 ? add_row : add_twins)(g, row);

@@ -159,3 +159,13 @@ void write_isa(Generator *g, Buffer *header, Buffer *out) {
                TEXT_ARG(g->prefix), TEXT_ARG(g->prefix), TEXT_ARG(g->prefix), g->rows.count, g->features.count,
                mnemonic_count, g->operations.count);
 }
+
+void write_meanings(Generator *g, Buffer *out) {
+    FOR_EACH(row, g->rows) {
+        put_format(out, "%.*s\t", TEXT_ARG(row->name));
+        for (const RowOperand *operand = row->operands; operand < row->operands + row->operand_count; operand++)
+            put_format(out, "%s%.*s:%.*s ", operand->role == ROLE_USE ? "" : "=", TEXT_ARG(operand->name),
+                       TEXT_ARG(g->kinds.items[operand->kind].name));
+        put_format(out, "\t%.*s\n", TEXT_ARG(row->meaning));
+    }
+}

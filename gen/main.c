@@ -1,4 +1,5 @@
-/* lathe-gen PREFIX FOLDER FILE...: writes PREFIX_rules.c, and for a target PREFIX_isa.h and PREFIX_isa.c. */
+/* lathe-gen PREFIX FOLDER FILE...: writes PREFIX_rules.c, and for a target PREFIX_isa.h, PREFIX_isa.c and
+ * PREFIX_meanings.txt. */
 #include "gen/gen.h"
 #include "support/file.h"
 
@@ -27,6 +28,9 @@ static void generate(Generator *g, const char *folder, char **files, int count) 
         write_isa(g, &header, &tables);
         write_output(g, folder, "isa.h", &header);
         write_output(g, folder, "isa.c", &tables);
+        Buffer meanings = {.arena = g->arena};
+        write_meanings(g, &meanings);
+        write_output(g, folder, "meanings.txt", &meanings);
     }
     write_output(g, folder, "rules.c", &rules);
 }

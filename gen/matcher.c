@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 /* What the code does where a rule matches. */
-typedef enum Purpose { TO_SELECT, TO_ADDRESS, TO_LOWER, TO_TEST_LEGALITY } Purpose;
+typedef enum Purpose { TO_SELECT, TO_ADDRESS, TO_SET_FLAGS, TO_LOWER, TO_TEST_LEGALITY } Purpose;
 typedef VECTOR(const Rule *) RuleVector;
 
 static int compare_texts(Text a, Text b) {
@@ -78,7 +78,7 @@ static void write_rule(Generator *g, Buffer *out, const Rule *rule, Purpose purp
     if (purpose == TO_TEST_LEGALITY && map_get(&g->operation_names, rule->root)) write_class_checks(g, out, rule);
     put_string(out, ") {\n");
     if (purpose != TO_TEST_LEGALITY) (purpose == TO_LOWER ? write_lowering : write_selection)(g, out, rule);
-    put_string(out, purpose == TO_ADDRESS ? "return;\n}}\n" : "return true;\n}}\n");
+    put_string(out, purpose == TO_ADDRESS ? "return;\n}}\n" : purpose == TO_SET_FLAGS ? "}}\n" : "return true;\n}}\n");
 }
 
 /* The rules are sorted, and agree in their first `depth` tests. Where a case fails, control falls to less specific
@@ -142,6 +142,25 @@ static void write_entry(Generator *g, Buffer *out, RuleVector rules, Purpose pur
 #define SELECTOR_LOCALS \
     "UNUSED const Function *function = s->function; UNUSED const Inst *insts = s->insts, *root = insts + self;"
 
+static void write_total(Generator *g, Buffer *out, RuleKind kind, Text mode) {
+    RuleVector rules = sorted_rules(g, kind, mode, false);
+    if (!rules.count || LAST(rules)->tests.count || LAST(rules)->condition)
+        REJECT(g, "each mode, and the tests, need a rule that matches any value");
+    put_format(out, " {\n%s\n", SELECTOR_LOCALS);
+    write_decisions(g, out, rules.items, rules.count, 0, kind == RULE_MODE ? TO_ADDRESS : TO_SET_FLAGS);
+    put_string(out, kind == RULE_MODE ? "}\n" : "__builtin_unreachable();\n}\n");
+}
+
+/* Tests nest, as deep as the selector lets them. */
+static void write_tests(Generator *g, Buffer *out) {
+    put_string(out, "#undef PEEK\n#define PEEK(value) peek_tested(s, value)\nstatic int64_t apply_tests(Selector *s, "
+                    "Value self);\n");
+    put_string(out, "static int64_t apply_test(Selector *s, Value self)");
+    write_total(g, out, RULE_TEST, TEXT(""));
+    put_string(out, "static int64_t apply_tests(Selector *s, Value self) {\ns->test_depth++;\nint64_t code = "
+                    "apply_test(s, self);\ns->test_depth--;\nreturn code;\n}\n");
+}
+
 void write_matchers(Generator *g, Buffer *out) {
     put_format(out, "#include %.*s\n#include \"legalize/rules.h\"\n", TEXT_ARG(g->header));
     if (g->rows.count) put_string(out, "#include \"select/selector.h\"\n");
@@ -155,16 +174,17 @@ void write_matchers(Generator *g, Buffer *out) {
     write_entry(g, out, sorted_rules(g, RULE_SELECT, TEXT(""), true), TO_TEST_LEGALITY,
                 (Entry){"is_legal", "const Function *function, UNUSED const Inst *root", "function, root",
                         "UNUSED const Inst *insts = function->insts.items;", "insts[value].op"});
+    FOR_EACH(rule, g->rules) {
+        if ((*rule)->kind != RULE_TEST) continue;
+        write_tests(g, out);
+        break;
+    }
     write_entry(g, out, sorted_rules(g, RULE_SELECT, TEXT(""), false), TO_SELECT,
                 (Entry){"select", "Selector *s, Value self", "s, self", SELECTOR_LOCALS, "peek(s, value)"});
     put_string(out, "#undef PEEK\n#define PEEK(value) peek_shared(s, value)\n");
     FOR_EACH(mode, g->modes) {
-        RuleVector rules = sorted_rules(g, RULE_MODE, *mode, false);
-        if (!rules.count || LAST(rules)->tests.count || LAST(rules)->condition)
-            REJECT(g, "the mode %.*s needs a rule that matches any value", TEXT_ARG(*mode));
-        put_format(out, "void %.*s_mode_%.*s(Selector *s, MInst *m, Value self, UNUSED int64_t x_size) {\n%s\n",
-                   TEXT_ARG(g->prefix), TEXT_ARG(*mode), SELECTOR_LOCALS);
-        write_decisions(g, out, rules.items, rules.count, 0, TO_ADDRESS);
-        put_string(out, "}\n");
+        put_format(out, "void %.*s_mode_%.*s(Selector *s, MInst *m, Value self, UNUSED int64_t x_size)",
+                   TEXT_ARG(g->prefix), TEXT_ARG(*mode));
+        write_total(g, out, RULE_MODE, *mode);
     }
 }

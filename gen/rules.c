@@ -55,7 +55,7 @@ Head parse_head(Generator *g, Text text) {
     if (text_strip(&text, "@")) {
         const char *dot = memrchr(text.data, '.', text.size);
         head.suffix = dot ? text_between(dot + 1, text.data + text.size) : TEXT("");
-        if (!type_constant(g, head.suffix).size) head.suffix.size = 0;
+        if (!type_constant(g, head.suffix).size && !text_is(head.suffix, "T")) head.suffix.size = 0;
         head.name = arena_format(g->arena, "%.*s%.*s", TEXT_ARG(g->intrinsic_prefix),
                                  (int)(text.size - head.suffix.size - !!head.suffix.size), text.data);
     } else {
@@ -86,7 +86,7 @@ static Text field_of(Generator *g, Node node, const char *field) {
 }
 
 static void test_op(Generator *g, Rule *rule, Node node, Text constant) {
-    bool is_root = !node.path.size && rule->kind != RULE_MODE;
+    bool is_root = !node.path.size && rule->kind != RULE_MODE && rule->kind != RULE_TEST;
     add_test(g, rule, node, 'a',
              is_root ? TEXT("root->op") : arena_format(g->arena, "PEEK(%.*s)", TEXT_ARG(node.value)), constant);
 }
@@ -155,6 +155,7 @@ static void match_form(Generator *g, Rule *rule, const Tree *tree, Node node, Sw
     if (node.path.size && !(info->traits & FLOATING)) rule->is_basic = false;
     test_op(g, rule, node, head.constant);
     test_type(g, rule, node, head.suffix);
+    if (tree->name.size) bind(g, rule, (Binding){tree->name, node.value, BOUND_VALUE});
     if (info->traits & HAS_ATTRIBUTE && count > info->operands + (unsigned)names_itself) {
         match_number(g, rule, node, 'c', "attribute", attribute_number(head.generic, items[0]->text), items[0]->text);
         items++;
@@ -193,6 +194,11 @@ static void add_condition(Buffer *conditions, Text condition) {
 }
 
 static Tree *expand_fragments(Generator *g, Tree *tree, Buffer *conditions) {
+    if (tree->kind == TREE_CALL && tree->name.size && tree->name.data[tree->name.size - 1] == '@') {
+        Text name = {tree->name.data, tree->name.size - 1};
+        tree = parse_trees(g, text_after(tree->text, tree->name.size))->items.items[0];
+        tree->name = name;
+    }
     uint32_t found = tree->kind == TREE_CALL ? map_get(&g->fragment_names, tree->name) : 0;
     if (found) {
         const Definition *fragment = &g->definitions.items[found - 1];
@@ -223,12 +229,13 @@ void add_rule(Generator *g, RuleKind kind, Text name, Text mode, Text text, Plac
     while (text_strip(&left, "+")) model.needs |= feature_bit(g, take_word(&left));
     if (left.size) REJECT(g, "unexpected '%.*s' after the pattern", TEXT_ARG(left));
     bool has_effect = false;
-    if (kind == RULE_SELECT) model.needs |= features_needed(g, model.result, &has_effect);
+    if (kind == RULE_SELECT || kind == RULE_TEST) model.needs |= features_needed(g, model.result, &has_effect);
     Buffer conditions = {.arena = g->arena};
     Tree *pattern = expand_fragments(g, patterns->items.items[0], &conditions);
     add_condition(&conditions, condition);
     if (conditions.count) model.condition = parse_expression(g, buffer_text(&conditions));
-    if (pattern->kind != TREE_FORM && kind != RULE_MODE) REJECT(g, "a rule's pattern must be an operation");
+    if (pattern->kind != TREE_FORM && kind != RULE_MODE && kind != RULE_TEST)
+        REJECT(g, "a rule's pattern must be an operation");
 
     for (Swaps swaps = {0}; swaps.chosen < 1U << swaps.met; swaps.chosen++) {
         Rule *rule = arena_copy(g->arena, &model, sizeof model);
@@ -265,13 +272,14 @@ static void read_mode(Generator *g, Text text, Place place) {
 }
 
 bool read_rules_line(Generator *g, Line line) {
-    enum { RULE, LOWER, MODE, FRAGMENT, DEF, ESCAPE, OPERATION, INTRINSICS };
+    enum { RULE, LOWER, TEST, MODE, FRAGMENT, DEF, ESCAPE, OPERATION, INTRINSICS };
     Text rest = line.text, name = {0};
-    int keyword = word_index("rule lower mode fragment def escape operation intrinsics", take_word(&rest));
-    if (keyword == RULE || keyword == LOWER || keyword == OPERATION) name = take_word(&rest);
+    int keyword = word_index("rule lower test mode fragment def escape operation intrinsics", take_word(&rest));
+    if (keyword == RULE || keyword == LOWER || keyword == TEST || keyword == OPERATION) name = take_word(&rest);
     switch (keyword) {
     case RULE:
     case LOWER: add_rule(g, keyword == RULE ? RULE_SELECT : RULE_LOWER, name, TEXT(""), rest, line.place); break;
+    case TEST: add_rule(g, RULE_TEST, name, TEXT(""), rest, line.place); break;
     case MODE: read_mode(g, rest, line.place); break;
     case FRAGMENT: read_definition(g, &g->fragment_names, rest); break;
     case DEF:

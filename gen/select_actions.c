@@ -111,6 +111,10 @@ static bool may_fold(const Writer *w, Text name) {
 
 static bool takes_argument(const RowOperand *operand) { return operand->kind && operand->role == ROLE_USE; }
 
+static bool is_test(const Tree *argument) {
+    return argument->kind != TREE_FORM && text_contains(argument->text, "when(");
+}
+
 static void write_argument(Writer *w, const Row *row, unsigned position, const Tree *argument, Text name) {
     static const char *const fields[] = {"m->imm = ", "m->disp = (int32_t)", "m->scale = (uint8_t)"};
     const RowOperand *operand = &row->operands[position];
@@ -124,6 +128,8 @@ static void write_argument(Writer *w, const Row *row, unsigned position, const T
         put_format(w->out, "use_or_fold(s, m, %u, x_%.*s);\n", position, TEXT_ARG(name));
     else if (category == CATEGORY_REGISTER)
         write_register(w, position, name);
+    else if (is_test(argument))
+        put_format(w->out, "%stested%.*s;\n", fields[operand->field], TEXT_ARG(name));
     else if (text_is(name, "taken"))
         put_string(w->out, "m->ref = s->taken;\n");
     else if (!write_reference(w, argument))
@@ -164,9 +170,13 @@ static void write_instruction(Writer *w, const Tree *form, TextVector results) {
     if (form->items.count != expected) REJECT(g, "%.*s takes %u arguments", TEXT_ARG(row->name), expected - 1);
     for (uint32_t i = 1; i < expected; i++) {
         names[i] = form->items.items[i]->text;
-        if (form->items.items[i]->kind != TREE_FORM) continue;
+        const Tree *argument = form->items.items[i];
+        if (argument->kind != TREE_FORM && !is_test(argument)) continue;
         names[i] = arena_format(g->arena, "%u", w->out->count);
-        write_instruction(w, form->items.items[i], (TextVector){&names[i], 1, 1});
+        if (argument->kind == TREE_FORM)
+            write_instruction(w, argument, (TextVector){&names[i], 1, 1});
+        else
+            write_number(w, arena_format(g->arena, "int64_t tested%s = ", names[i].data).data, argument->text);
     }
     put_format(w->out, "m = emit(s, %.*s_%.*s);\n", TEXT_ARG(g->upper_prefix), TEXT_ARG(identifier(g, row->name)));
     if (row->traits & INSTR_COMMUTES && row->either == 2 && may_fold(w, names[1]) && may_fold(w, names[2]))
@@ -179,7 +189,7 @@ static void write_instruction(Writer *w, const Tree *form, TextVector results) {
     write_results(w, row, results);
 }
 
-/* The last instruction gives the rule's result, unless one names a result `result`. */
+/* The last instruction gives the rule's result, unless one names a result `result`. A test ends in its condition. */
 void write_selection(Generator *g, Buffer *out, const Rule *rule) {
     Writer w = {.g = g, .out = out, .rule = rule};
     const Tree *first = rule->result->items.items[0];
@@ -187,7 +197,7 @@ void write_selection(Generator *g, Buffer *out, const Rule *rule) {
         write_address(&w, first, 0);
         return;
     }
-    if (rule->result->items.count == 1 && first->kind == TREE_ATOM) {
+    if (rule->kind == RULE_SELECT && rule->result->items.count == 1 && first->kind == TREE_ATOM) {
         if (!text_is(first->text, "nothing"))
             put_format(out, "emit_copy(s, s->result, %.*s);\n", TEXT_ARG(value_named(&w, first->text)));
         return;
@@ -196,6 +206,10 @@ void write_selection(Generator *g, Buffer *out, const Rule *rule) {
     TextVector names = {0};
     for (uint32_t i = 0; i < rule->result->items.count; i++) {
         const Tree *item = rule->result->items.items[i];
+        if (rule->kind == RULE_TEST && i + 1 == rule->result->items.count) {
+            write_number(&w, "return ", item->text);
+            return;
+        }
         if (item->kind != TREE_FORM) {
             if (!text_is(item->text, "=")) PUSH(g->arena, names, item->text);
             continue;

@@ -14,9 +14,11 @@ static int nesting(char c) { return (c == '(' || c == '[' || c == '{') - (c == '
 
 Text split_at(Text *text, const char *separator) {
     int depth = 0;
+    bool is_quoted = false;
     for (size_t i = 0; i < text->size; i++) {
         Text rest = text_after(*text, i);
-        if (!depth && text_strip(&rest, separator)) {
+        is_quoted ^= text->data[i] == '\'';
+        if (!depth && !is_quoted && text_strip(&rest, separator)) {
             Text head = {text->data, i};
             *text = text_trim(rest);
             return text_trim(head);

@@ -95,8 +95,8 @@ static void compile_function(Worker *worker, Emitter *emitter, GlobalId id) {
 static void compile_module_assembly(Emitter *emitter) {
     emitter->function = new_function(emitter->arena, emitter->module, emitter->owner);
     switch_section(emitter, section_named(TEXT(".text")));
-    emit_assembly_text(emitter,
-                       arena_format(emitter->arena, "%.*s\n.att_syntax\n", TEXT_ARG(emitter->module->assembly)));
+    emit_assembly_text(emitter, arena_format(emitter->arena, "%.*s\n%s", TEXT_ARG(emitter->module->assembly),
+                                             emitter->target->assembly_reset));
 }
 
 static void run_job(Worker *worker) {
@@ -180,6 +180,7 @@ void compile_module(Arena *arena, Text input, const CompileOptions *options, Com
     module->arena = arena;
     module->input = input;
     read_module(module, choose_target, (void *)options);
+    result->assembler = module->target == host_target() ? "as" : module->target->gnu_assembler;
     prepare_module(module, options, &result->warnings);
     Jobs jobs = {.module = module, .options = options, .units = NEW_ARRAY(arena, Unit *, module->globals.count + 1)};
     jobs.output = (OutputOptions){.as_text = options->output == OUTPUT_ASSEMBLY,

@@ -26,6 +26,7 @@ typedef struct CompileResult {
     TextVector output; /* in chunks */
     TextVector dumps;  /* what print_after asked for */
     TextVector warnings;
+    const char *assembler; /* the usual name of the system's assembler for the target */
     double seconds[PASS_COUNT], skeleton_seconds, join_seconds; /* summed over threads */
     struct Worker *workers;                                     /* own the chunks */
     unsigned worker_count;

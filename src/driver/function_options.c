@@ -22,8 +22,17 @@ static const struct {
     {"no_caller_saved_registers", ""},
     {"no_callee_saved_registers", ""},
     {"interrupt", ""},
-    {"sign-return-address", "none"},
-    {"branch-target-enforcement", "false"},
+    {"sign-return-address-key", "a_key"},
+    {"branch-protection-pauth-lr", "false"},
+    {"ptrauth-returns", ""},
+    {"ptrauth-calls", ""},
+    {"ptrauth-indirect-gotos", ""},
+    {"aarch64-jump-table-hardening", ""},
+    {"aarch64_pstate_sm_enabled", ""},
+    {"aarch64_pstate_sm_body", ""},
+    {"aarch64_pstate_sm_compatible", ""},
+    {"aarch64_new_za", ""},
+    {"aarch64_inout_za", ""},
     {"probe-stack", "inline-asm"},
 };
 
@@ -33,7 +42,8 @@ static Text refused_feature(Text list) {
         Text feature = text_split(&list, ',');
         if (text_starts_with(feature, "+retpoline") || text_starts_with(feature, "+lvi-") ||
             text_starts_with(feature, "+harden-sls") || text_starts_with(feature, "+reserve-") ||
-            is_word_of("+seses +soft-float +tagged-globals", feature))
+            text_starts_with(feature, "+call-saved-") || text_starts_with(feature, "+tpidr") ||
+            is_word_of("+seses +soft-float +tagged-globals +strict-align +fix-cortex-a53-835769", feature))
             return feature;
     }
     return TEXT("");
@@ -60,10 +70,21 @@ static void choose_features(const OptionsCache *cache, const Attributes *attribu
         options->refused = arena_format(cache->module->arena, "the CPU feature '%.*s'", TEXT_ARG(refused));
 }
 
+static void choose_protection(const Module *module, const Attributes *attributes, FunctionOptions *options) {
+    Text marks = string_attribute(attributes, "branch-target-enforcement"),
+         signs = string_attribute(attributes, "sign-return-address");
+    options->marks_branch_targets = marks.data ? !text_is(marks, "false") : module->marks_branch_targets;
+    options->signs_saved_return = signs.data ? !text_is(signs, "none") : module->signs_saved_return;
+    options->signs_any_return = signs.data ? text_is(signs, "all") : module->signs_any_return;
+    if ((options->marks_branch_targets || options->signs_saved_return) && !module->target->branch_target_opcode)
+        options->refused = TEXT("branch protection on this target");
+}
+
 static FunctionOptions *read_options(const OptionsCache *cache, const Attributes *attributes) {
     Arena *arena = cache->module->arena;
     FunctionOptions *options = NEW(arena, FunctionOptions);
     choose_features(cache, attributes, options);
+    choose_protection(cache->module, attributes, options);
     Text frame_pointer = string_attribute(attributes, "frame-pointer");
     int mode = word_index(FRAME_POINTER_NAMES,
                           frame_pointer.data ? frame_pointer : text_of(cache->command_line->frame_pointer));

@@ -1,6 +1,8 @@
 #include "driver/prepare.h"
+
 #include "emit/unit.h"
 #include "ir/intrinsics.h"
+#include <elf.h>
 
 static void check_system(Trap *trap, Text triple) {
     static const char *const others[] = {"windows", "win32", "mingw", "cygwin", "uefi",    "darwin",  "macos",
@@ -53,8 +55,8 @@ static void apply_module_flags(Module *module, const CompileOptions *options) {
     static const char refused_if_set[] =
         "cf-protection-branch cf-protection-return kcfi function_return_thunk_extern indirect_branch_cs_prefix "
         "override-stack-alignment stack-protector-guard-reg stack-protector-guard-offset stack-protector-guard-symbol "
-        "SkipRaxSetup cfguard ehcontguard "
-        "branch-target-enforcement sign-return-address guarded-control-stack";
+        "SkipRaxSetup cfguard ehcontguard sign-return-address-with-bkey branch-protection-pauth-lr ptrauth-elf-got "
+        "ptrauth-sign-personality";
     FOR_EACH(flag, module->flags) {
         bool is_set = flag->number || flag->text.size;
         if ((is_set && is_word_of(refused_if_set, flag->key)) ||
@@ -62,6 +64,9 @@ static void apply_module_flags(Module *module, const CompileOptions *options) {
             (text_is(flag->key, "stack-protector-guard") && !text_is(flag->text, "tls")))
             fail(module->arena->trap, "the module flag '%.*s' is not supported", TEXT_ARG(flag->key));
     }
+    module->marks_branch_targets = flag_number(module, "branch-target-enforcement");
+    module->signs_saved_return = flag_number(module, "sign-return-address");
+    module->signs_any_return = flag_number(module, "sign-return-address-all");
     module->traps_unreachable = options->traps_unreachable;
     module->is_pic = options->relocation == RELOCATION_PIC;
     module->is_pie = flag_number(module, "PIE Level");
@@ -154,6 +159,34 @@ static void prepare_global(Module *module, GlobalId id, OptionsCache *cache) {
     if (global->personality) global->personality_cell = personality_cell(module, global->personality);
 }
 
+/* The linker turns a protection on only where every object's note lists it. */
+static void add_property_note(Module *module) {
+    uint32_t features = (uint32_t)module->marks_branch_targets | (uint32_t)module->signs_saved_return << 1 |
+                        (flag_number(module, "guarded-control-stack") ? 4U : 0);
+    if (!features || !module->target->feature_property) return;
+    Arena *arena = module->arena;
+    const uint32_t words[] = {
+        sizeof "GNU", 16, NT_GNU_PROPERTY_TYPE_0, (uint32_t)load_little("GNU", 4), module->target->feature_property, 4,
+        features,     0};
+    SourceType *word = simple_type(arena, TYPE_I32), *type = array_type(arena, word, COUNT_OF(words));
+    lay_out_type(arena, &module->layout, type);
+    Constant contents = {.kind = CONSTANT_BYTES,
+                         .count = COUNT_OF(words),
+                         .type = type,
+                         .bytes = arena_copy(arena, words, sizeof words)};
+    GlobalId id = add_global(module);
+    Global *note = module_global(module, id);
+    name_global(module, id, TEXT("gnu.property"));
+    note->kind = GLOBAL_VARIABLE;
+    note->is_defined = note->is_constant = true;
+    note->linkage = LINKAGE_PRIVATE;
+    note->section = TEXT(".note.gnu.property");
+    note->alignment = 8;
+    note->type = type;
+    note->value = arena_copy(arena, &contents, sizeof contents);
+    PUSH(arena, module->order, id);
+}
+
 static void add_assembly_unit(Module *module, OptionsCache *cache) {
     GlobalId id = add_global(module);
     module_global(module, id)->options = function_options(cache, &no_attributes.function);
@@ -178,5 +211,6 @@ void prepare_module(Module *module, const CompileOptions *options, TextVector *w
     for (GlobalId id = 0; id < count; id++) prepare_global(module, id, &cache);
     module->arena->trap->position = NULL;
     retain_used(module);
+    add_property_note(module);
     if (text_trim(module->assembly).size) add_assembly_unit(module, &cache);
 }

@@ -157,7 +157,7 @@ void assemble_directive(Assembler *a, Text name, Text operands) {
     } directives[] = {
         {"byte", assemble_values, 1},
         {"short value hword 2byte", assemble_values, 2},
-        {"long int 4byte", assemble_values, 4},
+        {"long int inst 4byte", assemble_values, 4},
         {"quad xword 8byte", assemble_values, 8},
         {"ascii", assemble_strings, false},
         {"asciz string", assemble_strings, true},
@@ -181,6 +181,7 @@ void assemble_directive(Assembler *a, Text name, Text operands) {
         {"intel_syntax", assemble_dialect, true},
         {"att_syntax", assemble_dialect, false},
     };
+    if (is_word_of("arch arch_extension", name)) return; /* every row of the table is allowed */
     /* These two mean different things on different targets. */
     if (text_is(name, "word")) name = a->e->target->code_alignment_factor > 1 ? TEXT("long") : TEXT("short");
     if (text_is(name, "align")) name = a->e->target->code_alignment_factor > 1 ? TEXT("p2align") : TEXT("balign");

@@ -13,6 +13,12 @@ static size_t past_quotes(Text text, size_t open) {
     return MIN(at + 1, text.size);
 }
 
+Text lowercase(Arena *arena, Text text) {
+    char *lower = arena_copy(arena, text.data, text.size);
+    for (size_t i = 0; i < text.size; i++) lower[i] = (char)(is_letter(lower[i]) ? lower[i] | 0x20 : lower[i]);
+    return (Text){lower, text.size};
+}
+
 Text next_operand(Text *rest) {
     size_t at = 0;
     for (int depth = 0; at < rest->size && (depth || rest->data[at] != ',');) {

@@ -19,6 +19,7 @@ _Noreturn void beyond_assembler(const Assembler *a);
 
 /* Takes from the front of `rest` what stands before the first comma outside brackets and quotes. */
 Text next_operand(Text *rest);
+Text lowercase(Arena *arena, Text text);
 
 /* asm_expression.c: takes an expression from the front of `text`. What follows a symbol's '@' goes to `modifier`; where
  * that is null, none is allowed. */

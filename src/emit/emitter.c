@@ -122,8 +122,10 @@ void emit_cfi(Emitter *e, CfiOp op, unsigned reg, int32_t value) {
 
 void emit_branch(Emitter *e, const MInst *inst) {
     PUSH(e->arena, e->piece->gaps,
-         (Gap){
-             .offset = e->piece->bytes.count, .label = inst->ref.index, .opcode = inst->op, .imm = (uint8_t)inst->imm});
+         (Gap){.offset = e->piece->bytes.count,
+               .label = inst->ref.index,
+               .opcode = inst->op,
+               .imm = (uint16_t)((uint8_t)inst->imm | inst->phys[0] << 8)});
 }
 
 Unit *finish_unit(Emitter *e, Arena *arena) {

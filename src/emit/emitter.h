@@ -5,11 +5,12 @@
 
 /* A branch or an alignment, whose size is known only when all of the piece is. */
 typedef struct Gap {
-    uint32_t offset;   /* among the bytes, which leave no room for gaps */
-    uint32_t label;    /* or the alignment */
-    uint32_t shift;    /* the size of all gaps up to and including this one */
-    uint16_t opcode;   /* 0 for an alignment */
-    uint8_t size, imm; /* of a branch: which of its sizes, and its condition */
+    uint32_t offset;      /* among the bytes, which leave no room for gaps */
+    uint32_t label;       /* or the alignment */
+    uint32_t shift;       /* the size of all gaps up to and including this one */
+    uint16_t opcode : 14; /* 0 for an alignment */
+    uint16_t size : 2;    /* which of the branch's sizes */
+    uint16_t imm;         /* the branch's condition, with the register that it tests in the upper byte */
 } Gap;
 
 typedef struct OpenPiece {
@@ -32,7 +33,9 @@ typedef enum CfiOp {
     CFI_DEF_CFA_OFFSET,
     CFI_OFFSET,
     CFI_REMEMBER_STATE,
-    CFI_RESTORE_STATE
+    CFI_RESTORE_STATE,
+    CFI_RESTORE,
+    CFI_TOGGLE_SIGNED
 } CfiOp;
 
 typedef struct Cfi {
@@ -60,6 +63,7 @@ struct Emitter {
     bool as_text;
     bool wants_unwind_info;
     bool is_last_inst;
+    int64_t branch_distance; /* in text: at most how far the branch at hand goes */
     Buffer text;
 
     OpenPiece *piece;

@@ -15,19 +15,60 @@ static bool merge_with_jump(const Emitter *e, MInst *branch) {
     return true;
 }
 
+static void mark_branch_target(Emitter *e) {
+    MInst mark = blank_inst(e->target->branch_target_opcode);
+    emit_inst(e, &mark);
+}
+
 static void emit_listed(Emitter *e, MInst *inst) {
-    BlockId pad = operand_list(e->code, inst)->signature->landing_pad;
+    const Signature *signature = operand_list(e->code, inst)->signature;
+    BlockId pad = signature->landing_pad;
     uint32_t start = pad ? label_here(e).index : 0;
     if (inst->op == M_ASM)
         emit_inline_asm(e, inst);
     else if (inst->op != M_DEFINE)
         e->target->finish_inst(e, inst);
+    if (signature->returns_twice && e->function->global->options->marks_branch_targets) mark_branch_target(e);
     if (!pad) return;
     CallSite site = {start, label_here(e).index, pad};
     PUSH(e->arena, e->call_sites, site);
 }
 
+/* Assemblers for targets of one instruction size do not lengthen branches, so text needs a bound on each distance.
+ * These are offsets that take every instruction at its longest: one for each position, then one for each block. */
+static int64_t *bound_offsets(const MachineFunction *code) {
+    enum { LONGEST_EXPANSION = 40, LONGEST_EPILOGUE = 256, BYTES_PER_CHARACTER = 4 };
+    int64_t *offsets = NEW_ARRAY(code->arena, int64_t, code->count + code->function->blocks.count), offset = 0;
+    for (uint32_t position = 0, edit = 0; position < code->count; position++) {
+        const MInst *inst = &code->insts[position];
+        for (; edit < code->edits.count && code->edits.items[edit].position <= position; edit++)
+            offset += LONGEST_EXPANSION;
+        offsets[position] = offset;
+        if (inst->op == M_LABEL) offsets[code->count + inst->ref.index] = offset;
+        if (inst->op == M_ASM)
+            offset += LONGEST_EPILOGUE +
+                      BYTES_PER_CHARACTER * (int64_t)operand_list(code, inst)->signature->assembly->text.size;
+        offset += code->infos[inst->op].traits & INSTR_LEAVES ? LONGEST_EPILOGUE : LONGEST_EXPANSION;
+    }
+    return offsets;
+}
+
+static bool *find_indirect_targets(const Function *function) {
+    bool *is_target = NEW_ARRAY(function->arena, bool, function->blocks.count);
+    FOR_EACH(id, function->layout) {
+        const Block *block = block_of(function, *id);
+        unsigned op = inst_of(function, block->end - 1)->op;
+        is_target[*id] |= block->is_landing_pad;
+        for (uint32_t i = 0; (op == OP_TABLE_JUMP || op == OP_INDIRECT_JUMP) && i < block->successor_count; i++)
+            is_target[successors_of(function, block)[i]] = true;
+    }
+    return is_target;
+}
+
 static void emit_body(Emitter *e) {
+    const int64_t *offsets = e->as_text && e->target->code_alignment_factor > 1 ? bound_offsets(e->code) : NULL;
+    const bool *is_target =
+        e->function->global->options->marks_branch_targets ? find_indirect_targets(e->function) : NULL;
     MachineFunction *code = e->code;
     const Target *target = e->target;
     const Edit *edit = code->edits.items;
@@ -38,11 +79,15 @@ static void emit_body(Emitter *e) {
         MInst *inst = &code->insts[position];
         if (inst->op == M_LABEL) {
             bind_label(e, inst->ref.index);
+            if (UNLIKELY(is_target) && is_target[inst->ref.index]) mark_branch_target(e);
         } else if (inst->flags & M_HAS_LIST) {
             e->is_last_inst = position + 1 == code->count;
             emit_listed(e, inst);
         } else if (inst->op >= M_TARGET) {
-            if (e->infos[inst->op].traits & INSTR_BRANCH) position += merge_with_jump(e, inst);
+            if (e->infos[inst->op].traits & INSTR_BRANCH) {
+                position += merge_with_jump(e, inst);
+                if (UNLIKELY(offsets)) e->branch_distance = offsets[code->count + inst->ref.index] - offsets[position];
+            }
             target->finish_inst(e, inst);
         } else if (inst->op == M_COPY && inst->phys[0] != inst->phys[1]) {
             target->emit_move(e, code->classes.items[inst->reg[0]], inst->phys[0], inst->phys[1], 0);

@@ -16,6 +16,9 @@ static uint32_t section_index(Object *object, const SectionSpec *spec) {
     SymbolId symbol = add_symbol(object, (Symbol){.section = object->sections.count + 1, .type = STT_SECTION});
     PUSH(object->arena, object->sections, (Section){.spec = *spec, .alignment = 1, .symbol = symbol});
     *known = object->sections.count;
+    const char *marker = object->module->target->code_symbol;
+    if (marker && spec->flags & SHF_EXECINSTR)
+        add_symbol(object, (Symbol){.name = text_of(marker), .section = object->sections.count, .is_listed = true});
     return *known - 1;
 }
 

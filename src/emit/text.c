@@ -190,6 +190,7 @@ TextVector write_assembly(const Module *module, Unit *const *units) {
     TextVector chunks = {0};
     Buffer tail = {.arena = module->arena};
     bool *is_referenced = NEW_ARRAY(module->arena, bool, module->globals.count);
+    PUSH(module->arena, chunks, text_of(module->target->assembly_start));
     FOR_EACH(id, module->order) {
         for (uint32_t i = 0; units[*id] && i < units[*id]->reference_count; i++)
             is_referenced[units[*id]->references[i]] = true;

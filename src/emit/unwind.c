@@ -15,6 +15,8 @@ static const struct {
     [CFI_OFFSET] = {"offset", "rv", SAVED_AT_EXTENDED},
     [CFI_REMEMBER_STATE] = {"remember_state", "", 0x0a},
     [CFI_RESTORE_STATE] = {"restore_state", "", 0x0b},
+    [CFI_RESTORE] = {"restore", "r", 0x06},
+    [CFI_TOGGLE_SIGNED] = {"negate_ra_state", "", 0x2d},
 };
 
 void print_cfi(Emitter *e, Cfi cfi) {

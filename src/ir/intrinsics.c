@@ -126,7 +126,7 @@ static Value expand_frame_walk(Expansion *e) {
     Access access = aligned_to(store_size(e->type));
     Value frame = build_op(b, OP_FRAME_ADDRESS, e->type, 0, 0, 0);
     for (int64_t depth = immediate(e, 0); depth > 0; depth--) frame = build_load(b, e->type, frame, 0, access);
-    return e->op ? build_load(b, e->type, frame, store_size(e->type), access) : frame;
+    return e->op ? build_unary(b, OP_PLAIN_ADDRESS, build_load(b, e->type, frame, store_size(e->type), access)) : frame;
 }
 
 static Value expand_incoming_area(Expansion *e) { return build_frame_address(e->b, INCOMING_SLOT, 0); }
@@ -422,7 +422,8 @@ static void check_shape(const Expansion *e, const char *shape) {
     require_shape(e, shape[i] || i == e->count);
 }
 
-/* One with several results takes an extra operand: the address at which it stores them. */
+/* One with several results takes an extra operand: the address at which it stores them. Its attribute is then the
+ * logarithm of the width of their lanes. */
 static Operand target_intrinsic(Expansion *e) {
     const SourceType *result = e->call->type->element;
     Inst inst = {
@@ -434,7 +435,9 @@ static Operand target_intrinsic(Expansion *e) {
     }
     Operand results = {build_temporary(e->b, result->size), e->front->pointer};
     e->x[e->count++] = results.value;
-    build_list(e->b, (Inst){.op = inst.op, .flags = INST_VOLATILE}, e->x, e->count);
+    build_list(e->b,
+               (Inst){.op = inst.op, .attribute = (uint8_t)floor_log2(type_bits(e->type)), .flags = INST_VOLATILE},
+               e->x, e->count);
     return front_load(e->front, result, results, (MemoryAccess){.alignment = 8});
 }
 

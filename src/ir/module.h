@@ -59,6 +59,8 @@ typedef struct FunctionOptions {
     uint32_t probe_size; /* 0 for no stack probes */
     bool realign_stack;  /* the stack may be misaligned on entry */
     bool no_jump_tables;
+    bool marks_branch_targets;
+    bool signs_saved_return, signs_any_return;
     Text trap_function;
     Text refused; /* an attribute that lathe cannot honour */
 } FunctionOptions;
@@ -111,7 +113,8 @@ typedef struct Module {
     IndexVector order; /* the globals as the input defines them */
     VECTOR(Comdat) comdats;
     VECTOR(ModuleFlag) flags;
-    TextVector named_metadata; /* the names of those that list anything */
+    TextVector named_metadata;                                       /* the names of those that list anything */
+    bool marks_branch_targets, signs_saved_return, signs_any_return; /* for functions that do not say */
     unsigned stack_alignment;
     bool is_pic, is_pie;
     bool traps_unreachable;

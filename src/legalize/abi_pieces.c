@@ -3,7 +3,7 @@
  */
 #include "legalize/legalizer.h"
 
-typedef enum Cut { CUT_WHOLE, CUT_EXTEND, CUT_WORDS, CUT_SLICES, CUT_LANES } Cut;
+typedef enum Cut { CUT_WHOLE, CUT_EXTEND, CUT_PAD, CUT_WORDS, CUT_SLICES, CUT_LANES } Cut;
 
 typedef struct Plan {
     Cut cut;
@@ -13,9 +13,17 @@ typedef struct Plan {
 
 static Plan vector_plan(Builder *b, Type type) {
     unsigned bits = type_bits(type), lanes = type_lanes(type);
-    Plan by_lanes = {CUT_LANES, element_of(type), lanes};
+    Type one_lane = vector_of(element_of(type), 1);
+    Plan by_lanes = {CUT_LANES, bits == 64 && has_register(b, one_lane) ? one_lane : element_of(type), lanes};
     Holding holding = holding_of(b, type);
+    unsigned room = smallest_vector_bits(b);
+    bool is_promoted =
+        legalizer_of(b)->target->promotes_vectors && legalizer_of(b)->vector_bits && total_bits(type) < room;
+    if (is_promoted && lanes == 1 && bits >= 8 && is_power_of_two(bits) && (is_int(type) || bits == 32))
+        return (Plan){CUT_PAD, vector_of(element_of(type), room / bits), 1};
     if (lanes == 1 || !is_vector(holding.inner)) return by_lanes;
+    if (is_promoted && is_int(type) && is_power_of_two(lanes) && room / lanes >= 8)
+        return (Plan){CUT_EXTEND, with_bits(type, room / lanes), 1};
     bool pads_to_register = holding.count == 1 && (is_float(type) || type_lanes(holding.inner) < 2 * lanes);
     if (holding.form == FORM_PARTS)
         return pads_to_register || is_power_of_two(lanes) ? (Plan){CUT_SLICES, holding.inner, holding.count} : by_lanes;
@@ -28,7 +36,8 @@ static Plan plan_for(Builder *b, Passing whole) {
     Type type = whole.type;
     unsigned bits = type_bits(type), word = type_bits(b->function->address_type);
     if (is_scalar_int(type) && bits > word) return (Plan){CUT_WORDS, int_type(word), (bits + word - 1) / word};
-    if (is_scalar_int(type) && (!has_register(b, type) || (bits < 32 && whole.flags & (ATTR_ZEROEXT | ATTR_SIGNEXT))))
+    if (is_scalar_int(type) && (!has_register(b, type) || (bits < 32 && whole.flags & (ATTR_ZEROEXT | ATTR_SIGNEXT)) ||
+                                is_bare_bit(b->function, &whole)))
         return (Plan){CUT_EXTEND, bits > 32 ? TYPE_I64 : TYPE_I32, 1};
     return holding_of(b, type).form == FORM_REGISTER ? (Plan){CUT_WHOLE, type, 1} : vector_plan(b, type);
 }
@@ -40,7 +49,9 @@ void add_pieces(Builder *b, PassingVector *pieces, Passing whole) {
         piece.type = plan.piece;
         if (plan.cut == CUT_LANES) {
             piece.is_member = true;
+            uint32_t first = pieces->count;
             add_pieces(b, pieces, piece);
+            if (!i && pieces->items[first].pieces == 1) pieces->items[first].pieces = (uint16_t)plan.count;
             continue;
         }
         piece.is_piece = i;
@@ -56,6 +67,8 @@ static Op extension_of(Passing whole) {
 
 void split_into_pieces(Builder *b, Passing whole, Value value, ValueVector *pieces) {
     Plan plan = plan_for(b, whole);
+    if (plan.cut == CUT_PAD) value = build_slice(b, value, 0, type_lanes(plan.piece));
+    if (is_bare_bit(b->function, &whole)) value = build_convert(b, OP_ZEXT, plan.piece, value);
     if (plan.cut == CUT_EXTEND || plan.cut == CUT_WORDS)
         value = build_convert(b, extension_of(whole),
                               plan.cut == CUT_WORDS ? int_type(plan.count * type_bits(plan.piece)) : plan.piece, value);
@@ -63,7 +76,7 @@ void split_into_pieces(Builder *b, Passing whole, Value value, ValueVector *piec
     whole.type = plan.piece;
     for (size_t i = 0, step = parts.count / plan.count; i < plan.count; i++) {
         if (plan.cut == CUT_LANES) {
-            split_into_pieces(b, whole, build_extract(b, value, (unsigned)i), pieces);
+            split_into_pieces(b, whole, build_bitcast(b, plan.piece, build_extract(b, value, (unsigned)i)), pieces);
             continue;
         }
         Value piece = from_parts(b, plan.piece, parts.items + i * step, (uint32_t)step);
@@ -74,11 +87,18 @@ void split_into_pieces(Builder *b, Passing whole, Value value, ValueVector *piec
 Value join_pieces(Builder *b, Passing whole, const Value **pieces) {
     Plan plan = plan_for(b, whole);
     Type type = whole.type;
-    if (plan.cut <= CUT_EXTEND) return build_convert(b, OP_TRUNC, type, *(*pieces)++);
+    if (plan.cut == CUT_PAD) return build_slice(b, *(*pieces)++, 0, 1);
+    if (plan.cut == CUT_WHOLE) return *(*pieces)++;
+    if (plan.cut == CUT_EXTEND) {
+        /* On the stack, LLVM may write only the value's own bytes. */
+        unsigned extension = def_of(b, **pieces)->op == OP_RESULT ? whole.flags & (ATTR_ZEROEXT | ATTR_SIGNEXT) : 0;
+        return build(b, (Inst){.op = OP_TRUNC, .attribute = (uint8_t)extension, .type = type, .arg = {*(*pieces)++}});
+    }
     ValueVector parts = {0};
     whole.type = plan.piece;
     for (unsigned i = 0; i < plan.count; i++) {
         Value piece = join_pieces(b, whole, pieces);
+        if (plan.cut == CUT_LANES) piece = build_bitcast(b, element_of(type), piece);
         Operands inner = plan.cut == CUT_WORDS ? parts_of(b, piece) : (Operands){&piece, 1};
         for (uint32_t j = 0; j < inner.count; j++) PUSH(arena_of(b), parts, inner.items[j]);
     }

@@ -8,7 +8,8 @@ bool is_legal_inst(const Builder *b, const Inst *inst) {
     if (inst->op == OP_COPY) return has_register(b, inst->type);
     if (inst->flags & INST_MISALIGNED || !target_of(function)->is_legal(function, inst)) return false;
     /* Where a rule leaves an operand's type open, it is the result's, an address, or one that must have a register. */
-    if (!op_is(inst->op, CONVERSION | PREDICATE | VARIADIC) && inst->op != OP_SELECT && inst->op != OP_EXTRACT)
+    if (!op_is(inst->op, CONVERSION | PREDICATE | VARIADIC) && inst->op != OP_SELECT && inst->op != OP_EXTRACT &&
+        inst->op != OP_REDUCE)
         return true;
     Operands operands = operands_of(function, (Inst *)inst);
     for (uint32_t i = 0; i < operands.count; i++)
@@ -44,7 +45,7 @@ Value build_for_rule(Builder *b, Inst inst, const Value *operands, uint32_t coun
         return build_resize(b, inst.op, inst.type, operands[0]);
     if (inst.op == OP_TRUNC || inst.op == OP_BITCAST) return build_convert(b, inst.op, inst.type, operands[0]);
     if (op_is(inst.op, PREDICATE)) inst.type = with_bits(inst.type, 1);
-    if (inst.op == OP_EXTRACT) inst.type = element_of(inst.type);
+    if (inst.op == OP_EXTRACT || inst.op == OP_REDUCE) inst.type = element_of(inst.type);
     memcpy(inst.arg, operands, count * sizeof(Value));
     return build(b, inst);
 }

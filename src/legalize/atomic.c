@@ -69,6 +69,20 @@ static Value rmw_as_loop(Builder *b, const Inst *inst) {
     return old;
 }
 
+Value build_paired_atomic(Builder *b, const Inst *inst, unsigned compare_exchange) {
+    if (inst->op == OP_ATOMIC_STORE)
+        return build(
+            b, (Inst){.op = OP_RMW, .attribute = RMW_XCHG, .type = TYPE_I128, .arg = {inst->arg[1], inst->arg[0]}});
+    Value operands[6] = {inst->arg[0]};
+    for (unsigned i = 0; i < 4; i++) {
+        Value whole = inst->op == OP_CMPXCHG ? inst->arg[1 + i / 2] : build_int(b, TYPE_I128, 0);
+        operands[1 + i] = build_convert(b, OP_TRUNC, TYPE_I64, build_with_int(b, OP_LSHR, whole, i % 2 ? 64 : 0));
+    }
+    operands[5] = build_temporary(b, 16);
+    build_list(b, (Inst){.op = (uint16_t)compare_exchange, .flags = INST_VOLATILE}, operands, COUNT_OF(operands));
+    return build_load(b, TYPE_I128, operands[5], 0, TEMPORARY_ACCESS);
+}
+
 Value legalize_atomic(Builder *b, const Inst *inst) {
     if (inst->op == OP_RMW) return rmw_as_loop(b, inst);
     if (is_scalar_int(inst->type)) return call_library(b, inst);

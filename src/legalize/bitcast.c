@@ -76,7 +76,7 @@ static Value recast_parts(Builder *b, Type part, Value x, Type type) {
 /* A vector that fills the low lane of a register, to or from the scalar of that lane. */
 static Value through_low_lane(Builder *b, Type to, Value x) {
     Type scalar = is_vector(to) ? type_of(b, x) : to,
-         holder = vector_of(scalar, SMALLEST_VECTOR_BITS / type_bits(scalar));
+         holder = vector_of(scalar, smallest_vector_bits(b) / type_bits(scalar));
     if (!is_vector(to)) return build_extract(b, build_bitcast(b, holder, parts_of(b, x).items[0]), 0);
     Value part = build_bitcast(b, holding_of(b, to).inner, build_insert(b, build_undef(b, holder), x, 0));
     return from_parts(b, to, &part, 1);

@@ -1,7 +1,7 @@
 /* memcpy, memmove and memset. */
 #include "legalize/legalizer.h"
 
-enum { MOST_INLINE_ACCESSES = 8 };
+enum { MOST_INLINE_ACCESSES = 8, WIDEST_CHUNK_BITS = 128 };
 
 static Type chunk_type(uint64_t size) {
     return size > 8 ? vector_of(TYPE_I8, (unsigned)size) : int_type(8 * (unsigned)size);
@@ -56,7 +56,7 @@ static void expand_as_loop(Builder *b, const Inst *inst) {
 void legalize_block_operation(Builder *b, const Inst *inst) {
     const Legalizer *legalizer = legalizer_of(b);
     bool may_use_vectors = legalizer->vector_bits && !(function_flags(b->function) & ATTR_NOIMPLICITFLOAT);
-    uint64_t widest = (may_use_vectors ? SMALLEST_VECTOR_BITS : legalizer->word_bits) / 8;
+    uint64_t widest = (may_use_vectors ? WIDEST_CHUNK_BITS : legalizer->word_bits) / 8;
     int64_t size = 0;
     if (is_constant(b, inst->arg[2], &size) && (uint64_t)size <= MOST_INLINE_ACCESSES * widest) {
         expand_inline(b, inst, (uint64_t)size, widest);

@@ -4,8 +4,12 @@
 
 static bool are_simple(const Function *function, const PassingVector *passings, bool are_sent) {
     unsigned special = ATTR_BYVAL | (are_sent ? ATTR_ZEROEXT | ATTR_SIGNEXT : ATTR_SRET);
+    if (target_of(function)->extends_bits)
+        special |= ATTR_ZEROEXT | ATTR_SIGNEXT; /* to note that they arrive extended */
     FOR_EACH(passing, *passings)
-        if (passing->flags & special || (passing->type != function->address_type && !class_of(function, passing->type)))
+        if (passing->flags & special ||
+            (passing->type != function->address_type &&
+             (!class_of(function, passing->type) || (are_sent && is_bare_bit(function, passing)))))
             return false;
     return true;
 }

@@ -5,12 +5,13 @@ static Holding vector_holding(Builder *b, Type type) {
     Type element = element_of(type);
     unsigned bits = type_bits(type), lanes = type_lanes(type);
     unsigned padded = (unsigned)round_up_to_power_of_two(lanes);
-    if (bits == 1) return (Holding){FORM_WRAPPED, with_bits(type, MAX(8, MIN(64, SMALLEST_VECTOR_BITS / padded))), 1};
+    if (bits == 1)
+        return (Holding){FORM_WRAPPED, with_bits(type, MAX(8, MIN(64, smallest_vector_bits(b) / padded))), 1};
     if (is_int(type) && bits < 64 && (bits < 8 || !is_power_of_two(bits)))
         return (Holding){FORM_WRAPPED, with_bits(type, (unsigned)round_up_to_power_of_two(MAX(bits, 8))), 1};
-    if (lanes == 1 || bits > 64 || !has_register(b, vector_of(element, SMALLEST_VECTOR_BITS / bits)))
+    if (lanes == 1 || bits > 64 || !has_register(b, vector_of(element, smallest_vector_bits(b) / bits)))
         return (Holding){FORM_PARTS, element, lanes};
-    unsigned part_lanes = MIN(legalizer_of(b)->vector_bits, MAX(SMALLEST_VECTOR_BITS, padded * bits)) / bits;
+    unsigned part_lanes = MIN(legalizer_of(b)->vector_bits, MAX(smallest_vector_bits(b), padded * bits)) / bits;
     return (Holding){FORM_PARTS, vector_of(element, part_lanes), (lanes + part_lanes - 1) / part_lanes};
 }
 

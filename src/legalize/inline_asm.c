@@ -33,8 +33,8 @@ static _Noreturn void reject(const Assembly *a, const Constraint *constraint) {
 static bool fits_immediate(const Assembly *a, const Constraint *constraint, char code) {
     const Inst *def = def_of(a->b, constraint->value);
     if (constraint->is_output || constraint->is_indirect) return false;
-    if (def->op == OP_SYMBOL) return code == 'i' || code == 's' || code == 'X';
-    return def->op == OP_CONST && is_scalar_int(def->type) && code != 's' &&
+    if (def->op == OP_SYMBOL) return code == 'i' || code == 's' || code == 'S' || code == 'X';
+    return def->op == OP_CONST && is_scalar_int(def->type) && code != 's' && code != 'S' &&
            legalizer_of(a->b)->target->constant_fits(code, def->imm);
 }
 
@@ -170,7 +170,8 @@ static bool add_registers(Assembly *a, const Constraint *model, AsmArgument *arg
 static void add_memory(Assembly *a, AsmArgument *argument, Value address) {
     const Inst *def = def_of(a->b, address);
     argument->kind = ASM_MEMORY;
-    if (def->op == OP_FRAME || (def->op == OP_SYMBOL && def->attribute == ACCESS_DIRECT)) {
+    bool is_named = def->op == OP_FRAME || (def->op == OP_SYMBOL && def->attribute == ACCESS_DIRECT);
+    if (is_named && !legalizer_of(a->b)->target->addresses_in_registers) {
         argument->ref = def->ref;
         argument->imm = def->imm;
     } else {

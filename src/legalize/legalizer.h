@@ -17,8 +17,6 @@ typedef struct Holding {
     unsigned count; /* of parts */
 } Holding;
 
-enum { SMALLEST_VECTOR_BITS = 128 };
-
 typedef struct Legalizer {
     Builder builder;
     Function *function;
@@ -39,6 +37,7 @@ typedef struct Legalizer {
 static inline Legalizer *legalizer_of(Builder *b) { return (Legalizer *)b; }
 static inline Arena *arena_of(const Builder *b) { return b->function->arena; }
 static inline Value *new_values(const Builder *b, size_t count) { return NEW_UNSET(arena_of(b), Value, count); }
+static inline unsigned smallest_vector_bits(const Builder *b) { return target_of(b->function)->smallest_vector_bits; }
 static inline bool has_register(const Builder *b, Type type) { return class_of(b->function, type); }
 
 /* The type that an operation works on: for a comparison, that of its operands. */
@@ -104,7 +103,7 @@ const char *runtime_mode(Type type);
 
 /* vector.c, vector_convert.c and shuffle.c */
 Value legalize_lanewise(Builder *b, const Inst *inst);
-Value scalarize(Builder *b, const Inst *inst);
+
 Value legalize_reduce(Builder *b, const Inst *inst);
 Value convert_vector(Builder *b, const Inst *inst);
 Value legalize_low_conversion(Builder *b, const Inst *inst);
@@ -135,6 +134,10 @@ void legalize_call(Builder *b, const Signature *signature, const Value *operands
 void legalize_return(Builder *b, const Value *values);
 
 /* abi_pieces.c: how a value of any type is cut up to cross a call. */
+static inline bool is_bare_bit(const Function *function, const Passing *passing) {
+    return passing->type == TYPE_I1 && !(passing->flags & (ATTR_ZEROEXT | ATTR_SIGNEXT)) &&
+           target_of(function)->extends_bits;
+}
 void add_pieces(Builder *b, PassingVector *pieces, Passing whole);
 void split_into_pieces(Builder *b, Passing whole, Value value, ValueVector *pieces);
 Value join_pieces(Builder *b, Passing whole, const Value **pieces);

@@ -50,7 +50,7 @@ static void store_integer(Builder *b, Value value, Value address, Access access)
 static Value access_partly(Builder *b, bool stores, Value vector, Value address, uint64_t offset, unsigned size,
                            Access access) {
     Type type = type_of(b, vector);
-    unsigned smallest = SMALLEST_VECTOR_BITS / 8;
+    unsigned smallest = smallest_vector_bits(b) / 8;
     if (size == store_size(type)) {
         if (stores) build_store(b, vector, address, offset, access);
         return stores ? vector : build_load(b, type, address, offset, access);

@@ -25,10 +25,24 @@ static inline Value build_runtime_call(Builder *b, const char *name, Type result
     return build_call(b, build_runtime_symbol(b, name), result, arguments, count);
 }
 
+/* Appends a register that may hold a variadic argument, with its offset in the save area. */
+static inline void list_variadic_register(Function *function, PassingVector *registers, Type type, unsigned reg,
+                                          unsigned offset) {
+    Passing passing = passing_of(type, 0);
+    passing.reg = (PhysReg)reg;
+    passing.offset = offset;
+    PUSH(function->arena, *registers, passing);
+}
+
 /* Inline assembly with one operand, and a result unless that is void. Keeps `assembly`. */
 Value build_assembly(Builder *b, const InlineAsm *assembly, Type result, Value operand);
 /* Does an operation on a vector register as two on its halves. */
 Value split_in_halves(Builder *b, const Inst *inst);
+/* An atomic access to an i128, by the target's operation that takes the address, the halves of the expected and the new
+ * value, and the place to store the old one. */
+Value build_paired_atomic(Builder *b, const Inst *inst, unsigned compare_exchange);
+/* An operation on vectors, done on each lane alone. */
+Value scalarize(Builder *b, const Inst *inst);
 /* The integer's limbs, lowest first, or the vector's registers. */
 Operands parts_of(Builder *b, Value value);
 Value from_parts(Builder *b, Type type, const Value *parts, uint32_t count);

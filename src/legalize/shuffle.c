@@ -116,13 +116,13 @@ Value legalize_shuffle(Builder *b, const Inst *inst) {
     if (source.form == FORM_WRAPPED) return shuffle_wrapped(b, inst);
     bool is_one_register = source.form == FORM_REGISTER && from == inst->type;
     if (!is_vector(source.inner) || !is_vector(result.inner) ||
-        (is_one_register && total_bits(from) == SMALLEST_VECTOR_BITS))
+        (is_one_register && total_bits(from) == smallest_vector_bits(b)))
         return shuffle_by_lanes(b, inst);
 
     /* A large register is put together from two small ones, unless the sources are as large and only their number is at
      * fault. */
     bool by_halves =
-        total_bits(result.inner) > SMALLEST_VECTOR_BITS && (is_one_register || source.inner != result.inner);
+        total_bits(result.inner) > smallest_vector_bits(b) && (is_one_register || source.inner != result.inner);
     unsigned lanes = type_lanes(result.inner) >> by_halves, total = type_lanes(inst->type);
     Sources sources = {b,
                        vector_of(element_of(from), lanes),
@@ -216,7 +216,7 @@ Value legalize_element(Builder *b, const Inst *inst) {
         Value result = access_element(b, wide, element, index);
         return element && is_mask(type) ? wrap(b, type, result) : build_convert(b, OP_TRUNC, inst->type, result);
     }
-    if (is_known && (holding.form == FORM_PARTS || total_bits(type) > SMALLEST_VECTOR_BITS))
+    if (is_known && (holding.form == FORM_PARTS || total_bits(type) > smallest_vector_bits(b)))
         return access_part(b, vector, element, (unsigned)lane);
     return access_in_memory(b, vector, element, index);
 }

@@ -81,6 +81,9 @@ static Value simplify_extract(Builder *b, const Inst *inst) {
     if (!is_constant(b, inst->arg[1], &lane)) return 0;
     if ((uint64_t)lane >= type_lanes(vector->type)) return build_undef(b, inst->type);
     if (vector->op == OP_DATA) return build_data(b, inst->type, vector->bytes + (size_t)lane * lane_bytes(inst->type));
+    if ((vector->op == OP_LOW || vector->op == OP_HIGH) && total_bits(vector->type) == 64)
+        return build_extract(b, vector->arg[0],
+                             (unsigned)lane + (vector->op == OP_HIGH ? type_lanes(vector->type) : 0));
     return vector->op == OP_INSERT && is_constant(b, vector->arg[2], &inserted) && inserted == lane ? vector->arg[1]
                                                                                                     : 0;
 }

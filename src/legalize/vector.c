@@ -86,8 +86,8 @@ Value legalize_lanewise(Builder *b, const Inst *inst) {
         return build_op(b, OP_BLEND, type, mask_of_width(b, inst->arg[0], type_bits(type)), inst->arg[1], inst->arg[2]);
     if (holding.form == FORM_PARTS && !op_is(op, PREDICATE) && !has_short_floats) return on_each_part(b, inst, holding);
     if (generic_lower_by_rule(b, inst, &result)) return result;
-    return total_bits(type) > SMALLEST_VECTOR_BITS && holding.form == FORM_REGISTER ? split_in_halves(b, inst)
-                                                                                    : scalarize(b, inst);
+    return total_bits(type) > smallest_vector_bits(b) && holding.form == FORM_REGISTER ? split_in_halves(b, inst)
+                                                                                       : scalarize(b, inst);
 }
 
 static Value reduce_mask(Builder *b, Op op, Value mask) {

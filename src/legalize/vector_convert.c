@@ -3,7 +3,7 @@
 
 /* A smallest register with `count` lanes of `x`, from `first` on, at its low end. */
 static Value low_register(Builder *b, Value x, unsigned first, unsigned count) {
-    unsigned available = type_lanes(type_of(b, x)), size = SMALLEST_VECTOR_BITS / type_bits(type_of(b, x));
+    unsigned available = type_lanes(type_of(b, x)), size = smallest_vector_bits(b) / type_bits(type_of(b, x));
     int32_t *lanes = NEW_UNSET(arena_of(b), int32_t, size);
     for (unsigned i = 0; i < size; i++) lanes[i] = i < count && first + i < available ? (int32_t)(first + i) : -1;
     return build_shuffle(b, x, x, lanes, size);
@@ -22,7 +22,7 @@ static Value convert_outward(Builder *b, Op op, Type to, Value x) {
 /* Each register of the source fills the low lanes of a smallest one. */
 static Value convert_inward(Builder *b, Op op, Type to, Value x) {
     Operands sources = parts_of(b, x);
-    unsigned filled = type_lanes(type_of(b, sources.items[0])), size = SMALLEST_VECTOR_BITS / type_bits(to);
+    unsigned filled = type_lanes(type_of(b, sources.items[0])), size = smallest_vector_bits(b) / type_bits(to);
     Type small = vector_of(element_of(to), size), all = vector_of(element_of(to), size * sources.count);
     Holding holding = holding_of(b, all);
     unsigned per_part = type_lanes(holding.inner) / size;
@@ -88,7 +88,7 @@ Value convert_vector(Builder *b, const Inst *inst) {
 
 static Value gather_signs(Builder *b, Value x) {
     Type type = type_of(b, x);
-    unsigned lanes = type_lanes(type), step = total_bits(type) > SMALLEST_VECTOR_BITS ? lanes / 2 : 1;
+    unsigned lanes = type_lanes(type), step = total_bits(type) > smallest_vector_bits(b) ? lanes / 2 : 1;
     Value bits = build_int(b, TYPE_I32, 0);
     for (unsigned lane = 0; lane < lanes; lane += step) {
         Value some = step > 1 ? build_op(b, OP_SIGN_BITS, TYPE_I32, build_slice(b, x, lane, step), 0, 0)
@@ -119,7 +119,7 @@ Value legalize_low_conversion(Builder *b, const Inst *inst) {
     Value x = inst->arg[0];
     if (inst->op == OP_SIGN_BITS) return gather_signs(b, x);
     unsigned lanes = type_lanes(inst->type);
-    if (total_bits(inst->type) > SMALLEST_VECTOR_BITS) {
+    if (total_bits(inst->type) > smallest_vector_bits(b)) {
         Type half = vector_of(element_of(inst->type), lanes / 2);
         Value low = build_op(b, inst->op, half, x, 0, 0);
         return build_op(b, OP_PAIR, inst->type, low,

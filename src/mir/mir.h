@@ -106,6 +106,7 @@ typedef struct Frame {
     PhysReg local_base;
     int32_t base_offset;
     bool has_frame_pointer;
+    int32_t record_offset; /* how far the frame pointer is below the incoming arguments */
     RegSet saved;
     SlotId save_slot; /* for saved registers that are not pushed */
     uint32_t size;    /* by which the prologue lowers the stack pointer, past what it pushes */

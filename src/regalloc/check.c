@@ -107,6 +107,11 @@ static void check_inst(Checker *c, uint32_t position) {
     for (uint32_t i = 0; i < list.count; i++)
         if (list.items[i].reg) check_operand(c, position, &list, &list.items[i]);
     fill(c, list.clobbers, 0);
+    for (RegSet units =
+             c->code->infos[c->code->insts[position].op].traits & INSTR_CALLS ? c->code->target->partly_preserved : 0;
+         units; units &= units - 1)
+        if (c->code->target->classes[c->code->classes.items[c->state[lowest_bit(units)]]].spill_size > 8)
+            c->state[lowest_bit(units)] = 0;
     if (list.signature && list.signature->landing_pad) flow_to(c, list.signature->landing_pad);
     for (uint32_t i = 0; i < list.count; i++)
         if (list.items[i].reg && list.items[i].role != ROLE_USE) apply_definition(c, &list.items[i]);

@@ -19,7 +19,8 @@ struct Selector {
     Value first, size; /* of the block */
     Value barrier;     /* the last instruction with an effect before the one being selected */
     Reg result;        /* where the rule must leave its value; a Value is its own Reg */
-    Ref taken;         /* the label that a branch goes to */
+    unsigned test_depth;
+    Ref taken; /* the label that a branch goes to */
 
     /* Instructions are written from `end` down to `bottom`. */
     MInst *bottom, *top, *end;
@@ -38,6 +39,12 @@ static inline unsigned peek(const Selector *s, Value value) {
     if (s->uses[value] != 1 || value - s->first >= s->size || traits & (PINNED | EFFECT) || inst->flags & INST_VOLATILE)
         return OP_NONE;
     return inst->op == OP_LOAD && value < s->barrier ? OP_NONE : inst->op;
+}
+
+/* For tests. The value being selected may be tested itself, to put a condition in a register. */
+static inline unsigned peek_tested(const Selector *s, Value value) {
+    enum { DEEPEST_TEST = 8 };
+    return value == s->result ? s->insts[value].op : s->test_depth > DEEPEST_TEST ? OP_NONE : peek(s, value);
 }
 
 /* For address modes, whose arithmetic costs nothing to repeat. */

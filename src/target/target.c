@@ -1,9 +1,10 @@
 #include "target/target.h"
 
-extern const Target x86_target, x86_narrow_target;
+extern const Target x86_target, x86_narrow_target, a64_target;
 
 static const Target *const targets[] = {
     &x86_target,
+    &a64_target,
 #ifdef LATHE_TEST_TARGET
     &x86_narrow_target,
 #endif
@@ -17,8 +18,7 @@ const Target *find_target(Text architecture) {
 
 const Target *host_target(void) { return find_target(TEXT(LATHE_HOST_ARCHITECTURE)); }
 
-unsigned find_target_operation(const Target *target, Text name) {
-    const Isa *isa = target->isa;
+static unsigned find_exact_operation(const Isa *isa, Text name) {
     for (unsigned low = 0, high = isa->operation_count; low < high;) {
         unsigned middle = (low + high) / 2;
         const char *candidate = isa_string(isa, isa->operations[middle].name);
@@ -29,6 +29,22 @@ unsigned find_target_operation(const Target *target, Text name) {
             high = middle;
     }
     return 0;
+}
+
+/* As in i32, f64, bf16, p0 or v4i16. */
+static bool is_mangled_type(Text word) {
+    return (text_strip(&word, "bf") || text_strip(&word, "i") || text_strip(&word, "f") || text_strip(&word, "p") ||
+            text_strip(&word, "v")) &&
+           word.size && is_digit(word.data[0]);
+}
+
+unsigned find_target_operation(const Target *target, Text name) {
+    for (;;) {
+        unsigned op = find_exact_operation(target->isa, name);
+        const char *dot = memrchr(name.data, '.', name.size);
+        if (op || !dot || !is_mangled_type(text_between(dot + 1, name.data + name.size))) return op;
+        name = text_between(name.data, dot);
+    }
 }
 
 const char *operation_name(const Target *target, unsigned op) {
@@ -65,4 +81,29 @@ unsigned first_mnemonic(const Isa *isa, Text text) {
             high = middle;
     }
     return low;
+}
+
+int64_t outgoing_size(const Function *function) {
+    return (int64_t)align_up(function->slots.items[OUTGOING_SLOT].size, target_of(function)->stack_alignment);
+}
+
+int64_t body_alignment(const Function *function) {
+    return MAX(MAX(function->call_alignment, function->global->attributes->function.stack_alignment),
+               target_of(function)->stack_alignment);
+}
+
+bool realigns_stack(const Function *function) {
+    return body_alignment(function) > target_of(function)->stack_alignment || function->global->options->realign_stack;
+}
+
+bool uses_frame_pointer(const Function *function) {
+    FramePointer wanted = function->global->options->frame_pointer;
+    if (function_flags(function) & ATTR_NAKED) return false;
+    return wanted == FRAME_POINTER_ALL || (wanted >= FRAME_POINTER_NON_LEAF && function->has_calls) ||
+           function->has_dynamic_stack || function->needs_frame_pointer || realigns_stack(function);
+}
+
+bool reserves_frame_pointer(const Function *function) {
+    FramePointer wanted = function->global->options->frame_pointer;
+    return uses_frame_pointer(function) || wanted == FRAME_POINTER_RESERVED || wanted == FRAME_POINTER_NON_LEAF;
 }

@@ -45,8 +45,8 @@ typedef struct Target {
     /* CPUs. False where the name is unknown. */
     bool (*cpu_features)(Text cpu, FeatureSet *features);
 
-    /* Legality. Integers are computed in limbs of `word_bits`, and vectors in registers of 128 to `vector_bits`. */
-    unsigned word_bits;
+    /* Legality. Integers are computed in limbs of `word_bits`, and vectors in registers of one or two sizes. */
+    unsigned word_bits, smallest_vector_bits;
     unsigned (*class_of)(Type type, FeatureSet features);
     unsigned (*vector_bits)(FeatureSet features);
     bool (*is_legal)(const Function *function, const Inst *inst);
@@ -62,9 +62,12 @@ typedef struct Target {
     void (*list_variadic_registers)(Function *function, const Signature *named, PassingVector *registers);
     /* Keeps those registers' values where va_start will find them. */
     void (*save_variadic_registers)(Builder *b, const PassingVector *registers, const Value *values);
-    bool returns_sret; /* a function gives back the address of its hidden result */
+    bool extends_bits;     /* an i1 is sent as a byte of 0 or 1, even without zeroext */
+    bool promotes_vectors; /* a vector of integers that is smaller than a register travels in wider lanes */
+    bool returns_sret;     /* a function gives back the address of its hidden result */
     PhysReg landing_registers[2], tail_call_register;
     RegSet call_clobbers;
+    RegSet partly_preserved; /* a call keeps only their low 64 bits */
     /* What the function must preserve, and what the allocator may not touch. */
     RegSet (*preserved_registers)(const Function *function);
     RegSet (*reserved_registers)(const Function *function);
@@ -100,6 +103,10 @@ typedef struct Target {
     uint8_t dwarf_return_register, code_alignment_factor;
     uint8_t initial_cfi_size, initial_cfi[8];
     uint32_t unwind_section_type;
+    const char *code_symbol; /* marks the start of each section of code; may be null */
+    /* Branch protection. 0 where the target has none. */
+    uint16_t branch_target_opcode; /* stands where an indirect jump may land */
+    uint32_t feature_property;     /* the GNU property that says which protections an object has */
 
     /* Inline assembly. `read_constraint` takes one code from the front of `codes`; false where it is unknown. */
     bool (*read_constraint)(const Function *function, Text *codes, Type type, AsmChoice *choice);
@@ -109,6 +116,10 @@ typedef struct Target {
     /* The text that sets `reg` to a small number, or to a condition; and that which jumps to a label. */
     void (*print_asm_set)(Buffer *out, PhysReg reg, unsigned number, bool is_condition);
     const char *jump_mnemonic, *comment_start;
+    const char *assembly_start;  /* the first lines of a file */
+    const char *assembly_reset;  /* undoes a change of dialect */
+    const char *gnu_assembler;   /* its name on another machine */
+    bool addresses_in_registers; /* a memory operand cannot name a slot or a symbol */
     /* Assembles one statement. False where it is beyond the instruction table. */
     bool (*assemble)(Assembler *assembler, Text mnemonic, Text operands);
 } Target;
@@ -124,15 +135,29 @@ static inline bool has_features(const Function *function, FeatureSet wanted) {
 static inline unsigned class_of(const Function *function, Type type) {
     return target_of(function)->class_of(type, function->features);
 }
+/* Whether the function keeps a frame pointer, and whether that register is at least left alone. */
+bool uses_frame_pointer(const Function *function);
+bool reserves_frame_pointer(const Function *function);
+/* What the stack pointer must be aligned to in the function's body, and whether its prologue must see to that. */
+int64_t body_alignment(const Function *function);
+bool realigns_stack(const Function *function);
+int64_t outgoing_size(const Function *function);
+
 static inline const char *isa_string(const Isa *isa, uint32_t offset) { return isa->strings + offset; }
 
-/* Returns 0 where the target has no operation of that name. */
+/* Returns 0 where the target has no operation of that name, with or without the types at its end. */
 unsigned find_target_operation(const Target *target, Text name);
 const char *operation_name(const Target *target, unsigned op);
 /* Where the entries for that text start, if there are any. */
 unsigned first_mnemonic(const Isa *isa, Text text);
 /* Applies a list such as "+avx2,-fma". Returns the first name that lathe has no use for, or nothing. */
 Text apply_features(const Isa *isa, Text list, FeatureSet *features);
+
+/* For rules: whether the register of a narrow value already holds its extension to 32 bits, as that of an argument or
+ * a result does by its attribute. */
+static inline bool arrives_extended(const Function *function, Value value, unsigned attribute) {
+    return inst_of(function, value)->op == OP_TRUNC && inst_of(function, value)->attribute == attribute;
+}
 
 /* For generated code: whether a value is in the registers of that class. */
 static inline bool shares_registers(const Function *function, Type type, unsigned class) {

@@ -42,7 +42,7 @@ TARGETS = {
         "aarch64-linux-gnu",
         ("qemu-aarch64",),
         "fp128",
-        "coldcc preserve_mostcc preserve_allcc",
+        "preserve_mostcc preserve_allcc",
     ),
 }
 

@@ -24,6 +24,7 @@ def output_of(*command: str | Path, text: str = "") -> str:
 def normalize(text: str) -> str:
     """Drops comments, and the differences between encodings that llvm-mc may choose among."""
     text = " ".join(re.sub(r"(# |//).*", "", text).split())
+    text = re.sub(r"^add (.*), #0x0$", r"mov \1", text)
     text = re.sub(r"^((?:r[oc][lr]|s[ha][lr])[bwlq]) \$0x1,", r"\1", text).replace(
         "int $0x3", "int3"
     )

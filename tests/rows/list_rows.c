@@ -54,7 +54,7 @@ static MInst pick_operands(Sampler *sampler, unsigned op) {
         if (next_random(sampler, 2)) inst.disp = (int32_t)pick_number(sampler);
         if (next_random(sampler, 2)) continue;
         inst.phys[INDEX_SLOT] = pick_register(sampler, kind->class ? &target->classes[kind->class] : addresses, &taken);
-        inst.scale = (uint8_t)next_random(sampler, 8);
+        inst.scale = (uint8_t)next_random(sampler, 24);
     }
     return inst;
 }

@@ -49,7 +49,7 @@ static const struct {
     {"function-sections", NULL, "give each function its own section"},
     {"data-sections", NULL, "give each variable its own section"},
     {"trap-unreachable", NULL, "make 'unreachable' trap, where it otherwise takes no code"},
-    {"system-assembler", "PROGRAM", "for assembly beyond lathe's own; 'none' makes that an error (default: as)"},
+    {"system-assembler", "PROGRAM", "for assembly beyond lathe's own; 'none' makes that an error (default: GNU as)"},
     {"no-integrated-as", NULL, "make every object with the system's assembler"},
     {"verify-machineinstrs", NULL, "check the IR, the machine code and the allocation after each pass"},
     {"disable-verify", NULL, "accepted; the input's checks are part of reading it"},
@@ -156,7 +156,7 @@ static const char *default_output(Arena *arena, const CommandLine *line) {
 
 CommandLine parse_command_line(Arena *arena, int count, char **arguments) {
     enum { FIRST_FLAG = 256 };
-    CommandLine line = {.compile = {.stop_after = PASS_EMIT}, .assembler = "as"};
+    CommandLine line = {.compile = {.stop_after = PASS_EMIT}, .assembler = ""};
     struct option known[FLAG_COUNT + 1] = {0};
     for (int flag = 0; flag < FLAG_COUNT; flag++)
         known[flag] = (struct option){flags[flag].name, flags[flag].value ? required_argument : optional_argument, NULL,

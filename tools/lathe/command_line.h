@@ -5,7 +5,8 @@
 typedef struct CommandLine {
     CompileOptions compile;
     const char *input, *output;
-    const char *assembler; /* takes the text that lathe's own cannot; null where that is an error */
+    const char
+        *assembler; /* takes the text that lathe's own cannot; null where that is an error, empty for the usual one */
     bool always_uses_assembler;
     bool wants_help, wants_version;
 } CommandLine;

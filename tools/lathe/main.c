@@ -36,7 +36,7 @@ static void compile_and_write(Run *run) {
     TextVector output = result->output;
     Text object = {0};
     if (run->uses_assembler) {
-        object = run_assembler(&run->arena, run->line.assembler, &output);
+        object = run_assembler(&run->arena, *run->line.assembler ? run->line.assembler : result->assembler, &output);
         output = (TextVector){&object, 1, 1};
     }
     if (run->line.compile.output != OUTPUT_NOTHING)
@@ -47,7 +47,7 @@ static void start(Run *run, int count, char **arguments) {
     const CommandLine *line = &run->line;
     run->line = parse_command_line(&run->arena, count, arguments);
     if (line->wants_help) print_help();
-    if (line->wants_version) puts("lathe " LATHE_VERSION "\nreads the IR of LLVM 15 to 22\ntargets: x86-64");
+    if (line->wants_version) puts("lathe " LATHE_VERSION "\nreads the IR of LLVM 15 to 22\ntargets: x86-64 aarch64");
     if (line->wants_help || line->wants_version) return;
     if (line->always_uses_assembler && !line->assembler) fail(&run->trap, "-no-integrated-as needs a system assembler");
     run->uses_assembler =

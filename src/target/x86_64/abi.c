@@ -167,27 +167,20 @@ static unsigned general_registers_taken(const Signature *signature) {
     return count;
 }
 
-static void list_register(Function *function, PassingVector *registers, Type type, unsigned reg, unsigned offset) {
-    Passing passing = passing_of(type, 0);
-    passing.reg = (PhysReg)reg;
-    passing.offset = offset;
-    PUSH(function->arena, *registers, passing);
-}
-
 void x86_list_variadic_registers(Function *function, const Signature *named, PassingVector *registers) {
     if (named->convention == CONVENTION_WIN64) {
         if (function->has_tail_call)
             fail(function->trap, "a musttail call in a variadic win64cc function is not supported");
         for (unsigned i = named->arguments.count; i < WINDOWS_ARGUMENTS; i++)
-            list_register(function, registers, TYPE_I64, windows_registers[i], 8 * i);
+            list_variadic_register(function, registers, TYPE_I64, windows_registers[i], 8 * i);
         return;
     }
     for (unsigned i = general_registers_taken(named); i < GENERAL_ARGUMENTS; i++)
-        list_register(function, registers, TYPE_I64, sysv_registers[i], 8 * i);
+        list_variadic_register(function, registers, TYPE_I64, sysv_registers[i], 8 * i);
     bool has_vectors = has_features(function, X86_HAS_SSE2) && !(function_flags(function) & ATTR_NOIMPLICITFLOAT);
     for (unsigned i = named->count; has_vectors && i < VECTOR_ARGUMENTS; i++)
-        list_register(function, registers, TYPE_F128, XMM0 + i, GENERAL_AREA_SIZE + 16 * i);
-    if (function->has_tail_call) list_register(function, registers, TYPE_I32, RAX, 0);
+        list_variadic_register(function, registers, TYPE_F128, XMM0 + i, GENERAL_AREA_SIZE + 16 * i);
+    if (function->has_tail_call) list_variadic_register(function, registers, TYPE_I32, RAX, 0);
 }
 
 void x86_save_variadic_registers(Builder *b, const PassingVector *registers, const Value *values) {

@@ -22,12 +22,6 @@ typedef struct Statement {
     unsigned segment; /* the opcode of its prefix, or 0 */
 } Statement;
 
-static Text lowercase(Arena *arena, Text text) {
-    char *lower = arena_copy(arena, text.data, text.size);
-    for (size_t i = 0; i < text.size; i++) lower[i] = (char)(is_letter(lower[i]) ? lower[i] | 0x20 : lower[i]);
-    return (Text){lower, text.size};
-}
-
 static bool accept(Text *text, const char *token) {
     *text = text_trim(*text);
     return text_strip(text, token);

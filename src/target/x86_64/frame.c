@@ -4,30 +4,9 @@
 
 enum { RED_ZONE = 128, STACK_ALIGNMENT = 16 };
 
-int64_t x86_outgoing_size(const Function *function) {
-    return (int64_t)align_up(function->slots.items[OUTGOING_SLOT].size, STACK_ALIGNMENT);
-}
-
-int64_t x86_call_alignment(const Function *function) {
-    return MAX(MAX(function->call_alignment, function->global->attributes->function.stack_alignment), STACK_ALIGNMENT);
-}
-
-static bool realigns_stack(const Function *function) {
-    return x86_call_alignment(function) > STACK_ALIGNMENT || function->global->options->realign_stack;
-}
-
-static bool uses_frame_pointer(const Function *function) {
-    FramePointer wanted = function->global->options->frame_pointer;
-    if (function_flags(function) & ATTR_NAKED) return false;
-    return wanted == FRAME_POINTER_ALL || (wanted >= FRAME_POINTER_NON_LEAF && function->has_calls) ||
-           function->has_dynamic_stack || function->needs_frame_pointer || realigns_stack(function);
-}
-
 RegSet x86_reserved_registers(const Function *function) {
-    FramePointer wanted = function->global->options->frame_pointer;
-    bool keeps_rbp =
-        uses_frame_pointer(function) || wanted == FRAME_POINTER_RESERVED || wanted == FRAME_POINTER_NON_LEAF;
-    return ~(GENERAL_REGISTERS | VECTOR_REGISTERS) | REG_BIT(RSP) | (keeps_rbp ? REG_BIT(RBP) : 0);
+    return ~(GENERAL_REGISTERS | VECTOR_REGISTERS) | REG_BIT(RSP) |
+           (reserves_frame_pointer(function) ? REG_BIT(RBP) : 0);
 }
 
 static unsigned saved_vector_class(const Function *function) {
@@ -66,7 +45,7 @@ void x86_lay_out_frame(MachineFunction *code) {
         if (depth > pushed) fail(function->trap, "a naked function cannot have a stack frame, but this one needs it");
     } else if (!is_leaf || depth - pushed > (has_red_zone ? RED_ZONE : 0)) {
         frame->size =
-            (uint32_t)((int64_t)align_up((uint64_t)depth, STACK_ALIGNMENT) + x86_outgoing_size(function) - pushed);
+            (uint32_t)((int64_t)align_up((uint64_t)depth, STACK_ALIGNMENT) + outgoing_size(function) - pushed);
     }
     frame->base_offset = frame->has_frame_pointer ? 16 : (int32_t)(pushed + frame->size);
 }
@@ -173,7 +152,7 @@ void x86_emit_prologue(Emitter *e) {
     }
     if (left) emit_simple(e, X86_SUB64_I, RSP, RSP, left);
     if (left && !frame->has_frame_pointer) emit_cfi(e, CFI_DEF_CFA_OFFSET, 0, depth + (int32_t)frame->size);
-    if (realigns_stack(e->function)) emit_simple(e, X86_AND64_I, RSP, RSP, -x86_call_alignment(e->function));
+    if (realigns_stack(e->function)) emit_simple(e, X86_AND64_I, RSP, RSP, -body_alignment(e->function));
     if (frame->save_slot) move_saved_vectors(e, true);
 }
 

@@ -37,21 +37,6 @@ static Value lower_setjmp(Builder *b, const Inst *inst) {
     return result;
 }
 
-/* Loads and stores of 128 bits are made of cmpxchg16b too. */
-static Value lower_wide_atomic(Builder *b, const Inst *inst) {
-    if (inst->op == OP_ATOMIC_STORE)
-        return build(
-            b, (Inst){.op = OP_RMW, .attribute = RMW_XCHG, .type = TYPE_I128, .arg = {inst->arg[1], inst->arg[0]}});
-    Value operands[6] = {inst->arg[0]};
-    for (unsigned i = 0; i < 4; i++) {
-        Value whole = inst->op == OP_CMPXCHG ? inst->arg[1 + i / 2] : build_int(b, TYPE_I128, 0);
-        operands[1 + i] = build_convert(b, OP_TRUNC, TYPE_I64, build_with_int(b, OP_LSHR, whole, i % 2 ? 64 : 0));
-    }
-    operands[5] = build_temporary(b, 16);
-    build_list(b, (Inst){.op = X86_OP_COMPARE_EXCHANGE_PAIR, .flags = INST_VOLATILE}, operands, COUNT_OF(operands));
-    return build_load(b, TYPE_I128, operands[5], 0, TEMPORARY_ACCESS);
-}
-
 /* Without SSE4.1 a byte is reached through its word. */
 static Value access_byte(Builder *b, const Inst *inst, unsigned lane) {
     Value words = build_bitcast(b, vector_of(TYPE_I16, 8), inst->arg[0]), word = build_extract(b, words, lane / 2);
@@ -149,7 +134,7 @@ static bool lower_by_shape(Builder *b, const Inst *inst, Value *result) {
     case OP_ATOMIC_STORE:
     case OP_CMPXCHG:
         return inst->type == TYPE_I128 && has_features(b->function, X86_HAS_CX16) &&
-               (*result = lower_wide_atomic(b, inst));
+               (*result = build_paired_atomic(b, inst, X86_OP_COMPARE_EXCHANGE_PAIR));
     case OP_EXTRACT:
     case OP_INSERT: {
         Type vector = type_of(b, inst->arg[0]);

@@ -104,9 +104,7 @@ void x86_save_variadic_registers(Builder *b, const PassingVector *registers, con
 /* For OP_VA_START, OP_VA_COPY and OP_VA_ARG. */
 Value x86_lower_variadic(Builder *b, const Inst *inst);
 
-/* frame.c. The first two are the escapes of the rules. */
-int64_t x86_outgoing_size(const Function *function);
-int64_t x86_call_alignment(const Function *function);
+/* frame.c */
 RegSet x86_reserved_registers(const Function *function);
 void x86_lay_out_frame(MachineFunction *code);
 void x86_emit_prologue(Emitter *e);

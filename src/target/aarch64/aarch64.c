@@ -1,0 +1,92 @@
+/* The AArch64 target: its register classes, and the table that ties its parts together. */
+#include "target/aarch64/aarch64.h"
+
+#include <elf.h>
+
+static const RegClass classes[CLASS_COUNT] = {
+    [CLASS_GPR32] = {GENERAL_REGISTERS, 1, 4}, [CLASS_GPR64] = {GENERAL_REGISTERS, 1, 8},
+    [CLASS_F32] = {VECTOR_REGISTERS, 1, 4},    [CLASS_D] = {VECTOR_REGISTERS, 1, 8},
+    [CLASS_Q] = {VECTOR_REGISTERS, 1, 16},
+};
+
+static unsigned vector_bits(FeatureSet features) { return features & A64_HAS_NEON ? 128 : 0; }
+
+static unsigned a64_class_of(Type type, FeatureSet features) {
+    if (type == TYPE_I64) return CLASS_GPR64;
+    if (type == TYPE_I32 || type == TYPE_I1 || type == TYPE_I8 || type == TYPE_I16) return CLASS_GPR32;
+    unsigned bits = type_bits(type), total = total_bits(type);
+    bool is_held = is_vector(type) ? bits >= 8 && bits <= 64 : is_float(type);
+    if (!is_held || !vector_bits(features)) return 0;
+    return total == 128 ? CLASS_Q : total == 64 ? CLASS_D : total <= 32 && !is_vector(type) ? CLASS_F32 : 0;
+}
+
+/* On entry the frame's address is the stack pointer. */
+const Target a64_target = {
+    .names = "aarch64 arm64",
+    .default_cpu = "generic",
+    .isa = &a64_isa,
+    .classes = classes,
+    .layout = {64, 16},
+    .elf_machine = EM_AARCH64,
+    .stack_alignment = 16,
+    .function_alignment = 4,
+    .stack_pointer = SP,
+    .cpu_features = a64_cpu_features,
+    .word_bits = 64,
+    .smallest_vector_bits = 64,
+    .class_of = a64_class_of,
+    .vector_bits = vector_bits,
+    .is_legal = a64_is_legal,
+    .lower = a64_lower,
+    .long_double = TYPE_F128,
+    .place_arguments = a64_place_arguments,
+    .place_results = a64_place_results,
+    .list_variadic_registers = a64_list_variadic_registers,
+    .save_variadic_registers = a64_save_variadic_registers,
+    .extends_bits = true,
+    .promotes_vectors = true,
+    .landing_registers = {X0, X1},
+    .tail_call_register = X16,
+    .call_clobbers = (GENERAL_REGISTERS | VECTOR_REGISTERS) & ~CALLEE_SAVED,
+    .partly_preserved = SAVED_VECTORS,
+    .preserved_registers = a64_preserved_registers,
+    .reserved_registers = a64_reserved_registers,
+    .select = a64_select,
+    .select_address = a64_mode_address,
+    .select_call = a64_select_call,
+    .return_opcode = A64_RET,
+    .lay_out_frame = a64_lay_out_frame,
+    .emit_prologue = a64_emit_prologue,
+    .finish_inst = a64_finish_inst,
+    .emit_move = a64_emit_move,
+    .invert_branch = a64_invert_branch,
+    .encode = a64_encode,
+    .can_encode = a64_can_encode,
+    .branch_bytes = a64_branch_bytes,
+    .branch_reaches = a64_branch_reaches,
+    .encode_branch = a64_encode_branch,
+    .fill_with_nops = a64_fill_with_nops,
+    .data_relocation = a64_data_relocation,
+    .apply_relocation = a64_apply_relocation,
+    .print = a64_print,
+    .register_name = a64_register_name,
+    .dwarf_return_register = X30,
+    .code_alignment_factor = 4,
+    .initial_cfi_size = 3,
+    .initial_cfi = {0x0c, SP, 0},
+    .unwind_section_type = SHT_PROGBITS,
+    .code_symbol = "$x",
+    .branch_target_opcode = A64_BTI_J,
+    .feature_property = GNU_PROPERTY_AARCH64_FEATURE_1_AND,
+    .read_constraint = a64_read_constraint,
+    .constant_fits = a64_constant_fits,
+    .print_asm_argument = a64_print_asm_argument,
+    .print_asm_set = a64_print_asm_set,
+    .jump_mnemonic = "b",
+    .comment_start = "//",
+    .assembly_start = "\t.arch armv8.6-a+crypto+sha3+sm4+fp16+fp16fml+sve2+memtag+rng\n",
+    .assembly_reset = "",
+    .gnu_assembler = "aarch64-linux-gnu-as",
+    .addresses_in_registers = true,
+    .assemble = a64_assemble,
+};

@@ -1,0 +1,169 @@
+/* What the AArch64 target's files, and the code generated from its tables, share. */
+#pragma once
+
+#include "a64_isa.h"
+#include "emit/emitter.h"
+
+/* The low five bits of a register's number are its encoding. x16 and x17 are kept for what is expanded after
+ * allocation. */
+enum {
+    X0,
+    X1,
+    X2,
+    X3,
+    X4,
+    X5,
+    X6,
+    X7,
+    X8,
+    X15 = 15,
+    X16,
+    X17,
+    X20 = 20,
+    X29 = 29,
+    X30,
+    SP,
+    V0,
+    V28 = V0 + 28,
+    V29,
+    V30,
+    V31,
+    ZR = 95
+};
+
+#define GENERAL_REGISTERS ((RegSet)0x7fffffff)
+#define VECTOR_REGISTERS ((RegSet)0xffffffff << V0)
+#define SAVED_VECTORS ((RegSet)0xff00 << V0)
+#define CALLEE_SAVED ((RegSet)0x3ff80000 | SAVED_VECTORS)
+
+enum { CLASS_GPR32 = 1, CLASS_GPR64, CLASS_F32, CLASS_D, CLASS_Q, CLASS_COUNT };
+
+/* Of registers. A vector's kind has the width of its lanes as its alignment, or 0 where the syntax gives it. */
+enum { STYLE_STACK_POINTER = 1, STYLE_SCALAR, STYLE_VECTOR };
+
+/* Of memory. */
+enum { STYLE_BASE_ALONE = 1 };
+
+/* Of immediates. Without a style, one is an unsigned field. Those from STYLE_BARE on are written without '#'. */
+enum {
+    STYLE_SIGNED = 1, /* in units of its alignment */
+    STYLE_ARITHMETIC,
+    STYLE_LOGICAL,
+    STYLE_WIDE,
+    STYLE_HALF_PLACE,
+    STYLE_LEFT_SHIFT,
+    STYLE_INSERT_PLACE,
+    STYLE_INSERT_WIDTH,
+    STYLE_EXTRACT_WIDTH,
+    STYLE_EXTENSION_SHIFT,
+    STYLE_TESTED_BIT,
+    STYLE_SPLIT_BYTE,
+    STYLE_LANE_LEFT,
+    STYLE_LANE_RIGHT,
+    STYLE_FLOAT,
+    STYLE_BARE,
+    STYLE_LANE,
+    STYLE_SOURCE_LANE,
+    STYLE_CONDITION,
+    STYLE_OPPOSITE,
+};
+
+/* How the low part of a reference is written, by modifier. */
+#define MODIFIER_NAMES "lo12 got_lo12 gottprel_lo12 tlsdesc_lo12 tprel_hi12 tprel_lo12_nc"
+#define PAGE_MODIFIER_NAMES "pg_hi21 got gottprel tlsdesc"
+enum { MODIFIER_GOT = 1, MODIFIER_GOTTPREL, MODIFIER_TLSDESC, MODIFIER_TPREL_HIGH, MODIFIER_TPREL_LOW };
+
+#define CONDITION_NAMES "eq ne hs lo mi pl vs vc hi ls ge lt gt le al nv"
+enum { CONDITION_EQ, CONDITION_NE };
+
+/* An address's scale is its shift, plus EXTENSION_UNIT times the place of its extension here. */
+#define INDEX_EXTENSION_NAMES "lsl uxtw sxtw"
+enum { EXTENSION_UNIT = 8 };
+
+/* The fields that name an operand hold its position plus 1. */
+typedef struct Encoding {
+    uint32_t op;
+    uint8_t d, n, m, a;
+} Encoding;
+
+extern const Encoding a64_encodings[];
+
+static inline const OperandKind *a64_kind(const InstrInfo *info, unsigned position) {
+    return &a64_kinds[info->operands[position].kind];
+}
+
+/* immediates.c */
+/* Adds the operand's bits to `word`. False where they cannot say it. */
+bool a64_encode_immediate(const MInst *inst, const OperandInfo *operand, uint32_t *word);
+bool a64_is_arithmetic(int64_t value);
+bool a64_is_one_move(int64_t value, unsigned width);
+/* A constant that one instruction makes, and that differs from `value` in as few 16-bit parts as can be. */
+uint64_t a64_nearest_move(uint64_t value, unsigned width);
+double a64_expand_float(unsigned bits);
+
+/* The escapes of the rules, from immediates.c and lower.c. */
+int64_t is_logical(const Function *function, int64_t value, int64_t width);
+int64_t float_immediate(const Function *function, int64_t bits, int64_t width);
+int64_t alignment_of(const Function *function, Value symbol);
+int64_t is_zero_extended(const Function *function, Value value);
+int64_t is_sign_extended(const Function *function, Value value);
+
+/* encode.c */
+void a64_encode(Emitter *e, const MInst *inst);
+bool a64_can_encode(const MInst *inst);
+bool a64_offset_fits(int64_t offset, unsigned size);
+bool a64_invert_branch(MInst *inst);
+unsigned a64_branch_bytes(unsigned opcode, unsigned size);
+bool a64_branch_reaches(unsigned opcode, unsigned size, int64_t distance);
+void a64_encode_branch(uint8_t *out, unsigned opcode, int64_t imm, unsigned size, int64_t distance);
+void a64_fill_with_nops(uint8_t *out, size_t size);
+unsigned a64_data_relocation(unsigned size, bool is_relative);
+bool a64_apply_relocation(uint8_t *place, unsigned type, int64_t distance);
+
+/* print.c */
+void a64_print(Emitter *e, const MInst *inst);
+void a64_print_register(Buffer *out, PhysReg reg, const OperandKind *kind);
+const char *a64_register_name(PhysReg reg);
+/* Whatever its width. Returns NO_REGISTER for a name that is none. */
+PhysReg a64_find_register(Text name);
+/* Returns -1 for a name that is none. */
+int a64_find_condition(Text name);
+
+/* abi.c */
+void a64_place_arguments(const Function *function, Signature *signature);
+bool a64_place_results(const Function *function, Signature *signature);
+RegSet a64_preserved_registers(const Function *function);
+void a64_select_call(MInst *inst, const Inst *callee, const Signature *signature);
+void a64_list_variadic_registers(Function *function, const Signature *named, PassingVector *registers);
+void a64_save_variadic_registers(Builder *b, const PassingVector *registers, const Value *values);
+/* For OP_VA_START, OP_VA_COPY and OP_VA_ARG. */
+Value a64_lower_variadic(Builder *b, const Inst *inst);
+
+/* frame.c */
+RegSet a64_reserved_registers(const Function *function);
+void a64_lay_out_frame(MachineFunction *code);
+void a64_emit_prologue(Emitter *e);
+void a64_emit_epilogue(Emitter *e);
+void a64_resolve_slot(const MachineFunction *code, MInst *inst);
+
+/* expand.c */
+/* Emits a row with its first three registers and its first immediate. */
+void a64_emit(Emitter *e, unsigned op, PhysReg first, PhysReg second, PhysReg third, int64_t imm);
+void a64_emit_sum(Emitter *e, PhysReg to, PhysReg from, int64_t offset);
+void a64_emit_near_branch(Emitter *e, unsigned op, PhysReg tested, int64_t imm, Ref target);
+void a64_emit_move(Emitter *e, unsigned class, PhysReg to, PhysReg from, SlotId slot);
+void a64_finish_inst(Emitter *e, MInst *inst);
+
+/* lower.c, shuffle.c and neon.c. The last two return whether they apply. */
+bool a64_lower(Builder *b, const Inst *inst, Value *result);
+Value a64_lower_shuffle(Builder *b, const Inst *inst);
+bool a64_lower_structure(Builder *b, const Inst *inst);
+bool a64_lower_in_lanes(Builder *b, const Inst *inst, Value *result);
+
+/* cpus.c, constraints.c and assemble.c */
+bool a64_cpu_features(Text cpu, FeatureSet *features);
+bool a64_read_constraint(const Function *function, Text *codes, Type type, AsmChoice *choice);
+bool a64_constant_fits(char code, int64_t value);
+void a64_print_asm_argument(Emitter *e, Buffer *out, const AsmArgument *argument, char modifier, bool is_intel);
+void a64_print_asm_set(Buffer *out, PhysReg reg, unsigned number, bool is_condition);
+bool a64_assemble(Assembler *a, Text mnemonic, Text operands);

@@ -1,0 +1,71 @@
+/* GCC's constraints and operand modifiers for inline assembly. */
+#include "target/aarch64/aarch64.h"
+
+static bool read_named(Text name, AsmChoice *choice) {
+    if (text_strip(&name, "@cc")) {
+        int condition = a64_find_condition(name);
+        *choice = (AsmChoice){.is_flag = true, .condition = (uint8_t)condition};
+        return condition >= 0;
+    }
+    PhysReg reg = a64_find_register(name);
+    if (reg < REGISTER_UNITS) choice->registers = REG_BIT(reg);
+    return reg < REGISTER_UNITS;
+}
+
+bool a64_read_constraint(const Function *function, Text *codes, Type type, AsmChoice *choice) {
+    if (text_strip(codes, "{")) return read_named(text_split(codes, '}'), choice);
+    if (text_strip(codes, "@3Ump")) return choice->memory = true;
+    char code = codes->data[0];
+    *codes = text_after(*codes, 1);
+    if (code == 'X') code = type && !is_scalar_int(type) && class_of(function, type) ? 'w' : 'g';
+    if (code == 'r' || code == 'g') choice->registers = GENERAL_REGISTERS;
+    if (code == 'w' || code == 'x' || code == 'y') choice->registers = low_mask(32U >> (code - 'w')) << V0;
+    choice->memory = code && strchr("moQg", code);
+    choice->address = code == 'p';
+    choice->immediate = code && strchr("insSgIJKLMNzZ", code);
+    return choice->registers || choice->memory || choice->address || choice->immediate;
+}
+
+bool a64_constant_fits(char code, int64_t value) {
+    switch (code) {
+    case 'I': return a64_is_arithmetic(value);
+    case 'J': return a64_is_arithmetic(wrapping_multiply(value, -1));
+    case 'K':
+    case 'L': return is_logical(NULL, value, code == 'K' ? 32 : 64);
+    case 'M':
+    case 'N': return a64_is_one_move(value, code == 'M' ? 32 : 64);
+    case 'z':
+    case 'Z': return !value;
+    default: return true;
+    }
+}
+
+void a64_print_asm_argument(Emitter *e, Buffer *out, const AsmArgument *argument, char modifier, bool is_intel) {
+    static const char scalar_sizes[] = "bhsdq";
+    const char *size = modifier ? strchr(scalar_sizes, modifier) : NULL;
+    bool names_general = modifier == 'w' || modifier == 'x',
+         is_vector_register = argument->kind == ASM_REGISTER && argument->reg >= V0;
+    bool is_zero = argument->kind == ASM_IMMEDIATE && !argument->imm && !argument->ref.kind;
+    if (is_intel || (modifier && !(is_vector_register
+                                       ? size != NULL
+                                       : strchr(argument->kind == ASM_IMMEDIATE ? "wxcnla" : "wxa", modifier) != NULL)))
+        fail(e->arena->trap, "inline assembly cannot apply the modifier '%c' to this operand", modifier);
+    if (argument->kind == ASM_IMMEDIATE && !(is_zero && names_general))
+        print_reference(e, out, argument->ref, "",
+                        modifier == 'n' ? wrapping_multiply(argument->imm, -1) : argument->imm);
+    else if (argument->kind == ASM_MEMORY || modifier == 'a')
+        put_format(out, "[%s]", a64_register_name(argument->reg));
+    else if (is_vector_register)
+        a64_print_register(out, argument->reg,
+                           &(OperandKind){.style = size ? STYLE_SCALAR : STYLE_VECTOR,
+                                          .bits = size ? 8 << (size - scalar_sizes) : 128});
+    else
+        a64_print_register(out, is_zero ? ZR : argument->reg, &(OperandKind){.bits = modifier == 'w' ? 32 : 64});
+}
+
+void a64_print_asm_set(Buffer *out, PhysReg reg, unsigned number, bool is_condition) {
+    if (is_condition)
+        put_format(out, "\tcset w%u, %.*s\n", reg, TEXT_ARG(word_at(CONDITION_NAMES, number)));
+    else
+        put_format(out, "\tmov w%u, #%u\n", reg, number);
+}

@@ -1,0 +1,121 @@
+/* Shuffles within one register's worth of lanes: one instruction where there is one, and a table otherwise. */
+#include "legalize/rules.h"
+#include "target/aarch64/aarch64.h"
+
+enum { MOST_LANES = 16, ANY = -1 };
+
+/* Each lane of the result is one of x's, one of y's plus `count`, or ANY. */
+typedef struct Shuffle {
+    Builder *b;
+    Type type;
+    Value x, y;
+    int count;
+    int lanes[MOST_LANES];
+} Shuffle;
+
+static Value apply(const Shuffle *s, unsigned op, Type type, Value x, Value y, int first, int second) {
+    Value operands[4] = {build_bitcast(s->b, type, x)};
+    uint32_t count = 1;
+    if (y) operands[count++] = build_bitcast(s->b, type, y);
+    if (first >= 0) operands[count++] = build_int(s->b, TYPE_I32, first);
+    if (second >= 0) operands[count++] = build_int(s->b, TYPE_I32, second);
+    return build_list(s->b, (Inst){.op = (uint16_t)op, .type = type}, operands, count);
+}
+
+static Type bytes_of(Type type) { return vector_of(TYPE_I8, store_size(type)); }
+static Value source_of(const Shuffle *s, int lane) { return lane < s->count ? s->x : s->y; }
+
+/* Reads the shuffle as one of lanes twice as wide. False where it splits one. */
+static bool widen_lanes(Shuffle *s) {
+    Shuffle wide = *s;
+    wide.count /= 2;
+    if (wide.count < 2) return false;
+    for (int i = 0; i < s->count; i += 2) {
+        int low = s->lanes[i], high = s->lanes[i + 1];
+        if ((low != ANY && low % 2) || (high != ANY && (high % 2 == 0 || (low != ANY && high != low + 1))))
+            return false;
+        wide.lanes[i / 2] = MAX(low, high) == ANY ? ANY : MAX(low, high) / 2;
+    }
+    wide.type = vector_of(int_type(2 * type_bits(s->type)), (unsigned)wide.count);
+    *s = wide;
+    return true;
+}
+
+/* Which of the two sources' lanes an operation puts in lane `i`. */
+static int lane_from(unsigned op, int i, int count, int argument) {
+    switch (op) {
+    case A64_OP_ZIP1:
+    case A64_OP_ZIP2: return i / 2 + i % 2 * count + (op == A64_OP_ZIP2 ? count / 2 : 0);
+    case A64_OP_UZP1:
+    case A64_OP_UZP2: return 2 * i + (op == A64_OP_UZP2);
+    case A64_OP_TRN1:
+    case A64_OP_TRN2: return (i & ~1) + i % 2 * count + (op == A64_OP_TRN2);
+    case A64_OP_EXT: return i + argument;
+    case A64_OP_DUP_LANE: return argument;
+    default: return i ^ argument;
+    }
+}
+
+static bool matches(const Shuffle *s, unsigned op, Value first, Value second, int argument) {
+    for (int i = 0; i < s->count; i++) {
+        int given = lane_from(op, i, s->count, argument), wanted = s->lanes[i];
+        if (wanted != ANY &&
+            (given % s->count != wanted % s->count || (given < s->count ? first : second) != source_of(s, wanted)))
+            return false;
+    }
+    return true;
+}
+
+static Value try_order(const Shuffle *s, Value first, Value second) {
+    static const uint16_t permutes[] = {A64_OP_ZIP1, A64_OP_ZIP2, A64_OP_UZP1, A64_OP_UZP2, A64_OP_TRN1, A64_OP_TRN2};
+    static const uint16_t reversals[] = {A64_OP_REV16, A64_OP_REV32, A64_OP_REV64};
+    int bits = (int)type_bits(s->type);
+    for (int lane = 0; lane < s->count; lane++)
+        if (matches(s, A64_OP_DUP_LANE, first, second, lane))
+            return apply(s, A64_OP_DUP_LANE, s->type, first, 0, lane, ANY);
+    for (size_t i = 0; i < COUNT_OF(permutes); i++)
+        if (matches(s, permutes[i], first, second, 0)) return apply(s, permutes[i], s->type, first, second, ANY, ANY);
+    for (int i = 0; i < (int)COUNT_OF(reversals); i++)
+        if (16 << i > bits && matches(s, reversals[i], first, second, (16 << i) / bits - 1))
+            return apply(s, reversals[i], s->type, first, 0, ANY, ANY);
+    for (int distance = 1; distance < s->count; distance++)
+        if (matches(s, A64_OP_EXT, first, second, distance))
+            return apply(s, A64_OP_EXT, bytes_of(s->type), first, second, distance * bits / 8, ANY);
+
+    int moved = ANY;
+    for (int i = 0; i < s->count; i++) {
+        if (s->lanes[i] == ANY || (s->lanes[i] % s->count == i && source_of(s, s->lanes[i]) == first)) continue;
+        if (moved != ANY) return 0;
+        moved = i;
+    }
+    return moved == ANY ? first
+                        : apply(s, A64_OP_MOVE_LANE, s->type, first, source_of(s, s->lanes[moved]), moved,
+                                s->lanes[moved] % s->count);
+}
+
+static Value look_up(const Shuffle *s) {
+    Builder *b = s->b;
+    Type bytes = bytes_of(s->type), table = vector_of(TYPE_I8, MOST_LANES);
+    int size = (int)type_bits(s->type) / 8;
+    uint8_t *indices = arena_allocate(b->function->arena, MOST_LANES);
+    for (int i = 0; i < s->count * size; i++) indices[i] = (uint8_t)(MAX(s->lanes[i / size], 0) * size + i % size);
+    Value operands[3] = {build_bitcast(b, bytes, s->x), build_bitcast(b, bytes, s->y)};
+    if (bytes != table)
+        operands[0] = build_op(b, OP_PAIR, table, operands[0], s->x == s->y ? build_undef(b, bytes) : operands[1], 0);
+    uint32_t tables = bytes == table && s->x != s->y ? 2 : 1;
+    operands[tables] = build_data(b, bytes, indices);
+    return build_list(
+        b, (Inst){.op = tables == 1 ? A64_OP_LLVM_AARCH64_NEON_TBL1 : A64_OP_LLVM_AARCH64_NEON_TBL2, .type = bytes},
+        operands, tables + 1);
+}
+
+Value a64_lower_shuffle(Builder *b, const Inst *inst) {
+    Shuffle s = {b, as_int(inst->type), inst->arg[0], inst->arg[1], (int)type_lanes(inst->type), {0}};
+    for (int i = 0; i < s.count; i++) s.lanes[i] = inst->lanes[i];
+    Value result = 0;
+    do {
+        result = try_order(&s, s.x, s.y);
+        if (!result && s.x != s.y) result = try_order(&s, s.y, s.x);
+    } while (!result && widen_lanes(&s));
+    return build_bitcast(b, inst->type, result ? result : look_up(&s));
+}
