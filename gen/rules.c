@@ -272,9 +272,10 @@ static void read_mode(Generator *g, Text text, Place place) {
 }
 
 bool read_rules_line(Generator *g, Line line) {
-    enum { RULE, LOWER, TEST, MODE, FRAGMENT, DEF, ESCAPE, OPERATION, INTRINSICS };
+    enum { RULE, LOWER, TEST, MODE, FRAGMENT, DEF, ESCAPE, OPERATION, INTRINSICS, COMBINE };
     Text rest = line.text, name = {0};
-    int keyword = word_index("rule lower test mode fragment def escape operation intrinsics", take_word(&rest));
+    int keyword = word_index("rule lower test mode fragment def escape operation intrinsics combine", take_word(&rest));
+    if (keyword == COMBINE) keyword = LOWER; /* the two differ only in who applies them */
     if (keyword == RULE || keyword == LOWER || keyword == TEST || keyword == OPERATION) name = take_word(&rest);
     switch (keyword) {
     case RULE:

@@ -1,6 +1,8 @@
 #include "driver/compile.h"
+#include "combine/combine.h"
 #include "driver/prepare.h"
 #include "emit/emitter.h"
+#include "finish/finish.h"
 #include "ir/print.h"
 #include "legalize/legalize.h"
 #include "read/read.h"
@@ -61,7 +63,7 @@ static bool after_pass(Worker *worker, Pass pass, const Function *function, cons
         else
             print_function(&worker->dump, function, operation_name);
     }
-    if (options->verify && pass != PASS_EMIT) {
+    if (options->verify && pass < PASS_FINISH) {
         if (code)
             (pass == PASS_SELECT ? verify_machine_function : check_allocation)(code);
         else
@@ -85,10 +87,15 @@ static void compile_function(Worker *worker, Emitter *emitter, GlobalId id) {
     if (!after_pass(worker, PASS_READ, function, NULL)) return;
     legalize(function);
     if (!after_pass(worker, PASS_LEGALIZE, function, NULL)) return;
+    if (function->optimizes) combine(function);
+    if (!after_pass(worker, PASS_COMBINE, function, NULL)) return;
     MachineFunction *code = select_instructions(function);
     if (!after_pass(worker, PASS_SELECT, function, code)) return;
-    allocate_fast(code);
+    if (!function->optimizes || !allocate_well(code)) allocate_fast(code);
     if (!after_pass(worker, PASS_ALLOCATE, function, code)) return;
+    code->target->lay_out_frame(code);
+    if (function->optimizes) finish(code);
+    if (!after_pass(worker, PASS_FINISH, function, code)) return;
     emit_function(emitter, code);
 }
 

@@ -5,8 +5,17 @@
 typedef enum OutputKind { OUTPUT_ASSEMBLY, OUTPUT_OBJECT, OUTPUT_NOTHING } OutputKind;
 typedef enum RelocationModel { RELOCATION_DEFAULT, RELOCATION_STATIC, RELOCATION_PIC } RelocationModel;
 
-#define PASS_NAMES "read legalize select allocate emit"
-typedef enum Pass { PASS_READ, PASS_LEGALIZE, PASS_SELECT, PASS_ALLOCATE, PASS_EMIT, PASS_COUNT } Pass;
+#define PASS_NAMES "read legalize combine select allocate finish emit"
+typedef enum Pass {
+    PASS_READ,
+    PASS_LEGALIZE,
+    PASS_COMBINE,
+    PASS_SELECT,
+    PASS_ALLOCATE,
+    PASS_FINISH,
+    PASS_EMIT,
+    PASS_COUNT
+} Pass;
 
 typedef struct CompileOptions {
     OutputKind output;
@@ -14,6 +23,7 @@ typedef struct CompileOptions {
     const char *frame_pointer;                          /* for functions that do not say; may be null */
     RelocationModel relocation;
     bool function_sections, data_sections;
+    bool optimizes;
     bool traps_unreachable;
     bool verify; /* run the verifiers and the allocation checker */
     bool time_passes;

@@ -96,6 +96,9 @@ static FunctionOptions *read_options(const OptionsCache *cache, const Attributes
         options->probe_size = MAX(number_value(attributes, "stack-probe-size", DEFAULT_PROBE_SIZE) & ~15U, 16);
     options->realign_stack = string_attribute(attributes, "stackrealign").data || attributes->stack_alignment;
     options->no_jump_tables = text_is(string_attribute(attributes, "no-jump-tables"), "true");
+    options->no_tail_calls = text_is(string_attribute(attributes, "disable-tail-calls"), "true");
+    options->no_builtins =
+        string_attribute(attributes, "no-builtins").data || string_attribute(attributes, "no-builtin-memcmp").data;
     options->trap_function = string_attribute(attributes, "trap-func-name");
     for (size_t i = 0; i < COUNT_OF(refused_strings); i++) {
         Text value = string_attribute(attributes, refused_strings[i].key);

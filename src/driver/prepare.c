@@ -67,6 +67,7 @@ static void apply_module_flags(Module *module, const CompileOptions *options) {
     module->marks_branch_targets = flag_number(module, "branch-target-enforcement");
     module->signs_saved_return = flag_number(module, "sign-return-address");
     module->signs_any_return = flag_number(module, "sign-return-address-all");
+    module->optimizes = options->optimizes;
     module->traps_unreachable = options->traps_unreachable;
     module->is_pic = options->relocation == RELOCATION_PIC;
     module->is_pie = flag_number(module, "PIE Level");

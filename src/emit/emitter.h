@@ -62,7 +62,7 @@ struct Emitter {
     MachineFunction *code; /* null outside a function */
     bool as_text;
     bool wants_unwind_info;
-    bool is_last_inst;
+    bool is_last_inst, is_framed;
     int64_t branch_distance; /* in text: at most how far the branch at hand goes */
     Buffer text;
 

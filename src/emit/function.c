@@ -38,7 +38,7 @@ static void emit_listed(Emitter *e, MInst *inst) {
  * These are offsets that take every instruction at its longest: one for each position, then one for each block. */
 static int64_t *bound_offsets(const MachineFunction *code) {
     enum { LONGEST_EXPANSION = 40, LONGEST_EPILOGUE = 256, BYTES_PER_CHARACTER = 4 };
-    int64_t *offsets = NEW_ARRAY(code->arena, int64_t, code->count + code->function->blocks.count), offset = 0;
+    int64_t *offsets = NEW_ARRAY(code->arena, int64_t, code->count + code->label_count), offset = 0;
     for (uint32_t position = 0, edit = 0; position < code->count; position++) {
         const MInst *inst = &code->insts[position];
         for (; edit < code->edits.count && code->edits.items[edit].position <= position; edit++)
@@ -53,8 +53,9 @@ static int64_t *bound_offsets(const MachineFunction *code) {
     return offsets;
 }
 
-static bool *find_indirect_targets(const Function *function) {
-    bool *is_target = NEW_ARRAY(function->arena, bool, function->blocks.count);
+static bool *find_indirect_targets(const MachineFunction *code) {
+    const Function *function = code->function;
+    bool *is_target = NEW_ARRAY(function->arena, bool, code->label_count);
     FOR_EACH(id, function->layout) {
         const Block *block = block_of(function, *id);
         unsigned op = inst_of(function, block->end - 1)->op;
@@ -65,20 +66,39 @@ static bool *find_indirect_targets(const Function *function) {
     return is_target;
 }
 
+static inline void emit_move(Emitter *e, unsigned class, PhysReg to, PhysReg from, SlotId slot) {
+    MInst move;
+    e->target->build_move(e->function, &move, class, to, from, slot);
+    e->target->finish_inst(e, &move);
+}
+
+/* Where the prologue is not at the entry, the blocks that run after it lie together. */
+static void enter_block(Emitter *e, const MInst *label) {
+    if (label->ref.index == e->function->frame_block) {
+        emit_cfi(e, CFI_REMEMBER_STATE, 0, 0);
+        e->target->emit_prologue(e);
+        e->is_framed = true;
+    } else if (e->is_framed && label->flags & M_IS_FRAMELESS) {
+        emit_cfi(e, CFI_RESTORE_STATE, 0, 0);
+        e->is_framed = false;
+    }
+}
+
 static void emit_body(Emitter *e) {
     const int64_t *offsets = e->as_text && e->target->code_alignment_factor > 1 ? bound_offsets(e->code) : NULL;
-    const bool *is_target =
-        e->function->global->options->marks_branch_targets ? find_indirect_targets(e->function) : NULL;
+    const bool *is_target = e->function->global->options->marks_branch_targets ? find_indirect_targets(e->code) : NULL;
     MachineFunction *code = e->code;
     const Target *target = e->target;
     const Edit *edit = code->edits.items;
     uint32_t edits_left = code->edits.count;
     for (uint32_t position = 0; position < code->count; position++) {
         for (; edits_left && edit->position <= position; edit++, edits_left--)
-            target->emit_move(e, edit->class, edit->to, edit->from, edit->slot);
+            emit_move(e, edit->class, edit->to, edit->from, edit->slot);
         MInst *inst = &code->insts[position];
         if (inst->op == M_LABEL) {
+            if (UNLIKELY(inst->imm)) emit_alignment(e, (uint64_t)inst->imm);
             bind_label(e, inst->ref.index);
+            if (UNLIKELY(e->function->frame_block)) enter_block(e, inst);
             if (UNLIKELY(is_target) && is_target[inst->ref.index]) mark_branch_target(e);
         } else if (inst->flags & M_HAS_LIST) {
             e->is_last_inst = position + 1 == code->count;
@@ -90,7 +110,8 @@ static void emit_body(Emitter *e) {
             }
             target->finish_inst(e, inst);
         } else if (inst->op == M_COPY && inst->phys[0] != inst->phys[1]) {
-            target->emit_move(e, code->classes.items[inst->reg[0]], inst->phys[0], inst->phys[1], 0);
+            emit_move(e, inst->reg[0] ? code->classes.items[inst->reg[0]] : (unsigned)inst->imm, inst->phys[0],
+                      inst->phys[1], 0);
         }
     }
 }
@@ -135,8 +156,6 @@ void emit_function(Emitter *e, MachineFunction *code) {
     e->labels.count = code->label_count;
     e->wants_unwind_info = flags & ATTR_UWTABLE || !(flags & ATTR_NOUNWIND) || global->personality;
     if (global->personality) e->exception_table = new_label(e);
-    e->target->lay_out_frame(code);
-
     switch_section(e, section_for(e->arena, e->options, global, CONTENT_CODE, true));
     RESERVE(e->arena, e->piece->bytes, (size_t)code->count * 4 + LONGEST_INSTRUCTION);
     RESERVE(e->arena, e->piece->gaps, function->layout.count);
@@ -150,10 +169,12 @@ void emit_function(Emitter *e, MachineFunction *code) {
     uint32_t start = global->personality ? label_here(e).index : 0;
     if (global->prologue) emit_constant(e, global->prologue);
     if (e->as_text) flush_data(e);
-    if (!(flags & ATTR_NAKED)) e->target->emit_prologue(e);
+    e->is_framed = !function->frame_block;
+    if (!(flags & ATTR_NAKED) && e->is_framed) e->target->emit_prologue(e);
     emit_body(e);
     /* The address of a block that was dropped may still be taken. */
-    for (BlockId id = 0; function->layout.count < function->blocks.count && id < function->blocks.count; id++)
+    for (BlockId id = 0;
+         (function->optimizes || function->layout.count < function->blocks.count) && id < function->blocks.count; id++)
         if (!e->labels.items[id].piece) bind_label(e, id);
     uint32_t end = global->personality ? label_here(e).index : 0;
     end_symbol(e);

@@ -21,6 +21,10 @@ typedef enum AttributeFlag {
     ATTR_OPTSIZE = 1 << 17,
     ATTR_NOIMPLICITFLOAT = 1 << 18,
     ATTR_STRICTFP = 1 << 19,
+    ATTR_OPTNONE = 1 << 20,
+    ATTR_MINSIZE = 1 << 21,
+    ATTR_COLD = 1 << 22,
+    ATTR_NOBUILTIN = 1 << 23,
     ATTR_PASSING = 0xff, /* those that change how a value is passed */
 } AttributeFlag;
 

@@ -215,6 +215,19 @@ Operand front_landing_pad(Front *front, const SourceType *type, bool is_cleanup,
     return front_gather_from(front, type, first);
 }
 
+void front_mark_exact(Front *front, Operand result) {
+    Inst *inst = inst_of(front->builder.function, result.value);
+    bool has_flag = inst->op == OP_ADD || inst->op == OP_OR || inst->op == OP_SDIV || inst->op == OP_UDIV;
+    if (has_flag && (inst->type == TYPE_I32 || inst->type == TYPE_I64)) inst->flags |= INST_EXACT;
+}
+
+void front_weigh(Front *front, Value inst, const uint32_t *weights, uint32_t count) {
+    Inst *weighed = inst_of(front->builder.function, inst);
+    if ((weighed->op == OP_BRANCH || weighed->op == OP_SELECT) && count == 2)
+        weighed->attribute = encode_odds(weights[0], weights[1]);
+    if (weighed->op == OP_SWITCH && count == weighed->count) weighed->weights = weights;
+}
+
 void front_renumber_blocks(Front *front, const BlockId *real_numbers) {
     IndexVector *successors = &front->builder.function->successors;
     for (uint32_t i = 1; i < successors->count; i++) successors->items[i] = real_numbers[successors->items[i]];

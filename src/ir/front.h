@@ -53,7 +53,7 @@ typedef struct Call {
     const Argument *arguments;
     uint32_t count;
     unsigned convention;
-    bool is_musttail;
+    bool is_musttail, is_tail;
     bool is_invoke, is_callbr;
     const BlockId *successors; /* of an invoke or a callbr, the normal one first */
     uint32_t successor_count;
@@ -138,6 +138,10 @@ void front_resume(Front *front, Operand exception);
 /* A clause is a filter where its type is an array. */
 Operand front_landing_pad(Front *front, const SourceType *type, bool is_cleanup, const Constant *const *clauses,
                           uint32_t count);
+
+/* These add what the input says about an instruction that was just built, for the optimizing tier. */
+void front_mark_exact(Front *front, Operand result);
+void front_weigh(Front *front, Value inst, const uint32_t *weights, uint32_t count);
 
 /* front_values.c: constants, arithmetic and aggregates. */
 

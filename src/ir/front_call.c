@@ -114,11 +114,15 @@ static Operand real_call(Front *front, const Call *call, const Global *callee) {
         .convention = (uint16_t)call->convention,
         .is_variadic = call->type->variadic,
         .is_tail = call->is_musttail,
+        .may_be_tail = call->is_tail,
+        .is_cold = flags & ATTR_COLD,
+        .is_builtin = !(flags & ATTR_NOBUILTIN),
         .returns_twice = flags & ATTR_RETURNS_TWICE,
         .can_unwind = !(flags & ATTR_NOUNWIND),
         .through_got = flags & ATTR_NONLAZYBIND,
     };
     function->calls_setjmp |= signature->returns_twice;
+    function->optimizes &= !signature->returns_twice;
     function->has_tail_call |= signature->is_tail;
     if (call->is_invoke) {
         signature->landing_pad = call->successors[1];

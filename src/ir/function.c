@@ -8,6 +8,9 @@ Function *new_function(Arena *arena, const Module *module, GlobalId id) {
     function->id = id;
     function->global = module_global(module, id);
     function->features = function->global->options->features;
+    /* The optimizing tier moves floating-point operations, and lets values share stack slots. */
+    function->optimizes = module->optimizes && function->global->attributes &&
+                          !(function_flags(function) & (ATTR_OPTNONE | ATTR_NAKED | ATTR_STRICTFP));
     function->address_type = int_type(module->layout.pointer_bits);
     RESERVE(arena, function->lists, 32);
     RESERVE(arena, function->slots, 24);
@@ -52,4 +55,19 @@ uint32_t exception_type_id(Function *function, Ref type) {
         *known = function->exception_types.count;
     }
     return *known;
+}
+
+static int eight_times_log2(uint64_t x) {
+    unsigned whole = floor_log2(x);
+    return (int)(8 * whole + (x << (63 - whole) >> 60 & 7));
+}
+
+uint8_t encode_odds(uint64_t for_it, uint64_t against) {
+    int odds = 128 + eight_times_log2(for_it) - eight_times_log2(against);
+    return (uint8_t)MAX(MIN(odds, 255), 1);
+}
+
+float likelihood_of(uint8_t odds) {
+    float scaled = (float)((8 + odds % 8) * ((uint64_t)1 << odds / 8));
+    return scaled / (scaled + (8 << 16));
 }

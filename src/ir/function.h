@@ -36,7 +36,9 @@ typedef struct Signature {
     PassingVector arguments, results;
     uint16_t convention;
     bool is_variadic;
-    bool is_tail; /* a guaranteed tail call */
+    bool is_tail;     /* a guaranteed tail call */
+    bool may_be_tail; /* the callee reads nothing in the caller's frame */
+    bool is_cold, is_builtin;
     bool returns_twice;
     bool can_unwind;
     bool through_got;
@@ -54,6 +56,8 @@ typedef enum InstFlag {
     INST_UNWOUND = 2,    /* a phi of a landing pad: it is assigned before the call that may unwind */
     INST_INLINE = 4,     /* a memory intrinsic that must not become a call */
     INST_MISALIGNED = 8, /* an atomic access aligned to less than its size */
+    INST_EXACT = 16, /* a sum does not wrap as signed, an `or` has disjoint operands, or a division leaves nothing */
+    INST_KEPT_APART = 32, /* a copy whose two sides need their own registers */
 } InstFlag;
 
 typedef struct Inst {
@@ -73,6 +77,7 @@ typedef struct Inst {
                 const SourceType *aggregate;
                 const int32_t *lanes;
                 const uint8_t *bytes;
+                const uint32_t *weights; /* of a switch's successors; may be null */
             };
         };
     };
@@ -89,7 +94,9 @@ typedef struct Block {
     Value first, end;
     uint32_t first_successor, successor_count;
     uint32_t moves;
+    float frequency; /* in the optimizing tier: how often it runs for each call */
     bool is_landing_pad;
+    bool is_framed; /* where the prologue is not at the entry: it runs after it */
 } Block;
 
 /* In the order in which the stack protector wants them, from the return address down. */
@@ -139,6 +146,9 @@ typedef struct Function {
 
     SlotId variadic_slot;    /* where the registers with variadic arguments are saved */
     uint32_t call_alignment; /* what the stack pointer must be aligned to at calls, where more than usual */
+    bool optimizes;
+    struct Graph *graph; /* while the combiner runs */
+    BlockId frame_block; /* where the prologue goes; what runs before it needs no frame */
     bool has_calls, has_dynamic_stack, needs_frame_pointer, calls_setjmp, has_tail_call, has_va_start,
         saves_all_registers;
 } Function;
@@ -176,6 +186,12 @@ static inline BlockId new_block(Function *function) {
     PUSH(function->arena, function->blocks, (Block){0});
     return function->blocks.count - 1;
 }
+
+/* The attribute of a branch or a select says how likely its condition is: 0 for unknown, or 128 plus eight times the
+ * logarithm of the odds. */
+uint8_t encode_odds(uint64_t for_it, uint64_t against);
+float likelihood_of(uint8_t odds);
+static inline uint8_t opposite_odds(uint8_t odds) { return (uint8_t)-odds; }
 
 /* Copies `values` into the list pool, and returns where they start. */
 uint32_t add_list(Function *function, const Value *values, uint32_t count);

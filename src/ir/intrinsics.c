@@ -37,6 +37,11 @@ static Value expand_conversion(Expansion *e) {
 }
 
 static Value expand_nothing(Expansion *e) { return e->type == TYPE_VOID ? 0 : build_int(e->b, e->type, e->op); }
+static Value expand_lifetime(Expansion *e) {
+    if (!e->b->function->optimizes || !e->count || def_of(e->b, e->x[e->count - 1])->op != OP_FRAME) return 0;
+    return build(e->b, (Inst){.op = OP_LIFETIME, .attribute = (uint8_t)e->op, .arg = {e->x[e->count - 1]}});
+}
+
 static Value expand_identity(Expansion *e) { return e->x[0]; }
 
 static Value expand_is_constant(Expansion *e) {
@@ -110,6 +115,7 @@ static Value expand_stack(Expansion *e) {
     function->has_dynamic_stack |= e->op == OP_STACK_RESTORE;
     function->needs_frame_pointer |= e->op == OP_SETJMP || e->op == OP_RETURN_SLOT;
     function->calls_setjmp |= e->op == OP_SETJMP;
+    function->optimizes &= e->op != OP_SETJMP;
     return expand_operation(e);
 }
 
@@ -178,7 +184,8 @@ static const Intrinsic intrinsics[] = {
     HARMLESS("donothing"),
     HARMLESS("fake.use"),
     HARMLESS("invariant.end"),
-    HARMLESS("lifetime"),
+    {"lifetime.start", "v.", expand_lifetime, 1},
+    {"lifetime.end", "v.", expand_lifetime, 0},
     HARMLESS("noalias.scope.decl"),
     HARMLESS("pcmarker"),
     HARMLESS("pseudoprobe"),

@@ -58,7 +58,7 @@ typedef struct FunctionOptions {
     uint32_t protector_buffer_size;
     uint32_t probe_size; /* 0 for no stack probes */
     bool realign_stack;  /* the stack may be misaligned on entry */
-    bool no_jump_tables;
+    bool no_jump_tables, no_tail_calls, no_builtins;
     bool marks_branch_targets;
     bool signs_saved_return, signs_any_return;
     Text trap_function;
@@ -117,6 +117,7 @@ typedef struct Module {
     bool marks_branch_targets, signs_saved_return, signs_any_return; /* for functions that do not say */
     unsigned stack_alignment;
     bool is_pic, is_pie;
+    bool optimizes;
     bool traps_unreachable;
     bool runtime_uses_got; /* calls to the runtime avoid the PLT */
     const struct Target *target;

@@ -15,7 +15,7 @@ static void verify_use(const Verifier *verifier, Value user, BlockId block, Valu
     require(verifier, used && used < verifier->function->insts.count, user, "has an operand that does not exist");
     Op op = inst_of(verifier->function, used)->op;
     require(verifier, op != OP_FORWARD && op != OP_TUPLE && op != OP_WRAPPER, user, "uses a placeholder");
-    if (op_is(op, FLOATING)) return;
+    if (op_is(op, FLOATING) || op == OP_PHI) return;
     require(verifier, verifier->homes[used], user, "uses a value that comes later in the layout");
     require(verifier,
             !is_reachable(&verifier->cfg, block) || dominates(&verifier->cfg, verifier->homes[used] - 1, block), user,

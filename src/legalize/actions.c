@@ -132,7 +132,8 @@ Value legalize_inst(Builder *b, const Inst *inst) {
         return build_runtime_call(b, arena_format(function->arena, "%.*s", TEXT_ARG(trap_function)).data, TYPE_VOID,
                                   &kind, inst->op == OP_UBSAN_TRAP);
     }
-    if (is_legal_inst(b, inst)) return append_inst(function, *inst);
+    if (UNLIKELY(divides_by_constant(function, inst))) return divide_by_constant(b, inst);
+    if (inst->op == OP_LIFETIME || is_legal_inst(b, inst)) return append_inst(function, *inst);
     if (++legalizer->depth > DEEPEST_LEGALIZATION) cannot_legalize(b, inst);
     if (inst->flags & INST_MISALIGNED || !legalizer->target->lower(b, inst, &result)) result = apply_action(b, inst);
     legalizer->depth--;

@@ -280,6 +280,7 @@ void legalize_call(Builder *b, const Signature *original, const Value *operands,
 
     Signature *call = keep_signature(b, whole);
     call->arguments = sent.passings;
+    call->may_be_tail &= !result_address && !whole->stack_size && whole->convention != CONVENTION_WIN64;
     call->results = whole->is_tail ? (PassingVector){0} : those_in_registers(b, &whole->results);
     Value first = append_with_results(b->function, (Inst){.op = OP_CALL, .signature = call}, sent.values.items,
                                       sent.values.count, &call->results);

@@ -1,10 +1,12 @@
 #include "legalize/legalize.h"
+#include "ir/loops.h"
 #include "legalize/legalizer.h"
 
 static bool is_legal_as_read(Function *function, const Target *target, const Inst *inst) {
     unsigned traits = op_info(inst->op)->traits;
     if (LIKELY(!(traits & (FLOATING | PINNED | VARIADIC))))
-        return inst->op == OP_JUMP || (target->is_legal(function, inst) && !(inst->flags & INST_MISALIGNED));
+        return inst->op == OP_JUMP || inst->op == OP_LIFETIME ||
+               (target->is_legal(function, inst) && !(inst->flags & INST_MISALIGNED));
     if (traits & FLOATING)
         return inst->type == function->address_type || inst->op == OP_TUPLE ||
                target->class_of(inst->type, function->features);
@@ -21,6 +23,11 @@ static bool find_legal_instructions(Function *function, bool *is_legal) {
     for (Value at = 1, count = function->insts.count; at < count; at++) {
         is_legal[at] = is_legal_as_read(function, target, inst_of(function, at));
         are_all_legal &= is_legal[at];
+    }
+    for (Value at = 1; function->optimizes && at < function->insts.count; at++) {
+        const Inst *inst = inst_of(function, at);
+        if (divides_by_constant(function, inst) || (inst->op == OP_CALL && compares_few_bytes(function, inst)))
+            are_all_legal = is_legal[at] = false;
     }
     return are_all_legal;
 }
@@ -77,6 +84,8 @@ static void rewrite_listed(Rewrite *r, const Block *block, Value at) {
         Value first =
             append_with_results(b->function, *inst, new_list(r, inst), inst->count, &inst->signature->results);
         for (uint32_t i = 0; i < inst->signature->results.count; i++) results[i] = first + i;
+    } else if (compares_few_bytes(&r->old, inst)) {
+        *results = compare_bytes(b, new_list(r, inst));
     } else if (inst->op == OP_LANDING) {
         place_simple_signature(b->function, inst);
         Value first = append_with_results(b->function, *inst, NULL, 0, &inst->signature->results);
@@ -94,7 +103,9 @@ static void rewrite_terminator(Rewrite *r, const Block *block) {
     if (inst.op == OP_RETURN) {
         legalize_return(r->b, new_list(r, &inst));
     } else if (inst.op == OP_SWITCH) {
-        legalize_switch(r->b, (Operands){new_list(r, &inst), inst.count}, successors);
+        const Block *otherwise = block_of(&r->old, successors[0]);
+        bool is_complete = r->old.optimizes && inst_of(&r->old, otherwise->first)->op == OP_UNREACHABLE;
+        legalize_switch(r->b, (Operands){new_list(r, &inst), inst.count}, successors, inst.weights, is_complete);
     } else {
         if (inst.arg[0]) inst.arg[0] = new_value(r, inst.arg[0]);
         build_terminator(r->b, inst, successors, block->successor_count);
@@ -129,6 +140,7 @@ static void rewrite_block(Rewrite *r, BlockId id) {
 
 void legalize(Function *function) {
     Arena *arena = function->arena;
+    if (function->optimizes && function->moves.count > 1) split_edges(function, find_phi_homes(function), true);
     bool *is_legal = NEW_UNSET(arena, bool, function->insts.count);
     if (find_legal_instructions(function, is_legal)) return;
     const Target *target = target_of(function);

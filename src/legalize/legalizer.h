@@ -124,8 +124,15 @@ void store_stack_guard(Builder *b);
 void check_stack_guard(Builder *b);
 void build_guard_failure(Builder *b);
 
-/* switch.c: `operands` are the value and the cases. */
-void legalize_switch(Builder *b, Operands operands, const BlockId *successors);
+/* switch.c: `operands` are the value and the cases. `weights` may be null. */
+void legalize_switch(Builder *b, Operands operands, const BlockId *successors, const uint32_t *weights,
+                     bool is_complete);
+
+/* shortcuts.c. The last takes the operands of a call of memcmp or bcmp. */
+bool divides_by_constant(const Function *function, const Inst *inst);
+Value divide_by_constant(Builder *b, const Inst *inst);
+bool compares_few_bytes(const Function *function, const Inst *call);
+Value compare_bytes(Builder *b, const Value *operands);
 
 /* calls.c. The first places the signature, and says whether that is all it needs. The others fill in `results`. */
 bool place_simple_signature(Function *function, const Inst *inst);

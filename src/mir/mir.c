@@ -1,5 +1,7 @@
 #include "mir/mir.h"
 
+#include <stdlib.h>
+
 enum { LARGEST_FRAME = 1 << 30, SMALL_SLOT = 16 };
 
 OperandList list_operands(const MachineFunction *code, const MInst *inst, ListOperand storage[REGISTER_SLOTS]) {
@@ -16,22 +18,55 @@ OperandList list_operands(const MachineFunction *code, const MInst *inst, ListOp
     return (OperandList){.items = storage, .count = REGISTER_SLOTS, .clobbers = info->clobbers};
 }
 
-/* After what the stack protector orders come the small slots, which then have short offsets. */
-static unsigned rank_of(const Slot *slot) { return slot->kind + (slot->kind == SLOT_PLAIN && slot->size > SMALL_SLOT); }
+typedef struct RankedSlot {
+    SlotId id;
+    float rank;
+} RankedSlot;
 
-int64_t place_slots(Function *function, int64_t top) {
+static int compare_slots(const void *a, const void *b) {
+    const RankedSlot *x = a, *y = b;
+    return x->rank != y->rank ? (x->rank < y->rank ? -1 : 1) : (x->id > y->id) - (x->id < y->id);
+}
+
+static uint64_t place_slot(Slot *slot, uint64_t depth) {
+    depth = align_up(depth + slot->size, slot->alignment);
+    slot->offset = -(int64_t)depth;
+    return depth;
+}
+
+/* By how many instructions name each byte. */
+static uint64_t place_by_density(const MachineFunction *code, uint64_t depth, bool from_bottom) {
+    Slot *slots = code->function->slots.items;
+    uint32_t count = code->function->slots.count;
+    RankedSlot *ranked = NEW_ARRAY(code->arena, RankedSlot, count);
+    for (const MInst *inst = code->insts; inst < code->insts + code->count; inst++)
+        if (inst->ref.kind == REF_SLOT) ranked[inst->ref.index].rank++;
+    FOR_EACH(edit, code->edits) ranked[edit->slot].rank++;
+    for (SlotId id = 0; id < count; id++)
+        ranked[id] = (RankedSlot){id, ranked[id].rank / (float)(slots[id].size + 1) * (from_bottom ? 1.0F : -1.0F)};
+    qsort(ranked + FIRST_LOCAL_SLOT, count - FIRST_LOCAL_SLOT, sizeof *ranked, compare_slots);
+    for (uint32_t i = FIRST_LOCAL_SLOT; i < count; i++)
+        if (slots[ranked[i].id].kind == SLOT_PLAIN) depth = place_slot(&slots[ranked[i].id], depth);
+    return depth;
+}
+
+/* After what the stack protector orders, the fast tier tells only small slots from large ones. */
+static unsigned rank_of(const Slot *slot, bool from_bottom) {
+    return slot->kind + (slot->kind == SLOT_PLAIN && (slot->size > SMALL_SLOT) != from_bottom);
+}
+
+int64_t place_slots(const MachineFunction *code, int64_t top, bool from_bottom) {
+    Function *function = code->function;
     uint64_t depth = (uint64_t)-top;
-    unsigned ranks = 1U << SLOT_PLAIN;
+    unsigned ranks = 0;
     for (SlotId id = FIRST_LOCAL_SLOT; id < function->slots.count; id++)
-        ranks |= 1U << rank_of(&function->slots.items[id]);
-    for (; ranks; ranks &= ranks - 1) {
-        for (SlotId id = FIRST_LOCAL_SLOT; id < function->slots.count; id++) {
-            Slot *slot = &function->slots.items[id];
-            if (rank_of(slot) != lowest_bit(ranks)) continue;
-            depth = align_up(depth + slot->size, slot->alignment);
-            slot->offset = -(int64_t)depth;
-        }
-    }
+        ranks |= 1U << rank_of(&function->slots.items[id], from_bottom);
+    for (ranks &= function->optimizes ? low_mask(SLOT_PLAIN) : ranks; ranks; ranks &= ranks - 1)
+        for (SlotId id = FIRST_LOCAL_SLOT; id < function->slots.count; id++)
+            if (rank_of(&function->slots.items[id], from_bottom) == lowest_bit(ranks))
+                depth = place_slot(&function->slots.items[id], depth);
+    if (function->optimizes && function->slots.count > FIRST_LOCAL_SLOT)
+        depth = place_by_density(code, depth, from_bottom);
     if (depth + function->slots.items[OUTGOING_SLOT].size > LARGEST_FRAME)
         fail(function->trap, "a stack frame of more than 2^30 bytes is not supported");
     return -(int64_t)depth;

@@ -8,7 +8,16 @@ typedef uint32_t Reg; /* 0 is none: the slot is unused, or `phys` is set from th
 typedef enum MInstFlag {
     M_HAS_LIST = 1,      /* the register operands are an OperandList, whose index is in reg[LIST_SLOT] */
     M_STARTS_REGION = 2, /* a label that more than the block before it leads to */
-    M_READS_SLOT = 4,    /* the allocator left a source in its slot, and chose the twin that reads memory */
+    M_READS_SLOT =
+        4, /* the allocator left a source in its slot, and chose the twin that reads memory; or a copy ends in one */
+    M_IS_CONSTANT = 8,  /* builds its result from nothing that changes, and leaves the flags alone */
+    M_IS_VOLATILE = 16, /* must stay as it is */
+    M_IS_DROPPED = 32,  /* a constant that is built elsewhere instead */
+    M_IS_SPILL = 64,    /* a move to or from a slot of the allocator's */
+    /* These three mean something on one pseudo-instruction only. */
+    M_KEPT_APART = 2,   /* a copy that must not be coalesced */
+    M_RENAMES = 128,    /* a copy whose sides are in the same places */
+    M_IS_FRAMELESS = 4, /* a label of code that runs before the prologue */
 } MInstFlag;
 
 enum { LIST_SLOT = 7 };
@@ -87,6 +96,8 @@ typedef struct Edit {
     SlotId slot;
     uint8_t class;
     PhysReg to, from;
+    bool changes_width; /* it serves a copy or a tie between two classes */
+    uint32_t constant;  /* in place of the slot: the instruction to repeat, plus 1 */
 } Edit;
 
 typedef struct PoolEntry {
@@ -139,11 +150,17 @@ static inline RegSet units_of(const MachineFunction *code, unsigned class, PhysR
     return low_mask(code->target->classes[class].units) << reg;
 }
 
+static inline unsigned spill_alignment(const MachineFunction *code, unsigned class) {
+    return MIN(code->target->classes[class].spill_size,
+               code->function->global->options->realign_stack ? 8 : code->target->stack_alignment);
+}
+
 /* The register operands of any instruction, as a list. Those of a plain one are copied into `storage`, by slot. */
 OperandList list_operands(const MachineFunction *code, const MInst *inst, ListOperand storage[REGISTER_SLOTS]);
 
-/* Gives each local slot an offset below `top`, which is negative or zero, and returns the lowest. */
-int64_t place_slots(Function *function, int64_t top);
+/* Gives each local slot an offset below `top`, which is negative or zero, and returns the lowest. The slots
+ * that need short offsets most go at the top, or with `from_bottom` at the bottom. */
+int64_t place_slots(const MachineFunction *code, int64_t top, bool from_bottom);
 
 void print_machine_function(Buffer *out, const MachineFunction *code);
 /* Checks the operands against the instruction table, and fails with an internal error where they do not fit. */

@@ -12,7 +12,10 @@ static void print_edit(Buffer *out, const MachineFunction *code, const Edit *edi
     put_string(out, "    move ");
     print_place(out, code, edit->to, edit->slot);
     put_string(out, ", ");
-    print_place(out, code, edit->from, edit->slot);
+    if (edit->constant)
+        put_format(out, "constant %%%u", code->insts[edit->constant - 1].reg[0]);
+    else
+        print_place(out, code, edit->from, edit->slot);
     put_byte(out, '\n');
 }
 

@@ -12,6 +12,7 @@ enum {
     BLOCK_FUNCTION,
     BLOCK_IDENTIFICATION,
     BLOCK_METADATA = 15,
+    BLOCK_ATTACHMENTS,
     BLOCK_TYPES = 17,
     BLOCK_BUNDLE_TAGS = 21,
     BLOCK_STRINGS = 23,
@@ -19,10 +20,10 @@ enum {
 
 /* As much of a piece of metadata as lathe needs. */
 typedef struct Metadata {
-    Text text;         /* of a string */
-    uint32_t value;    /* of a constant: its id plus 1 */
-    uint32_t count;    /* of a plain node */
-    uint32_t first[3]; /* its first operands: each an id plus 1 */
+    Text text;                /* of a string */
+    uint32_t value;           /* of a constant: its id plus 1 */
+    uint32_t count;           /* of a plain node */
+    const uint32_t *operands; /* each an id plus 1 */
 } Metadata;
 
 typedef VECTOR(Metadata) MetadataVector;
@@ -37,6 +38,7 @@ typedef struct Bitcode {
     VECTOR(const AttributeList *) attribute_lists;
     ConstantVector values; /* the globals' addresses, then the module's constants */
     MetadataVector metadata;
+    bool has_weights;
     TextVector bundle_tags;
 } Bitcode;
 
@@ -68,5 +70,7 @@ void read_constants(const Bitcode *bitcode, Bitstream *stream, BitBlock *block, 
 /* Appends the block's metadata. Where `named` is given, it gets the names of named metadata, and `flags` the nodes
  * that llvm.module.flags lists. */
 void read_metadata(Bitstream *stream, BitBlock *block, MetadataVector *metadata, TextVector *named, IndexVector *flags);
+
+bool names_weights(const MetadataVector *metadata);
 
 void read_bitcode_body(const Reader *reader, Function *function);

@@ -58,6 +58,7 @@ typedef struct BodyReader {
     MetadataVector metadata;
     VECTOR(Argument) arguments;
     IndexVector blocks;
+    ValueVector last_built; /* when optimizing: for each instruction of the input, the last of its own */
 } BodyReader;
 
 ALWAYS_INLINE uint64_t take(BodyReader *reader) {
@@ -215,6 +216,15 @@ static void read_switch(BodyReader *reader) {
     front_switch(&reader->front, value, cases, count, reader->blocks.items);
 }
 
+/* Of a sum's flags, the second is nsw. The first of an `or` is disjoint, and of a division exact. */
+static inline Operand read_binary(BodyReader *reader, Operand first, Operand second) {
+    Op op = decode_binary(reader->trap, take(reader), first.type);
+    Operand result = front_binary(&reader->front, op, first, second);
+    if (reader->front.builder.function->optimizes && left(reader) && take(reader) & (op == OP_ADD ? 2 : 1))
+        front_mark_exact(&reader->front, result);
+    return result;
+}
+
 static void read_branch(BodyReader *reader) {
     BlockId first = take_block(reader);
     if (!left(reader)) {
@@ -268,17 +278,18 @@ static Argument take_metadata(BodyReader *reader, const Constant *callee) {
         !intrinsic_reads_metadata(module_global(reader->front.module, callee->ref.owner)))
         return argument;
     Metadata node = metadata_by_id(reader, id);
-    argument.metadata = node.count ? metadata_by_id(reader, node.first[0] - 1).text : node.text;
+    argument.metadata = node.count ? metadata_by_id(reader, node.operands[0] - 1).text : node.text;
     return argument;
 }
 
 static void read_call_header(BodyReader *reader, Call *call) {
-    enum { CONVENTION_MASK = 0x3ff, MUSTTAIL = 1 << 14, HAS_FAST_MATH_FLAGS = 1 << 17 };
+    enum { TAIL = 1, CONVENTION_MASK = 0x3ff, MUSTTAIL = 1 << 14, HAS_FAST_MATH_FLAGS = 1 << 17 };
     call->attributes = attributes_by_id(reader->bitcode, reader->trap, take(reader));
     uint64_t markers = take(reader);
     call->convention = (unsigned)(call->is_invoke ? markers : markers >> 1) & CONVENTION_MASK;
     if (!call->is_invoke && !call->is_callbr) {
         call->is_musttail = markers & MUSTTAIL;
+        call->is_tail = markers & TAIL;
         if (markers & HAS_FAST_MATH_FLAGS) take(reader);
         return;
     }
@@ -329,9 +340,7 @@ static Operand read_with_operand(BodyReader *reader, uint64_t code, Operand firs
         second = take_operand(reader);
         front_store(front, second, first, take_access(reader, code == CODE_ATOMIC_STORE));
         return (Operand){0};
-    case CODE_BINARY:
-        second = take_like(reader, first);
-        return front_binary(front, decode_binary(reader->trap, take(reader), first.type), first, second);
+    case CODE_BINARY: second = take_like(reader, first); return read_binary(reader, first, second);
     case CODE_CAST: type = take_type(reader); return front_cast(front, take(reader), first, type);
     case CODE_COMPARE: second = take_like(reader, first); return front_compare(front, take(reader), first, second);
     case CODE_SELECT:
@@ -420,6 +429,10 @@ static void read_record(BodyReader *reader) {
         if (!reader->front.in_block) front_start_block(&reader->front);
         Operand result = read_instruction(reader, code);
         if (result.value) front_define(&reader->front, local_of(reader, reader->next_id++), result);
+        const Function *function = reader->front.builder.function;
+        if (function->optimizes)
+            PUSH(function->arena, reader->last_built,
+                 code == CODE_SELECT || !reader->front.in_block ? function->insts.count - 1 : 0);
     } else if (code == CODE_BUNDLE) {
         uint64_t tag = take(reader);
         if (tag >= reader->bitcode->bundle_tags.count)
@@ -428,10 +441,40 @@ static void read_record(BodyReader *reader) {
     }
 }
 
+static void read_weights(BodyReader *reader, Value inst, Metadata node) {
+    if (!node.count || !text_is(metadata_by_id(reader, node.operands[0] - 1).text, "branch_weights")) return;
+    uint32_t *weights = NEW_UNSET(reader->front.arena, uint32_t, node.count), count = 0;
+    for (uint32_t i = 1; i < node.count; i++) {
+        uint32_t id = metadata_by_id(reader, node.operands[i] - 1).value;
+        const Constant *number = id ? constant_of(reader, id - 1) : NULL;
+        if (number) weights[count++] = number->kind == CONSTANT_SMALL ? (uint32_t)number->small : 0;
+    }
+    front_weigh(&reader->front, inst, weights, count);
+}
+
+/* A record is an instruction's number, then pairs of a kind and a node. */
+static void read_attachments(BodyReader *reader, BitBlock *block) {
+    enum { PROFILE = 2 };
+    while (next_record(&reader->stream, block)) {
+        const uint64_t *operands = reader->stream.operands.items;
+        uint32_t count = reader->stream.operands.count;
+        Value inst = count % 2 && operands[0] < reader->last_built.count ? reader->last_built.items[operands[0]] : 0;
+        for (uint32_t i = 1; inst && i < count; i += 2)
+            if (operands[i] == PROFILE) read_weights(reader, inst, metadata_by_id(reader, (uint32_t)operands[i + 1]));
+    }
+}
+
+static bool may_have_weights(BodyReader *reader) {
+    metadata_by_id(reader, reader->bitcode->metadata.count); /* reads the body's own */
+    return reader->bitcode->has_weights || names_weights(&reader->metadata);
+}
+
 static void read_inner_block(BodyReader *reader) {
     uint64_t header = reader->stream.position;
     BitBlock block = enter_block(&reader->stream);
     if (block.id == BLOCK_METADATA) reader->metadata_header = header;
+    if (block.id == BLOCK_ATTACHMENTS && reader->front.builder.function->optimizes && may_have_weights(reader))
+        read_attachments(reader, &block);
     if (block.id == BLOCK_CONSTANTS) {
         if (reader->next_id != reader->first_constant) malformed_bitcode(reader->trap, "constants follow instructions");
         read_constants(reader->bitcode, &reader->stream, &block, &reader->constants, reader->first_constant);

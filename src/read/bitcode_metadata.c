@@ -14,6 +14,9 @@ enum {
     CODE_INDEX,
 };
 
+/* A node's operands are followed by this many zeros, so that one that is too short for a module flag reads as empty. */
+enum { FLAG_OPERANDS = 3 };
+
 /* The blob has each string's length as a 6-bit VBR number, and then their characters. */
 static void read_strings(Bitstream *stream, MetadataVector *metadata) {
     Trap *trap = stream->arena->trap;
@@ -58,10 +61,18 @@ void read_metadata(Bitstream *stream, BitBlock *block, MetadataVector *metadata,
         case CODE_NODE:
         case CODE_DISTINCT_NODE:
             node.count = stream->operands.count;
-            for (unsigned i = 0; i < COUNT_OF(node.first); i++) node.first[i] = (uint32_t)optional_operand(stream, i);
+            uint32_t *operands = NEW_ARRAY(stream->arena, uint32_t, node.count + FLAG_OPERANDS);
+            for (uint32_t i = 0; i < node.count; i++) operands[i] = (uint32_t)stream->operands.items[i];
+            node.operands = operands;
             break;
         default: break;
         }
         PUSH(stream->arena, *metadata, node);
     }
+}
+
+bool names_weights(const MetadataVector *metadata) {
+    FOR_EACH(node, *metadata)
+        if (text_is(node->text, "branch_weights")) return true;
+    return false;
 }

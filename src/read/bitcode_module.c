@@ -280,6 +280,7 @@ static void read_module_block(ModuleReader *reader, BitBlock *outer) {
         case BLOCK_CONSTANTS: read_constants(bitcode, stream, &block, &bitcode->values, 0); break;
         case BLOCK_METADATA:
             read_metadata(stream, &block, &bitcode->metadata, &reader->module->named_metadata, &reader->flag_nodes);
+            bitcode->has_weights = names_weights(&bitcode->metadata);
             break;
         case BLOCK_FUNCTION: note_body(reader, header, &block); break;
         case BLOCK_BUNDLE_TAGS:
@@ -305,8 +306,10 @@ static void resolve_references(ModuleReader *reader) {
         *pending->place = bitcode->values.items[pending->id];
     }
     FOR_EACH(id, reader->flag_nodes) {
-        Metadata node = metadata_operand(bitcode, *id + 1), value = metadata_operand(bitcode, node.first[2]);
-        ModuleFlag flag = {.key = metadata_operand(bitcode, node.first[1]).text, .text = value.text};
+        Metadata node = metadata_operand(bitcode, *id + 1);
+        if (!node.operands) continue;
+        Metadata value = metadata_operand(bitcode, node.operands[2]);
+        ModuleFlag flag = {.key = metadata_operand(bitcode, node.operands[1]).text, .text = value.text};
         const Constant *number =
             value.value && value.value <= bitcode->values.count ? bitcode->values.items[value.value - 1] : NULL;
         if (number && number->kind == CONSTANT_SMALL) flag.number = number->small;

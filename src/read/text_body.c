@@ -98,10 +98,35 @@ static Operand parse_next_operand(BodyParser *body) {
     return parse_operand(body);
 }
 
+/* The token names a node. Where that holds branch weights, they go to the instruction that was just built. */
+static void parse_weights(BodyParser *body) {
+    const TextModule *text = body->parser.text;
+    uint32_t found =
+        body->lexer->token.kind == TOKEN_METADATA ? find_name(&text->metadata_names, &body->lexer->token) : 0;
+    if (!found) return;
+    Lexer node;
+    start_lexer(&node, body->parser.arena, text->module->input, text->metadata.items[found - 1]);
+    if (!accept(&node, '!') || !accept(&node, '{') || !accept(&node, '!') ||
+        !text_is(node.token.text, "branch_weights"))
+        return;
+    IndexVector weights = {0};
+    for (; node.token.kind != '}' && node.token.kind != TOKEN_END; advance(&node)) {
+        uint64_t weight = 0;
+        if (node.token.kind != TOKEN_NUMBER) continue;
+        bool is_negative = text_strip(&node.token.text, "-");
+        text_to_number(node.token.text, 10, &weight);
+        PUSH(body->parser.arena, weights, (uint32_t)(is_negative ? -weight : weight));
+    }
+    front_weigh(&body->front, body->front.builder.function->insts.count - 1, weights.items, weights.count);
+}
+
 /* Passes a comma, and says whether more of the instruction follows it. Attachments end an instruction. */
 static bool has_more(BodyParser *body) {
     while (accept(body->lexer, ',')) {
-        if (!accept(body->lexer, TOKEN_METADATA)) return true;
+        if (body->lexer->token.kind != TOKEN_METADATA) return true;
+        bool is_profile = body->front.builder.function->optimizes && text_is(body->lexer->token.text, "prof");
+        advance(body->lexer);
+        if (is_profile) parse_weights(body);
         parse_metadata(&body->parser, false);
     }
     return false;
@@ -111,12 +136,17 @@ static bool has_more(BodyParser *body) {
 static Operand parse_binary(BodyParser *body, Op op) {
     bool compares = op == OP_ICMP || op == OP_FCMP;
     Predicate predicate = compares ? parse_predicate(body->lexer, op) : FCMP_FALSE;
+    accept_word(body->lexer, "nuw");
+    bool is_exact = at_word(body->lexer, "nsw") || at_word(body->lexer, "disjoint") || at_word(body->lexer, "exact");
     skip_flags(body->lexer);
     SourceType *type = parse_type(&body->parser);
     Operand a = parse_value(body, type);
     expect(body->lexer, ',');
     Operand b = parse_value(body, type);
-    return compares ? front_compare(&body->front, predicate, a, b) : front_binary(&body->front, op, a, b);
+    if (compares) return front_compare(&body->front, predicate, a, b);
+    Operand result = front_binary(&body->front, op, a, b);
+    if (is_exact && body->front.builder.function->optimizes) front_mark_exact(&body->front, result);
+    return result;
 }
 
 static Operand parse_cast(BodyParser *body, CastKind kind) {
@@ -450,7 +480,7 @@ static Operand parse_instruction(BodyParser *body) {
     case NOTAIL:
     case MUSTTAIL:
         expect_word(body->lexer, "call");
-        return parse_call(body, (Call){.is_musttail = instruction == MUSTTAIL});
+        return parse_call(body, (Call){.is_musttail = instruction == MUSTTAIL, .is_tail = instruction == TAIL});
     case CALL:
     case INVOKE:
     case CALLBR:

@@ -43,21 +43,26 @@ static Reg held_in(const Checker *c, RegSet units) {
     return c->state[floor_log2(units)] == reg ? reg : 0;
 }
 
-static void apply_edit(Checker *c, const Edit *edit) {
-    const MachineFunction *code = c->code;
-    uint32_t place = c->place_of_slot[edit->slot];
-    Reg reg = edit->from == NO_REGISTER ? c->state[place] : held_in(c, units_of(code, edit->class, edit->from));
-    if (reg &&
-        code->target->classes[code->classes.items[reg]].spill_size > code->target->classes[edit->class].spill_size)
-        reg = 0;
-    if (edit->to != NO_REGISTER) {
-        fill(c, units_of(code, edit->class, edit->to), reg);
-        return;
-    }
+static void store_in(Checker *c, uint32_t place, Reg reg) {
     c->state[place] = reg;
     FOR_EACH(known, c->stored_in[reg])
         if (*known == place) return;
-    if (reg) PUSH(code->arena, c->stored_in[reg], place);
+    if (reg) PUSH(c->code->arena, c->stored_in[reg], place);
+}
+
+static void apply_edit(Checker *c, const Edit *edit) {
+    const MachineFunction *code = c->code;
+    const RegClass *classes = code->target->classes;
+    uint32_t place = c->place_of_slot[edit->slot];
+    Reg reg = edit->constant              ? code->insts[edit->constant - 1].reg[0]
+              : edit->from == NO_REGISTER ? c->state[place]
+                                          : held_in(c, units_of(code, edit->class, edit->from));
+    if (reg && !edit->changes_width && classes[code->classes.items[reg]].spill_size > classes[edit->class].spill_size)
+        reg = 0;
+    if (edit->to != NO_REGISTER)
+        fill(c, units_of(code, edit->class, edit->to), reg);
+    else
+        store_in(c, place, reg);
 }
 
 static RegSet operand_units(const Checker *c, const ListOperand *operand) {
@@ -68,7 +73,9 @@ static void check_operand(const Checker *c, uint32_t position, const OperandList
     const MachineFunction *code = c->code;
     const MInst *inst = &code->insts[position];
     if (operand->phys == NO_REGISTER) {
-        require(c, position, inst->flags & M_READS_SLOT && c->state[c->place_of_slot[inst->ref.index]] == operand->reg,
+        require(c, position,
+                inst->flags & M_READS_SLOT &&
+                    (operand->role != ROLE_USE || c->state[c->place_of_slot[inst->ref.index]] == operand->reg),
                 "reads a slot that may hold another value");
         return;
     }
@@ -91,17 +98,31 @@ static void check_operand(const Checker *c, uint32_t position, const OperandList
     }
 }
 
-/* Older copies of a value that is defined again are stale. */
-static void apply_definition(Checker *c, const ListOperand *operand) {
+/* Every place that holds `old` now holds `new`. */
+static void rename_value(Checker *c, Reg old, Reg new) {
     for (unsigned unit = 0; unit < REGISTER_UNITS; unit++)
-        if (c->state[unit] == operand->reg) c->state[unit] = 0;
-    FOR_EACH(place, c->stored_in[operand->reg])
-        if (c->state[*place] == operand->reg) c->state[*place] = 0;
-    fill(c, operand_units(c, operand), operand->reg);
+        if (c->state[unit] == old) c->state[unit] = new;
+    FOR_EACH(place, c->stored_in[old])
+        if (c->state[*place] == old) store_in(c, *place, new);
+}
+
+/* Older copies of a value that is defined again are stale. */
+static void apply_definition(Checker *c, const MInst *inst, const ListOperand *operand) {
+    rename_value(c, operand->reg, 0);
+    if (operand->phys == NO_REGISTER)
+        store_in(c, c->place_of_slot[inst->ref.index], operand->reg);
+    else
+        fill(c, operand_units(c, operand), operand->reg);
 }
 
 /* A state only ever loses knowledge, so a use that fails on the way would fail in the end too. */
 static void check_inst(Checker *c, uint32_t position) {
+    const MInst *inst = &c->code->insts[position];
+    if (inst->flags & M_RENAMES) {
+        rename_value(c, inst->reg[0], 0);
+        rename_value(c, inst->reg[1], inst->reg[0]);
+    }
+    if (inst->flags & (M_RENAMES | M_IS_DROPPED)) return;
     ListOperand storage[REGISTER_SLOTS];
     OperandList list = list_operands(c->code, &c->code->insts[position], storage);
     for (uint32_t i = 0; i < list.count; i++)
@@ -114,7 +135,7 @@ static void check_inst(Checker *c, uint32_t position) {
             c->state[lowest_bit(units)] = 0;
     if (list.signature && list.signature->landing_pad) flow_to(c, list.signature->landing_pad);
     for (uint32_t i = 0; i < list.count; i++)
-        if (list.items[i].reg && list.items[i].role != ROLE_USE) apply_definition(c, &list.items[i]);
+        if (list.items[i].reg && list.items[i].role != ROLE_USE) apply_definition(c, inst, &list.items[i]);
 }
 
 static void check_block(Checker *c, BlockId id) {

@@ -55,25 +55,19 @@ static uint8_t *scan_backwards(const MachineFunction *code, Virtual *virtuals) {
     return last;
 }
 
-static unsigned slot_alignment(const Allocator *a, unsigned class) {
-    const Function *function = a->code->function;
-    return MIN(a->classes[class].spill_size,
-               function->global->options->realign_stack ? 8 : a->code->target->stack_alignment);
-}
-
 static SlotId slot_of(Allocator *a, Reg reg) {
     Virtual *virtual = &a->virtuals[reg];
     if (virtual->slot) return virtual->slot;
     unsigned class = a->class_of[reg];
     IndexVector *spare = &a->spare_slots[class];
     if (spare->count && !virtual->is_global) return virtual->slot = spare->items[--spare->count];
-    return virtual->slot = add_slot(a->code->function, a->classes[class].spill_size, slot_alignment(a, class),
+    return virtual->slot = add_slot(a->code->function, a->classes[class].spill_size, spill_alignment(a->code, class),
                                     SLOT_PLAIN);
 }
 
 void add_edit(Allocator *a, bool after, Reg reg, PhysReg to, PhysReg from) {
     SlotId slot = to == NO_REGISTER || from == NO_REGISTER ? slot_of(a, reg) : 0;
-    PUSH(a->code->arena, a->code->edits, (Edit){a->position + after, slot, a->class_of[reg], to, from});
+    PUSH(a->code->arena, a->code->edits, (Edit){a->position + after, slot, a->class_of[reg], to, from, false, 0});
 }
 
 void ensure_stored(Allocator *a, Reg reg) {
@@ -152,7 +146,7 @@ static bool fold_reload(Allocator *a, MInst *inst, unsigned slot) {
     const OperandKind *memory = &a->code->target->isa->kinds[twin->operands[slot].kind];
     unsigned class = a->class_of[inst->reg[slot]];
     if (memory->category != CATEGORY_MEMORY || memory->bits > 8 * a->classes[class].spill_size ||
-        memory->alignment > slot_alignment(a, class))
+        memory->alignment > spill_alignment(a->code, class))
         return false;
     for (unsigned other = 0; other < BASE_SLOT; other++)
         if (other != slot && inst->reg[other] == inst->reg[slot]) return false;

@@ -54,12 +54,25 @@ static inline void apply_rule(Selector *s, Value value, Reg result) {
 static inline void select_pending(Selector *s) {
     while (s->pending.count) {
         PendingValue next = s->pending.items[--s->pending.count];
+        size_t start = emitted(s);
         apply_rule(s, next.value, next.reg);
+        if (s->function->optimizes && emitted(s) == start + 1 &&
+            !(s->code->infos[s->top->op].traits & INSTR_WRITES_FLAGS) && s->top->op >= M_TARGET)
+            s->top->flags = M_IS_CONSTANT;
     }
 }
 
+/* Notes on a rule's instructions what later passes must know of their source. */
+static void mark_rule(Selector *s, const Inst *inst, size_t start) {
+    bool is_volatile = inst->flags & INST_VOLATILE || inst->op == OP_ATOMIC_LOAD || inst->op == OP_ATOMIC_STORE;
+    for (MInst *made = s->top; made < s->end - start; made++)
+        made->flags |= (is_volatile ? M_IS_VOLATILE : 0) | (inst->flags & INST_KEPT_APART ? M_KEPT_APART : 0);
+}
+
 static void select_value(Selector *s, Value value, Reg result) {
+    size_t start = emitted(s);
     apply_rule(s, value, result);
+    if (s->function->optimizes) mark_rule(s, &s->insts[value], start);
     select_pending(s);
 }
 
@@ -135,7 +148,7 @@ static void select_block(Selector *s, BlockId id, BlockId next) {
         const Inst *inst = &s->insts[value];
         unsigned traits = op_info(inst->op)->traits;
         if (!s->code->classes.items[value]) {
-            if (!(traits & EFFECT) && !(inst->flags & INST_VOLATILE)) continue;
+            if ((!(traits & EFFECT) && !(inst->flags & INST_VOLATILE)) || inst->op == OP_LIFETIME) continue;
             if (inst->type && inst->op != OP_STORE) use(s, value);
         }
         if (traits & (VARIADIC | PINNED) && inst->op < OP_TARGET && inst->op != OP_COPY) {
@@ -193,7 +206,8 @@ MachineFunction *select_instructions(Function *function) {
     const uint32_t *only_predecessors = find_only_predecessors(function);
     const BlockId *layout = function->layout.items;
     for (uint32_t i = function->layout.count; i--;) {
-        select_block(&s, layout[i], i + 1 < function->layout.count ? layout[i + 1] : ENTRY_BLOCK);
+        select_block(&s, layout[i],
+                     i + 1 < function->layout.count && !function->optimizes ? layout[i + 1] : ENTRY_BLOCK);
         if (!i || only_predecessors[layout[i]] != layout[i - 1] + 1 || block_of(function, layout[i])->is_landing_pad)
             s.top->flags = M_STARTS_REGION;
     }

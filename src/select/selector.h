@@ -50,7 +50,12 @@ static inline unsigned peek_tested(const Selector *s, Value value) {
 /* For address modes, whose arithmetic costs nothing to repeat. */
 static inline unsigned peek_shared(const Selector *s, Value value) {
     const Inst *inst = &s->insts[value];
-    return value - s->first < s->size || op_is(inst->op, FLOATING) ? inst->op : OP_NONE;
+    if (op_is(inst->op, FLOATING)) return inst->op;
+    /* A sum that has a register anyway would keep its operands in theirs. */
+    return value - s->first < s->size &&
+                   !(s->function->optimizes && s->code->classes.items[value] && inst->op == OP_ADD)
+               ? inst->op
+               : OP_NONE;
 }
 
 static inline Reg new_reg(Selector *s, unsigned class) {

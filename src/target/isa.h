@@ -22,7 +22,8 @@ typedef struct OperandKind {
     uint8_t alignment; /* that a memory operand needs */
     uint8_t style;     /* the target's: how it is written and encoded */
     uint16_t bits;
-    uint16_t place; /* the target's: where an immediate's field starts */
+    uint8_t place; /* the target's: where an immediate's field starts */
+    bool is_condition;
 } OperandKind;
 
 /* A register operand has the slot of its position. An address takes the last two slots. */

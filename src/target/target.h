@@ -9,6 +9,7 @@ typedef struct MachineFunction MachineFunction;
 typedef struct Selector Selector;
 typedef struct Emitter Emitter;
 typedef struct Assembler Assembler;
+typedef struct Peephole Peephole;
 
 /* Class 0 means that no register holds the type. */
 typedef struct RegClass {
@@ -67,24 +68,40 @@ typedef struct Target {
     bool returns_sret;     /* a function gives back the address of its hidden result */
     PhysReg landing_registers[2], tail_call_register;
     RegSet call_clobbers;
+    RegSet seldom_fixed;     /* the first choice for a value that no instruction wants in one register */
     RegSet partly_preserved; /* a call keeps only their low 64 bits */
     /* What the function must preserve, and what the allocator may not touch. */
     RegSet (*preserved_registers)(const Function *function);
     RegSet (*reserved_registers)(const Function *function);
+
+    /* Costs. Whether a constant or an address, as that operand, takes no instruction of its own, or one that is not
+     * worth a register through a loop. Whether a shifted index and an offset fit in the address of an access of `size`
+     * bytes. */
+    bool (*is_cheap_operand)(const Function *function, const Inst *user, unsigned position);
+    bool (*folds_index)(unsigned shift, bool has_offset, unsigned size);
+    bool chains_comparisons; /* one branch can test two */
+    uint8_t loop_alignment;
 
     /* Selection. */
     bool (*select)(Selector *selector, Value value);
     void (*select_address)(Selector *selector, MInst *inst, Value address, int64_t size);
     /* Sets the opcode, and the reference where `callee`, an OP_SYMBOL, is not null. */
     void (*select_call)(MInst *inst, const Inst *callee, const Signature *signature);
-    uint16_t return_opcode;
+    uint16_t return_opcode, jump_opcode;
+    /* Changes an instruction such that its tied source and the one in `slot` may be exchanged, if it can. May be null.
+     */
+    bool (*commute)(MInst *inst, unsigned slot);
 
     /* Finishing. `finish_inst` resolves stack slots, expands what needs it, and hands the result to the emitter. */
     void (*lay_out_frame)(MachineFunction *code);
     void (*emit_prologue)(Emitter *emitter);
     void (*finish_inst)(Emitter *emitter, MInst *inst);
     /* Either register may be NO_REGISTER, for the slot. */
-    void (*emit_move)(Emitter *emitter, unsigned class, PhysReg to, PhysReg from, SlotId slot);
+    void (*build_move)(const Function *function, MInst *inst, unsigned class, PhysReg to, PhysReg from, SlotId slot);
+    void (*resolve_slot)(const MachineFunction *code, MInst *inst);
+    void (*improve)(Peephole *peephole);
+    bool branches_reach_symbols; /* a conditional one can be a tail call */
+    uint32_t classes_to_clear; /* where a function uses one of these, something must run before each call and return */
     /* False where the instruction is not a conditional branch. */
     bool (*invert_branch)(MInst *inst);
 
@@ -152,6 +169,9 @@ const char *operation_name(const Target *target, unsigned op);
 unsigned first_mnemonic(const Isa *isa, Text text);
 /* Applies a list such as "+avx2,-fma". Returns the first name that lathe has no use for, or nothing. */
 Text apply_features(const Isa *isa, Text list, FeatureSet *features);
+
+/* Escapes for any target's rules. */
+static inline int64_t optimizes(const Function *function) { return function->optimizes; }
 
 /* For rules: whether the register of a narrow value already holds its extension to 32 bits, as that of an argument or
  * a result does by its attribute. */

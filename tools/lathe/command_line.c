@@ -35,7 +35,7 @@ static const struct {
     const char *name, *value, *help;
 } flags[FLAG_COUNT] = {
     {"o", "FILE", "the output; '-' is standard output (default: the input's name, with .s or .o)"},
-    {"O", "0 1 2 3", "the optimization level; all use the fast tier"},
+    {"O", "0 1 2 3", "0 is the fast tier, and the others the optimizing one (default: 2)"},
     {"j", "N", "compile on at most N threads (default: the usable cores)"},
     {"filetype", "asm obj null", "what to write (default: asm)"},
     {"mtriple", "TRIPLE", "the target (default: the module's, or the host)"},
@@ -118,6 +118,7 @@ static void apply_flag(Arena *arena, CommandLine *line, Flag flag, const char *v
     uint64_t number = 0;
     switch (flag) {
     case FLAG_OUTPUT: line->output = value; break;
+    case FLAG_LEVEL: options->optimizes = choice; break;
     case FLAG_THREADS:
         if (!text_to_number(text_of(value), 10, &number) || !number)
             fail(arena->trap, "-j needs a number of threads, from 1 up");
@@ -156,7 +157,7 @@ static const char *default_output(Arena *arena, const CommandLine *line) {
 
 CommandLine parse_command_line(Arena *arena, int count, char **arguments) {
     enum { FIRST_FLAG = 256 };
-    CommandLine line = {.compile = {.stop_after = PASS_EMIT}, .assembler = ""};
+    CommandLine line = {.compile = {.optimizes = true, .stop_after = PASS_EMIT}, .assembler = ""};
     struct option known[FLAG_COUNT + 1] = {0};
     for (int flag = 0; flag < FLAG_COUNT; flag++)
         known[flag] = (struct option){flags[flag].name, flags[flag].value ? required_argument : optional_argument, NULL,

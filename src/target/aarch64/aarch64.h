@@ -151,7 +151,7 @@ void a64_resolve_slot(const MachineFunction *code, MInst *inst);
 void a64_emit(Emitter *e, unsigned op, PhysReg first, PhysReg second, PhysReg third, int64_t imm);
 void a64_emit_sum(Emitter *e, PhysReg to, PhysReg from, int64_t offset);
 void a64_emit_near_branch(Emitter *e, unsigned op, PhysReg tested, int64_t imm, Ref target);
-void a64_emit_move(Emitter *e, unsigned class, PhysReg to, PhysReg from, SlotId slot);
+void a64_build_move(const Function *function, MInst *inst, unsigned class, PhysReg to, PhysReg from, SlotId slot);
 void a64_finish_inst(Emitter *e, MInst *inst);
 
 /* lower.c, shuffle.c and neon.c. The last two return whether they apply. */
@@ -159,6 +159,11 @@ bool a64_lower(Builder *b, const Inst *inst, Value *result);
 Value a64_lower_shuffle(Builder *b, const Inst *inst);
 bool a64_lower_structure(Builder *b, const Inst *inst);
 bool a64_lower_in_lanes(Builder *b, const Inst *inst, Value *result);
+
+/* peepholes.c and costs.c */
+void a64_improve(Peephole *p);
+bool a64_is_cheap_operand(const Function *function, const Inst *user, unsigned position);
+bool a64_folds_index(unsigned shift, bool has_offset, unsigned size);
 
 /* cpus.c, constraints.c and assemble.c */
 bool a64_cpu_features(Text cpu, FeatureSet *features);

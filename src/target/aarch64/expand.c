@@ -58,6 +58,8 @@ void a64_emit_sum(Emitter *e, PhysReg to, PhysReg from, int64_t offset) {
 static void finish_access(Emitter *e, MInst *inst) {
     const InstrInfo *info = &a64_instrs[inst->op];
     unsigned size = a64_kind(info, info->operand_count - 1U)->bits / 8;
+    bool sets_stack = inst->phys[0] == SP; /* as a named register can */
+    if (sets_stack) inst->phys[0] = X16;
     PhysReg scratch = info->defs && inst->phys[0] < SP ? inst->phys[0] : X17;
     if (inst->ref.kind) {
         emit_with_reference(e, A64_ADRP, scratch, 0, inst);
@@ -69,9 +71,10 @@ static void finish_access(Emitter *e, MInst *inst) {
         inst->disp = low;
     }
     emit_inst(e, inst);
+    if (sets_stack) a64_emit_sum(e, SP, X16, 0);
 }
 
-void a64_emit_move(Emitter *e, unsigned class, PhysReg to, PhysReg from, SlotId slot) {
+void a64_build_move(const Function *function, MInst *inst, unsigned class, PhysReg to, PhysReg from, SlotId slot) {
     static const struct {
         uint16_t copy, load, store;
     } moves[CLASS_COUNT] = {
@@ -79,16 +82,16 @@ void a64_emit_move(Emitter *e, unsigned class, PhysReg to, PhysReg from, SlotId 
         [CLASS_F32] = {A64_FMOV_F32, A64_LDRV32, A64_STRV32}, [CLASS_D] = {A64_FMOV_F64, A64_LDRV64, A64_STRV64},
         [CLASS_Q] = {A64_MOV_V128, A64_LDRV128, A64_STRV128},
     };
-    if (to != NO_REGISTER && from != NO_REGISTER) {
-        a64_emit(e, to == SP || from == SP ? A64_MOV64_SP : moves[class].copy, to, from, 0, 0);
-        return;
-    }
-    if (to == SP) a64_emit_move(e, class, X16, from, slot);
-    MInst inst = blank_inst(to == SP ? A64_MOV64_SP : to == NO_REGISTER ? moves[class].store : moves[class].load);
-    inst.phys[0] = to == NO_REGISTER ? from : to;
-    inst.phys[1] = X16;
-    inst.ref = to == SP ? (Ref){0} : slot_ref(slot);
-    a64_finish_inst(e, &inst);
+    (void)function;
+    bool copies = to != NO_REGISTER && from != NO_REGISTER;
+    clear_inst(inst, !copies                  ? (to == NO_REGISTER ? moves[class].store : moves[class].load)
+                     : to == SP || from == SP ? A64_MOV64_SP
+                                              : moves[class].copy);
+    inst->phys[0] = to == NO_REGISTER ? from : to;
+    if (copies)
+        inst->phys[1] = from;
+    else
+        inst->ref = slot_ref(slot);
 }
 
 /* The rows for each size follow each other at one distance. */
@@ -159,10 +162,10 @@ static void expand_pseudo(Emitter *e, const MInst *inst) {
 static NEVER_INLINE void finish_transfer(Emitter *e, const MInst *inst) {
     const Frame *frame = &e->code->frame;
     bool leaves = a64_instrs[inst->op].traits & INSTR_LEAVES;
-    bool keeps_state =
-        leaves && !e->is_last_inst && (frame->saved || frame->size || e->function->global->options->signs_any_return);
+    bool keeps_state = leaves && e->is_framed && !e->is_last_inst &&
+                       (frame->saved || frame->size || e->function->global->options->signs_any_return);
     if (keeps_state) emit_cfi(e, CFI_REMEMBER_STATE, 0, 0);
-    if (leaves) a64_emit_epilogue(e);
+    if (leaves && e->is_framed) a64_emit_epilogue(e);
     if (inst->ref.modifier) {
         emit_with_reference(e, A64_ADRP, X16, 0, inst);
         emit_with_reference(e, A64_LDR64, X16, X16, inst);

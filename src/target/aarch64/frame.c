@@ -62,7 +62,7 @@ void a64_lay_out_frame(MachineFunction *code) {
         frame->saved = changed & (a64_preserved_registers(function) | REG_BIT(X30));
 
     int32_t saved = save_area(code).size;
-    int64_t depth = -place_slots(function, -saved);
+    int64_t depth = -place_slots(code, -saved, !function->has_dynamic_stack);
     if (function_flags(function) & ATTR_NAKED && depth)
         fail(function->trap, "a naked function cannot have a stack frame, but this one needs it");
     frame->size = (uint32_t)((int64_t)align_up((uint64_t)depth, 16) + outgoing_size(function) - saved);

@@ -37,7 +37,7 @@ void x86_lay_out_frame(MachineFunction *code) {
                             code->target->classes[saved_vector_class(function)].spill_size;
     if (vector_bytes) frame->save_slot = add_slot(function, vector_bytes, 8, SLOT_PLAIN);
 
-    int64_t pushed = pushed_bytes(frame), depth = -place_slots(function, -pushed);
+    int64_t pushed = pushed_bytes(frame), depth = -place_slots(code, -pushed, !frame->has_frame_pointer);
     bool is_leaf = !function->has_calls && !function->has_dynamic_stack && !realigns_stack(function);
     bool has_red_zone =
         !(function_flags(function) & ATTR_NOREDZONE) && function->signature->convention != CONVENTION_WIN64;
@@ -76,7 +76,7 @@ static void emit_with_memory(Emitter *e, unsigned op, PhysReg reg, PhysReg base,
     emit_inst(e, &inst);
 }
 
-static void move_at(Emitter *e, unsigned class, PhysReg to, PhysReg from, SlotId slot, int32_t offset) {
+void x86_build_move(const Function *function, MInst *inst, unsigned class, PhysReg to, PhysReg from, SlotId slot) {
     static const struct {
         uint16_t copy, load, store;
     } moves[CLASS_COUNT] = {
@@ -88,15 +88,11 @@ static void move_at(Emitter *e, unsigned class, PhysReg to, PhysReg from, SlotId
         [CLASS_YMM] = {X86_MOVAPS_Y, X86_MOVUPS_Y_M, X86_MOVUPS_TO_Y_M},
     };
     unsigned op = to == NO_REGISTER ? moves[class].store : from == NO_REGISTER ? moves[class].load : moves[class].copy;
-    if (x86_instrs[op].upgrade && has_features(e->function, X86_HAS_AVX)) op = x86_instrs[op].upgrade;
-    if (to != NO_REGISTER && from != NO_REGISTER)
-        emit_simple(e, op, to, from, 0);
-    else
-        emit_with_memory(e, op, to == NO_REGISTER ? from : to, NO_REGISTER, slot_ref(slot), offset);
-}
-
-void x86_emit_move(Emitter *e, unsigned class, PhysReg to, PhysReg from, SlotId slot) {
-    move_at(e, class, to, from, slot, 0);
+    if (x86_instrs[op].upgrade && has_features(function, X86_HAS_AVX)) op = x86_instrs[op].upgrade;
+    clear_inst(inst, op);
+    inst->phys[0] = to;
+    inst->phys[1] = from;
+    if (to == NO_REGISTER || from == NO_REGISTER) inst->ref = slot_ref(slot);
 }
 
 static unsigned dwarf_number(PhysReg reg) {
@@ -111,7 +107,11 @@ static void move_saved_vectors(Emitter *e, bool saves) {
     for (RegSet left = frame->saved & VECTOR_REGISTERS; left;
          left &= left - 1, offset += e->target->classes[class].spill_size) {
         PhysReg reg = (PhysReg)lowest_bit(left);
-        move_at(e, class, saves ? NO_REGISTER : reg, saves ? reg : NO_REGISTER, frame->save_slot, offset);
+        MInst move;
+        x86_build_move(e->function, &move, class, saves ? NO_REGISTER : reg, saves ? reg : NO_REGISTER,
+                       frame->save_slot);
+        move.disp = offset;
+        x86_finish_inst(e, &move);
     }
 }
 
@@ -199,7 +199,7 @@ static void clear_upper_halves(Emitter *e, const MInst *inst) {
 
 static NEVER_INLINE void finish_transfer(Emitter *e, const MInst *inst) {
     const Frame *frame = &e->code->frame;
-    bool leaves = x86_instrs[inst->op].traits & INSTR_LEAVES;
+    bool leaves = x86_instrs[inst->op].traits & INSTR_LEAVES && e->is_framed;
     bool keeps_state = leaves && !e->is_last_inst && (frame->has_frame_pointer || frame->saved || frame->size);
     if (e->code->used_classes >> CLASS_YMM & 1) clear_upper_halves(e, inst);
     if (keeps_state) emit_cfi(e, CFI_REMEMBER_STATE, 0, 0);
@@ -211,10 +211,29 @@ static NEVER_INLINE void finish_transfer(Emitter *e, const MInst *inst) {
     if (keeps_state) emit_cfi(e, CFI_RESTORE_STATE, 0, 0);
 }
 
+static NEVER_INLINE void expand_pseudo(Emitter *e, const MInst *inst) {
+    const Frame *frame = &e->code->frame;
+    int32_t depth = e->is_framed ? pushed_bytes(frame) + (int32_t)frame->size : 8;
+    bool tracks_cfa = !frame->has_frame_pointer || !e->is_framed;
+    if (inst->op == X86_PUSH_POP) {
+        emit_simple(e, X86_PUSH_I, NO_REGISTER, NO_REGISTER, inst->imm);
+        if (tracks_cfa) emit_cfi(e, CFI_DEF_CFA_OFFSET, 0, depth + 8);
+        emit_simple(e, X86_POP, inst->phys[0], NO_REGISTER, 0);
+        if (tracks_cfa) emit_cfi(e, CFI_DEF_CFA_OFFSET, 0, depth);
+    } else if (inst->op == X86_ZERO_STEP) {
+        emit_simple(e, X86_ZERO, inst->phys[0], NO_REGISTER, 0);
+        emit_simple(e, inst->imm > 0 ? X86_INC32 : X86_DEC32, inst->phys[0], inst->phys[0], 0);
+    } else {
+        emit_simple(e, X86_MOVZX32_8, inst->phys[0], HIGH_BYTES + inst->phys[1], 0);
+    }
+}
+
 void x86_finish_inst(Emitter *e, MInst *inst) {
     if (inst->ref.kind == REF_SLOT) x86_resolve_slot(e->code, inst);
     if (inst->flags & M_HAS_LIST)
         finish_transfer(e, inst);
+    else if (UNLIKELY(inst->op >= X86_PUSH_POP && inst->op <= X86_MOVZX32_HIGH))
+        expand_pseudo(e, inst);
     else
         emit_inst(e, inst);
 }

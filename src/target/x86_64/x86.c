@@ -51,7 +51,10 @@ static const char *register_name(PhysReg reg) { return x86_sized_register_name(r
     .preserved_registers = x86_preserved_registers, .reserved_registers = x86_reserved_registers,                     \
     .select = x86_select, .select_address = x86_mode_address, .select_call = x86_select_call,                         \
     .return_opcode = X86_RET, .lay_out_frame = x86_lay_out_frame, .emit_prologue = x86_emit_prologue,                 \
-    .finish_inst = x86_finish_inst, .emit_move = x86_emit_move, .invert_branch = invert_branch, .encode = x86_encode, \
+    .finish_inst = x86_finish_inst, .build_move = x86_build_move, .resolve_slot = x86_resolve_slot,                   \
+    .improve = x86_improve, .commute = x86_commute, .jump_opcode = X86_JMP, .is_cheap_operand = x86_is_cheap_operand, \
+    .folds_index = x86_folds_index, .loop_alignment = 16, .branches_reach_symbols = true,                             \
+    .classes_to_clear = 1 << CLASS_YMM, .invert_branch = invert_branch, .encode = x86_encode,                         \
     .can_encode = x86_can_encode, .branch_bytes = x86_branch_bytes, .branch_reaches = x86_branch_reaches,             \
     .encode_branch = x86_encode_branch, .fill_with_nops = x86_fill_with_nops, .data_relocation = x86_data_relocation, \
     .apply_relocation = x86_apply_relocation, .print = x86_print, .register_name = register_name,                     \

@@ -110,11 +110,18 @@ void x86_lay_out_frame(MachineFunction *code);
 void x86_emit_prologue(Emitter *e);
 void x86_resolve_slot(const MachineFunction *code, MInst *inst);
 void x86_finish_inst(Emitter *e, MInst *inst);
-void x86_emit_move(Emitter *e, unsigned class, PhysReg to, PhysReg from, SlotId slot);
+void x86_build_move(const Function *function, MInst *inst, unsigned class, PhysReg to, PhysReg from, SlotId slot);
 
 /* lower.c and shuffle.c. The second returns 0 where it has no good way. */
 bool x86_lower(Builder *b, const Inst *inst, Value *result);
 Value x86_lower_shuffle(Builder *b, const Inst *inst);
+
+/* peepholes.c and costs.c */
+void x86_improve(Peephole *p);
+bool x86_commute(MInst *inst, unsigned slot);
+bool x86_is_cheap_operand(const Function *function, const Inst *user, unsigned position);
+bool x86_folds_index(unsigned shift, bool has_offset, unsigned size);
+int64_t is_filled_with_zeros(const Function *function, Value value);
 
 /* cpus.c, constraints.c and assemble.c */
 bool x86_cpu_features(Text cpu, FeatureSet *features);

@@ -1,0 +1,163 @@
+/* Changes to the flow of control: tail calls, a branch for each part of a condition, and branches for selects. */
+#include "combine/graph.h"
+
+static bool is_plain_convention(const Signature *signature) {
+    return signature->convention == CONVENTION_C || signature->convention == CONVENTION_FAST;
+}
+
+/* The return that follows the block at once, or in a block that only reads phis. */
+static Value return_after(const Graph *g, BlockId id) {
+    const Block *block = block_of(g->function, id);
+    Value last = terminator_of(g, id);
+    if (inst_at(g, last)->op == OP_JUMP && block->successor_count == 1)
+        last = start_of_code(g, successors_of(g->function, block)[0]);
+    return inst_at(g, last)->op == OP_RETURN ? last : 0;
+}
+
+/* What a value is on the way from `id` into the block where it is used. */
+static Value value_from(const Graph *g, BlockId id, Value value, Value user) {
+    const Inst *inst = inst_at(g, value);
+    if (inst->op != OP_COPY || node_of(g, value)->home != node_of(g, user)->home || node_of(g, user)->home == id)
+        return value;
+    for (uint32_t move = block_of(g->function, id)->moves; move; move = g->function->moves.items[move].next)
+        if (g->function->moves.items[move].phi == inst->arg[0]) return g->function->moves.items[move].value;
+    return 0;
+}
+
+static void make_tail_call(Graph *g, BlockId id) {
+    Function *function = g->function;
+    Value leaving = return_after(g, id), call = node_of(g, terminator_of(g, id))->previous;
+    while (call && inst_at(g, call)->op == OP_RESULT) call = node_of(g, call)->previous;
+    Signature *signature = leaving && inst_at(g, call)->op == OP_CALL ? inst_at(g, call)->signature : NULL;
+    if (!signature || !signature->may_be_tail || signature->stack_size || !is_plain_convention(signature)) return;
+    FOR_EACH(argument, signature->arguments)
+        if (target_of(function)->preserved_registers(function) >> argument->reg & 1) return;
+    const Inst *ret = inst_at(g, leaving);
+    for (uint32_t i = 0; i < ret->count; i++)
+        if (i >= signature->results.count || signature->results.items[i].reg != ret->signature->results.items[i].reg ||
+            value_from(g, id, list_of(function, ret)[i], leaving) != call + 1 + i)
+            return;
+    signature->is_tail = true;
+    block_of(function, id)->moves = 0;
+    set_terminator(g, id, (Inst){.op = OP_UNREACHABLE}, NULL, 0);
+}
+
+void make_tail_calls(Graph *g) {
+    Function *function = g->function;
+    if (!is_plain_convention(function->signature) || function->global->options->no_tail_calls ||
+        function->saves_all_registers)
+        return;
+    FOR_EACH(id, function->layout) make_tail_call(g, *id);
+}
+
+/* Reads a condition as two of which both, or with `*is_either` one, must hold. */
+static bool read_pair(const Graph *g, const Inst *inst, Value parts[2], bool *is_either) {
+    bool is_select = inst->op == OP_SELECT;
+    const Inst *second = inst_at(g, inst->arg[1]), *third = inst_at(g, inst->arg[is_select ? 2 : 1]);
+    *is_either = inst->op == OP_OR || (is_select && second->op == OP_CONST && second->imm);
+    parts[0] = inst->arg[0];
+    parts[1] = inst->arg[is_select && *is_either ? 2 : 1];
+    return inst->op == OP_AND || *is_either || (is_select && third->op == OP_CONST && !third->imm);
+}
+
+/* Where one condition cannot tell both equality and order, they get a branch each. */
+static void spell_out_equality(Graph *g, Value condition) {
+    Inst compare = *inst_at(g, condition);
+    if (compare.op != OP_FCMP || (compare.attribute != FCMP_OEQ && compare.attribute != FCMP_UNE) ||
+        target_of(g->function)->chains_comparisons)
+        return;
+    bool is_equal = compare.attribute == FCMP_OEQ;
+    Builder *b = building_before(g, condition);
+    Value first = build_compare(b, is_equal ? FCMP_UEQ : FCMP_ONE, compare.arg[0], compare.arg[1]),
+          second = build_compare(b, is_equal ? FCMP_ORD : FCMP_UNO, compare.arg[0], compare.arg[1]);
+    *inst_at(g, condition) = (Inst){.op = is_equal ? OP_AND : OP_OR, .type = TYPE_I1, .arg = {first, second}};
+}
+
+static bool is_chained(const Graph *g, Value part) {
+    const Inst *inst = inst_at(g, part);
+    return target_of(g->function)->chains_comparisons && inst->op == OP_ICMP &&
+           type_bits(inst_at(g, inst->arg[0])->type) >= 32 && inst_at(g, inst->arg[1])->op != OP_CONST;
+}
+
+/* The new block takes the assignments for the successor that only it leads to, and repeats those for the other. */
+static void share_moves(Graph *g, BlockId from, BlockId second, BlockId shared) {
+    Function *function = g->function;
+    uint32_t index = block_of(function, from)->moves;
+    for (block_of(function, from)->moves = 0; index; index = function->moves.items[index].next) {
+        PhiMove move = function->moves.items[index];
+        if (node_of(g, move.phi)->home == shared) add_phi_move(function, from, move.phi, move.value);
+        add_phi_move(function, second, move.phi, move.value);
+    }
+}
+
+static bool split_condition(Graph *g, BlockId id) {
+    Inst branch = *inst_at(g, terminator_of(g, id));
+    Value parts[2];
+    bool is_either = false;
+    if (branch.op != OP_BRANCH || node_of(g, branch.arg[0])->uses != 1 || node_of(g, branch.arg[0])->home != id)
+        return false;
+    spell_out_equality(g, branch.arg[0]);
+    if (!read_pair(g, inst_at(g, branch.arg[0]), parts, &is_either) || is_chained(g, parts[0]) ||
+        is_chained(g, parts[1]))
+        return false;
+    BlockId targets[2];
+    memcpy(targets, successors_of(g->function, block_of(g->function, id)), sizeof targets);
+    if (targets[0] == targets[1] || is_floating(g, parts[0]) || is_floating(g, parts[1])) return false;
+
+    unlink_node(g, branch.arg[0]);
+    branch.arg[0] = parts[1];
+    BlockId second = add_block(g, branch, targets, 2);
+    if (node_of(g, parts[1])->uses == 1 && is_pure(inst_at(g, parts[1])))
+        move_before(g, parts[1], terminator_of(g, second));
+    share_moves(g, id, second, targets[!is_either]);
+    targets[is_either] = second;
+    branch.arg[0] = parts[0];
+    set_terminator(g, id, branch, targets, 2);
+    return true;
+}
+
+void split_conditions(Graph *g) {
+    for (uint32_t place = 0; place < g->function->layout.count; place++)
+        while (split_condition(g, g->function->layout.items[place])) {
+        }
+}
+
+/* What precedes the select stays. It and the rest go to a new block, which the two ways lead to. */
+static void branch_on_select(Graph *g, BlockId id, Value select) {
+    Function *function = g->function;
+    Inst inst = *inst_at(g, select);
+    Block old = *block_of(function, id);
+    BlockId *successors =
+        arena_copy(function->arena, successors_of(function, &old), old.successor_count * sizeof(BlockId));
+    BlockId join = add_block(g, *inst_at(g, old.end - 1), successors, old.successor_count), ways[2];
+    for (Value at = select, next; at != old.end - 1; at = next) {
+        next = node_of(g, at)->next;
+        move_before(g, at, terminator_of(g, join));
+    }
+    block_of(function, join)->moves = old.moves;
+    block_of(function, id)->moves = 0;
+    Value phi = append_inst(function, (Inst){.op = OP_PHI, .type = inst.type});
+    for (int i = 0; i < 2; i++) {
+        ways[i] = add_block(g, (Inst){.op = OP_JUMP}, &join, 1);
+        add_phi_move(function, ways[i], phi, inst.arg[1 + i]);
+    }
+    node_of(g, phi)->home = join;
+    *inst_at(g, select) = (Inst){.op = OP_COPY, .type = inst.type, .arg = {phi}};
+    set_terminator(g, id, (Inst){.op = OP_BRANCH, .attribute = inst.attribute, .arg = {inst.arg[0]}}, ways, 2);
+}
+
+/* A branch that goes one way 99 times in 100 costs less than waiting for both operands. */
+void branch_on_predictable_selects(Graph *g) {
+    enum { PREDICTABLE = 52 };
+    for (uint32_t place = 0, count = g->function->layout.count;
+         place < count && !(function_flags(g->function) & ATTR_OPTSIZE); place++) {
+        BlockId id = g->function->layout.items[place];
+        for (Value at = may_unwind(g, id) ? 0 : terminator_of(g, id), previous; at; at = previous) {
+            const Inst *inst = inst_at(g, at);
+            previous = node_of(g, at)->previous;
+            if (inst->op == OP_SELECT && inst->attribute &&
+                (inst->attribute > 128 + PREDICTABLE || inst->attribute < 128 - PREDICTABLE))
+                branch_on_select(g, id, at);
+        }
+    }
+}

@@ -1,0 +1,163 @@
+/* Gives an address that advances with a loop's counter a variable of its own, where computing it would cost more. */
+#include "combine/graph.h"
+
+enum { MOST_NEW_VARIABLES = 6, MOST_COUNTERS = 4, LARGEST_LOOP = 32 };
+
+/* A phi that grows by a constant in each round. */
+typedef struct Counter {
+    Value value, next;
+    uint32_t start_move;
+    int64_t step;
+} Counter;
+
+typedef struct Loop {
+    BlockId header, before, latch;
+    unsigned added;
+} Loop;
+
+static uint32_t move_for(const Graph *g, BlockId block, Value phi) {
+    uint32_t move = block_of(g->function, block)->moves;
+    for (unsigned tries = 0; move && g->function->moves.items[move].phi != phi; tries++)
+        move = tries < 64 ? g->function->moves.items[move].next : 0;
+    return move;
+}
+
+static bool read_counter(const Graph *g, const Loop *loop, Value value, Counter *counter) {
+    const Inst *inst = inst_at(g, value);
+    if (inst->op != OP_COPY || inst->type != g->function->address_type) return false;
+    *counter = (Counter){value, g->function->moves.items[move_for(g, loop->latch, inst->arg[0])].value,
+                         move_for(g, loop->before, inst->arg[0]), 0};
+    const Inst *sum = inst_at(g, counter->next);
+    return counter->start_move && sum->op == OP_ADD && sum->arg[0] == value &&
+           is_constant(&g->builder, sum->arg[1], &counter->step) &&
+           g->loops[node_of(g, counter->next)->home].loop == loop->header;
+}
+
+/* By what a value multiplies the counter, or 0. */
+static int64_t scale_of(const Graph *g, Value value, Value counter) {
+    const Inst *inst = inst_at(g, value);
+    int64_t factor = 0;
+    if (value == counter) return 1;
+    if ((inst->op != OP_SHL && inst->op != OP_MUL) || inst->arg[0] != counter ||
+        !is_constant(&g->builder, inst->arg[1], &factor))
+        return 0;
+    return inst->op == OP_MUL ? factor : (uint64_t)factor < 32 ? (int64_t)1 << factor : 0;
+}
+
+static bool is_outside(const Graph *g, const Loop *loop, Value value) {
+    return is_floating(g, value) || !loop_holds(g->loops, loop->header, node_of(g, value)->home);
+}
+
+static void add_variable(Graph *g, Loop *loop, const Counter *counter, Value sum, Value base, int64_t scale) {
+    Function *function = g->function;
+    Type type = function->address_type;
+    Builder *b = building_before(g, terminator_of(g, loop->before));
+    Value start = function->moves.items[counter->start_move].value;
+    int64_t known = 0;
+    Value offset = is_constant(b, start, &known) ? build_int(b, type, wrapping_multiply(known, scale))
+                   : scale == 1                  ? start
+                                                 : build_with_int(b, OP_MUL, start, scale);
+    start = is_constant(b, offset, &known) && !known ? base : build_binary(b, OP_ADD, base, offset);
+    Value phi = append_inst(function, (Inst){.op = OP_PHI, .type = type});
+    Value current =
+        add_before(g, (Inst){.op = OP_COPY, .type = type, .arg = {phi}}, block_of(function, loop->header)->first);
+    Value next = build_with_int(building_before(g, terminator_of(g, node_of(g, counter->next)->home)), OP_ADD, current,
+                                wrapping_multiply(counter->step, scale));
+    node_of(g, phi)->home = loop->header;
+    add_phi_move(function, loop->before, phi, start);
+    add_phi_move(function, loop->latch, phi, next);
+    node_of(g, sum)->replacement = current;
+    loop->added++;
+}
+
+/* The sum of an invariant and a multiple of the counter that an access's address is, perhaps with an offset. */
+static void reduce_access(Graph *g, Loop *loop, const Counter *counter, const Inst *access) {
+    Value sum = access->arg[address_position(access)];
+    bool has_offset = inst_at(g, sum)->op == OP_ADD && inst_at(g, inst_at(g, sum)->arg[1])->op == OP_CONST;
+    if (has_offset) sum = inst_at(g, sum)->arg[0];
+    const Inst *inst = inst_at(g, sum);
+    if (inst->op != OP_ADD || node_of(g, sum)->replacement || is_outside(g, loop, sum)) return;
+    for (int side = 0; side < 2; side++) {
+        int64_t scale = scale_of(g, inst->arg[side], counter->value);
+        if (!scale || !is_outside(g, loop, inst->arg[!side])) continue;
+        if (is_power_of_two((uint64_t)scale) &&
+            target_of(g->function)->folds_index(lowest_bit((uint64_t)scale), has_offset, store_size(access->type)))
+            return;
+        add_variable(g, loop, counter, sum, inst->arg[!side], scale);
+        return;
+    }
+}
+
+static void reduce_accesses(Graph *g, Loop *loop, const Counter *counter) {
+    for (uint32_t place = g->loops[loop->header].place; place < g->loops[loop->header].end; place++) {
+        BlockId id = g->function->layout.items[place];
+        if (frequency_of(g, id) < 0.7F * frequency_of(g, loop->header)) continue;
+        FOR_NODES(value, g, id)
+        if (address_position(inst_at(g, value)) >= 0 && loop->added < MOST_NEW_VARIABLES)
+            reduce_access(g, loop, counter, inst_at(g, value));
+    }
+}
+
+/* A counter that only ends its loop runs up to zero, which the flags of its sum show. It goes last, before the branch.
+ */
+static void count_to_zero(Graph *g, const Loop *loop, const Counter *counter) {
+    Value branch = terminator_of(g, node_of(g, counter->next)->home), test = inst_at(g, branch)->arg[0];
+    Inst compare = *inst_at(g, test);
+    if (inst_at(g, branch)->op != OP_BRANCH || compare.op != OP_ICMP || compare.attribute > ICMP_NE ||
+        node_of(g, test)->uses != 1)
+        return;
+    Value limit = compare.arg[compare.arg[0] == counter->next];
+    if (node_of(g, counter->value)->uses != 1 || node_of(g, counter->next)->uses != 2 ||
+        compare.arg[compare.arg[0] != counter->next] != counter->next || !is_outside(g, loop, limit))
+        return;
+    int64_t known = 0;
+    Builder *b = building_before(g, terminator_of(g, loop->before));
+    if (!is_constant(b, limit, &known) || known) {
+        Value start = build_binary(b, OP_SUB, g->function->moves.items[counter->start_move].value, limit),
+              zero = build_int(b, g->function->address_type, 0);
+        g->function->moves.items[counter->start_move].value = start;
+        inst_at(g, test)->arg[0] = counter->next;
+        inst_at(g, test)->arg[1] = zero;
+    }
+    move_before(g, counter->next, branch);
+    move_before(g, test, branch);
+}
+
+static bool read_loop(const Graph *g, BlockId header, Loop *loop) {
+    const LoopNode *node = &g->loops[header];
+    const BlockId *from = g->cfg.predecessors + g->cfg.predecessor_start[header];
+    if (!header || node->loop != header || node->is_entered_aside || node->end - node->place > LARGEST_LOOP ||
+        g->cfg.predecessor_start[header + 1] - g->cfg.predecessor_start[header] != 2)
+        return false;
+    bool latch_is_first = loop_holds(g->loops, header, from[0]);
+    *loop = (Loop){.header = header, .before = from[latch_is_first], .latch = from[!latch_is_first]};
+    return block_of(g->function, loop->before)->successor_count == 1 &&
+           block_of(g->function, loop->latch)->successor_count == 1;
+}
+
+/* Returns whether a variable was added. */
+static bool visit_counters(Graph *g, bool reduces) {
+    bool has_added = false;
+    FOR_EACH(id, g->function->layout) {
+        Loop loop;
+        Counter counter;
+        if (!read_loop(g, *id, &loop)) continue;
+        unsigned counters = 0;
+        for (Value at = block_of(g->function, *id)->first; inst_at(g, at)->op == OP_COPY && counters < MOST_COUNTERS;
+             at = node_of(g, at)->next) {
+            if (!read_counter(g, &loop, at, &counter) || may_unwind(g, node_of(g, counter.next)->home)) continue;
+            counters++;
+            if (reduces)
+                reduce_accesses(g, &loop, &counter);
+            else
+                count_to_zero(g, &loop, &counter);
+        }
+        has_added |= loop.added != 0;
+    }
+    return has_added;
+}
+
+void reduce_induction_variables(Graph *g) {
+    if (!(function_flags(g->function) & ATTR_OPTSIZE) && visit_counters(g, true)) sweep(g);
+    visit_counters(g, false);
+}

@@ -1,0 +1,169 @@
+/* One pass in layout order that applies the rules, and reuses a value where one that dominates computes the same. */
+#include "combine/graph.h"
+
+enum { MOST_REWRITES = 8, REMEMBERED_STORES = 8 };
+
+typedef struct Simplifier {
+    Graph *g;
+    Value *table; /* open addressing, by an instruction's contents */
+    uint32_t mask, filled;
+    uint32_t *move_counts; /* of each phi, and the last value assigned to it */
+    Value *assigned;
+    bool may_be_skipped; /* a call before this in the block may unwind */
+    Value stores[REMEMBERED_STORES];
+    unsigned store_count;
+} Simplifier;
+
+static bool is_same(const Inst *a, const Inst *b) {
+    return a->op == b->op && a->type == b->type && a->attribute == b->attribute &&
+           !memcmp(a->arg, b->arg, sizeof a->arg);
+}
+
+static Value *table_place(const Simplifier *s, const Inst *inst) {
+    uint64_t hash = (load_little(inst->arg, 8) + inst->op + ((uint64_t)inst->type << 20)) * 0x9e3779b97f4a7c15;
+    hash = (hash ^ hash >> 32 ^ load_little(inst->arg + 2, 8)) * 0x9e3779b97f4a7c15;
+    uint32_t at = (uint32_t)(hash >> 32) & s->mask;
+    while (s->table[at] && !is_same(inst_at(s->g, s->table[at]), inst)) at = (at + 1) & s->mask;
+    return &s->table[at];
+}
+
+static Value reuse(Simplifier *s, Value value) {
+    Graph *g = s->g;
+    Value *known = table_place(s, inst_at(g, value));
+    if (*known && (is_floating(g, value) || dominates(&g->cfg, node_of(g, *known)->home, node_of(g, value)->home))) {
+        inst_at(g, *known)->flags &= inst_at(g, value)->flags;
+        return *known;
+    }
+    if ((is_floating(g, value) || !s->may_be_skipped) && (*known || s->filled++ < s->mask - s->mask / 8))
+        *known = value;
+    return value;
+}
+
+static void replace(Graph *g, Value old, Value value) {
+    Node *from = node_of(g, old), *to = node_of(g, value);
+    from->replacement = value;
+    to->uses += from->uses;
+    to->feeds_phi |= from->feeds_phi;
+    if (from->is_linked) unlink_node(g, old);
+}
+
+/* An undefined operand becomes zero, so that every repetition of the instruction gives the same. */
+static void settle_operands(Simplifier *s, Value value) {
+    Graph *g = s->g;
+    Inst *inst = inst_at(g, value);
+    Operands operands = operands_of(g->function, inst);
+    for (uint32_t i = 0; i < operands.count; i++) {
+        Value operand = resolve(g, operands.items[i]);
+        Inst *source = inst_at(g, operand);
+        if (source->op == OP_UNDEF && is_scalar_int(source->type) && is_pure(inst))
+            *source = (Inst){.op = OP_CONST, .type = source->type};
+        operands.items[i] = op_is(source->op, FLOATING) && is_pure(inst) ? reuse(s, operand) : operand;
+    }
+    if (op_is(inst->op, COMMUTATIVE) && inst_at(g, inst->arg[0])->op == OP_CONST) {
+        Value constant = inst->arg[0];
+        inst->arg[0] = inst->arg[1];
+        inst->arg[1] = constant;
+    }
+}
+
+static void visit(Simplifier *s, Value value, unsigned rewrites);
+
+static Value fold_address(Graph *g, const Inst *inst) {
+    if (inst->op != OP_ADD || inst_at(g, inst->arg[1])->op != OP_CONST) return 0;
+    const Inst *base = inst_at(g, inst->arg[0]);
+    bool is_named = base->op == OP_FRAME || (base->op == OP_SYMBOL && base->attribute == ACCESS_DIRECT);
+    return is_named && fits_signed(base->imm, 20) && fits_signed(inst_at(g, inst->arg[1])->imm, 20)
+               ? build_offset(&g->builder, inst->arg[0], inst_at(g, inst->arg[1])->imm)
+               : 0;
+}
+
+/* What a rule builds is visited in turn. Where it proves illegal, it is left unused. */
+static Value rewrite(Simplifier *s, Value value, unsigned rewrites) {
+    Graph *g = s->g;
+    Value before = node_of(g, value)->previous, first_new = g->nodes.count;
+    Inst inst = *inst_at(g, value);
+    Builder *b = building_before(g, value);
+    Value result = fold_address(g, &inst);
+    if (!result && inst.op == OP_OR && inst.flags & INST_EXACT && inst_at(g, inst.arg[1])->op == OP_CONST)
+        result = build_binary(b, OP_ADD, inst.arg[0], inst.arg[1]);
+    if ((!result && !combine_lower_by_rule(b, &inst, &result)) || g->built_illegal) return 0;
+    if (result >= first_new) {
+        node_of(g, result)->uses = 0;
+        node_of(g, result)->feeds_phi = node_of(g, value)->feeds_phi;
+    }
+    for (Value at = before ? node_of(g, before)->next : block_of(g->function, node_of(g, value)->home)->first, next;
+         at != value; at = next) {
+        next = node_of(g, at)->next;
+        visit(s, at, rewrites + 1);
+    }
+    return resolve(g, result);
+}
+
+/* A load from a slot, just after a store there, as the legalizer leaves them. */
+static Value forward_store(Simplifier *s, Value value) {
+    Graph *g = s->g;
+    const Inst *inst = inst_at(g, value),
+               *address = address_position(inst) < 0 ? NULL : inst_at(g, inst->arg[address_position(inst)]);
+    bool is_in_slot = address && address->op == OP_FRAME && !(inst->flags & INST_VOLATILE);
+    if (has_effect(inst) && (!is_in_slot || s->store_count == REMEMBERED_STORES)) s->store_count = 0;
+    if (is_in_slot && inst->op == OP_STORE) s->stores[s->store_count++] = value;
+    for (unsigned i = is_in_slot && inst->op == OP_LOAD ? s->store_count : 0; i--;) {
+        const Inst *store = inst_at(g, s->stores[i]), *place = inst_at(g, store->arg[1]);
+        if (!same_ref(place->ref, address->ref) || place->imm >= address->imm + store_size(inst->type) ||
+            address->imm >= place->imm + store_size(store->type))
+            continue;
+        if (place->imm != address->imm || store_size(store->type) != store_size(inst->type) ||
+            inst_at(g, store->arg[0])->op == OP_UNDEF)
+            return 0;
+        Value result = build_bitcast(building_before(g, value), inst->type, store->arg[0]);
+        return g->built_illegal ? 0 : result;
+    }
+    return 0;
+}
+
+/* A register holds one value, so only what is undefined needs freezing. A phi with one source is that source. */
+static Value see_through_copy(const Simplifier *s, const Inst *copy) {
+    const Inst *source = inst_at(s->g, copy->arg[0]);
+    Value result = source->op != OP_PHI                ? copy->arg[0]
+                   : s->move_counts[copy->arg[0]] == 1 ? resolve(s->g, s->assigned[copy->arg[0]])
+                                                       : 0;
+    return copy->flags & INST_VOLATILE || inst_at(s->g, result)->op == OP_UNDEF ||
+                   (source->op == OP_PHI && is_floating(s->g, result))
+               ? 0
+               : result;
+}
+
+static void visit(Simplifier *s, Value value, unsigned rewrites) {
+    Graph *g = s->g;
+    settle_operands(s, value);
+    const Inst *inst = inst_at(g, value);
+    Value result = 0;
+    if (is_pure(inst)) {
+        if (rewrites < MOST_REWRITES) result = rewrite(s, value, rewrites);
+        if (!result) result = reuse(s, value);
+    } else {
+        result = inst->op == OP_COPY ? see_through_copy(s, inst) : forward_store(s, value);
+        s->may_be_skipped |= (inst->op == OP_CALL || inst->op == OP_ASM) && inst->signature->landing_pad;
+    }
+    if (result && result != value) replace(g, value, result);
+}
+
+void simplify_graph(Graph *g) {
+    Function *function = g->function;
+    uint32_t size = (uint32_t)round_up_to_power_of_two(g->nodes.count + 8);
+    Simplifier s = {.g = g,
+                    .table = NEW_ARRAY(function->arena, Value, size),
+                    .mask = size - 1,
+                    .move_counts = NEW_ARRAY(function->arena, uint32_t, g->nodes.count),
+                    .assigned = NEW_UNSET(function->arena, Value, g->nodes.count)};
+    FOR_EACH(id, function->layout) {
+        for (uint32_t move = block_of(function, *id)->moves; move; move = function->moves.items[move].next) {
+            s.move_counts[function->moves.items[move].phi]++;
+            s.assigned[function->moves.items[move].phi] = function->moves.items[move].value;
+        }
+    }
+    FOR_EACH(id, function->layout) {
+        s.may_be_skipped = false;
+        FOR_NODES(value, g, *id) visit(&s, value, 0);
+    }
+}

@@ -1,0 +1,78 @@
+/* Joins stores of constants to neighbouring bytes, where nothing between them touches memory. */
+#include "combine/graph.h"
+
+enum { LONGEST_RUN = 16, WIDEST_STORE = 16 };
+
+typedef struct Store {
+    Value value;
+    Inst base; /* a slot or a symbol, or else only its first operand counts */
+    int64_t offset;
+    uint64_t bits;
+    unsigned size;
+} Store;
+
+static bool read_store(const Graph *g, Value value, Store *store) {
+    const Inst *inst = inst_at(g, value);
+    if (inst->op != OP_STORE || inst->flags & INST_VOLATILE) return false;
+    const Inst *stored = inst_at(g, inst->arg[0]), *address = inst_at(g, inst->arg[1]);
+    if (stored->op != OP_CONST || is_vector(stored->type) || type_bits(stored->type) > 64) return false;
+    *store = (Store){value,
+                     {.arg = {inst->arg[1]}},
+                     0,
+                     (uint64_t)stored->imm & low_mask(type_bits(stored->type)),
+                     store_size(stored->type)};
+    if (address->op == OP_FRAME || address->op == OP_SYMBOL) {
+        store->base = (Inst){.ref = address->ref};
+        store->offset = address->imm;
+    } else if (address->op == OP_ADD && inst_at(g, address->arg[1])->op == OP_CONST) {
+        store->base.arg[0] = address->arg[0];
+        store->offset = inst_at(g, address->arg[1])->imm;
+    }
+    return fits_signed(store->offset, 32);
+}
+
+/* The later store takes over the earlier one's work. */
+static bool join(Graph *g, const Store *earlier, Store *later) {
+    const Store *low = earlier->offset < later->offset ? earlier : later, *high = low == later ? earlier : later;
+    unsigned size = 2 * later->size;
+    if (earlier->size != later->size || high->offset - low->offset != later->size || size > WIDEST_STORE) return false;
+    bool wants_vector = size > 8;
+    uint64_t bits = low->bits | (wants_vector ? high->bits : high->bits << 4 * size);
+    if (wants_vector && (bits || function_flags(g->function) & ATTR_NOIMPLICITFLOAT)) return false;
+    Inst joined = *inst_at(g, low->value);
+    joined.type = wants_vector ? vector_of(TYPE_I64, 2) : int_type(8 * size);
+    joined.arg[0] = build_int(&g->builder, joined.type, (int64_t)bits);
+    if (!class_of(g->function, joined.type) || !target_of(g->function)->is_legal(g->function, &joined)) return false;
+    *inst_at(g, later->value) = joined;
+    unlink_node(g, earlier->value);
+    *later = (Store){later->value, later->base, low->offset, bits, size};
+    return true;
+}
+
+/* Stores in a run share their base and do not overlap, so their order does not matter. */
+static unsigned add_to_run(Graph *g, Store *run, unsigned count, Store store) {
+    for (unsigned i = 0; i < count; i++)
+        if (count == LONGEST_RUN || memcmp(run[i].base.arg, store.base.arg, sizeof store.base.arg) != 0 ||
+            (run[i].offset < store.offset + store.size && store.offset < run[i].offset + run[i].size))
+            count = 0;
+    for (unsigned i = count; i--;) {
+        if (!join(g, &run[i], &store)) continue;
+        run[i] = run[--count];
+        i = count;
+    }
+    run[count] = store;
+    return count + 1;
+}
+
+void merge_stores(Graph *g) {
+    Store run[LONGEST_RUN + 1], store;
+    unsigned count = 0;
+    FOR_EACH(id, g->function->layout) {
+        FOR_NODES(value, g, *id) {
+            if (read_store(g, value, &store))
+                count = add_to_run(g, run, count, store);
+            else if (!is_pure(inst_at(g, value)))
+                count = 0;
+        }
+    }
+}

@@ -1,0 +1,33 @@
+/* The optimizing tier's work on allocated code, once the frame is laid out. */
+#pragma once
+
+#include "mir/mir.h"
+
+/* Leaves code without edits, in its final order, with no jump to the next block. */
+void finish(MachineFunction *code);
+
+/* What a target's peepholes see. They go backwards, and may change the instruction at hand and those before it. */
+struct Peephole {
+    MachineFunction *code;
+    MInst *first, *inst; /* of the block, and at hand */
+    RegSet live;         /* after it */
+    uint32_t conditions; /* that are tested before the flags change again: a set of the target's numbers */
+};
+
+/* The instruction before, or null at the block's start. */
+static inline MInst *previous_inst(const Peephole *p, MInst *inst) {
+    while (inst > p->first)
+        if ((--inst)->op != M_UNDEF) return inst;
+    return NULL;
+}
+
+static inline void remove_inst(MInst *inst) { clear_inst(inst, M_UNDEF); }
+static inline bool is_live(const Peephole *p, PhysReg reg) { return p->live >> reg & 1; }
+
+RegSet registers_read(const MachineFunction *code, const MInst *inst);
+RegSet registers_written(const MachineFunction *code, const MInst *inst);
+bool changes_flags(const MachineFunction *code, const MInst *inst);
+static inline bool same_address(const MInst *a, const MInst *b) {
+    return a->phys[BASE_SLOT] == b->phys[BASE_SLOT] && a->phys[INDEX_SLOT] == b->phys[INDEX_SLOT] &&
+           a->scale == b->scale && a->disp == b->disp && same_ref(a->ref, b->ref);
+}

@@ -1,0 +1,93 @@
+#include "ir/loops.h"
+
+/* `finished` gets each block's number in postorder, from 1. */
+static IndexVector list_postorder(const Function *function, const Cfg *cfg, uint32_t *finished) {
+    IndexVector order = {0};
+    RESERVE(function->arena, order, cfg->preorder.count + 1);
+    for (uint32_t i = 0; i < cfg->preorder.count; i++) {
+        bool is_last = i + 1 == cfg->preorder.count;
+        BlockId stop = is_last ? ENTRY_BLOCK : cfg->parent[cfg->preorder.items[i + 1]];
+        for (BlockId at = cfg->preorder.items[i]; at != stop; at = cfg->parent[at]) {
+            order.items[order.count++] = at;
+            finished[at] = order.count;
+        }
+    }
+    order.items[order.count++] = ENTRY_BLOCK;
+    finished[ENTRY_BLOCK] = order.count;
+    return order;
+}
+
+/* The outermost loop found so far around a block, or the block itself. */
+static BlockId outermost(BlockId *merged, BlockId block) {
+    while (merged[block]) {
+        if (merged[merged[block]]) merged[block] = merged[merged[block]];
+        block = merged[block];
+    }
+    return block;
+}
+
+typedef struct Finder {
+    const Cfg *cfg;
+    LoopNode *loops;
+    const uint32_t *finished;
+    BlockId *merged;
+    IndexVector work;
+} Finder;
+
+static bool descends_from(const Finder *f, BlockId block, BlockId ancestor) {
+    return f->cfg->number[block] >= f->cfg->number[ancestor] && f->finished[block] <= f->finished[ancestor];
+}
+
+/* A loop is what reaches its header from below it in the depth-first tree. */
+static void collect_loop(Finder *f, BlockId header) {
+    const Cfg *cfg = f->cfg;
+    Arena *arena = cfg->function->arena;
+    for (PUSH(arena, f->work, header); f->work.count;) {
+        BlockId member = f->work.items[--f->work.count];
+        for (uint32_t i = cfg->predecessor_start[member]; i < cfg->predecessor_start[member + 1]; i++) {
+            BlockId from = cfg->predecessors[i];
+            if (!descends_from(f, from, header)) {
+                f->loops[header].is_entered_aside |= member != header;
+                continue;
+            }
+            f->loops[header].loop = header;
+            from = outermost(f->merged, from);
+            if (from == header) continue;
+            f->merged[from] = header;
+            f->loops[header].is_entered_aside |= f->loops[from].is_entered_aside;
+            *(f->loops[from].loop == from ? &f->loops[from].outer : &f->loops[from].loop) = header;
+            PUSH(arena, f->work, from);
+        }
+    }
+}
+
+/* In reverse postorder, each block takes the next place within its loop. */
+static void place_blocks(Function *function, LoopNode *loops, const IndexVector *postorder) {
+    uint32_t *sizes = NEW_ARRAY(function->arena, uint32_t, function->blocks.count),
+             *next = NEW_ARRAY(function->arena, uint32_t, function->blocks.count);
+    FOR_EACH(id, *postorder) {
+        sizes[*id]++;
+        BlockId around = loops[*id].loop == *id ? loops[*id].outer : loops[*id].loop;
+        if (around) sizes[around] += sizes[*id];
+    }
+    function->layout =
+        (IndexVector){NEW_UNSET(function->arena, BlockId, postorder->count), postorder->count, postorder->count};
+    for (uint32_t i = postorder->count; i--;) {
+        BlockId id = postorder->items[i], around = loops[id].loop == id ? loops[id].outer : loops[id].loop;
+        loops[id].place = next[around];
+        loops[id].end = next[around] += sizes[id];
+        if (id) next[id] = loops[id].place + 1;
+        function->layout.items[loops[id].place] = id;
+    }
+}
+
+LoopNode *find_loops(Function *function, Cfg *cfg) {
+    Arena *arena = function->arena;
+    uint32_t count = function->blocks.count, *finished = NEW_ARRAY(arena, uint32_t, count);
+    find_predecessors(cfg);
+    IndexVector postorder = list_postorder(function, cfg, finished);
+    Finder f = {cfg, NEW_ARRAY(arena, LoopNode, count), finished, NEW_ARRAY(arena, BlockId, count), {0}};
+    for (uint32_t i = cfg->preorder.count; --i;) collect_loop(&f, cfg->preorder.items[i]);
+    place_blocks(function, f.loops, &postorder);
+    return f.loops;
+}

@@ -1,0 +1,112 @@
+/* Joins the two sides of copies and ties where they are never live at once, the most frequent first. */
+#include "regalloc/webs.h"
+
+#include <stdlib.h>
+
+typedef struct Affinity {
+    float frequency;
+    uint32_t mention;
+} Affinity;
+
+static int compare_affinities(const void *a, const void *b) {
+    const Affinity *x = a, *y = b;
+    return x->frequency != y->frequency ? (x->frequency < y->frequency ? 1 : -1)
+                                        : (x->mention > y->mention) - (x->mention < y->mention);
+}
+
+static WebId final_web(const Webs *w, WebId id) {
+    while (web_at(w, id)->joined) id = web_at(w, id)->joined;
+    return id;
+}
+
+static bool overlap(const RangeVector *few, const RangeVector *many) {
+    FOR_EACH(range, *few) {
+        uint32_t at = range_after(many, range->start);
+        if (at < many->count && many->items[at].start < range->end) return true;
+    }
+    return false;
+}
+
+static void merge_ranges(Webs *w, RangeVector *many, const RangeVector *few) {
+    RESERVE(w->arena, *many, few->count);
+    uint32_t unmoved = many->count;
+    for (uint32_t left = few->count; left; left--) {
+        uint32_t at = range_after(&(RangeVector){many->items, unmoved, unmoved}, few->items[left - 1].start);
+        memmove(many->items + at + left, many->items + at, (unmoved - at) * sizeof(Range));
+        many->items[at + left - 1] = few->items[left - 1];
+        w->budget -= MIN(w->budget, (unmoved - at) / 16);
+        unmoved = at;
+    }
+    many->count += few->count;
+}
+
+static void join(Webs *w, WebId first, WebId second) {
+    bool first_is_larger = web_at(w, first)->ranges.count >= web_at(w, second)->ranges.count;
+    Web *large = web_at(w, first_is_larger ? first : second), *small = web_at(w, first_is_larger ? second : first);
+    if (first == second || large->constant || small->constant || !w->budget || !(large->allowed & small->allowed))
+        return;
+    w->budget -= MIN(w->budget, small->ranges.count);
+    if (overlap(&small->ranges, &large->ranges)) return;
+    merge_ranges(w, &large->ranges, &small->ranges);
+    const RegClass *classes = w->code->target->classes;
+    if (classes[small->class].spill_size > classes[large->class].spill_size) large->class = small->class;
+    large->allowed &= small->allowed;
+    large->meets_unwinder |= small->meets_unwinder;
+    small->joined = first_is_larger ? first : second;
+}
+
+/* A range then starts only at a definition or at a block's start. */
+static void join_touching_ranges(const Webs *w, RangeVector *ranges) {
+    uint32_t last = 0;
+    for (uint32_t i = 1; i < ranges->count; i++) {
+        Range next = ranges->items[i];
+        bool is_renamed = next.start % POSITIONS == AT_USE && w->code->insts[next.start / POSITIONS].flags & M_RENAMES;
+        if (ranges->items[last].end == next.start && (is_renamed || starts_block(w, next.start)))
+            ranges->items[last].end = next.end;
+        else
+            ranges->items[++last] = next;
+    }
+    ranges->count = last + 1;
+}
+
+static void list_mentions(Webs *w) {
+    Mention *end = w->mentions + w->mention_count;
+    for (Mention *m = w->mentions; m < end; m++) m->web = final_web(w, m->web);
+    for (Mention *m = w->mentions; m < end; m++) {
+        if (m->partner && w->code->insts[m->inst].op == M_COPY && w->mentions[m->partner - 1].web == m->web) {
+            m->need = RENAMED;
+            w->code->insts[m->inst].flags |= M_RENAMES;
+        }
+        web_at(w, m->web)->mention_count += m->need != RENAMED;
+    }
+    uint32_t *indices = NEW_UNSET(w->arena, uint32_t, w->mention_count);
+    FOR_EACH(web, w->webs) {
+        web->mentions = indices;
+        indices += web->mention_count;
+        web->mention_count = 0;
+        if (!web->joined && web->ranges.count > 1) join_touching_ranges(w, &web->ranges);
+    }
+    for (Mention *m = w->mentions; m < end; m++) {
+        Web *web = web_at(w, m->web);
+        if (m->need == RENAMED) continue;
+        web->mentions[web->mention_count++] = (uint32_t)(m - w->mentions);
+        if (web->constant) m->need = m->is_def ? ANYWHERE : m->need == MAY_FOLD ? NEEDS_REGISTER : m->need;
+        web->has_several_defs |= m->is_def && web->defs > 0;
+        *(m->is_def ? &web->defs : &web->uses) += mention_frequency(w, m);
+    }
+}
+
+void coalesce(Webs *w) {
+    VECTOR(Affinity) affinities = {0};
+    for (uint32_t i = 0; i < w->mention_count; i++) {
+        const Mention *m = &w->mentions[i];
+        if (m->is_def && m->partner && !(w->code->insts[m->inst].flags & M_KEPT_APART))
+            PUSH(w->arena, affinities, (Affinity){mention_frequency(w, m), i});
+    }
+    if (affinities.count) qsort(affinities.items, affinities.count, sizeof(Affinity), compare_affinities);
+    FOR_EACH(affinity, affinities) {
+        const Mention *m = &w->mentions[affinity->mention];
+        join(w, final_web(w, m->web), final_web(w, w->mentions[m->partner - 1].web));
+    }
+    list_mentions(w);
+}

@@ -1,0 +1,361 @@
+/* Finds where each register is live, and lists the operands that the allocator must serve. */
+#include "ir/cfg.h"
+#include "regalloc/webs.h"
+
+typedef struct Link {
+    uint32_t value, next;
+} Link;
+
+typedef struct Facts {
+    Reg alias;
+    Reg origin, destiny; /* the phis that it comes from and goes to, through copies and ties */
+    uint32_t last_span;  /* plus 1 */
+    uint32_t first_use,
+        first_def;     /* lists of spans: those that read it before they write it, and those that write it */
+    uint32_t open_end; /* while scanning backwards: where the range at hand ends, or 0 */
+    WebId web;
+    uint8_t defs; /* counted up to 2 */
+    bool is_global, is_defined_in_span;
+} Facts;
+
+typedef struct Scan {
+    Webs *w;
+    Facts *facts;
+    VECTOR(Link) links;
+    uint32_t *live_out; /* of each span: a list of registers */
+    IndexVector opened;
+    uint32_t next_mention; /* the array fills backwards */
+} Scan;
+
+/* A register operand, of a plain instruction or of a list. */
+typedef struct Operand {
+    Reg *reg;
+    PhysReg *phys;
+    uint8_t role, tied, slot;
+    PhysReg fixed;
+    RegSet allowed;
+} Operand;
+
+enum { MOST_OPERANDS = 256 };
+
+static inline unsigned operands_of_inst(const MachineFunction *code, MInst *inst, Operand *out) {
+    unsigned count = 0;
+    if (inst->flags & M_HAS_LIST) {
+        const OperandList *list = operand_list(code, inst);
+        for (ListOperand *item = list->items; item < list->items + list->count; item++, count++)
+            out[count] =
+                (Operand){&item->reg, &item->phys, item->role, item->tied, (uint8_t)count, item->fixed, item->allowed};
+        return count;
+    }
+    const InstrInfo *info = &code->infos[inst->op];
+    for (unsigned slots = info->uses | info->defs; slots; slots &= slots - 1) {
+        unsigned slot = (unsigned)__builtin_ctz(slots);
+        OperandInfo operand =
+            slot < BASE_SLOT ? info->operands[slot] : (OperandInfo){.fixed = NO_REGISTER, .tied = NOT_TIED};
+        if (inst->reg[slot])
+            out[count++] = (Operand){
+                &inst->reg[slot], &inst->phys[slot], operand.role, operand.tied, (uint8_t)slot, operand.fixed, 0};
+    }
+    return count;
+}
+
+static void prepend(Scan *s, uint32_t *list, uint32_t value) {
+    PUSH(s->w->arena, s->links, (Link){value, *list});
+    *list = s->links.count - 1;
+}
+
+static void count_definitions(Scan *s) {
+    MachineFunction *code = s->w->code;
+    Operand operands[MOST_OPERANDS];
+    for (MInst *inst = code->insts; inst < code->insts + code->count; inst++) {
+        unsigned count = operands_of_inst(code, inst, operands);
+        s->next_mention += count;
+        for (unsigned i = 0; i < count; i++)
+            if (operands[i].role != ROLE_USE) s->facts[*operands[i].reg].defs += s->facts[*operands[i].reg].defs < 2;
+    }
+}
+
+static inline void note_operand(Scan *s, Reg reg, bool is_def, uint32_t span) {
+    Facts *facts = &s->facts[reg];
+    if (facts->last_span != span + 1) {
+        facts->is_global |= facts->last_span || !is_def;
+        facts->is_defined_in_span = false;
+        if (!is_def) prepend(s, &facts->first_use, span);
+    }
+    if (is_def && !facts->is_defined_in_span) prepend(s, &facts->first_def, span);
+    facts->is_defined_in_span |= is_def;
+    facts->last_span = span + 1;
+}
+
+/* Returns whether the instruction stays. A copy between two values that never change does not. */
+static bool scan_forward(Scan *s, MInst *inst, uint32_t span) {
+    Operand operands[MOST_OPERANDS];
+    unsigned count = operands_of_inst(s->w->code, inst, operands);
+    for (unsigned i = 0; i < count; i++)
+        if (s->facts[*operands[i].reg].alias) *operands[i].reg = s->facts[*operands[i].reg].alias;
+    if (inst->op == M_COPY) {
+        Facts *to = &s->facts[inst->reg[0]], *from = &s->facts[inst->reg[1]];
+        if (to->defs == 1 && from->defs == 1 && !(inst->flags & M_KEPT_APART)) return !(to->alias = inst->reg[1]);
+        to->origin = inst->reg[1];
+    } else if (count > 1 && operands[0].tied == 1 && !(inst->flags & M_HAS_LIST)) {
+        s->facts[inst->reg[0]].origin = s->facts[inst->reg[s->facts[inst->reg[1]].origin ? 1 : 2]].origin;
+    }
+    for (int is_def = 0; is_def < 2; is_def++)
+        for (unsigned i = 0; i < count; i++)
+            if ((operands[i].role != ROLE_USE) == is_def) note_operand(s, *operands[i].reg, is_def, span);
+    return true;
+}
+
+static void find_spans(Scan *s) {
+    Webs *w = s->w;
+    MachineFunction *code = w->code;
+    uint32_t kept = 0;
+    Span *span = NULL;
+    for (uint32_t at = 0; at < code->count; at++) {
+        MInst *inst = &code->insts[at];
+        if (inst->op == M_LABEL) {
+            const Block *block = block_of(code->function, inst->ref.index);
+            w->span_of_block[inst->ref.index] = w->span_count;
+            span = &w->spans[w->span_count++];
+            *span = (Span){.first = kept, .frequency = block->frequency, .block = block};
+        } else if (!scan_forward(s, inst, w->span_count - 1)) {
+            continue;
+        }
+        if (!span) continue;
+        if (!span->exit && code->infos[inst->op].traits & (INSTR_BRANCH | INSTR_ENDS))
+            span->exit = kept * POSITIONS + AT_USE;
+        w->span_of_inst[kept] = w->span_count - 1;
+        if (kept != at) code->insts[kept] = *inst;
+        span->end = ++kept;
+    }
+    code->count = kept;
+}
+
+/* From each use that its block does not define, back along every path to a definition. */
+static bool find_live_out(Scan *s) {
+    Webs *w = s->w;
+    Cfg cfg = {.function = w->code->function};
+    find_predecessors(&cfg);
+    struct {
+        Reg defined, live_in, live_out;
+    } *marks = arena_zeroed(w->arena, w->span_count * sizeof *marks);
+    IndexVector work = {0};
+    RESERVE(w->arena, work, w->span_count + 1);
+    for (Reg reg = 1; reg < w->code->classes.count; reg++) {
+        if (!s->facts[reg].is_global) continue;
+        for (uint32_t link = s->facts[reg].first_def; link; link = s->links.items[link].next)
+            marks[s->links.items[link].value].defined = reg;
+        for (uint32_t link = s->facts[reg].first_use; link; link = s->links.items[link].next)
+            marks[work.items[work.count++] = s->links.items[link].value].live_in = reg;
+        while (work.count) {
+            BlockId block = w->code->insts[w->spans[work.items[--work.count]].first].ref.index;
+            for (uint32_t i = cfg.predecessor_start[block]; i < cfg.predecessor_start[block + 1]; i++) {
+                uint32_t span = w->span_of_block[cfg.predecessors[i]];
+                if (!w->budget--) return false;
+                if (marks[span].live_out == reg) continue;
+                marks[span].live_out = reg;
+                prepend(s, &s->live_out[span], reg);
+                if (marks[span].defined != reg && marks[span].live_in != reg)
+                    marks[work.items[work.count++] = span].live_in = reg;
+            }
+        }
+    }
+    return true;
+}
+
+static inline Web *web_for(Scan *s, Reg reg) {
+    Webs *w = s->w;
+    if (s->facts[reg].web) return web_at(w, s->facts[reg].web);
+    unsigned class = w->code->classes.items[reg];
+    s->facts[reg].web = w->webs.count;
+    w->code->used_classes |= 1U << class;
+    PUSH(w->arena, w->webs,
+         (Web){.class = (uint8_t) class, .allowed = w->code->target->classes[class].registers & w->allocatable});
+    return &LAST(w->webs);
+}
+
+/* Ranges are gathered last to first. Two that touch are one only across the start of a block. */
+static inline void close_range(Scan *s, Reg reg, uint32_t start, uint32_t end) {
+    RangeVector *ranges = &web_for(s, reg)->ranges;
+    s->facts[reg].open_end = 0;
+    if (ranges->count && LAST(*ranges).start == end && starts_block(s->w, end))
+        LAST(*ranges).start = start;
+    else if (!ranges->capacity)
+        *ranges = (RangeVector){arena_copy(s->w->arena, &(Range){start, end}, sizeof(Range)), 1, 1};
+    else
+        PUSH(s->w->arena, *ranges, (Range){start, end});
+}
+
+static inline void open_range(Scan *s, Reg reg, uint32_t end) {
+    if (s->facts[reg].open_end) return;
+    s->facts[reg].open_end = end;
+    if (s->facts[reg].is_global) PUSH(s->w->arena, s->opened, reg);
+}
+
+static inline Mention *add_mention(Scan *s, const Operand *operand, uint32_t inst, uint32_t position, Need need) {
+    Web *web = web_for(s, *operand->reg);
+    if (operand->allowed) web->allowed &= operand->allowed;
+    Mention *mention = &s->w->mentions[--s->next_mention];
+    *mention =
+        (Mention){operand->phys, position,      inst, s->facts[*operand->reg].web, 0, 0, operand->role != ROLE_USE,
+                  need,          operand->fixed};
+    return mention;
+}
+
+static void block_register(Webs *w, PhysReg reg, uint32_t start, uint32_t end) {
+    w->code->written |= REG_BIT(reg);
+    if (w->fixed[reg]) fill_range(w->fixed[reg], (Range){start, end});
+}
+
+/* A source that dies here can give the result its register; best of all, one that shares a phi with it. */
+static int fitness_for_tie(const Scan *s, Reg source, Reg result) {
+    return !source || s->facts[source].open_end                                             ? 0
+           : s->facts[source].origin && s->facts[source].origin == s->facts[result].destiny ? 2
+                                                                                            : 1;
+}
+
+static void choose_tied_source(Scan *s, MInst *inst) {
+    const MachineFunction *code = s->w->code;
+    for (unsigned slot = 2; slot <= 3; slot++) {
+        if (fitness_for_tie(s, inst->reg[slot], inst->reg[0]) <= fitness_for_tie(s, inst->reg[1], inst->reg[0]))
+            continue;
+        if (!(slot == 2 && code->infos[inst->op].traits & INSTR_COMMUTES) &&
+            !(code->target->commute && code->target->commute(inst, slot)))
+            continue;
+        Reg first = inst->reg[1];
+        inst->reg[1] = inst->reg[slot];
+        inst->reg[slot] = first;
+    }
+    s->facts[inst->reg[1]].destiny = s->facts[inst->reg[0]].destiny;
+}
+
+static bool can_fold(const MachineFunction *code, const MInst *inst, unsigned slot) {
+    if (inst->flags & M_HAS_LIST || !(code->infos[inst->op].traits & INSTR_FOLDS) || slot >= BASE_SLOT) return false;
+    const OperandKind *memory = &code->target->isa->kinds[code->infos[inst->op + 1].operands[slot].kind];
+    unsigned class = code->classes.items[inst->reg[slot]];
+    for (unsigned other = 0; other < BASE_SLOT; other++)
+        if (other != slot && inst->reg[other] == inst->reg[slot]) return false;
+    return memory->category == CATEGORY_MEMORY && memory->bits <= 8 * code->target->classes[class].spill_size &&
+           memory->alignment <= spill_alignment(code, class);
+}
+
+/* A result that is tied, or that of a copy, gets its source's value before the instruction, and so starts early.
+ * `defs` gets the mention of each operand that is tied to a source, by that source's slot. */
+static void scan_results(Scan *s, uint32_t at, const Operand *operands, unsigned count, uint32_t *defs) {
+    const MInst *inst = &s->w->code->insts[at];
+    uint32_t base = at * POSITIONS;
+    for (int is_fixed = 1; is_fixed >= 0; is_fixed--) {
+        for (const Operand *operand = operands; operand < operands + count; operand++) {
+            if (operand->role == ROLE_USE || (operand->fixed != NO_REGISTER) != is_fixed) continue;
+            unsigned tied = inst->op == M_COPY ? 1 : operand->tied;
+            uint32_t end = s->facts[*operand->reg].open_end,
+                     start = base + (operand->role == ROLE_EARLY_DEF || tied != NOT_TIED ? AT_USE : AT_DEF);
+            if (is_fixed) block_register(s->w, *operand->phys = operand->fixed, start, base + POSITIONS);
+            if (is_fixed && !end) continue;
+            if (is_fixed) start = base + POSITIONS;
+            close_range(s, *operand->reg, start, end ? end : base + POSITIONS);
+            add_mention(s, operand, at, start, is_fixed || inst->op == M_COPY ? ANYWHERE : NEEDS_REGISTER);
+            if (tied != NOT_TIED && !is_fixed) defs[tied] = s->next_mention + 1;
+            if (inst->flags & M_IS_CONSTANT && s->facts[*operand->reg].defs == 1)
+                web_for(s, *operand->reg)->constant = at + 1;
+        }
+    }
+}
+
+static void scan_sources(Scan *s, uint32_t at, const Operand *operands, unsigned count, uint32_t *defs) {
+    const MInst *inst = &s->w->code->insts[at];
+    uint32_t base = at * POSITIONS;
+    /* An instruction that names its tied source twice reads both from the result's register. */
+    for (unsigned i = 0; !(inst->flags & M_HAS_LIST) && i < count; i++)
+        for (unsigned j = 0; defs[operands[i].slot] && j < count; j++)
+            if (*operands[j].reg == *operands[i].reg && operands[j].fixed == NO_REGISTER &&
+                operands[j].role == ROLE_USE)
+                defs[operands[j].slot] = defs[operands[i].slot];
+    for (int is_moved = 0; is_moved < 2; is_moved++) {
+        for (const Operand *operand = operands; operand < operands + count; operand++) {
+            if (operand->role != ROLE_USE || (operand->fixed != NO_REGISTER || defs[operand->slot]) != is_moved)
+                continue;
+            if (operand->fixed != NO_REGISTER)
+                block_register(s->w, *operand->phys = operand->fixed, base + AT_USE, base + AT_CLOBBER);
+            uint32_t position = base + (is_moved ? AT_GAP : AT_USE), partner = defs[operand->slot];
+            open_range(s, *operand->reg, position + 1);
+            add_mention(s, operand, at, position,
+                        is_moved                                    ? ANYWHERE
+                        : can_fold(s->w->code, inst, operand->slot) ? MAY_FOLD
+                                                                    : NEEDS_REGISTER)
+                ->partner = partner;
+            if (partner) s->w->mentions[partner - 1].partner = s->next_mention + 1;
+        }
+    }
+}
+
+static void scan_backward(Scan *s, uint32_t at) {
+    Webs *w = s->w;
+    MInst *inst = &w->code->insts[at];
+    const InstrInfo *info = &w->code->infos[inst->op];
+    bool has_list = inst->flags & M_HAS_LIST;
+    if (inst->op == M_COPY) s->facts[inst->reg[1]].destiny = inst->reg[0];
+    if (!has_list && info->defs == 1 && info->operands[0].tied == 1 && info->operands[1].fixed == NO_REGISTER)
+        choose_tied_source(s, inst);
+
+    RegSet clobbers = has_list ? operand_list(w->code, inst)->clobbers : info->clobbers;
+    w->code->written |= clobbers;
+    if (clobbers && info->traits & INSTR_CALLS)
+        fill_range(w->calls, (Range){at * POSITIONS + AT_CLOBBER, at * POSITIONS + AT_DEF});
+    else
+        for (; clobbers; clobbers &= clobbers - 1)
+            block_register(w, (PhysReg)lowest_bit(clobbers), at * POSITIONS + AT_USE, (at + 1) * POSITIONS);
+
+    Operand operands[MOST_OPERANDS];
+    uint32_t defs[MOST_OPERANDS];
+    unsigned count = operands_of_inst(w->code, inst, operands);
+    if (!count) return;
+    memset(defs, 0, has_list ? count * sizeof *defs : REGISTER_SLOTS * sizeof *defs);
+    scan_results(s, at, operands, count, defs);
+    scan_sources(s, at, operands, count, defs);
+}
+
+static void scan_span(Scan *s, uint32_t index) {
+    const Span *span = &s->w->spans[index];
+    for (uint32_t link = s->live_out[index]; link; link = s->links.items[link].next)
+        open_range(s, s->links.items[link].value, span->end * POSITIONS);
+    for (uint32_t at = span->end; --at > span->first;) scan_backward(s, at);
+    FOR_EACH(reg, s->opened) {
+        if (!s->facts[*reg].open_end) continue;
+        close_range(s, *reg, span->first * POSITIONS, s->facts[*reg].open_end);
+        web_for(s, *reg)->meets_unwinder |= span->block->is_landing_pad;
+    }
+    s->opened.count = 0;
+}
+
+bool build_webs(Webs *w) {
+    MachineFunction *code = w->code;
+    uint32_t blocks = code->function->layout.count;
+    Scan s = {w, NEW_ARRAY(w->arena, Facts, code->classes.count), {0}, NEW_ARRAY(w->arena, uint32_t, blocks), {0}, 0};
+    w->spans = NEW_UNSET(w->arena, Span, blocks);
+    w->span_of_inst = NEW_UNSET(w->arena, uint32_t, code->count);
+    w->span_of_block = NEW_UNSET(w->arena, uint32_t, code->function->blocks.count);
+    RESERVE(w->arena, s.links, 3 * (size_t)code->count);
+    PUSH(w->arena, s.links, (Link){0});
+    count_definitions(&s);
+    find_spans(&s);
+    if (!find_live_out(&s)) return false;
+
+    w->words = code->count * POSITIONS / 64 + 1;
+    w->calls = NEW_ARRAY(w->arena, uint64_t, w->words);
+    for (RegSet left = w->allocatable; left; left &= left - 1)
+        w->fixed[lowest_bit(left)] = NEW_ARRAY(w->arena, uint64_t, w->words);
+    w->mentions = NEW_UNSET(w->arena, Mention, w->mention_count = s.next_mention);
+    RESERVE(w->arena, w->webs, code->count * 2 / 3 + 8);
+    PUSH(w->arena, w->webs, (Web){0});
+    for (uint32_t index = w->span_count; index--;) scan_span(&s, index);
+    for (uint32_t unused = 0; unused < s.next_mention; unused++) w->mentions[unused] = (Mention){.need = RENAMED};
+    FOR_EACH(web, w->webs) {
+        for (uint32_t low = 0, high = web->ranges.count; low + 1 < high; low++) {
+            Range held = web->ranges.items[low];
+            web->ranges.items[low] = web->ranges.items[--high];
+            web->ranges.items[high] = held;
+        }
+    }
+    return true;
+}
