@@ -161,3 +161,64 @@ void branch_on_predictable_selects(Graph *g) {
         }
     }
 }
+
+/* The block hands its contents on to a new one, and only jumps there. */
+static BlockId hand_on(Graph *g, BlockId id) {
+    BlockId heir = g->function->blocks.count;
+    add_block(g, (Inst){.op = OP_JUMP}, &heir, 1);
+    Block contents = *block_of(g->function, id);
+    *block_of(g->function, id) = *block_of(g->function, heir);
+    *block_of(g->function, heir) = contents;
+    node_of(g, terminator_of(g, id))->home = id;
+    FOR_NODES(value, g, heir) node_of(g, value)->home = heir;
+    return heir;
+}
+
+/* An indirect jump cannot be sent elsewhere. Instead a block that it names hands on its contents and its other
+ * predecessors, and keeps only the assignments for that edge. This is for the usual function with one such jump. */
+void split_indirect_edges(Graph *g) {
+    Function *function = g->function;
+    BlockId from = 0, count = function->blocks.count;
+    FOR_EACH(id, function->layout) {
+        if (inst_at(g, terminator_of(g, *id))->op != OP_INDIRECT_JUMP) continue;
+        if (from) return;
+        from = *id;
+    }
+    if (!from) return;
+    BlockId *heirs = NEW_ARRAY(function->arena, BlockId, count);
+    uint32_t old_edges = function->successors.count, index = block_of(function, from)->moves;
+    for (block_of(function, from)->moves = 0; index; index = function->moves.items[index].next) {
+        PhiMove move = function->moves.items[index];
+        BlockId named = node_of(g, move.phi)->home;
+        if (named && named != from && !heirs[named]) heirs[named] = hand_on(g, named);
+        add_phi_move(function, heirs[named] ? named : from, move.phi, move.value);
+        if (heirs[named]) node_of(g, move.phi)->home = heirs[named];
+    }
+    const Block *dispatch = block_of(function, from);
+    for (uint32_t edge = 0; edge < old_edges; edge++)
+        if (edge - dispatch->first_successor >= dispatch->successor_count && heirs[function->successors.items[edge]])
+            function->successors.items[edge] = heirs[function->successors.items[edge]];
+}
+
+/* On the edge where a value is known to equal a constant, a phi takes the value, which may have its register already.
+ */
+void reuse_tested_values(Graph *g) {
+    Function *function = g->function;
+    FOR_EACH(id, function->layout) {
+        const Inst *branch = inst_at(g, terminator_of(g, *id)),
+                   *test = inst_at(g, branch->op == OP_BRANCH ? branch->arg[0] : 0);
+        if (test->op != OP_ICMP || test->attribute > ICMP_NE || inst_at(g, test->arg[1])->op != OP_CONST ||
+            node_of(g, test->arg[0])->uses < 2)
+            continue;
+        BlockId to = successors_of(function, block_of(function, *id))[test->attribute == ICMP_NE];
+        if (inst_at(g, block_of(function, to)->first)->op != OP_JUMP ||
+            successors_of(function, block_of(function, *id))[test->attribute != ICMP_NE] == to)
+            continue;
+        for (uint32_t index = block_of(function, to)->moves; index; index = function->moves.items[index].next) {
+            const Inst *value = inst_at(g, function->moves.items[index].value), *known = inst_at(g, test->arg[1]);
+            if (value->op == OP_CONST && value->type == known->type && value->imm == known->imm &&
+                node_of(g, test->arg[0])->feeds_phi)
+                function->moves.items[index].value = test->arg[0];
+        }
+    }
+}

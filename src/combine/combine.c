@@ -14,13 +14,14 @@ void combine(Function *function) {
     share_slots(function);
     Graph *g = function->graph = NEW(function->arena, Graph);
     open_graph(g, function);
-    sweep(g);
     make_tail_calls(g);
     split_conditions(g);
     branch_on_predictable_selects(g);
+    split_indirect_edges(g);
     split_critical_edges(g);
     analyze_flow(g);
     simplify_graph(g);
+    reuse_tested_values(g);
     sweep(g);
     merge_stores(g);
     hoist_invariants(g);
@@ -28,6 +29,5 @@ void combine(Function *function) {
     sink_to_uses(g);
     share_constants(g);
     wrap_frame(g);
-    sweep(g);
     close_graph(g);
 }

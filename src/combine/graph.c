@@ -70,6 +70,16 @@ void open_graph(Graph *g, Function *function) {
     memset(g->nodes.items, 0, count * sizeof(Node));
     g->nodes.count = (uint32_t)count;
     FOR_EACH(id, function->layout) link_range(g, *id);
+    FOR_EACH(id, function->layout) {
+        FOR_NODES(value, g, *id) {
+            Operands operands = operands_of(function, inst_at(g, value));
+            for (uint32_t i = 0; i < operands.count; i++) node_of(g, operands.items[i])->uses++;
+        }
+        for (uint32_t move = block_of(function, *id)->moves; move; move = function->moves.items[move].next) {
+            node_of(g, function->moves.items[move].value)->uses++;
+            node_of(g, function->moves.items[move].value)->feeds_phi = true;
+        }
+    }
 }
 
 BlockId add_block(Graph *g, Inst terminator, const BlockId *successors, uint32_t count) {

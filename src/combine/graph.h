@@ -89,6 +89,8 @@ int64_t folds_offsets(const Function *function);
 /* branches.c */
 void make_tail_calls(Graph *g);
 void split_conditions(Graph *g);
+void split_indirect_edges(Graph *g);
+void reuse_tested_values(Graph *g);
 void branch_on_predictable_selects(Graph *g);
 
 /* placement.c, constants.c, induction.c, stores.c, lifetimes.c and wrap.c */

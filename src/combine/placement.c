@@ -53,9 +53,9 @@ static Value bring_near(Graph *g, Value user, unsigned position, bool alone) {
     Value copy = add_before(g, *inst_at(g, value), user);
     node_of(g, copy)->uses = 1;
     node_of(g, value)->uses--;
-    for (unsigned i = 0; i < op_info(inst_at(g, copy)->op)->operands; i++) node_of(g, inst_at(g, copy)->arg[i])->uses++;
-    for (unsigned i = 0; !node_of(g, value)->uses && i < op_info(inst_at(g, copy)->op)->operands; i++)
-        node_of(g, inst_at(g, copy)->arg[i])->uses--;
+    for (unsigned i = 0; node_of(g, value)->uses && i < op_info(inst_at(g, copy)->op)->operands; i++)
+        node_of(g, inst_at(g, copy)->arg[i])->uses++;
+    if (!node_of(g, value)->uses) unlink_node(g, value);
     return inst_at(g, user)->arg[position] = copy;
 }
 

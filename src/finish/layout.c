@@ -1,14 +1,9 @@
 /* Orders the blocks such that the most frequent edges fall through, and writes them out as one array. */
 #include "finish/blocks.h"
 
-#include <stdlib.h>
+#include "support/sort.h"
 
 enum { LONGEST_REPEATED_DISPATCH = 24, LONGEST_REPEATED_RETURN = 2 };
-
-typedef struct Edge {
-    float weight;
-    uint32_t from, to;
-} Edge;
 
 /* Blocks that follow each other. */
 typedef struct Chain {
@@ -24,13 +19,6 @@ typedef struct Layout {
     Chain *chains;
     IndexVector order;
 } Layout;
-
-static int compare_edges(const void *a, const void *b) {
-    const Edge *x = a, *y = b;
-    return x->weight != y->weight ? (x->weight < y->weight ? 1 : -1)
-           : x->from != y->from   ? (x->from < y->from ? -1 : 1)
-                                  : (x->to > y->to) - (x->to < y->to);
-}
 
 static bool has_epilogue(const Blocks *b, const MachineBlock *block) {
     const Frame *frame = &b->code->frame;
@@ -71,7 +59,7 @@ static void shorten_tail_call(const Blocks *b, MachineBlock *block) {
 
 static void chain_blocks(Layout *l) {
     Blocks *b = l->b;
-    VECTOR(Edge) edges = {0};
+    RankedVector edges = {0}; /* each is twice its block, plus 1 for a branch that is taken */
     RESERVE(b->code->arena, edges, 2 * (size_t)b->order.count);
     FOR_EACH(id, b->order) {
         MachineBlock *block = block_at(b, *id);
@@ -82,16 +70,18 @@ static void chain_blocks(Layout *l) {
         float taken = branch ? block->taken_frequency : 0;
         /* Falling through in place of a jump also saves the instruction. */
         if (block->next && (branch || !is_repeated(b, block->next)))
-            PUSH(b->code->arena, edges, (Edge){(block->frequency - taken) * (branch ? 1 : 1.25F), *id, block->next});
-        if (branch && branch->ref.kind == REF_LABEL) PUSH(b->code->arena, edges, (Edge){taken, *id, branch->ref.index});
+            PUSH(b->code->arena, edges, (Ranked){(block->frequency - taken) * (branch ? 1 : 1.25F), 2 * *id});
+        if (branch && branch->ref.kind == REF_LABEL) PUSH(b->code->arena, edges, (Ranked){taken, 2 * *id + 1});
     }
-    if (edges.count) qsort(edges.items, edges.count, sizeof(Edge), compare_edges);
+    sort_by_weight(b->code->arena, &edges);
     FOR_EACH(edge, edges) {
-        Chain *from = &l->chains[edge->from], *to = &l->chains[edge->to];
+        uint32_t source = edge->index / 2,
+                 target = edge->index % 2 ? branch_of(b, block_at(b, source))->ref.index : block_at(b, source)->next;
+        Chain *from = &l->chains[source], *to = &l->chains[target];
         to->references++;
-        if (from->after || to->before || from->far_end == edge->to) continue;
-        from->after = edge->to;
-        to->before = edge->from + 1;
+        if (from->after || to->before || from->far_end == target) continue;
+        from->after = target;
+        to->before = source + 1;
         uint32_t first = from->far_end, last = to->far_end;
         l->chains[first].far_end = last;
         l->chains[last].far_end = first;

@@ -1,6 +1,6 @@
 #include "mir/mir.h"
 
-#include <stdlib.h>
+#include "support/sort.h"
 
 enum { LARGEST_FRAME = 1 << 30, SMALL_SLOT = 16 };
 
@@ -18,16 +18,6 @@ OperandList list_operands(const MachineFunction *code, const MInst *inst, ListOp
     return (OperandList){.items = storage, .count = REGISTER_SLOTS, .clobbers = info->clobbers};
 }
 
-typedef struct RankedSlot {
-    SlotId id;
-    float rank;
-} RankedSlot;
-
-static int compare_slots(const void *a, const void *b) {
-    const RankedSlot *x = a, *y = b;
-    return x->rank != y->rank ? (x->rank < y->rank ? -1 : 1) : (x->id > y->id) - (x->id < y->id);
-}
-
 static uint64_t place_slot(Slot *slot, uint64_t depth) {
     depth = align_up(depth + slot->size, slot->alignment);
     slot->offset = -(int64_t)depth;
@@ -38,15 +28,17 @@ static uint64_t place_slot(Slot *slot, uint64_t depth) {
 static uint64_t place_by_density(const MachineFunction *code, uint64_t depth, bool from_bottom) {
     Slot *slots = code->function->slots.items;
     uint32_t count = code->function->slots.count;
-    RankedSlot *ranked = NEW_ARRAY(code->arena, RankedSlot, count);
+    Ranked *uses = NEW_ARRAY(code->arena, Ranked, count);
     for (const MInst *inst = code->insts; inst < code->insts + code->count; inst++)
-        if (inst->ref.kind == REF_SLOT) ranked[inst->ref.index].rank++;
-    FOR_EACH(edit, code->edits) ranked[edit->slot].rank++;
-    for (SlotId id = 0; id < count; id++)
-        ranked[id] = (RankedSlot){id, ranked[id].rank / (float)(slots[id].size + 1) * (from_bottom ? 1.0F : -1.0F)};
-    qsort(ranked + FIRST_LOCAL_SLOT, count - FIRST_LOCAL_SLOT, sizeof *ranked, compare_slots);
-    for (uint32_t i = FIRST_LOCAL_SLOT; i < count; i++)
-        if (slots[ranked[i].id].kind == SLOT_PLAIN) depth = place_slot(&slots[ranked[i].id], depth);
+        if (inst->ref.kind == REF_SLOT) uses[inst->ref.index].weight++;
+    FOR_EACH(edit, code->edits) uses[edit->slot].weight++;
+    for (SlotId id = 0; id < count; id++) uses[id] = (Ranked){uses[id].weight / (float)(slots[id].size + 1), id};
+    RankedVector ranked = {uses + FIRST_LOCAL_SLOT, count - FIRST_LOCAL_SLOT, 0};
+    sort_by_weight(code->arena, &ranked);
+    for (uint32_t i = 0; i < ranked.count; i++) {
+        Slot *slot = &slots[ranked.items[from_bottom ? ranked.count - 1 - i : i].index];
+        if (slot->kind == SLOT_PLAIN) depth = place_slot(slot, depth);
+    }
     return depth;
 }
 

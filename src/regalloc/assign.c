@@ -4,7 +4,6 @@
 #include "regalloc/webs.h"
 
 #include <float.h>
-#include <stdlib.h>
 
 enum { WORK_PER_INSTRUCTION = 400, MOST_VICTIMS = 12, MOST_SPLITS = 2, LENGTH_BIAS = 25 * POSITIONS };
 
@@ -174,23 +173,6 @@ bool assign_or_evict(Webs *w, PieceId id, RegSet candidates) {
     return reg != NO_REGISTER;
 }
 
-typedef struct Queued {
-    float priority;
-    PieceId piece;
-} Queued;
-
-typedef VECTOR(Queued) Queue;
-
-static int compare_queued(const void *a, const void *b) {
-    const Queued *x = a, *y = b;
-    return x->priority != y->priority ? (x->priority < y->priority ? 1 : -1)
-                                      : (x->piece > y->piece) - (x->piece < y->piece);
-}
-
-static void sort_queue(Queue *queue) {
-    if (queue->count) qsort(queue->items, queue->count, sizeof(Queued), compare_queued);
-}
-
 /* A constant that only moves read is built at each of them. */
 static bool wants_register(const Webs *w, const Web *web) {
     for (uint32_t i = 0; web->constant && i < web->mention_count; i++)
@@ -205,13 +187,13 @@ static void split(Webs *w, PieceId id) {
 }
 
 /* Places a piece, and all that it evicts. Those that fail wait in `unplaced`, or without that, are split at once. */
-static void place(Webs *w, PieceId id, Queue *unplaced) {
+static void place(Webs *w, PieceId id, RankedVector *unplaced) {
     for (PUSH(w->arena, w->evicted, id); w->evicted.count;) {
         id = w->evicted.items[--w->evicted.count];
         const Web *web = web_at(w, piece_at(w, id)->web);
         if (piece_at(w, id)->kind == WHOLE && assign_or_evict(w, id, web->allowed)) continue;
         if (unplaced)
-            PUSH(w->arena, *unplaced, (Queued){web->uses + web->defs, id});
+            PUSH(w->arena, *unplaced, (Ranked){web->uses + web->defs, id});
         else
             split(w, id);
     }
@@ -220,7 +202,9 @@ static void place(Webs *w, PieceId id, Queue *unplaced) {
 /* Short webs that some instruction wants in one register take it first. Then go those that span blocks, and last the
  * other short ones, in the order of the code. */
 static void assign_webs(Webs *w) {
-    Queue wide = {0}, narrow = {0}, unplaced = {0};
+    RankedVector wide = {0}, unplaced = {0};
+    IndexVector narrow = {0};
+    RESERVE(w->arena, narrow, w->webs.count);
     for (WebId id = w->webs.count; --id;) {
         const Web *web = web_at(w, id);
         if (!wants_register(w, web)) continue;
@@ -229,21 +213,21 @@ static void assign_webs(Webs *w) {
         if (span_at(w, extent.start) != span_at(w, extent.end - 1)) {
             float length = 0;
             FOR_EACH(range, web->ranges) length += (float)(range->end - range->start);
-            PUSH(w->arena, wide, (Queued){length, whole});
+            PUSH(w->arena, wide, (Ranked){length, whole});
             continue;
         }
         PhysReg hint = best_hint(w, piece_at(w, whole), without_lost(w, piece_at(w, whole), web->allowed));
         if (hint != NO_REGISTER)
             assign(w, whole, hint);
         else
-            PUSH(w->arena, narrow, (Queued){0, whole});
+            PUSH(w->arena, narrow, whole);
     }
-    sort_queue(&wide);
-    FOR_EACH(queued, wide) place(w, queued->piece, &unplaced);
-    FOR_EACH(queued, narrow) place(w, queued->piece, &unplaced);
-    sort_queue(&unplaced);
+    sort_by_weight(w->arena, &wide);
+    FOR_EACH(queued, wide) place(w, queued->index, &unplaced);
+    FOR_EACH(piece, narrow) place(w, *piece, &unplaced);
+    sort_by_weight(w->arena, &unplaced);
     if (unplaced.count) find_borders(w);
-    FOR_EACH(queued, unplaced) place(w, queued->piece, NULL);
+    FOR_EACH(queued, unplaced) place(w, queued->index, NULL);
 }
 
 bool allocate_well(MachineFunction *code) {

@@ -1,19 +1,6 @@
 /* Joins the two sides of copies and ties where they are never live at once, the most frequent first. */
 #include "regalloc/webs.h"
 
-#include <stdlib.h>
-
-typedef struct Affinity {
-    float frequency;
-    uint32_t mention;
-} Affinity;
-
-static int compare_affinities(const void *a, const void *b) {
-    const Affinity *x = a, *y = b;
-    return x->frequency != y->frequency ? (x->frequency < y->frequency ? 1 : -1)
-                                        : (x->mention > y->mention) - (x->mention < y->mention);
-}
-
 static WebId final_web(const Webs *w, WebId id) {
     while (web_at(w, id)->joined) id = web_at(w, id)->joined;
     return id;
@@ -97,15 +84,16 @@ static void list_mentions(Webs *w) {
 }
 
 void coalesce(Webs *w) {
-    VECTOR(Affinity) affinities = {0};
+    RankedVector affinities = {0};
+    RESERVE(w->arena, affinities, w->mention_count / 4);
     for (uint32_t i = 0; i < w->mention_count; i++) {
         const Mention *m = &w->mentions[i];
         if (m->is_def && m->partner && !(w->code->insts[m->inst].flags & M_KEPT_APART))
-            PUSH(w->arena, affinities, (Affinity){mention_frequency(w, m), i});
+            PUSH(w->arena, affinities, (Ranked){mention_frequency(w, m), i});
     }
-    if (affinities.count) qsort(affinities.items, affinities.count, sizeof(Affinity), compare_affinities);
+    sort_by_weight(w->arena, &affinities);
     FOR_EACH(affinity, affinities) {
-        const Mention *m = &w->mentions[affinity->mention];
+        const Mention *m = &w->mentions[affinity->index];
         join(w, final_web(w, m->web), final_web(w, w->mentions[m->partner - 1].web));
     }
     list_mentions(w);

@@ -64,12 +64,11 @@ static void note_own_pieces(const Splitter *s, Visit *visit, Range whole) {
     }
 }
 
-static void list_visits(Splitter *s) {
+static void list_visits(Splitter *s, uint32_t most) {
     Webs *w = s->w;
     const Web *web = s->web;
-    uint32_t room = 0, mention = 0;
-    FOR_EACH(range, web->ranges) room += (uint32_t)(span_at(w, range->end - 1) - span_at(w, range->start)) + 1;
-    RESERVE(w->arena, w->visits, room);
+    uint32_t mention = 0;
+    RESERVE(w->arena, w->visits, most);
     s->visits = w->visits.items;
     const Span *last = NULL;
     for (uint32_t at = 0; at < web->ranges.count; at++) {
@@ -263,7 +262,12 @@ void split_into_regions(Webs *w, WebId id) {
     if (!w->budget || span_at(w, web->ranges.items[0].start) == span_at(w, LAST(web->ranges).end - 1)) return;
     Splitter s = {w,    id, web, web->constant || web->meets_unwinder ? 0 : web->has_several_defs ? 1 : 0.2F,
                   NULL, 0,  {0}, {0}};
-    list_visits(&s);
+    uint32_t blocks = 0;
+    FOR_EACH(range, web->ranges) blocks += (uint32_t)(span_at(w, range->end - 1) - span_at(w, range->start)) + 1;
+    /* A long life with few uses has little to gain. */
+    if (web->uses < 1.2F * web->defs && web->mention_count < 4) return;
+    if ((float)blocks > 16 * (float)web->mention_count + 8 * web->uses / MIN(web->defs, 1)) return;
+    list_visits(&s, blocks);
     for (int round = 0; round < MOST_REGIONS; round++) {
         for (Visit *visit = s.visits; (round || web->splits > 1) && visit < s.visits + s.count; visit++)
             note_own_pieces(&s, visit, (Range){visit->span->first * POSITIONS, visit->span->end * POSITIONS});

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "mir/mir.h"
+#include "support/sort.h"
 
 /* Each instruction has four positions. Moves run before and after the first: those that finish the instruction before,
  * and those that prepare this one. */
