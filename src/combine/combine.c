@@ -10,7 +10,24 @@ static void split_critical_edges(Graph *g) {
     adopt_blocks(g, first);
 }
 
+/* The input's first block has no other predecessor. As one with the entry, it can fold and overwrite the arguments. */
+static void join_entry(Function *function) {
+    Block *entry = block_of(function, ENTRY_BLOCK), *first = block_of(function, FIRST_SOURCE_BLOCK);
+    if (function->layout.items[1] != FIRST_SOURCE_BLOCK || entry->successor_count != 1 || entry->end != first->first ||
+        inst_of(function, first->end - 1)->op == OP_INDIRECT_JUMP)
+        return;
+    *inst_of(function, entry->end - 1) = (Inst){0};
+    first->first = entry->first;
+    *entry = *first;
+    *first = (Block){0};
+    function->layout.items++;
+    function->layout.items[0] = ENTRY_BLOCK;
+    function->layout.count--;
+    function->layout.capacity--;
+}
+
 void combine(Function *function) {
+    join_entry(function);
     share_slots(function);
     Graph *g = function->graph = NEW(function->arena, Graph);
     open_graph(g, function);
@@ -22,6 +39,7 @@ void combine(Function *function) {
     analyze_flow(g);
     simplify_graph(g);
     reuse_tested_values(g);
+    repeat_offsets_at_exits(g);
     sweep(g);
     merge_stores(g);
     hoist_invariants(g);

@@ -66,9 +66,7 @@ void open_graph(Graph *g, Function *function) {
     *g = (Graph){.builder = {.function = function, .filter = build_in_graph}, .function = function};
     size_t count = function->insts.count, spare = count / 4 + function->successors.count + 16;
     RESERVE(function->arena, function->insts, spare);
-    RESERVE(function->arena, g->nodes, count + spare);
-    memset(g->nodes.items, 0, count * sizeof(Node));
-    g->nodes.count = (uint32_t)count;
+    START_ZEROED(function->arena, g->nodes, count, spare);
     FOR_EACH(id, function->layout) link_range(g, *id);
     FOR_EACH(id, function->layout) {
         FOR_NODES(value, g, *id) {

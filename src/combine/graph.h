@@ -96,6 +96,7 @@ void branch_on_predictable_selects(Graph *g);
 /* placement.c, constants.c, induction.c, stores.c, lifetimes.c and wrap.c */
 void hoist_invariants(Graph *g);
 void sink_to_uses(Graph *g);
+void repeat_offsets_at_exits(Graph *g);
 void share_constants(Graph *g);
 void reduce_induction_variables(Graph *g);
 void merge_stores(Graph *g);

@@ -108,6 +108,23 @@ static void repeat_foldable(Graph *g, Value value) {
     }
 }
 
+/* An offset that leaves its loop through a phi is added on the way out, so that accesses in the loop can fold theirs.
+ * A counter's own step stays, or both its values would be live. */
+void repeat_offsets_at_exits(Graph *g) {
+    Function *function = g->function;
+    FOR_EACH(id, function->layout) {
+        for (uint32_t index = block_of(function, *id)->moves; index; index = function->moves.items[index].next) {
+            Value value = resolve(g, function->moves.items[index].value);
+            const Inst *sum = inst_at(g, value);
+            BlockId loop = g->loops[node_of(g, value)->home].loop;
+            if (sum->op != OP_ADD || !loop || loop_holds(g->loops, loop, *id) || may_unwind(g, *id) ||
+                inst_at(g, sum->arg[1])->op != OP_CONST || inst_at(g, sum->arg[0])->op == OP_COPY)
+                continue;
+            function->moves.items[index].value = add_before(g, *sum, terminator_of(g, *id));
+        }
+    }
+}
+
 /* For each value, the one block that uses it; or SEVERAL. */
 enum { SEVERAL = INT32_MAX };
 

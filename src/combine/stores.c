@@ -5,10 +5,10 @@ enum { LONGEST_RUN = 16, WIDEST_STORE = 16 };
 
 typedef struct Store {
     Value value;
+    unsigned size;
     Inst base; /* a slot or a symbol, or else only its first operand counts */
     int64_t offset;
     uint64_t bits;
-    unsigned size;
 } Store;
 
 static bool read_store(const Graph *g, Value value, Store *store) {
@@ -17,10 +17,10 @@ static bool read_store(const Graph *g, Value value, Store *store) {
     const Inst *stored = inst_at(g, inst->arg[0]), *address = inst_at(g, inst->arg[1]);
     if (stored->op != OP_CONST || is_vector(stored->type) || type_bits(stored->type) > 64) return false;
     *store = (Store){value,
+                     store_size(stored->type),
                      {.arg = {inst->arg[1]}},
                      0,
-                     (uint64_t)stored->imm & low_mask(type_bits(stored->type)),
-                     store_size(stored->type)};
+                     (uint64_t)stored->imm & low_mask(type_bits(stored->type))};
     if (address->op == OP_FRAME || address->op == OP_SYMBOL) {
         store->base = (Inst){.ref = address->ref};
         store->offset = address->imm;
@@ -45,7 +45,7 @@ static bool join(Graph *g, const Store *earlier, Store *later) {
     if (!class_of(g->function, joined.type) || !target_of(g->function)->is_legal(g->function, &joined)) return false;
     *inst_at(g, later->value) = joined;
     unlink_node(g, earlier->value);
-    *later = (Store){later->value, later->base, low->offset, bits, size};
+    *later = (Store){later->value, size, later->base, low->offset, bits};
     return true;
 }
 

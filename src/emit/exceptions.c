@@ -24,7 +24,7 @@ static Tables build_actions(Emitter *e) {
     FOR_EACH(clause, function->clauses) {
         uint32_t *first = &tables.first_actions[clause->pad];
         if (clause->kind == CLAUSE_FILTERED || (clause->kind == CLAUSE_CLEANUP && !*first)) continue;
-        if (*first)
+        if (*first && tables.actions.count)
             LAST(tables.actions) = 1; /* the distance to the next action */
         else
             *first = tables.actions.count + 1;

@@ -151,9 +151,7 @@ void emit_function(Emitter *e, MachineFunction *code) {
     const Global *global = function->global;
     uint32_t flags = function_flags(function);
     e->code = code;
-    RESERVE(e->arena, e->labels, code->label_count + 4);
-    memset(e->labels.items, 0, code->label_count * sizeof(OpenLabel));
-    e->labels.count = code->label_count;
+    START_ZEROED(e->arena, e->labels, code->label_count, 4);
     e->wants_unwind_info = flags & ATTR_UWTABLE || !(flags & ATTR_NOUNWIND) || global->personality;
     if (global->personality) e->exception_table = new_label(e);
     switch_section(e, section_for(e->arena, e->options, global, CONTENT_CODE, true));

@@ -246,9 +246,7 @@ Object join_units(const Module *module, Unit **units) {
                      .arena = arena,
                      .units = units,
                      .signatures = NEW_ARRAY(arena, SymbolId, module->comdats.count)};
-    RESERVE(arena, object.symbols, module->globals.count + 64);
-    object.symbols.count = module->globals.count;
-    memset(object.symbols.items, 0, module->globals.count * sizeof(Symbol));
+    START_ZEROED(arena, object.symbols, module->globals.count, 64);
     FOR_EACH(id, module->order)
         for (uint32_t i = 0; units[*id] && i < units[*id]->piece_count; i++)
             place_piece(&object, &units[*id]->pieces[i]);

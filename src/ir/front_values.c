@@ -242,8 +242,15 @@ Operand front_shuffle(Front *front, Operand a, Operand b, const Constant *mask) 
         if (mask->kind == CONSTANT_UNDEF || (mask->kind == CONSTANT_LIST && mask->operands[i]->kind == CONSTANT_UNDEF))
             lanes[i] = -1;
     }
-    return (Operand){build_shuffle(&front->builder, a.value, b.value, lanes, count),
-                     vector_of(element_of(a.type), count)};
+    Builder *builder = &front->builder;
+    const Inst *first = def_of(builder, a.value);
+    int64_t place = 1;
+    bool is_splat = first->op == OP_INSERT && is_constant(builder, first->arg[2], &place) && !place;
+    for (unsigned i = 0; is_splat && i < count; i++) is_splat = lanes[i] <= 0;
+    Type type = vector_of(element_of(a.type), count);
+    return (Operand){is_splat ? build_splat(builder, without_pointers(type), first->arg[1])
+                              : build_shuffle(builder, a.value, b.value, lanes, count),
+                     type};
 }
 
 /* Returns the member's type, and the place of its first leaf among the aggregate's. */

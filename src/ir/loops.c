@@ -3,7 +3,7 @@
 /* `finished` gets each block's number in postorder, from 1. */
 static IndexVector list_postorder(const Function *function, const Cfg *cfg, uint32_t *finished) {
     IndexVector order = {0};
-    RESERVE(function->arena, order, cfg->preorder.count + 1);
+    START_ZEROED(function->arena, order, 0, cfg->preorder.count + 1);
     for (uint32_t i = 0; i < cfg->preorder.count; i++) {
         bool is_last = i + 1 == cfg->preorder.count;
         BlockId stop = is_last ? ENTRY_BLOCK : cfg->parent[cfg->preorder.items[i + 1]];

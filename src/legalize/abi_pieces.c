@@ -91,7 +91,8 @@ Value join_pieces(Builder *b, Passing whole, const Value **pieces) {
     if (plan.cut == CUT_WHOLE) return *(*pieces)++;
     if (plan.cut == CUT_EXTEND) {
         /* On the stack, LLVM may write only the value's own bytes. */
-        unsigned extension = def_of(b, **pieces)->op == OP_RESULT ? whole.flags & (ATTR_ZEROEXT | ATTR_SIGNEXT) : 0;
+        bool is_extended = legalizer_of(b)->target->extends_bits && def_of(b, **pieces)->op == OP_RESULT;
+        unsigned extension = is_extended ? whole.flags & (ATTR_ZEROEXT | ATTR_SIGNEXT) : 0;
         return build(b, (Inst){.op = OP_TRUNC, .attribute = (uint8_t)extension, .type = type, .arg = {*(*pieces)++}});
     }
     ValueVector parts = {0};

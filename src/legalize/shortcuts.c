@@ -112,7 +112,7 @@ Value compare_bytes(Builder *b, const Value *operands) {
     uint64_t size = (uint64_t)def_of(b, operands[3])->imm, width = MIN((uint64_t)1 << floor_log2(size), 8);
     bool orders = !text_is(module_global(b->function->module, def_of(b, operands[0])->ref.owner)->name, "bcmp");
     Type type = int_type(8 * (unsigned)(orders ? size : width));
-    Value differences = build_int(b, type, 0), x[2];
+    Value differences = build_int(b, type, 0), x[2] = {0};
     for (uint64_t done = 0; done < size; done += width) {
         for (int side = 0; side < 2; side++)
             x[side] = build_load(b, type, operands[1 + side], orders ? 0 : MIN(done, size - width), aligned_to(1));

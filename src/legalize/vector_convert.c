@@ -28,7 +28,7 @@ static Value convert_inward(Builder *b, Op op, Type to, Value x) {
     unsigned per_part = type_lanes(holding.inner) / size;
     Value *parts = new_values(b, holding.count);
     for (unsigned i = 0; i < holding.count; i++) {
-        Value halves[2];
+        Value halves[2] = {0};
         for (unsigned j = 0; j < per_part; j++)
             halves[j] = build_op(b, op, small, sources.items[MIN(i * per_part + j, sources.count - 1)], 0, 0);
         parts[i] = per_part == 1 ? halves[0] : build_op(b, OP_PAIR, holding.inner, halves[0], halves[1], 0);

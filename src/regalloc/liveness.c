@@ -14,7 +14,8 @@ typedef struct Facts {
         first_def;     /* lists of spans: those that read it before they write it, and those that write it */
     uint32_t open_end; /* while scanning backwards: where the range at hand ends, or 0 */
     WebId web;
-    uint8_t defs; /* counted up to 2 */
+    uint8_t defs;                /* counted up to 2 */
+    uint8_t comes_in, leaves_in; /* the registers that instructions fix for it, plus 1 */
     bool is_global, is_defined_in_span;
 } Facts;
 
@@ -70,8 +71,13 @@ static void count_definitions(Scan *s) {
     for (MInst *inst = code->insts; inst < code->insts + code->count; inst++) {
         unsigned count = operands_of_inst(code, inst, operands);
         s->next_mention += count;
-        for (unsigned i = 0; i < count; i++)
-            if (operands[i].role != ROLE_USE) s->facts[*operands[i].reg].defs += s->facts[*operands[i].reg].defs < 2;
+        for (unsigned i = 0; i < count; i++) {
+            Facts *facts = &s->facts[*operands[i].reg];
+            bool is_def = operands[i].role != ROLE_USE;
+            facts->defs += is_def && facts->defs < 2;
+            if (operands[i].fixed != NO_REGISTER)
+                *(is_def ? &facts->comes_in : &facts->leaves_in) = operands[i].fixed + 1;
+        }
     }
 }
 
@@ -140,7 +146,7 @@ static bool find_live_out(Scan *s) {
         Reg defined, live_in, live_out;
     } *marks = arena_zeroed(w->arena, w->span_count * sizeof *marks);
     IndexVector work = {0};
-    RESERVE(w->arena, work, w->span_count + 1);
+    START_ZEROED(w->arena, work, 0, w->span_count + 1);
     for (Reg reg = 1; reg < w->code->classes.count; reg++) {
         if (!s->facts[reg].is_global) continue;
         for (uint32_t link = s->facts[reg].first_def; link; link = s->links.items[link].next)
@@ -207,11 +213,12 @@ static void block_register(Webs *w, PhysReg reg, uint32_t start, uint32_t end) {
     if (w->fixed[reg]) fill_range(w->fixed[reg], (Range){start, end});
 }
 
-/* A source that dies here can give the result its register; best of all, one that shares a phi with it. */
+/* A source that dies here can give the result its register; best of all, one that shares a phi or a fixed register with
+ * it. */
 static int fitness_for_tie(const Scan *s, Reg source, Reg result) {
-    return !source || s->facts[source].open_end                                             ? 0
-           : s->facts[source].origin && s->facts[source].origin == s->facts[result].destiny ? 2
-                                                                                            : 1;
+    const Facts *from = &s->facts[source], *to = &s->facts[result];
+    if (!source || from->open_end) return 0;
+    return 1 + ((from->origin && from->origin == to->destiny) || (from->comes_in && from->comes_in == to->leaves_in));
 }
 
 static void choose_tied_source(Scan *s, MInst *inst) {

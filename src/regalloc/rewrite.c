@@ -164,14 +164,19 @@ static void add_edit(Rewriter *r, uint32_t position, Move move) {
     PUSH(w->arena, w->code->edits, edit);
 }
 
+/* Those of the web's class that hold nothing while the moves before the instruction run. */
+static RegSet spare_registers(const Webs *w, const Web *web, uint32_t position) {
+    RangeVector around = {&(Range){position * POSITIONS, position * POSITIONS + AT_CLOBBER}, 1, 1};
+    return free_registers(w, web, &around, w->code->target->classes[web->class].registers & w->allocatable & w->cheap);
+}
+
 /* A copy from memory to memory goes through a free register, or borrows one. */
 static void copy_through_register(Rewriter *r, uint32_t position, Move move) {
     Webs *w = r->w;
     const Web *from = web_at(w, move.from_web);
     if (!from->constant && slot_of(r, move.from_web) == slot_of(r, move.to_web)) return;
-    RangeVector around = {&(Range){position * POSITIONS, position * POSITIONS + AT_CLOBBER}, 1, 1};
     RegSet usable = w->code->target->classes[from->class].registers & w->allocatable,
-           free = free_registers(w, from, &around, usable & w->cheap);
+           free = spare_registers(w, from, position);
     PhysReg reg = (PhysReg)lowest_bit(free ? free : usable);
     Edit borrow = {.position = position, .class = from->class, .to = NO_REGISTER, .from = reg};
     const RegClass *classes = w->code->target->classes;
@@ -189,12 +194,15 @@ static void copy_through_register(Rewriter *r, uint32_t position, Move move) {
     if (!free) PUSH(w->arena, w->code->edits, borrow);
 }
 
-/* Does a list of moves as if at once: stores, then copies, then loads. A cycle is broken through a slot. */
+/* Does a list of moves as if at once: stores, then copies, then loads. A cycle is broken through a spare register or a
+ * slot. */
 static void order_moves(Rewriter *r, uint32_t position, uint32_t first) {
     Move copies[REGISTER_UNITS], loads[REGISTER_UNITS];
     unsigned copy_count = 0, load_count = 0;
+    RegSet named = 0;
     for (uint32_t at = first; at; at = r->moves.items[at].next) {
         Move move = r->moves.items[at];
+        named |= (move.to == NO_REGISTER ? 0 : REG_BIT(move.to)) | (move.from == NO_REGISTER ? 0 : REG_BIT(move.from));
         if (move.to == NO_REGISTER)
             (move.from == NO_REGISTER ? copy_through_register : add_edit)(r, position, move);
         else
@@ -209,6 +217,16 @@ static void order_moves(Rewriter *r, uint32_t position, uint32_t first) {
         copies[ready] = copies[--copy_count];
         if (!(read >> move.to & 1)) {
             add_edit(r, position, move);
+            continue;
+        }
+        RegSet spare = spare_registers(r->w, web_at(r->w, move.from_web), position) & ~named;
+        if (spare) {
+            add_edit(r, position, (Move){move.from_web, move.from_web, 0, (PhysReg)lowest_bit(spare), move.from});
+            move.from = (PhysReg)lowest_bit(spare);
+            named |= REG_BIT(move.from);
+            r->w->code->written |= REG_BIT(move.from);
+            copies[copy_count++] = copies[0];
+            copies[0] = move;
             continue;
         }
         if (!web_at(r->w, move.from_web)->constant)

@@ -70,12 +70,12 @@ static void list_visits(Splitter *s, uint32_t most) {
     uint32_t mention = 0;
     RESERVE(w->arena, w->visits, most);
     s->visits = w->visits.items;
-    const Span *last = NULL;
+
     for (uint32_t at = 0; at < web->ranges.count; at++) {
         for (const Span *span = span_at(w, web->ranges.items[at].start);
              span <= span_at(w, web->ranges.items[at].end - 1); span++) {
-            if (span != last)
-                s->visits[s->count++] = (Visit){.span = last = span, .first_range = at, .taken = {UINT32_MAX, 0}};
+            if (!s->count || span != s->visits[s->count - 1].span)
+                s->visits[s->count++] = (Visit){.span = span, .first_range = at, .taken = {UINT32_MAX, 0}};
             s->visits[s->count - 1].is_live[0] |= web->ranges.items[at].start <= span->first * POSITIONS;
             s->visits[s->count - 1].is_live[1] |=
                 web->ranges.items[at].end >= span->end * POSITIONS && span->block->successor_count;

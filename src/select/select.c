@@ -197,9 +197,7 @@ MachineFunction *select_instructions(Function *function) {
                   .uses = count_uses(function),
                   .spare = spare};
     size_t values = function->insts.count, capacity = values + function->layout.count;
-    RESERVE(arena, code->classes, values + values / 2);
-    memset(code->classes.items, 0, values);
-    code->classes.count = (uint32_t)values;
+    START_ZEROED(arena, code->classes, values, values / 2);
     s.bottom = NEW_UNSET(arena, MInst, capacity);
     s.top = s.end = s.bottom + capacity;
 

@@ -55,6 +55,13 @@ void *vector_grow(Arena *arena, void *items, uint32_t count, uint32_t *capacity,
                                                more, sizeof(__typeof__(*(vector).items))))                        \
          : (void)0)
 
+/* Starts a vector anew with `size` zeros, and room for `spare` more items. */
+#define START_ZEROED(arena, vector, size, spare)                                                                       \
+    ((vector).capacity = 0, (vector).count = (uint32_t)(size),                                                         \
+     (vector).items =                                                                                                  \
+         memset(vector_grow(arena, NULL, 0, &(vector).capacity, (size_t)(size) + (spare), sizeof(*(vector).items)), 0, \
+                (size) * sizeof(*(vector).items)))
+
 /* The item's expression must not touch the vector. */
 #define PUSH(arena, vector, ...) (RESERVE(arena, vector, 1), (vector).items[(vector).count++] = (__VA_ARGS__))
 #define LAST(vector) ((vector).items[(vector).count - 1])

@@ -63,7 +63,7 @@ typedef struct Target {
     void (*list_variadic_registers)(Function *function, const Signature *named, PassingVector *registers);
     /* Keeps those registers' values where va_start will find them. */
     void (*save_variadic_registers)(Builder *b, const PassingVector *registers, const Value *values);
-    bool extends_bits;     /* an i1 is sent as a byte of 0 or 1, even without zeroext */
+    bool extends_bits;     /* zeroext and signext can be relied on, and even a bare i1 is sent as a byte of 0 or 1 */
     bool promotes_vectors; /* a vector of integers that is smaller than a register travels in wider lanes */
     bool returns_sret;     /* a function gives back the address of its hidden result */
     PhysReg landing_registers[2], tail_call_register;

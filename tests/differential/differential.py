@@ -130,6 +130,7 @@ class Batch:
         """One verdict for each case. A case counts only where llc compiles it, and agrees with itself at -O2."""
         llc, optimizing = ["llc-22", "-O0"], ["llc-22", "-O2"]
         has_calls = any(case.callee for case in cases)
+        mixed = [(optimizing, llc), (llc, optimizing)][: 1 + has_calls]
         blame = "skipped"
         try:
             expected = self.results(cases, llc, llc)
@@ -142,6 +143,8 @@ class Batch:
             runs = [self.results(cases, *pair) for pair in pairs]
         except Failure as failure:
             if len(cases) == 1:
+                if blame == "failed" and not self.agrees(cases[0], expected[0], mixed):
+                    blame = "skipped: llc -O2 gives another result"
                 return [f"{blame}: {failure}"]
             return self.check(cases[: len(cases) // 2]) + self.check(
                 cases[len(cases) // 2 :]
@@ -155,11 +158,7 @@ class Batch:
             ]
             if not wrong:
                 verdicts.append("passed")
-            elif not self.agrees(
-                case,
-                expected[index],
-                [(optimizing, llc), (llc, optimizing)][: 1 + has_calls],
-            ):
+            elif not self.agrees(case, expected[index], mixed):
                 verdicts.append("skipped: llc -O2 gives another result")
             else:
                 side = (

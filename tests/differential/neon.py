@@ -86,7 +86,10 @@ def caller(name: str, result: str, parameters: list[str]) -> str:
         else:
             arguments.append(str(immediate(name, result, parameters[:index])))
     kept = "" if result == "void" else f"*({result} *)out = "
-    return f"static void try_{name}(unsigned char *in, unsigned char *out) {{ {kept}{name}({', '.join(arguments)}); }}\n"
+    body = f"{kept}{name}({', '.join(arguments)});"
+    return (
+        f"static void try_{name}(unsigned char *in, unsigned char *out) {{ {body} }}\n"
+    )
 
 
 def operands() -> bytes:
@@ -136,7 +139,9 @@ def check(lathe: list[str], functions: dict[str, tuple[str, list[str]]]) -> list
                 f"#include <{name}.h>\n" for name in ("arm_neon", "stdio", "string")
             )
             + "".join(caller(name, *signature) for name, signature in functions.items())
-            + f"void (*cases[])(unsigned char *, unsigned char *) = {{{', '.join(f'try_{name}' for name in functions)}}};"
+            + "void (*cases[])(unsigned char *, unsigned char *) = {"
+            + ", ".join(f"try_{name}" for name in functions)
+            + "};"
             + MAIN
         )
         run(

@@ -53,8 +53,22 @@ class Type:
 
 def edge_integer(random: Random, bits: int) -> int:
     power = 1 << random.randrange(bits)
-    choices = [0, 1, -1, random.randrange(-9, 70), power, power - 1, -power, 1 << bits - 1, (1 << bits - 1) - 1]
-    choices += [random.getrandbits(bits), random.getrandbits(bits), random.getrandbits(bits) % (2 * power)]
+    choices = [
+        0,
+        1,
+        -1,
+        random.randrange(-9, 70),
+        power,
+        power - 1,
+        -power,
+        1 << bits - 1,
+        (1 << bits - 1) - 1,
+    ]
+    choices += [
+        random.getrandbits(bits),
+        random.getrandbits(bits),
+        random.getrandbits(bits) % (2 * power),
+    ]
     return random.choice(choices) % (1 << bits)
 
 
@@ -63,9 +77,26 @@ def edge_float(random: Random, name: str) -> int:
     bits, stored, _ = FLOATS[name]
     digits = stored - (name == "x86_fp80")
     top = (1 << bits - 1 - stored) - 1
-    near = [top // 2 + step for step in (random.randrange(-2, 9), random.randrange(-2, 9), random.randrange(-30, 140))]
-    exponent = min(max(random.choice([0, top, random.randrange(top), top // 2 + 31, top // 2 + 63, *near]), 0), top)
-    fraction = random.choice([0, edge_integer(random, digits), random.getrandbits(3) << digits - 3])
+    near = [
+        top // 2 + step
+        for step in (
+            random.randrange(-2, 9),
+            random.randrange(-2, 9),
+            random.randrange(-30, 140),
+        )
+    ]
+    exponent = min(
+        max(
+            random.choice(
+                [0, top, random.randrange(top), top // 2 + 31, top // 2 + 63, *near]
+            ),
+            0,
+        ),
+        top,
+    )
+    fraction = random.choice(
+        [0, edge_integer(random, digits), random.getrandbits(3) << digits - 3]
+    )
     if exponent == top and fraction:
         fraction |= 1 << digits - 1
     if digits != stored and exponent:
@@ -75,7 +106,10 @@ def edge_float(random: Random, name: str) -> int:
 
 def edge_lanes(random: Random, of: Type) -> list[int]:
     count = max(of.lanes, 1)
-    return [edge_float(random, of.element) if of.is_float else edge_integer(random, of.bits) for _ in range(count)]
+    return [
+        edge_float(random, of.element) if of.is_float else edge_integer(random, of.bits)
+        for _ in range(count)
+    ]
 
 
 def pack(of: Type, lanes: list[int]) -> int:
@@ -83,5 +117,12 @@ def pack(of: Type, lanes: list[int]) -> int:
 
 
 def literal(of: Type, lanes: list[int]) -> str:
-    texts = [f"bitcast (i{of.bits} {lane} to {of.element})" if of.is_float else str(lane) for lane in lanes]
-    return "<" + ", ".join(f"{of.element} {text}" for text in texts) + ">" if of.lanes else texts[0]
+    texts = [
+        f"bitcast (i{of.bits} {lane} to {of.element})" if of.is_float else str(lane)
+        for lane in lanes
+    ]
+    return (
+        "<" + ", ".join(f"{of.element} {text}" for text in texts) + ">"
+        if of.lanes
+        else texts[0]
+    )

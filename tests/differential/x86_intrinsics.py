@@ -8,7 +8,10 @@ from case import Case, Value
 from operations import Generator
 from values import Type
 
-FAMILIES = r"sse|sse2|sse3|ssse3|sse41|sse42|avx|avx2|aesni|pclmulqdq|sha1\w+|sha256\w+|bmi|fma|vcvtps2ph|addcarry|subborrow"
+FAMILIES = (
+    r"sse|sse2|sse3|ssse3|sse41|sse42|avx|avx2|aesni|pclmulqdq|sha1\w+|sha256\w+"
+    r"|bmi|fma|vcvtps2ph|addcarry|subborrow"
+)
 # These work on MMX or AVX-512 registers, or on the machine's state.
 OTHERS = r"<1 x i64>|512|mxcsr|monitor|mwait|clflush|vzero|vpdp|maskmov"
 

@@ -10,7 +10,9 @@ config.name = "lathe"
 config.test_format = ShTest(execute_external=True)
 config.suffixes = [".ll", ".test"]
 config.test_exec_root = os.path.join(programs, "..", "lit")
-config.environment["PATH"] = os.pathsep.join([programs, "/usr/lib/llvm-22/bin", os.environ["PATH"]])
+config.environment["PATH"] = os.pathsep.join(
+    [programs, "/usr/lib/llvm-22/bin", os.environ["PATH"]]
+)
 config.substitutions += [
     ("%lathe", "lathe -verify-machineinstrs"),
     ("%fails", "bash " + os.path.join(os.path.dirname(__file__), "fails.sh")),

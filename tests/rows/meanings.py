@@ -1,4 +1,4 @@
-"""Translates the meaning of an AArch64 row, for one sample of its operands, to LLVM IR that works on machine.c's state."""
+"""Translates a row's meaning, for one sample of its operands, to LLVM IR that works on machine.c's state."""
 
 import re
 import struct

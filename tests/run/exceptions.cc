@@ -29,7 +29,9 @@ long middle(long kind, long size) {
         step = thrower(0) + a;
         HIDE(step);
         step += thrower(kind);
-    } catch (const std::logic_error &) { return step + a + b + (long)real + buffer[0]; }
+    } catch (const std::logic_error &) {
+        return step + a + b + (long)real + buffer[0];
+    }
     shared<int>()++;
     return step;
 }
@@ -51,13 +53,17 @@ int main() {
         real *= (double)kept;
         try {
             printf("%ld\n", middle(kind, 40));
-        } catch (int caught) { printf("%d %ld %g\n", caught, kept, real); }
+        } catch (int caught) {
+            printf("%d %ld %g\n", caught, kept, real);
+        }
     }
     CHECK(shared<int>() == 2);
     std::set_unexpected([] { throw 7; });
     try {
         only_ints(1);
-    } catch (int caught) { return caught - 7; }
+    } catch (int caught) {
+        return caught - 7;
+    }
     return 1;
 }
 #endif

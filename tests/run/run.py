@@ -15,7 +15,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-RUNNERS = {"x86_64": [], "aarch64": ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"]}
+RUNNERS: dict[str, list[str]] = {
+    "x86_64": [],
+    "aarch64": ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"],
+}
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,7 @@ static bool read_operands(Builder *b, const Inst *inst, Structure *s) {
     if (vectors) {
         s->type = as_int(type_of(b, operands[0]));
     } else {
-        uint64_t bits = 8 * b->function->slots.items[def_of(b, s->results)->ref.index].size / s->count;
+        uint64_t bits = 8 * b->function->slots.items[def_of(b, s->results)->ref.index].size / MAX(s->count, 1);
         s->type = vector_of(int_type(1U << inst->attribute), (unsigned)MAX(MIN(bits, 256) >> inst->attribute, 1));
     }
     for (uint32_t i = 0; i < vectors; i++)

@@ -24,7 +24,7 @@ int64_t is_filled_with_zeros(const Function *function, Value value) {
     const Inst *inst = inst_of(function, value);
     if (inst->type == TYPE_I32)
         return (inst->op >= OP_ADD && inst->op <= OP_XOR) || inst->op == OP_LOAD || inst->op == OP_SELECT;
-    return inst->op == OP_LOAD || arrives_extended(function, value, ATTR_ZEROEXT);
+    return inst->op == OP_LOAD;
 }
 
 bool x86_commute(MInst *inst, unsigned slot) {
@@ -38,6 +38,8 @@ bool x86_commute(MInst *inst, unsigned slot) {
     case X86_CMOV32:
     case X86_CMOV64: inst->imm ^= 1; return true;
     case X86_PBLENDW: inst->imm ^= 0xff; return true;
+    case X86_BLENDPS: inst->imm ^= 0xf; return true;
+    case X86_BLENDPD: inst->imm ^= 3; return true;
     case X86_PCLMULQDQ: inst->imm = (inst->imm & 1) << 4 | (inst->imm >> 4 & 1); return true;
     case X86_CMPPS:
     case X86_CMPPD: return (inst->imm & 3) == 0 || (inst->imm & 3) == 3; /* equality and order have no direction */

@@ -28,8 +28,8 @@ static Value lower_setjmp(Builder *b, const Inst *inst) {
     assembly->text = TEXT("leaq 1f(%rip), %rcx; movq %rcx, 8(%rax); xorl %eax, %eax; jmp 2f; 1: movl $$1, %eax; 2:");
     Buffer constraints = {.arena = b->function->arena};
     put_string(&constraints, "={eax},{rax}");
-    for (PhysReg reg = RCX; reg < REGISTER_COUNT; reg++)
-        if (reg != RSP && reg != RBP) put_format(&constraints, ",~{%s}", x86_sized_register_name(reg, 64));
+    for (int reg = RCX; reg < REGISTER_COUNT; reg++)
+        if (reg != RSP && reg != RBP) put_format(&constraints, ",~{%s}", x86_sized_register_name((PhysReg)reg, 64));
     assembly->constraints = buffer_text(&constraints);
     Value top = build_op(b, OP_STACK_SAVE, TYPE_I64, 0, 0, 0),
           result = build_assembly(b, assembly, TYPE_I32, inst->arg[0]);
@@ -97,6 +97,8 @@ static Value shift_uniformly(Builder *b, const Inst *inst) {
     };
     const Inst *count = def_of(b, inst->arg[1]);
     unsigned op = type_bits(inst->type) > 8 ? ops[inst->op - OP_SHL][floor_log2(type_bits(inst->type)) - 4] : 0;
+    if (op && count->op == OP_SPLAT)
+        return build_pair_op(b, op, inst->type, inst->arg[0], build_resize(b, OP_ZEXT, TYPE_I32, count->arg[0]));
     if (!op || count->op != X86_OP_PSHUFD_128) return 0;
     int64_t picks = def_of(b, list_of(b->function, count)[1])->imm;
     if (type_bits(inst->type) < 32 || picks != (type_bits(inst->type) == 32 ? 0 : 0x44)) return 0;
