@@ -46,6 +46,9 @@ generate(x86 FOLDER src/target/x86_64 FROM base.isa x87.isa vector.isa integer.r
 generate(a64 FOLDER src/target/aarch64 FROM base.isa float.isa vector.isa integer.rules float.rules vector.rules
          WRITES isa.h isa.c rules.c)
 
+generate(hex FOLDER src/target/hexagon FROM scalar.isa vector.isa control.isa scalar.rules vector.rules control.rules
+         WRITES isa.h isa.c rules.c)
+
 # The tests build these two again, with a target of their own.
 set(TARGET_LIST_SOURCES ${PROJECT_SOURCE_DIR}/src/target/target.c ${PROJECT_SOURCE_DIR}/src/target/x86_64/x86.c)
 file(GLOB_RECURSE LIBRARY_SOURCES CONFIGURE_DEPENDS src/*.c)

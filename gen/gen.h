@@ -51,6 +51,8 @@ typedef struct Kind {
     unsigned as_register, as_memory; /* for a kind that is either */
     Text class;
     uint64_t bits;
+    bool is_pair;
+    Text taker, giver; /* the rows that turn an intrinsic's integer into this kind, and back */
 } Kind;
 
 typedef struct RowOperand {
@@ -65,6 +67,7 @@ typedef struct Row {
     unsigned operand_count, traits;
     int either; /* the operand that the next row has in memory, or -1 */
     uint64_t needs;
+    bool selects, is_intrinsic; /* its meaning is a rule; an intrinsic has its name */
 } Row;
 
 typedef struct Operation {

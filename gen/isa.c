@@ -1,6 +1,7 @@
 #include "gen/gen.h"
 
-#define TRAIT_NAMES "- commutes - - flags reads_flags effect branch ends calls leaves pseudo"
+#define TRAIT_NAMES \
+    "- commutes - - flags reads_flags effect branch ends calls leaves pseudo copies starts_loop ends_loop"
 
 uint64_t feature_bit(Generator *g, Text name) {
     for (uint32_t i = 0; i < g->features.count; i++)
@@ -36,6 +37,7 @@ static void read_kind(Generator *g, Text rest) {
     for (kind.properties = rest; rest.size;) {
         Text property = take_word(&rest);
         if (text_strip(&property, "class=")) kind.class = property;
+        kind.is_pair |= text_is(property, "is_pair=1");
         if (text_strip(&property, "bits=")) text_to_number(property, 10, &kind.bits);
     }
     PUSH(g->arena, g->kinds, kind);
@@ -85,9 +87,7 @@ static void read_operands(Generator *g, Row *row, Text text) {
     }
 }
 
-/* Returns whether the row's meaning is also a rule. */
-static bool read_properties(Generator *g, Row *row, Text text) {
-    bool selects = false;
+static void read_properties(Generator *g, Row *row, Text text) {
     while (text.size) {
         Text word = take_word(&text);
         int trait = word_index(TRAIT_NAMES, word);
@@ -96,17 +96,19 @@ static bool read_properties(Generator *g, Row *row, Text text) {
         else if (text_strip(&word, "clobbers="))
             row->clobbers = word;
         else if (text_is(word, "select"))
-            selects = true;
+            row->selects = true;
+        else if (text_is(word, "intrinsic"))
+            row->is_intrinsic = true;
         else if (trait > 0)
             row->traits |= 1U << trait;
         else
             REJECT(g, "there is no property '%.*s'", TEXT_ARG(word));
     }
-    return selects;
 }
 
 /* Operands are written {name}, and stored as one byte. */
 static Text compile_syntax(Generator *g, const Row *row, Text text) {
+    if (text_strip(&text, "'")) text = text_split(&text, '\'');
     Buffer out = {.arena = g->arena};
     while (text.size) {
         bool has_operand = text_contains(text, "{");
@@ -119,10 +121,32 @@ static Text compile_syntax(Generator *g, const Row *row, Text text) {
     return buffer_text(&out);
 }
 
+/* A word drawn bit by bit. An operand's letter gives its entry in `fields`, and a capital the member of that name. */
+static void compile_layout(Generator *g, const Row *row, Text layout, Buffer *out) {
+    uint32_t masks[128] = {0};
+    for (size_t i = 0; i < layout.size; i++) masks[layout.data[i] & 127] |= 1U << (layout.size - 1 - i);
+    put_format(out, ".op = %#x, ", masks['1']);
+    for (char letter = 'A'; letter <= 'z'; letter++) {
+        int operand = find_operand(row, (Text){&letter, 1});
+        if (!masks[(int)letter]) continue;
+        if (operand >= 0)
+            put_format(out, ".fields[%d] = %#x, ", operand, masks[(int)letter]);
+        else if (letter <= 'Z')
+            put_format(out, ".%c = %#x, ", letter, masks[(int)letter]);
+        else
+            REJECT(g, "the encoding names '%c', which is no operand", letter);
+    }
+}
+
 /* Fields become the initializers of the target's own record. An operand's name stands for its position plus 1. */
 static Text compile_encoding(Generator *g, const Row *row, Text text) {
     Buffer out = {.arena = g->arena};
     if (!text.size) return TEXT("0");
+    if (is_digit(text.data[0])) {
+        if (text.size != 32) REJECT(g, "a drawn encoding has 32 bits");
+        compile_layout(g, row, text, &out);
+        return buffer_text(&out);
+    }
     while (text.size) {
         Text value = take_word(&text), field = text_split(&value, '=');
         put_format(&out, ".%.*s = ", TEXT_ARG(field));
@@ -206,6 +230,34 @@ static void add_rule_of_row(Generator *g, const Row *row, Text meaning, Place pl
     add_rule(g, RULE_SELECT, row->name, TEXT(""), buffer_text(&rule), place);
 }
 
+/* The intrinsic of the row's name takes its sources in order. */
+static void add_rule_of_intrinsic(Generator *g, const Row *row, Place place) {
+    Buffer pattern = {.arena = g->arena}, form = {.arena = g->arena};
+    Text giver = {0};
+    for (const RowOperand *operand = row->operands; operand < row->operands + row->operand_count; operand++) {
+        const Kind *kind = &g->kinds.items[operand->kind];
+        if (operand->role != ROLE_USE) {
+            giver = kind->giver;
+            continue;
+        }
+        put_format(&pattern, kind->category == CATEGORY_IMMEDIATE ? " (const %.*s)" : " %.*s", TEXT_ARG(operand->name));
+        put_format(&form, kind->taker.size ? " (%.*s %.*s)" : " %.*s%.*s", TEXT_ARG(kind->taker),
+                   TEXT_ARG(operand->name));
+    }
+    Text result = arena_format(g->arena, "(%.*s%.*s)", TEXT_ARG(row->name), TEXT_ARG(buffer_text(&form)));
+    if (giver.size) result = arena_format(g->arena, "(%.*s %.*s)", TEXT_ARG(giver), TEXT_ARG(result));
+    add_rule(g, RULE_SELECT, arena_format(g->arena, "@%.*s", TEXT_ARG(row->name)), TEXT(""),
+             arena_format(g->arena, "(@%.*s%.*s) => %.*s", TEXT_ARG(row->name), TEXT_ARG(buffer_text(&pattern)),
+                          TEXT_ARG(result)),
+             place);
+}
+
+static void read_conversion(Generator *g, Text rest) {
+    Kind *kind = &g->kinds.items[find_kind(g, take_word(&rest))];
+    kind->taker = take_word(&rest);
+    kind->giver = take_word(&rest);
+}
+
 /* NAME | operands | syntax | encoding | properties | meaning */
 static void read_row(Generator *g, Line line) {
     Text rest = line.text;
@@ -213,22 +265,24 @@ static void read_row(Generator *g, Line line) {
     read_operands(g, &row, split_at(&rest, "|"));
     row.syntax = compile_syntax(g, &row, split_at(&rest, "|"));
     row.encoding = compile_encoding(g, &row, split_at(&rest, "|"));
-    bool selects = read_properties(g, &row, split_at(&rest, "|"));
+    read_properties(g, &row, split_at(&rest, "|"));
     Text meaning = row.meaning = rest;
     if (!meaning.size) REJECT(g, "a row has six columns, and the last is its meaning");
     check_meaning(g, &row, parse_trees(g, split_at(&rest, " if ")), true);
     (row.either < 0 ? add_row : add_twins)(g, row);
-    if (selects) add_rule_of_row(g, &row, meaning, line.place);
+    if (row.selects) add_rule_of_row(g, &row, meaning, line.place);
+    if (row.is_intrinsic) add_rule_of_intrinsic(g, &row, line.place);
 }
 
 bool read_isa_line(Generator *g, Line line) {
-    enum { HEADER, FEATURE, OPERAND, UPGRADE, PRIMITIVE };
+    enum { HEADER, FEATURE, OPERAND, UPGRADE, PRIMITIVE, CONVERT };
     Text rest = line.text;
-    switch (word_index("header feature operand upgrade primitive", take_word(&rest))) {
+    switch (word_index("header feature operand upgrade primitive convert", take_word(&rest))) {
     case HEADER: g->header = rest; return true;
     case FEATURE: read_feature(g, rest); return true;
     case OPERAND: read_kind(g, rest); return true;
     case UPGRADE: g->upgrade_prefix = rest; return true;
+    case CONVERT: read_conversion(g, rest); return true;
     case PRIMITIVE: *map_slot(g->arena, &g->primitives, take_word(&rest)) = 1; return true;
     default:
         if (line.text.data[0] < 'A' || line.text.data[0] > 'Z') return false;

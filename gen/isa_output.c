@@ -74,10 +74,13 @@ static uint32_t upgrade_of(Generator *g, const Row *row) {
 
 static void write_row(Generator *g, Buffer *out, const Row *row) {
     unsigned slots[2] = {row->traits & INSTR_HAS_MEMORY ? 1U << BASE_SLOT | 1U << INDEX_SLOT : 0, 0};
-    for (unsigned i = 0; i < row->operand_count; i++)
+    unsigned pairs = 0;
+    for (unsigned i = 0; i < row->operand_count; i++) {
         if (category_of(g, &row->operands[i]) == CATEGORY_REGISTER) slots[row->operands[i].role != ROLE_USE] |= 1U << i;
-    put_format(out, "    {%u, %u, %u, %u, %u, {", row->traits, slots[0], slots[1], upgrade_of(g, row),
-               row->operand_count);
+        pairs |= (unsigned)g->kinds.items[row->operands[i].kind].is_pair << i;
+    }
+    put_format(out, "    {%u, %u, %u, %u, %u, %u, {", row->traits, slots[0], slots[1], upgrade_of(g, row),
+               row->operand_count, pairs);
     for (unsigned i = 0; i < row->operand_count; i++) {
         const RowOperand *operand = &row->operands[i];
         Text fixed = operand->fixed.size ? identifier(g, operand->fixed) : TEXT("NO_REGISTER");

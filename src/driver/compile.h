@@ -27,7 +27,8 @@ typedef struct CompileOptions {
     bool traps_unreachable;
     bool verify; /* run the verifiers and the allocation checker */
     bool time_passes;
-    unsigned threads;     /* 0 for the usable cores */
+    unsigned threads; /* 0 for the usable cores */
+    unsigned small_data_size;
     unsigned print_after; /* a set of passes */
     Pass stop_after;      /* before PASS_EMIT, the output is that pass's dump */
 } CompileOptions;

@@ -43,6 +43,7 @@ static Text refused_feature(Text list) {
         if (text_starts_with(feature, "+retpoline") || text_starts_with(feature, "+lvi-") ||
             text_starts_with(feature, "+harden-sls") || text_starts_with(feature, "+reserve-") ||
             text_starts_with(feature, "+call-saved-") || text_starts_with(feature, "+tpidr") ||
+            text_starts_with(feature, "+hvx") || text_starts_with(feature, "+reserved-") ||
             is_word_of("+seses +soft-float +tagged-globals +strict-align +fix-cortex-a53-835769", feature))
             return feature;
     }

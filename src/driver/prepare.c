@@ -37,6 +37,7 @@ void choose_target(Module *module, void *context) {
         fail(trap, "unknown target '%.*s'; 'lathe --version' lists the targets",
              TEXT_ARG(options->architecture || !triple.size ? architecture : triple));
     check_system(trap, triple);
+    module->triple = triple;
     module->layout = target->layout;
     module->stack_alignment = target->stack_alignment;
     if (!options->triple) read_data_layout(module);
@@ -70,6 +71,7 @@ static void apply_module_flags(Module *module, const CompileOptions *options) {
     module->optimizes = options->optimizes;
     module->traps_unreachable = options->traps_unreachable;
     module->is_pic = options->relocation == RELOCATION_PIC;
+    module->small_data_size = module->is_pic || !module->target->has_small_data ? 0 : options->small_data_size;
     module->is_pie = flag_number(module, "PIE Level");
     module->runtime_uses_got = flag_number(module, "RtLibUseGOT");
 }
@@ -157,6 +159,7 @@ static void prepare_global(Module *module, GlobalId id, OptionsCache *cache) {
     if (global->kind == GLOBAL_VARIABLE && is_emitted(global)) apply_section_pragma(module, global);
     if (global->kind != GLOBAL_FUNCTION || !is_emitted(global)) return;
     global->options = function_options(cache, &global->attributes->function);
+    module->features |= global->options->features;
     if (global->personality) global->personality_cell = personality_cell(module, global->personality);
 }
 
@@ -191,6 +194,7 @@ static void add_property_note(Module *module) {
 static void add_assembly_unit(Module *module, OptionsCache *cache) {
     GlobalId id = add_global(module);
     module_global(module, id)->options = function_options(cache, &no_attributes.function);
+    module->features |= module_global(module, id)->options->features;
     PUSH(module->arena, module->order, id);
     memmove(module->order.items + 1, module->order.items, (module->order.count - 1) * sizeof id);
     module->order.items[0] = id;

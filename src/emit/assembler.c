@@ -58,7 +58,9 @@ static TextVector split_statements(const Emitter *e, Text text) {
 static Text take_label(Text *statement) {
     Text rest = *statement, name = take_asm_name(&rest);
     rest = text_trim(rest);
-    if (!name.size || !text_strip(&rest, ":")) return TEXT("");
+    /* A digit right after the colon makes it a pair of registers. */
+    if (!name.size || !text_strip(&rest, ":") || (is_letter(name.data[0]) && rest.size && is_digit(rest.data[0])))
+        return TEXT("");
     *statement = text_trim(rest);
     return name;
 }
@@ -96,15 +98,16 @@ void assemble(Emitter *e, Text text) {
         Text rest = a.statement = *statement;
         for (Text name; (name = take_label(&rest)).size;) define_label(&a, name);
         if (!rest.size) continue;
+        a.statement = rest;
         Text mnemonic = take_asm_name(&rest);
         rest = text_trim(rest);
         if (text_strip(&mnemonic, "."))
             assemble_directive(&a, mnemonic, rest);
-        else if (!mnemonic.size || !e->target->assemble(&a, mnemonic, rest))
+        else if ((!mnemonic.size && !e->target->packets) || !e->target->assemble(&a, mnemonic, rest))
             beyond_assembler(&a);
     }
     /* What follows is lathe's own code, which must find things as it left them. */
-    if (e->code && e->piece != start) beyond_assembler(&a);
+    if ((e->code && e->piece != start) || a.is_in_packet) beyond_assembler(&a);
     for (uint32_t label = first_label; label < e->labels.count; label++)
         if (!e->labels.items[label].piece) beyond_assembler(&a);
 }

@@ -10,6 +10,8 @@ struct Assembler {
     Map labels; /* .L names that this text defines: a label plus 1 */
     VECTOR(SectionSpec) pushed;
     SectionSpec previous;
+    bool is_in_packet;
+    InstVector packet;
 };
 
 void assemble(Emitter *e, Text text);

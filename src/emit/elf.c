@@ -13,6 +13,7 @@ typedef struct ElfWriter {
     Buffer strings;
     uint32_t first_content, symbol_table;
     bool needs_gnu_abi;
+    unsigned word; /* the size of an address. Records are made for 8, and narrowed in place for 4. */
 } ElfWriter;
 
 static uint32_t add_name(ElfWriter *w, const char *prefix, Text name) {
@@ -66,7 +67,7 @@ static void write_contents(ElfWriter *w, const Section *section, uint32_t name) 
     }
 }
 
-/* The two records have one size, so each is rewritten in place. */
+/* No record is larger than a Relocation, so each is rewritten in place. */
 static void write_relocations(ElfWriter *w, uint32_t index, uint32_t name) {
     _Static_assert(sizeof(Relocation) == sizeof(Elf64_Rela), "relocations are converted in place");
     const Section *section = &w->object->sections.items[index];
@@ -74,17 +75,24 @@ static void write_relocations(ElfWriter *w, uint32_t index, uint32_t name) {
         Elf64_Rela record = {relocation->offset,
                              ELF64_R_INFO(w->object->symbols.items[relocation->symbol].index, relocation->type),
                              relocation->addend};
-        memcpy(relocation, &record, sizeof record);
+        Elf32_Rela narrow = {(uint32_t)record.r_offset,
+                             (uint32_t)ELF32_R_INFO(ELF64_R_SYM(record.r_info), relocation->type),
+                             (int32_t)record.r_addend};
+        if (w->word == 8)
+            memcpy(relocation, &record, sizeof record);
+        else
+            memcpy((Elf32_Rela *)section->relocations.items + (relocation - section->relocations.items), &narrow,
+                   sizeof narrow);
     }
     add_section(w,
                 (Elf64_Shdr){.sh_name = name,
                              .sh_type = SHT_RELA,
                              .sh_flags = SHF_INFO_LINK | (section->spec.comdat ? SHF_GROUP : 0),
-                             .sh_size = section->relocations.count * sizeof(Elf64_Rela),
+                             .sh_size = section->relocations.count * 3 * (uint64_t)w->word,
                              .sh_link = w->symbol_table,
                              .sh_info = w->first_content + index,
-                             .sh_addralign = 8,
-                             .sh_entsize = sizeof(Elf64_Rela)},
+                             .sh_addralign = w->word,
+                             .sh_entsize = 3 * w->word},
                 section->relocations.items);
 }
 
@@ -165,14 +173,21 @@ static void write_groups(ElfWriter *w) {
 
 /* Returns the index of the string table, which names both symbols and sections. */
 static uint32_t write_tables(ElfWriter *w, const SymbolTable *table) {
+    size_t entry_size = w->word == 8 ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
+    for (uint32_t i = 0; w->word == 4 && i < table->symbols.count; i++) {
+        Elf64_Sym wide = table->symbols.items[i];
+        Elf32_Sym narrow = {wide.st_name, (uint32_t)wide.st_value, (uint32_t)wide.st_size,
+                            wide.st_info, wide.st_other,           wide.st_shndx};
+        memcpy((Elf32_Sym *)table->symbols.items + i, &narrow, sizeof narrow);
+    }
     add_section(w,
                 (Elf64_Shdr){.sh_name = add_name(w, ".symtab", TEXT("")),
                              .sh_type = SHT_SYMTAB,
-                             .sh_size = table->symbols.count * sizeof(Elf64_Sym),
+                             .sh_size = table->symbols.count * entry_size,
                              .sh_link = w->symbol_table + 1,
                              .sh_info = table->first_global,
-                             .sh_addralign = 8,
-                             .sh_entsize = sizeof(Elf64_Sym)},
+                             .sh_addralign = w->word,
+                             .sh_entsize = entry_size},
                 table->symbols.items);
     uint32_t extended_name = table->extended_indices.count ? add_name(w, ".symtab_shndx", TEXT("")) : 0,
              strings_name = add_name(w, ".strtab", TEXT(""));
@@ -191,15 +206,49 @@ static uint32_t write_tables(ElfWriter *w, const SymbolTable *table) {
     return w->symbol_table + 1;
 }
 
+static void narrow_headers(ElfWriter *w, Elf64_Ehdr *file) {
+    for (uint32_t i = 0; i < w->headers.count; i++) {
+        Elf64_Shdr wide = w->headers.items[i];
+        if ((wide.sh_size | wide.sh_addralign | file->e_shoff) >> 32)
+            fail(w->arena->trap, "the object is too large for a 32-bit target");
+        Elf32_Shdr narrow = {wide.sh_name,
+                             wide.sh_type,
+                             (uint32_t)wide.sh_flags,
+                             0,
+                             (uint32_t)wide.sh_offset,
+                             (uint32_t)wide.sh_size,
+                             wide.sh_link,
+                             wide.sh_info,
+                             (uint32_t)wide.sh_addralign,
+                             (uint32_t)wide.sh_entsize};
+        memcpy((Elf32_Shdr *)w->headers.items + i, &narrow, sizeof narrow);
+    }
+    Elf32_Ehdr narrow = {.e_type = file->e_type,
+                         .e_machine = file->e_machine,
+                         .e_version = file->e_version,
+                         .e_shoff = (uint32_t)file->e_shoff,
+                         .e_flags = file->e_flags,
+                         .e_ehsize = sizeof narrow,
+                         .e_shentsize = sizeof(Elf32_Shdr),
+                         .e_shnum = file->e_shnum,
+                         .e_shstrndx = file->e_shstrndx};
+    memcpy(narrow.e_ident, file->e_ident, EI_NIDENT);
+    narrow.e_ident[EI_CLASS] = ELFCLASS32;
+    *file = (Elf64_Ehdr){0};
+    memcpy(file, &narrow, sizeof narrow);
+}
+
 /* Counts too large for the file's header go in the null section's. */
 static void write_headers(ElfWriter *w, Elf64_Ehdr *file, uint32_t string_table) {
     uint32_t count = w->headers.count;
+    const Module *module = w->object->module;
     add_padding(w, -w->size & 7, false);
     *file = (Elf64_Ehdr){
         .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT,
                     w->needs_gnu_abi ? ELFOSABI_GNU : ELFOSABI_NONE},
         .e_type = ET_REL,
-        .e_machine = w->object->module->target->elf_machine,
+        .e_machine = module->target->elf_machine,
+        .e_flags = module->target->elf_flags ? module->target->elf_flags(module->features) : 0,
         .e_version = EV_CURRENT,
         .e_shoff = w->size,
         .e_ehsize = sizeof(Elf64_Ehdr),
@@ -209,12 +258,17 @@ static void write_headers(ElfWriter *w, Elf64_Ehdr *file, uint32_t string_table)
     };
     if (count >= SHN_LORESERVE) w->headers.items[0].sh_size = count;
     if (string_table >= SHN_LORESERVE) w->headers.items[0].sh_link = string_table;
-    add_chunk(w, w->headers.items, count * sizeof(Elf64_Shdr));
+    if (w->word == 4) narrow_headers(w, file);
+    add_chunk(w, w->headers.items, count * (w->word == 8 ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr)));
 }
 
 TextVector write_object(const Module *module, Unit **units) {
     Object object = join_units(module, units);
-    ElfWriter w = {.object = &object, .arena = module->arena, .strings = {.arena = module->arena}, .first_content = 1};
+    ElfWriter w = {.object = &object,
+                   .arena = module->arena,
+                   .strings = {.arena = module->arena},
+                   .first_content = 1,
+                   .word = module->layout.pointer_bits / 8};
     for (uint32_t i = 0; i < module->comdats.count; i++) w.first_content += object.signatures[i] != 0;
     w.symbol_table = w.first_content + object.sections.count;
     FOR_EACH(section, object.sections) w.symbol_table += section->relocations.count != 0;

@@ -39,6 +39,7 @@ void switch_section(Emitter *e, SectionSpec section) {
 void emit_alignment(Emitter *e, uint64_t alignment) {
     OpenPiece *piece = e->piece;
     if (alignment <= 1) return;
+    end_packets(e);
     piece->alignment = MAX(piece->alignment, alignment);
     if (e->as_text) {
         flush_data(e);
@@ -60,6 +61,7 @@ static OpenLabel current_place(const Emitter *e) {
 }
 
 void bind_label(Emitter *e, uint32_t label) {
+    end_packets(e);
     e->labels.items[label] = current_place(e);
     if (LIKELY(!e->as_text)) return;
     flush_data(e);
@@ -114,7 +116,9 @@ void emit_value(Emitter *e, LinkValue value, unsigned size) {
 void emit_cfi(Emitter *e, CfiOp op, unsigned reg, int32_t value) {
     if (!e->wants_unwind_info) return;
     Cfi cfi = {current_place(e), op, reg, value};
-    if (e->as_text)
+    if (e->queue.count)
+        PUSH(e->arena, e->queued_cfi, cfi);
+    else if (e->as_text)
         print_cfi(e, cfi);
     else
         PUSH(e->arena, e->cfi, cfi);

@@ -63,7 +63,9 @@ struct Emitter {
     bool as_text;
     bool wants_unwind_info;
     bool is_last_inst, is_framed;
-    int64_t branch_distance; /* in text: at most how far the branch at hand goes */
+    int64_t branch_distance; /* at most how far the branch at hand goes, where its size must be known at once */
+    InstVector queue;        /* what waits to be put in packets */
+    VECTOR(Cfi) queued_cfi;
     Buffer text;
 
     OpenPiece *piece;
@@ -128,6 +130,12 @@ static inline void add_relocation(Emitter *e, const uint8_t *place, unsigned typ
                  .type = (uint16_t)type,
                  .target = target,
                  .addend = addend});
+}
+
+/* packets.c: emits what is queued. */
+void flush_queue(Emitter *e);
+static inline void end_packets(Emitter *e) {
+    if (UNLIKELY(e->queue.count)) flush_queue(e);
 }
 
 /* relax.c: sizes the gaps of a piece, and writes its final bytes. */

@@ -35,6 +35,7 @@ static void emit_listed(Emitter *e, MInst *inst) {
 }
 
 /* Assemblers for targets of one instruction size do not lengthen branches, so text needs a bound on each distance.
+ * So does a branch in a packet.
  * These are offsets that take every instruction at its longest: one for each position, then one for each block. */
 static int64_t *bound_offsets(const MachineFunction *code) {
     enum { LONGEST_EXPANSION = 40, LONGEST_EPILOGUE = 256, BYTES_PER_CHARACTER = 4 };
@@ -48,7 +49,10 @@ static int64_t *bound_offsets(const MachineFunction *code) {
         if (inst->op == M_ASM)
             offset += LONGEST_EPILOGUE +
                       BYTES_PER_CHARACTER * (int64_t)operand_list(code, inst)->signature->assembly->text.size;
-        offset += code->infos[inst->op].traits & INSTR_LEAVES ? LONGEST_EPILOGUE : LONGEST_EXPANSION;
+        bool starts_frame = inst->op == M_LABEL && inst->ref.index == code->function->frame_block;
+        offset += code->infos[inst->op].traits & INSTR_LEAVES || starts_frame ? LONGEST_EPILOGUE
+                  : code->target->most_bytes                                  ? code->target->most_bytes(inst)
+                                                                              : LONGEST_EXPANSION;
     }
     return offsets;
 }
@@ -85,7 +89,8 @@ static void enter_block(Emitter *e, const MInst *label) {
 }
 
 static void emit_body(Emitter *e) {
-    const int64_t *offsets = e->as_text && e->target->code_alignment_factor > 1 ? bound_offsets(e->code) : NULL;
+    const int64_t *offsets =
+        (e->as_text && e->target->code_alignment_factor > 1) || e->target->most_bytes ? bound_offsets(e->code) : NULL;
     const bool *is_target = e->function->global->options->marks_branch_targets ? find_indirect_targets(e->code) : NULL;
     MachineFunction *code = e->code;
     const Target *target = e->target;
@@ -104,7 +109,7 @@ static void emit_body(Emitter *e) {
             e->is_last_inst = position + 1 == code->count;
             emit_listed(e, inst);
         } else if (inst->op >= M_TARGET) {
-            if (e->infos[inst->op].traits & INSTR_BRANCH) {
+            if (e->infos[inst->op].traits & (INSTR_BRANCH | INSTR_STARTS_LOOP)) {
                 position += merge_with_jump(e, inst);
                 if (UNLIKELY(offsets)) e->branch_distance = offsets[code->count + inst->ref.index] - offsets[position];
             }
@@ -170,6 +175,7 @@ void emit_function(Emitter *e, MachineFunction *code) {
     e->is_framed = !function->frame_block;
     if (!(flags & ATTR_NAKED) && e->is_framed) e->target->emit_prologue(e);
     emit_body(e);
+    end_packets(e);
     /* The address of a block that was dropped may still be taken. */
     for (BlockId id = 0;
          (function->optimizes || function->layout.count < function->blocks.count) && id < function->blocks.count; id++)

@@ -96,6 +96,7 @@ static void print_exits(Template *t) {
 }
 
 void emit_assembly_text(Emitter *e, Text text) {
+    end_packets(e);
     if (e->as_text)
         put_text(&e->text, text);
     else

@@ -47,6 +47,10 @@ SectionSpec section_for(Arena *arena, const OutputOptions *options, const Global
         return spec;
     }
     if (is_retained) spec.flags |= SHF_GNU_RETAIN;
+    if (is_own && options->module->small_data_size && is_small_data(options->module, owner)) {
+        spec.name = content == CONTENT_ZERO ? TEXT(".sbss") : TEXT(".sdata");
+        spec.type = content == CONTENT_ZERO ? SHT_NOBITS : SHT_PROGBITS;
+    }
     bool wants_own = owner->kind == GLOBAL_FUNCTION ? options->function_sections : options->data_sections;
     if (owner->comdat || is_retained || (wants_own && content != CONTENT_STRING))
         spec.name = arena_format(arena, "%.*s.%.*s", TEXT_ARG(spec.name), TEXT_ARG(symbol_name(arena, owner)));
@@ -95,6 +99,7 @@ Content content_of(Trap *trap, const Module *module, const Global *global) {
 }
 
 void plan_sections(const Module *module, OutputOptions *options) {
+    options->module = module;
     FOR_EACH(entry, module->globals) {
         const Global *global = *entry;
         if (!global->section.size || !is_emitted(global) || global->kind > GLOBAL_VARIABLE) continue;

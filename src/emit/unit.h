@@ -4,6 +4,7 @@
 #include "target/target.h"
 
 typedef struct OutputOptions {
+    const Module *module;
     bool as_text;
     bool function_sections, data_sections;
     Map section_flags; /* of each section that the module names: the union of what its members need, plus 1 */

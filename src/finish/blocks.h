@@ -32,7 +32,8 @@ static inline MInst *branch_of(const Blocks *b, const MachineBlock *block) {
 /* Whether two instructions do the same. */
 bool same_inst(const MachineFunction *code, const MInst *a, const MInst *b);
 
-/* peepholes.c, tails.c and layout.c */
+/* peepholes.c, predicate.c, tails.c and layout.c */
+void predicate_blocks(Blocks *b);
 void improve_blocks(Blocks *b);
 void thread_jumps(Blocks *b);
 void merge_tails(Blocks *b);

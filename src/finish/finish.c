@@ -54,6 +54,11 @@ static void gather_blocks(Blocks *b) {
         } else if (!does_nothing(inst)) {
             *out = *inst;
             if (inst->op == M_COPY) out->imm = code->classes.items[inst->reg[0]];
+            if (code->infos[inst->op].traits & INSTR_COPIES) {
+                out->op = M_COPY;
+                out->phys[1] += (PhysReg)inst->imm;
+                out->imm = code->classes.items[inst->reg[0]];
+            }
             out++;
         }
     }
@@ -85,6 +90,7 @@ void finish(MachineFunction *code) {
     resolve_frame(&b);
     improve_blocks(&b);
     thread_jumps(&b);
+    if (code->target->predicate) predicate_blocks(&b);
     merge_tails(&b);
     thread_jumps(&b);
     lay_out_blocks(&b);

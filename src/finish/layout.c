@@ -71,7 +71,9 @@ static void chain_blocks(Layout *l) {
         /* Falling through in place of a jump also saves the instruction. */
         if (block->next && (branch || !is_repeated(b, block->next)))
             PUSH(b->code->arena, edges, (Ranked){(block->frequency - taken) * (branch ? 1 : 1.25F), 2 * *id});
-        if (branch && branch->ref.kind == REF_LABEL) PUSH(b->code->arena, edges, (Ranked){taken, 2 * *id + 1});
+        if (branch && branch->ref.kind == REF_LABEL)
+            PUSH(b->code->arena, edges,
+                 (Ranked){b->code->infos[branch->op].traits & INSTR_ENDS_LOOP ? 0 : taken, 2 * *id + 1});
     }
     sort_by_weight(b->code->arena, &edges);
     FOR_EACH(edge, edges) {
@@ -129,8 +131,6 @@ static void find_hot_loops(Layout *l) {
     }
 }
 
-typedef VECTOR(MInst) InstVector;
-
 static void add_with_label(const Blocks *b, InstVector *out, unsigned op, uint32_t label) {
     PUSH(b->code->arena, *out, blank_inst(op));
     LAST(*out).ref = label_ref(b->code->function->id, label);
@@ -163,12 +163,33 @@ static void write_block(const Layout *l, InstVector *out, uint32_t place) {
     /* Of two ways that both need a jump, the more frequent takes the first. */
     uint32_t next = block->next;
     if (branch && branch->ref.kind == REF_LABEL &&
-        (branch->ref.index == following || 2 * block->taken_frequency < block->frequency)) {
-        b->code->target->invert_branch(&LAST(*out));
+        (branch->ref.index == following || 2 * block->taken_frequency < block->frequency) &&
+        b->code->target->invert_branch(&LAST(*out))) {
         LAST(*out).ref.index = next;
         next = branch->ref.index;
     }
     if (next != following) add_with_label(b, out, b->code->target->jump_opcode, next);
+}
+
+/* Tells each counted loop where its rounds start, and drops the labels that would only keep packets apart. */
+static void settle_labels(const Layout *l, InstVector *out) {
+    const Blocks *b = l->b;
+    const MachineFunction *code = b->code;
+    uint32_t *starts = NEW_ARRAY(code->arena, uint32_t, b->blocks.count), kept = 0;
+    FOR_EACH(inst, *out) {
+        if (code->infos[inst->op].traits & INSTR_ENDS_LOOP) starts[inst->imm] = inst->ref.index;
+        if (code->infos[inst->op].traits & INSTR_BRANCH) block_at(b, inst->ref.index)->is_named = true;
+    }
+    uint8_t state = 0;
+    FOR_EACH(inst, *out) {
+        if (code->infos[inst->op].traits & INSTR_STARTS_LOOP)
+            inst->ref = label_ref(code->function->id, starts[inst->imm]);
+        bool is_idle = inst->op == M_LABEL && kept && !block_at(b, inst->ref.index)->is_named && !inst->imm &&
+                       inst->flags == state && inst->ref.index != code->function->frame_block;
+        if (inst->op == M_LABEL) state = inst->flags;
+        if (!is_idle) out->items[kept++] = *inst;
+    }
+    out->count = kept;
 }
 
 void lay_out_blocks(Blocks *b) {
@@ -188,6 +209,7 @@ void lay_out_blocks(Blocks *b) {
     FOR_EACH(id, l.order) size += block_at(b, *id)->count + 2;
     RESERVE(b->code->arena, out, size + 1);
     for (uint32_t place = 0; place < l.order.count; place++) write_block(&l, &out, place);
+    if (b->code->target->packets) settle_labels(&l, &out);
     b->code->insts = out.items;
     b->code->count = out.count;
 }

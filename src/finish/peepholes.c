@@ -1,30 +1,40 @@
 /* Within each block: drops repeated and dead instructions, reads through copies, and runs the target's peepholes. */
 #include "finish/blocks.h"
 
-static inline RegSet registers_in(const MInst *inst, unsigned slots) {
+/* The slots that hold two units. */
+static inline unsigned pairs_of(const MachineFunction *code, const MInst *inst) {
+    return inst->op == M_COPY ? (code->target->classes[inst->imm].units - 1U) * 3 : code->infos[inst->op].pairs;
+}
+
+static inline RegSet registers_in(const MachineFunction *code, const MInst *inst, unsigned slots) {
     RegSet set = 0;
-    for (; slots; slots &= slots - 1)
-        if (inst->phys[__builtin_ctz(slots)] < REGISTER_UNITS) set |= REG_BIT(inst->phys[__builtin_ctz(slots)]);
+    for (unsigned pairs = pairs_of(code, inst); slots; slots &= slots - 1) {
+        unsigned slot = (unsigned)__builtin_ctz(slots);
+        if (inst->phys[slot] < REGISTER_UNITS) set |= (RegSet)(1 + 2 * (pairs >> slot & 1)) << inst->phys[slot];
+    }
     return set;
 }
 
-static RegSet registers_listed(const OperandList *list, bool are_read) {
+static RegSet registers_listed(const MachineFunction *code, const MInst *inst, bool are_read) {
+    const OperandList *list = operand_list(code, inst);
     RegSet set = are_read ? 0 : list->clobbers;
     for (const ListOperand *operand = list->items; operand < list->items + list->count; operand++)
-        if ((operand->role == ROLE_USE) == are_read && operand->phys != NO_REGISTER) set |= REG_BIT(operand->phys);
+        if ((operand->role == ROLE_USE) == are_read && operand->phys != NO_REGISTER)
+            set |= units_of(code, code->classes.items[operand->reg], operand->phys);
     return set;
 }
 
 RegSet registers_read(const MachineFunction *code, const MInst *inst) {
     unsigned uses = code->infos[inst->op].uses;
     return inst->flags & M_HAS_LIST
-               ? registers_listed(operand_list(code, inst), true) | registers_in(inst, uses >> BASE_SLOT << BASE_SLOT)
-               : registers_in(inst, uses);
+               ? registers_listed(code, inst, true) | registers_in(code, inst, uses >> BASE_SLOT << BASE_SLOT)
+               : registers_in(code, inst, uses);
 }
 
 RegSet registers_written(const MachineFunction *code, const MInst *inst) {
-    return inst->flags & M_HAS_LIST ? registers_listed(operand_list(code, inst), false)
-                                    : registers_in(inst, code->infos[inst->op].defs) | code->infos[inst->op].clobbers;
+    return inst->flags & M_HAS_LIST
+               ? registers_listed(code, inst, false)
+               : registers_in(code, inst, code->infos[inst->op].defs) | code->infos[inst->op].clobbers;
 }
 
 bool changes_flags(const MachineFunction *code, const MInst *inst) {
@@ -49,16 +59,15 @@ static bool only_compares(const MachineFunction *code, const MInst *inst) {
 /* What is known at some point of a block, going forward. */
 typedef struct Known {
     const MInst *makers[REGISTER_UNITS]; /* a copy, a constant or a spill that says what each register holds */
-    RegSet made;
+    RegSet relies_on[REGISTER_UNITS];    /* what must not change, for each to stay true */
+    RegSet made, relied_on;
     const MInst *compare; /* whose flags still stand */
 } Known;
 
 static void forget(const MachineFunction *code, Known *known, RegSet written) {
-    known->made &= ~written;
-    for (RegSet left = written ? known->made : 0; left; left &= left - 1) {
-        const MInst *maker = known->makers[lowest_bit(left)];
-        if (maker->op == M_COPY && written >> maker->phys[1] & 1) known->made &= ~(left & -left);
-    }
+    for (RegSet left = written & known->relied_on ? known->made : 0; left; left &= left - 1)
+        if (written & known->relies_on[lowest_bit(left)]) known->made &= ~(left & -left);
+    known->relied_on &= ~written;
     if (known->compare && registers_read(code, known->compare) & written) known->compare = NULL;
 }
 
@@ -74,7 +83,8 @@ static void read_through_copies(const MachineFunction *code, const Known *known,
         const MInst *copy = maker_of(known, inst->phys[slot]);
         bool is_tied = info->defs && info->operands[0].tied != NOT_TIED && inst->phys[slot] == inst->phys[0];
         if (copy && copy->op == M_COPY && !is_tied && copy->phys[1] != code->target->stack_pointer &&
-            (inst->op != M_COPY || inst->imm == copy->imm))
+            (inst->op != M_COPY || inst->imm == copy->imm) &&
+            (pairs_of(code, inst) >> slot & 1) <= (pairs_of(code, copy) & 1))
             inst->phys[slot] = copy->phys[1];
     }
 }
@@ -99,14 +109,16 @@ static void learn(const MachineFunction *code, Known *known, const MInst *inst) 
             known->made &= ~(left & -left);
     if ((inst->op != M_COPY && !(inst->flags & (M_IS_CONSTANT | M_IS_SPILL))) || inst->phys[BASE_SLOT] == inst->phys[0])
         return;
-    PhysReg reg = spills ? (PhysReg)lowest_bit(registers_in(inst, info->uses & low_mask(BASE_SLOT))) : inst->phys[0];
+    RegSet held = registers_in(code, inst, spills ? info->uses & low_mask(BASE_SLOT) : 1);
+    unsigned reg = lowest_bit(held) % REGISTER_UNITS;
     known->makers[reg] = inst;
+    known->relied_on |= known->relies_on[reg] = held | (inst->op == M_COPY ? registers_in(code, inst, 2) : 0);
     known->made |= REG_BIT(reg);
 }
 
 static void propagate(const MachineFunction *code, const MachineBlock *block) {
     Known known;
-    known.made = 0;
+    known.made = known.relied_on = 0;
     known.compare = NULL;
     for (MInst *inst = block->insts; inst < block->insts + block->count; inst++) {
         if (known.made) read_through_copies(code, &known, inst);

@@ -116,6 +116,8 @@ typedef struct Module {
     TextVector named_metadata;                                       /* the names of those that list anything */
     bool marks_branch_targets, signs_saved_return, signs_any_return; /* for functions that do not say */
     unsigned stack_alignment;
+    unsigned small_data_size; /* variables up to this size are addressed from the global pointer */
+    FeatureSet features;      /* of all its functions together */
     bool is_pic, is_pie;
     bool optimizes;
     bool traps_unreachable;
@@ -135,6 +137,12 @@ static inline bool has_weak_linkage(const Global *global) {
 static inline bool is_near(const Global *global) {
     if (global->linkage == LINKAGE_EXTERN_WEAK || global->kind == GLOBAL_IFUNC) return false;
     return global->is_dso_local || global->visibility != VISIBILITY_DEFAULT || has_local_linkage(global);
+}
+
+static inline bool is_small_data(const Module *module, const Global *global) {
+    return global->kind == GLOBAL_VARIABLE && global->type->sized && global->type->size - 1 < module->small_data_size &&
+           !global->is_constant && !global->tls_model && !global->section.size && !global->comdat &&
+           global->linkage != LINKAGE_COMMON && global->linkage != LINKAGE_EXTERN_WEAK;
 }
 
 /* Adds a global without a name. */

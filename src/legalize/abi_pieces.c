@@ -21,7 +21,7 @@ static Plan vector_plan(Builder *b, Type type) {
         legalizer_of(b)->target->promotes_vectors && legalizer_of(b)->vector_bits && total_bits(type) < room;
     if (is_promoted && lanes == 1 && bits >= 8 && is_power_of_two(bits) && (is_int(type) || bits == 32))
         return (Plan){CUT_PAD, vector_of(element_of(type), room / bits), 1};
-    if (lanes == 1 || !is_vector(holding.inner)) return by_lanes;
+    if (lanes == 1 || !is_vector(holding.inner) || (room == 32 && bits > 1 && total_bits(type) <= 16)) return by_lanes;
     if (is_promoted && is_int(type) && is_power_of_two(lanes) && room / lanes >= 8)
         return (Plan){CUT_EXTEND, with_bits(type, room / lanes), 1};
     bool pads_to_register = holding.count == 1 && (is_float(type) || type_lanes(holding.inner) < 2 * lanes);
@@ -34,7 +34,7 @@ static Plan vector_plan(Builder *b, Type type) {
 
 static Plan plan_for(Builder *b, Passing whole) {
     Type type = whole.type;
-    unsigned bits = type_bits(type), word = type_bits(b->function->address_type);
+    unsigned bits = type_bits(type), word = MAX(type_bits(b->function->address_type), legalizer_of(b)->word_bits);
     if (is_scalar_int(type) && bits > word) return (Plan){CUT_WORDS, int_type(word), (bits + word - 1) / word};
     if (is_scalar_int(type) && (!has_register(b, type) || (bits < 32 && whole.flags & (ATTR_ZEROEXT | ATTR_SIGNEXT)) ||
                                 is_bare_bit(b->function, &whole)))

@@ -83,7 +83,32 @@ Value build_paired_atomic(Builder *b, const Inst *inst, unsigned compare_exchang
     return build_load(b, TYPE_I128, operands[5], 0, TEMPORARY_ACCESS);
 }
 
+/* Tries again for as long as the rest of the word changes under it. */
+static Value exchange_within_word(Builder *b, const Inst *inst) {
+    Inst whole = *inst;
+    whole.type = TYPE_I32;
+    whole.arg[0] = build_with_int(b, OP_AND, inst->arg[0], -4);
+    Value shift =
+        build_resize(b, OP_ZEXT, TYPE_I32, build_with_int(b, OP_SHL, build_with_int(b, OP_AND, inst->arg[0], 3), 3));
+    Value others = build_not(b, build_binary(b, OP_SHL, build_bit_range(b, TYPE_I32, 0, type_bits(inst->type)), shift));
+    Variable guess = new_variable(b, TYPE_I32, 0);
+    assign_variable(
+        b, &guess,
+        build_binary(b, OP_AND, build_load(b, TYPE_I32, whole.arg[0], 0, (Access){2, INST_VOLATILE}), others));
+    BlockId head = start_loop(b);
+    Value rest = read_variable(b, &guess);
+    for (int i = 1; i < 3; i++)
+        whole.arg[i] = build_binary(b, OP_OR, rest,
+                                    build_binary(b, OP_SHL, build_convert(b, OP_ZEXT, TYPE_I32, inst->arg[i]), shift));
+    Value found = build(b, whole), found_rest = build_binary(b, OP_AND, found, others);
+    assign_variable(b, &guess, found_rest);
+    end_loop(b, head, build_compare(b, ICMP_NE, found_rest, rest));
+    return build_convert(b, OP_TRUNC, inst->type, build_binary(b, OP_LSHR, found, shift));
+}
+
 Value legalize_atomic(Builder *b, const Inst *inst) {
+    if (inst->op == OP_CMPXCHG && type_bits(inst->type) < 32 && !(inst->flags & INST_MISALIGNED))
+        return exchange_within_word(b, inst);
     if (inst->op == OP_RMW) return rmw_as_loop(b, inst);
     if (is_scalar_int(inst->type)) return call_library(b, inst);
     Inst plain = *inst;

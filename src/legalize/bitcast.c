@@ -6,6 +6,11 @@ static bool is_in_vector_registers(Builder *b, Type type) {
     return holding.form != FORM_WRAPPED && is_vector(holding.inner);
 }
 
+static bool is_in_doublewords(Builder *b, Type type) {
+    Holding holding = holding_of(b, type);
+    return holding.form == FORM_PARTS && total_bits(holding.inner) == 64 && total_bits(type) == 64 * holding.count;
+}
+
 /* Joins the fields as a balanced tree, which keeps the work near linear in the width. */
 static Value pack_fields(Builder *b, const Value *fields, unsigned count) {
     if (count == 1) return fields[0];
@@ -97,6 +102,7 @@ Value legalize_bitcast(Builder *b, const Inst *inst) {
         if (has_register(b, to)) cannot_legalize(b, inst);
         return recast_parts(b, holding_of(b, to).inner, x, to);
     }
+    if (is_in_doublewords(b, from) && is_in_doublewords(b, to)) return recast_parts(b, holding_of(b, to).inner, x, to);
     if ((from_registers || to_registers) && bits <= 64 && is_power_of_two(bits) && (!is_vector(from) || !is_vector(to)))
         return through_low_lane(b, to, x);
     Type words = vector_of(TYPE_I64, MAX(bits / 64, 1));

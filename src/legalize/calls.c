@@ -7,9 +7,8 @@ static bool are_simple(const Function *function, const PassingVector *passings, 
     if (target_of(function)->extends_bits)
         special |= ATTR_ZEROEXT | ATTR_SIGNEXT; /* to note that they arrive extended */
     FOR_EACH(passing, *passings)
-        if (passing->flags & special ||
-            (passing->type != function->address_type &&
-             (!class_of(function, passing->type) || (are_sent && is_bare_bit(function, passing)))))
+        if (passing->flags & special || (passing->type != function->address_type &&
+                                         (!class_of(function, passing->type) || is_bare_bit(function, passing))))
             return false;
     return true;
 }
@@ -83,7 +82,9 @@ static Value aligned_temporary(Builder *b, uint64_t size, uint64_t alignment) {
                           -(int64_t)alignment);
 }
 
-static Access stack_access(const Builder *b) { return aligned_to(store_size(b->function->address_type)); }
+static Access stack_access(const Builder *b, const Passing *piece) {
+    return aligned_to(MAX(store_size(b->function->address_type), MIN(store_size(piece->type), 8)));
+}
 
 static Value copy_of(Builder *b, const Passing *passing, Value value) {
     if (passing->size) {
@@ -124,7 +125,7 @@ static void send_pieces(Builder *b, Sent *sent, const PassingVector *pieces, con
         if (piece->shadow_reg != NO_REGISTER)
             send_in_register(b, sent, build_bitcast(b, as_int(piece->type), values[i]), piece->shadow_reg);
         if (piece->reg == NO_REGISTER && !(piece->flags & ATTR_BYVAL))
-            build_store(b, values[i], build_frame_address(b, area, piece->offset), 0, stack_access(b));
+            build_store(b, values[i], build_frame_address(b, area, piece->offset), 0, stack_access(b, piece));
     }
     for (uint32_t i = pieces->count; i--;)
         if (pieces->items[i].reg == STACKED_REGISTER)
@@ -155,11 +156,11 @@ static const Value *receive_pieces(Builder *b, const PassingVector *pieces, Valu
             continue;
         }
         values[i] = build_frame_address(b, INCOMING_SLOT, piece->offset);
-        if (!(piece->flags & ATTR_BYVAL)) values[i] = build_load(b, piece->type, values[i], 0, stack_access(b));
+        if (!(piece->flags & ATTR_BYVAL)) values[i] = build_load(b, piece->type, values[i], 0, stack_access(b, piece));
     }
     for (uint32_t i = 0; i < pieces->count; i++)
         if (pieces->items[i].copied && !pieces->items[i].size)
-            values[i] = build_load(b, pieces->items[i].copied, values[i], 0, stack_access(b));
+            values[i] = build_load(b, pieces->items[i].copied, values[i], 0, TEMPORARY_ACCESS);
     return values;
 }
 

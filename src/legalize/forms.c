@@ -9,7 +9,8 @@ static Holding vector_holding(Builder *b, Type type) {
         return (Holding){FORM_WRAPPED, with_bits(type, MAX(8, MIN(64, smallest_vector_bits(b) / padded))), 1};
     if (is_int(type) && bits < 64 && (bits < 8 || !is_power_of_two(bits)))
         return (Holding){FORM_WRAPPED, with_bits(type, (unsigned)round_up_to_power_of_two(MAX(bits, 8))), 1};
-    if (lanes == 1 || bits > 64 || !has_register(b, vector_of(element, smallest_vector_bits(b) / bits)))
+    if (lanes == 1 || bits > MIN(64, smallest_vector_bits(b)) ||
+        !has_register(b, vector_of(element, smallest_vector_bits(b) / bits)))
         return (Holding){FORM_PARTS, element, lanes};
     unsigned part_lanes = MIN(legalizer_of(b)->vector_bits, MAX(smallest_vector_bits(b), padded * bits)) / bits;
     return (Holding){FORM_PARTS, vector_of(element, part_lanes), (lanes + part_lanes - 1) / part_lanes};

@@ -91,9 +91,8 @@ static Value access_vector(Builder *b, bool stores, Value vector, Value address,
 /* Whether memory must see the value as one integer. */
 static bool travels_as_integer(Builder *b, const Inst *inst) {
     Holding holding = holding_of(b, inst->type);
-    if (holding.form == FORM_REGISTER && (is_vector(inst->type) || type_bits(inst->type) == 8))
-        cannot_legalize(b, inst);
-    return !is_vector(inst->type) || holding.form == FORM_WRAPPED || type_bits(inst->type) % 8;
+    if (holding.form == FORM_REGISTER && total_bits(inst->type) == 8) cannot_legalize(b, inst);
+    return !is_vector(inst->type) || holding.form != FORM_PARTS || type_bits(inst->type) % 8;
 }
 
 Value legalize_load(Builder *b, const Inst *inst) {

@@ -33,6 +33,8 @@ struct MInst {
     PhysReg phys[REGISTER_SLOTS];
 };
 
+typedef VECTOR(MInst) InstVector;
+
 static inline void clear_inst(MInst *inst, unsigned op) {
     memset(inst, 0, offsetof(MInst, phys));
     memset(inst->phys, NO_REGISTER, sizeof inst->phys);

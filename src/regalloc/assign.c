@@ -15,7 +15,7 @@ RegSet lost_in_calls(const Webs *w, const Web *web) {
 RegSet free_registers(const Webs *w, const Web *web, const RangeVector *ranges, RegSet candidates) {
     if (meets_any(w->calls, ranges)) candidates &= ~lost_in_calls(w, web);
     for (RegSet left = candidates; left; left &= left - 1)
-        if (meets_any(w->busy[lowest_bit(left)], ranges)) candidates &= ~(left & -left);
+        if (is_busy(w, lowest_bit(left), units_in(w, web), ranges)) candidates &= ~(left & -left);
     return candidates;
 }
 
@@ -42,7 +42,8 @@ static inline Mention *covered_mention(const Webs *w, const Piece *piece, uint32
 
 PieceId new_piece(Webs *w, WebId id, int kind, RangeVector ranges, uint32_t first_mention, uint32_t end_mention) {
     Web *web = web_at(w, id);
-    Piece piece = {ranges, id, web->pieces, first_mention, end_mention, 0, kind, NO_REGISTER, false};
+    Piece piece = {ranges, id, web->pieces, first_mention, end_mention, 0, kind, NO_REGISTER, (uint8_t)units_in(w, web),
+                   false};
     uint32_t length = LENGTH_BIAS;
     FOR_EACH(range, ranges) length += range->end - range->start;
     FOR_COVERED(m, w, &piece)
@@ -55,10 +56,12 @@ PieceId new_piece(Webs *w, WebId id, int kind, RangeVector ranges, uint32_t firs
 static void assign(Webs *w, PieceId id, PhysReg reg) {
     Piece *piece = piece_at(w, id);
     piece->reg = reg;
-    w->cheap |= REG_BIT(reg);
+    w->cheap |= low_mask(piece->units) << reg;
     FOR_EACH(range, piece->ranges) {
-        fill_range(w->busy[reg], *range);
-        w->starts[reg][range->start / 64] |= (uint64_t)1 << range->start % 64;
+        for (unsigned unit = reg; unit < reg + piece->units; unit++) {
+            fill_range(w->busy[unit], *range);
+            w->starts[unit][range->start / 64] |= (uint64_t)1 << range->start % 64;
+        }
         PUSH(w->arena, w->start_list, (Start){id, w->first_starts[range->start]});
         w->first_starts[range->start] = w->start_list.count - 1;
     }
@@ -68,8 +71,10 @@ static void assign(Webs *w, PieceId id, PhysReg reg) {
 static void evict(Webs *w, PieceId id) {
     Piece *piece = piece_at(w, id);
     FOR_EACH(range, piece->ranges) {
-        FOR_WORDS(word, *range) w->busy[piece->reg][word] &= ~word_part(*range, word);
-        w->starts[piece->reg][range->start / 64] &= ~((uint64_t)1 << range->start % 64);
+        for (unsigned unit = piece->reg; unit < piece->reg + piece->units; unit++) {
+            FOR_WORDS(word, *range) w->busy[unit][word] &= ~word_part(*range, word);
+            w->starts[unit][range->start / 64] &= ~((uint64_t)1 << range->start % 64);
+        }
     }
     FOR_COVERED(m, w, piece) m->piece = 0;
     piece->reg = NO_REGISTER;
@@ -84,7 +89,9 @@ typedef struct Victims {
 
 static bool add_victim(const Webs *w, Victims *victims, PhysReg reg, uint32_t start, float limit) {
     uint32_t entry = w->first_starts[start];
-    while (piece_at(w, w->start_list.items[entry].piece)->reg != reg) entry = w->start_list.items[entry].next;
+    for (const Piece *piece;
+         piece = piece_at(w, w->start_list.items[entry].piece), (unsigned)(reg - piece->reg) >= piece->units;)
+        entry = w->start_list.items[entry].next;
     PieceId id = w->start_list.items[entry].piece;
     for (unsigned i = 0; i < victims->count; i++)
         if (victims->pieces[i] == id) return true;
@@ -96,8 +103,7 @@ static bool add_victim(const Webs *w, Victims *victims, PhysReg reg, uint32_t st
 
 /* False where one of them weighs `limit` or more, or there are too many. */
 static bool list_victims(const Webs *w, const Piece *piece, PhysReg reg, float limit, Victims *victims) {
-    victims->count = 0;
-    victims->heaviest = 0;
+
     if (meets_any(w->fixed[reg], &piece->ranges)) return false;
     FOR_EACH(range, piece->ranges) {
         if (w->busy[reg][range->start / 64] >> range->start % 64 & 1) {
@@ -136,18 +142,33 @@ static PhysReg best_hint(const Webs *w, const Piece *piece, RegSet candidates) {
     PhysReg best = NO_REGISTER;
     for (; hinted; hinted &= hinted - 1) {
         PhysReg reg = (PhysReg)lowest_bit(hinted);
-        if ((best == NO_REGISTER || saved[reg] > saved[best]) && !meets_any(w->busy[reg], &piece->ranges)) best = reg;
+        if ((best == NO_REGISTER || saved[reg] > saved[best]) && !is_busy(w, reg, piece->units, &piece->ranges))
+            best = reg;
     }
     return best;
+}
+
+/* Where instructions are scheduled, a register that was just in use would keep them in their order. */
+static PhysReg first_rested(const Webs *w, const Piece *piece, RegSet candidates) {
+    enum { REST = 3 * POSITIONS };
+    uint32_t start = piece->ranges.items[0].start, label = span_at(w, start)->first * POSITIONS;
+    RangeVector before = {&(Range){MAX(start, label + REST) - REST, start + 1}, 1, 1};
+    for (RegSet left = candidates; left; left &= left - 1)
+        if (!is_busy(w, lowest_bit(left), piece->units, &before) &&
+            !is_busy(w, lowest_bit(left), piece->units, &piece->ranges))
+            return (PhysReg)lowest_bit(left);
+    return NO_REGISTER;
 }
 
 /* One that needs no saving, or is saved already, goes before one that would be. */
 static PhysReg first_free(const Webs *w, const Piece *piece, RegSet candidates) {
     RegSet unsaved = w->code->target->call_clobbers, preferred = w->code->target->seldom_fixed;
     const RegSet tiers[] = {unsaved & preferred, unsaved & ~preferred, w->cheap & ~unsaved, ~w->cheap & ~unsaved};
+    PhysReg rested = w->code->target->packets ? first_rested(w, piece, candidates & unsaved) : NO_REGISTER;
+    if (rested != NO_REGISTER) return rested;
     for (size_t tier = 0; tier < COUNT_OF(tiers); tier++)
         for (RegSet left = candidates & tiers[tier]; left; left &= left - 1)
-            if (!meets_any(w->busy[lowest_bit(left)], &piece->ranges)) return (PhysReg)lowest_bit(left);
+            if (!is_busy(w, lowest_bit(left), piece->units, &piece->ranges)) return (PhysReg)lowest_bit(left);
     return NO_REGISTER;
 }
 
@@ -164,7 +185,11 @@ bool assign_or_evict(Webs *w, PieceId id, RegSet candidates) {
     for (RegSet left = reg == NO_REGISTER && (w->budget || piece->kind == ESSENTIAL) ? candidates : 0; left;
          left &= left - 1) {
         w->budget -= MIN(w->budget, piece->ranges.count);
-        if (!list_victims(w, piece, (PhysReg)lowest_bit(left), best.heaviest, &tried)) continue;
+        tried.count = 0;
+        tried.heaviest = 0;
+        if (!list_victims(w, piece, (PhysReg)lowest_bit(left), best.heaviest, &tried) ||
+            (piece->units > 1 && !list_victims(w, piece, (PhysReg)lowest_bit(left) + 1, best.heaviest, &tried)))
+            continue;
         best = tried;
         reg = (PhysReg)lowest_bit(left);
     }
@@ -234,7 +259,10 @@ bool allocate_well(MachineFunction *code) {
     const Target *target = code->target;
     Webs w = {.code = code, .arena = code->arena, .budget = WORK_PER_INSTRUCTION * ((uint64_t)code->count + 1000)};
     RegSet in_use = 0;
-    for (Reg reg = 0; reg < code->classes.count; reg++) in_use |= target->classes[code->classes.items[reg]].registers;
+    for (Reg reg = 0; reg < code->classes.count; reg++) {
+        const RegClass *class = &target->classes[code->classes.items[reg]];
+        in_use |= class->registers | class->registers << (class->units > 1);
+    }
     w.allocatable = in_use & ~target->reserved_registers(code->function);
     w.cheap = ~target->preserved_registers(code->function);
     if (!build_webs(&w)) return false;

@@ -213,6 +213,13 @@ static void block_register(Webs *w, PhysReg reg, uint32_t start, uint32_t end) {
     if (w->fixed[reg]) fill_range(w->fixed[reg], (Range){start, end});
 }
 
+static void block_operand(Scan *s, const Operand *operand, uint32_t start, uint32_t end) {
+    const MachineFunction *code = s->w->code;
+    block_register(s->w, *operand->phys = operand->fixed, start, end);
+    if (code->target->classes[code->classes.items[*operand->reg]].units > 1)
+        block_register(s->w, operand->fixed + 1, start, end);
+}
+
 /* A source that dies here can give the result its register; best of all, one that shares a phi or a fixed register with
  * it. */
 static int fitness_for_tie(const Scan *s, Reg source, Reg result) {
@@ -257,7 +264,7 @@ static void scan_results(Scan *s, uint32_t at, const Operand *operands, unsigned
             unsigned tied = inst->op == M_COPY ? 1 : operand->tied;
             uint32_t end = s->facts[*operand->reg].open_end,
                      start = base + (operand->role == ROLE_EARLY_DEF || tied != NOT_TIED ? AT_USE : AT_DEF);
-            if (is_fixed) block_register(s->w, *operand->phys = operand->fixed, start, base + POSITIONS);
+            if (is_fixed) block_operand(s, operand, start, base + POSITIONS);
             if (is_fixed && !end) continue;
             if (is_fixed) start = base + POSITIONS;
             close_range(s, *operand->reg, start, end ? end : base + POSITIONS);
@@ -282,8 +289,7 @@ static void scan_sources(Scan *s, uint32_t at, const Operand *operands, unsigned
         for (const Operand *operand = operands; operand < operands + count; operand++) {
             if (operand->role != ROLE_USE || (operand->fixed != NO_REGISTER || defs[operand->slot]) != is_moved)
                 continue;
-            if (operand->fixed != NO_REGISTER)
-                block_register(s->w, *operand->phys = operand->fixed, base + AT_USE, base + AT_CLOBBER);
+            if (operand->fixed != NO_REGISTER) block_operand(s, operand, base + AT_USE, base + AT_CLOBBER);
             uint32_t position = base + (is_moved ? AT_GAP : AT_USE), partner = defs[operand->slot];
             open_range(s, *operand->reg, position + 1);
             add_mention(s, operand, at, position,

@@ -28,6 +28,10 @@ static unsigned spill_size(const Webs *w, WebId id) {
     return w->code->target->classes[web_at(w, id)->class].spill_size;
 }
 
+static RegSet units_for(const Webs *w, WebId id, PhysReg reg) {
+    return reg == NO_REGISTER ? 0 : units_of(w->code, web_at(w, id)->class, reg);
+}
+
 static SlotId slot_of(Rewriter *r, WebId id) {
     Webs *w = r->w;
     Web *web = web_at(w, id);
@@ -181,14 +185,15 @@ static void copy_through_register(Rewriter *r, uint32_t position, Move move) {
     Edit borrow = {.position = position, .class = from->class, .to = NO_REGISTER, .from = reg};
     const RegClass *classes = w->code->target->classes;
     for (uint32_t left = w->code->used_classes; left; left &= left - 1)
-        if (classes[lowest_bit(left)].registers >> reg & 1) borrow.class = (uint8_t)lowest_bit(left);
+        if (classes[lowest_bit(left)].registers >> reg & 1 && classes[lowest_bit(left)].units == units_in(w, from))
+            borrow.class = (uint8_t)lowest_bit(left);
     if (!free)
         borrow.slot = add_slot(w->code->function, classes[borrow.class].spill_size,
                                spill_alignment(w->code, borrow.class), SLOT_PLAIN);
     if (!free) PUSH(w->arena, w->code->edits, borrow);
     add_edit(r, position, (Move){move.from_web, move.from_web, 0, reg, NO_REGISTER});
     add_edit(r, position, (Move){move.to_web, move.from_web, 0, NO_REGISTER, reg});
-    w->code->written |= REG_BIT(reg);
+    w->code->written |= units_for(w, move.from_web, reg);
     borrow.to = reg;
     borrow.from = NO_REGISTER;
     if (!free) PUSH(w->arena, w->code->edits, borrow);
@@ -202,7 +207,7 @@ static void order_moves(Rewriter *r, uint32_t position, uint32_t first) {
     RegSet named = 0;
     for (uint32_t at = first; at; at = r->moves.items[at].next) {
         Move move = r->moves.items[at];
-        named |= (move.to == NO_REGISTER ? 0 : REG_BIT(move.to)) | (move.from == NO_REGISTER ? 0 : REG_BIT(move.from));
+        named |= units_for(r->w, move.to_web, move.to) | units_for(r->w, move.from_web, move.from);
         if (move.to == NO_REGISTER)
             (move.from == NO_REGISTER ? copy_through_register : add_edit)(r, position, move);
         else
@@ -210,21 +215,22 @@ static void order_moves(Rewriter *r, uint32_t position, uint32_t first) {
     }
     while (copy_count) {
         RegSet read = 0;
-        for (unsigned i = 0; i < copy_count; i++) read |= REG_BIT(copies[i].from);
+        for (unsigned i = 0; i < copy_count; i++) read |= units_for(r->w, copies[i].from_web, copies[i].from);
         unsigned ready = copy_count - 1;
-        while (ready && read >> copies[ready].to & 1) ready--;
+        while (ready && read & units_for(r->w, copies[ready].to_web, copies[ready].to)) ready--;
         Move move = copies[ready];
         copies[ready] = copies[--copy_count];
-        if (!(read >> move.to & 1)) {
+        if (!(read & units_for(r->w, move.to_web, move.to))) {
             add_edit(r, position, move);
             continue;
         }
-        RegSet spare = spare_registers(r->w, web_at(r->w, move.from_web), position) & ~named;
+        RegSet spare = spare_registers(r->w, web_at(r->w, move.from_web), position) & ~named &
+                       ~named >> (units_in(r->w, web_at(r->w, move.from_web)) - 1);
         if (spare) {
             add_edit(r, position, (Move){move.from_web, move.from_web, 0, (PhysReg)lowest_bit(spare), move.from});
             move.from = (PhysReg)lowest_bit(spare);
-            named |= REG_BIT(move.from);
-            r->w->code->written |= REG_BIT(move.from);
+            named |= units_for(r->w, move.from_web, move.from);
+            r->w->code->written |= named;
             copies[copy_count++] = copies[0];
             copies[0] = move;
             continue;
@@ -242,8 +248,7 @@ void rewrite_code(Webs *w) {
     RESERVE(w->arena, r.moves, w->code->count / 2 + 8);
     RESERVE(w->arena, w->code->edits, w->code->count / 2 + 8);
     PUSH(w->arena, r.moves, (Move){0});
-    FOR_EACH(piece, w->pieces)
-        if (piece->reg != NO_REGISTER) w->code->written |= REG_BIT(piece->reg);
+    FOR_EACH(piece, w->pieces) w->code->written |= units_for(w, piece->web, piece->reg);
     SegmentVector segments = {0};
     for (WebId id = 1; id < w->webs.count; id++)
         if (web_at(w, id)->pieces && (piece_at(w, web_at(w, id)->pieces)->kind != WHOLE ||

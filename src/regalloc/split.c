@@ -89,14 +89,25 @@ static void list_visits(Splitter *s, uint32_t most) {
     }
 }
 
-/* From the first to the last position in the block at which the web could not have the register. */
-static Range find_obstacles(const Splitter *s, const Visit *visit, const uint64_t *busy, const uint64_t *calls) {
+/* Where the web cannot have a register: its first and last unit are busy, or a call spoils it. */
+typedef struct Barred {
+    const uint64_t *first, *last, *calls;
+} Barred;
+
+static Barred barred_from(const Splitter *s, unsigned reg) {
+    const Webs *w = s->w;
+    return (Barred){w->busy[reg], w->busy[reg + units_in(w, s->web) - 1],
+                    lost_in_calls(w, s->web) >> reg & 1 ? w->calls : w->busy[reg]};
+}
+
+/* From the first to the last such position in the block. */
+static Range find_obstacles(const Splitter *s, const Visit *visit, const Barred *barred) {
     Range found = visit->taken, whole = {visit->span->first * POSITIONS, visit->span->end * POSITIONS};
     for (uint32_t at = visit->first_range; at < s->web->ranges.count && s->web->ranges.items[at].start < whole.end;
          at++) {
         Range live = {MAX(s->web->ranges.items[at].start, whole.start), MIN(s->web->ranges.items[at].end, whole.end)};
         FOR_WORDS(word, live) {
-            uint64_t bits = (busy[word] | calls[word]) & word_part(live, word);
+            uint64_t bits = (barred->first[word] | barred->last[word] | barred->calls[word]) & word_part(live, word);
             if (bits)
                 found = (Range){MIN(found.start, word * 64 + lowest_bit(bits)),
                                 MAX(found.end, word * 64 + floor_log2(bits) + 1)};
@@ -214,8 +225,8 @@ static RangeVector ranges_of_region(const Splitter *s) {
     return ranges;
 }
 
-/* Tries a region that avoids what the two sets hold. Returns whether it got one of the registers. */
-static bool try_region(Splitter *s, const uint64_t *busy, const uint64_t *calls, RegSet registers) {
+/* Tries a region that avoids what is barred. Returns whether it got one of the registers. */
+static bool try_region(Splitter *s, Barred barred, RegSet registers) {
     Webs *w = s->w;
     w->budget -= MIN(w->budget, 4 * (uint64_t)s->count);
     w->border_stamp++;
@@ -228,7 +239,7 @@ static bool try_region(Splitter *s, const uint64_t *busy, const uint64_t *calls,
                 (Border){.stamp = w->border_stamp, .is_in_register = true, .meets_unwinder = border->meets_unwinder};
             PUSH(w->arena, s->borders, visit->span->border[side]);
         }
-        weigh_visit(s, visit, find_obstacles(s, visit, busy, calls));
+        weigh_visit(s, visit, find_obstacles(s, visit, &barred));
     }
     shrink_region(s);
     return drop_islands(s) > 0 &&
@@ -239,14 +250,14 @@ static bool try_region(Splitter *s, const uint64_t *busy, const uint64_t *calls,
 static PhysReg most_promising(const Splitter *s) {
     float scores[REGISTER_UNITS] = {0};
     const Webs *w = s->w;
-    RegSet lost = lost_in_calls(w, s->web),
-           candidates = s->web->allowed & (w->cheap | (s->web->uses > 4 ? ~(RegSet)0 : 0));
+    RegSet candidates = s->web->allowed & (w->cheap | (s->web->uses > 4 ? ~(RegSet)0 : 0));
+    Barred barred[REGISTER_UNITS];
+    for (RegSet left = candidates; left; left &= left - 1) barred[lowest_bit(left)] = barred_from(s, lowest_bit(left));
     for (const Visit *visit = s->visits; visit < s->visits + s->count; visit++) {
         if (visit->first_mention == visit->end_mention || visit->taken.end) continue;
         for (RegSet left = candidates; left; left &= left - 1) {
             unsigned reg = lowest_bit(left);
-            if (!find_obstacles(s, visit, w->busy[reg], lost >> reg & 1 ? w->calls : w->busy[reg]).end)
-                scores[reg] += visit->span->frequency;
+            if (!find_obstacles(s, visit, &barred[reg]).end) scores[reg] += visit->span->frequency;
         }
     }
     PhysReg best = NO_REGISTER;
@@ -271,11 +282,11 @@ void split_into_regions(Webs *w, WebId id) {
     for (int round = 0; round < MOST_REGIONS; round++) {
         for (Visit *visit = s.visits; (round || web->splits > 1) && visit < s.visits + s.count; visit++)
             note_own_pieces(&s, visit, (Range){visit->span->first * POSITIONS, visit->span->end * POSITIONS});
-        if (!round && meets_any(w->calls, &web->ranges) && try_region(&s, w->calls, w->calls, web->allowed)) return;
-        PhysReg reg = most_promising(&s);
-        if (reg == NO_REGISTER ||
-            !try_region(&s, w->busy[reg], lost_in_calls(w, web) >> reg & 1 ? w->calls : w->busy[reg], REG_BIT(reg)))
+        if (!round && meets_any(w->calls, &web->ranges) &&
+            try_region(&s, (Barred){w->calls, w->calls, w->calls}, web->allowed))
             return;
+        PhysReg reg = most_promising(&s);
+        if (reg == NO_REGISTER || !try_region(&s, barred_from(&s, reg), REG_BIT(reg))) return;
     }
 }
 

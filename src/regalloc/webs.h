@@ -59,6 +59,7 @@ typedef struct Piece {
     float weight;
     enum { WHOLE, REGION, LOCAL, ESSENTIAL } kind;
     PhysReg reg; /* NO_REGISTER once evicted */
+    uint8_t units;
     bool is_dirty;
 } Piece;
 
@@ -107,6 +108,7 @@ typedef struct Webs {
 
 static inline Web *web_at(const Webs *w, WebId id) { return &w->webs.items[id]; }
 static inline Piece *piece_at(const Webs *w, PieceId id) { return &w->pieces.items[id]; }
+static inline unsigned units_in(const Webs *w, const Web *web) { return w->code->target->classes[web->class].units; }
 static inline Mention *mention_of(const Webs *w, const Web *web, uint32_t index) {
     return &w->mentions[web->mentions[index]];
 }
@@ -156,6 +158,11 @@ static inline bool meets_any(const uint64_t *bitmap, const RangeVector *ranges) 
     FOR_EACH(range, *ranges)
         if (meets(bitmap, *range)) return true;
     return false;
+}
+
+/* For a register of one or two units. */
+static inline bool is_busy(const Webs *w, unsigned reg, unsigned units, const RangeVector *ranges) {
+    return meets_any(w->busy[reg], ranges) || (UNLIKELY(units > 1) && meets_any(w->busy[reg + 1], ranges));
 }
 
 static inline void fill_range(Bitmap bitmap, Range range) {

@@ -121,6 +121,7 @@ static void select_terminator(Selector *s, const Block *block, BlockId next) {
             return;
         break;
     case OP_BRANCH:
+    case OP_REPEAT:
         if (successors[1] != next) select_jump(s, successors[1]);
         s->taken = label_ref(s->function->id, successors[0]);
         break;

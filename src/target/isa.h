@@ -24,6 +24,7 @@ typedef struct OperandKind {
     uint16_t bits;
     uint8_t place; /* the target's: where an immediate's field starts */
     bool is_condition;
+    bool is_pair; /* a register of two units */
 } OperandKind;
 
 /* A register operand has the slot of its position. An address takes the last two slots. */
@@ -51,8 +52,11 @@ typedef enum InstrTrait {
     INSTR_BRANCH = 1 << 7, /* to the label in `ref`; its size depends on the distance */
     INSTR_ENDS = 1 << 8,   /* control never reaches the next instruction */
     INSTR_CALLS = 1 << 9,
-    INSTR_LEAVES = 1 << 10, /* leaves the function, so the epilogue goes before it */
-    INSTR_PSEUDO = 1 << 11, /* is expanded, and has no encoding or syntax of its own */
+    INSTR_LEAVES = 1 << 10,      /* leaves the function, so the epilogue goes before it */
+    INSTR_PSEUDO = 1 << 11,      /* is expanded, and has no encoding or syntax of its own */
+    INSTR_COPIES = 1 << 12,      /* its result is the unit of its source that the immediate says */
+    INSTR_STARTS_LOOP = 1 << 13, /* gets the label of the branch that has the same first immediate, and */
+    INSTR_ENDS_LOOP = 1 << 14,   /* this trait */
 } InstrTrait;
 
 typedef struct InstrInfo {
@@ -60,6 +64,7 @@ typedef struct InstrInfo {
     uint8_t uses, defs; /* sets of register slots */
     uint16_t upgrade;   /* the instruction to prefer where the CPU has it, or 0 */
     uint8_t operand_count;
+    uint8_t pairs; /* the register slots that hold two units */
     OperandInfo operands[MAX_OPERANDS];
     uint32_t name, syntax; /* offsets into the strings; in a syntax, byte n stands for operand n - 1 */
     uint64_t needs;        /* CPU features */

@@ -1,10 +1,11 @@
 #include "target/target.h"
 
-extern const Target x86_target, x86_narrow_target, a64_target;
+extern const Target x86_target, x86_narrow_target, a64_target, hex_target;
 
 static const Target *const targets[] = {
     &x86_target,
     &a64_target,
+    &hex_target,
 #ifdef LATHE_TEST_TARGET
     &x86_narrow_target,
 #endif

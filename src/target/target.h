@@ -10,6 +10,7 @@ typedef struct Selector Selector;
 typedef struct Emitter Emitter;
 typedef struct Assembler Assembler;
 typedef struct Peephole Peephole;
+typedef struct PacketModel PacketModel;
 
 /* Class 0 means that no register holds the type. */
 typedef struct RegClass {
@@ -40,6 +41,7 @@ typedef struct Target {
     const RegClass *classes;
     DataLayout layout;
     uint16_t elf_machine;
+    uint32_t (*elf_flags)(FeatureSet features); /* may be null */
     uint8_t stack_alignment, function_alignment;
     PhysReg stack_pointer;
 
@@ -54,6 +56,8 @@ typedef struct Target {
     /* Offered what is not legal, on any types, before the generic actions. */
     bool (*lower)(Builder *b, const Inst *inst, Value *result);
     Type long_double;
+    bool has_small_data;
+    bool needs_alignment; /* a misaligned access faults */
 
     /* Calls. The two `place` functions fill in registers and offsets; the second says whether the results fit. */
     void (*place_arguments)(const Function *function, Signature *signature);
@@ -80,6 +84,7 @@ typedef struct Target {
     bool (*is_cheap_operand)(const Function *function, const Inst *user, unsigned position);
     bool (*folds_index)(unsigned shift, bool has_offset, unsigned size);
     bool chains_comparisons; /* one branch can test two */
+    bool counts_loops;       /* it has rules for OP_COUNT_ROUNDS and OP_REPEAT */
     uint8_t loop_alignment;
 
     /* Selection. */
@@ -102,12 +107,17 @@ typedef struct Target {
     void (*improve)(Peephole *peephole);
     bool branches_reach_symbols; /* a conditional one can be a tail call */
     uint32_t classes_to_clear; /* where a function uses one of these, something must run before each call and return */
-    /* False where the instruction is not a conditional branch. */
+    /* Makes an instruction run only where the branch is taken, or only where it is not. May be null. */
+    bool (*predicate)(MInst *inst, const MInst *branch, bool is_taken);
+    const PacketModel *packets; /* null where instructions issue one by one */
+    /* False where the instruction is no branch that has an opposite. */
     bool (*invert_branch)(MInst *inst);
 
     /* Encoding. A branch comes in sizes, numbered from the shortest. */
     void (*encode)(Emitter *emitter, const MInst *inst);
     bool (*can_encode)(const MInst *inst); /* whether its registers, numbers and address are within the row's reach */
+    /* For a target that instead sizes each branch beforehand: at most how much an instruction becomes. */
+    unsigned (*most_bytes)(const MInst *inst);
     unsigned (*branch_bytes)(unsigned opcode, unsigned size);
     bool (*branch_reaches)(unsigned opcode, unsigned size, int64_t distance); /* from its start */
     void (*encode_branch)(uint8_t *out, unsigned opcode, int64_t imm, unsigned size, int64_t distance);

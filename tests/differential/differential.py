@@ -29,6 +29,7 @@ class Target:
     runner: tuple[str, ...]
     floats: str
     conventions: str
+    cpu: str = ""
 
 
 TARGETS = {
@@ -44,7 +45,17 @@ TARGETS = {
         "fp128",
         "preserve_mostcc preserve_allcc",
     ),
+    "hexagon": Target(
+        "hexagon-unknown-linux-musl",
+        ("qemu-hexagon", "-cpu", "v67"),
+        "",
+        "coldcc",
+        "hexagonv67",
+    ),
 }
+# What tests/freestanding has no functions for.
+NEEDS_LIBRARY = """fdiv frem sqrt floor ceil ftrunc rint nearbyint round roundeven fma ldexp frexp minnum maxnum
+    minimumnum maximumnum vector.reduce.fmin vector.reduce.fmax""".split()
 
 
 class Failure(Exception):
@@ -67,19 +78,17 @@ class Batch:
     """Builds and runs cases in a folder of its own."""
 
     def __init__(self, options: argparse.Namespace, folder: Path) -> None:
-        self.options, self.folder, self.target = (
-            options,
-            folder,
-            TARGETS[options.target],
-        )
+        self.options, self.folder = options, folder
+        self.target = TARGETS[options.target]
+        self.oracle = Batch(options.oracle, folder) if options.oracle else self
         self.common = [
             f"-mtriple={self.target.triple}",
+            f"-mcpu={options.mcpu or self.target.cpu}",
             f"-mattr={options.mattr}",
             "-filetype=obj",
             "-relocation-model=pic",
         ]
         self.lathe = [*shlex.split(options.lathe), "-verify-machineinstrs"]
-        self.clang = ["clang-22", f"--target={self.target.triple}", "-w"]
 
     def results(
         self, cases: list[Case], caller: list[str], callee: list[str]
@@ -103,12 +112,11 @@ class Batch:
             run([*compiler, *self.common, source, "-o", objects[-1]])
         run(
             [
-                *self.clang,
+                *self.options.clang,
                 "-fuse-ld=lld",
                 "-static",
                 *objects,
-                "-lm",
-                "-latomic",
+                *([] if self.options.target == "hexagon" else ["-lm", "-latomic"]),
                 "-o",
                 self.folder / "program",
             ]
@@ -133,7 +141,7 @@ class Batch:
         mixed = [(optimizing, llc), (llc, optimizing)][: 1 + has_calls]
         blame = "skipped"
         try:
-            expected = self.results(cases, llc, llc)
+            expected = self.oracle.results(cases, llc, llc)
             blame = "failed"
             pairs = (
                 [(self.lathe, llc), (llc, self.lathe)]
@@ -175,20 +183,30 @@ class Batch:
         self, case: Case, expected: list[int], pairs: list[tuple[list[str], list[str]]]
     ) -> bool:
         try:
-            return all(self.results([case], *pair) == [expected] for pair in pairs)
+            return all(self.oracle.results([case], *pair) == [expected] for pair in pairs)
         except Failure:
             return False
+
+
+def is_freestanding(options: argparse.Namespace) -> bool:
+    return options.target == "hexagon" and not options.sysroot
 
 
 def generators(options: argparse.Namespace) -> dict[str, Generator]:
     if options.kind == "calls":
         return call_generators(TARGETS[options.target].conventions.split())
+    if options.target == "hexagon":
+        lacking = NEEDS_LIBRARY if is_freestanding(options) else ["roundeven"]
+        return {name: made for name, made in GENERATORS.items() if name not in lacking}
     return intrinsic_generators() if options.kind == "x86-intrinsics" else GENERATORS
 
 
 def make_case(options: argparse.Namespace, seed: str) -> Case:
     target, name = TARGETS[options.target], seed.rpartition("-")[0]
-    case = Case(seed, ["half", "bfloat", "float", "double", *target.floats.split()])
+    halves = [] if is_freestanding(options) else ["half", "bfloat"]
+    if options.target == "hexagon" and options.kind == "calls":
+        halves = halves[:1]  # the ABI has no bfloat
+    case = Case(seed, [*halves, "float", "double", *target.floats.split()])
     generators(options)[name](case, name)
     return case
 
@@ -204,6 +222,8 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("lathe", help="the command to test")
     parser.add_argument("--target", choices=TARGETS, default="x86_64")
+    parser.add_argument("--sysroot", help="for Hexagon, one from bench/hexagon-sysroot in place of tests/freestanding")
+    parser.add_argument("--mcpu", help="the CPU, for both compilers")
     parser.add_argument("--mattr", default="", help="CPU features, for both compilers")
     parser.add_argument(
         "--kind",
@@ -219,6 +239,23 @@ def parse_arguments() -> argparse.Namespace:
         "--show", metavar="NAME-SEED", help="print that case's IR, and stop"
     )
     return parser.parse_args()
+
+
+def prepare(options: argparse.Namespace, folder: Path) -> None:
+    """Builds what every program links. llc gets many operations wrong for Hexagon, so there the host's results count."""
+    options.oracle = None
+    options.clang = ["clang-22", f"--target={TARGETS[options.target].triple}", "-w"]
+    if is_freestanding(options):
+        run([HERE.parent / "freestanding/build", folder])
+    if options.target == "hexagon":
+        options.clang.append(f"--config={options.sysroot or folder}/clang.cfg")
+    if options.target == "hexagon" and options.kind == "operations":
+        options.oracle = argparse.Namespace(target="x86_64", mcpu="", mattr="", lathe="")
+        prepare(options.oracle, folder)
+    options.support = []
+    for source in ("harness.c", "bfloat.ll"):
+        options.support.append(folder / f"{options.target}-{source}.o")
+        run([*options.clang, "-O1", "-c", HERE / source, "-o", options.support[-1]])
 
 
 def main() -> bool:
@@ -242,20 +279,7 @@ def main() -> bool:
     with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(
         os.cpu_count()
     ) as pool:
-        options.support = [Path(folder, "harness.o"), Path(folder, "bfloat.o")]
-        for source, output in zip(["harness.c", "bfloat.ll"], options.support):
-            run(
-                [
-                    "clang-22",
-                    f"--target={TARGETS[options.target].triple}",
-                    "-w",
-                    "-O1",
-                    "-c",
-                    HERE / source,
-                    "-o",
-                    output,
-                ]
-            )
+        prepare(options, Path(folder))
         verdicts = [
             verdict
             for found in pool.map(check_seeds, [options] * len(batches), batches)

@@ -287,7 +287,8 @@ def exponents(c: Case, op: str) -> None:
 @generates("fpext fptrunc")
 def resize_float(c: Case, op: str) -> None:
     wide = c.float_type()
-    wide = wide if wide.bits > 16 else Type("float", wide.lanes)
+    narrowest = Type(c.floats[0]).bits
+    wide = wide if wide.bits > narrowest else Type(c.floats[c.floats.index("float") + (narrowest == 32)], wide.lanes)
     names = [
         name
         for name in c.floats

@@ -18,6 +18,7 @@ typedef enum Flag {
     FLAG_FUNCTION_SECTIONS,
     FLAG_DATA_SECTIONS,
     FLAG_TRAP_UNREACHABLE,
+    FLAG_SMALL_DATA,
     FLAG_ASSEMBLER,
     FLAG_NO_INTEGRATED_AS,
     FLAG_VERIFY,
@@ -49,6 +50,7 @@ static const struct {
     {"function-sections", NULL, "give each function its own section"},
     {"data-sections", NULL, "give each variable its own section"},
     {"trap-unreachable", NULL, "make 'unreachable' trap, where it otherwise takes no code"},
+    {"hexagon-small-data-threshold", "N", "in static code, address variables of up to N bytes from GP (default: 0)"},
     {"system-assembler", "PROGRAM", "for assembly beyond lathe's own; 'none' makes that an error (default: GNU as)"},
     {"no-integrated-as", NULL, "make every object with the system's assembler"},
     {"verify-machineinstrs", NULL, "check the IR, the machine code and the allocation after each pass"},
@@ -123,6 +125,11 @@ static void apply_flag(Arena *arena, CommandLine *line, Flag flag, const char *v
         if (!text_to_number(text_of(value), 10, &number) || !number)
             fail(arena->trap, "-j needs a number of threads, from 1 up");
         options->threads = (unsigned)MIN(number, UINT16_MAX);
+        break;
+    case FLAG_SMALL_DATA:
+        if (!text_to_number(text_of(value), 10, &number))
+            fail(arena->trap, "-%s needs a number of bytes", flags[flag].name);
+        options->small_data_size = (unsigned)MIN(number, UINT16_MAX);
         break;
     case FLAG_FILETYPE: options->output = (OutputKind)choice; break;
     case FLAG_TRIPLE: options->triple = *value ? value : NULL; break;

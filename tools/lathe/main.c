@@ -47,7 +47,8 @@ static void start(Run *run, int count, char **arguments) {
     const CommandLine *line = &run->line;
     run->line = parse_command_line(&run->arena, count, arguments);
     if (line->wants_help) print_help();
-    if (line->wants_version) puts("lathe " LATHE_VERSION "\nreads the IR of LLVM 15 to 22\ntargets: x86-64 aarch64");
+    if (line->wants_version)
+        puts("lathe " LATHE_VERSION "\nreads the IR of LLVM 15 to 22\ntargets: x86-64 aarch64 hexagon");
     if (line->wants_help || line->wants_version) return;
     if (line->always_uses_assembler && !line->assembler) fail(&run->trap, "-no-integrated-as needs a system assembler");
     run->uses_assembler =

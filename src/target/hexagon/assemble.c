@@ -1,0 +1,161 @@
+/* Reads one instruction, by matching its text against the syntax of each row, and gathers packets. */
+#include "emit/assembler.h"
+#include "target/hexagon/hexagon.h"
+
+#include <strings.h>
+
+typedef struct Match {
+    Assembler *a;
+    Text rest;
+    MInst inst;
+} Match;
+
+static bool accept(Match *m, Text token) {
+    m->rest = text_trim(m->rest);
+    if (m->rest.size < token.size || strncasecmp(m->rest.data, token.data, token.size) != 0) return false;
+    m->rest = text_after(m->rest, token.size);
+    return true;
+}
+
+static PhysReg take_register(Match *m) {
+    Text word = {(m->rest = text_trim(m->rest)).data, 0};
+    while (word.size < m->rest.size &&
+           (is_letter(word.data[word.size]) || is_digit(word.data[word.size]) || word.data[word.size] == '_'))
+        word.size++;
+    m->rest = text_after(m->rest, word.size);
+    return word.size <= 3 ? hex_find_register(lowercase(m->a->e->arena, word)) : NO_REGISTER;
+}
+
+static bool match_register(Match *m, const OperandKind *kind, PhysReg *reg) {
+    if (kind->style == STYLE_GUARD && hex_encodings[m->inst.op].N && accept(m, TEXT("!")))
+        m->inst.scale |= GUARD_IS_NEGATED;
+    *reg = take_register(m);
+    if (*reg == NO_REGISTER || (*reg >= P0) != (kind->class == CLASS_PREDICATE)) return false;
+    if (kind->is_pair) return --*reg % 2 == 0 && accept(m, arena_format(m->a->e->arena, ":%u", *reg));
+    if (kind->style == STYLE_GUARD && accept(m, TEXT(".new"))) m->inst.scale |= GUARD_IS_NEW;
+    return kind->style != STYLE_NEW || accept(m, TEXT(".new"));
+}
+
+/* Where `number` is null, a symbol must stand. */
+static bool match_value(Match *m, int64_t *number, bool may_be_named) {
+    LinkValue value = parse_asm_expression(m->a, &m->rest, NULL);
+    if (value.minus.kind || (value.plus.kind ? !may_be_named || !fits_signed(value.offset, 32) : !number)) return false;
+    if (value.plus.kind) {
+        m->inst.ref = value.plus;
+        m->inst.disp = (int32_t)value.offset;
+    } else {
+        *number = value.offset;
+    }
+    return true;
+}
+
+static bool accept_hashes(Match *m) { return accept(m, TEXT("##")) || accept(m, TEXT("#")); }
+
+static bool match_address(Match *m, const OperandKind *kind) {
+    const OperandKind word = {.class = CLASS_WORD};
+    bool is_absolute = kind->style == STYLE_ABSOLUTE + STYLE_EXTENSIBLE;
+    int64_t number = 0;
+    if (!is_absolute &&
+        (kind->style == STYLE_ABSOLUTE ? !accept(m, TEXT("gp")) : !match_register(m, &word, &m->inst.phys[BASE_SLOT])))
+        return false;
+    if (!is_absolute && !accept(m, TEXT("+"))) return true;
+    if (kind->style == STYLE_INDEXED) {
+        if (!match_register(m, &word, &m->inst.phys[INDEX_SLOT]) ||
+            (accept(m, TEXT("<<")) && (!accept_hashes(m) || !match_value(m, &number, false))))
+            return false;
+        m->inst.scale |= number & SHIFT_BITS;
+        return fits_unsigned(number, 2);
+    }
+    if (!accept_hashes(m) || !match_value(m, &number, kind->style & STYLE_ABSOLUTE)) return false;
+    m->inst.disp += (int32_t)number;
+    return fits_signed(number, 33);
+}
+
+static bool match_operand(Match *m, unsigned position) {
+    const OperandInfo *operand = &hex_instrs[m->inst.op].operands[position];
+    const OperandKind *kind = &hex_kinds[operand->kind];
+    int64_t number = 0;
+    switch (kind->category) {
+    case CATEGORY_REGISTER: return match_register(m, kind, &m->inst.phys[position]);
+    case CATEGORY_MEMORY: return match_address(m, kind);
+    case CATEGORY_LABEL:
+        if (accept(m, TEXT("##"))) m->inst.scale |= IS_FAR;
+        return take_register(&(Match){.a = m->a, .rest = m->rest}) == NO_REGISTER && match_value(m, NULL, true);
+    default:
+        if (!accept_hashes(m) || !match_value(m, &number, m->inst.op == HEX_A2_TFRSI)) return false;
+        set_immediate(&m->inst, operand, number);
+        return fits_signed(number, 33);
+    }
+}
+
+static bool match_row(Match *m) {
+    const InstrInfo *info = &hex_instrs[m->inst.op];
+    for (const char *c = isa_string(&hex_isa, info->syntax); *c; c++) {
+        if (*c == '^' && c[1] == ' ')
+            m->inst.scale |= !accept(m, TEXT(":nt")) && accept(m, TEXT(":t")) ? IS_LIKELY : 0;
+        else if (*c == '~' && c[1] == 'c')
+            m->inst.scale |= accept(m, TEXT("!")) ? GUARD_IS_NEGATED : 0;
+        else if (*c <= MAX_OPERANDS ? !match_operand(m, (unsigned)*c - 1) : *c != ' ' && !accept(m, (Text){c, 1}))
+            return false;
+    }
+    for (unsigned i = 0; i < info->operand_count; i++)
+        if (info->operands[i].tied != NOT_TIED) m->inst.phys[i] = m->inst.phys[info->operands[i].tied];
+    return !text_trim(m->rest).size && hex_can_encode(&m->inst);
+}
+
+/* A row that needs no extender goes before one that does. */
+static bool add_instruction(Assembler *a, Text text) {
+    MInst found = blank_inst(M_LABEL);
+    for (unsigned op = M_TARGET;
+         op < hex_isa.instr_count && (found.op == M_LABEL || (hex_words(&found) > 1 && !found.ref.kind)); op++) {
+        Match m = {a, text, blank_inst(op)};
+        if (!(hex_instrs[op].traits & INSTR_PSEUDO) && match_row(&m) &&
+            (found.op == M_LABEL || hex_words(&m.inst) == 1))
+            found = m.inst;
+    }
+    PUSH(a->e->arena, a->packet, found);
+    return found.op != M_LABEL;
+}
+
+/* What reads a value as new must have the instruction that makes it beside it. */
+static bool has_its_sources(const Packet *packet) {
+    RegSet written = 0;
+    for (unsigned i = 0; i < packet->count; i++) written |= packet->needs[i].writes;
+    for (const MInst *inst = packet->insts; inst < packet->insts + packet->count; inst++) {
+        for (unsigned i = 0; i < hex_instrs[inst->op].operand_count; i++) {
+            const OperandKind *kind = hex_kind(&hex_instrs[inst->op], i);
+            bool is_new = kind->category == CATEGORY_REGISTER &&
+                          (kind->style == STYLE_NEW || (kind->style == STYLE_GUARD && inst->scale & GUARD_IS_NEW));
+            if (is_new && !(written >> inst->phys[i] & 1)) return false;
+        }
+    }
+    return true;
+}
+
+static bool end_packet(Assembler *a) {
+    Packet packet = {0};
+    FOR_EACH(inst, a->packet)
+        if (!add_to_packet(&hex_packets, &packet, inst)) return false;
+    a->packet.count = 0;
+    a->is_in_packet = false;
+    if (!has_its_sources(&packet)) return false;
+    if (packet.count) emit_packet(a->e, &packet);
+    return true;
+}
+
+bool hex_assemble(Assembler *a, Text mnemonic, Text operands) {
+    (void)mnemonic;
+    (void)operands;
+    for (Match m = {.a = a, .rest = a->statement}; text_trim(m.rest).size;) {
+        a->is_in_packet |= accept(&m, TEXT("{"));
+        bool ends = text_contains(m.rest, "}");
+        Text text = text_trim(text_split(&m.rest, '}'));
+        if (text.size && !add_instruction(a, text)) return false;
+        if (ends && accept(&m, TEXT(":"))) {
+            if (!accept(&m, TEXT("endloop0"))) return false;
+            PUSH(a->e->arena, a->packet, blank_inst(HEX_END_LOOP));
+        }
+        if ((ends || !a->is_in_packet) && !end_packet(a)) return false;
+    }
+    return true;
+}

@@ -1,0 +1,250 @@
+/* Packets as words, with their extenders, and relocations. */
+#include "target/hexagon/hexagon.h"
+
+enum {
+    R_HEX_B22_PCREL = 1,
+    R_HEX_B15_PCREL,
+    R_HEX_B7_PCREL,
+    R_HEX_32 = 6,
+    R_HEX_16,
+    R_HEX_8,
+    R_HEX_GPREL16_0,
+    R_HEX_B9_PCREL = 15,
+    R_HEX_B32_PCREL_X,
+    R_HEX_32_6_X,
+    R_HEX_B22_PCREL_X,
+    R_HEX_B15_PCREL_X,
+    R_HEX_B9_PCREL_X = 21,
+    R_HEX_B7_PCREL_X,
+    R_HEX_16_X,
+    R_HEX_32_PCREL = 31,
+    R_HEX_GD_PLT_B22_PCREL = 49,
+    R_HEX_6_PCREL_X = 65,
+    R_HEX_GOT_32_6_X = 69,
+    R_HEX_GOT_11_X = 71,
+    R_HEX_GD_GOT_32_6_X = 75,
+    R_HEX_GD_GOT_16_X,
+    R_HEX_IE_32_6_X = 78,
+    R_HEX_IE_16_X,
+    R_HEX_IE_GOT_32_6_X,
+    R_HEX_IE_GOT_11_X = 82,
+    R_HEX_TPREL_32_6_X,
+    R_HEX_TPREL_16_X,
+    R_HEX_GD_PLT_B22_PCREL_X = 95,
+    R_HEX_GD_PLT_B32_PCREL_X,
+};
+
+enum { EXTENDER_FIELD = 0x0fff3fff, EXTENDED_BITS = 6, GOES_ON = 0x4000, ENDS_LOOP = 0x8000, ENDS_PACKET = 0xc000 };
+
+/* Fields that hold a distance in words, and what the same field is under an extender. */
+static const struct {
+    uint32_t field;
+    uint8_t bits, near, extended;
+} distances[] = {{0x01ff3ffe, 24, R_HEX_B22_PCREL, R_HEX_B22_PCREL_X},
+                 {0x00df20fe, 17, R_HEX_B15_PCREL, R_HEX_B15_PCREL_X},
+                 {0x003000fe, 11, R_HEX_B9_PCREL, R_HEX_B9_PCREL_X},
+                 {0x00001f18, 9, R_HEX_B7_PCREL, R_HEX_B7_PCREL_X},
+                 {0x00001f80, 0, 0, R_HEX_6_PCREL_X}};
+
+typedef struct Words {
+    uint32_t own, extender;
+    uint32_t named_field; /* that holds a symbol or a label */
+    bool is_extended, fits;
+} Words;
+
+static void add_number(Words *words, const OperandKind *kind, uint32_t field, unsigned bits, int64_t value,
+                       bool must_extend) {
+    unsigned shift = floor_log2(kind->alignment);
+    bool fits = !(value & (int64_t)low_mask(shift)) &&
+                (kind->style & STYLE_SIGNED ? fits_signed : fits_unsigned)(value >> shift, bits);
+    if (fits && !must_extend) {
+        words->own |= deposit((uint32_t)(value >> shift), field);
+        return;
+    }
+    words->fits &= kind->style & STYLE_EXTENSIBLE && (fits_signed(value, 32) || fits_unsigned(value, 32));
+    words->is_extended = true;
+    words->extender = deposit((uint32_t)value >> EXTENDED_BITS, EXTENDER_FIELD);
+    words->own |= deposit((uint32_t)value & low_mask(EXTENDED_BITS), field);
+}
+
+static void add_address(Words *words, const MInst *inst, const OperandKind *kind, uint32_t base_field) {
+    const Encoding *encoding = &hex_encodings[inst->op];
+    bool is_absolute = kind->style & STYLE_ABSOLUTE, is_named = inst->ref.kind;
+    words->fits &= (inst->phys[INDEX_SLOT] != NO_REGISTER) == (kind->style == STYLE_INDEXED) &&
+                   (inst->phys[BASE_SLOT] == NO_REGISTER) == is_absolute;
+    words->own |= deposit(inst->phys[BASE_SLOT], base_field);
+    if (kind->style == STYLE_INDEXED) {
+        words->fits &= !inst->disp;
+        words->own |= deposit(inst->phys[INDEX_SLOT], encoding->X) | deposit(inst->scale, encoding->S);
+        return;
+    }
+    words->named_field = encoding->O;
+    add_number(words, kind, encoding->O,
+               is_absolute                  ? 16
+               : kind->style & STYLE_SIGNED ? 11
+                                            : 6,
+               is_named ? 0 : inst->disp, kind->style & STYLE_EXTENSIBLE && (is_named || is_absolute));
+}
+
+/* A new value's field is left empty. */
+static Words words_of(const MInst *inst) {
+    const InstrInfo *info = &hex_instrs[inst->op];
+    const Encoding *encoding = &hex_encodings[inst->op];
+    Words words = {.own = encoding->op, .fits = true};
+    if (inst->scale > SHIFT_BITS)
+        words.own |= (inst->scale & GUARD_IS_NEGATED ? encoding->N : 0) |
+                     (inst->scale & GUARD_IS_NEW ? encoding->W : 0) | (inst->scale & IS_LIKELY ? encoding->T : 0);
+    for (unsigned i = 0; i < info->operand_count; i++) {
+        const OperandKind *kind = hex_kind(info, i);
+        uint32_t field = encoding->fields[i];
+        if (kind->category == CATEGORY_REGISTER) {
+            if (kind->style != STYLE_NEW)
+                words.own |= (uint32_t)(inst->phys[i] >> kind->is_pair) * (field & -field) & field;
+        } else if (kind->category == CATEGORY_MEMORY) {
+            add_address(&words, inst, kind, field);
+        } else if (kind->category == CATEGORY_LABEL) {
+            words.named_field = field;
+            words.is_extended = inst->scale & IS_FAR;
+        } else {
+            bool is_named = inst->ref.kind && info->operand_count - 1U == i && !(info->traits & INSTR_HAS_MEMORY);
+            if (is_named) words.named_field = field;
+            add_number(&words, kind, field, kind->bits, immediate_of(inst, &info->operands[i]), is_named);
+        }
+    }
+    return words;
+}
+
+unsigned hex_words(const MInst *inst) {
+    Words words = words_of(inst);
+    return words.fits ? 1U + words.is_extended : 0;
+}
+
+bool hex_can_encode(const MInst *inst) { return hex_words(inst); }
+
+/* The relocations of the extender, and of the instruction. */
+static void choose_relocations(const MInst *inst, const Words *words, unsigned types[2]) {
+    static const uint8_t by_modifier[][2] = {{R_HEX_32_6_X, R_HEX_16_X},
+                                             [MODIFIER_GOT] = {R_HEX_GOT_32_6_X, R_HEX_GOT_11_X},
+                                             [MODIFIER_GDGOT] = {R_HEX_GD_GOT_32_6_X, R_HEX_GD_GOT_16_X},
+                                             [MODIFIER_GDPLT] = {R_HEX_GD_PLT_B32_PCREL_X, R_HEX_GD_PLT_B22_PCREL_X},
+                                             [MODIFIER_IE] = {R_HEX_IE_32_6_X, R_HEX_IE_16_X},
+                                             [MODIFIER_IEGOT] = {R_HEX_IE_GOT_32_6_X, R_HEX_IE_GOT_11_X},
+                                             [MODIFIER_TPREL] = {R_HEX_TPREL_32_6_X, R_HEX_TPREL_16_X}};
+    types[0] = by_modifier[inst->ref.modifier][0];
+    types[1] = by_modifier[inst->ref.modifier][1];
+    if (inst->ref.modifier == MODIFIER_GDPLT && !words->is_extended) types[1] = R_HEX_GD_PLT_B22_PCREL;
+    if (hex_instrs[inst->op].traits & INSTR_HAS_MEMORY) {
+        if (!words->is_extended)
+            types[1] =
+                R_HEX_GPREL16_0 + floor_log2(hex_kind(&hex_instrs[inst->op], is_plain_load(inst->op))->alignment);
+        return;
+    }
+    for (size_t i = 0; !inst->ref.modifier && i < COUNT_OF(distances); i++) {
+        if (distances[i].field != words->named_field) continue;
+        types[0] = R_HEX_B32_PCREL_X;
+        types[1] = words->is_extended ? distances[i].extended : distances[i].near;
+    }
+}
+
+typedef struct Output {
+    Emitter *e;
+    uint8_t *start;
+    uint32_t words[2 * LARGEST_PACKET];
+    size_t count;
+} Output;
+
+/* A distance counts from the packet's start. */
+static void relocate(Output *out, unsigned type, bool is_distance, Ref target, int64_t addend) {
+    add_relocation(out->e, out->start + 4 * out->count, type, target,
+                   addend + (is_distance ? 4 * (int64_t)out->count : 0));
+}
+
+static void add_inst(Output *out, const MInst *inst, unsigned distance_to_source) {
+    const InstrInfo *info = &hex_instrs[inst->op];
+    Words words = words_of(inst);
+    if (!words.fits)
+        fail(out->e->arena->trap, "an operand of %s is out of its range", isa_string(&hex_isa, info->name));
+    for (unsigned i = 0; distance_to_source && i < info->operand_count; i++)
+        if (hex_kind(info, i)->category == CATEGORY_REGISTER && hex_kind(info, i)->style == STYLE_NEW)
+            words.own |= deposit(distance_to_source << 1, hex_encodings[inst->op].fields[i]);
+    unsigned types[2] = {0};
+    if (inst->ref.kind) choose_relocations(inst, &words, types);
+    for (int is_own = !words.is_extended; is_own < 2; is_own++) {
+        if (inst->ref.kind)
+            relocate(out, types[is_own], types[0] == R_HEX_B32_PCREL_X || inst->ref.modifier == MODIFIER_GDPLT,
+                     inst->ref, inst->disp);
+        out->words[out->count++] = is_own ? words.own : words.extender;
+    }
+}
+
+static void write_words(const Output *out, bool ends_loop, bool ends_in_duplex) {
+    for (size_t i = 0; i < out->count; i++) {
+        uint32_t parse = i + 1 == out->count ? (ends_in_duplex ? 0 : ENDS_PACKET)
+                         : ends_loop && !i   ? ENDS_LOOP
+                                             : GOES_ON;
+        store_little(out->start + 4 * i, out->words[i] | parse, 4);
+    }
+    end_bytes(out->e, out->start + 4 * out->count);
+}
+
+void hex_encode(Emitter *e, const MInst *inst) {
+    Output out = {.e = e, .start = begin_bytes(e)};
+    add_inst(&out, inst, 0);
+    write_words(&out, false, false);
+}
+
+/* How many instructions back the last one's new value comes from, or 0. */
+static unsigned distance_to_source(const Packet *packet) {
+    const MInst *last = &packet->insts[packet->count - 1];
+    const InstrInfo *info = &hex_instrs[last->op];
+    for (unsigned i = 0; i < info->operand_count; i++) {
+        if (hex_kind(info, i)->category != CATEGORY_REGISTER || hex_kind(info, i)->style != STYLE_NEW) continue;
+        for (unsigned back = 1; back < packet->count; back++)
+            if (hex_instrs[last[-(int)back].op].defs && last[-(int)back].phys[0] == last->phys[i]) return back;
+    }
+    return 0;
+}
+
+void hex_encode_packet(Emitter *e, Packet *packet, bool ends_loop) {
+    Output out = {.e = e, .start = begin_bytes(e)};
+    Ref target = {0};
+    uint32_t compound = hex_take_compound(packet, &target);
+    uint32_t duplex = ends_loop && packet->count == 2 ? 0 : hex_take_duplex(packet, compound != 0);
+    if (compound) {
+        relocate(&out, R_HEX_B9_PCREL, true, target, 0);
+        out.words[out.count++] = compound;
+    }
+    for (unsigned i = 0; i < packet->count; i++)
+        add_inst(&out, &packet->insts[i], i + 1 == packet->count ? distance_to_source(packet) : 0);
+    if (duplex) out.words[out.count++] = duplex & ~(uint32_t)ENDS_PACKET;
+    write_words(&out, ends_loop, duplex);
+}
+
+void hex_fill_with_nops(uint8_t *out, size_t size) {
+    memset(out, 0, size % 4);
+    for (size_t at = size % 4; at < size; at += 4)
+        store_little(out + at, hex_encodings[HEX_A2_NOP].op | ENDS_PACKET, 4);
+}
+
+unsigned hex_data_relocation(unsigned size, bool is_relative) {
+    return is_relative ? (size == 4 ? R_HEX_32_PCREL : 0)
+           : size == 4 ? R_HEX_32
+           : size == 2 ? R_HEX_16
+           : size == 1 ? R_HEX_8
+                       : 0;
+}
+
+bool hex_apply_relocation(uint8_t *place, unsigned type, int64_t distance) {
+    uint32_t bits = deposit((uint32_t)distance >> EXTENDED_BITS, EXTENDER_FIELD);
+    if (type != R_HEX_B32_PCREL_X) {
+        size_t i = 0;
+        while (i < COUNT_OF(distances) && type != distances[i].near && type != distances[i].extended) i++;
+        if (i == COUNT_OF(distances) || (type == distances[i].near && !fits_signed(distance, distances[i].bits)))
+            return false;
+        bits =
+            deposit((uint32_t)(type == distances[i].near ? distance >> 2 : distance & (int64_t)low_mask(EXTENDED_BITS)),
+                    distances[i].field);
+    }
+    store_little(place, load_little(place, 4) | bits, 4);
+    return true;
+}

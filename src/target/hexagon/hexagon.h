@@ -1,0 +1,144 @@
+/* What the Hexagon target's files, and the code generated from its tables, share. */
+#pragma once
+#include "emit/packets.h"
+#include "hex_isa.h"
+
+/* r28 is kept for what is expanded after allocation. */
+enum { R0, R1, R6 = 6, R14 = 14, R16 = 16, R28 = 28, SP, FP, LR, P0, P1, P3 = P0 + 3 };
+
+#define WORD_REGISTERS ((RegSet)0xffffffff)
+#define PAIR_REGISTERS ((RegSet)0x55555555)
+#define PREDICATE_REGISTERS ((RegSet)0xf << P0)
+#define CALLEE_SAVED ((RegSet)0x0fff0000)
+
+enum { CLASS_WORD = 1, CLASS_PAIR, CLASS_PREDICATE, CLASS_COUNT };
+
+/* Of registers; and of numbers, labels and addresses, where they add up. */
+enum { STYLE_GUARD = 1, STYLE_NEW };
+enum { STYLE_SIGNED = 1, STYLE_EXTENSIBLE = 2, STYLE_INDEXED = 4, STYLE_ABSOLUTE = 8 };
+
+/* An instruction's `scale` holds the shift of its index, and these. */
+enum {
+    SHIFT_BITS = 3,
+    IS_LIKELY = 0x08,
+    IS_FAR = 0x10,       /* its label needs an extender */
+    GUARD_DIES = 0x20,   /* nothing reads the predicate after it */
+    GUARD_IS_NEW = 0x40, /* this packet writes the predicate */
+    GUARD_IS_NEGATED = 0x80,
+};
+
+#define MODIFIER_NAMES "- GOT GDGOT GDPLT IE IEGOT TPREL"
+enum { MODIFIER_GOT = 1, MODIFIER_GDGOT, MODIFIER_GDPLT, MODIFIER_IE, MODIFIER_IEGOT, MODIFIER_TPREL };
+
+/* The rows of an access follow its first in this order. Those of a store's new-value form come at one distance. */
+typedef enum AccessForm { AT_OFFSET, AT_INDEX = 2, AT_ABSOLUTE = 4, AT_GLOBAL, THEN_STEP, ACCESS_FORMS } AccessForm;
+enum { TO_NEW_VALUE = HEX_S2_STORERBNEW_IO - HEX_S2_STORERB_IO };
+
+/* Each but the first is the mask of a field. scalar.isa explains the letters. */
+typedef struct Encoding {
+    uint32_t op, fields[MAX_OPERANDS - 2], O, X, S, N, W, T;
+} Encoding;
+
+extern const Encoding hex_encodings[];
+
+static inline const OperandKind *hex_kind(const InstrInfo *info, unsigned position) {
+    return &hex_kinds[info->operands[position].kind];
+}
+
+static inline bool is_plain_load(unsigned op) { return op >= HEX_L2_LOADRB_IO && op < HEX_S2_STORERB_IO; }
+static inline bool is_plain_store(unsigned op) { return op >= HEX_S2_STORERB_IO && op < HEX_S2_STORERBNEW_IO; }
+static inline AccessForm form_of(unsigned op) { return (op - HEX_L2_LOADRB_IO) % ACCESS_FORMS; }
+
+/* The position of the predicate that an instruction runs under, or -1. */
+static inline int guard_position(const MInst *inst) {
+    return !hex_encodings[inst->op].W                   ? -1
+           : hex_instrs[inst->op].traits & INSTR_BRANCH ? 0
+                                                        : hex_instrs[inst->op].operand_count - 1;
+}
+
+static inline bool is_negated(const MInst *inst) { return inst->op == HEX_J2_JUMPF || inst->scale & GUARD_IS_NEGATED; }
+
+/* A branch's immediate bounds its distance. */
+static inline bool is_within_kibibyte(const MInst *branch) {
+    return branch->imm && branch->imm > -992 && branch->imm < 992;
+}
+
+/* Spreads the low bits of `value` over those that `mask` has. */
+static inline uint32_t deposit(uint32_t value, uint32_t mask) {
+    uint32_t word = 0;
+    while (mask) {
+        uint32_t run = mask & ~(mask + (mask & -mask)), first = lowest_bit(run);
+        word |= value << first & run;
+        value = (uint32_t)((uint64_t)value >> (floor_log2(run) + 1 - first));
+        mask ^= run;
+    }
+    return word;
+}
+
+/* encode.c */
+/* How many words the instruction takes, with its extender; 0 where its operands are out of reach. */
+unsigned hex_words(const MInst *inst);
+bool hex_can_encode(const MInst *inst);
+void hex_encode(Emitter *e, const MInst *inst);
+void hex_encode_packet(Emitter *e, Packet *packet, bool ends_loop);
+void hex_fill_with_nops(uint8_t *out, size_t size);
+unsigned hex_data_relocation(unsigned size, bool is_relative);
+bool hex_apply_relocation(uint8_t *place, unsigned type, int64_t distance);
+
+/* shorten.c. Each takes two members out of the packet, and gives the word that does the work of both; or returns 0. */
+uint32_t hex_take_compound(Packet *packet, Ref *target);
+uint32_t hex_take_duplex(Packet *packet, bool has_compound);
+
+/* print.c */
+void hex_print(Emitter *e, const MInst *inst);
+void hex_print_packet(Emitter *e, const Packet *packet, bool ends_loop);
+void hex_print_register(Buffer *out, PhysReg reg, bool is_pair);
+const char *hex_register_name(PhysReg reg);
+/* Returns NO_REGISTER for a name that is none. */
+PhysReg hex_find_register(Text name);
+
+/* slots.c */
+extern const PacketModel hex_packets;
+
+/* abi.c */
+void hex_place_arguments(const Function *function, Signature *signature);
+bool hex_place_results(const Function *function, Signature *signature);
+void hex_select_call(MInst *inst, const Inst *callee, const Signature *signature);
+void hex_list_variadic_registers(Function *function, const Signature *named, PassingVector *registers);
+void hex_save_variadic_registers(Builder *b, const PassingVector *registers, const Value *values);
+/* For OP_VA_START, OP_VA_COPY and OP_VA_ARG. */
+Value hex_lower_variadic(Builder *b, const Inst *inst);
+
+/* frame.c */
+void hex_lay_out_frame(MachineFunction *code);
+void hex_emit_prologue(Emitter *e);
+void hex_emit_exit(Emitter *e, MInst *inst);
+void hex_resolve_slot(const MachineFunction *code, MInst *inst);
+
+/* expand.c */
+/* Emits a row with its first three registers and its first immediate. */
+void hex_emit(Emitter *e, unsigned op, PhysReg first, PhysReg second, PhysReg third, int64_t imm);
+void hex_build_move(const Function *function, MInst *inst, unsigned class, PhysReg to, PhysReg from, SlotId slot);
+void hex_finish_inst(Emitter *e, MInst *inst);
+unsigned hex_most_bytes(const MInst *inst);
+bool hex_predicate(MInst *inst, const MInst *branch, bool is_taken);
+
+/* lower.c, with the escapes of the rules. */
+bool hex_lower(Builder *b, const Inst *inst, Value *result);
+bool hex_is_cheap_operand(const Function *function, const Inst *user, unsigned position);
+int64_t is_position_independent(const Function *function);
+int64_t is_near_gp(const Function *function, Value symbol, int64_t size);
+int64_t fills_with_zeros(const Function *function, Value value);
+int64_t fills_with_sign(const Function *function, Value value);
+int64_t packed_bits(const Function *function, Value constant);
+int64_t is_constant_of(const Function *function, Value value);
+
+/* peepholes.c and assemble.c */
+void hex_improve(Peephole *p);
+bool hex_assemble(Assembler *a, Text mnemonic, Text operands);
+
+/* constraints.c */
+bool hex_read_constraint(const Function *function, Text *codes, Type type, AsmChoice *choice);
+bool hex_constant_fits(char code, int64_t value);
+void hex_print_asm_argument(Emitter *e, Buffer *out, const AsmArgument *argument, char modifier, bool is_intel);
+void hex_print_asm_set(Buffer *out, PhysReg reg, unsigned number, bool is_condition);

@@ -1,0 +1,3 @@
+#pragma once
+
+_Noreturn void exit(int status);
