@@ -154,7 +154,8 @@ static inline Category category_of(const Generator *g, const RowOperand *operand
 
 /* isa_output.c */
 void write_isa(Generator *g, Buffer *header, Buffer *source);
-/* A line for each row, for tests: its name, its operands with their kinds, and its meaning. */
+/* A line for each row, for tests: its name, its operands with their kinds, its meaning, and whether it is an intrinsic.
+ */
 void write_meanings(Generator *g, Buffer *out);
 
 /* rules.c */

@@ -169,6 +169,6 @@ void write_meanings(Generator *g, Buffer *out) {
         for (const RowOperand *operand = row->operands; operand < row->operands + row->operand_count; operand++)
             put_format(out, "%s%.*s:%.*s ", operand->role == ROLE_USE ? "" : "=", TEXT_ARG(operand->name),
                        TEXT_ARG(g->kinds.items[operand->kind].name));
-        put_format(out, "\t%.*s\n", TEXT_ARG(row->meaning));
+        put_format(out, "\t%.*s\t%s\n", TEXT_ARG(row->meaning), row->is_intrinsic ? "intrinsic" : "");
     }
 }

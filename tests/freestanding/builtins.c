@@ -31,6 +31,9 @@ void *__hexagon_memcpy_likely_aligned_min32bytes_mult8bytes(void *to, const void
     return memcpy(to, from, size);
 }
 
+/* qemu sees changed code by itself. */
+void __clear_cache(void *start, void *end) { (void)start, (void)end; }
+
 /* The tests have one thread. C cannot name these, which clang takes for its own. */
 void atomic_load(size_t size, void *place, void *to) __asm__("__atomic_load");
 void atomic_store(size_t size, void *place, void *from) __asm__("__atomic_store");
@@ -44,3 +47,6 @@ _Bool atomic_exchange_if(size_t size, void *place, void *expected, void *from) {
     memcpy(is_equal ? place : expected, is_equal ? from : place, size);
     return is_equal;
 }
+
+/* clang calls this where only equality counts. */
+int bcmp(const void *left, const void *right, size_t size) { return memcmp(left, right, size); }

@@ -2,10 +2,11 @@
 #include "stdio.h"
 #include "stdlib.h"
 #include "string.h"
+#include "sys/mman.h"
 
 #include <stdarg.h>
 
-enum { OPENAT = 56, READ = 63, WRITE = 64, EXIT = 93, WORKING_FOLDER = -100 };
+enum { OPENAT = 56, READ = 63, WRITE = 64, EXIT = 93, MPROTECT = 226, WORKING_FOLDER = -100 };
 
 /* The thread pointer stands just above the thread-locals, which are left zero. */
 __asm__(".text; .globl _start\n"
@@ -21,6 +22,10 @@ static long system_call(long number, long first, long second, long third) {
 
 void exit(int status) {
     for (;;) system_call(EXIT, status, 0, 0);
+}
+
+int mprotect(void *start, size_t size, int protection) {
+    return (int)system_call(MPROTECT, (long)start, (long)size, protection);
 }
 
 FILE *fopen(const char *path, const char *mode) {
@@ -41,12 +46,13 @@ size_t fwrite(const void *from, size_t size, size_t count, FILE *file) {
 }
 int fflush(FILE *file) { return !file; }
 
-static const char *decimal(char *end, unsigned number, int is_signed) {
-    int is_negative = is_signed && (int)number < 0;
+static const char *spell(char *end, unsigned number, char conversion) {
+    unsigned base = conversion == 'x' ? 16 : 10;
+    int is_negative = conversion == 'd' && (int)number < 0;
     if (is_negative) number = -number;
     *--end = 0;
-    do *--end = (char)('0' + number % 10);
-    while (number /= 10);
+    do *--end = "0123456789abcdef"[number % base];
+    while (number /= base);
     if (is_negative) *--end = '-';
     return end;
 }
@@ -56,8 +62,8 @@ static int format_into(char *to, size_t size, const char *format, va_list list) 
     for (; *format; format++) {
         char digits[12] = {*format};
         const char *text = digits;
-        if (*format == '%' && (*++format == 'd' || *format == 'u'))
-            text = decimal(digits + sizeof digits, va_arg(list, unsigned), *format == 'd');
+        if (*format == '%' && (*++format == 'd' || *format == 'u' || *format == 'x'))
+            text = spell(digits + sizeof digits, va_arg(list, unsigned), *format);
         else if (*digits == '%')
             text = *format == 's' ? va_arg(list, const char *) : (va_arg(list, double), "");
         while (*text && count + 1 < size) to[count++] = *text++;

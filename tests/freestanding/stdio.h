@@ -12,6 +12,6 @@ size_t fread(void *to, size_t size, size_t count, FILE *file);
 size_t fwrite(const void *from, size_t size, size_t count, FILE *file);
 int fflush(FILE *file);
 
-/* They know %d, %u and %s, and take any other conversion for a double, which they do not print. */
+/* They know %d, %u, %x and %s, and take any other conversion for a double, which they do not print. */
 int snprintf(char *to, size_t size, const char *format, ...);
 int fprintf(FILE *file, const char *format, ...);

@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-FEATURES = {"x86_64": "", "aarch64": "+all"}
+FEATURES = {"x86_64": "", "aarch64": "+all", "hexagon": "+v68"}
 # Prefixes disassemble only together with what follows them.
 ALONE = re.compile(r"(lock|rep|repne|data16|rex64|fs|gs)$")
 
@@ -35,6 +35,13 @@ def normalize(text: str) -> str:
     )
 
 
+def normalize_packet(text: str) -> str:
+    """The order of its members does not count, nor whether a number is extended."""
+    text = re.sub(r"#+(-?0x\w+)", lambda found: f"#{int(found[1], 16) % 2**32}", text)
+    members = [member.strip() for member in re.split(r"[{};\n]", text)]
+    return "; ".join(sorted(each for each in members if each and "immext" not in each))
+
+
 def disassemble(code: Path, target: str) -> list[str]:
     """The instructions under each label."""
     listing = output_of(
@@ -45,16 +52,17 @@ def disassemble(code: Path, target: str) -> list[str]:
         f"--mattr={FEATURES[target]}",
         code,
     )
-    return [normalize(part) for part in re.split(r"<row\d+>:", listing)[1:]]
+    parts = re.split(r"<row\d+>:", listing)[1:]
+    return list(map(normalize_packet if target == "hexagon" else normalize, parts))
 
 
 def main(folder: Path, programs: Path, target: str) -> bool:
     rows = [
-        line.split("|")
+        line.split("\t")
         for line in output_of(programs / "list-rows", target).splitlines()
     ]
     rows = [row for row in rows if not ALONE.match(row[2])]
-    if target == "x86_64":
+    if target != "aarch64":
         raw = [".byte " + ",".join(map(str, bytes.fromhex(row[1]))) for row in rows]
     else:
         raw = [

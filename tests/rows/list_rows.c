@@ -1,10 +1,10 @@
 /* list-rows TARGET: prints samples of every row of a target's table, one to a line:
  * its name, its bytes, its assembly, and the register or number that each operand has. */
-#include "emit/emitter.h"
+#include "target/hexagon/hexagon.h"
 
 #include <stdio.h>
 
-enum { SAMPLES = 6 };
+enum { SAMPLES = 6, ADDRESS_IN_MACHINE = 0x20700 /* of memory, for machine.c */ };
 
 typedef struct Sampler {
     const Target *target;
@@ -37,7 +37,7 @@ static MInst pick_operands(Sampler *sampler, unsigned op) {
     const Target *target = sampler->target;
     const InstrInfo *info = &target->isa->instrs[op];
     MInst inst = blank_inst(op);
-    RegSet taken = REG_BIT(target->stack_pointer);
+    RegSet taken = target->packets ? REG_BIT(SP) | REG_BIT(FP) | REG_BIT(LR) : REG_BIT(target->stack_pointer);
     for (unsigned i = 0; i < info->operand_count; i++)
         if (info->operands[i].fixed != NO_REGISTER) taken |= REG_BIT(inst.phys[i] = info->operands[i].fixed);
     for (unsigned i = info->operand_count; i--;) {
@@ -48,25 +48,55 @@ static MInst pick_operands(Sampler *sampler, unsigned op) {
                                                      : inst.phys[operand->tied];
         if (kind->category == CATEGORY_IMMEDIATE) set_immediate(&inst, operand, pick_number(sampler));
         if (kind->category != CATEGORY_MEMORY) continue;
+        if (target->packets && !next_random(sampler, 4)) {
+            inst.disp = next_random(sampler, 8) ? ADDRESS_IN_MACHINE : (int32_t)next_random(sampler, 1 << 16);
+            continue;
+        }
         const RegClass *addresses = &target->classes[target->class_of(int_type(target->layout.pointer_bits), 0)];
         inst.phys[BASE_SLOT] =
             next_random(sampler, 5) ? pick_register(sampler, addresses, &taken) : target->stack_pointer;
         if (next_random(sampler, 2)) inst.disp = (int32_t)pick_number(sampler);
         if (next_random(sampler, 2)) continue;
         inst.phys[INDEX_SLOT] = pick_register(sampler, kind->class ? &target->classes[kind->class] : addresses, &taken);
-        inst.scale = (uint8_t)next_random(sampler, 24);
+        inst.scale = (uint8_t)next_random(sampler, target->packets ? 4 : 24);
     }
+    if (target->packets && guard_position(&inst) >= 0)
+        inst.scale |= next_random(sampler, 256) & (GUARD_IS_NEW | GUARD_IS_NEGATED);
     return inst;
+}
+
+/* What is read as new is copied to itself in the same packet. */
+static void emit_in_packet(Emitter *e, const MInst *inst) {
+    const InstrInfo *info = &e->infos[inst->op];
+    Packet packet = {0};
+    for (unsigned i = 0; i < info->operand_count; i++) {
+        const OperandKind *kind = hex_kind(info, i);
+        if (kind->category != CATEGORY_REGISTER ||
+            (kind->style != STYLE_NEW && (kind->style != STYLE_GUARD || !(inst->scale & GUARD_IS_NEW))))
+            continue;
+        MInst copy;
+        hex_build_move(NULL, &copy, kind->class, inst->phys[i], inst->phys[i], 0);
+        add_to_packet(&hex_packets, &packet, &copy);
+    }
+    if (!add_to_packet(&hex_packets, &packet, inst)) fail(e->arena->trap, "no packet holds it");
+    for (int form = 0; form < 2; form++) {
+        e->as_text = form;
+        emit_packet(e, &packet);
+    }
 }
 
 static void print_sample(Emitter *e, const MInst *inst) {
     const InstrInfo *info = &e->infos[inst->op];
     e->piece->bytes.count = e->text.count = 0;
-    e->target->encode(e, inst);
-    e->target->print(e, inst);
-    printf("%s|", isa_string(e->target->isa, info->name));
+    if (e->target->packets) {
+        emit_in_packet(e, inst);
+    } else {
+        e->target->encode(e, inst);
+        e->target->print(e, inst);
+    }
+    printf("%s\t", isa_string(e->target->isa, info->name));
     FOR_EACH(byte, e->piece->bytes) printf("%02x", *byte);
-    printf("|%.*s|", TEXT_ARG(text_trim(buffer_text(&e->text))));
+    printf("\t%.*s\t", TEXT_ARG(text_trim(buffer_text(&e->text))));
     for (unsigned i = 0; i < info->operand_count; i++) {
         Category category = e->target->isa->kinds[info->operands[i].kind].category;
         if (category == CATEGORY_MEMORY)
@@ -76,7 +106,7 @@ static void print_sample(Emitter *e, const MInst *inst) {
                             : i < BASE_SLOT                ? inst->phys[i]
                                                            : 0);
     }
-    putchar('\n');
+    printf("\t%u\n", inst->scale);
 }
 
 static bool has_label(const Target *target, const InstrInfo *info) {

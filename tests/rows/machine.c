@@ -12,26 +12,48 @@ typedef struct State {
 
 extern const struct {
     void (*prepare)(State *), (*mean)(State *);
-    uint32_t word;
+    uint32_t code[4];
     uint32_t avoids_nan; /* llc may exchange the operands, and so pass on another one */
 } samples[];
 
-/* While the instruction runs, the stack pointer points to the state. */
 void execute(State *state);
-extern uint32_t instruction[];
+__attribute__((visibility("hidden"))) extern uint32_t instruction[];
+
+#ifdef __hexagon__
+/* The state is at a known address. Its general registers are words, and the predicates and GP follow them. */
+__attribute__((section(".state"))) State state;
+__asm__(".macro load n; r\\n = memw(lr + #4 * \\n); .endm; .macro store n; memw(lr + #4 * \\n) = r\\n; .endm\n"
+        ".macro each op\n"
+        ".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28\n"
+        "\\op \\n\n"
+        ".endr\n"
+        ".endm\n"
+        ".pushsection .text.execute,\"ax\"; .p2align 16\n"
+        "execute: allocframe(#48); memd(sp) = r17:16; memd(sp+#8) = r19:18; memd(sp+#16) = r21:20\n"
+        "memd(sp+#24) = r23:22; memd(sp+#32) = r25:24; memd(sp+#40) = r27:26\n"
+        "lr = ##state; r0 = memw(lr + #128); p3:0 = r0; r0 = memw(lr + #132); gp = r0; each load\n"
+        "instruction: nop; nop; nop; nop\n"
+        "each store; r0 = p3:0; memw(lr + #128) = r0; r0 = #0; gp = r0\n"
+        "r17:16 = memd(sp); r19:18 = memd(sp+#8); r21:20 = memd(sp+#16)\n"
+        "r23:22 = memd(sp+#24); r25:24 = memd(sp+#32); r27:26 = memd(sp+#40); dealloc_return\n"
+        ".p2align 16; .popsection");
+#else
+/* While the instruction runs, the stack pointer points to the state. */
+static State state;
 __asm__(".macro each op\n"
         ".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30\n"
         "\\op x\\n, [sp, #8 * \\n]; \\op q\\n, [sp, #256 + 16 * \\n]\n"
         ".endr\n"
         "\\op q31, [sp, #256 + 16 * 31]\n"
         ".endm\n"
-        ".pushsection .text.execute,\"ax\"; .p2align 12\n"
+        ".pushsection .text.execute,\"ax\"; .p2align 16\n"
         "execute: sub sp, sp, #768; each str; mov x1, sp; adrp x2, stack; str x1, [x2, :lo12:stack]\n"
         "mov sp, x0; ldr x0, [sp, #248]; msr nzcv, x0; each ldr\n"
-        "instruction: nop\n"
+        "instruction: nop; nop; nop; nop\n"
         "each str; mrs x0, nzcv; str x0, [sp, #248]\n"
         "adrp x2, stack; ldr x1, [x2, :lo12:stack]; mov sp, x1; each ldr; add sp, sp, #768; ret\n"
-        ".p2align 12; .popsection; .lcomm stack, 8");
+        ".p2align 16; .popsection; .lcomm stack, 8");
+#endif
 
 static uint64_t next_random(void) {
     static uint64_t seed;
@@ -51,14 +73,14 @@ static void randomize(State *state, unsigned round) {
 }
 
 int main(void) {
-    enum { ROUNDS = 12, PAGE = 4096 };
-    static State starts[ROUNDS], state, meant;
+    enum { ROUNDS = 12, PAGE = 65536 };
+    static State starts[ROUNDS], meant;
     if (mprotect((char *)instruction - (uintptr_t)instruction % PAGE, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC))
         return 1;
     for (unsigned round = 0; round < ROUNDS; round++) randomize(&starts[round], round);
-    for (unsigned i = 0; samples[i].word; i++) {
-        instruction[0] = samples[i].word;
-        __builtin___clear_cache((char *)instruction, (char *)(instruction + 1));
+    for (unsigned i = 0; samples[i].mean; i++) {
+        memcpy(instruction, samples[i].code, sizeof samples[i].code);
+        __builtin___clear_cache((char *)instruction, (char *)(instruction + 4));
         for (unsigned round = 0; round < ROUNDS; round += 1 + samples[i].avoids_nan) {
             for (int is_real = 0; is_real < 2; is_real++) {
                 meant = state;
@@ -67,10 +89,10 @@ int main(void) {
                 (is_real ? execute : samples[i].mean)(&state);
             }
             if (!memcmp(&state, &meant, sizeof state)) continue;
-            size_t at = 0;
-            while (((uint64_t *)&state)[at] == ((uint64_t *)&meant)[at]) at++;
-            printf("%u word %zu of the state is %lx, not %lx\n", i, at, ((uint64_t *)&state)[at],
-                   ((uint64_t *)&meant)[at]);
+            unsigned at = 0;
+            const unsigned *real = (unsigned *)&state, *wanted = (unsigned *)&meant;
+            while (real[at] == wanted[at]) at++;
+            fprintf(stdout, "%u word %u of the state is %x, not %x\n", i, at, real[at], wanted[at]);
             break;
         }
     }

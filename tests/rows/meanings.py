@@ -17,13 +17,16 @@ REGISTER_TYPES = {
     "p32": "i32",
     "p64": "i64",
     "b8": "i8",
+    "pred": "i8",
+    "guard": "i8",
+    "new": "i32",
     "v": "i8w128",
     "whole": "i128",
 }
 INSTRUCTIONS = (
     "add sub mul udiv sdiv and or xor shl lshr ashr fadd fsub fmul fdiv".split()
 )
-CASTS = "zext sext trunc bitcast sitofp uitofp fpext fptrunc".split()
+CASTS = "zext sext trunc bitcast sitofp uitofp fptosi fptoui fpext fptrunc".split()
 INTRINSICS = {"ftrunc": "trunc"}
 Tree = str | list["Tree"]
 
@@ -31,10 +34,11 @@ Tree = str | list["Tree"]
 @dataclass
 class Sample:
     name: str
-    word: int
+    code: bytes
     operands: list[str]
     values: list[str]
     meaning: str
+    flags: int = 0
 
 
 class Type(NamedTuple):
@@ -104,7 +108,9 @@ def picked_lane(op: str, lane: int, of: Type, distance: int) -> int:
 
 
 class Translator:
-    """Everything is read before anything is written."""
+    """For AArch64. Everything is read before anything is written."""
+
+    architecture = "aarch64"
 
     def __init__(self, sample: Sample) -> None:
         self.lines: list[str] = []
@@ -284,7 +290,7 @@ class Translator:
         op, of = (op, stated) if stated else (str(tree[0]), wanted)
         attribute = (
             str(tree.pop(1))
-            if op in ("icmp", "icmp_mask", "fcmp_mask", "reduce")
+            if op in ("icmp", "fcmp", "icmp_mask", "fcmp_mask", "reduce")
             else ""
         )
         known = self.number(tree[1]) or 0
@@ -335,7 +341,7 @@ class Translator:
         if op in CASTS:
             return self.cast(op, x, of)
         if op.startswith("@"):
-            return self.call(of, "aarch64." + op[1:], *given)
+            return self.call(of, f"{self.architecture}.{op[1:]}", *given)
         if re.fullmatch(r"(zip|uzp|trn|rev)\d+|ext", op):
             return self.shuffle(
                 x,
@@ -347,8 +353,8 @@ class Translator:
                 return self.load(of, self.pointer(x))
             case "select":
                 return self.emit(y.type, f"select {x}, {given[1]}, {y}")
-            case "icmp":
-                return self.binary(f"icmp {attribute}", x, y)
+            case "icmp" | "fcmp":
+                return self.binary(f"{op} {attribute}", x, y)
             case "icmp_mask" | "fcmp_mask":
                 return self.cast("sext", self.binary(f"{op[:4]} {attribute}", x, y), of)
             case "reduce":
@@ -372,9 +378,9 @@ class Translator:
                     for each in given
                 )
                 return self.cast(
-                    "trunc", self.binary("lshr", self.binary("mul", x, y), 64), of
+                    "trunc", self.binary("lshr", self.binary("mul", x, y), of.bits), of
                 )
-            case "ctlz" | "abs":
+            case "ctlz" | "cttz" | "abs":
                 return self.call(x.type, op, x, constant(I1, 0))
         return self.call(x.type, INTRINSICS.get(op, op.replace("_", ".")), *given)
 
@@ -439,8 +445,8 @@ def is_defined(sample: Sample) -> bool:
     return not condition or bool(Translator(sample).number(condition))
 
 
-def translate(sample: Sample, index: int) -> str:
-    preparing, meaning = Translator(sample), Translator(sample)
+def translate(sample: Sample, index: int, kind: type[Translator]) -> str:
+    preparing, meaning = kind(sample), kind(sample)
     preparing.aim_at_memory()
     for tree in parse(sample.meaning.partition(" if ")[0]):
         meaning.statement(tree)

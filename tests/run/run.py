@@ -3,6 +3,7 @@
 
 A program must exit 0. One in a folder belongs to the target of that name. A line with "flags:" gives clang more flags.
 One that mentions SIDE is compiled twice, with SIDE as 1 and 2, and each side in turn goes through llc.
+Hexagon has no C library but tests/freestanding, so it runs only the programs of its own folder, linked statically.
 """
 
 import os
@@ -18,6 +19,7 @@ HERE = Path(__file__).resolve().parent
 RUNNERS: dict[str, list[str]] = {
     "x86_64": [],
     "aarch64": ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"],
+    "hexagon": ["qemu-hexagon", "-cpu", "v67"],
 }
 
 
@@ -60,6 +62,12 @@ def run(*command: str | Path) -> bytes:
     return done.stdout
 
 
+def clang_flags(target: str, folder: Path) -> list[str]:
+    if target != "hexagon":
+        return [f"--target={target}-linux-gnu"]
+    return (folder.parent / "clang.cfg").read_text().partition(" -nostdlib ")[0].split()
+
+
 def front_end(source: Path, target: str, way: Way, folder: Path) -> list[Path]:
     if source.suffix == ".ll":
         return [source]
@@ -74,7 +82,7 @@ def front_end(source: Path, target: str, way: Way, folder: Path) -> list[Path]:
     for module in {*modules, *(module.with_suffix(".bc") for module in modules)}:
         run(
             f"clang-{way.clang}",
-            f"--target={target}-linux-gnu",
+            *clang_flags(target, folder),
             way.level,
             position,
             "-emit-llvm",
@@ -98,6 +106,7 @@ def back_end(compiler: str, module: Path, target: str, way: Way, output: Path) -
         *way.flags,
     ]
     command += [f"-mtriple={triple}"] if module.is_relative_to(HERE) else []
+    command += ["-hexagon-small-data-threshold=0"] if target == "hexagon" else []
     command += ["-verify-machineinstrs"] if compiler != "llc-22" else []
     if compiler == "llc-22" and not module.is_relative_to(HERE):
         module = module.with_suffix(
@@ -109,7 +118,7 @@ def back_end(compiler: str, module: Path, target: str, way: Way, output: Path) -
         run(*command, module, "-o", output.with_suffix(".s"))
         assembler = (
             [f"{triple}-as"]
-            if way.assembler == "gnu"
+            if way.assembler == "gnu" and target != "hexagon"
             else ["llvm-mc-22", f"-triple={triple}", "-filetype=obj"]
         )
         run(*assembler, output.with_suffix(".s"), "-o", output)
@@ -123,6 +132,10 @@ def execute(
         back_end(compiler, module, target, way, folder / f"{index}.o")
         for index, (compiler, module) in enumerate(zip(compilers, modules))
     ]
+    if target == "hexagon":
+        flags = [f"--config={folder.parent}/clang.cfg", "-static", "-fuse-ld=lld"]
+        run("clang-22", *flags, *objects, "-o", folder / "program")
+        return run(*RUNNERS[target], folder / "program")
     link = [
         "clang++-22",
         f"--target={target}-linux-gnu",
@@ -143,8 +156,8 @@ def execute(
     return run(*RUNNERS[target], folder / "program")
 
 
-def check(lathe: str, source: Path, target: str, way: Way) -> str | None:
-    with tempfile.TemporaryDirectory() as scratch:
+def check(lathe: str, source: Path, target: str, way: Way, home: str) -> str | None:
+    with tempfile.TemporaryDirectory(dir=home) as scratch:
         folder = Path(scratch)
         try:
             modules = front_end(source, target, way, folder)
@@ -160,7 +173,7 @@ def check(lathe: str, source: Path, target: str, way: Way) -> str | None:
 def main(lathe: str, target: str, *names: str) -> bool:
     sources = [
         path
-        for folder in (HERE, HERE / target)
+        for folder in (HERE, HERE / target)[target == "hexagon" :]
         for path in sorted(folder.glob("*"))
         if path.suffix in (".c", ".cc", ".ll")
     ]
@@ -170,10 +183,12 @@ def main(lathe: str, target: str, *names: str) -> bool:
         if source.stem in names or not names
         for way in WAYS
     ]
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(os.cpu_count()) as pool, tempfile.TemporaryDirectory() as home:
+        if target == "hexagon":
+            run(HERE.parent / "freestanding/build", home)
         failures = [
             why
-            for why in pool.map(lambda job: check(lathe, job[0], target, job[1]), jobs)
+            for why in pool.map(lambda job: check(lathe, job[0], target, job[1], home), jobs)
             if why
         ]
     print(

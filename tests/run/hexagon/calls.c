@@ -1,0 +1,45 @@
+/* Pairs, structures and variadic lists across calls. */
+#include "../check.h"
+#include <stdarg.h>
+
+typedef struct {
+    char bytes[11];
+} Odd;
+typedef struct {
+    short a, b, c;
+} Small;
+typedef struct {
+    double d;
+    int i;
+} Mixed;
+
+Mixed pass(int a, long long b, Odd odd, Small small, int c, Odd more, double d, signed char e);
+double total(int count, ...);
+
+#if SIDE == 1
+Mixed pass(int a, long long b, Odd odd, Small small, int c, Odd more, double d, signed char e) {
+    return (Mixed){d + (double)b, a + odd.bytes[10] + small.c + c + more.bytes[0] + e};
+}
+
+double total(int count, ...) {
+    va_list list, again;
+    va_start(list, count);
+    va_copy(again, list);
+    double sum = 0;
+    while (count--) {
+        sum += va_arg(list, int);
+        sum += va_arg(list, double);
+        sum += va_arg(list, Mixed).i;
+    }
+    sum += va_arg(again, int);
+    va_end(again);
+    va_end(list);
+    return sum;
+}
+#else
+int main(void) {
+    Mixed m = pass(1, 1LL << 40, (Odd){{[10] = 2}}, (Small){0, 0, 3}, 4, (Odd){{5}}, 0.5, -6);
+    CHECK(m.d == 0x1p40 + 0.5 && m.i == 9);
+    CHECK(total(3, 1, 0.5, m, 2, 0.25, m, 3, 0.125, m) == 34.875);
+}
+#endif
