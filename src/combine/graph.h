@@ -85,6 +85,8 @@ int64_t has_one_use(const Function *function, Value value);
 int64_t feeds_phi(const Function *function, Value value);
 int64_t is_exact(const Function *function, Value value);
 int64_t folds_offsets(const Function *function);
+int64_t addresses_fit_words(const Function *function);
+int64_t is_fixed(const Function *function, Value value);
 
 /* branches.c */
 void make_tail_calls(Graph *g);

@@ -327,7 +327,7 @@ static void declare_intrinsics(ModuleParser *m) {
     const char *end = module->input.data + module->input.size;
     for (const char *at = module->input.data; (at = memchr(at, '@', (size_t)(end - at))); at++) {
         if (strncmp(at, "@llvm.", 6) != 0) continue;
-        Text name = {at + 1, strspn(at + 1, "abcdefghijklmnopqrstuvwxyz0123456789._")};
+        Text name = {at + 1, strspn(at + 1, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._")};
         uint32_t *slot = map_slot(module->arena, &module->global_ids, name);
         if (*slot) continue;
         *slot = module->globals.count + 1;

@@ -34,6 +34,7 @@ void hex_place_arguments(const Function *function, Signature *signature) {
         offset = align_up(offset, is_copied ? MAX(passing->alignment, 1) : 4 * words);
         passing->reg = NO_REGISTER;
         passing->offset = (uint32_t)offset;
+        if (is_copied) signature->stack_alignment = MAX(signature->stack_alignment, passing->alignment);
         offset += is_copied ? MAX(passing->size, 8) : 4 * words;
         if (offset > 1 << 29) fail(function->trap, "arguments of more than 2^29 bytes are not supported");
     }

@@ -7,7 +7,7 @@ int64_t is_position_independent(const Function *function) { return function->mod
 int64_t is_near_gp(const Function *function, Value symbol, int64_t size) {
     const Inst *inst = inst_of(function, symbol);
     const Global *global = inst->ref.kind == REF_GLOBAL ? module_global(function->module, inst->ref.owner) : NULL;
-    return global && is_small_data(function->module, global) && global->alignment >= (uint64_t)size &&
+    return global && is_small_data(function->module, global) && variable_alignment(global) >= (uint64_t)size &&
            !(inst->imm & (size - 1)) && (uint64_t)inst->imm < global->type->size;
 }
 
