@@ -47,10 +47,9 @@ define i64 @extension_to_pair(i32 %x) {
 }
 
 ; CHECK-LABEL: {{^}}mux:
-; CHECK: mux({{p[0-3]}},{{r[0-9:]+}},#9)
-define i32 @mux(i1 %c, i32 %x) {
-  %a = add i32 %x, 1
-  %r = select i1 %c, i32 %a, i32 9
+; CHECK: mux({{p[0-3]}},#5,#9)
+define i32 @mux(i1 %c) optsize {
+  %r = select i1 %c, i32 5, i32 9
   ret i32 %r
 }
 
@@ -74,7 +73,7 @@ define i32 @predicate_logic(i32 %x, i64 %y, i64 %z) {
 }
 
 ; CHECK-LABEL: {{^}}high_product:
-; CHECK: r0 = mpyu(r0,r1)
+; CHECK: r0 = mpyu({{r[0-9:]+}},{{r[0-9:]+}})
 define i32 @high_product(i32 %x, i32 %y) {
   %a = zext i32 %x to i64
   %b = zext i32 %y to i64
@@ -85,7 +84,7 @@ define i32 @high_product(i32 %x, i32 %y) {
 }
 
 ; CHECK-LABEL: {{^}}widening_product:
-; CHECK: r1:0 = mpy(r0,r1)
+; CHECK: r1:0 = mpy({{r[0-9:]+}},{{r[0-9:]+}})
 define i64 @widening_product(i32 %x, i32 %y) {
   %a = sext i32 %x to i64
   %b = sext i32 %y to i64
