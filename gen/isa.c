@@ -126,13 +126,13 @@ static void compile_layout(Generator *g, const Row *row, Text layout, Buffer *ou
     uint32_t masks[128] = {0};
     for (size_t i = 0; i < layout.size; i++) masks[layout.data[i] & 127] |= 1U << (layout.size - 1 - i);
     put_format(out, ".op = %#x, ", masks['1']);
-    for (char letter = 'A'; letter <= 'z'; letter++) {
-        int operand = find_operand(row, (Text){&letter, 1});
-        if (!masks[(int)letter]) continue;
+    for (int letter = 'A'; letter <= 'z'; letter++) {
+        int operand = find_operand(row, (Text){&(char){(char)letter}, 1});
+        if (!masks[letter]) continue;
         if (operand >= 0)
-            put_format(out, ".fields[%d] = %#x, ", operand, masks[(int)letter]);
+            put_format(out, ".fields[%d] = %#x, ", operand, masks[letter]);
         else if (letter <= 'Z')
-            put_format(out, ".%c = %#x, ", letter, masks[(int)letter]);
+            put_format(out, ".%c = %#x, ", letter, masks[letter]);
         else
             REJECT(g, "the encoding names '%c', which is no operand", letter);
     }

@@ -62,7 +62,7 @@ bool count_in_hardware(Graph *g, const Loop *loop, const Counter *counter) {
     Value high = counter->step > 0 ? limit : start, low = counter->step > 0 ? start : limit, rounds = 0;
     int64_t from = 1, to = 0;
     if (is_constant(b, low, &from) && is_constant(b, high, &to)) {
-        rounds = build_int(b, TYPE_I32, (uint32_t)((uint64_t)(to - from) - stride) / (uint32_t)stride + 1);
+        rounds = build_int(b, TYPE_I32, ((uint32_t)((uint64_t)(to - from) - stride) >> floor_log2(stride)) + 1);
     } else {
         rounds = is_constant(b, low, &from) && !from ? high : build_binary(b, OP_SUB, high, low);
         if (stride > 1)

@@ -18,10 +18,13 @@ void missing_punctuation(const Lexer *lexer, int kind) {
     unexpected(lexer, arena_format(lexer->arena, "'%c'", kind).data);
 }
 
-/* Letters, digits and "$-._", as bits of the two halves of ASCII. */
+/* Letters, digits and "$-._". A table of bytes is the fastest, and is made from the bits of ASCII's two halves. */
 static inline bool is_name_character(char c) {
-    static const uint64_t allowed[4] = {0x03ff601000000000, 0x07fffffe87fffffe, 0, 0};
-    return allowed[(uint8_t)c >> 6] >> (c & 63) & 1;
+#define BIT(n) (((n) < 64 ? 0x03ff601000000000 : 0x07fffffe87fffffe) >> (n) % 64 & 1)
+#define FOUR(n) BIT(n), BIT((n) + 1), BIT((n) + 2), BIT((n) + 3)
+#define ROW(n) FOUR(n), FOUR((n) + 4), FOUR((n) + 8), FOUR((n) + 12)
+    static const bool allowed[256] = {ROW(0), ROW(16), ROW(32), ROW(48), ROW(64), ROW(80), ROW(96), ROW(112)};
+    return allowed[(uint8_t)c];
 }
 
 static int hex_digit(char c) {

@@ -467,7 +467,10 @@ static Operand parse_arithmetic(BodyParser *body) {
 static Operand parse_instruction(BodyParser *body) {
     Front *front = &body->front;
     body->successors.count = 0;
-    int instruction = accept_one_of(body->lexer, INSTRUCTION_NAMES);
+    /* The commonest of the others need not be sought through the whole list. */
+    bool is_arithmetic = at_word(body->lexer, "zext") || at_word(body->lexer, "sext") || at_word(body->lexer, "add") ||
+                         at_word(body->lexer, "and") || at_word(body->lexer, "trunc");
+    int instruction = is_arithmetic ? -1 : accept_one_of(body->lexer, INSTRUCTION_NAMES);
     switch (instruction) {
     case -1: return parse_arithmetic(body);
     case LOAD: return parse_load(body);

@@ -33,6 +33,7 @@ bool at_type(const Parser *parser) {
     if (token->kind != TOKEN_WORD)
         return token->kind == TOKEN_INT_TYPE || token->kind == TOKEN_LOCAL || token->kind == '[' ||
                token->kind == '{' || token->kind == '<';
+    if (at_word(&parser->lexer, "noundef")) return false; /* by far the commonest word that is none */
     return at_word(&parser->lexer, "ptr") || is_word_of(TYPE_WORD_NAMES " " REFUSED_TYPE_NAMES, token->text);
 }
 

@@ -34,6 +34,7 @@ typedef struct AsmChoice {
 
 typedef struct AsmArgument AsmArgument;
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there are three, and their members are grouped by topic */
 typedef struct Target {
     const char *names; /* the spellings of its architecture, in triples and in -march */
     const char *default_cpu;

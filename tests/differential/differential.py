@@ -242,7 +242,7 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def prepare(options: argparse.Namespace, folder: Path) -> None:
-    """Builds what every program links. llc gets many operations wrong for Hexagon, so there the host's results count."""
+    """Builds what every program links. On Hexagon llc gets some operations wrong, so the host is the oracle."""
     options.oracle = None
     options.clang = ["clang-22", f"--target={TARGETS[options.target].triple}", "-w"]
     if is_freestanding(options):
