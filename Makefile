@@ -5,6 +5,7 @@ JOBS ?= $(shell nproc)
 
 all:
 	@command -v cmake > /dev/null && command -v cc > /dev/null || scripts/install-packages cmake gcc libc6-dev
+	@test -e /usr/include/z3.h || echo "$(OPTIONS)" | grep -q LATHE_SOLVER=OFF || scripts/install-packages libz3-dev
 	cmake -S . -B build $(OPTIONS)
 	cmake --build build --parallel $(JOBS)
 

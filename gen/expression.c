@@ -258,7 +258,7 @@ static int64_t evaluate(const Rule *rule, const Expression *e, unsigned point) {
 
 void sample_condition(Generator *g, Rule *rule) {
     memset(rule->samples, rule->condition ? 0 : 0xff, sizeof rule->samples);
-    if (!rule->condition) return;
+    if (!rule->condition || g->skips_samples) return;
     bool ever_holds = false;
     for (unsigned point = 0; point < SAMPLE_WORDS * 64; point++) {
         if (!evaluate(rule, rule->condition, point)) continue;

@@ -50,7 +50,7 @@ typedef struct Kind {
     Category category;
     unsigned as_register, as_memory; /* for a kind that is either */
     Text class;
-    uint64_t bits;
+    uint64_t bits, alignment;
     bool is_pair;
     Text taker, giver; /* the rows that turn an intrinsic's integer into this kind, and back */
 } Kind;
@@ -94,7 +94,9 @@ typedef struct Rule {
     RuleKind kind;
     Text name, mode;
     Place place;
-    Tree *result; /* a form of everything after the arrow */
+    Tree *pattern, *result; /* the second is a form of everything after the arrow */
+    uint32_t row;           /* that the rule was made from, plus 1 */
+    bool is_commuted;       /* a variant of the rule before it */
     Expression *condition;
     uint64_t needs;
     Text root; /* its operation; empty for a mode that matches anything */
@@ -117,12 +119,15 @@ typedef struct Generator {
     VECTOR(Definition) definitions;
     VECTOR(Rule *) rules;
     TextVector modes;
+    VECTOR(Line) premises; /* what only the prover reads */
     Map row_names, operation_names, function_names, fragment_names, rule_names, primitives;
     Buffer strings;
+    bool skips_samples; /* for rules that are only tried, and never compiled */
 } Generator;
 
 /* source.c: lines, with loops and macros expanded, and the trees within them. */
-void read_source(Generator *g, const char *path);
+/* Reads the tables and rules in the files, in their order. */
+void read_sources(Generator *g, const char *const *paths, size_t count);
 void move_to(Generator *g, Place place);
 #define REJECT(g, ...) fail((g)->arena->trap, __VA_ARGS__)
 /* Takes the next word, or bracketed group, from the front of `text`. */
@@ -159,6 +164,7 @@ void write_isa(Generator *g, Buffer *header, Buffer *source);
 void write_meanings(Generator *g, Buffer *out);
 
 /* rules.c */
+#define PREMISE_NAMES "means ensures sees admits always promise clears flags trust narrow"
 bool read_rules_line(Generator *g, Line line);
 void add_rule(Generator *g, RuleKind kind, Text name, Text mode, Text text, Place place);
 

@@ -39,6 +39,7 @@ static void read_kind(Generator *g, Text rest) {
         if (text_strip(&property, "class=")) kind.class = property;
         kind.is_pair |= text_is(property, "is_pair=1");
         if (text_strip(&property, "bits=")) text_to_number(property, 10, &kind.bits);
+        if (text_strip(&property, "alignment=")) text_to_number(property, 10, &kind.alignment);
     }
     PUSH(g->arena, g->kinds, kind);
 }
@@ -269,9 +270,11 @@ static void read_row(Generator *g, Line line) {
     Text meaning = row.meaning = rest;
     if (!meaning.size) REJECT(g, "a row has six columns, and the last is its meaning");
     check_meaning(g, &row, parse_trees(g, split_at(&rest, " if ")), true);
+    uint32_t index = g->rows.count, first_rule = g->rules.count;
     (row.either < 0 ? add_row : add_twins)(g, row);
     if (row.selects) add_rule_of_row(g, &row, meaning, line.place);
     if (row.is_intrinsic) add_rule_of_intrinsic(g, &row, line.place);
+    for (uint32_t i = first_rule; i < g->rules.count; i++) g->rules.items[i]->row = index + 1;
 }
 
 bool read_isa_line(Generator *g, Line line) {

@@ -14,14 +14,7 @@ static void write_output(Generator *g, const char *folder, const char *name, con
 
 static void generate(Generator *g, const char *folder, char **files, int count) {
     g->upper_prefix = identifier(g, g->prefix);
-    PUSH(g->arena, g->kinds, (Kind){0});
-    for (int i = 0; i < count; i++) read_source(g, files[i]);
-    FOR_EACH(line, g->lines) {
-        move_to(g, line->place);
-        if (!read_rules_line(g, *line) && !read_isa_line(g, *line))
-            REJECT(g, "a line cannot start with '%.*s'",
-                   TEXT_ARG(take_word(&(Text){line->text.data, line->text.size})));
-    }
+    read_sources(g, (const char *const *)files, (size_t)count);
     Buffer rules = {.arena = g->arena}, header = {.arena = g->arena}, tables = {.arena = g->arena};
     write_matchers(g, &rules);
     if (g->rows.count) {

@@ -231,7 +231,7 @@ void add_rule(Generator *g, RuleKind kind, Text name, Text mode, Text text, Plac
     bool has_effect = false;
     if (kind == RULE_SELECT || kind == RULE_TEST) model.needs |= features_needed(g, model.result, &has_effect);
     Buffer conditions = {.arena = g->arena};
-    Tree *pattern = expand_fragments(g, patterns->items.items[0], &conditions);
+    Tree *pattern = model.pattern = expand_fragments(g, patterns->items.items[0], &conditions);
     add_condition(&conditions, condition);
     if (conditions.count) model.condition = parse_expression(g, buffer_text(&conditions));
     if (pattern->kind != TREE_FORM && kind != RULE_MODE && kind != RULE_TEST)
@@ -240,6 +240,7 @@ void add_rule(Generator *g, RuleKind kind, Text name, Text mode, Text text, Plac
     for (Swaps swaps = {0}; swaps.chosen < 1U << swaps.met; swaps.chosen++) {
         Rule *rule = arena_copy(g->arena, &model, sizeof model);
         swaps.met = 0;
+        rule->is_commuted = swaps.chosen;
         if (kind == RULE_MODE) bind(g, rule, (Binding){TEXT("size"), TEXT("x_size"), BOUND_NUMBER});
         match(g, rule, pattern, (Node){TEXT("self"), TEXT("root->"), TEXT("")}, &swaps);
         sample_condition(g, rule);
@@ -273,8 +274,12 @@ static void read_mode(Generator *g, Text text, Place place) {
 
 bool read_rules_line(Generator *g, Line line) {
     enum { RULE, LOWER, TEST, MODE, FRAGMENT, DEF, ESCAPE, OPERATION, INTRINSICS, COMBINE };
-    Text rest = line.text, name = {0};
-    int keyword = word_index("rule lower test mode fragment def escape operation intrinsics combine", take_word(&rest));
+    Text rest = line.text, name = {0}, word = take_word(&rest);
+    if (is_word_of(PREMISE_NAMES, word)) {
+        PUSH(g->arena, g->premises, line);
+        return true;
+    }
+    int keyword = word_index("rule lower test mode fragment def escape operation intrinsics combine", word);
     if (keyword == COMBINE) keyword = LOWER; /* the two differ only in who applies them */
     if (keyword == RULE || keyword == LOWER || keyword == TEST || keyword == OPERATION) name = take_word(&rest);
     switch (keyword) {

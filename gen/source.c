@@ -135,7 +135,7 @@ static void expand_lines(Generator *g, const Line *lines, size_t count, unsigned
     }
 }
 
-void read_source(Generator *g, const char *path) {
+static void read_source(Generator *g, const char *path) {
     move_to(g, (Place){.file = path});
     Text rest = read_file(g->arena, path).contents;
     text_strip(&rest, "\xef\xbb\xbf");
@@ -156,6 +156,17 @@ void read_source(Generator *g, const char *path) {
         continues = goes_on && lines.count;
     }
     expand_lines(g, lines.items, lines.count, 0);
+}
+
+void read_sources(Generator *g, const char *const *paths, size_t count) {
+    PUSH(g->arena, g->kinds, (Kind){0});
+    for (size_t i = 0; i < count; i++) read_source(g, paths[i]);
+    FOR_EACH(line, g->lines) {
+        move_to(g, line->place);
+        if (!read_rules_line(g, *line) && !read_isa_line(g, *line))
+            REJECT(g, "a line cannot start with '%.*s'",
+                   TEXT_ARG(take_word(&(Text){line->text.data, line->text.size})));
+    }
 }
 
 static Tree *parse_tree(Generator *g, Text text) {

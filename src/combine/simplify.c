@@ -143,6 +143,9 @@ static void visit(Simplifier *s, Value value, unsigned rewrites) {
         if (!result) result = reuse(s, value);
     } else {
         result = inst->op == OP_COPY ? see_through_copy(s, inst) : forward_store(s, value);
+        /* What was frozen may be any value, even a sum that wrapped. */
+        if (result && inst->op == OP_COPY && inst_at(g, inst->arg[0])->op != OP_PHI)
+            inst_at(g, result)->flags &= (uint8_t)~INST_EXACT;
         s->may_be_skipped |= (inst->op == OP_CALL || inst->op == OP_ASM) && inst->signature->landing_pad;
     }
     if (result && result != value) replace(g, value, result);

@@ -215,10 +215,12 @@ Operand front_landing_pad(Front *front, const SourceType *type, bool is_cleanup,
     return front_gather_from(front, type, first);
 }
 
-void front_mark_exact(Front *front, Operand result) {
+void front_mark_flags(Front *front, Operand result, bool is_exact, bool has_no_unsigned_wrap) {
     Inst *inst = inst_of(front->builder.function, result.value);
+    if (inst->op < OP_ADD || inst->op > OP_OR) return;
+    inst->flags |= (is_exact ? INST_STATED_EXACT : 0) | (has_no_unsigned_wrap ? INST_STATED_NUW : 0);
     bool has_flag = inst->op == OP_ADD || inst->op == OP_OR || inst->op == OP_SDIV || inst->op == OP_UDIV;
-    if (has_flag && (inst->type == TYPE_I32 || inst->type == TYPE_I64)) inst->flags |= INST_EXACT;
+    if (is_exact && has_flag && (inst->type == TYPE_I32 || inst->type == TYPE_I64)) inst->flags |= INST_EXACT;
 }
 
 void front_weigh(Front *front, Value inst, const uint32_t *weights, uint32_t count) {

@@ -140,7 +140,7 @@ Operand front_landing_pad(Front *front, const SourceType *type, bool is_cleanup,
                           uint32_t count);
 
 /* These add what the input says about an instruction that was just built, for the optimizing tier. */
-void front_mark_exact(Front *front, Operand result);
+void front_mark_flags(Front *front, Operand result, bool is_exact, bool has_no_unsigned_wrap);
 void front_weigh(Front *front, Value inst, const uint32_t *weights, uint32_t count);
 
 /* front_values.c: constants, arithmetic and aggregates. */

@@ -216,12 +216,14 @@ static void read_switch(BodyReader *reader) {
     front_switch(&reader->front, value, cases, count, reader->blocks.items);
 }
 
-/* Of a sum's flags, the second is nsw. The first of an `or` is disjoint, and of a division exact. */
+/* What can wrap has the flags nuw and nsw. The first of an `or` is disjoint, and of the others exact. */
 static inline Operand read_binary(BodyReader *reader, Operand first, Operand second) {
     Op op = decode_binary(reader->trap, take(reader), first.type);
     Operand result = front_binary(&reader->front, op, first, second);
-    if (reader->front.builder.function->optimizes && left(reader) && take(reader) & (op == OP_ADD ? 2 : 1))
-        front_mark_exact(&reader->front, result);
+    if (!reader->front.builder.function->optimizes || !left(reader)) return result;
+    uint64_t flags = take(reader);
+    bool can_wrap = op <= OP_MUL || op == OP_SHL;
+    front_mark_flags(&reader->front, result, flags >> can_wrap & 1, can_wrap && flags & 1);
     return result;
 }
 

@@ -136,7 +136,7 @@ static bool has_more(BodyParser *body) {
 static Operand parse_binary(BodyParser *body, Op op) {
     bool compares = op == OP_ICMP || op == OP_FCMP;
     Predicate predicate = compares ? parse_predicate(body->lexer, op) : FCMP_FALSE;
-    accept_word(body->lexer, "nuw");
+    bool has_no_unsigned_wrap = accept_word(body->lexer, "nuw");
     bool is_exact = at_word(body->lexer, "nsw") || at_word(body->lexer, "disjoint") || at_word(body->lexer, "exact");
     skip_flags(body->lexer);
     SourceType *type = parse_type(&body->parser);
@@ -145,7 +145,7 @@ static Operand parse_binary(BodyParser *body, Op op) {
     Operand b = parse_value(body, type);
     if (compares) return front_compare(&body->front, predicate, a, b);
     Operand result = front_binary(&body->front, op, a, b);
-    if (is_exact && body->front.builder.function->optimizes) front_mark_exact(&body->front, result);
+    if (body->front.builder.function->optimizes) front_mark_flags(&body->front, result, is_exact, has_no_unsigned_wrap);
     return result;
 }
 

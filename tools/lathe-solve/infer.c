@@ -1,0 +1,126 @@
+/* lathe-solve infer */
+#include "cache.h"
+#include "commands.h"
+#include "search.h"
+
+#include <stdatomic.h>
+#include <stdio.h>
+#include <unistd.h>
+
+typedef struct Inference {
+    const Options *options;
+    Costs costs;
+    ReplacementVector all;
+    TextVector questions, answers;
+    atomic_uint done, found;
+} Inference;
+
+typedef struct Desk {
+    Arena scratch;
+    Theory *combine;
+} Desk;
+
+/* A rule must gain over what the compiler does already: fewer instructions, or as many and no slow one. */
+static Text infer_rule(Inference *inference, Desk *desk, const Replacement *r) {
+    const Costs *costs = &inference->costs;
+    Arena *arena = &desk->scratch;
+    unsigned before = instructions_of_side(arena, costs, r, r->left),
+             after = instructions_of_side(arena, costs, r, r->right);
+    bool loses_slow_one = false;
+    for (NodeId id = 1; id <= r->left; id++)
+        loses_slow_one |= node_at(r, id)->op >= OP_MUL && node_at(r, id)->op <= OP_SREM;
+    loses_slow_one &= cost_of_side(arena, costs, r, r->right) + 2 <= cost_of_side(arena, costs, r, r->left);
+    if (after >= before + loses_slow_one) return TEXT("");
+    Text rule = generalize(desk->combine, costs, r, inference->options->effort);
+    const Node *root = node_at(r, r->left);
+    return !rule.size ? rule
+                      : arena_format(arena, "combine %s_%.6s %.*s\n", op_info(root->op)->name,
+                                     fingerprint(arena, rule).data, TEXT_ARG(rule));
+}
+
+static Text infer(Inference *inference, Desk *desk, Replacement r) {
+    if (!find_cheaper(&desk->scratch, &inference->costs, &r, inference->options->effort)) return TEXT("");
+    if (inference->options->writes_rules) return infer_rule(inference, desk, &r);
+    Buffer out = {.arena = &desk->scratch};
+    put_format(&out, "; cost %u, in place of %u\n", cost_of_side(out.arena, &inference->costs, &r, r.right),
+               cost_of_side(out.arena, &inference->costs, &r, r.left));
+    write_replacement(&out, &r);
+    put_byte(&out, '\n');
+    return buffer_text(&out);
+}
+
+static void show_progress(Inference *inference, bool has_found) {
+    unsigned found = inference->found += has_found, done = ++inference->done, total = inference->all.count;
+    bool is_terminal = isatty(STDERR_FILENO);
+    if (is_terminal || done * 10ULL / total != (done - 1) * 10ULL / total)
+        fprintf(stderr, "%u of %u searched, %u improved%c", done, total, found,
+                is_terminal && done < total ? '\r' : '\n');
+}
+
+static void infer_one(void *shared, Arena *arena, void **own, uint32_t index) {
+    Inference *inference = shared;
+    const Options *options = inference->options;
+    if (!*own)
+        *own = arena_copy(arena,
+                          &(Desk){.scratch.trap = arena->trap,
+                                  .combine = load_theory(arena, (unsigned)find_theory("combine"), NULL, 0)},
+                          sizeof(Desk));
+    Desk *desk = *own;
+    arena_reset(&desk->scratch);
+    Text answer = recall(&desk->scratch, options->cache, inference->questions.items[index]);
+    if (!answer.data)
+        remember(&desk->scratch, options->cache, inference->questions.items[index],
+                 answer = infer(inference, desk, inference->all.items[index]));
+    inference->answers.items[index] = arena_text(arena, answer);
+    show_progress(inference, answer.size);
+}
+
+/* Reads its own text back, which leaves out what is unused and puts the left side's root last. */
+static Replacement left_side_of(Arena *arena, Replacement r, Text *text) {
+    Buffer out = {.arena = arena};
+    ReplacementVector one = {0};
+    r.right = 0;
+    write_replacement(&out, &r);
+    parse_replacements(arena, *text = buffer_text(&out), &one);
+    return one.items[0];
+}
+
+static void list_questions(Arena *arena, Inference *inference, const ReplacementVector *read) {
+    const Options *options = inference->options;
+    Map known = {0};
+    FOR_EACH(entry, *read) {
+        Text text = {0};
+        Replacement r = left_side_of(arena, *entry, &text);
+        if (options->writes_rules && !reduce_to_pattern(&r)) continue;
+        r = left_side_of(arena, r, &text);
+        Text question =
+            arena_format(arena, "lathe " LATHE_VERSION " infers for %s, effort %u%s\n%.*s", inference->costs.target,
+                         options->effort, options->writes_rules ? ", a rule" : "", TEXT_ARG(text));
+        if ((*map_slot(arena, &known, question))++ || (known.count - 1) % options->shards != options->shard) continue;
+        PUSH(arena, inference->all, r);
+        PUSH(arena, inference->questions, question);
+    }
+}
+
+int run_infer(Arena *arena, const Options *options) {
+    Theory *target =
+        load_theory(arena, (unsigned)find_theory(options->target ? options->target : LATHE_HOST_ARCHITECTURE), NULL, 0);
+    Theory *combine = load_theory(arena, (unsigned)find_theory("combine"), NULL, 0);
+    arena->trap->file = arena->trap->position = NULL;
+    if (!target->g.rows.count) fail(arena->trap, "'%s' is no target, and has no costs", target->name);
+    Inference inference = {.options = options, .costs = costs_of(target)};
+    ReplacementVector read = {0};
+    for (unsigned i = 0; i < options->file_count; i++) read_replacements(arena, options->files[i], &read);
+    list_questions(arena, &inference, &read);
+    START_ZEROED(arena, inference.answers, inference.all.count, 1);
+    share_work(arena, options->threads, inference.all.count, infer_one, &inference);
+    FOR_EACH(answer, inference.answers) {
+        Text rule = text_trim(*answer);
+        take_word(&rule);
+        Text name = take_word(&rule);
+        /* One that repeats or ties with an earlier rule would not compile beside it. */
+        if (answer->size && (!options->writes_rules || try_adding(combine, name, rule, true)))
+            printf("%.*s", TEXT_ARG(*answer));
+    }
+    return 0;
+}

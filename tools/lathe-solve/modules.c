@@ -1,0 +1,45 @@
+#include "modules.h"
+#include "combine/combine.h"
+#include "driver/prepare.h"
+#include "emit/unit.h"
+#include "legalize/legalize.h"
+#include "read/read.h"
+#include "select/select.h"
+
+void visit_functions(Arena *arena, Text input, const char *target, bool combines, void (*visit)(void *, Function *),
+                     void *context) {
+    CompileOptions options = {.architecture = target, .optimizes = true, .relocation = RELOCATION_PIC};
+    Module *module = NEW(arena, Module);
+    module->arena = arena;
+    module->input = input;
+    read_module(module, choose_target, &options);
+    prepare_module(module, &options, &(TextVector){0});
+    Arena scratch = {.trap = arena->trap};
+    FOR_EACH(id, module->order) {
+        const Global *global = module_global(module, *id);
+        if (global->kind != GLOBAL_FUNCTION || !is_emitted(global)) continue;
+        arena_reset(&scratch);
+        Function *function = new_function(&scratch, module, *id);
+        if (combines && !function->optimizes) continue;
+        arena->trap->function = global->name;
+        function->optimizes = true; /* so that the reader keeps the flags */
+        read_body(function);
+        if (combines) legalize(function);
+        if (combines) combine(function);
+        visit(context, function);
+    }
+    arena->trap->function = (Text){0};
+    arena_free(&scratch);
+}
+
+static void add_selected(void *count, Function *function) {
+    const MachineFunction *code = select_instructions(function);
+    for (const MInst *inst = code->insts; inst < code->insts + code->count; inst++)
+        *(unsigned *)count += inst->op >= M_TARGET && !(code->infos[inst->op].traits & (INSTR_LEAVES | INSTR_COPIES));
+}
+
+unsigned count_selected(Arena *arena, Text input, const char *target) {
+    unsigned count = 0;
+    visit_functions(arena, input, target, true, add_selected, &count);
+    return count;
+}

@@ -1,0 +1,85 @@
+/* What each operation of the IR means, as terms. */
+#pragma once
+#include "ir/op.h"
+#include "ir/type.h"
+#include "terms.h"
+
+/* Memory that only one rule can see: a constant's, a value's home, or a spare slot. */
+typedef struct Cell {
+    Term bits;
+} Cell;
+
+typedef struct Val {
+    Type type;
+    Term bits;
+    Term poison; /* has some bit set in each lane that is poison; null for none */
+    Term loose;  /* of a rule's left side: the bits that may be anything; null for none */
+    Cell *cell;  /* for an address within one, which `bits` is then the offset of */
+} Val;
+
+typedef struct Write {
+    Term address, byte;
+} Write;
+
+/* What one side of a rule does, besides giving its value. Null truths are false. */
+typedef struct Side {
+    Arena *arena;
+    bool is_source;          /* it may choose among what an operation allows, where the other side must bear any */
+    bool fuses;              /* the source's choice for fmuladd */
+    bool expands_remainders; /* as the dividend less a product, which is how machines without them compute */
+    Term probe, is_probed;   /* one address that stands for all, and whether the side accesses it */
+    Term is_undefined;
+    Term jumps, destination;
+    Term trace; /* stands for the effects of the intrinsics so far */
+    VECTOR(Write) writes;
+} Side;
+
+static inline Val val_of(Type type, Term bits) { return (Val){.type = type, .bits = bits}; }
+static inline Term lane_of(Val x, unsigned lane) {
+    return t_field(x.bits, lane * type_bits(x.type), type_bits(x.type));
+}
+/* Null where it cannot be. */
+static inline Term lane_poison(Val x, unsigned lane) {
+    return x.poison ? t_not(t_is(t_field(x.poison, lane * type_bits(x.type), type_bits(x.type)), 0)) : NULL;
+}
+
+/* operations.c. `attribute` is a term of 64 bits, or null. Operands of the wrong types spring the trap. */
+Val apply_operation(Side *side, Op op, Term attribute, Type type, const Val *operands);
+/* The number, a term of 64 bits, in every lane. */
+Val constant_val(Type type, Term number);
+/* The value, with any bits in place of poison. */
+Val frozen(Val x);
+/* The lanes of the vectors, one after another, that the indices name; a negative one gives zero. */
+Val pick_lanes(Type type, const Term *indices, const Val *x, unsigned count);
+/* Whether a conversion can go between the two. */
+bool converts(Op op, Type from, Type to);
+bool takes_floats(Op op);
+bool gives_floats(Op op);
+
+/* memory.c */
+Val load_val(Side *side, Type type, Val address);
+void store_val(Side *side, Val x, Val address);
+Term byte_at(const Side *side, Term address);
+/* For loads, stores and atomics. Their order among threads is not modelled. */
+Val access_memory(Side *side, Op op, Term attribute, Type type, const Val *operands);
+
+/* One lane of an operation. */
+typedef struct Lane {
+    Op op;
+    Term attribute;
+    Type from, to;
+    Term x[3];
+    Term is_poison, is_undefined, is_loose;
+} Lane;
+
+/* integers.c and floats.c */
+Term integer_lane(const Side *side, Lane *lane);
+Term compare_integers(Term predicate, Term x, Term y);
+Term overflows(Op op, Term x, Term y);
+Term leading_zeros(Term x);
+Term float_lane(const Side *side, Lane *lane);
+Term compare_floats(Term predicate, Type type, Term x, Term y);
+Term is_nan(Type type, Term x);
+Term is_signalling(Type type, Term x);
+/* The bits of 2 to that power, or of infinity. */
+Term float_power(Type type, int64_t exponent, bool is_negative);
