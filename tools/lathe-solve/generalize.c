@@ -2,7 +2,7 @@
  */
 #include "search.h"
 
-enum { MOST_SYMBOLS = 4, MOST_FORMULAS = 3, TRIAL_SHARE = 20 };
+enum { MOST_SYMBOLS = 4, MOST_FORMULAS = 2, TRIAL_EFFORT = 1000 };
 
 typedef struct Draft {
     Theory *theory;
@@ -120,13 +120,13 @@ static Text rule_text(Draft *d) {
     return buffer_text(&out);
 }
 
-static bool proves(Draft *d, unsigned effort, bool is_final) {
+static bool proves(Draft *d, bool is_final) {
     Generator *g = &d->theory->g;
     uint32_t count = g->rules.count;
     const Rule *rule = try_adding(d->theory, arena_format(g->arena, "draft%u", g->rule_names.count),
                                   arena_text(g->arena, rule_text(d)), is_final);
     g->rules.count = count;
-    return rule && prove_rule(d->theory, rule, NULL, effort).worst == PROVED;
+    return rule && prove_rule(d->theory, rule, NULL, TRIAL_EFFORT).worst == PROVED;
 }
 
 /* The value of an expression in j and k, which stand for those symbols, and n for the width. */
@@ -149,12 +149,31 @@ static int64_t value_of(Draft *d, const char *form, unsigned first, unsigned sec
 
 /* Those that hold by chance come first, to be dropped first. */
 static void list_atoms(Draft *d) {
-    static const char *const forms[] = {
-        "k == 1",       "k == n - 1",   "j + k == n",         "j == -k",        "j == ~k",
-        "j == mask(k)", "j == k",       "is_pow2(k)",         "is_pow2(k + 1)", "is_pow2(-k)",
-        "(j & k) == 0", "(j & k) == k", "(j & mask(k)) == 0", "j >> k == 0",    "j + k < n",
-        "j >= k",       "j > k",        "fits(k, 16)",        "k < 0",          "k > 0",
-        "k < n",        "k >= 0"};
+    static const char *const forms[] = {"k == n - 1",
+                                        "j + k == n",
+                                        "j == -k",
+                                        "j == ~k",
+                                        "j == mask(k)",
+                                        "is_pow2(k)",
+                                        "is_pow2(k + 1)",
+                                        "is_pow2(-k)",
+                                        "(j & k) == 0",
+                                        "(j & k) == k",
+                                        "(j & mask(k)) == 0",
+                                        "j >> k == 0",
+                                        "j + k < n",
+                                        "j >= k",
+                                        "j > k",
+                                        "j == k",
+                                        "k < 0",
+                                        "k > 0",
+                                        "k < n",
+                                        "ufits(k, 7)",
+                                        "ufits(k, 8)",
+                                        "ufits(k, 15)",
+                                        "ufits(k, 16)",
+                                        "fits(k, 32)",
+                                        "k >= 0"};
     d->atoms.count = 0;
     for (size_t form = 0; form < COUNT_OF(forms); form++)
         for (unsigned k = 0; k < d->symbol_count; k++)
@@ -196,7 +215,8 @@ static void choose_formulas(Draft *d, unsigned rank) {
         const Node *node = node_at(d->r, id);
         unsigned found = 0;
         if (node->op == OP_CONST) d->names[id] = TEXT("");
-        for (size_t form = 0; node->op == OP_CONST && (rank || node->value) && form < COUNT_OF(forms); form++)
+        for (size_t form = 0;
+             node->op == OP_CONST && (rank || node->value < -1 || node->value > 1) && form < COUNT_OF(forms); form++)
             for (unsigned pair = 0; pair < d->symbol_count * d->symbol_count && found <= rank; pair++) {
                 unsigned j = pair / d->symbol_count, k = pair % d->symbol_count;
                 Text formula = {0};
@@ -215,26 +235,29 @@ static void choose_symbols(Draft *d, bool are_wanted) {
         const Node *node = node_at(d->r, id);
         if (node->op != OP_CONST) continue;
         bool is_symbol =
-            are_wanted && node->value != 0 && node->value != -1 && d->uses[id] == 1 && d->symbol_count < MOST_SYMBOLS;
+            are_wanted && (node->value < -1 || node->value > 1) && d->uses[id] == 1 && d->symbol_count < MOST_SYMBOLS;
         d->names[id] = is_symbol ? word_at("k j m h", d->symbol_count) : TEXT("");
         if (is_symbol) d->symbols[d->symbol_count++] = id;
     }
 }
 
-static bool find_general_form(Draft *d, bool has_symbols, unsigned effort) {
+static bool find_general_form(Draft *d, bool has_symbols) {
     choose_symbols(d, has_symbols);
     if (has_symbols && !d->symbol_count) return false;
     for (unsigned rank = 0; rank < (has_symbols ? MOST_FORMULAS : 1); rank++) {
         open_terms(d->arena);
         list_atoms(d);
         choose_formulas(d, rank);
-        if (!proves(d, effort / TRIAL_SHARE + 1, false)) continue;
+        if (!proves(d, false)) continue;
         FOR_EACH(atom, d->atoms) {
             Text dropped = *atom;
             atom->size = 0;
-            if (!proves(d, effort / TRIAL_SHARE + 1, false)) *atom = dropped;
+            if (!proves(d, false)) *atom = dropped;
         }
-        if (proves(d, effort, true)) return true;
+        unsigned kept = 0;
+        FOR_EACH(atom, d->atoms) kept += atom->size != 0;
+        /* Many are left where the solver could not tell, and such a rule would be hard to read. */
+        if (kept <= 2 * d->symbol_count + 1 && proves(d, true)) return true;
     }
     return false;
 }
@@ -267,7 +290,7 @@ static void name_values(Draft *d) {
     }
 }
 
-Text generalize(Theory *combine, const Costs *costs, const Replacement *r, unsigned effort) {
+Text generalize(Theory *combine, const Costs *costs, const Replacement *r) {
     Arena *arena = combine->g.arena;
     uint32_t count = r->nodes.count;
     Draft d = {combine,
@@ -285,7 +308,7 @@ Text generalize(Theory *combine, const Costs *costs, const Replacement *r, unsig
         added >= cost_of(costs, r, node_at(r, r->left)) && r->right > r->left && node_at(r, r->right)->op != OP_CONST;
     for (int attempt = 0; attempt < 4; attempt++) {
         d.is_for_any_width = attempt % 2 == 0;
-        if ((!d.is_for_any_width || d.width) && find_general_form(&d, attempt < 2, effort)) return rule_text(&d);
+        if ((!d.is_for_any_width || d.width) && find_general_form(&d, attempt < 2)) return rule_text(&d);
     }
     return TEXT("");
 }

@@ -31,7 +31,7 @@ static Text infer_rule(Inference *inference, Desk *desk, const Replacement *r) {
         loses_slow_one |= node_at(r, id)->op >= OP_MUL && node_at(r, id)->op <= OP_SREM;
     loses_slow_one &= cost_of_side(arena, costs, r, r->right) + 2 <= cost_of_side(arena, costs, r, r->left);
     if (after >= before + loses_slow_one) return TEXT("");
-    Text rule = generalize(desk->combine, costs, r, inference->options->effort);
+    Text rule = generalize(desk->combine, costs, r);
     const Node *root = node_at(r, r->left);
     return !rule.size ? rule
                       : arena_format(arena, "combine %s_%.6s %.*s\n", op_info(root->op)->name,
@@ -93,9 +93,8 @@ static void list_questions(Arena *arena, Inference *inference, const Replacement
         Replacement r = left_side_of(arena, *entry, &text);
         if (options->writes_rules && !reduce_to_pattern(&r)) continue;
         r = left_side_of(arena, r, &text);
-        Text question =
-            arena_format(arena, "lathe " LATHE_VERSION " infers for %s, effort %u%s\n%.*s", inference->costs.target,
-                         options->effort, options->writes_rules ? ", a rule" : "", TEXT_ARG(text));
+        Text question = arena_format(arena, "search 1 for %s, effort %u%s\n%.*s", inference->costs.target,
+                                     options->effort, options->writes_rules ? ", a rule" : "", TEXT_ARG(text));
         if ((*map_slot(arena, &known, question))++ || (known.count - 1) % options->shards != options->shard) continue;
         PUSH(arena, inference->all, r);
         PUSH(arena, inference->questions, question);

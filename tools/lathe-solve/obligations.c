@@ -2,7 +2,8 @@
 #include "cache.h"
 #include "proof.h"
 
-enum { MOST_CASES = 130, QUICK_SHARE = 30 };
+/* Most questions take less than the quick effort. The others are looked up, and then split. */
+enum { MOST_CASES = 130, QUICK_EFFORT = 1000 };
 
 /* A way in which an instance could be wrong. */
 typedef struct Fault {
@@ -139,7 +140,7 @@ static Answer solve_by_cases(Proof *p, Term goal, Term matches, uint32_t first, 
         Answer answer = ANSWER_NEVER;
         for (Term *value = values; value < values + count && answer == ANSWER_NEVER; value++) {
             Term narrowed = t_both(t_simplify(Z3_substitute(z3, goal, 1, &constant, value)), t_eq(constant, *value));
-            answer = solve(narrowed, effort / QUICK_SHARE + 1);
+            answer = solve(narrowed, QUICK_EFFORT);
             if (answer == ANSWER_UNKNOWN)
                 answer = solve_by_cases(p, narrowed, t_both(matches, t_eq(constant, *value)), i + 1, effort);
         }
@@ -166,15 +167,15 @@ static Term with_short_constants(const Proof *p, Term goal, unsigned effort) {
 static Answer find_fault(Proof *p, Term happens, const char *cache, unsigned effort) {
     Term goal = t_simplify(t_both(t_both(p->matches, p->assumed), happens));
     if (goal == t_truth(false)) return ANSWER_NEVER;
-    Answer answer = solve(goal, effort / QUICK_SHARE + 1);
-    if (answer != ANSWER_UNKNOWN) return answer;
+    Answer answer = solve(goal, MIN(effort, QUICK_EFFORT));
+    if (answer != ANSWER_UNKNOWN || effort <= QUICK_EFFORT) return answer;
     /* The text of a script declares the widths too. */
     Text question =
         cache ? arena_text(p->arena, text_of(Z3_benchmark_to_smtlib_string(z3, "", "", "", "", 0, NULL, goal)))
               : TEXT("");
     if (text_is(recall(p->arena, cache, question), "proved\n")) return ANSWER_NEVER;
     Term shortened = with_short_constants(p, goal, effort);
-    if (shortened != goal) answer = solve(shortened, effort / QUICK_SHARE + 1);
+    if (shortened != goal) answer = solve(shortened, QUICK_EFFORT);
     if (answer == ANSWER_UNKNOWN) answer = solve_by_cases(p, goal, p->matches, 0, effort);
     if (answer == ANSWER_NEVER) remember(p->arena, cache, question, TEXT("proved\n"));
     return answer;

@@ -43,13 +43,20 @@ static bool report_reasons(const Theory *theory, const Batch *batch) {
         for (uint32_t i = 0; (premise->kind == TRUST || premise->kind == NARROW) && i < batch->rules.count; i++)
             if (find_premise(theory, premise->kind, theory->g.rules.items[batch->rules.items[i]]->name) == premise)
                 count += batch->outcomes[i].counts[premise->kind == TRUST ? TRUSTED : PROVED_NARROW];
+        Text reason = premise->rest, widest = premise->kind == NARROW ? take_word(&reason) : TEXT("");
         if (count)
-            printf("    %4u %s %s: %.*s\n", count, premise->kind == TRUST ? "trusted" : "narrow", premise->subject.data,
-                   TEXT_ARG(premise->rest));
+            printf("    %4u %s%.*s, %s: %.*s\n", count, widest.size ? "wider than i" : "trusted", TEXT_ARG(widest),
+                   premise->subject.data, TEXT_ARG(reason));
         if (count || premise->kind < TRUST || batch->files.count || batch->options->only) continue;
         complain(premise->place, premise->subject, "is needless", TEXT("it names no rule"));
         are_all_used = false;
     }
+    if (batch->files.count || batch->options->only) return are_all_used;
+    Buffer escapes = {.arena = theory->g.arena};
+    FOR_EACH(premise, theory->premises)
+        if (premise->kind == ENSURES) put_format(&escapes, " %s", premise->subject.data);
+    if (escapes.count)
+        printf("    escapes that are trusted to keep their contracts:%.*s\n", TEXT_ARG(buffer_text(&escapes)));
     return are_all_used;
 }
 

@@ -4,7 +4,7 @@
 #include "ir/constant.h"
 
 enum { TESTS = 24, LARGEST_SIZE = 5, LARGEST_KEPT = 3, MOST_KEPT = 200000, TABLE_SIZE = 1 << 19, MOST_WIDTHS = 6 };
-enum { MOST_QUESTIONS = 60, STEPS_FOR_EFFORT = 10000, QUESTION_SHARE = 4 };
+enum { MOST_QUESTIONS = 60, STEPS_FOR_EFFORT = 10000, QUESTION_SHARE = 4, LEAST_EFFORT = 300 };
 
 typedef uint32_t ExprId;
 typedef struct Expr {
@@ -126,7 +126,7 @@ static void consider(Search *s, const Expr *e) {
     if (cost >= s->bound || s->questions++ >= MOST_QUESTIONS) return;
     Formula f = s->formula;
     translate_more(s->arena, &tried, &f, s->own_count);
-    Answer answer = find_counterexample(&tried, &f, s->effort / QUESTION_SHARE + 1);
+    Answer answer = find_counterexample(&tried, &f, MAX(s->effort / QUESTION_SHARE, LEAST_EFFORT));
     if (answer == ANSWER_UNKNOWN) s->questions += MOST_QUESTIONS / QUESTION_SHARE;
     if (answer == ANSWER_SOMETIMES) {
         Example example = example_from_witness(s->arena, &s->formula, s->own_count);

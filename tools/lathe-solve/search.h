@@ -34,6 +34,6 @@ bool find_cheaper(Arena *arena, const Costs *costs, Replacement *r, unsigned eff
 /* Drops all that a rule cannot ask for. False where a rule cannot match what is left. */
 bool reduce_to_pattern(Replacement *r);
 /* The most general rule that proves, without its keyword and name; or nothing. */
-Text generalize(Theory *combine, const Costs *costs, const Replacement *r, unsigned effort);
+Text generalize(Theory *combine, const Costs *costs, const Replacement *r);
 /* Adds the rule to the theory. Returns null where the generator rejects it. */
 const Rule *try_adding(Theory *combine, Text name, Text rule, bool is_final);

@@ -53,7 +53,9 @@ static void list_types(Theory *theory, const Target *target) {
 
 Theory *load_theory(Arena *arena, unsigned index, const char *const *extra, unsigned extra_count) {
     Theory *theory = NEW(arena, Theory);
-    *theory = (Theory){.name = sets[index].name, .g.arena = arena};
+    /* Samples serve to find ties, which matter here only for the rules that are inferred. */
+    *theory = (Theory){.name = sets[index].name,
+                       .g = {.arena = arena, .skips_samples = strcmp(sets[index].name, "combine") != 0}};
     VECTOR(const char *) paths = {0};
     for (Text files = text_of(sets[index].files); files.size;) {
         Text file = take_word(&files);
