@@ -15,11 +15,13 @@ void spoil_registers(void) {
              noise, noise, noise, noise);
 }
 
+/* NOLINTBEGIN(clang-analyzer-valist.Uninitialized): the case that calls this has started the list */
 void take_argument(va_list *list, int kind, void *out) {
     if (kind == 'i') *(int32_t *)out = va_arg(*list, int32_t);
     if (kind == 'l') *(int64_t *)out = va_arg(*list, int64_t);
     if (kind == 'd') *(double *)out = va_arg(*list, double);
 }
+/* NOLINTEND(clang-analyzer-valist.Uninitialized) */
 
 int main(int count, char **arguments) {
     static _Alignas(64) unsigned char in[MOST_PLACES * PLACE_BYTES], out[MOST_PLACES * PLACE_BYTES];

@@ -1,4 +1,5 @@
 /* What compilers call for arithmetic that a v67 lacks. */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the ABI gives these names */
 #include "string.h"
 
 #include <stdint.h>
@@ -50,3 +51,4 @@ _Bool atomic_exchange_if(size_t size, void *place, void *expected, void *from) {
 
 /* clang calls this where only equality counts. */
 int bcmp(const void *left, const void *right, size_t size) { return memcmp(left, right, size); }
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */

@@ -30,6 +30,7 @@ int mprotect(void *start, size_t size, int protection) {
 
 FILE *fopen(const char *path, const char *mode) {
     long descriptor = *mode == 'r' ? system_call(OPENAT, WORKING_FOLDER, (long)path, 0) : -1;
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): a stream is its descriptor */
     return descriptor < 0 ? NULL : (FILE *)descriptor;
 }
 

@@ -5,7 +5,7 @@
 #include <stdexcept>
 
 struct Noisy {
-    int name;
+    int name; /* NOLINT(misc-non-private-member-variables-in-classes): an aggregate */
     ~Noisy() { printf("~%d\n", name); }
 };
 

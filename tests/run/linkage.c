@@ -33,6 +33,7 @@ void absent_function(void) __attribute__((weak));
 static TLS("local-dynamic") _Alignas(64) char local[3] = {9};
 static __thread int zeroed;
 __attribute__((section("entries"), used)) static const int entry = 11;
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker gives these names */
 extern const int __start_entries[], __stop_entries[];
 volatile int *const table[] = {&order, &common + 1, &absent};
 __attribute__((constructor(200))) static void first(void) { order = order * 10 + 1; }

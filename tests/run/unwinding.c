@@ -9,13 +9,14 @@ static volatile int samples, complete, running;
 static void *volatile mark;
 
 static _Unwind_Reason_Code visit(struct _Unwind_Context *context, void *found) {
-    *(int *)found |= (void *)_Unwind_GetIP(context) == mark;
+    *(int *)found |= _Unwind_GetIP(context) == (_Unwind_Ptr)mark;
     return _URC_NO_REASON;
 }
 
 static void sample(int signal) {
     int found = 0;
     if (!running || signal != SIGALRM) return;
+    /* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): unwinding from a signal is what is tested */
     _Unwind_Backtrace(visit, &found);
     samples++;
     complete += found;

@@ -50,7 +50,8 @@ static Text infer(Inference *inference, Desk *desk, Replacement r) {
 }
 
 static void show_progress(Inference *inference, bool has_found) {
-    unsigned found = inference->found += has_found, done = ++inference->done, total = inference->all.count;
+    unsigned found = atomic_fetch_add(&inference->found, has_found) + has_found;
+    unsigned done = atomic_fetch_add(&inference->done, 1) + 1, total = inference->all.count;
     bool is_terminal = isatty(STDERR_FILENO);
     if (is_terminal || done * 10ULL / total != (done - 1) * 10ULL / total)
         fprintf(stderr, "%u of %u searched, %u improved%c", done, total, found,
