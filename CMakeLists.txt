@@ -45,7 +45,7 @@ function(generate prefix)
 endfunction()
 
 generate(generic FOLDER src/legalize FROM lower.rules WRITES rules.c)
-generate(combine FOLDER src/combine FROM combine.rules WRITES rules.c)
+generate(combine FOLDER src/combine FROM combine.rules learned.rules WRITES rules.c)
 generate(x86 FOLDER src/target/x86_64 FROM base.isa x87.isa vector.isa integer.rules float.rules vector.rules
          WRITES isa.h isa.c rules.c)
 
