@@ -103,9 +103,8 @@ static bool add_victim(const Webs *w, Victims *victims, PhysReg reg, uint32_t st
 
 /* False where one of them weighs `limit` or more, or there are too many. */
 static bool list_victims(const Webs *w, const Piece *piece, PhysReg reg, float limit, Victims *victims) {
-
-    if (meets_any(w->fixed[reg], &piece->ranges)) return false;
     FOR_EACH(range, piece->ranges) {
+        if (meets(w->fixed[reg], *range)) return false;
         if (w->busy[reg][range->start / 64] >> range->start % 64 & 1) {
             uint32_t word = range->start / 64;
             uint64_t earlier = w->starts[reg][word] & low_mask(range->start % 64 + 1);

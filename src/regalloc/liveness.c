@@ -60,7 +60,12 @@ static inline unsigned operands_of_inst(const MachineFunction *code, MInst *inst
     return count;
 }
 
-static void prepend(Scan *s, uint32_t *list, uint32_t value) {
+/* Most instructions have no list, no fixed register and at most one result. Each scan has a short path for them. */
+static inline bool is_plain(const MInst *inst, const InstrInfo *info) {
+    return !(inst->flags & M_HAS_LIST) && !(info->traits & INSTR_CONSTRAINED) && inst->op != M_COPY;
+}
+
+static inline void prepend(Scan *s, uint32_t *list, uint32_t value) {
     PUSH(s->w->arena, s->links, (Link){value, *list});
     *list = s->links.count - 1;
 }
@@ -69,6 +74,13 @@ static void count_definitions(Scan *s) {
     MachineFunction *code = s->w->code;
     Operand operands[MOST_OPERANDS];
     for (MInst *inst = code->insts; inst < code->insts + code->count; inst++) {
+        const InstrInfo *info = &code->infos[inst->op];
+        if (is_plain(inst, info)) {
+            for (unsigned slots = info->uses | info->defs; slots; slots &= slots - 1)
+                s->next_mention += inst->reg[lowest_bit(slots)] != 0;
+            if (info->defs) s->facts[inst->reg[0]].defs += s->facts[inst->reg[0]].defs < 2;
+            continue;
+        }
         unsigned count = operands_of_inst(code, inst, operands);
         s->next_mention += count;
         for (unsigned i = 0; i < count; i++) {
@@ -91,6 +103,19 @@ static inline void note_operand(Scan *s, Reg reg, bool is_def, uint32_t span) {
     if (is_def && !facts->is_defined_in_span) prepend(s, &facts->first_def, span);
     facts->is_defined_in_span |= is_def;
     facts->last_span = span + 1;
+}
+
+static inline void scan_plain_forward(Scan *s, MInst *inst, const InstrInfo *info, uint32_t span) {
+    for (unsigned slots = info->uses; slots; slots &= slots - 1) {
+        Reg *reg = &inst->reg[lowest_bit(slots)];
+        if (!*reg) continue;
+        if (s->facts[*reg].alias) *reg = s->facts[*reg].alias;
+        note_operand(s, *reg, false, span);
+    }
+    if (!info->defs || !inst->reg[0]) return;
+    if (info->operands[0].tied == 1)
+        s->facts[inst->reg[0]].origin = s->facts[inst->reg[s->facts[inst->reg[1]].origin ? 1 : 2]].origin;
+    note_operand(s, inst->reg[0], true, span);
 }
 
 /* Returns whether the instruction stays. A copy between two values that never change does not. */
@@ -124,6 +149,8 @@ static void find_spans(Scan *s) {
             w->span_of_block[inst->ref.index] = w->span_count;
             span = &w->spans[w->span_count++];
             *span = (Span){.first = kept, .frequency = block->frequency, .block = block};
+        } else if (is_plain(inst, &code->infos[inst->op])) {
+            scan_plain_forward(s, inst, &code->infos[inst->op], w->span_count - 1);
         } else if (!scan_forward(s, inst, w->span_count - 1)) {
             continue;
         }
@@ -243,7 +270,7 @@ static void choose_tied_source(Scan *s, MInst *inst) {
     s->facts[inst->reg[1]].destiny = s->facts[inst->reg[0]].destiny;
 }
 
-static bool can_fold(const MachineFunction *code, const MInst *inst, unsigned slot) {
+static inline bool can_fold(const MachineFunction *code, const MInst *inst, unsigned slot) {
     if (inst->flags & M_HAS_LIST || !(code->infos[inst->op].traits & INSTR_FOLDS) || slot >= BASE_SLOT) return false;
     const OperandKind *memory = &code->target->isa->kinds[code->infos[inst->op + 1].operands[slot].kind];
     unsigned class = code->classes.items[inst->reg[slot]];
@@ -302,6 +329,24 @@ static void scan_sources(Scan *s, uint32_t at, const Operand *operands, unsigned
     }
 }
 
+static inline void scan_untied_backward(Scan *s, MInst *inst, const InstrInfo *info, uint32_t at) {
+    uint32_t base = at * POSITIONS;
+    if (info->defs && inst->reg[0]) {
+        const Facts *facts = &s->facts[inst->reg[0]];
+        close_range(s, inst->reg[0], base + AT_DEF, facts->open_end ? facts->open_end : base + POSITIONS);
+        add_mention(s, &(Operand){inst->reg, inst->phys, ROLE_DEF, .fixed = NO_REGISTER}, at, base + AT_DEF,
+                    NEEDS_REGISTER);
+        if (inst->flags & M_IS_CONSTANT && facts->defs == 1) web_at(s->w, facts->web)->constant = at + 1;
+    }
+    for (unsigned slots = info->uses; slots; slots &= slots - 1) {
+        unsigned slot = lowest_bit(slots);
+        if (!inst->reg[slot]) continue;
+        open_range(s, inst->reg[slot], base + AT_USE + 1);
+        add_mention(s, &(Operand){&inst->reg[slot], &inst->phys[slot], ROLE_USE, .fixed = NO_REGISTER}, at,
+                    base + AT_USE, can_fold(s->w->code, inst, slot) ? MAY_FOLD : NEEDS_REGISTER);
+    }
+}
+
 static void scan_backward(Scan *s, uint32_t at) {
     Webs *w = s->w;
     MInst *inst = &w->code->insts[at];
@@ -332,7 +377,14 @@ static void scan_span(Scan *s, uint32_t index) {
     const Span *span = &s->w->spans[index];
     for (uint32_t link = s->live_out[index]; link; link = s->links.items[link].next)
         open_range(s, s->links.items[link].value, span->end * POSITIONS);
-    for (uint32_t at = span->end; --at > span->first;) scan_backward(s, at);
+    for (uint32_t at = span->end; --at > span->first;) {
+        MInst *inst = &s->w->code->insts[at];
+        const InstrInfo *info = &s->w->code->infos[inst->op];
+        if (is_plain(inst, info) && (!info->defs || info->operands[0].tied == NOT_TIED))
+            scan_untied_backward(s, inst, info, at);
+        else
+            scan_backward(s, at);
+    }
     FOR_EACH(reg, s->opened) {
         if (!s->facts[*reg].open_end) continue;
         close_range(s, *reg, span->first * POSITIONS, s->facts[*reg].open_end);

@@ -149,9 +149,13 @@ static inline uint64_t word_part(Range range, uint32_t word) {
 #define FOR_WORDS(word, range) for (uint32_t word = (range).start / 64; word <= ((range).end - 1) / 64; word++)
 
 static inline bool meets(const uint64_t *bitmap, Range range) {
-    FOR_WORDS(word, range)
-    if (bitmap[word] & word_part(range, word)) return true;
-    return false;
+    uint32_t word = range.start / 64, last = (range.end - 1) / 64;
+    uint64_t bits = bitmap[word] & UINT64_MAX << range.start % 64;
+    while (word < last) {
+        if (bits) return true;
+        bits = bitmap[++word];
+    }
+    return bits << (63 - (range.end - 1) % 64);
 }
 
 static inline bool meets_any(const uint64_t *bitmap, const RangeVector *ranges) {
