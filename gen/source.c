@@ -142,7 +142,7 @@ static void read_source(Generator *g, const char *path) {
     const char *source = rest.data;
     VECTOR(Line) lines = {0};
     for (bool continues = false; rest.size;) {
-        Text raw = text_split(&rest, '\n');
+        Text raw = text_take_line(&rest);
         if (text_starts_with(text_trim(raw), "#")) continue;
         Text text = arena_text(g->arena, text_trim(split_at(&raw, " # ")));
         for (size_t i = 0; i < text.size; i++)

@@ -101,7 +101,7 @@ static inline const char *skip_blanks(const Lexer *lexer, const char *c) {
         if (is_space(*c))
             c++;
         else if (*c == ';')
-            c = strchrnul(c, '\n');
+            c += strcspn(c, "\n\r");
         else if (UNLIKELY(*c == '/' && c[1] == '*'))
             c = skip_block_comment(lexer, c);
         else

@@ -10,6 +10,15 @@ Text text_split(Text *rest, char separator) {
     return head;
 }
 
+Text text_take_line(Text *rest) {
+    Text line = {rest->data, 0};
+    while (line.size < rest->size && line.data[line.size] != '\n' && line.data[line.size] != '\r') line.size++;
+    *rest = text_after(*rest, line.size);
+    text_strip(rest, "\r");
+    text_strip(rest, "\n");
+    return line;
+}
+
 Text text_trim(Text text) {
     while (text.size && is_space(text.data[0])) text = text_after(text, 1);
     while (text.size && is_space(text.data[text.size - 1])) text.size--;

@@ -37,6 +37,8 @@ static inline bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'
 
 /* Returns what stands before the first `separator`, and leaves in `rest` what follows it. */
 Text text_split(Text *rest, char separator);
+/* The same for a line, which ends in LF, CR or both. */
+Text text_take_line(Text *rest);
 Text text_trim(Text text);
 bool text_contains(Text text, const char *part);
 

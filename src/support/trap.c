@@ -9,7 +9,7 @@ static void describe_position(const Trap *trap, char *out, size_t size) {
     size_t line = 1;
     const char *line_start = trap->source;
     for (const char *c = trap->source; c < trap->position; c++) {
-        if (*c != '\n') continue;
+        if (*c != '\n' && (*c != '\r' || c[1] == '\n')) continue;
         line++;
         line_start = c + 1;
     }

@@ -237,7 +237,7 @@ void parse_replacements(Arena *arena, Text text, ReplacementVector *all) {
     trap->source = text.data;
     Reader in = {.arena = arena, .all = all, .r.file = trap->file};
     while (text.size) {
-        Text line = text_split(&text, '\n');
+        Text line = text_take_line(&text);
         in.line++;
         trap->position = (in.rest = text_trim(text_split(&line, ';'))).data;
         if (in.rest.size) read_statement(&in);
