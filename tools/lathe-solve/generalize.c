@@ -2,7 +2,7 @@
  */
 #include "search.h"
 
-enum { MOST_SYMBOLS = 4, MOST_FORMULAS = 2, TRIAL_EFFORT = 5000 };
+enum { MOST_SYMBOLS = 4, MOST_FORMULAS = 2, TRIAL_EFFORT = 3000 };
 
 typedef struct Draft {
     Theory *theory;
