@@ -90,6 +90,10 @@ static bool replace_file(Arena *arena, const char *path, const Text *chunks, siz
         partial = arena_format(arena, "%.*s.lathe-%d-%u.part", TEXT_ARG(folder), (int)getpid(), attempt++).data;
         descriptor = open(partial, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     } while (descriptor < 0 && errno == EEXIST);
+    /* Only a hint. Where its blocks are not allocated yet, ext4 writes a file out before it may replace another. */
+    off_t size = 0;
+    for (size_t i = 0; i < count; i++) size += (off_t)chunks[i].size;
+    if (descriptor >= 0) fallocate(descriptor, 0, 0, size);
     if (write_and_close(descriptor, chunks, count) && !rename(partial, path)) return true;
     int error = errno;
     unlink(partial);
