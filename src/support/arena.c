@@ -12,14 +12,19 @@ typedef struct Chunk {
 } Chunk;
 
 enum { FIRST_CHUNK_SIZE = 64 << 10, LARGEST_GROWTH = 256 << 20, HUGE_PAGE = 2 << 20 };
+enum { SMALL_PAGE = 4 << 10, LIKELY_USED = 96 << 10 };
 
-/* A large chunk asks for huge pages: faulting in small ones would take a tenth of a compilation's time. */
+/* Faulting pages in one by one would take a tenth of a compilation's time. So a large chunk asks for huge pages, and a
+ * small one for its first pages at once. Both are hints. */
 static Chunk *new_chunk(Arena *arena, size_t size) {
     bool is_huge = size >= HUGE_PAGE / 2;
     size_t whole = align_up(sizeof(Chunk) + size, is_huge ? HUGE_PAGE : 8);
     Chunk *chunk = is_huge ? aligned_alloc(HUGE_PAGE, whole) : malloc(whole);
     if (!chunk) fail(arena->trap, "out of memory");
-    if (is_huge) madvise(chunk, whole, MADV_HUGEPAGE);
+    if (is_huge)
+        madvise(chunk, whole, MADV_HUGEPAGE);
+    else
+        madvise((char *)chunk - (uintptr_t)chunk % SMALL_PAGE, MIN(whole, LIKELY_USED), MADV_POPULATE_WRITE);
     chunk->size = whole - sizeof(Chunk);
     return chunk;
 }
