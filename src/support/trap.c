@@ -5,21 +5,24 @@
 
 enum { LONGEST_NAME_SHOWN = 200, LONGEST_PATH_SHOWN = 160 };
 
-static void describe_position(const Trap *trap, char *out, size_t size) {
+LineAndColumn locate_in_text(const char *source, const char *position) {
     size_t line = 1;
-    const char *line_start = trap->source;
-    for (const char *c = trap->source; c < trap->position; c++) {
+    const char *line_start = source;
+    for (const char *c = source; c < position; c++) {
         if (*c != '\n' && (*c != '\r' || c[1] == '\n')) continue;
         line++;
         line_start = c + 1;
     }
-    snprintf(out, size, ":%zu:%td", line, trap->position - line_start + 1);
+    return (LineAndColumn){line, (size_t)(position - line_start) + 1};
 }
 
 void fail(Trap *trap, const char *format, ...) {
     char position[48] = "";
     char function[LONGEST_NAME_SHOWN + 20] = "";
-    if (trap->source && trap->position) describe_position(trap, position, sizeof position);
+    if (trap->source && trap->position) {
+        LineAndColumn at = locate_in_text(trap->source, trap->position);
+        snprintf(position, sizeof position, ":%zu:%zu", at.line, at.column);
+    }
     if (trap->function.size) {
         Text shown = {trap->function.data, MIN(trap->function.size, LONGEST_NAME_SHOWN)};
         snprintf(function, sizeof function, "in function '%.*s': ", TEXT_ARG(shown));

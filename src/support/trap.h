@@ -17,6 +17,11 @@ typedef struct Trap {
     char message[MESSAGE_SIZE];
 } Trap;
 
+typedef struct LineAndColumn {
+    size_t line, column; /* from 1 */
+} LineAndColumn;
+LineAndColumn locate_in_text(const char *source, const char *position);
+
 /* Leaves one line in the trap: "FILE:LINE:COLUMN: error: in function 'NAME': MESSAGE". */
 _Noreturn void fail(Trap *trap, const char *format, ...) PRINTF_LIKE(2);
 /* Springs `trap` with the failure that another one caught. */

@@ -30,9 +30,8 @@ static bool is_chosen(Arena *arena, const Batch *batch, const Rule *rule) {
 }
 
 static void complain(Place place, Text name, const char *verdict, Text why) {
-    unsigned line = 1;
-    for (const char *c = place.source; c < place.position; c++) line += *c == '\n';
-    printf("%s:%u: %.*s %s: %.*s\n", place.file, line, TEXT_ARG(name), verdict, TEXT_ARG(why));
+    size_t line = locate_in_text(place.source, place.position).line;
+    printf("%s:%zu: %.*s %s: %.*s\n", place.file, line, TEXT_ARG(name), verdict, TEXT_ARG(why));
 }
 
 /* Lists the reasons with how many instances each covers. One that covers none must go. */
