@@ -99,6 +99,12 @@ Value build_runtime_symbol(Builder *b, const char *name) {
     return build_symbol(b, name_ref(b->function, text_of(name)), ACCESS_GOT);
 }
 
+Value build_global_guard(Builder *b) {
+    Type type = b->function->address_type;
+    return build_load(b, type, build_runtime_symbol(b, "__stack_chk_guard"), 0,
+                      (Access){(uint8_t)floor_log2(store_size(type)), INST_VOLATILE});
+}
+
 static Inst memory_inst(Op op, Type type, uint64_t offset, Access access) {
     return (Inst){.op = op,
                   .type = type,

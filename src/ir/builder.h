@@ -82,6 +82,8 @@ Value build_frame_address(Builder *b, SlotId slot, int64_t offset);
 Value build_temporary(Builder *b, uint64_t size);
 Value build_symbol(Builder *b, Ref ref, SymbolAccess access);
 Value build_runtime_symbol(Builder *b, const char *name);
+/* The stack protector's value, where the C library keeps it in a global. */
+Value build_global_guard(Builder *b);
 
 /* What is known of a memory access. */
 typedef struct Access {

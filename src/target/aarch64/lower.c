@@ -85,9 +85,7 @@ static bool lower_by_shape(Builder *b, const Inst *inst, Value *result) {
     case OP_ATOMIC_STORE:
     case OP_CMPXCHG:
     case OP_RMW: return lower_atomic(b, inst, result);
-    case OP_STACK_GUARD:
-        return (*result = build_load(b, TYPE_I64, build_runtime_symbol(b, "__stack_chk_guard"), 0,
-                                     (Access){3, INST_VOLATILE}));
+    case OP_STACK_GUARD: *result = build_global_guard(b); return true;
     case OP_CLEAR_CACHE: build_runtime_call(b, "__clear_cache", TYPE_VOID, inst->arg, 2); return true;
     case OP_SIGN_BITS: return type_lanes(type_of(b, inst->arg[0])) <= 8 && (*result = gather_signs(b, inst->arg[0]));
     case OP_SHUFFLE:

@@ -76,9 +76,7 @@ bool hex_lower(Builder *b, const Inst *inst, Value *result) {
                                        type == TYPE_F32 ? "sf3" : "df3"));
     case OP_SQRT: return type == TYPE_F32 && (*result = call_runtime(b, inst, TEXT("sqrt"), "f"));
     case OP_TLS_ADDRESS: *result = look_up_thread_local(b, inst->arg[0]); return true;
-    case OP_STACK_GUARD:
-        return (*result = build_load(b, TYPE_I32, build_runtime_symbol(b, "__stack_chk_guard"), 0,
-                                     (Access){2, INST_VOLATILE}));
+    case OP_STACK_GUARD: *result = build_global_guard(b); return true;
     case OP_CLEAR_CACHE: build_runtime_call(b, "__clear_cache", TYPE_VOID, inst->arg, 2); return true;
     default:
         /* A vector of one lane is half of a pair, and cannot be split again. */
