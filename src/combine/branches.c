@@ -107,6 +107,7 @@ static bool split_condition(Graph *g, BlockId id) {
     unlink_node(g, branch.arg[0]);
     branch.arg[0] = parts[1];
     BlockId second = add_block(g, branch, targets, 2);
+    copy_position(g, terminator_of(g, second), terminator_of(g, id));
     if (node_of(g, parts[1])->uses == 1 && is_pure(inst_at(g, parts[1])))
         move_before(g, parts[1], terminator_of(g, second));
     share_moves(g, id, second, targets[!is_either]);
@@ -130,6 +131,8 @@ static void branch_on_select(Graph *g, BlockId id, Value select) {
     BlockId *successors =
         arena_copy(function->arena, successors_of(function, &old), old.successor_count * sizeof(BlockId));
     BlockId join = add_block(g, *inst_at(g, old.end - 1), successors, old.successor_count), ways[2];
+    copy_position(g, terminator_of(g, join), old.end - 1);
+    copy_position(g, old.end - 1, select);
     for (Value at = select, next; at != old.end - 1; at = next) {
         next = node_of(g, at)->next;
         move_before(g, at, terminator_of(g, join));

@@ -25,7 +25,9 @@ void unlink_node(Graph *g, Value value) {
 
 Value add_before(Graph *g, Inst inst, Value next) {
     Value value = add_node(g, inst);
-    if (!op_is(inst.op, FLOATING)) link_before(g, value, next);
+    if (op_is(inst.op, FLOATING)) return value;
+    link_before(g, value, next);
+    copy_position(g, value, next);
     return value;
 }
 
@@ -202,6 +204,7 @@ typedef struct Copier {
     const Inst *old;
     Inst *insts;
     Value *values, count;
+    const Graph *g;
 } Copier;
 
 /* A floating value or a phi that has no place yet gets one at the array's end, outside every block. */
@@ -211,11 +214,27 @@ static inline Value copy_of(Copier *c, Value value) {
     return c->values[value] = c->count++;
 }
 
+static Value copied_value(const void *context, Value *value) {
+    const Copier *c = context;
+    *value = resolve(c->g, *value);
+    return c->values[*value];
+}
+
+static void copy_debug_information(const Copier *c, Function *function) {
+    FunctionDebug *debug = function->debug;
+    IndexVector placed = {0};
+    START_ZEROED(function->arena, placed, c->count, 1);
+    for (Value old = 1; old < debug->placed.count; old++)
+        if (c->values[old]) placed.items[c->values[old]] = debug->placed.items[old];
+    debug->placed = placed;
+    follow_values(debug, c->old, copied_value, c);
+}
+
 void close_graph(Graph *g) {
     Function *function = g->function;
     uint32_t room = function->insts.count + 1;
     Copier c = {function->insts.items, NEW_UNSET(function->arena, Inst, room), NEW_ARRAY(function->arena, Value, room),
-                0};
+                0, g};
     c.insts[c.count++] = (Inst){0};
     FOR_EACH(id, function->layout) {
         Value first = c.count;
@@ -233,6 +252,7 @@ void close_graph(Graph *g) {
             *move = (PhiMove){copy_of(&c, move->phi), copy_of(&c, move->value), move->next};
         }
     }
+    if (function->debug) copy_debug_information(&c, function);
     function->insts.items = c.insts;
     function->insts.count = c.count;
     function->insts.capacity = room;

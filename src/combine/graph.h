@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ir/builder.h"
+#include "ir/debug.h"
 #include "ir/loops.h"
 #include "target/target.h"
 
@@ -59,6 +60,13 @@ void close_graph(Graph *g);
 void adopt_blocks(Graph *g, BlockId first);
 void link_before(Graph *g, Value value, Value next);
 void unlink_node(Graph *g, Value value);
+static inline void copy_position(Graph *g, Value to, Value from) {
+    if (g->function->debug) place_instruction(g->function, to, position_of(g->function->debug, from));
+}
+
+/* For a move to another block, where the instruction's line would mislead. */
+static inline void drop_position(Graph *g, Value value) { copy_position(g, value, 0); }
+
 static inline void move_before(Graph *g, Value value, Value next) {
     unlink_node(g, value);
     link_before(g, value, next);

@@ -83,6 +83,10 @@ void share_slots(Function *function) {
         function->slots.items[hosts[i]].alignment = MAX(function->slots.items[hosts[i]].alignment, slot->alignment);
         *slot = (Slot){.alignment = 1, .kind = SLOT_PLAIN};
     }
+    for (uint32_t i = 0; function->debug && i < function->debug->operands.count; i++) {
+        DebugOperand *operand = &function->debug->operands.items[i];
+        if (operand->kind == DEBUG_SLOT && l.indices[operand->id]) operand->id = hosts[l.indices[operand->id] - 1];
+    }
     FOR_EACH(inst, function->insts)
         if (inst->op == OP_FRAME && l.indices[inst->ref.index]) inst->ref.index = hosts[l.indices[inst->ref.index] - 1];
 }

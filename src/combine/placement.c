@@ -35,7 +35,9 @@ static void hoist(Graph *g, Value value) {
         BlockId before = g->cfg.dominator[loop];
         if (!may_unwind(g, before) && 4 * frequency_of(g, before) < frequency_of(g, best)) best = before;
     }
-    if (best != node_of(g, value)->home) move_before(g, value, terminator_of(g, best));
+    if (best == node_of(g, value)->home) return;
+    move_before(g, value, terminator_of(g, best));
+    drop_position(g, value);
 }
 
 void hoist_invariants(Graph *g) {
@@ -145,8 +147,10 @@ static void sink_block(Graph *g, BlockId id, BlockId *users) {
         if (is_pure(inst) && users[value] != SEVERAL && to != id && frequency_of(g, to) < 0.9F * frequency_of(g, id) &&
             (!g->loops[to].loop || loop_holds(g->loops, g->loops[to].loop, id)) &&
             !block_of(function, to)->is_landing_pad &&
-            (start_of_code(g, to) != terminator_of(g, to) || inst_at(g, terminator_of(g, to))->op != OP_JUMP))
+            (start_of_code(g, to) != terminator_of(g, to) || inst_at(g, terminator_of(g, to))->op != OP_JUMP)) {
             move_before(g, value, start_of_code(g, to));
+            drop_position(g, value);
+        }
         Operands operands = operands_of(function, inst);
         for (uint32_t i = 0; i < operands.count; i++) note_use(users, operands.items[i], node_of(g, value)->home);
     }

@@ -53,6 +53,7 @@ static BlockId repeat_return(Graph *g, BlockId start, BlockId shared) {
     Inst ret = *inst_at(g, terminator_of(g, shared));
     ret.first = add_list(function, list_of(function, &ret), ret.count);
     BlockId copy = add_block(g, ret, NULL, 0);
+    copy_position(g, terminator_of(g, copy), terminator_of(g, shared));
     ValueVector phis = {0}; /* pairs of an old and a new one */
     for (uint32_t i = 0; i < ret.count; i++) {
         Value value = list_of(function, &ret)[i];

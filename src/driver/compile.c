@@ -1,5 +1,6 @@
 #include "driver/compile.h"
 #include "combine/combine.h"
+#include "debug/debug.h"
 #include "driver/prepare.h"
 #include "emit/emitter.h"
 #include "finish/finish.h"
@@ -93,6 +94,7 @@ static void compile_function(Worker *worker, Emitter *emitter, GlobalId id) {
     if (!after_pass(worker, PASS_SELECT, function, code)) return;
     if (!function->optimizes || !allocate_well(code)) allocate_fast(code);
     if (!after_pass(worker, PASS_ALLOCATE, function, code)) return;
+    if (function->debug) note_allocated(code);
     code->target->lay_out_frame(code);
     if (function->optimizes) finish(code);
     if (!after_pass(worker, PASS_FINISH, function, code)) return;
@@ -121,6 +123,7 @@ static void run_job(Worker *worker) {
     else
         (!global->kind ? compile_module_assembly : global->is_intrinsic ? emit_structors : emit_variable)(&emitter);
     jobs->units[id] = finish_unit(&emitter, &worker->results);
+    if (emitter.is_traced) jobs->units[id]->debug = summarize_trace(&emitter, &worker->results);
     if (emitter.code) after_pass(worker, PASS_EMIT, emitter.function, emitter.code);
     if (jobs->dumps) jobs->dumps[worker->job] = buffer_text(&worker->dump);
 }
@@ -181,6 +184,20 @@ static void run_jobs(Jobs *jobs, CompileResult *result) {
     for (uint32_t i = 0; jobs->dumps && i < jobs->ids.count; i++) PUSH(arena, result->dumps, jobs->dumps[i]);
 }
 
+static void add_debug_unit(Module *module, Jobs *jobs, GlobalId id) {
+    Emitter emitter;
+    start_unit(&emitter, module->arena, module, &jobs->output, id);
+    emit_debug_information(&emitter, jobs->units);
+    jobs->units[id] = finish_unit(&emitter, module->arena);
+    PUSH(module->arena, module->order, id);
+}
+
+static TextVector write_output(Module *module, Jobs *jobs, GlobalId debug_owner) {
+    if (module->dwarf_version) add_debug_unit(module, jobs, debug_owner);
+    if (!jobs->output.as_text) return write_object(module, jobs->units);
+    return write_assembly(module, jobs->units, module->dwarf_version ? print_debug_files(module) : TEXT(""));
+}
+
 void compile_module(Arena *arena, Text input, const CompileOptions *options, CompileResult *result) {
     double clock = now();
     Module *module = NEW(arena, Module);
@@ -189,6 +206,7 @@ void compile_module(Arena *arena, Text input, const CompileOptions *options, Com
     read_module(module, choose_target, (void *)options);
     result->assembler = module->target == host_target() ? "as" : module->target->gnu_assembler;
     prepare_module(module, options, &result->warnings);
+    GlobalId debug_owner = module->dwarf_version ? add_global(module) : 0;
     Jobs jobs = {.module = module, .options = options, .units = NEW_ARRAY(arena, Unit *, module->globals.count + 1)};
     jobs.output = (OutputOptions){.as_text = options->output == OUTPUT_ASSEMBLY,
                                   .function_sections = options->function_sections,
@@ -202,7 +220,7 @@ void compile_module(Arena *arena, Text input, const CompileOptions *options, Com
         result->output = result->dumps;
         result->dumps = (TextVector){0};
     } else {
-        result->output = jobs.output.as_text ? write_assembly(module, jobs.units) : write_object(module, jobs.units);
+        result->output = write_output(module, &jobs, debug_owner);
     }
     result->join_seconds = lap(&clock);
 }

@@ -1,4 +1,5 @@
 #include "driver/prepare.h"
+#include "debug/debug.h"
 
 #include "emit/unit.h"
 #include "ir/intrinsics.h"
@@ -76,14 +77,11 @@ static void apply_module_flags(Module *module, const CompileOptions *options) {
     module->runtime_uses_got = flag_number(module, "RtLibUseGOT");
 }
 
-static void check_named_metadata(const Module *module, TextVector *warnings) {
-    FOR_EACH(name, module->named_metadata) {
-        if (text_is(*name, "llvm.dbg.cu"))
-            PUSH(module->arena, *warnings, TEXT("debug information is not supported yet, and is left out"));
-        if (is_word_of("llvm.linker.options llvm.dependent-libraries", *name))
+static void check_named_metadata(const Module *module) {
+    FOR_EACH(named, module->named_metadata)
+        if (is_word_of("llvm.linker.options llvm.dependent-libraries", named->name))
             fail(module->arena->trap, "the metadata !%.*s is not supported; give the libraries to the linker",
-                 TEXT_ARG(*name));
-    }
+                 TEXT_ARG(named->name));
 }
 
 static void name_global(Module *module, GlobalId id, Text name) {
@@ -203,7 +201,7 @@ static void add_assembly_unit(Module *module, OptionsCache *cache) {
 void prepare_module(Module *module, const CompileOptions *options, TextVector *warnings) {
     OptionsCache cache = {.module = module, .command_line = options};
     apply_module_flags(module, options);
-    check_named_metadata(module, warnings);
+    check_named_metadata(module);
     FeatureSet ignored = 0;
     Text unknown = apply_features(module->target->isa, text_of(options->features), &ignored);
     if (unknown.size)
@@ -215,6 +213,7 @@ void prepare_module(Module *module, const CompileOptions *options, TextVector *w
             name_global(module, *id, arena_format(module->arena, "__unnamed_%u", ++unnamed));
     for (GlobalId id = 0; id < count; id++) prepare_global(module, id, &cache);
     module->arena->trap->position = NULL;
+    prepare_debug_information(module, warnings);
     retain_used(module);
     add_property_note(module);
     if (text_trim(module->assembly).size) add_assembly_unit(module, &cache);

@@ -62,6 +62,7 @@ struct Emitter {
     MachineFunction *code; /* null outside a function */
     bool as_text;
     bool wants_unwind_info;
+    bool is_traced; /* for debug information */
     bool is_last_inst, is_framed;
     int64_t branch_distance; /* at most how far the branch at hand goes, where its size must be known at once */
     InstVector queue;        /* what waits to be put in packets */
@@ -148,6 +149,7 @@ enum { EXACT_SYMBOL = 31 };
 void print_symbol(Emitter *e, Buffer *out, Ref ref);
 /* A symbol, with the target's `suffix`, and its offset; or the offset alone. */
 void print_reference(Emitter *e, Buffer *out, Ref ref, const char *suffix, int64_t offset);
+void print_string(Buffer *out, Text text);
 void print_section(Emitter *e, const SectionSpec *section);
 void print_symbol_start(Emitter *e);
 /* Prints and forgets the bytes and fixups gathered so far. */
@@ -173,5 +175,6 @@ void emit_assembly_text(Emitter *e, Text text);
 enum { EH_PLAIN = 0x03, EH_RELATIVE = 0x1b, EH_INDIRECT_RELATIVE = 0x9b, EH_OMITTED = 0xff };
 void print_cfi(Emitter *e, Cfi cfi);
 Text encode_cfi(const Emitter *e, Arena *arena);
-/* Makes the piece that is .eh_frame, with fixups to what the units hold. Its own start is the label `self`. */
+/* Makes the piece that is .eh_frame or .debug_frame, with fixups to what the units hold. Its own start is the label
+ * `self`. */
 Piece build_unwind_table(const Module *module, Unit *const *units, Ref self);

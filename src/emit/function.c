@@ -1,4 +1,4 @@
-#include "emit/emitter.h"
+#include "debug/debug.h"
 
 static bool is_label_of(const MInst *inst, Ref target) { return inst->op == M_LABEL && same_ref(inst->ref, target); }
 
@@ -96,23 +96,29 @@ static void emit_body(Emitter *e) {
     const Target *target = e->target;
     const Edit *edit = code->edits.items;
     uint32_t edits_left = code->edits.count;
+    bool is_traced = e->is_traced;
     for (uint32_t position = 0; position < code->count; position++) {
-        for (; edits_left && edit->position <= position; edit++, edits_left--)
+        for (; edits_left && edit->position <= position; edit++, edits_left--) {
+            if (UNLIKELY(is_traced)) trace_edit(e, edit);
             emit_move(e, edit->class, edit->to, edit->from, edit->slot);
+        }
         MInst *inst = &code->insts[position];
+        if (e->infos[inst->op].traits & (INSTR_BRANCH | INSTR_STARTS_LOOP)) {
+            position += merge_with_jump(e, inst);
+            if (UNLIKELY(offsets)) e->branch_distance = offsets[code->count + inst->ref.index] - offsets[position];
+        }
+        if (UNLIKELY(is_traced) && inst->op != M_LABEL) trace_inst(e, inst);
         if (inst->op == M_LABEL) {
+            if (UNLIKELY(inst->imm) && is_traced) trace_gap(e);
             if (UNLIKELY(inst->imm)) emit_alignment(e, (uint64_t)inst->imm);
             bind_label(e, inst->ref.index);
+            if (UNLIKELY(is_traced)) trace_inst(e, inst);
             if (UNLIKELY(e->function->frame_block)) enter_block(e, inst);
             if (UNLIKELY(is_target) && is_target[inst->ref.index]) mark_branch_target(e);
         } else if (inst->flags & M_HAS_LIST) {
             e->is_last_inst = position + 1 == code->count;
             emit_listed(e, inst);
         } else if (inst->op >= M_TARGET) {
-            if (e->infos[inst->op].traits & (INSTR_BRANCH | INSTR_STARTS_LOOP)) {
-                position += merge_with_jump(e, inst);
-                if (UNLIKELY(offsets)) e->branch_distance = offsets[code->count + inst->ref.index] - offsets[position];
-            }
             target->finish_inst(e, inst);
         } else if (inst->op == M_COPY && inst->phys[0] != inst->phys[1]) {
             emit_move(e, inst->reg[0] ? code->classes.items[inst->reg[0]] : (unsigned)inst->imm, inst->phys[0],
@@ -157,7 +163,8 @@ void emit_function(Emitter *e, MachineFunction *code) {
     uint32_t flags = function_flags(function);
     e->code = code;
     START_ZEROED(e->arena, e->labels, code->label_count, 4);
-    e->wants_unwind_info = flags & ATTR_UWTABLE || !(flags & ATTR_NOUNWIND) || global->personality;
+    e->wants_unwind_info = may_be_unwound(global) || e->module->dwarf_version;
+    e->is_traced = function->debug;
     if (global->personality) e->exception_table = new_label(e);
     switch_section(e, section_for(e->arena, e->options, global, CONTENT_CODE, true));
     RESERVE(e->arena, e->piece->bytes, (size_t)code->count * 4 + LONGEST_INSTRUCTION);
@@ -172,10 +179,12 @@ void emit_function(Emitter *e, MachineFunction *code) {
     uint32_t start = global->personality ? label_here(e).index : 0;
     if (global->prologue) emit_constant(e, global->prologue);
     if (e->as_text) flush_data(e);
+    if (e->is_traced) start_trace(e);
     e->is_framed = !function->frame_block;
     if (!(flags & ATTR_NAKED) && e->is_framed) e->target->emit_prologue(e);
     emit_body(e);
     end_packets(e);
+    if (e->is_traced) trace_gap(e);
     /* The address of a block that was dropped may still be taken. */
     for (BlockId id = 0;
          (function->optimizes || function->layout.count < function->blocks.count) && id < function->blocks.count; id++)

@@ -42,7 +42,7 @@ static void define_at_label(Symbol *symbol, const Unit *unit, uint32_t label) {
     symbol->value = piece->offset + unit->labels[label].offset;
 }
 
-static void describe_global(Object *object, GlobalId id) {
+static void describe_symbol(Object *object, GlobalId id) {
     const Global *global = module_global(object->module, id);
     const Unit *unit = object->units[id];
     Symbol *symbol = &object->symbols.items[id];
@@ -204,7 +204,7 @@ static void apply_fixup(Object *object, const Piece *piece, Fixup fixup) {
 static void define_symbols(Object *object) {
     const Module *module = object->module;
     Map has_binding = {0};
-    for (GlobalId id = 0; id < module->globals.count; id++) describe_global(object, id);
+    for (GlobalId id = 0; id < module->globals.count; id++) describe_symbol(object, id);
     for (GlobalId id = 0; id < module->globals.count; id++)
         if (module_global(module, id)->kind > GLOBAL_VARIABLE && is_emitted(module_global(module, id)))
             describe_alias(object, id);

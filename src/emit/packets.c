@@ -1,4 +1,5 @@
 #include "emit/packets.h"
+#include "debug/debug.h"
 
 /* A run of so many instructions is scheduled at once, so that a set of them is a word. */
 enum { LONGEST_RUN = 64 };
@@ -186,9 +187,12 @@ void flush_queue(Emitter *e) {
         MInst fused;
         fill_packet(&s, next);
         if (next->count == 2 && !transfers(held) && s.model->fuse(next, held, &fused) &&
-            add_to_packet(s.model, held, &fused))
+            add_to_packet(s.model, held, &fused)) {
+            trace_fused(&held->insts[held->count - 1], next->insts);
             fill_packet(&s, next);
+        }
         if (transfers(held)) release_cfi(e);
+        if (e->is_traced) trace_packet(e, held);
         emit_packet(e, held);
         Packet *spare = held;
         held = next;
@@ -202,6 +206,7 @@ void schedule_inst(Emitter *e, const MInst *inst) {
         if (e->queue.count == LONGEST_RUN) flush_queue(e);
         RESERVE(e->arena, e->queue, LONGEST_RUN - e->queue.count);
         e->queue.items[e->queue.count++] = *inst;
+        if (e->is_traced) trace_queued(e, &LAST(e->queue));
     } else {
         (e->as_text ? e->target->print : e->target->encode)(e, inst);
     }

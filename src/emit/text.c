@@ -100,6 +100,18 @@ void print_symbol_start(Emitter *e) {
     put_string(out, ":\n");
 }
 
+void print_string(Buffer *out, Text text) {
+    put_byte(out, '"');
+    for (size_t i = 0; i < text.size; i++) {
+        uint8_t c = (uint8_t)text.data[i];
+        if (c >= ' ' && c < 0x7f && c != '"' && c != '\\')
+            put_byte(out, c);
+        else
+            put_bytes(out, (uint8_t[]){'\\', '0' + (c >> 6), '0' + (c >> 3 & 7), '0' + (c & 7)}, 4);
+    }
+    put_byte(out, '"');
+}
+
 static void print_bytes(Buffer *out, const uint8_t *bytes, size_t size) {
     enum { LINE = 64, LONG_RUN = 8 };
     for (size_t at = 0; at < size;) {
@@ -110,15 +122,11 @@ static void print_bytes(Buffer *out, const uint8_t *bytes, size_t size) {
             at += zeros;
             continue;
         }
-        put_string(out, "\t.ascii \"");
-        for (size_t end = MIN(at + LINE, size); at < end; at++) {
-            uint8_t c = bytes[at];
-            if (c >= ' ' && c < 0x7f && c != '"' && c != '\\')
-                put_byte(out, c);
-            else
-                put_bytes(out, (uint8_t[]){'\\', '0' + (c >> 6), '0' + (c >> 3 & 7), '0' + (c & 7)}, 4);
-        }
-        put_string(out, "\"\n");
+        Text line = {(const char *)bytes + at, MIN(LINE, size - at)};
+        put_string(out, "\t.ascii ");
+        print_string(out, line);
+        put_byte(out, '\n');
+        at += line.size;
     }
 }
 
@@ -131,8 +139,8 @@ void flush_data(Emitter *e) {
         if (!is_power_of_two(fixup->size)) fail(e->arena->trap, "an address cannot be stored in %u bytes", fixup->size);
         print_bytes(out, piece->bytes.items + printed, fixup->offset - printed);
         put_format(out, "\t.%.*s ", TEXT_ARG(word_at("byte short long quad", floor_log2(fixup->size))));
-        print_reference(e, out, fixup->minus.kind ? fixup->target : with_modifier(fixup->target, EXACT_SYMBOL), "",
-                        fixup->addend);
+        print_reference(e, out, fixup->minus.kind ? fixup->target : with_modifier(fixup->target, EXACT_SYMBOL),
+                        fixup->type ? e->target->thread_offset_suffix : "", fixup->addend);
         if (fixup->minus.kind) {
             put_byte(out, '-');
             print_symbol(e, out, fixup->minus);
@@ -186,11 +194,12 @@ static void print_other_symbol(const Module *module, Buffer *out, GlobalId id, b
     }
 }
 
-TextVector write_assembly(const Module *module, Unit *const *units) {
+TextVector write_assembly(const Module *module, Unit *const *units, Text preamble) {
     TextVector chunks = {0};
     Buffer tail = {.arena = module->arena};
     bool *is_referenced = NEW_ARRAY(module->arena, bool, module->globals.count);
     PUSH(module->arena, chunks, text_of(module->target->assembly_start));
+    PUSH(module->arena, chunks, preamble);
     FOR_EACH(id, module->order) {
         for (uint32_t i = 0; units[*id] && i < units[*id]->reference_count; i++)
             is_referenced[units[*id]->references[i]] = true;

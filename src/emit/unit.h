@@ -67,7 +67,8 @@ typedef struct Unit {
     uint32_t exception_table;   /* a label */
     const GlobalId *references; /* that `text` makes to what the module does not define */
     uint32_t reference_count;
-    Text text; /* all of the unit, where the output is assembly */
+    Text text;                  /* all of the unit, where the output is assembly */
+    struct DebugSummary *debug; /* of a function with debug information */
 } Unit;
 
 /* sections.c */
@@ -103,4 +104,4 @@ GlobalId resolve_alias(const Module *module, const Global *alias, int64_t *offse
 /* elf.c and text.c: the file's contents, as chunks. `units` has an entry for each global, perhaps null, and a spare
  * one. */
 TextVector write_object(const Module *module, Unit **units);
-TextVector write_assembly(const Module *module, Unit *const *units);
+TextVector write_assembly(const Module *module, Unit *const *units, Text preamble);

@@ -76,6 +76,31 @@ static void end_record(Buffer *out, uint32_t start) {
     store_little(out->items + start, out->count - start - 4, 4);
 }
 
+/* In .debug_frame the common entry has no augmentation, and addresses are whole. */
+static void put_debug_entry(UnwindTable *table, GlobalId id, const Unit *unit) {
+    const Target *target = table->module->target;
+    Buffer *out = &table->bytes;
+    unsigned address_size = table->module->layout.pointer_bits / 8;
+    if (!out->count) {
+        put_little(out, (uint64_t)UINT32_MAX << 32, 8);
+        put_bytes(out,
+                  (uint8_t[]){1, 0, target->code_alignment_factor, DATA_FACTOR & 0x7f, target->dwarf_return_register},
+                  5);
+        put_bytes(out, target->initial_cfi, target->initial_cfi_size);
+        put_padding(out, address_size);
+        end_record(out, 0);
+    }
+    uint32_t start = out->count;
+    PUSH(out->arena, table->fixups, (Fixup){.offset = start + 4, .size = 4, .target = table->self});
+    PUSH(out->arena, table->fixups,
+         (Fixup){.offset = start + 8, .size = (uint8_t)address_size, .target = label_ref(id, unit->symbol_label)});
+    put_zeros(out, 8 + address_size);
+    put_little(out, unit->symbol_size, address_size);
+    put_text(out, unit->unwind_instructions);
+    put_padding(out, address_size);
+    end_record(out, start);
+}
+
 static uint32_t common_entry(UnwindTable *table, const Global *function) {
     const Target *target = table->module->target;
     Buffer *out = &table->bytes;
@@ -117,6 +142,10 @@ Piece build_unwind_table(const Module *module, Unit *const *units, Ref self) {
     FOR_EACH(id, module->order) {
         const Unit *unit = units[*id];
         if (!unit || !unit->has_unwind_info) continue;
+        if (module->has_debug_frames) {
+            put_debug_entry(&table, *id, unit);
+            continue;
+        }
         const Global *function = module_global(module, *id);
         uint32_t common = common_entry(&table, function), start = out->count;
         put_little(out, (uint64_t)(start + 4 - common) << 32, 8);
@@ -127,7 +156,8 @@ Piece build_unwind_table(const Module *module, Unit *const *units, Ref self) {
         put_text(out, unit->unwind_instructions);
         end_record(out, start);
     }
-    return (Piece){.section = {TEXT(".eh_frame"), module->target->unwind_section_type, 0, SHF_ALLOC, 0},
+    SectionSpec section = {TEXT(".eh_frame"), module->target->unwind_section_type, 0, SHF_ALLOC, 0};
+    return (Piece){.section = module->has_debug_frames ? section_named(TEXT(".debug_frame")) : section,
                    .alignment = module->layout.pointer_bits / 8,
                    .size = out->count,
                    .bytes = out->items,

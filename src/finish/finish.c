@@ -14,6 +14,7 @@ static MInst inst_of_edit(const MachineFunction *code, const Edit *edit) {
         code->target->build_move(code->function, &inst, edit->class, edit->to, edit->from, edit->slot);
         inst.flags = M_IS_SPILL;
     }
+    if (code->function->debug) note_edit(code, &inst, edit);
     return inst;
 }
 

@@ -188,10 +188,15 @@ static void improve_block(Blocks *b, uint32_t id, RegSet reserved) {
     for (uint32_t at = block->count; at--;) {
         p.inst = &block->insts[at];
         if (p.inst->op == M_UNDEF) continue;
-        if (is_dead(&p))
+        if (is_dead(&p)) {
             remove_inst(p.inst);
-        else
+        } else if (code->function->debug) {
+            MInst old = *p.inst;
             code->target->improve(&p);
+            note_rewritten(code, p.inst, &old);
+        } else {
+            code->target->improve(&p);
+        }
         p.live = (p.live & ~registers_written(code, p.inst)) | registers_read(code, p.inst) | reserved;
         p.conditions = (changes_flags(code, p.inst) ? 0 : p.conditions) | conditions_tested(code, p.inst);
     }

@@ -21,6 +21,7 @@ static bool append_predicated(const Blocks *b, InstVector *out, const MachineBlo
         if (registers_written(b->code, &inst) & registers_read(b->code, branch) ||
             !b->code->target->predicate(&inst, branch, is_taken))
             return false;
+        if (b->code->function->debug) note_merged(b->code, &inst, &inst);
         out->items[out->count++] = inst;
     }
     return true;

@@ -17,6 +17,7 @@ void thread_jumps(Blocks *b) {
         if (id && id != b->code->function->frame_block && !block->count && block->next &&
             destination(b, block->next) != id)
             block->forward = block->next;
+        if (block->forward && b->code->function->debug) forget_arrivals(b->code, id);
     }
     FOR_EACH(id, b->order) {
         MachineBlock *block = block_at(b, *id);
@@ -86,6 +87,10 @@ void merge_tails(Blocks *b) {
             uint32_t shared = *entry = split_off_end(b, other);
             if (shared != other && block_at(b, other)->count) note_ending(b, &endings, other);
             block_at(b, shared)->frequency += block_at(b, id)->frequency;
+            if (b->code->function->debug) {
+                note_merged(b->code, block_at(b, shared)->insts, last_of(block_at(b, id)));
+                forget_arrivals(b->code, shared);
+            }
             block_at(b, id)->count--;
             block_at(b, id)->next = shared;
         }

@@ -1,5 +1,6 @@
 #include "ir/front.h"
 #include "ir/cfg.h"
+#include "ir/debug.h"
 
 static const char *name_of(Front *front, Type type) { return type_name(front->arena, type); }
 
@@ -339,11 +340,29 @@ static void close_preamble(Front *front, Value first) {
     layout[1] = preamble;
 }
 
+static void finish_debug(Front *front) {
+    const Function *function = front->builder.function;
+    FunctionDebug *debug = function->debug;
+    FOR_EACH(operand, debug->operands) {
+        if (operand->kind != DEBUG_LOCAL) continue;
+        Operand local = operand->id < front->locals.count ? front->locals.items[operand->id].operand : (Operand){0};
+        *operand = (DebugOperand){.kind = is_simple(local.type) ? DEBUG_VALUE : DEBUG_UNKNOWN,
+                                  .id = local.value,
+                                  .type = without_pointers(local.type)};
+    }
+    settle_assignments(front->builder.function);
+    debug->block_count = function->blocks.count;
+    debug->blocks = arena_copy(front->arena, function->blocks.items, function->blocks.count * sizeof(Block));
+    debug->successors =
+        arena_copy(front->arena, function->successors.items, function->successors.count * sizeof(BlockId));
+}
+
 void front_finish(Front *front) {
     Function *function = front->builder.function;
     if (front->in_block || function->blocks.count <= FIRST_SOURCE_BLOCK)
         fail(front->trap, "a block does not end in a terminator");
     check_edges(front);
+    if (function->debug) finish_debug(front);
     Cfg cfg = explore_cfg(function);
     FOR_EACH(use, front->far_uses) {
         front->trap->position = use->position;

@@ -150,8 +150,9 @@ typedef struct Function {
     SlotId variadic_slot;    /* where the registers with variadic arguments are saved */
     uint32_t call_alignment; /* what the stack pointer must be aligned to at calls, where more than usual */
     bool optimizes;
-    struct Graph *graph; /* while the combiner runs */
-    BlockId frame_block; /* where the prologue goes; what runs before it needs no frame */
+    struct FunctionDebug *debug; /* null without debug information */
+    struct Graph *graph;         /* while the combiner runs */
+    BlockId frame_block;         /* where the prologue goes; what runs before it needs no frame */
     bool has_calls, has_dynamic_stack, needs_frame_pointer, calls_setjmp, has_tail_call, has_va_start,
         saves_all_registers;
 } Function;

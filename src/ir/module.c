@@ -69,6 +69,19 @@ const ModuleFlag *find_module_flag(const Module *module, const char *key) {
     return NULL;
 }
 
+const NamedMetadata *find_named_metadata(const Module *module, const char *name) {
+    FOR_EACH(named, module->named_metadata)
+        if (text_is(named->name, name)) return named;
+    return NULL;
+}
+
+void describe_global(Module *module, GlobalId id, MetadataId node) {
+    if (module_global(module, id)->kind == GLOBAL_FUNCTION)
+        module_global(module, id)->subprogram = node;
+    else
+        PUSH(module->arena, module->described, (DescribedGlobal){id, node});
+}
+
 TlsModel tls_model(const Module *module, const Global *global) {
     TlsModel in_library = is_near(global) ? TLS_LOCAL_DYNAMIC : TLS_GENERAL_DYNAMIC;
     TlsModel in_executable = is_near(global) ? TLS_LOCAL_EXEC : TLS_INITIAL_EXEC;

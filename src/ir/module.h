@@ -1,7 +1,7 @@
 /* A module's skeleton: its globals, and where each function's body lies in the input. Workers only read it. */
 #pragma once
 #include "ir/attributes.h"
-#include "ir/constant.h"
+#include "ir/metadata.h"
 #include "support/map.h"
 
 typedef uint64_t FeatureSet;
@@ -91,16 +91,23 @@ typedef struct Global {
     GlobalId personality_cell; /* the variable through which unwind tables name the personality */
     const AttributeList *attributes;
     const FunctionOptions *options;
-    const char *refused;  /* a property that lathe cannot honour */
-    const char *position; /* in a textual input */
-    uint64_t body_start;  /* as the reader counts */
-    uint64_t body_size;   /* in bytes of bitcode, or what text of that length is worth */
+    const char *refused;     /* a property that lathe cannot honour */
+    const char *position;    /* in a textual input */
+    MetadataId subprogram;   /* of a declaration, or of any function in text */
+    uint32_t metadata_shift; /* that of the nodes which its body owns */
+    uint64_t body_start;     /* as the reader counts */
+    uint64_t body_size;      /* in bytes of bitcode, or what text of that length is worth */
 } Global;
 
 typedef struct ModuleFlag {
     Text key, text;
     int64_t number;
 } ModuleFlag;
+
+typedef struct NamedMetadata {
+    Text name;
+    IndexVector members; /* at least one */
+} NamedMetadata;
 
 typedef struct Module {
     Arena *arena;
@@ -113,7 +120,13 @@ typedef struct Module {
     IndexVector order; /* the globals as the input defines them */
     VECTOR(Comdat) comdats;
     VECTOR(ModuleFlag) flags;
-    TextVector named_metadata;                                       /* the names of those that list anything */
+    VECTOR(NamedMetadata) named_metadata;
+    MetadataTable metadata; /* text fills it only for debug information */
+    VECTOR(DescribedGlobal) described;
+    unsigned dwarf_version;       /* 0 without debug information */
+    const uint32_t *file_numbers; /* in the line table, of each node that is a file */
+    TextVector files;             /* their paths, from number 1 on */
+    bool has_debug_frames;        /* no function needs to be unwound, so only debuggers are told how */
     bool marks_branch_targets, signs_saved_return, signs_any_return; /* for functions that do not say */
     unsigned stack_alignment;
     unsigned small_data_size; /* variables up to this size are addressed from the global pointer */
@@ -139,6 +152,11 @@ static inline bool is_near(const Global *global) {
     return global->is_dso_local || global->visibility != VISIBILITY_DEFAULT || has_local_linkage(global);
 }
 
+static inline bool may_be_unwound(const Global *function) {
+    uint32_t flags = function->attributes->function.flags;
+    return flags & ATTR_UWTABLE || !(flags & ATTR_NOUNWIND) || function->personality;
+}
+
 static inline bool is_small_data(const Module *module, const Global *global) {
     return global->kind == GLOBAL_VARIABLE && global->type->sized && global->type->size - 1 < module->small_data_size &&
            !global->is_constant && !global->tls_model && !global->section.size && !global->comdat &&
@@ -150,5 +168,8 @@ GlobalId add_global(Module *module);
 /* Returns null where there is none. */
 const Global *find_global(const Module *module, Text name);
 const ModuleFlag *find_module_flag(const Module *module, const char *key);
+const NamedMetadata *find_named_metadata(const Module *module, const char *name);
+/* Notes the !dbg of a global. */
+void describe_global(Module *module, GlobalId id, MetadataId node);
 /* The cheapest model that is right for the variable in this kind of output. */
 TlsModel tls_model(const Module *module, const Global *global);

@@ -1,4 +1,5 @@
 #include "legalize/legalize.h"
+#include "ir/debug.h"
 #include "ir/loops.h"
 #include "legalize/legalizer.h"
 
@@ -36,8 +37,9 @@ static bool find_legal_instructions(Function *function, bool *is_legal) {
 typedef struct Rewrite {
     Builder *b;
     Function old;
-    bool *is_legal;      /* of each old instruction, as far as it alone says */
-    Value *values;       /* the new value of each old one */
+    bool *is_legal; /* of each old instruction, as far as it alone says */
+    Value *values;  /* the new value of each old one */
+    IndexVector old_positions;
     Variable *variables; /* for old phis, whose entry in `values` is an index here plus 1 */
 } Rewrite;
 
@@ -112,6 +114,14 @@ static void rewrite_terminator(Rewrite *r, const Block *block) {
     }
 }
 
+/* What was built since the last call stands for the old instruction. */
+static inline void keep_position(Rewrite *r, Value old) {
+    if (UNLIKELY(r->old.debug))
+        place_new_instructions(r->b->function, old < r->old_positions.count ? r->old_positions.items[old] : 0);
+}
+
+static Value legal_value(const void *context, Value *value) { return ((const Rewrite *)context)->values[*value]; }
+
 static void rewrite_block(Rewrite *r, BlockId id) {
     const Block *block = block_of(&r->old, id);
     Builder *b = r->b;
@@ -134,8 +144,10 @@ static void rewrite_block(Rewrite *r, BlockId id) {
             }
             r->values[at] = stays ? append_inst(b->function, inst) : legalize_inst(b, &inst);
         }
+        keep_position(r, at);
     }
     rewrite_terminator(r, block);
+    keep_position(r, block->end - 1);
 }
 
 void legalize(Function *function) {
@@ -155,7 +167,12 @@ void legalize(Function *function) {
     if (needs_stack_protector(function))
         legalizer.guard_slot =
             add_slot(function, store_size(function->address_type), store_size(function->address_type), SLOT_GUARD);
-    Rewrite r = {&legalizer.builder, *function, is_legal, NEW_ARRAY(arena, Value, function->insts.count + 1), NULL};
+    Rewrite r = {
+        &legalizer.builder, *function, is_legal, NEW_ARRAY(arena, Value, function->insts.count + 1), {0}, NULL};
+    if (function->debug) {
+        r.old_positions = function->debug->placed;
+        function->debug->placed = (IndexVector){0};
+    }
     r.old.blocks.items = arena_copy(arena, function->blocks.items, function->blocks.count * sizeof(Block));
     FOR_EACH(block, function->blocks) *block = (Block){.is_landing_pad = block->is_landing_pad};
     function->insts.capacity = function->lists.capacity = function->layout.capacity = function->successors.capacity =
@@ -170,4 +187,5 @@ void legalize(Function *function) {
     PUSH(arena, function->moves, (PhiMove){0});
     FOR_EACH(id, r.old.layout) rewrite_block(&r, *id);
     if (legalizer.guard_failure) build_guard_failure(r.b);
+    if (function->debug) follow_values(function->debug, r.old.insts.items, legal_value, &r);
 }

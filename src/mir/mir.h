@@ -72,6 +72,8 @@ typedef struct OperandList {
     uint32_t count;
     RegSet clobbers;
     const Signature *signature;
+    Value call;     /* in the IR, where it is one */
+    bool is_shared; /* it stands for other calls too */
 } OperandList;
 
 /* What $N stands for in inline assembly. */

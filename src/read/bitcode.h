@@ -18,15 +18,8 @@ enum {
     BLOCK_STRINGS = 23,
 };
 
-/* As much of a piece of metadata as lathe needs. */
-typedef struct Metadata {
-    Text text;                /* of a string */
-    uint32_t value;           /* of a constant: its id plus 1 */
-    uint32_t count;           /* of a plain node */
-    const uint32_t *operands; /* each an id plus 1 */
-} Metadata;
-
-typedef VECTOR(Metadata) MetadataVector;
+enum { CODE_DECLARE_BLOCKS = 1 };
+enum { ATTACHMENT_DEBUG, ATTACHMENT_PROFILE = 2 };
 typedef VECTOR(Constant *) ConstantVector;
 
 typedef struct Bitcode {
@@ -37,8 +30,8 @@ typedef struct Bitcode {
     TypeVector types;
     VECTOR(const AttributeList *) attribute_lists;
     ConstantVector values; /* the globals' addresses, then the module's constants */
-    MetadataVector metadata;
-    bool has_weights;
+
+    bool has_weights, has_all_metadata;
     TextVector bundle_tags;
 } Bitcode;
 
@@ -67,10 +60,10 @@ void read_types(Bitcode *bitcode, Bitstream *stream, BitBlock *block);
 void read_constants(const Bitcode *bitcode, Bitstream *stream, BitBlock *block, ConstantVector *constants,
                     uint32_t first_id);
 
-/* Appends the block's metadata. Where `named` is given, it gets the names of named metadata, and `flags` the nodes
- * that llvm.module.flags lists. */
-void read_metadata(Bitstream *stream, BitBlock *block, MetadataVector *metadata, TextVector *named, IndexVector *flags);
-
-bool names_weights(const MetadataVector *metadata);
+/* Appends the block's nodes. `module` is given for its own block, and null for that of a body. */
+void read_metadata(const Bitcode *bitcode, Bitstream *stream, BitBlock *block, MetadataTable *table, Module *module);
+/* Adds a body's nodes to the module's, which debug information needs all in one place. */
+void read_body_metadata(const Bitcode *bitcode, Bitstream *stream, Module *module, Global *function);
+bool names_weights(const MetadataTable *table);
 
 void read_bitcode_body(const Reader *reader, Function *function);

@@ -1,9 +1,9 @@
+#include "ir/debug.h"
 #include "ir/intrinsics.h"
 #include "read/bitcode.h"
 
 enum {
-    CODE_DECLARE_BLOCKS = 1,
-    CODE_BINARY,
+    CODE_BINARY = 2,
     CODE_CAST,
     CODE_EXTRACT_ELEMENT = 6,
     CODE_INSERT_ELEMENT,
@@ -41,7 +41,12 @@ enum {
     CODE_FREEZE,
     CODE_RMW,
     CODE_BLOCK_ADDRESS_USERS,
-    CODE_LAST_DEBUG_RECORD = 66,
+    CODE_DEBUG_VALUE,
+    CODE_DEBUG_DECLARE,
+    CODE_DEBUG_ASSIGN,
+    CODE_DEBUG_LOCAL,
+    CODE_DEBUG_LABEL,
+    CODE_LAST_DEBUG_RECORD,
 };
 
 /* Values are numbered: the module's, the arguments, the body's constants, and then the instructions. */
@@ -55,7 +60,11 @@ typedef struct BodyReader {
     uint32_t id_limit;
     ConstantVector constants;
     uint64_t metadata_header; /* of the body's own metadata, which is read on demand */
-    MetadataVector metadata;
+    MetadataTable metadata;
+    /* What is said of an instruction follows it, so these wait for the next. */
+    SourceLocation location, last_location;
+    int called_binding; /* the kind that a debug intrinsic makes, or -1 */
+    uint64_t called_with[BINDING_ARGUMENTS];
     VECTOR(Argument) arguments;
     IndexVector blocks;
     ValueVector last_built; /* when optimizing: for each instruction of the input, the last of its own */
@@ -257,30 +266,109 @@ static Operand read_landing_pad(BodyReader *reader) {
     return front_landing_pad(&reader->front, type, is_cleanup, clauses, count);
 }
 
-static Metadata metadata_by_id(BodyReader *reader, uint32_t id) {
-    const MetadataVector *shared = &reader->bitcode->metadata;
-    if (id < shared->count) return shared->items[id];
+/* The node that the body's records call `id`, from 1. */
+static const Metadata *metadata_by_id(BodyReader *reader, uint64_t id) {
+    const MetadataTable *shared = &reader->front.module->metadata;
+    if (id <= shared->shared || reader->bitcode->has_all_metadata)
+        return metadata_at(shared, place_of_node(shared, reader->front.builder.function->global->metadata_shift, id));
     if (reader->metadata_header) {
-        Bitstream stream = {.arena = reader->front.arena,
-                            .bytes = reader->stream.bytes,
-                            .position = reader->metadata_header,
-                            .end = reader->stream.end,
-                            .info = reader->stream.info};
+        Bitstream stream = reader->stream;
+        stream.operands.count = stream.operands.capacity = 0;
+        stream.position = reader->metadata_header;
         BitBlock block = enter_block(&stream);
-        read_metadata(&stream, &block, &reader->metadata, NULL, NULL);
+        read_metadata(reader->bitcode, &stream, &block, &reader->metadata, NULL);
         reader->metadata_header = 0;
     }
-    return id - shared->count < reader->metadata.count ? reader->metadata.items[id - shared->count] : (Metadata){0};
+    return metadata_at(&reader->metadata, (MetadataId)(id - shared->shared));
 }
 
-static Argument take_metadata(BodyReader *reader, const Constant *callee) {
-    uint32_t id = take_id(reader);
+static MetadataId debug_node(const BodyReader *reader, uint64_t id) {
+    return place_of_node(&reader->front.module->metadata, reader->front.builder.function->global->metadata_shift, id);
+}
+
+static void add_debug_value(BodyReader *reader, uint32_t id) {
+    const Constant *constant = constant_of(reader, id);
+    add_debug_operand(reader->front.builder.function, constant, constant ? 0 : local_of(reader, id));
+}
+
+/* Returns how many operands the node is. */
+static uint32_t add_debug_values(BodyReader *reader, const Metadata *list) {
+    uint32_t count = list->kind == MD_ARGUMENT_LIST ? list->count : 1;
+    for (uint32_t i = 0; i < count; i++) {
+        const Metadata *node = list->kind == MD_ARGUMENT_LIST ? metadata_by_id(reader, list->fields[i]) : list;
+        if (node->kind == MD_VALUE)
+            add_debug_value(reader, (uint32_t)number_in(node, 1));
+        else
+            add_debug_operand(reader->front.builder.function, node->kind == MD_CONSTANT ? node->constant : NULL,
+                              UINT32_MAX);
+    }
+    return count;
+}
+
+static void bind(BodyReader *reader, BindingKind kind, const uint64_t *nodes, MetadataId inlined_at) {
+    Binding binding = {
+        .kind = kind, .variable = debug_node(reader, nodes[BOUND_VARIABLE]), .block = reader->front.builder.block};
+    if (kind != BINDS_LABEL) {
+        binding.expression = expression_of_node(metadata_by_id(reader, nodes[BOUND_EXPRESSION]));
+        binding.operand_count = add_debug_values(reader, metadata_by_id(reader, nodes[BOUND_OPERANDS]));
+    }
+    if (kind == BINDS_ASSIGNMENT) {
+        binding.address_expression = expression_of_node(metadata_by_id(reader, nodes[BOUND_ADDRESS_EXPRESSION]));
+        binding.operand_count += add_debug_values(reader, metadata_by_id(reader, nodes[BOUND_ADDRESS]));
+    }
+    add_binding(reader->front.builder.function, binding, inlined_at);
+}
+
+static void read_debug_record(BodyReader *reader, uint64_t code) {
+    static const uint8_t kinds[] = {BINDS_VALUE, BINDS_ADDRESS, BINDS_ASSIGNMENT, BINDS_VALUE, BINDS_LABEL};
+    static const uint8_t order[] = {BOUND_VARIABLE,           BOUND_EXPRESSION, BOUND_OPERANDS, 3,
+                                    BOUND_ADDRESS_EXPRESSION, BOUND_ADDRESS};
+    SourceLocation location =
+        location_of_node(&reader->front.module->metadata, metadata_by_id(reader, take(reader) + 1));
+    uint64_t nodes[BINDING_ARGUMENTS] = {0};
+    for (size_t i = 0; i < COUNT_OF(order) && left(reader); i++) nodes[order[i]] = take(reader) + 1;
+    if (code != CODE_DEBUG_LOCAL) {
+        bind(reader, kinds[code - CODE_DEBUG_VALUE], nodes, location.inlined_at);
+        return;
+    }
+    add_debug_value(reader, reader->next_id - (uint32_t)(nodes[BOUND_OPERANDS] - 1));
+    add_binding(reader->front.builder.function,
+                (Binding){.variable = debug_node(reader, nodes[BOUND_VARIABLE]),
+                          .expression = expression_of_node(metadata_by_id(reader, nodes[BOUND_EXPRESSION])),
+                          .operand_count = 1,
+                          .block = reader->front.builder.block},
+                location.inlined_at);
+}
+
+static void read_location(BodyReader *reader) {
+    SourceLocation *location = &reader->last_location;
+    location->line = (uint32_t)take(reader);
+    location->column = (uint32_t)take(reader);
+    location->scope = debug_node(reader, take(reader));
+    location->inlined_at = debug_node(reader, take(reader));
+}
+
+static void finish_located_instruction(BodyReader *reader) {
+    Function *function = reader->front.builder.function;
+    if (reader->called_binding < 0)
+        locate_instructions(function, reader->front.builder.block, reader->location);
+    else
+        bind(reader, (BindingKind)reader->called_binding, reader->called_with, reader->location.inlined_at);
+    reader->location = (SourceLocation){0};
+    reader->called_binding = -1;
+}
+
+static Argument take_metadata(BodyReader *reader, const Constant *callee, uint32_t position) {
+    uint64_t id = (uint64_t)take_id(reader) + 1;
     Argument argument = {.operand.type = TYPE_METADATA};
-    if (!callee || callee->kind != CONSTANT_GLOBAL ||
-        !intrinsic_reads_metadata(module_global(reader->front.module, callee->ref.owner)))
-        return argument;
-    Metadata node = metadata_by_id(reader, id);
-    argument.metadata = node.count ? metadata_by_id(reader, node.operands[0] - 1).text : node.text;
+    if (!callee || callee->kind != CONSTANT_GLOBAL) return argument;
+    const Global *intrinsic = module_global(reader->front.module, callee->ref.owner);
+    if (!position) reader->called_binding = binding_kind(intrinsic->name);
+    position += reader->called_binding == BINDS_LABEL;
+    if (position < COUNT_OF(reader->called_with)) reader->called_with[position] = id;
+    if (!intrinsic_reads_metadata(intrinsic)) return argument;
+    const Metadata *node = metadata_by_id(reader, id);
+    argument.metadata = metadata_text(node->kind == MD_TUPLE ? metadata_by_id(reader, number_in(node, 0)) : node);
     return argument;
 }
 
@@ -319,7 +407,7 @@ static Operand read_call(BodyReader *reader, uint64_t code) {
         if (call.count >= type->count)
             arguments[call.count].operand = take_operand(reader);
         else if (type->fields[call.count]->type == TYPE_METADATA)
-            arguments[call.count] = take_metadata(reader, call.direct);
+            arguments[call.count] = take_metadata(reader, call.direct, call.count);
         else
             arguments[call.count].operand = operand_of(reader, take_id(reader), type->fields[call.count]);
     }
@@ -428,6 +516,7 @@ static void read_record(BodyReader *reader) {
     reader->at = reader->stream.operands.items;
     reader->end = reader->at + reader->stream.operands.count;
     if (LIKELY(is_instruction(code))) {
+        if (UNLIKELY(reader->front.builder.function->debug)) finish_located_instruction(reader);
         if (!reader->front.in_block) front_start_block(&reader->front);
         Operand result = read_instruction(reader, code);
         if (result.value) front_define(&reader->front, local_of(reader, reader->next_id++), result);
@@ -440,34 +529,39 @@ static void read_record(BodyReader *reader) {
         if (tag >= reader->bitcode->bundle_tags.count)
             malformed_bitcode(reader->trap, "an operand bundle's tag is not defined");
         front_check_bundle(&reader->front, reader->bitcode->bundle_tags.items[tag]);
+    } else if (reader->front.builder.function->debug) {
+        if (code == CODE_LOCATION) read_location(reader);
+        if (code == CODE_LOCATION || code == CODE_SAME_LOCATION) reader->location = reader->last_location;
+        if (code >= CODE_DEBUG_VALUE && code <= CODE_DEBUG_LABEL) read_debug_record(reader, code);
     }
 }
 
-static void read_weights(BodyReader *reader, Value inst, Metadata node) {
-    if (!node.count || !text_is(metadata_by_id(reader, node.operands[0] - 1).text, "branch_weights")) return;
-    uint32_t *weights = NEW_UNSET(reader->front.arena, uint32_t, node.count), count = 0;
-    for (uint32_t i = 1; i < node.count; i++) {
-        uint32_t id = metadata_by_id(reader, node.operands[i] - 1).value;
-        const Constant *number = id ? constant_of(reader, id - 1) : NULL;
-        if (number) weights[count++] = number->kind == CONSTANT_SMALL ? (uint32_t)number->small : 0;
+static void read_weights(BodyReader *reader, Value inst, const Metadata *node) {
+    if (node->kind != MD_TUPLE || !text_is(metadata_text(metadata_by_id(reader, number_in(node, 0))), "branch_weights"))
+        return;
+    uint32_t *weights = NEW_UNSET(reader->front.arena, uint32_t, node->count), count = 0;
+    for (uint32_t i = 1; i < node->count; i++) {
+        int64_t weight = 0;
+        if (metadata_integer(metadata_by_id(reader, node->fields[i]), &weight)) weights[count++] = (uint32_t)weight;
     }
     front_weigh(&reader->front, inst, weights, count);
 }
 
 /* A record is an instruction's number, then pairs of a kind and a node. */
 static void read_attachments(BodyReader *reader, BitBlock *block) {
-    enum { PROFILE = 2 };
+
     while (next_record(&reader->stream, block)) {
         const uint64_t *operands = reader->stream.operands.items;
         uint32_t count = reader->stream.operands.count;
         Value inst = count % 2 && operands[0] < reader->last_built.count ? reader->last_built.items[operands[0]] : 0;
         for (uint32_t i = 1; inst && i < count; i += 2)
-            if (operands[i] == PROFILE) read_weights(reader, inst, metadata_by_id(reader, (uint32_t)operands[i + 1]));
+            if (operands[i] == ATTACHMENT_PROFILE)
+                read_weights(reader, inst, metadata_by_id(reader, operands[i + 1] + 1));
     }
 }
 
 static bool may_have_weights(BodyReader *reader) {
-    metadata_by_id(reader, reader->bitcode->metadata.count); /* reads the body's own */
+    metadata_by_id(reader, (uint64_t)reader->front.module->metadata.shared + 1); /* reads the body's own */
     return reader->bitcode->has_weights || names_weights(&reader->metadata);
 }
 
@@ -485,10 +579,32 @@ static void read_inner_block(BodyReader *reader) {
     skip_block(&reader->stream, &block);
 }
 
+/* The function's own attachments come after its instructions, too late for reading those. But the first location names
+ * a scope within its subprogram, or one that was inlined there. */
+static MetadataId find_subprogram(BodyReader *reader, BitBlock block) {
+    const MetadataTable *table = &reader->front.module->metadata;
+    Bitstream stream = reader->stream;
+    for (Entry entry; (entry = next_entry(&stream, &block)) != ENTRY_END;) {
+        if (entry == ENTRY_BLOCK_START) {
+            BitBlock inner = enter_block(&stream);
+            if (inner.id == BLOCK_ATTACHMENTS && next_record(&stream, &inner) && stream.operands.count % 2 == 0 &&
+                optional_operand(&stream, 0) == ATTACHMENT_DEBUG)
+                return debug_node(reader, optional_operand(&stream, 1) + 1);
+            skip_block(&stream, &inner);
+        } else if (stream.code == CODE_LOCATION) {
+            return outermost_subprogram(
+                table, (SourceLocation){.scope = debug_node(reader, optional_operand(&stream, 2)),
+                                        .inlined_at = debug_node(reader, optional_operand(&stream, 3))});
+        }
+    }
+    return 0;
+}
+
 void read_bitcode_body(const Reader *module_reader, Function *function) {
     const Bitcode *bitcode = (const Bitcode *)module_reader;
     const Global *global = function->global;
-    BodyReader reader = {.bitcode = bitcode, .trap = function->trap, .first_argument = bitcode->values.count};
+    BodyReader reader = {
+        .bitcode = bitcode, .trap = function->trap, .first_argument = bitcode->values.count, .called_binding = -1};
     reader.next_id = reader.first_result = reader.first_constant =
         reader.first_argument + (uint32_t)global->type->count;
     reader.id_limit = (uint32_t)MIN(reader.next_id + global->body_size * 4, INT32_MAX);
@@ -501,11 +617,13 @@ void read_bitcode_body(const Reader *module_reader, Function *function) {
     BitBlock block = enter_block(&reader.stream);
     reader.stream.end = block.end;
     front_begin(&reader.front, function, global->body_size / BITCODE_BYTES_PER_INSTRUCTION);
+    if (function->module->dwarf_version) start_debug(function, find_subprogram(&reader, block));
     for (Entry entry; (entry = next_entry(&reader.stream, &block)) != ENTRY_END;) {
         if (LIKELY(entry == ENTRY_RECORD))
             read_record(&reader);
         else
             read_inner_block(&reader);
     }
+    if (function->debug) finish_located_instruction(&reader);
     front_finish(&reader.front);
 }

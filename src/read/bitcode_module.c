@@ -38,7 +38,7 @@ typedef struct ModuleReader {
     VECTOR(PendingConstant) pending;
     VECTOR(Global *) bodies; /* the functions that have one, in order */
     uint32_t bodies_found;
-    IndexVector flag_nodes;
+
 } ModuleReader;
 
 static uint64_t operand(const ModuleReader *reader, uint64_t index) { return optional_operand(&reader->stream, index); }
@@ -278,10 +278,7 @@ static void read_module_block(ModuleReader *reader, BitBlock *outer) {
         case BLOCK_ATTRIBUTE_LISTS: read_attribute_lists(reader, &block); break;
         case BLOCK_TYPES: read_types(bitcode, stream, &block); break;
         case BLOCK_CONSTANTS: read_constants(bitcode, stream, &block, &bitcode->values, 0); break;
-        case BLOCK_METADATA:
-            read_metadata(stream, &block, &bitcode->metadata, &reader->module->named_metadata, &reader->flag_nodes);
-            bitcode->has_weights = names_weights(&bitcode->metadata);
-            break;
+        case BLOCK_METADATA: read_metadata(bitcode, stream, &block, &reader->module->metadata, reader->module); break;
         case BLOCK_FUNCTION: note_body(reader, header, &block); break;
         case BLOCK_BUNDLE_TAGS:
             while (next_record(stream, &block)) PUSH(reader->arena, bitcode->bundle_tags, record_text(stream));
@@ -293,9 +290,21 @@ static void read_module_block(ModuleReader *reader, BitBlock *outer) {
     if (reader->bodies_found != reader->bodies.count) malformed_bitcode(reader->trap, "a function lacks its body");
 }
 
-static Metadata metadata_operand(const Bitcode *bitcode, uint32_t id_plus_one) {
-    return id_plus_one && id_plus_one <= bitcode->metadata.count ? bitcode->metadata.items[id_plus_one - 1]
-                                                                 : (Metadata){0};
+static void finish_metadata(ModuleReader *reader) {
+    Module *module = reader->module;
+    MetadataTable *table = &module->metadata;
+    table->shared = table->nodes.count;
+    const NamedMetadata *flags = find_named_metadata(module, "llvm.module.flags");
+    for (uint32_t i = 0; flags && i < flags->members.count; i++) {
+        const Metadata *node = metadata_at(table, flags->members.items[i]);
+        ModuleFlag flag = {.key = text_in(table, node, 1), .text = text_in(table, node, 2)};
+        metadata_integer(node_in(table, node, 2), &flag.number);
+        PUSH(reader->arena, module->flags, flag);
+    }
+    reader->bitcode->has_all_metadata = find_named_metadata(module, "llvm.dbg.cu");
+    if (reader->bitcode->has_all_metadata)
+        FOR_EACH(body, reader->bodies) read_body_metadata(reader->bitcode, &reader->stream, module, *body);
+    reader->bitcode->has_weights = names_weights(table);
 }
 
 static void resolve_references(ModuleReader *reader) {
@@ -305,16 +314,7 @@ static void resolve_references(ModuleReader *reader) {
             malformed_bitcode(reader->trap, "a global names a constant that is not defined");
         *pending->place = bitcode->values.items[pending->id];
     }
-    FOR_EACH(id, reader->flag_nodes) {
-        Metadata node = metadata_operand(bitcode, *id + 1);
-        if (!node.operands) continue;
-        Metadata value = metadata_operand(bitcode, node.operands[2]);
-        ModuleFlag flag = {.key = metadata_operand(bitcode, node.operands[1]).text, .text = value.text};
-        const Constant *number =
-            value.value && value.value <= bitcode->values.count ? bitcode->values.items[value.value - 1] : NULL;
-        if (number && number->kind == CONSTANT_SMALL) flag.number = number->small;
-        PUSH(reader->arena, reader->module->flags, flag);
-    }
+
     for (GlobalId id = 0; id < reader->module->globals.count; id++) {
         Text name = module_global(reader->module, id)->name;
         if (!name.size) continue;
@@ -369,6 +369,7 @@ void read_bitcode_module(Module *module, TypeVector *types) {
     BitBlock block = enter_block(stream);
     read_module_block(&reader, &block);
     resolve_references(&reader);
+    finish_metadata(&reader);
     FOR_EACH(type, bitcode->types) PUSH(arena, *types, *type);
     module->reader = &bitcode->reader;
 }

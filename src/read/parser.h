@@ -52,6 +52,7 @@ typedef struct Skeleton {
     TypeVector *types;
     VECTOR(GroupUse) group_uses;
     VECTOR(BlockUse) block_uses;
+    Map strings; /* of metadata */
 } Skeleton;
 
 typedef struct Parser {
@@ -106,5 +107,10 @@ void resolve_group(Parser *parser, GroupUse use);
 unsigned parse_convention(Parser *parser);
 /* Passes a piece of metadata, and returns the string that it is or starts with. */
 Text parse_metadata(Parser *parser, bool wants_string);
+
+/* text_metadata.c. The first fills the module's table, in which a numbered node has its place among the definitions. */
+void parse_metadata_table(Parser *parser);
+Metadata parse_node(Parser *parser);
+MetadataId parse_node_id(Parser *parser);
 
 void read_text_body(const Reader *reader, Function *function);

@@ -1,3 +1,4 @@
+#include "ir/debug.h"
 #include "ir/intrinsics.h"
 #include "read/parser.h"
 
@@ -15,6 +16,10 @@ typedef struct BodyParser {
     IndexVector label_blocks;
     IndexVector successors;
     VECTOR(Argument) arguments;
+    SourceLocation location; /* of the instruction at hand */
+    bool is_binding;         /* it is a debug intrinsic, which waits in these for its location */
+    Binding binding;
+
 } BodyParser;
 
 static uint32_t index_of(BodyParser *body, const Token *name, bool is_label) {
@@ -120,14 +125,88 @@ static void parse_weights(BodyParser *body) {
     front_weigh(&body->front, body->front.builder.function->insts.count - 1, weights.items, weights.count);
 }
 
+static void parse_location(BodyParser *body) {
+    Metadata node = parse_node(&body->parser);
+    body->location = location_of_node(&body->front.module->metadata, &node);
+}
+
+static void parse_debug_operand(BodyParser *body) {
+    Function *function = body->front.builder.function;
+    if (body->lexer->token.kind == TOKEN_METADATA || body->lexer->token.kind == '!') {
+        parse_metadata(&body->parser, false);
+        add_debug_operand(function, NULL, UINT32_MAX);
+        return;
+    }
+    SourceType *type = parse_type(&body->parser);
+    if (body->lexer->token.kind == TOKEN_LOCAL)
+        add_debug_operand(function, NULL, parse_local(body, false));
+    else
+        add_debug_operand(function, parse_constant(&body->parser, type), 0);
+}
+
+/* Returns how many there are. */
+static uint32_t parse_debug_operands(BodyParser *body) {
+    Lexer *lexer = body->lexer;
+    if (lexer->token.kind != TOKEN_METADATA || !text_is(lexer->token.text, "DIArgList")) {
+        parse_debug_operand(body);
+        return 1;
+    }
+    advance(lexer);
+    expect(lexer, '(');
+    uint32_t count = 0;
+    for (; next_in_list(lexer, ')', count); count++) parse_debug_operand(body);
+    return count;
+}
+
+/* The arguments of a debug record, whose last is its location, or those of a debug intrinsic. */
+static void parse_binding(BodyParser *body, BindingKind kind) {
+
+    body->binding = (Binding){.kind = kind, .block = body->front.builder.block};
+    body->is_binding = true;
+    expect(body->lexer, '(');
+    for (unsigned i = 0; next_in_list(body->lexer, ')', i); i++) {
+        accept_word(body->lexer, "metadata");
+        unsigned role = i + (kind == BINDS_LABEL);
+        bool assigns = kind == BINDS_ASSIGNMENT;
+        if (role == BOUND_OPERANDS || (assigns && role == BOUND_ADDRESS)) {
+            body->binding.operand_count += parse_debug_operands(body);
+        } else if (role == BOUND_VARIABLE) {
+            body->binding.variable = parse_node_id(&body->parser);
+        } else if ((role == BOUND_EXPRESSION && kind != BINDS_LABEL) || (assigns && role == BOUND_ADDRESS_EXPRESSION)) {
+            Metadata node = parse_node(&body->parser);
+            *(role == BOUND_EXPRESSION ? &body->binding.expression : &body->binding.address_expression) =
+                expression_of_node(&node);
+        } else if (body->lexer->token.kind == TOKEN_METADATA) {
+            parse_location(body);
+        } else {
+            parse_metadata(&body->parser, false);
+        }
+    }
+}
+
+static void finish_located_statement(BodyParser *body) {
+    Function *function = body->front.builder.function;
+    if (body->is_binding)
+        add_binding(function, body->binding, body->location.inlined_at);
+    else
+        locate_instructions(function, body->front.builder.block, body->location);
+    body->is_binding = false;
+    body->location = (SourceLocation){0};
+}
+
 /* Passes a comma, and says whether more of the instruction follows it. Attachments end an instruction. */
 static bool has_more(BodyParser *body) {
     while (accept(body->lexer, ',')) {
         if (body->lexer->token.kind != TOKEN_METADATA) return true;
         bool is_profile = body->front.builder.function->optimizes && text_is(body->lexer->token.text, "prof");
+        const FunctionDebug *debug =
+            text_is(body->lexer->token.text, "dbg") ? body->front.builder.function->debug : NULL;
         advance(body->lexer);
         if (is_profile) parse_weights(body);
-        parse_metadata(&body->parser, false);
+        if (debug)
+            parse_location(body);
+        else
+            parse_metadata(&body->parser, false);
     }
     return false;
 }
@@ -377,6 +456,14 @@ static Operand parse_call(BodyParser *body, Call call) {
     else
         call.direct = parse_constant(parser, body->front.module->pointer);
     front_check_callee(&body->front, call.direct);
+    bool may_bind = body->front.builder.function->debug && call.direct && call.direct->kind == CONSTANT_GLOBAL &&
+                    !call.is_invoke && !call.is_callbr;
+    int binding = may_bind ? binding_kind(module_global(body->front.module, call.direct->ref.owner)->name) : -1;
+    if (binding >= 0) {
+        parse_binding(body, (BindingKind)binding);
+        parse_attributes(parser, &attributes.function, true);
+        return (Operand){0};
+    }
     call.type = parse_arguments(body, &call, &attributes, stated);
     parse_attributes(parser, &attributes.function, true);
     if (accept(lexer, '[')) parse_bundles(body);
@@ -531,10 +618,23 @@ static void parse_statement(BodyParser *body) {
     }
     Operand result = parse_instruction(body);
     if (has_more(body)) unexpected(lexer, "a metadata attachment");
+    if (body->front.builder.function->debug) finish_located_statement(body);
     if (result.value)
         front_define(&body->front, define_name(body, name, false), result);
     else if (name.kind != TOKEN_END)
         fail(trap_at(lexer, &name), "this instruction gives no value to name");
+}
+
+static void parse_debug_record(BodyParser *body) {
+    int kind = body->front.builder.function->debug ? binding_kind(body->lexer->token.text) : -1;
+    if (kind < 0) {
+        skip_through_brackets(body->lexer, '(');
+        return;
+    }
+    if (!body->front.in_block) start_labelled_block(body, (Token){.start = body->lexer->token.start});
+    advance(body->lexer);
+    parse_binding(body, (BindingKind)kind);
+    finish_located_statement(body);
 }
 
 static void require_defined(BodyParser *body, const char *const *mentions, uint32_t count) {
@@ -554,6 +654,7 @@ void read_text_body(const Reader *reader, Function *function) {
                        .low_numbers = global->body_size + global->type->count};
     Lexer *lexer = body.lexer;
     front_begin(&body.front, function, global->body_size / BITCODE_BYTES_PER_INSTRUCTION);
+    start_debug(function, global->subprogram);
     start_lexer(lexer, function->arena, text->module->input, source->start + 1);
     for (uint32_t i = 0; i < global->type->count; i++) define_name(&body, source->parameters[i], false);
     while (lexer->token.kind != '}') {
@@ -561,8 +662,10 @@ void read_text_body(const Reader *reader, Function *function) {
         if (lexer->token.kind == TOKEN_LABEL) {
             start_labelled_block(&body, lexer->token);
             advance(lexer);
-        } else if (lexer->token.kind == TOKEN_HASH || at_word(lexer, "uselistorder")) {
-            skip_through_brackets(lexer, lexer->token.kind == TOKEN_HASH ? '(' : '{');
+        } else if (lexer->token.kind == TOKEN_HASH) {
+            parse_debug_record(&body);
+        } else if (at_word(lexer, "uselistorder")) {
+            skip_through_brackets(lexer, '{');
         } else {
             parse_statement(&body);
         }

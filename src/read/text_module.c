@@ -1,10 +1,17 @@
 #include "read/parser.h"
 #include "support/buffer.h"
 
+/* A mention of metadata, which may be defined later. */
+typedef struct MetadataUse {
+    const char *start;
+    uint32_t user; /* a global, or named metadata */
+} MetadataUse;
+
 typedef struct ModuleParser {
     Parser parser;
     Skeleton skeleton;
     Map comdat_names;
+    VECTOR(MetadataUse) descriptions, named_lists;
     const char *flags; /* where the list of llvm.module.flags starts */
 } ModuleParser;
 
@@ -88,9 +95,15 @@ static bool parse_property(ModuleParser *m, Global *global) {
     return true;
 }
 
-static bool skip_attachment(Parser *parser) {
-    if (!accept(&parser->lexer, TOKEN_METADATA)) return false;
-    parse_metadata(parser, false);
+/* The global is the one defined last, or with `is_early` the one that comes next. */
+static bool parse_attachment(ModuleParser *m, bool is_early) {
+    Lexer *lexer = &m->parser.lexer;
+    Token kind = lexer->token;
+    if (!accept(lexer, TOKEN_METADATA)) return false;
+    if (text_is(kind.text, "dbg"))
+        PUSH(m->parser.arena, m->descriptions,
+             (MetadataUse){lexer->token.start, m->skeleton.module->order.count - !is_early});
+    parse_metadata(&m->parser, false);
     return true;
 }
 
@@ -126,7 +139,7 @@ static void parse_variable(ModuleParser *m) {
         global->value = parse_constant(parser, global->type);
     }
     while (accept(lexer, ','))
-        if (!parse_property(m, global) && !skip_attachment(parser)) unexpected(lexer, "a property of the global");
+        if (!parse_property(m, global) && !parse_attachment(m, false)) unexpected(lexer, "a property of the global");
     AttributeList *attributes =
         lexer->token.kind == TOKEN_HASH || lexer->token.kind == TOKEN_STRING ? NEW(parser->arena, AttributeList) : NULL;
     if (!attributes) return;
@@ -161,7 +174,7 @@ static const Token *parse_parameters(Parser *parser, Global *function, Attribute
 static void parse_function(ModuleParser *m, bool has_body) {
     Parser *parser = &m->parser;
     Lexer *lexer = &parser->lexer;
-    while (!has_body && skip_attachment(parser)) {
+    while (!has_body && parse_attachment(m, true)) {
     }
     Global header = {0};
     AttributeList *attributes = NEW(parser->arena, AttributeList);
@@ -181,7 +194,7 @@ static void parse_function(ModuleParser *m, bool has_body) {
     const Token *names = parse_parameters(parser, function, attributes, result);
     parse_placement(parser, function);
     parse_attributes(parser, &attributes->function, true);
-    while (parse_property(m, function) || (has_body && skip_attachment(parser))) {
+    while (parse_property(m, function) || (has_body && parse_attachment(m, false))) {
     }
     if (!has_body) return;
 
@@ -220,9 +233,12 @@ static void parse_metadata_definition(ModuleParser *m) {
     if (text_is(name.text, "llvm.module.flags")) m->flags = lexer->token.start;
     if (!name.is_numbered) {
         Lexer ahead = *lexer;
-        if (accept(&ahead, '!') && accept(&ahead, '{') && ahead.token.kind != '}')
-            PUSH(parser->arena, m->skeleton.module->named_metadata, name.text);
-    } else if (lexer->token.kind == '!') { /* only plain nodes are ever looked at */
+        if (accept(&ahead, '!') && accept(&ahead, '{') && ahead.token.kind != '}') {
+            Module *module = m->skeleton.module;
+            PUSH(parser->arena, m->named_lists, (MetadataUse){ahead.token.start, module->named_metadata.count});
+            PUSH(parser->arena, module->named_metadata, (NamedMetadata){.name = name.text});
+        }
+    } else {
         PUSH(parser->arena, text->metadata, lexer->token.start);
         *name_slot(parser->arena, &text->metadata_names, &name) = text->metadata.count;
     }
@@ -299,6 +315,21 @@ static void parse_keyword_entity(ModuleParser *m, Buffer *assembly) {
     }
 }
 
+static void parse_debug_information(ModuleParser *m) {
+    Module *module = m->skeleton.module;
+    Parser *parser = &m->parser;
+    parse_metadata_table(parser);
+    FOR_EACH(use, m->descriptions) {
+        start_lexer(&parser->lexer, parser->arena, module->input, use->start);
+        describe_global(module, module->order.items[use->user], parse_node_id(parser));
+    }
+    FOR_EACH(use, m->named_lists) {
+        start_lexer(&parser->lexer, parser->arena, module->input, use->start);
+        IndexVector *members = &module->named_metadata.items[use->user].members;
+        while (next_in_list(&parser->lexer, '}', members->count)) PUSH(parser->arena, *members, parse_node_id(parser));
+    }
+}
+
 static void resolve_references(ModuleParser *m) {
     Module *module = m->skeleton.module;
     Trap *trap = module->arena->trap;
@@ -360,6 +391,7 @@ void read_text_module(Module *module, TypeVector *types) {
         default: parse_keyword_entity(&m, &assembly); break;
         }
     }
+    if (find_named_metadata(module, "llvm.dbg.cu")) parse_debug_information(&m);
     resolve_references(&m);
     declare_intrinsics(&m);
     module->assembly = buffer_text(&assembly);

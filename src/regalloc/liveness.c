@@ -1,4 +1,5 @@
 /* Finds where each register is live, and lists the operands that the allocator must serve. */
+#include "debug/notes.h"
 #include "ir/cfg.h"
 #include "regalloc/webs.h"
 
@@ -152,6 +153,7 @@ static void find_spans(Scan *s) {
         } else if (is_plain(inst, &code->infos[inst->op])) {
             scan_plain_forward(s, inst, &code->infos[inst->op], w->span_count - 1);
         } else if (!scan_forward(s, inst, w->span_count - 1)) {
+            if (code->function->debug) note_dropped_copy(code, at);
             continue;
         }
         if (!span) continue;

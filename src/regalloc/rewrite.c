@@ -1,4 +1,5 @@
 /* Turns the pieces into registers in the instructions, and into the moves between them. */
+#include "debug/notes.h"
 #include "regalloc/webs.h"
 
 #include <stdlib.h>
@@ -243,6 +244,28 @@ static void order_moves(Rewriter *r, uint32_t position, uint32_t first) {
     for (unsigned i = 0; i < load_count; i++) add_edit(r, position, loads[i]);
 }
 
+/* The copy that reads a phi is mostly no instruction, so debug information must be told where that value is. */
+static void note_phi(const Webs *w, const Mention *m) {
+    enum { MOST_PIECES = 64 };
+    const MInst *copy = &w->code->insts[m->inst];
+    const Function *function = w->code->function;
+    if (m->is_def || copy->op != M_COPY || copy->reg[1] >= function->insts.count ||
+        inst_of(function, copy->reg[1])->op != OP_PHI)
+        return;
+    const Web *web = web_at(w, m->web);
+    uint32_t label = span_at(w, m->position)->first, start = label * POSITIONS + AT_USE;
+    PhysReg reg = NO_REGISTER;
+    PieceId next = web->pieces;
+    for (unsigned looked = 0; next && looked < MOST_PIECES && reg == NO_REGISTER;
+         looked++, next = piece_at(w, next)->next) {
+        const Piece *piece = piece_at(w, next);
+        uint32_t at = range_after(&piece->ranges, start);
+        if (at < piece->ranges.count && piece->ranges.items[at].start <= start) reg = piece->reg;
+    }
+    if (reg != NO_REGISTER || (!next && web->slot))
+        note_arrival(w->code, w->code->insts[label].ref.index, copy, reg, web->slot);
+}
+
 void rewrite_code(Webs *w) {
     Rewriter r = {.w = w, .first_moves = NEW_ARRAY(w->arena, uint32_t, 2 * (size_t)w->code->count)};
     RESERVE(w->arena, r.moves, w->code->count / 2 + 8);
@@ -261,4 +284,5 @@ void rewrite_code(Webs *w) {
             inst->phys[0] = operand_list(w->code, inst)->items[0].phys;
     for (uint32_t phase = 0; phase < 2 * w->code->count; phase++)
         if (r.first_moves[phase]) order_moves(&r, (phase + 1) / 2, r.first_moves[phase]);
+    for (uint32_t i = 0; w->code->function->debug && i < w->mention_count; i++) note_phi(w, &w->mentions[i]);
 }

@@ -1,4 +1,5 @@
 #include "select/select.h"
+#include "debug/notes.h"
 #include "select/selector.h"
 
 static void count_use(uint8_t *uses, Value value) { uses[value] += uses[value] < 2; }
@@ -109,7 +110,9 @@ static void select_terminator(Selector *s, const Block *block, BlockId next) {
     const BlockId *successors = successors_of(s->function, block);
     switch (s->insts[value].op) {
     case OP_JUMP:
-        if (successors[0] != next) select_jump(s, successors[0]);
+        /* In the fast tier a block that only jumps keeps its jump, so that a debugger can stop on its line. */
+        if (successors[0] != next || (value == block->first && s->block > FIRST_SOURCE_BLOCK && !block->moves))
+            select_jump(s, successors[0]);
         return;
     case OP_RETURN:
         select_listed(s, value);
@@ -135,6 +138,10 @@ static bool unwinds(const Inst *inst) {
     return (inst->op == OP_CALL || inst->op == OP_ASM) && inst->signature->landing_pad;
 }
 
+static inline void note_position(Selector *s, Value value) {
+    if (UNLIKELY(s->function->debug)) note_selected(s->function, emitted(s), value);
+}
+
 static void select_block(Selector *s, BlockId id, BlockId next) {
     const Block *block = block_of(s->function, id);
     s->block = id;
@@ -143,6 +150,7 @@ static void select_block(Selector *s, BlockId id, BlockId next) {
     s->barrier = block->end;
     select_terminator(s, block, next);
     if (block->moves) select_moves(s, block, false);
+    note_position(s, block->end - 1);
 
     Value landing = 0;
     for (Value value = block->end - 1; value-- > block->first;) {
@@ -158,14 +166,17 @@ static void select_block(Selector *s, BlockId id, BlockId next) {
             select_listed(s, value);
             select_pending(s);
             if (unwinds(inst)) select_moves(s, block, true);
+            note_position(s, value);
             continue;
         }
         find_barrier(s, value);
         select_value(s, value, value);
+        note_position(s, value);
     }
     /* The unwinder's registers must be named before the copies of phis use any. */
     if (landing) select_listed(s, landing);
     emit(s, M_LABEL)->ref = label_ref(s->function->id, id);
+    note_position(s, 0);
 }
 
 /* For each block: its only predecessor plus 1, 0 for none, or UINT32_MAX for several. */

@@ -34,6 +34,7 @@ static void select_call(Selector *s, Value call) {
     const Inst *callee = &s->insts[operands[0]];
     if (callee->op != OP_SYMBOL || callee->imm) callee = NULL;
     OperandList *list = emit_with_list(s, M_DEFINE, signature, inst->count + signature->results.count);
+    list->call = call;
     s->target->select_call(s->top, callee, signature);
     if (!callee)
         add_operand(list, use(s, operands[0]), ROLE_USE,

@@ -128,6 +128,9 @@ typedef struct Target {
     bool (*apply_relocation)(uint8_t *place, unsigned type, int64_t distance);
     void (*print)(Emitter *emitter, const MInst *inst);
     const char *(*register_name)(PhysReg reg);
+    int (*dwarf_register)(PhysReg reg); /* -1 for one that a debugger cannot read as a value */
+    uint16_t thread_offset_relocation;  /* for the place of a thread-local in debug information; 0 for none */
+    const char *thread_offset_suffix;
     uint8_t dwarf_return_register, code_alignment_factor;
     uint8_t initial_cfi_size, initial_cfi[8];
     uint32_t unwind_section_type;

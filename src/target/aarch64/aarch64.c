@@ -77,6 +77,7 @@ const Target a64_target = {
     .apply_relocation = a64_apply_relocation,
     .print = a64_print,
     .register_name = a64_register_name,
+    .dwarf_register = a64_dwarf_register,
     .dwarf_return_register = X30,
     .code_alignment_factor = 4,
     .initial_cfi_size = 3,

@@ -86,6 +86,8 @@ void a64_resolve_slot(const MachineFunction *code, MInst *inst) {
 
 static unsigned dwarf_number(PhysReg reg) { return reg < V0 ? reg : reg + 32U; }
 
+int a64_dwarf_register(PhysReg reg) { return reg < REGISTER_UNITS ? (int)dwarf_number(reg) : -1; }
+
 static bool signs_return(const Emitter *e) {
     const FunctionOptions *options = e->function->global->options;
     return options->signs_any_return || (options->signs_saved_return && e->code->frame.saved & REG_BIT(X30));

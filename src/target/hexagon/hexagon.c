@@ -47,6 +47,8 @@ static bool invert_branch(MInst *inst) {
 }
 
 /* On entry the frame's address is the stack pointer. */
+static int dwarf_register(PhysReg reg) { return reg < P0 ? reg : -1; }
+
 const Target hex_target = {
     .names = "hexagon",
     .default_cpu = "hexagonv68",
@@ -104,6 +106,7 @@ const Target hex_target = {
     .apply_relocation = hex_apply_relocation,
     .print = hex_print,
     .register_name = hex_register_name,
+    .dwarf_register = dwarf_register,
     .dwarf_return_register = LR,
     .code_alignment_factor = 4,
     .initial_cfi_size = 3,

@@ -100,6 +100,8 @@ static unsigned dwarf_number(PhysReg reg) {
     return reg < R8 ? first_eight[reg] : reg < XMM0 ? reg : reg + 1U;
 }
 
+int x86_dwarf_register(PhysReg reg) { return reg < REGISTER_COUNT ? (int)dwarf_number(reg) : -1; }
+
 static void move_saved_vectors(Emitter *e, bool saves) {
     const Frame *frame = &e->code->frame;
     unsigned class = saved_vector_class(e->function);

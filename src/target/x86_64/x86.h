@@ -106,6 +106,7 @@ Value x86_lower_variadic(Builder *b, const Inst *inst);
 
 /* frame.c */
 RegSet x86_reserved_registers(const Function *function);
+int x86_dwarf_register(PhysReg reg);
 void x86_lay_out_frame(MachineFunction *code);
 void x86_emit_prologue(Emitter *e);
 void x86_resolve_slot(const MachineFunction *code, MInst *inst);

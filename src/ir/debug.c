@@ -1,0 +1,248 @@
+#include "ir/debug.h"
+
+/* A block of another file is no scope of its own. */
+static MetadataId skip_file_blocks(const MetadataTable *table, MetadataId id) {
+    for (unsigned depth = 0; depth < DEEPEST_SCOPE && metadata_at(table, id)->kind == MD_BLOCK_FILE; depth++)
+        id = id_in(table, metadata_at(table, id), BLOCK_SCOPE);
+    return id;
+}
+
+SourceLocation location_of_node(const MetadataTable *table, const Metadata *node) {
+    if (node->kind != MD_LOCATION) return (SourceLocation){0};
+    return (SourceLocation){(uint32_t)number_in(node, LOCATION_LINE), (uint32_t)number_in(node, LOCATION_COLUMN),
+                            id_in(table, node, LOCATION_SCOPE), id_in(table, node, LOCATION_INLINED_AT)};
+}
+
+MetadataId outermost_subprogram(const MetadataTable *table, SourceLocation location) {
+    for (unsigned depth = 0; depth < DEEPEST_SCOPE && location.inlined_at; depth++)
+        location = location_of_node(table, metadata_at(table, location.inlined_at));
+    for (unsigned depth = 0; depth < DEEPEST_SCOPE && metadata_at(table, location.scope)->kind != MD_SUBPROGRAM;
+         depth++)
+        location.scope = id_in(table, metadata_at(table, location.scope), BLOCK_SCOPE);
+    return location.scope;
+}
+
+/* `room` bounds the recursion, and is 0 where nothing may be added. */
+static bool scope_within(Function *function, MetadataId id, MetadataId inlined_at, unsigned room, ScopeId *scope) {
+    FunctionDebug *debug = function->debug;
+    id = skip_file_blocks(debug->table, id);
+    *scope = 0;
+    if (id == debug->subprogram && !inlined_at) return true;
+    const MetadataId key[] = {id, inlined_at};
+    Text key_text = {(const char *)key, sizeof key};
+    *scope = map_get(&debug->scope_ids, key_text);
+    if (*scope || !room) return *scope;
+    const Metadata *node = metadata_at(debug->table, id);
+    SourceLocation outer = {.scope = id_in(debug->table, node, BLOCK_SCOPE), .inlined_at = inlined_at};
+    if (node->kind != MD_BLOCK) outer = location_of_node(debug->table, metadata_at(debug->table, inlined_at));
+    ScopeId parent = 0;
+    if ((node->kind != MD_BLOCK && node->kind != MD_SUBPROGRAM) ||
+        !scope_within(function, outer.scope, outer.inlined_at, room - 1, &parent))
+        return false;
+    uint32_t depth = debug->scopes.items[parent].depth + 1;
+    if (depth >= DEEPEST_SCOPE) return false;
+    *scope = *map_slot(function->arena, &debug->scope_ids, arena_text(function->arena, key_text)) = debug->scopes.count;
+    PUSH(function->arena, debug->scopes, (Scope){id, inlined_at, parent, depth});
+    return true;
+}
+
+bool find_scope(Function *function, MetadataId node, MetadataId inlined_at, bool may_add, ScopeId *scope) {
+    return scope_within(function, node, inlined_at, may_add ? DEEPEST_SCOPE : 0, scope);
+}
+
+uint32_t file_of_scope(const Module *module, MetadataId id) {
+    const Metadata *scope = metadata_at(&module->metadata, id);
+    return module
+        ->file_numbers[id_in(&module->metadata, scope, scope->kind == MD_SUBPROGRAM ? SUBPROGRAM_FILE : BLOCK_FILE)];
+}
+
+void start_debug(Function *function, MetadataId subprogram) {
+    const MetadataTable *table = &function->module->metadata;
+    const Metadata *node = metadata_at(table, subprogram);
+    if (!function->module->dwarf_version || node->kind != MD_SUBPROGRAM ||
+        !number_in(node_in(table, node, SUBPROGRAM_UNIT), UNIT_EMISSION))
+        return;
+    FunctionDebug *debug = function->debug = NEW(function->arena, FunctionDebug);
+    *debug = (FunctionDebug){.table = table, .subprogram = subprogram, .has_bound = true};
+    PUSH(function->arena, debug->scopes, (Scope){.node = subprogram});
+    RESERVE(function->arena, debug->positions, function->insts.capacity / 2 + 2);
+    RESERVE(function->arena, debug->placed, function->insts.capacity);
+    PUSH(function->arena, debug->positions, (Position){.block = NO_BLOCK});
+    uint32_t line =
+        (uint32_t)number_in(node, number_in(node, SUBPROGRAM_OPENING_LINE) ? SUBPROGRAM_OPENING_LINE : SUBPROGRAM_LINE);
+    PUSH(function->arena, debug->positions,
+         (Position){.line = line, .file = file_of_scope(function->module, subprogram), .block = ENTRY_BLOCK});
+    place_new_instructions(function, OPENING_POSITION);
+}
+
+void place_new_instructions(Function *function, PositionId position) {
+    IndexVector *placed = &function->debug->placed;
+    RESERVE(function->arena, *placed, function->insts.count - placed->count);
+    while (placed->count < function->insts.count) placed->items[placed->count++] = position;
+}
+
+void place_instruction(Function *function, Value value, PositionId position) {
+    place_new_instructions(function, 0);
+    function->debug->placed.items[value] = position;
+}
+
+void locate_instructions(Function *function, BlockId block, SourceLocation location) {
+    FunctionDebug *debug = function->debug;
+    Position position = LAST(debug->positions);
+    bool is_same_scope = location.scope == debug->last.scope && location.inlined_at == debug->last.inlined_at;
+    if (!location.scope ||
+        (!is_same_scope && !find_scope(function, location.scope, location.inlined_at, true, &position.scope))) {
+        place_new_instructions(function, 0);
+        return;
+    }
+    if (!is_same_scope) position.file = file_of_scope(function->module, location.scope);
+    if (!is_same_scope || debug->has_bound || position.block != block || position.line != location.line ||
+        position.column != location.column)
+        PUSH(function->arena, debug->positions,
+             (Position){location.line, location.column, position.file, position.scope, block});
+    debug->last = location;
+    debug->has_bound = false;
+    place_new_instructions(function, debug->positions.count - 1);
+}
+
+void add_debug_operand(Function *function, const Constant *constant, uint32_t local) {
+    DebugOperand operand = {.kind = constant ? DEBUG_UNKNOWN : DEBUG_LOCAL, .id = local};
+    if (constant && (constant->kind == CONSTANT_SMALL || constant->kind == CONSTANT_ZERO) &&
+        is_simple(constant->type->type))
+        operand = (DebugOperand){.kind = DEBUG_NUMBER,
+                                 .type = without_pointers(constant->type->type),
+                                 .offset = constant->kind == CONSTANT_SMALL ? constant->small : 0};
+    PUSH(function->arena, function->debug->operands, operand);
+}
+
+DebugExpression expression_of_node(const Metadata *node) {
+    return node->kind == MD_EXPRESSION && node->count ? (DebugExpression){node->fields + 1, node->count - 1}
+                                                      : (DebugExpression){0};
+}
+
+Fragment take_fragment(DebugExpression *expression) {
+    enum { FRAGMENT = 0x1000, LONGEST = 1 << 30 };
+    const uint64_t *last = expression->count >= 3 ? expression->ops + expression->count - 3 : NULL;
+    if (!last || last[0] != FRAGMENT || last[1] > LONGEST || last[2] - 1 > LONGEST) return (Fragment){0, UINT32_MAX};
+    expression->count -= 3;
+    return (Fragment){(uint32_t)last[1], (uint32_t)(last[1] + last[2])};
+}
+
+void add_binding(Function *function, Binding binding, MetadataId inlined_at) {
+    FunctionDebug *debug = function->debug;
+    const Metadata *variable = metadata_at(debug->table, binding.variable);
+    if (variable->kind != (binding.kind == BINDS_LABEL ? MD_LABEL : MD_LOCAL_VARIABLE) ||
+        !find_scope(function, id_in(debug->table, variable, LOCAL_SCOPE), inlined_at, true, &binding.scope))
+        return;
+    binding.fragment = take_fragment(&binding.expression);
+    binding.next = debug->placed.count;
+    binding.first_operand = debug->operands.count - binding.operand_count;
+    binding.position = debug->positions.count;
+    debug->has_bound = true;
+    PUSH(function->arena, debug->bindings, binding);
+}
+
+/* Whether the instruction needs no register to be known. The AND is that of an over-aligned slot. */
+static bool read_fixed_value(const Inst *insts, const Inst *inst, DebugOperand *operand) {
+    bool is_rounded = inst->op == OP_AND && insts[inst->arg[0]].op == OP_FRAME && insts[inst->arg[1]].op == OP_CONST &&
+                      !operand->offset && is_power_of_two(-(uint64_t)insts[inst->arg[1]].imm) &&
+                      fits_signed(insts[inst->arg[1]].imm, 32);
+    if (is_rounded) {
+        operand->alignment = (uint32_t)-insts[inst->arg[1]].imm;
+        inst = &insts[inst->arg[0]];
+    }
+    if (inst->op != OP_CONST && inst->op != OP_FRAME) return false;
+    operand->kind = inst->op == OP_CONST ? DEBUG_NUMBER : DEBUG_SLOT;
+    operand->id = inst->ref.index;
+    operand->offset = wrapping_add(operand->offset, inst->imm);
+    return true;
+}
+
+static bool writes_slot(const Function *function, const Inst *inst, SlotId slot) {
+    Value address = inst->op == OP_STORE                             ? inst->arg[1]
+                    : inst->op >= OP_MEMCPY && inst->op <= OP_MEMSET ? inst->arg[0]
+                                                                     : 0;
+    return inst_of(function, address)->op == OP_FRAME && inst_of(function, address)->ref.index == slot;
+}
+
+/* The variable is in its slot where the store that an assignment stands for is still just before it. One without a
+ * value in the first block only announces the slot. */
+static bool is_stored(const Function *function, const Binding *assignment, const DebugOperand *operands) {
+    DebugOperand address = operands[assignment->operand_count];
+    if (address.kind != DEBUG_VALUE ||
+        !read_fixed_value(function->insts.items, inst_of(function, address.id), &address) || address.kind != DEBUG_SLOT)
+        return false;
+    Value before = assignment->next - 1;
+    for (unsigned looked = 0; looked < 4 && before && op_is(inst_of(function, before)->op, FLOATING); looked++)
+        before--;
+    return writes_slot(function, inst_of(function, before), address.id) ||
+           (assignment->block == FIRST_SOURCE_BLOCK && operands->kind == DEBUG_UNKNOWN);
+}
+
+void settle_assignments(Function *function) {
+    FOR_EACH(binding, function->debug->bindings) {
+        if (binding->kind != BINDS_ASSIGNMENT) continue;
+        binding->kind = BINDS_VALUE;
+        if (!binding->operand_count) continue;
+        binding->operand_count--;
+        if (!is_stored(function, binding, function->debug->operands.items + binding->first_operand)) continue;
+        binding->kind = BINDS_MEMORY;
+        binding->first_operand += binding->operand_count;
+        binding->operand_count = 1;
+        binding->expression = binding->address_expression;
+    }
+}
+
+int binding_kind(Text name) {
+    if (!text_strip(&name, "llvm.dbg.") && !text_strip(&name, "dbg_")) return -1;
+    return word_index("value declare addr assign label", name);
+}
+
+PositionId merge_positions(Function *function, PositionId a, PositionId b) {
+    FunctionDebug *debug = function->debug;
+    if (a == b) return a;
+    Position x = debug->positions.items[a], y = debug->positions.items[b];
+    if (x.scope != y.scope || x.line != y.line || x.file != y.file) x.line = 0;
+    if (!x.line || x.column != y.column) x.column = 0;
+    while (x.scope != y.scope) {
+        ScopeId *later = x.scope > y.scope ? &x.scope : &y.scope;
+        *later = debug->scopes.items[*later].parent;
+    }
+    x.block = NO_BLOCK;
+    PUSH(function->arena, debug->positions, x);
+    return debug->positions.count - 1;
+}
+
+static bool restate(const Inst *insts, const Inst *inst, DebugOperand *operand) {
+    if (!is_scalar_int(inst->type)) return false;
+    if (inst->op == OP_ADD && insts[inst->arg[1]].op == OP_CONST) {
+        operand->offset = wrapping_add(operand->offset, insts[inst->arg[1]].imm);
+    } else if (inst->op == OP_ZEXT || inst->op == OP_SEXT) {
+        if (operand->offset || operand->is_extended || operand->type != inst->type) return false;
+        operand->type = insts[inst->arg[0]].type;
+        operand->is_extended = true;
+        operand->is_signed = inst->op == OP_SEXT;
+    } else if (inst->op != OP_TRUNC && inst->op != OP_WRAPPER &&
+               (inst->op != OP_COPY || insts[inst->arg[0]].op == OP_PHI)) {
+        return false;
+    }
+    operand->id = inst->arg[0];
+    return true;
+}
+
+void follow_values(FunctionDebug *debug, const Inst *insts, Value (*heir)(const void *context, Value *value),
+                   const void *context) {
+    enum { MOST_STEPS = 8 };
+    FOR_EACH(operand, debug->operands) {
+        for (unsigned step = 0; operand->kind == DEBUG_VALUE; step++) {
+            Value next = heir(context, &operand->id);
+            const Inst *inst = &insts[operand->id];
+            if (read_fixed_value(insts, inst, operand)) break;
+            if (next && !op_is(inst->op, FLOATING)) {
+                operand->id = next;
+                break;
+            }
+            if (step == MOST_STEPS || !restate(insts, inst, operand)) operand->kind = DEBUG_UNKNOWN;
+        }
+    }
+}

@@ -1,0 +1,172 @@
+#!/usr/bin/env python3
+"""debug.py LATHE: holds debug information to the verifier, and to what gdb says of llc's objects."""
+
+import difflib
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+LATHE = str(Path(sys.argv[1]).resolve())
+CROSS_LIBRARIES = "/usr/aarch64-linux-gnu"
+LEAST_KNOWN = 0.9  # of the values that llc's optimized code shows
+
+
+@dataclass(frozen=True)
+class Case:
+    source: str
+    target: str = "x86_64"
+    level: str = "-O0"
+    clang: str = "22"
+    version: int = 5
+    form: str = "bc"
+    assembler: str = ""  # empty where lathe writes the object
+
+
+class Failure(Exception):
+    """A check that does not hold."""
+
+
+def run(*command: str | Path, **environment: str) -> str:
+    done = subprocess.run(command, capture_output=True, text=True, timeout=15, env=os.environ | environment)
+    if done.returncode:
+        raise Failure(f"{command[0]} exits {done.returncode}: {done.stderr[-600:] or done.stdout[:900]}")
+    return done.stdout
+
+
+def front_end(case: Case, folder: Path, level: str, form: str) -> Path:
+    module, source = folder / f"module{level}.{form}", HERE / case.source
+    if source.suffix == ".rs":
+        kind = "llvm-ir" if form == "ll" else "llvm-bc"
+        run("rustc", "-g", f"-Copt-level={level[2]}", "-Ccodegen-units=1", f"--emit={kind}={module}", source)
+        return module
+    flags = [f"--target={case.target}-linux-gnu", f"-gdwarf-{case.version}", "-fstandalone-debug", "-fPIE", "-w"]
+    if case.target == "hexagon":
+        flags += ["--target=hexagon-linux-musl", "-nostdlibinc", "-fforce-enable-int128"]
+    flags += ["-std=c++17"] if source.suffix == ".cc" else []
+    run(f"clang-{case.clang}", *flags, level, "-emit-llvm", "-S" if form == "ll" else "-c", source, "-o", module)
+    return module
+
+
+def back_end(case: Case, module: Path, compiler: str = LATHE, level: str = "") -> Path:
+    output = module.with_name(f"{module.stem}-{Path(compiler).name}.o")
+    command: list[str | Path] = [compiler, level or case.level, "-relocation-model=pic", module]
+    if compiler != LATHE or not case.assembler:
+        run(*command, "-filetype=obj", "-o", output)
+        return output
+    run(*command, "-o", output.with_suffix(".s"))
+    llvm = ["llvm-mc-22", "-filetype=obj", f"-triple={case.target}-linux-gnu", f"-dwarf-version={case.version}"]
+    run(*(llvm if case.assembler == "llvm" else [f"{case.target}-linux-gnu-as"]), output.with_suffix(".s"), "-o", output)
+    return output
+
+
+def link(case: Case, code: Path) -> Path:
+    libraries = []
+    if case.source.endswith(".rs"):
+        folder = Path(run("rustc", "--print=target-libdir").strip())
+        libraries = [str(next(folder.glob("libstd-*.so"))), f"-Wl,-rpath,{folder}"]
+    run("clang++-22", f"--target={case.target}-linux-gnu", "-fuse-ld=lld", code, *libraries, "-o", code.with_suffix(""))
+    return code.with_suffix("")
+
+
+def debug(case: Case, code: Path, session: str) -> list[str]:
+    program = link(case, code)
+    command = ["gdb-multiarch", "-nx", "-batch", "-iex", "set debuginfod enabled off", "-iex", "set auto-load off"]
+    command += ["-x", str(HERE / "sessions.py")]
+    environment = {"GDB_SOURCE": str(HERE / case.source)}
+    emulator = None
+    if case.target != "x86_64":
+        socket = environment["GDB_SOCKET"] = f"{program}.{session}"
+        emulator = subprocess.Popen([f"qemu-{case.target}", "-L", CROSS_LIBRARIES, "-g", socket, program])
+        command += ["-ex", f"set sysroot {CROSS_LIBRARIES}"]
+        while not os.path.exists(socket) and emulator.poll() is None:
+            time.sleep(0.01)
+    try:
+        output = run(*command, "-ex", f"python {session}()", program, **environment)
+    finally:
+        if emulator:
+            emulator.kill()
+            emulator.wait()
+    answers = [line[2:] for line in output.splitlines() if line.startswith("@ ")]
+    if len(answers) < 10:
+        raise Failure(f"{session} shows next to nothing: {output[-600:]}")
+    return answers
+
+
+def require_same(expected: list[str], found: list[str]) -> None:
+    if expected != found:
+        raise Failure("\n".join(list(difflib.unified_diff(expected, found, lineterm="", n=1))[:60]))
+
+
+def is_well_formed(case: Case, folder: Path) -> None:
+    """The verifier has no complaint, and the code is that of the module without its debug information."""
+    code = back_end(case, front_end(case, folder, case.level, case.form))
+    run("llvm-dwarfdump-22", "--verify", code)
+    if "DW_TAG_formal_parameter" not in run("llvm-dwarfdump-22", code):
+        raise Failure("no parameter is described")
+    run("opt-22", "-strip-debug", front_end(case, folder, case.level, "bc"), "-o", folder / "plain.bc")
+    listings = [run("llvm-objdump-22", "-d", each) for each in (code, back_end(case, folder / "plain.bc"))]
+    require_same(*(listing.splitlines()[3:] for listing in listings))
+
+
+def answers_as_llc(case: Case, folder: Path) -> None:
+    ours = back_end(case, front_end(case, folder, "-O0", case.form))
+    theirs = back_end(case, front_end(case, folder, "-O0", "bc"), "llc-22")
+    # For AArch64, llc keeps more jumps to the next block than it does for x86-64, and so has more lines to step to.
+    for session in ("stop_and_look", "step_through")[: 2 if case.target == "x86_64" else 1]:
+        require_same(debug(case, theirs, session), debug(case, ours, session))
+
+
+def is_never_wrong(case: Case, folder: Path) -> None:
+    """Optimized code has the backtraces of llc's unoptimized code, and each value that it shows is the same."""
+    reference = debug(case, back_end(case, front_end(case, folder, "-O0", "bc"), "llc-22", "-O0"), "record_probes")
+    ours = debug(case, back_end(case, front_end(case, folder, "-O2", case.form)), "record_probes")
+    peer = debug(case, back_end(case, front_end(case, folder, "-O2", "bc"), "llc-22"), "record_probes")
+    for (name, line, truth), (our_name, our_line, values) in zip(map(json.loads, reference), map(json.loads, ours)):
+        wrong = {key: value for key, value in values.items() if truth.get(key, value) != value}
+        if name != our_name or our_line not in (line, 0) or wrong:
+            raise Failure(f"{name}:{line} with {truth} is shown as {our_name}:{our_line} with {wrong}")
+    known, total = (sum(len(json.loads(frame)[2]) for frame in frames) for frames in (ours, peer))
+    if len(reference) != len(ours) or known < LEAST_KNOWN * total:
+        raise Failure(f"{len(ours)} of {len(reference)} frames and {known} of {total} values are shown")
+
+
+def list_checks() -> list[tuple[Callable[[Case, Path], None], Case]]:
+    ways = [("22", 5, "bc", ""), ("22", 4, "ll", "llvm"), ("16", 4, "bc", ""), ("15", 5, "ll", "gnu")]
+    checks: list[tuple[Callable[[Case, Path], None], Case]] = []
+    for clang, version, form, assembler in ways:
+        for target in ("x86_64", "aarch64", "hexagon"):
+            way = (clang, version, form, "llvm" if assembler and target == "hexagon" else assembler)
+            for source, level in (("records.c", "-O0"), ("classes.cc", "-O2"), ("optimized.c", "-O2")):
+                checks.append((is_well_formed, Case(source, target, level, *way)))
+            if target == "x86_64" or (target == "aarch64" and not assembler):
+                checks += [(answers_as_llc, Case(source, target, "-O0", *way)) for source in ("records.c", "classes.cc")]
+                checks.append((is_never_wrong, Case("optimized.c", target, "-O2", *way)))
+    for form in ("bc", "ll"):
+        checks += [(is_well_formed, Case("enums.rs", level=level, form=form)) for level in ("-O0", "-O2")]
+        checks.append((answers_as_llc, Case("enums.rs", form=form)))
+    return checks
+
+
+def attempt(check: tuple[Callable[[Case, Path], None], Case]) -> bool:
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            check[0](check[1], Path(folder))
+        except (Failure, subprocess.TimeoutExpired) as failure:
+            print(f"FAIL {check[0].__name__} {check[1]}\n{failure}", flush=True)
+            return False
+    return True
+
+
+if __name__ == "__main__":
+    chosen = [check for check in list_checks() if all(word in f"{check}" for word in sys.argv[2:])]
+    results = list(ThreadPoolExecutor(os.cpu_count()).map(attempt, chosen))
+    print(f"{sum(results)} passed, {results.count(False)} failed")
+    sys.exit(not results or not all(results))
