@@ -6,18 +6,14 @@ enum { DEFAULT_PROBE_SIZE = 4096, DEFAULT_PROTECTOR_BUFFER_SIZE = 8 };
 static const struct {
     const char *key, *harmless;
 } refused_strings[] = {
-    {"fentry-call", "false"},
-    {"instrument-function-entry", ""},
-    {"instrument-function-entry-inlined", ""},
-    {"instrument-function-exit", ""},
-    {"instrument-function-exit-inlined", ""},
+
     {"patchable-function", ""},
-    {"patchable-function-entry", "0"},
-    {"patchable-function-prefix", "0"},
+    {"mnop-mcount", ""},
+    {"mrecord-mcount", ""},
     {"function-instrument", "xray-never"},
     {"xray-instruction-threshold", ""},
     {"split-stack", ""},
-    {"zero-call-used-regs", "skip"},
+
     {"use-soft-float", "false"},
     {"no_caller_saved_registers", ""},
     {"no_callee_saved_registers", ""},
@@ -77,8 +73,46 @@ static void choose_protection(const Module *module, const Attributes *attributes
     options->marks_branch_targets = marks.data ? !text_is(marks, "false") : module->marks_branch_targets;
     options->signs_saved_return = signs.data ? !text_is(signs, "none") : module->signs_saved_return;
     options->signs_any_return = signs.data ? text_is(signs, "all") : module->signs_any_return;
-    if ((options->marks_branch_targets || options->signs_saved_return) && !module->target->branch_target_opcode)
+    if ((options->marks_branch_targets && !module->target->mark_entry) ||
+        (options->signs_saved_return && !module->target->signs_returns))
         options->refused = TEXT("branch protection on this target");
+}
+
+static void choose_zeroing(const Module *module, const Attributes *attributes, FunctionOptions *options) {
+    Text mode = string_attribute(attributes, "zero-call-used-regs");
+    if (!mode.data || text_is(mode, "skip")) return;
+    options->zeroed_registers = ZERO_SOME | (text_contains(mode, "used") ? ZERO_ONLY_USED : 0) |
+                                (text_contains(mode, "gpr") ? ZERO_ONLY_GENERAL : 0) |
+                                (text_contains(mode, "arg") ? ZERO_ONLY_ARGUMENTS : 0);
+    if (!module->target->zero_registers ||
+        !is_word_of("used-gpr-arg used-gpr used-arg used all-gpr-arg all-gpr all-arg all", mode))
+        options->refused =
+            arena_format(module->arena, "the attribute \"zero-call-used-regs\"=\"%.*s\"", TEXT_ARG(mode));
+}
+
+/* A hook is asked for before inlining or after it. By now those are the same. */
+static Text choose_hook(const Attributes *attributes, const char *early, const char *late, FunctionOptions *options) {
+    Text first = string_attribute(attributes, early), second = string_attribute(attributes, late);
+    if (first.size && second.size) options->refused = TEXT("more than one instrumenting function");
+    return first.size ? first : second;
+}
+
+static void choose_instrumentation(const Target *target, const Attributes *attributes, FunctionOptions *options) {
+    uint32_t before = number_value(attributes, "patchable-function-prefix", 0),
+             after = number_value(attributes, "patchable-function-entry", 0);
+    options->nops_before = (uint16_t)before;
+    options->nops_after = (uint16_t)after;
+    options->patch_section = string_attribute(attributes, "patchable-function-entry-section");
+    if (!options->patch_section.size) options->patch_section = TEXT("__patchable_function_entries");
+    if (before | after && !target->nop_opcode) options->refused = TEXT("a patchable entry on this target");
+    if ((before | after) > UINT16_MAX) options->refused = TEXT("a patchable entry of more than 65,535 instructions");
+    options->calls_fentry = text_is(string_attribute(attributes, "fentry-call"), "true");
+    if (options->calls_fentry && !target->has_fentry)
+        options->refused = TEXT("the attribute \"fentry-call\" on this target");
+    options->entry_hook =
+        choose_hook(attributes, "instrument-function-entry", "instrument-function-entry-inlined", options);
+    options->exit_hook =
+        choose_hook(attributes, "instrument-function-exit", "instrument-function-exit-inlined", options);
 }
 
 static FunctionOptions *read_options(const OptionsCache *cache, const Attributes *attributes) {
@@ -86,6 +120,8 @@ static FunctionOptions *read_options(const OptionsCache *cache, const Attributes
     FunctionOptions *options = NEW(arena, FunctionOptions);
     choose_features(cache, attributes, options);
     choose_protection(cache->module, attributes, options);
+    choose_zeroing(cache->module, attributes, options);
+    choose_instrumentation(cache->module->target, attributes, options);
     Text frame_pointer = string_attribute(attributes, "frame-pointer");
     int mode = word_index(FRAME_POINTER_NAMES,
                           frame_pointer.data ? frame_pointer : text_of(cache->command_line->frame_pointer));

@@ -52,21 +52,52 @@ static int64_t flag_number(const Module *module, const char *key) {
     return flag ? flag->number : 0;
 }
 
+static Text flag_text(const Module *module, const char *key) {
+    const ModuleFlag *flag = find_module_flag(module, key);
+    return flag ? flag->text : TEXT("");
+}
+
+static void place_guard(Module *module) {
+    const Target *target = module->target;
+    Text kind = flag_text(module, "stack-protector-guard");
+    const ModuleFlag *offset = find_module_flag(module, "stack-protector-guard-offset");
+    StackGuard guard = {flag_text(module, "stack-protector-guard-reg"),
+                        flag_text(module, "stack-protector-guard-symbol"),
+                        offset ? (int32_t)offset->number : target->guard_offset};
+    bool is_global = kind.size ? text_is(kind, "global") : !target->guard_offset;
+    if (is_global) {
+        module->guard.symbol = guard.symbol.size ? guard.symbol : kind.size ? TEXT("__stack_chk_guard") : TEXT("");
+        return;
+    }
+    if (target->guard_offset && !guard.reg.size && !guard.symbol.size && !offset) return;
+    if (!guard.reg.size && target->guard_registers) guard.reg = word_at(target->guard_registers, 0);
+    bool is_plain = true;
+    for (size_t i = 0; i < guard.symbol.size; i++)
+        is_plain &= is_letter(guard.symbol.data[i]) || is_digit(guard.symbol.data[i]) || guard.symbol.data[i] == '_';
+    if (!target->guard_registers || !is_word_of(target->guard_registers, guard.reg) || !is_plain)
+        fail(module->arena->trap, "the stack guard '%.*s' in '%.*s%.*s' is not supported for this target",
+             TEXT_ARG(kind), TEXT_ARG(guard.reg), TEXT_ARG(guard.symbol));
+    module->guard = guard;
+}
+
 static void apply_module_flags(Module *module, const CompileOptions *options) {
     enum { SMALL_CODE_MODEL = 1 };
     static const char refused_if_set[] =
-        "cf-protection-branch cf-protection-return kcfi function_return_thunk_extern indirect_branch_cs_prefix "
-        "override-stack-alignment stack-protector-guard-reg stack-protector-guard-offset stack-protector-guard-symbol "
+        "kcfi function_return_thunk_extern indirect_branch_cs_prefix override-stack-alignment "
         "SkipRaxSetup cfguard ehcontguard sign-return-address-with-bkey branch-protection-pauth-lr ptrauth-elf-got "
         "ptrauth-sign-personality";
     FOR_EACH(flag, module->flags) {
         bool is_set = flag->number || flag->text.size;
-        if ((is_set && is_word_of(refused_if_set, flag->key)) ||
-            (text_is(flag->key, "Code Model") && flag->number > SMALL_CODE_MODEL) ||
-            (text_is(flag->key, "stack-protector-guard") && !text_is(flag->text, "tls")))
+        if (text_is(flag->key, "Code Model") && flag->number > SMALL_CODE_MODEL)
+            fail(module->arena->trap, "the %.*s code model is not supported",
+                 TEXT_ARG(word_at("tiny small kernel medium large", (unsigned)MIN(flag->number, 4))));
+        if (is_set && is_word_of(refused_if_set, flag->key))
             fail(module->arena->trap, "the module flag '%.*s' is not supported", TEXT_ARG(flag->key));
     }
-    module->marks_branch_targets = flag_number(module, "branch-target-enforcement");
+    place_guard(module);
+    module->marks_branch_targets =
+        flag_number(module, "branch-target-enforcement") || flag_number(module, "cf-protection-branch");
+    module->has_shadow_stack = flag_number(module, "cf-protection-return");
     module->signs_saved_return = flag_number(module, "sign-return-address");
     module->signs_any_return = flag_number(module, "sign-return-address-all");
     module->optimizes = options->optimizes;
@@ -163,7 +194,8 @@ static void prepare_global(Module *module, GlobalId id, OptionsCache *cache) {
 
 /* The linker turns a protection on only where every object's note lists it. */
 static void add_property_note(Module *module) {
-    uint32_t features = (uint32_t)module->marks_branch_targets | (uint32_t)module->signs_saved_return << 1 |
+    uint32_t features = (uint32_t)module->marks_branch_targets |
+                        (uint32_t)(module->signs_saved_return || module->has_shadow_stack) << 1 |
                         (flag_number(module, "guarded-control-stack") ? 4U : 0);
     if (!features || !module->target->feature_property) return;
     Arena *arena = module->arena;

@@ -76,6 +76,7 @@ struct Emitter {
     VECTOR(CallSite) call_sites;
     VECTOR(Declaration) declarations;
     IndexVector references; /* in text: the globals that it names and that others define */
+    Ref patch_area;
     uint32_t symbol_label, end_label, exception_table;
     Map numbered_labels;     /* of assembly, which may lead from one statement of it to another */
     uint32_t assembly_count; /* tells apart the labels of each inline assembly */
@@ -161,6 +162,13 @@ void emit_variable(Emitter *e);
 /* For llvm.global_ctors and llvm.global_dtors. */
 bool lists_structors(const Global *global);
 void emit_structors(Emitter *e);
+
+/* entry.c */
+void emit_bare(Emitter *e, unsigned op);
+void emit_before_symbol(Emitter *e);
+void emit_entry(Emitter *e);
+void list_patch_area(Emitter *e);
+void zero_registers(Emitter *e, const MInst *ret);
 
 /* function.c, exceptions.c and inline_asm.c */
 void emit_function(Emitter *e, MachineFunction *code);

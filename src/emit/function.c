@@ -15,15 +15,14 @@ static bool merge_with_jump(const Emitter *e, MInst *branch) {
     return true;
 }
 
-static void mark_branch_target(Emitter *e) {
-    MInst mark = blank_inst(e->target->branch_target_opcode);
-    emit_inst(e, &mark);
-}
+static void mark_branch_target(Emitter *e) { emit_bare(e, e->target->branch_target_opcode); }
 
 static void emit_listed(Emitter *e, MInst *inst) {
     const Signature *signature = operand_list(e->code, inst)->signature;
     BlockId pad = signature->landing_pad;
     uint32_t start = pad ? label_here(e).index : 0;
+    if (UNLIKELY(e->function->global->options->zeroed_registers) && inst->op == e->target->return_opcode)
+        zero_registers(e, inst);
     if (inst->op == M_ASM)
         emit_inline_asm(e, inst);
     else if (inst->op != M_DEFINE)
@@ -173,13 +172,12 @@ void emit_function(Emitter *e, MachineFunction *code) {
     uint64_t usual_alignment =
         flags & ATTR_OPTSIZE ? MAX(e->target->code_alignment_factor, 2U) : e->target->function_alignment;
     emit_alignment(e, MAX(global->alignment, usual_alignment));
-    if (global->prefix) emit_constant(e, global->prefix);
+    emit_before_symbol(e);
     begin_symbol(e);
     if (e->as_text && e->wants_unwind_info) print_unwind_start(e, global);
     uint32_t start = global->personality ? label_here(e).index : 0;
-    if (global->prologue) emit_constant(e, global->prologue);
-    if (e->as_text) flush_data(e);
     if (e->is_traced) start_trace(e);
+    emit_entry(e);
     e->is_framed = !function->frame_block;
     if (!(flags & ATTR_NAKED) && e->is_framed) e->target->emit_prologue(e);
     emit_body(e);
@@ -193,5 +191,6 @@ void emit_function(Emitter *e, MachineFunction *code) {
     end_symbol(e);
     if (e->as_text && e->wants_unwind_info) put_string(&e->text, "\t.cfi_endproc\n");
     emit_tables(e);
+    if (e->patch_area.kind) list_patch_area(e);
     if (global->personality) emit_exception_table(e, start, end);
 }

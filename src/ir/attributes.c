@@ -63,7 +63,7 @@ static const struct {
                   {"speculatable", HARMLESS},
                   {"strictfp", ATTR_STRICTFP},
                   {"sanitize_hwaddress", HARMLESS},
-                  {"nocf_check", HARMLESS},
+                  {"nocf_check", ATTR_NOCF_CHECK},
                   {"optforfuzzing", HARMLESS},
                   {"shadowcallstack", REFUSED},
                   {"speculative_load_hardening", REFUSED},

@@ -25,6 +25,7 @@ typedef enum AttributeFlag {
     ATTR_MINSIZE = 1 << 21,
     ATTR_COLD = 1 << 22,
     ATTR_NOBUILTIN = 1 << 23,
+    ATTR_NOCF_CHECK = 1 << 24,
     ATTR_PASSING = 0xff, /* those that change how a value is passed */
 } AttributeFlag;
 

@@ -120,6 +120,7 @@ static Operand real_call(Front *front, const Call *call, const Global *callee) {
         .returns_twice = flags & ATTR_RETURNS_TWICE,
         .can_unwind = !(flags & ATTR_NOUNWIND),
         .through_got = flags & ATTR_NONLAZYBIND,
+        .is_untracked = flags & ATTR_NOCF_CHECK,
     };
     function->calls_setjmp |= signature->returns_twice;
     function->optimizes &= !signature->returns_twice;

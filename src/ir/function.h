@@ -42,6 +42,7 @@ typedef struct Signature {
     bool returns_twice;
     bool can_unwind;
     bool through_got;
+    bool is_untracked;                    /* its callee need not be marked as the target of a branch */
     BlockId landing_pad;                  /* 0 for none */
     uint32_t stack_size, stack_alignment; /* of the arguments */
     uint8_t count_register, count;        /* a register that the caller must set to a number, or NO_REGISTER */
@@ -147,8 +148,9 @@ typedef struct Function {
     VECTOR(Ref) exception_types;
     Map exception_type_ids;
 
-    SlotId variadic_slot;    /* where the registers with variadic arguments are saved */
-    uint32_t call_alignment; /* what the stack pointer must be aligned to at calls, where more than usual */
+    const Constant *checked_type[2]; /* for UBSan: a signature, and the function's type */
+    SlotId variadic_slot;            /* where the registers with variadic arguments are saved */
+    uint32_t call_alignment;         /* what the stack pointer must be aligned to at calls, where more than usual */
     bool optimizes;
     struct FunctionDebug *debug; /* null without debug information */
     struct Graph *graph;         /* while the combiner runs */

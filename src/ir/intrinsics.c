@@ -119,6 +119,12 @@ static Value expand_stack(Expansion *e) {
     return expand_operation(e);
 }
 
+static Value expand_stack_guard(Expansion *e) {
+    if (has_own_guard(e->front->module))
+        fail(e->front->trap, "llvm.stackguard is supported only with the guard in its usual place");
+    return expand_operation(e);
+}
+
 static Value expand_unwind_init(Expansion *e) {
     e->b->function->saves_all_registers = true;
     return 0;
@@ -339,7 +345,7 @@ static const Intrinsic intrinsics[] = {
     OPERATION("readcyclecounter", "i", OP_CYCLE_COUNTER),
     OPERATION("clear_cache", "vpp", OP_CLEAR_CACHE),
     OPERATION("thread.pointer", "p", OP_THREAD_POINTER),
-    OPERATION("stackguard", "p", OP_STACK_GUARD),
+    {"stackguard", "p", expand_stack_guard, OP_STACK_GUARD},
     OPERATION("stacksave", "p", OP_STACK_SAVE),
     OPERATION("va_copy", "vpp", OP_VA_COPY),
     OPERATION("eh.sjlj.longjmp", "vp", OP_LONGJMP),

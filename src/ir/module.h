@@ -51,6 +51,15 @@ typedef enum FramePointer {
     FRAME_POINTER_ALL
 } FramePointer;
 
+enum { ZERO_SOME = 1, ZERO_ONLY_USED = 2, ZERO_ONLY_GENERAL = 4, ZERO_ONLY_ARGUMENTS = 8 };
+
+/* Where the stack protector's value is, if not in the target's usual place: at an offset from a register, or from a
+ * symbol, or from both. */
+typedef struct StackGuard {
+    Text reg, symbol;
+    int32_t offset;
+} StackGuard;
+
 /* What a function's string attributes and the command line ask for. */
 typedef struct FunctionOptions {
     FeatureSet features;
@@ -61,6 +70,10 @@ typedef struct FunctionOptions {
     bool no_jump_tables, no_tail_calls, no_builtins;
     bool marks_branch_targets;
     bool signs_saved_return, signs_any_return;
+    bool calls_fentry;
+    uint8_t zeroed_registers;         /* on return */
+    uint16_t nops_before, nops_after; /* its entry, to be patched */
+    Text patch_section, entry_hook, exit_hook;
     Text trap_function;
     Text refused; /* an attribute that lathe cannot honour */
 } FunctionOptions;
@@ -128,6 +141,8 @@ typedef struct Module {
     TextVector files;             /* their paths, from number 1 on */
     bool has_debug_frames;        /* no function needs to be unwound, so only debuggers are told how */
     bool marks_branch_targets, signs_saved_return, signs_any_return; /* for functions that do not say */
+    bool has_shadow_stack;
+    StackGuard guard;
     unsigned stack_alignment;
     unsigned small_data_size; /* variables up to this size are addressed from the global pointer */
     FeatureSet features;      /* of all its functions together */
@@ -151,6 +166,8 @@ static inline bool is_near(const Global *global) {
     if (global->linkage == LINKAGE_EXTERN_WEAK || global->kind == GLOBAL_IFUNC) return false;
     return global->is_dso_local || global->visibility != VISIBILITY_DEFAULT || has_local_linkage(global);
 }
+
+static inline bool has_own_guard(const Module *module) { return module->guard.reg.size || module->guard.symbol.size; }
 
 static inline bool may_be_unwound(const Global *function) {
     uint32_t flags = function->attributes->function.flags;

@@ -195,6 +195,7 @@ void legalize_entry(Builder *b, Value *results) {
         results++;
     }
     store_stack_guard(b);
+    call_hook(b, function->global->options->entry_hook);
 }
 
 void legalize_return(Builder *b, const Value *values) {
@@ -204,6 +205,7 @@ void legalize_return(Builder *b, const Value *values) {
         build_terminator(b, (Inst){.op = OP_UNREACHABLE}, NULL, 0);
         return;
     }
+    call_hook(b, b->function->global->options->exit_hook);
     check_stack_guard(b);
     Signature *signature = keep_signature(b, b->function->signature);
     ValueVector pieces = {0};
@@ -258,6 +260,7 @@ static ValueVector split_arguments(Builder *b, const Signature *original, const 
 
 void legalize_call(Builder *b, const Signature *original, const Value *operands, Value *results) {
     Legalizer *legalizer = legalizer_of(b);
+    if (original->is_tail) call_hook(b, b->function->global->options->exit_hook);
     if (original->is_tail) check_stack_guard(b);
     Placed placed = place_signature(b, original);
     const Signature *whole = &placed.signature;

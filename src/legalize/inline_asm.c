@@ -329,7 +329,7 @@ void legalize_assembly(Builder *b, const Signature *signature, const Value *oper
 Value build_assembly(Builder *b, const InlineAsm *assembly, Type result, Value operand) {
     Signature signature = {.assembly = assembly, .pointee_types = NEW(arena_of(b), Type)};
     Value value = 0;
-    PUSH(arena_of(b), signature.arguments, passing_of(type_of(b, operand), 0));
+    if (operand) PUSH(arena_of(b), signature.arguments, passing_of(type_of(b, operand), 0));
     if (result != TYPE_VOID) PUSH(arena_of(b), signature.results, passing_of(result, 0));
     legalize_assembly(b, &signature, &operand, &value);
     return value;

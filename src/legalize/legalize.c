@@ -20,7 +20,9 @@ static bool is_legal_as_read(Function *function, const Target *target, const Ins
 static bool find_legal_instructions(Function *function, bool *is_legal) {
     const Target *target = target_of(function);
     bool are_all_legal = !function->has_va_start && !function->has_tail_call &&
-                         !function->global->options->trap_function.size && !needs_stack_protector(function);
+                         !function->global->options->trap_function.size &&
+                         !function->global->options->entry_hook.size && !function->global->options->exit_hook.size &&
+                         !needs_stack_protector(function);
     for (Value at = 1, count = function->insts.count; at < count; at++) {
         is_legal[at] = is_legal_as_read(function, target, inst_of(function, at));
         are_all_legal &= is_legal[at];

@@ -124,6 +124,9 @@ void store_stack_guard(Builder *b);
 void check_stack_guard(Builder *b);
 void build_guard_failure(Builder *b);
 
+/* hooks.c: does nothing for an empty name. */
+void call_hook(Builder *b, Text name);
+
 /* switch.c: `operands` are the value and the cases. `weights` may be null. */
 void legalize_switch(Builder *b, Operands operands, const BlockId *successors, const uint32_t *weights,
                      bool is_complete);

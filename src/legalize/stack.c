@@ -53,7 +53,18 @@ bool needs_stack_protector(const Function *function) {
 static Access guard_access(const Builder *b) {
     return (Access){(uint8_t)floor_log2(store_size(b->function->address_type)), INST_VOLATILE};
 }
-static Value read_guard(Builder *b) { return build_op(b, OP_STACK_GUARD, b->function->address_type, 0, 0, 0); }
+static Value read_guard(Builder *b) {
+    const Module *module = b->function->module;
+    Type type = b->function->address_type;
+    if (!has_own_guard(module)) return build_op(b, OP_STACK_GUARD, type, 0, 0, 0);
+    if (!module->guard.reg.size)
+        return build_load(b, type, build_symbol(b, name_ref(b->function, module->guard.symbol), ACCESS_GOT), 0,
+                          guard_access(b));
+    InlineAsm *assembly = NEW(arena_of(b), InlineAsm);
+    *assembly =
+        (InlineAsm){.text = module->target->guard_assembly(arena_of(b), &module->guard), .constraints = TEXT("=r")};
+    return build_assembly(b, assembly, type, 0);
+}
 
 void store_stack_guard(Builder *b) {
     SlotId slot = legalizer_of(b)->guard_slot;

@@ -19,7 +19,7 @@ enum {
 };
 
 enum { CODE_DECLARE_BLOCKS = 1 };
-enum { ATTACHMENT_DEBUG, ATTACHMENT_PROFILE = 2 };
+enum { ATTACHMENT_DEBUG, ATTACHMENT_PROFILE = 2, ATTACHMENT_CHECKED_TYPE = 32, ATTACHMENT_PC_SECTIONS = 37 };
 typedef VECTOR(Constant *) ConstantVector;
 
 typedef struct Bitcode {

@@ -547,10 +547,30 @@ static void read_weights(BodyReader *reader, Value inst, const Metadata *node) {
     front_weigh(&reader->front, inst, weights, count);
 }
 
-/* A record is an instruction's number, then pairs of a kind and a node. */
-static void read_attachments(BodyReader *reader, BitBlock *block) {
+static void read_own_attachments(BodyReader *reader) {
+    const uint64_t *operands = reader->stream.operands.items;
+    for (uint32_t i = 0; i < reader->stream.operands.count; i += 2) {
+        if (operands[i] == ATTACHMENT_PC_SECTIONS) refuse_pc_sections(reader->trap);
+        for (uint32_t part = 0; operands[i] == ATTACHMENT_CHECKED_TYPE && part < 2; part++) {
+            const Metadata *node = metadata_by_id(reader, number_in(metadata_by_id(reader, operands[i + 1] + 1), part));
+            reader->front.builder.function->checked_type[part] =
+                node->kind == MD_CONSTANT && node->constant->type ? node->constant : NULL;
+        }
+    }
+}
 
-    while (next_record(&reader->stream, block)) {
+static bool may_have_weights(BodyReader *reader) {
+    metadata_by_id(reader, (uint64_t)reader->front.module->metadata.shared + 1); /* reads the body's own */
+    return reader->bitcode->has_weights || names_weights(&reader->metadata);
+}
+
+/* A record is an instruction's number, then pairs of a kind and a node. That of the function comes first, and has no
+ * number. */
+static void read_attachments(BodyReader *reader, BitBlock *block) {
+    bool has_more = next_record(&reader->stream, block);
+    if (has_more && reader->stream.operands.count % 2 == 0) read_own_attachments(reader);
+    if (!has_more || !reader->front.builder.function->optimizes || !may_have_weights(reader)) return;
+    for (; has_more; has_more = next_record(&reader->stream, block)) {
         const uint64_t *operands = reader->stream.operands.items;
         uint32_t count = reader->stream.operands.count;
         Value inst = count % 2 && operands[0] < reader->last_built.count ? reader->last_built.items[operands[0]] : 0;
@@ -560,17 +580,11 @@ static void read_attachments(BodyReader *reader, BitBlock *block) {
     }
 }
 
-static bool may_have_weights(BodyReader *reader) {
-    metadata_by_id(reader, (uint64_t)reader->front.module->metadata.shared + 1); /* reads the body's own */
-    return reader->bitcode->has_weights || names_weights(&reader->metadata);
-}
-
 static void read_inner_block(BodyReader *reader) {
     uint64_t header = reader->stream.position;
     BitBlock block = enter_block(&reader->stream);
     if (block.id == BLOCK_METADATA) reader->metadata_header = header;
-    if (block.id == BLOCK_ATTACHMENTS && reader->front.builder.function->optimizes && may_have_weights(reader))
-        read_attachments(reader, &block);
+    if (block.id == BLOCK_ATTACHMENTS) read_attachments(reader, &block);
     if (block.id == BLOCK_CONSTANTS) {
         if (reader->next_id != reader->first_constant) malformed_bitcode(reader->trap, "constants follow instructions");
         read_constants(reader->bitcode, &reader->stream, &block, &reader->constants, reader->first_constant);

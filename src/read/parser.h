@@ -4,8 +4,9 @@
 #include "read/read.h"
 
 typedef struct TextBody {
-    const char *start;       /* its '{' */
-    const Token *parameters; /* their names; TOKEN_END for one without */
+    const char *start;        /* its '{' */
+    const Token *parameters;  /* their names; TOKEN_END for one without */
+    const char *checked_type; /* the value of its !func_sanitize, or null */
 } TextBody;
 
 typedef struct NamedType {

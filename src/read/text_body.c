@@ -645,6 +645,17 @@ static void require_defined(BodyParser *body, const char *const *mentions, uint3
     }
 }
 
+static void parse_checked_type(BodyParser *body, const char *mention) {
+    const TextModule *text = body->parser.text;
+    start_lexer(body->lexer, body->parser.arena, text->module->input, mention);
+    MetadataId id = body->lexer->token.is_numbered ? parse_node_id(&body->parser) : 0;
+    if (id) start_lexer(body->lexer, body->parser.arena, text->module->input, text->metadata.items[id - 1]);
+    expect(body->lexer, '!');
+    expect(body->lexer, '{');
+    for (unsigned part = 0; part < 2 && next_in_list(body->lexer, '}', part); part++)
+        body->front.builder.function->checked_type[part] = parse_typed_constant(&body->parser);
+}
+
 void read_text_body(const Reader *reader, Function *function) {
     const TextModule *text = (const TextModule *)reader;
     const Global *global = function->global;
@@ -655,6 +666,7 @@ void read_text_body(const Reader *reader, Function *function) {
     Lexer *lexer = body.lexer;
     front_begin(&body.front, function, global->body_size / BITCODE_BYTES_PER_INSTRUCTION);
     start_debug(function, global->subprogram);
+    if (source->checked_type) parse_checked_type(&body, source->checked_type);
     start_lexer(lexer, function->arena, text->module->input, source->start + 1);
     for (uint32_t i = 0; i < global->type->count; i++) define_name(&body, source->parameters[i], false);
     while (lexer->token.kind != '}') {

@@ -12,7 +12,8 @@ typedef struct ModuleParser {
     Skeleton skeleton;
     Map comdat_names;
     VECTOR(MetadataUse) descriptions, named_lists;
-    const char *flags; /* where the list of llvm.module.flags starts */
+    const char *checked_type; /* of the function at hand */
+    const char *flags;        /* where the list of llvm.module.flags starts */
 } ModuleParser;
 
 static uint32_t comdat_named(ModuleParser *m, Text name) {
@@ -100,6 +101,8 @@ static bool parse_attachment(ModuleParser *m, bool is_early) {
     Lexer *lexer = &m->parser.lexer;
     Token kind = lexer->token;
     if (!accept(lexer, TOKEN_METADATA)) return false;
+    if (text_is(kind.text, "pcsections")) refuse_pc_sections(trap_at(lexer, &kind));
+    if (text_is(kind.text, "func_sanitize")) m->checked_type = lexer->token.start;
     if (text_is(kind.text, "dbg"))
         PUSH(m->parser.arena, m->descriptions,
              (MetadataUse){lexer->token.start, m->skeleton.module->order.count - !is_early});
@@ -176,6 +179,7 @@ static void parse_function(ModuleParser *m, bool has_body) {
     Lexer *lexer = &parser->lexer;
     while (!has_body && parse_attachment(m, true)) {
     }
+    m->checked_type = NULL;
     Global header = {0};
     AttributeList *attributes = NEW(parser->arena, AttributeList);
     parse_linkage(parser, &header);
@@ -204,7 +208,7 @@ static void parse_function(ModuleParser *m, bool has_body) {
     skip_brackets(lexer);
     function->body_start = text->bodies.count;
     function->body_size = (uint64_t)(lexer->token.start - start) / TEXT_BYTES_PER_BITCODE_BYTE + 1;
-    PUSH(parser->arena, text->bodies, (TextBody){start, names});
+    PUSH(parser->arena, text->bodies, (TextBody){start, names, m->checked_type});
 }
 
 static void parse_attribute_group(ModuleParser *m) {

@@ -135,9 +135,19 @@ typedef struct Target {
     uint8_t initial_cfi_size, initial_cfi[8];
     uint32_t unwind_section_type;
     const char *code_symbol; /* marks the start of each section of code; may be null */
-    /* Branch protection. 0 where the target has none. */
-    uint16_t branch_target_opcode; /* stands where an indirect jump may land */
-    uint32_t feature_property;     /* the GNU property that says which protections an object has */
+    /* Hardening and patching. Each is 0 where the target lacks it. */
+    uint16_t branch_target_opcode;        /* stands where an indirect jump may land */
+    void (*mark_entry)(Emitter *emitter); /* as where an indirect call may */
+    uint32_t feature_property;            /* the GNU property that says which protections an object has */
+    bool signs_returns, has_fentry;
+    uint16_t nop_opcode;
+    RegSet argument_registers, scratch_registers; /* the second are not allocated, and not preserved */
+    /* With `is_thorough`, also those that are never allocated. */
+    void (*zero_registers)(Emitter *emitter, RegSet registers, bool is_thorough);
+    /* The guard is at an offset from a register, by default the first of these. The text loads it into $0. */
+    const char *guard_registers;
+    int32_t guard_offset;
+    Text (*guard_assembly)(Arena *arena, const StackGuard *guard);
 
     /* Inline assembly. `read_constraint` takes one code from the front of `codes`; false where it is unknown. */
     bool (*read_constraint)(const Function *function, Text *codes, Type type, AsmChoice *choice);

@@ -49,17 +49,19 @@ def stop_and_look() -> None:
 
 
 def step_through() -> None:
-    """Lists the lines of the source that stepping passes."""
+    """Lists the lines of the source that stepping passes. Several stops on one line count as one."""
     source = Path(os.environ["GDB_SOURCE"])
     gdb.Breakpoint("enums::main" if source.suffix == ".rs" else "main")
     resume()
+    last = None
     for _ in range(MOST_STEPS):
         place = gdb.selected_frame().find_sal() if is_running() else None
         if not place or not any((frame.name() or "").endswith("main") for frame in frames()):
             return
         is_own = place.symtab and place.symtab.filename.endswith(source.name)
         # In a variadic function, llc's prologue ends before the arguments are stored.
-        if is_own and place.line != gdb.selected_frame().function().line:
+        if is_own and place.line not in (last, gdb.selected_frame().function().line):
+            last = place.line
             print("@", gdb.selected_frame().name(), place.line)
         gdb.execute("step" if is_own else "finish")
 

@@ -142,11 +142,31 @@ static void probe_stack(Emitter *e, int32_t size, int32_t page, int32_t depth) {
     if (tracks_cfa) emit_cfi(e, CFI_DEF_CFA_REGISTER, SP, 0);
 }
 
+/* Signing the return address marks the entry too, where that comes first. */
+void a64_mark_entry(Emitter *e) {
+    if (!signs_return(e) || e->function->global->options->nops_after || function_flags(e->function) & ATTR_NAKED)
+        emit_bare(e, A64_BTI_C);
+}
+
+void a64_zero_registers(Emitter *e, RegSet registers, bool is_thorough) {
+    (void)is_thorough;
+    for (registers &= class_of(e->function, TYPE_F64) ? ~(RegSet)0 : GENERAL_REGISTERS; registers;
+         registers &= registers - 1) {
+        PhysReg reg = (PhysReg)lowest_bit(registers);
+        a64_emit(e, reg < V0 ? A64_MOV64_I : A64_MOVI_I8W128, reg, 0, 0, 0);
+    }
+}
+
+Text a64_guard_assembly(Arena *arena, const StackGuard *guard) {
+    if (guard->symbol.size)
+        fail(arena->trap, "a stack guard with both a register and a symbol is not supported for this target");
+    return arena_format(arena, "mrs $0, %.*s\n\tldr $0, [$0, #%d]", TEXT_ARG(guard->reg), guard->offset);
+}
+
 void a64_emit_prologue(Emitter *e) {
     const Frame *frame = &e->code->frame;
     SaveArea area = save_area(e->code);
-    if (signs_return(e) || e->function->global->options->marks_branch_targets)
-        a64_emit(e, signs_return(e) ? A64_PACIASP : A64_BTI_C, 0, 0, 0, 0);
+    if (signs_return(e)) emit_bare(e, A64_PACIASP);
     if (signs_return(e)) emit_cfi(e, CFI_TOGGLE_SIGNED, 0, 0);
     move_stack(e, area.size - first_step(&area), 0);
     for (unsigned i = 0; i < area.count; i++) {

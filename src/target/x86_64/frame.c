@@ -206,6 +206,10 @@ static NEVER_INLINE void finish_transfer(Emitter *e, const MInst *inst) {
     if (e->code->used_classes >> CLASS_YMM & 1) clear_upper_halves(e, inst);
     if (keeps_state) emit_cfi(e, CFI_REMEMBER_STATE, 0, 0);
     if (leaves) emit_epilogue(e);
+    bool is_indirect = inst->op != X86_CALL && inst->op != X86_TAIL && inst->op != X86_RET && inst->op != X86_TLS_CALL;
+    if (UNLIKELY(e->function->global->options->marks_branch_targets) && is_indirect &&
+        operand_list(e->code, inst)->signature->is_untracked)
+        emit_bare(e, X86_NOTRACK);
     if (inst->op == X86_TLS_CALL)
         emit_tls_call(e, inst->ref);
     else

@@ -19,6 +19,9 @@ static Value lower_tls(Builder *b, const Inst *inst) {
 /* The buffer holds the frame pointer, the address to resume at, and the stack pointer; the front end fills in the
  * first and the last. A longjmp restores no other register. */
 static Value lower_setjmp(Builder *b, const Inst *inst) {
+    const Module *module = b->function->module;
+    if (module->has_shadow_stack || module->marks_branch_targets)
+        fail(b->function->trap, "__builtin_setjmp and __builtin_longjmp are not supported with -fcf-protection");
     InlineAsm *assembly = NEW(b->function->arena, InlineAsm);
     if (inst->op == OP_LONGJMP) {
         assembly->text = TEXT("movq 8(%rax), %rcx; movq 16(%rax), %rsp; movq (%rax), %rbp; jmpq *%rcx");

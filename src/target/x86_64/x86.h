@@ -28,6 +28,9 @@ enum {
 
 #define GENERAL_REGISTERS ((RegSet)0xffff)
 #define VECTOR_REGISTERS ((RegSet)0xffff << XMM0)
+#define ARGUMENT_REGISTERS                                                                                  \
+    (REG_BIT(RDI) | REG_BIT(RSI) | REG_BIT(RDX) | REG_BIT(RCX) | REG_BIT(R8) | REG_BIT(R9) | REG_BIT(RAX) | \
+     (RegSet)0xff << XMM0)
 #define CALLEE_SAVED (REG_BIT(RBX) | REG_BIT(RBP) | REG_BIT(R12) | REG_BIT(R13) | REG_BIT(R14) | REG_BIT(R15))
 
 enum { CLASS_GPR32 = 1, CLASS_GPR64, CLASS_F32, CLASS_F64, CLASS_XMM, CLASS_YMM, CLASS_X87, CLASS_COUNT };
@@ -112,6 +115,11 @@ void x86_emit_prologue(Emitter *e);
 void x86_resolve_slot(const MachineFunction *code, MInst *inst);
 void x86_finish_inst(Emitter *e, MInst *inst);
 void x86_build_move(const Function *function, MInst *inst, unsigned class, PhysReg to, PhysReg from, SlotId slot);
+
+/* hardening.c */
+void x86_mark_entry(Emitter *e);
+void x86_zero_registers(Emitter *e, RegSet registers, bool is_thorough);
+Text x86_guard_assembly(Arena *arena, const StackGuard *guard);
 
 /* lower.c and shuffle.c. The second returns 0 where it has no good way. */
 bool x86_lower(Builder *b, const Inst *inst, Value *result);

@@ -1,0 +1,67 @@
+/* What tools and hardening put around a function's first instruction, and before its returns. */
+#include "emit/emitter.h"
+#include "finish/finish.h"
+
+#include <elf.h>
+
+void emit_bare(Emitter *e, unsigned op) {
+    MInst inst = blank_inst(op);
+    emit_inst(e, &inst);
+}
+
+static void emit_nops(Emitter *e, uint32_t count) {
+    if (!e->patch_area.kind) e->patch_area = label_here(e);
+    while (count--) emit_bare(e, e->target->nop_opcode);
+}
+
+/* UBSan finds a function's type by a signature beside it: before the function, or up to clang 16 at its start, where
+ * the signature is also a jump over the rest. */
+static void emit_checked_type(Emitter *e, bool is_before) {
+    const Constant *const *parts = e->function->checked_type;
+    if (!parts[0] || !parts[1] || (parts[1]->kind != CONSTANT_GLOBAL) != is_before) return;
+    LinkValue type = evaluate_constant(e->arena->trap, parts[1]);
+    if (!is_before) type.minus = label_here(e);
+    emit_value(e, evaluate_constant(e->arena->trap, parts[0]), 4);
+    emit_value(e, type, 4);
+}
+
+void emit_before_symbol(Emitter *e) {
+    const Global *global = e->function->global;
+    if (global->prefix) emit_constant(e, global->prefix);
+    if (e->as_text) flush_data(e);
+    if (global->options->nops_before) emit_nops(e, global->options->nops_before);
+    emit_checked_type(e, true);
+}
+
+void emit_entry(Emitter *e) {
+    const Global *global = e->function->global;
+    const FunctionOptions *options = global->options;
+    emit_checked_type(e, false);
+    if (global->prologue) emit_constant(e, global->prologue);
+    if (e->as_text) flush_data(e);
+    if (options->marks_branch_targets) e->target->mark_entry(e);
+    if (options->nops_after) emit_nops(e, options->nops_after);
+    if (options->calls_fentry) emit_assembly_text(e, TEXT("\tcall __fentry__@PLT\n"));
+}
+
+void list_patch_area(Emitter *e) {
+    const Global *global = e->function->global;
+    unsigned size = e->module->layout.pointer_bits / 8;
+    switch_section(
+        e, (SectionSpec){global->options->patch_section, SHT_PROGBITS, 0, SHF_ALLOC | SHF_WRITE, global->comdat});
+    emit_alignment(e, size);
+    emit_value(e, (LinkValue){.plus = e->patch_area}, size);
+}
+
+void zero_registers(Emitter *e, const MInst *ret) {
+    const Target *target = e->target;
+    unsigned which = e->function->global->options->zeroed_registers;
+    RegSet chosen = (target->call_clobbers | target->scratch_registers) & ~target->preserved_registers(e->function) &
+                    ~registers_read(e->code, ret);
+    chosen &= ~target->reserved_registers(e->function) | target->scratch_registers;
+    if (which & ZERO_ONLY_USED) chosen &= e->code->written | target->scratch_registers;
+    if (which & ZERO_ONLY_GENERAL)
+        chosen &= target->classes[class_of(e->function, e->function->address_type)].registers;
+    if (which & ZERO_ONLY_ARGUMENTS) chosen &= target->argument_registers;
+    target->zero_registers(e, chosen, which == ZERO_SOME);
+}
