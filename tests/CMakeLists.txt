@@ -1,5 +1,5 @@
 # lathe, with one more target: -march=narrow computes in nothing but i32.
-add_executable(lathe-narrow ${LATHE_SOURCES} ${TARGET_LIST_SOURCES})
+add_executable(lathe-narrow ../tools/lathe/main.c ../tools/lathe/command_line.c ${TARGET_LIST_SOURCES})
 target_compile_definitions(lathe-narrow PRIVATE LATHE_TEST_TARGET)
 target_link_libraries(lathe-narrow PRIVATE lathe_core)
 
@@ -12,4 +12,10 @@ foreach(source ${UNIT_TESTS})
     add_executable(${name} ${source})
     target_link_libraries(${name} PRIVATE lathe_core cmocka)
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/unit)
+endforeach()
+target_link_options(misuse_test PRIVATE -Wl,--wrap=malloc,--wrap=calloc)
+
+foreach(name first filter tiny)
+    add_executable(${name} ../examples/${name}.c)
+    target_link_libraries(${name} PRIVATE lathe::shared)
 endforeach()

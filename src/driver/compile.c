@@ -3,6 +3,7 @@
 #include "debug/debug.h"
 #include "driver/prepare.h"
 #include "emit/emitter.h"
+#include "emit/object.h"
 #include "finish/finish.h"
 #include "ir/print.h"
 #include "legalize/legalize.h"
@@ -26,6 +27,7 @@ typedef struct Jobs {
     IndexVector ids;
     Unit **units;
     Text *dumps;
+    uint32_t first_unoptimized;
     atomic_uint next;
     atomic_uint first_failure; /* later jobs need not run */
 } Jobs;
@@ -57,7 +59,8 @@ static double lap(double *clock) {
 static bool after_pass(Worker *worker, Pass pass, const Function *function, const MachineFunction *code) {
     const CompileOptions *options = worker->jobs->options;
     if (options->time_passes) worker->seconds[pass] += lap(&worker->clock);
-    if (options->print_after >> pass & 1 || (options->stop_after == pass && pass != PASS_EMIT)) {
+    if (options->print_after >> pass & 1 ||
+        (options->stop_after == pass && pass != PASS_EMIT && options->output != OUTPUT_NOTHING)) {
         put_format(&worker->dump, "; after %.*s\n", TEXT_ARG(word_at(PASS_NAMES, pass)));
         if (code)
             print_machine_function(&worker->dump, code);
@@ -83,6 +86,7 @@ static void require_supported_function(Trap *trap, const Global *global) {
 static void compile_function(Worker *worker, Emitter *emitter, GlobalId id) {
     Function *function = new_function(&worker->scratch, worker->jobs->module, id);
     worker->trap.function = function->global->name;
+    function->optimizes &= worker->job < worker->jobs->first_unoptimized;
     require_supported_function(&worker->trap, function->global);
     read_body(function);
     if (!after_pass(worker, PASS_READ, function, NULL)) return;
@@ -149,11 +153,15 @@ static void *work(void *state) {
 static uint64_t list_jobs(Jobs *jobs) {
     const Module *module = jobs->module;
     uint64_t body_bytes = 0;
+    unsigned functions = 0;
+    jobs->first_unoptimized = UINT32_MAX;
     RESERVE(module->arena, jobs->ids, module->order.count);
     FOR_EACH(id, module->order) {
         const Global *global = module_global(module, *id);
         if (global->kind && !lists_structors(global) && (!is_emitted(global) || global->kind > GLOBAL_VARIABLE))
             continue;
+        if (global->kind == GLOBAL_FUNCTION && ++functions == jobs->options->first_unoptimized)
+            jobs->first_unoptimized = jobs->ids.count;
         PUSH(module->arena, jobs->ids, *id);
         body_bytes += global->body_size;
     }
@@ -172,6 +180,11 @@ static void run_jobs(Jobs *jobs, CompileResult *result) {
     for (; result->worker_count < count; result->worker_count++) {
         Worker *worker = &result->workers[result->worker_count];
         worker->jobs = jobs;
+        if (!result->worker_count) {
+            worker->scratch = result->spare_scratch;
+            worker->results = result->spare_results;
+            result->spare_scratch = result->spare_results = (Arena){0};
+        }
         worker->trap.file = arena->trap->file;
         worker->trap.source = arena->trap->source;
         worker->scratch.trap = worker->results.trap = &worker->trap;
@@ -192,18 +205,29 @@ static void add_debug_unit(Module *module, Jobs *jobs, GlobalId id) {
     PUSH(module->arena, module->order, id);
 }
 
-static TextVector write_output(Module *module, Jobs *jobs, GlobalId debug_owner) {
+static void write_output(Module *module, Jobs *jobs, GlobalId debug_owner, CompileResult *result) {
     if (module->dwarf_version) add_debug_unit(module, jobs, debug_owner);
-    if (!jobs->output.as_text) return write_object(module, jobs->units);
-    return write_assembly(module, jobs->units, module->dwarf_version ? print_debug_files(module) : TEXT(""));
+    if (jobs->output.as_text) {
+        result->output =
+            write_assembly(module, jobs->units, module->dwarf_version ? print_debug_files(module) : TEXT(""));
+        return;
+    }
+    Object object = join_units(module, jobs->units);
+    if (module->is_in_memory)
+        result->object = arena_copy(module->arena, &object, sizeof object);
+    else
+        result->output = write_object(&object);
 }
 
-void compile_module(Arena *arena, Text input, const CompileOptions *options, CompileResult *result) {
+void compile_module(Arena *arena, const Source *source, const CompileOptions *options, CompileResult *result) {
     double clock = now();
     Module *module = NEW(arena, Module);
     module->arena = arena;
-    module->input = input;
-    read_module(module, choose_target, (void *)options);
+    module->input = source->input;
+    if (source->read)
+        source->read(module, source->data, options);
+    else
+        read_module(module, choose_target, (void *)options);
     result->assembler = module->target == host_target() ? "as" : module->target->gnu_assembler;
     prepare_module(module, options, &result->warnings);
     GlobalId debug_owner = module->dwarf_version ? add_global(module) : 0;
@@ -220,15 +244,25 @@ void compile_module(Arena *arena, Text input, const CompileOptions *options, Com
         result->output = result->dumps;
         result->dumps = (TextVector){0};
     } else {
-        result->output = write_output(module, &jobs, debug_owner);
+        write_output(module, &jobs, debug_owner, result);
     }
     result->join_seconds = lap(&clock);
 }
 
-void free_compile_result(CompileResult *result) {
+void reset_compile_result(CompileResult *result) {
+    CompileResult kept = {.spare_scratch = result->spare_scratch, .spare_results = result->spare_results};
     for (unsigned i = 0; i < result->worker_count; i++) {
-        arena_free(&result->workers[i].scratch);
-        arena_free(&result->workers[i].results);
+        Worker *worker = &result->workers[i];
+        (i ? arena_free : arena_reset)(&worker->scratch);
+        (i ? arena_free : arena_reset)(&worker->results);
     }
-    *result = (CompileResult){0};
+    if (result->worker_count)
+        kept = (CompileResult){.spare_scratch = result->workers->scratch, .spare_results = result->workers->results};
+    *result = kept;
+}
+
+void free_compile_result(CompileResult *result) {
+    reset_compile_result(result);
+    arena_free(&result->spare_scratch);
+    arena_free(&result->spare_results);
 }

@@ -1,8 +1,9 @@
 /* Compiles a module from memory to memory. */
 #pragma once
+#include "ir/module.h"
 #include "support/buffer.h"
 
-typedef enum OutputKind { OUTPUT_ASSEMBLY, OUTPUT_OBJECT, OUTPUT_NOTHING } OutputKind;
+typedef enum OutputKind { OUTPUT_ASSEMBLY, OUTPUT_OBJECT, OUTPUT_NOTHING, OUTPUT_IN_MEMORY } OutputKind;
 typedef enum RelocationModel { RELOCATION_DEFAULT, RELOCATION_STATIC, RELOCATION_PIC } RelocationModel;
 
 #define PASS_NAMES "read legalize combine select allocate finish emit"
@@ -29,21 +30,32 @@ typedef struct CompileOptions {
     bool time_passes;
     unsigned threads; /* 0 for the usable cores */
     unsigned small_data_size;
-    unsigned print_after; /* a set of passes */
-    Pass stop_after;      /* before PASS_EMIT, the output is that pass's dump */
+    unsigned first_unoptimized; /* counted from 1, among the functions with bodies; 0 for none */
+    unsigned print_after;       /* a set of passes */
+    Pass stop_after;            /* before PASS_EMIT, the output is that pass's dump */
 } CompileOptions;
 
+/* Bitcode or text, which INPUT_PADDING zeros follow; or else something that `read` turns into a module. */
+typedef struct Source {
+    Text input;
+    void (*read)(Module *module, const void *data, const CompileOptions *options);
+    const void *data;
+} Source;
+
 typedef struct CompileResult {
-    TextVector output; /* in chunks */
-    TextVector dumps;  /* what print_after asked for */
+    struct Object *object; /* for OUTPUT_IN_MEMORY */
+    TextVector output;     /* in chunks */
+    TextVector dumps;      /* what print_after asked for */
     TextVector warnings;
     const char *assembler; /* the usual name of the system's assembler for the target */
     double seconds[PASS_COUNT], skeleton_seconds, join_seconds; /* summed over threads */
     struct Worker *workers;                                     /* own the chunks */
     unsigned worker_count;
+    Arena spare_scratch, spare_results; /* for the next compilation's first worker */
 } CompileResult;
 
-/* INPUT_PADDING zeros follow `input`. A failure springs the arena's trap. `result` starts as zeros, and must be freed
- * either way, before the arena is. */
-void compile_module(Arena *arena, Text input, const CompileOptions *options, CompileResult *result);
+/* A failure springs the arena's trap. `result` starts as zeros or reset, and either way must be reset or freed before
+ * the arena is. */
+void compile_module(Arena *arena, const Source *source, const CompileOptions *options, CompileResult *result);
+void reset_compile_result(CompileResult *result);
 void free_compile_result(CompileResult *result);

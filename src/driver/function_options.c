@@ -62,6 +62,8 @@ static void choose_features(const OptionsCache *cache, const Attributes *attribu
         target->cpu_features(text_of(target->default_cpu), &options->features);
     apply_features(target->isa, own, &options->features);
     apply_features(target->isa, given, &options->features);
+    if (cache->module->is_in_memory)
+        apply_features(target->isa, text_of(target->linking->features), &options->features);
     Text refused = refused_feature(own).size ? refused_feature(own) : refused_feature(given);
     if (refused.size)
         options->refused = arena_format(cache->module->arena, "the CPU feature '%.*s'", TEXT_ARG(refused));

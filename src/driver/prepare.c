@@ -38,6 +38,9 @@ void choose_target(Module *module, void *context) {
         fail(trap, "unknown target '%.*s'; 'lathe --version' lists the targets",
              TEXT_ARG(options->architecture || !triple.size ? architecture : triple));
     check_system(trap, triple);
+    module->is_in_memory = options->output == OUTPUT_IN_MEMORY;
+    if (module->is_in_memory && target != host_target())
+        fail(trap, "the JIT cannot run code for '%.*s' on this machine", TEXT_ARG(architecture));
     module->triple = triple;
     module->layout = target->layout;
     module->stack_alignment = target->stack_alignment;
@@ -104,7 +107,7 @@ static void apply_module_flags(Module *module, const CompileOptions *options) {
     module->traps_unreachable = options->traps_unreachable;
     module->is_pic = options->relocation == RELOCATION_PIC;
     module->small_data_size = module->is_pic || !module->target->has_small_data ? 0 : options->small_data_size;
-    module->is_pie = flag_number(module, "PIE Level");
+    module->is_pie = module->is_in_memory || flag_number(module, "PIE Level");
     module->runtime_uses_got = flag_number(module, "RtLibUseGOT");
 }
 
@@ -176,11 +179,18 @@ static void apply_section_pragma(const Module *module, Global *global) {
     if (content < COUNT_OF(keys)) global->section = string_attribute(&global->attributes->function, keys[content]);
 }
 
+/* In the JIT, what another module may define is at any distance, and all else is near. */
+static void set_distance_in_memory(Global *global) {
+    global->is_dso_local = is_emitted(global) && !has_weak_linkage(global);
+    global->visibility = VISIBILITY_DEFAULT;
+}
+
 static void prepare_global(Module *module, GlobalId id, OptionsCache *cache) {
     Global *global = module_global(module, id);
     Trap *trap = module->arena->trap;
     trap->position = global->position;
     if (text_starts_with(global->name, "llvm.")) prepare_intrinsic(module, global);
+    if (module->is_in_memory) set_distance_in_memory(global);
     if (global->linkage == LINKAGE_APPENDING && !global->is_intrinsic)
         fail(trap, "'@%.*s' has appending linkage, which only LLVM's own lists may have", TEXT_ARG(global->name));
     if (global->kind != GLOBAL_FUNCTION && global->refused)

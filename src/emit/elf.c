@@ -56,6 +56,7 @@ static void write_contents(ElfWriter *w, const Section *section, uint32_t name) 
     start_section(w, (Elf64_Shdr){.sh_name = name,
                                   .sh_type = spec->type,
                                   .sh_flags = spec->flags | (spec->comdat ? SHF_GROUP : 0),
+                                  .sh_addr = section->address,
                                   .sh_size = section->size,
                                   .sh_addralign = section->alignment,
                                   .sh_entsize = spec->flags & SHF_MERGE ? MAX(spec->entry_size, 1) : 0});
@@ -262,8 +263,9 @@ static void write_headers(ElfWriter *w, Elf64_Ehdr *file, uint32_t string_table)
     add_chunk(w, w->headers.items, count * (w->word == 8 ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr)));
 }
 
-TextVector write_object(const Module *module, Unit **units) {
-    Object object = join_units(module, units);
+TextVector write_object(Object *joined) {
+    Object object = *joined;
+    const Module *module = object.module;
     ElfWriter w = {.object = &object,
                    .arena = module->arena,
                    .strings = {.arena = module->arena},

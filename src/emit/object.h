@@ -25,6 +25,7 @@ typedef struct Relocation {
 typedef struct Section {
     SectionSpec spec;
     uint64_t size, alignment;
+    uint64_t address; /* once a JIT has placed it */
     VECTOR(const Piece *) pieces;
     VECTOR(Relocation) relocations;
     uint32_t fixup_count;

@@ -103,5 +103,6 @@ GlobalId resolve_alias(const Module *module, const Global *alias, int64_t *offse
 
 /* elf.c and text.c: the file's contents, as chunks. `units` has an entry for each global, perhaps null, and a spare
  * one. */
-TextVector write_object(const Module *module, Unit **units);
+struct Object;
+TextVector write_object(struct Object *object);
 TextVector write_assembly(const Module *module, Unit *const *units, Text preamble);

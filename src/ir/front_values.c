@@ -27,6 +27,16 @@ Operand front_fill(Front *front, const SourceType *type, Op op) {
     return front_gather_from(front, type, first);
 }
 
+static Value look_up_in_memory(Front *front, Value symbol) {
+    Builder *b = &front->builder;
+    Signature *signature = NEW(front->arena, Signature);
+    PUSH(front->arena, signature->arguments, passing_of(b->function->address_type, 0));
+    PUSH(front->arena, signature->results, passing_of(b->function->address_type, 0));
+    Value operands[] = {build_runtime_symbol(b, THREAD_ADDRESS_NAME), symbol};
+    return append_with_results(b->function, (Inst){.op = OP_CALL, .signature = signature}, operands, 2,
+                               &signature->results);
+}
+
 static Value global_address(Front *front, Ref ref) {
     Builder *b = &front->builder;
     const Global *global = module_global(front->module, ref.owner);
@@ -34,6 +44,7 @@ static Value global_address(Front *front, Ref ref) {
     if (global->is_intrinsic) fail(front->trap, "the address of %.*s cannot be taken", TEXT_ARG(global->name));
     if (!global->tls_model) return build_symbol(b, ref, is_near(global) ? ACCESS_DIRECT : ACCESS_GOT);
     Value symbol = build_symbol(b, ref, ACCESS_GOT);
+    if (front->module->is_in_memory) return look_up_in_memory(front, symbol);
     return build(b, (Inst){.op = OP_TLS_ADDRESS,
                            .attribute = tls_model(front->module, global),
                            .type = b->function->address_type,

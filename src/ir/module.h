@@ -147,6 +147,7 @@ typedef struct Module {
     unsigned small_data_size; /* variables up to this size are addressed from the global pointer */
     FeatureSet features;      /* of all its functions together */
     bool is_pic, is_pie;
+    bool is_in_memory; /* for a JIT */
     bool optimizes;
     bool traps_unreachable;
     bool runtime_uses_got; /* calls to the runtime avoid the PLT */
@@ -179,6 +180,9 @@ static inline bool is_small_data(const Module *module, const Global *global) {
            !global->is_constant && !global->tls_model && !global->section.size && !global->comdat &&
            global->linkage != LINKAGE_COMMON && global->linkage != LINKAGE_EXTERN_WEAK;
 }
+
+/* In the JIT, this function gives the address of a thread-local from that of its symbol. */
+#define THREAD_ADDRESS_NAME "lathe.thread_address"
 
 /* Adds a global without a name. */
 GlobalId add_global(Module *module);

@@ -23,7 +23,7 @@ static Chunk *new_chunk(Arena *arena, size_t size) {
     if (!chunk) fail(arena->trap, "out of memory");
     if (is_huge)
         madvise(chunk, whole, MADV_HUGEPAGE);
-    else
+    else if (!arena->first_size)
         madvise((char *)chunk - (uintptr_t)chunk % SMALL_PAGE, MIN(whole, LIKELY_USED), MADV_POPULATE_WRITE);
     chunk->size = whole - sizeof(Chunk);
     return chunk;
@@ -32,7 +32,9 @@ static Chunk *new_chunk(Arena *arena, size_t size) {
 void *arena_allocate_chunk(Arena *arena, size_t size) {
     if (size > SIZE_MAX / 4) fail(arena->trap, "out of memory");
     size = align_up(size, 8);
-    size_t chunk_size = size + (arena->chunks ? MIN(arena->chunks->size * 4, LARGEST_GROWTH) : FIRST_CHUNK_SIZE);
+    size_t chunk_size = size + (arena->chunks       ? MIN(arena->chunks->size * 4, LARGEST_GROWTH)
+                                : arena->first_size ? arena->first_size
+                                                    : FIRST_CHUNK_SIZE);
     Chunk *chunk = new_chunk(arena, chunk_size);
     chunk->older = arena->chunks;
     arena->chunks = chunk;
@@ -58,7 +60,7 @@ void arena_reset(Arena *arena) {
 
 void arena_free(Arena *arena) {
     free_chunks(arena->chunks);
-    *arena = (Arena){.trap = arena->trap};
+    *arena = (Arena){.trap = arena->trap, .first_size = arena->first_size};
 }
 
 Text arena_format(Arena *arena, const char *format, ...) {

@@ -7,6 +7,7 @@ typedef struct Arena {
     char *next, *end;
     struct Chunk *chunks;
     Trap *trap;
+    size_t first_size; /* of its first chunk, for one that is likely to stay small; or 0 */
 } Arena;
 
 void *arena_allocate_chunk(Arena *arena, size_t size);

@@ -11,7 +11,7 @@ static uint64_t mix(uint64_t hash, uint64_t word) {
     return hash ^ hash >> 32;
 }
 
-static uint32_t hash_text(Text key) {
+uint32_t hash_text(Text key) {
     uint64_t hash = key.size;
     uint64_t tail = 0;
     if (key.size >= 8) {

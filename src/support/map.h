@@ -7,6 +7,7 @@ typedef struct Map {
     uint32_t count, capacity;
 } Map;
 
+uint32_t hash_text(Text key);
 /* Returns 0 for an absent key. */
 uint32_t map_get(const Map *map, Text key);
 /* Returns the place of the key's number, which is 0 for a new key. The place is good until the next insertion. */

@@ -16,7 +16,7 @@ LineAndColumn locate_in_text(const char *source, const char *position) {
     return (LineAndColumn){line, (size_t)(position - line_start) + 1};
 }
 
-void fail(Trap *trap, const char *format, ...) {
+void write_message(Trap *trap, const char *format, va_list arguments) {
     char position[48] = "";
     char function[LONGEST_NAME_SHOWN + 20] = "";
     if (trap->source && trap->position) {
@@ -32,14 +32,18 @@ void fail(Trap *trap, const char *format, ...) {
     int used = snprintf(trap->message, MESSAGE_SIZE, "%.*s%s%serror: %s", TEXT_ARG(file), position,
                         file.size ? ": " : "", function);
 
-    va_list arguments;
-    va_start(arguments, format);
     vsnprintf(trap->message + used, MESSAGE_SIZE - (size_t)used, format, arguments);
-    va_end(arguments);
 
     /* Names from the input must not break the line or drive the terminal. */
     for (char *c = trap->message; *c; c++)
         if ((unsigned char)*c < ' ' || *c == 0x7f) *c = '?';
+}
+
+void fail(Trap *trap, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    write_message(trap, format, arguments);
+    va_end(arguments);
     longjmp(trap->jump, 1);
 }
 

@@ -4,6 +4,7 @@
 #include "support/text.h"
 
 #include <setjmp.h>
+#include <stdarg.h>
 
 enum { MESSAGE_SIZE = 640 };
 
@@ -24,5 +25,7 @@ LineAndColumn locate_in_text(const char *source, const char *position);
 
 /* Leaves one line in the trap: "FILE:LINE:COLUMN: error: in function 'NAME': MESSAGE". */
 _Noreturn void fail(Trap *trap, const char *format, ...) PRINTF_LIKE(2);
+/* The same without the jump. */
+void write_message(Trap *trap, const char *format, va_list arguments);
 /* Springs `trap` with the failure that another one caught. */
 _Noreturn void pass_on_failure(Trap *trap, const Trap *caught);

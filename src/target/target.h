@@ -34,6 +34,20 @@ typedef struct AsmChoice {
 
 typedef struct AsmArgument AsmArgument;
 
+/* What a relocation wants of its symbol: the address, a word that holds it, or something to call. */
+typedef enum Reach { REACH_DIRECT, REACH_ENTRY, REACH_CALL } Reach;
+
+/* What the JIT needs of a target. */
+typedef struct LinkModel {
+    Reach (*reach)(unsigned type);
+    /* False where the type is unknown, or the address is out of its range. */
+    bool (*patch)(uint8_t *place, unsigned type, uint64_t address);
+    /* Jumps to where `entry` points. With a handle, first sets the second argument to null and the third to that. */
+    void (*write_stub)(uint8_t *out, const uint8_t *entry, const uint8_t *handle);
+    unsigned stub_size;
+    const char *features; /* that code in memory must have, or lack */
+} LinkModel;
+
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there are three, and their members are grouped by topic */
 typedef struct Target {
     const char *names; /* the spellings of its architecture, in triples and in -march */
@@ -126,6 +140,7 @@ typedef struct Target {
     unsigned (*data_relocation)(unsigned size, bool is_relative); /* 0 for none */
     /* Patches in the distance to a nearby target. False for relocations that must be left to the linker. */
     bool (*apply_relocation)(uint8_t *place, unsigned type, int64_t distance);
+    const LinkModel *linking; /* null where there is no JIT */
     void (*print)(Emitter *emitter, const MInst *inst);
     const char *(*register_name)(PhysReg reg);
     int (*dwarf_register)(PhysReg reg); /* -1 for one that a debugger cannot read as a value */

@@ -30,7 +30,7 @@ static void assert_refused(const char *producer, const char *why) {
     static Arena arena = {.trap = &trap};
     Bits bits = written_by(producer);
     if (!setjmp(trap.jump))
-        compile_module(&arena, (Text){(const char *)bits.bytes, bits.count / 8}, &(CompileOptions){0},
+        compile_module(&arena, &(Source){.input = {(const char *)bits.bytes, bits.count / 8}}, &(CompileOptions){0},
                        &(CompileResult){0});
     arena_free(&arena);
     assert_non_null(strstr(trap.message, why));

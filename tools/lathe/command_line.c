@@ -1,194 +1,159 @@
 #include "command_line.h"
 
 #include <getopt.h>
+#include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
-typedef enum Flag {
-    FLAG_OUTPUT,
-    FLAG_LEVEL,
-    FLAG_THREADS,
-    FLAG_FILETYPE,
-    FLAG_TRIPLE,
-    FLAG_ARCHITECTURE,
-    FLAG_CPU,
-    FLAG_FEATURES,
-    FLAG_RELOCATION,
-    FLAG_CODE_MODEL,
-    FLAG_FRAME_POINTER,
-    FLAG_FUNCTION_SECTIONS,
-    FLAG_DATA_SECTIONS,
-    FLAG_TRAP_UNREACHABLE,
-    FLAG_SMALL_DATA,
-    FLAG_ASSEMBLER,
-    FLAG_NO_INTEGRATED_AS,
-    FLAG_VERIFY,
-    FLAG_DISABLE_VERIFY,
-    FLAG_PRINT_AFTER,
-    FLAG_STOP_AFTER,
-    FLAG_TIME_PASSES,
-    FLAG_HELP,
-    FLAG_VERSION,
-    FLAG_COUNT,
+typedef struct Flag {
+    const char *name, *values, *help;
 } Flag;
 
-/* `value` names the flag's value, or with spaces lists the choices. A flag without one takes =true or =false. */
-static const struct {
-    const char *name, *value, *help;
-} flags[FLAG_COUNT] = {
-    {"o", "FILE", "the output; '-' is standard output (default: the input's name, with .s or .o)"},
-    {"O", "0 1 2 3", "0 is the fast tier, and the others the optimizing one (default: 2)"},
-    {"j", "N", "compile on at most N threads (default: the usable cores)"},
-    {"filetype", "asm obj null", "what to write (default: asm)"},
-    {"mtriple", "TRIPLE", "the target (default: the module's, or the host)"},
-    {"march", "NAME", "the architecture, in place of the triple's"},
-    {"mcpu", "NAME", "the CPU, for functions that name none; 'native' is the host's"},
-    {"mattr", "+A,-B", "CPU features to add or remove"},
-    {"relocation-model", "static pic dynamic-no-pic", "(default: static)"},
-    {"code-model", "small default", "only the small model is supported"},
-    {"frame-pointer", "none reserved non-leaf non-leaf-no-reserve all",
-     "for functions that do not say (default: none)"},
-    {"function-sections", NULL, "give each function its own section"},
-    {"data-sections", NULL, "give each variable its own section"},
-    {"trap-unreachable", NULL, "make 'unreachable' trap, where it otherwise takes no code"},
-    {"hexagon-small-data-threshold", "N", "in static code, address variables of up to N bytes from GP (default: 0)"},
-    {"system-assembler", "PROGRAM", "for assembly beyond lathe's own; 'none' makes that an error (default: GNU as)"},
-    {"no-integrated-as", NULL, "make every object with the system's assembler"},
-    {"verify-machineinstrs", NULL, "check the IR, the machine code and the allocation after each pass"},
-    {"disable-verify", NULL, "accepted; the input's checks are part of reading it"},
-    {"print-after", PASS_NAMES, "print each function to standard error after that pass"},
-    {"stop-after", PASS_NAMES, "write that pass's result in place of the output"},
-    {"time-passes", NULL, "print where the time went"},
-    {"help", NULL, "print this"},
-    {"version", NULL, "print the version and the targets"},
+/* The library's options are numbered after these. */
+enum {
+    FLAG_OUTPUT,
+    FLAG_RUN,
+    FLAG_LOAD,
+    FLAG_EXTRA_MODULE,
+    FLAG_HELP,
+    FLAG_VERSION,
+    OWN_FLAGS,
+    MOST_FLAGS = 64,
+    FIRST_CODE = 256
 };
 
+static Flag flag_at(unsigned index) {
+    static const Flag own[OWN_FLAGS] = {
+        {"o", "FILE", "the output; '-' is standard output (default: the input's name, with .s or .o)"},
+        {"run", NULL, "run the input's main in this process, with the arguments that follow '--'"},
+        {"load", "LIBRARY", "with -run: a shared library to take symbols from"},
+        {"extra-module", "FILE", "with -run: another module of the program"},
+        {"help", NULL, "print this"},
+        {"version", NULL, "print the version and the targets"},
+    };
+    Flag flag = index < OWN_FLAGS ? own[index] : (Flag){0};
+    if (!flag.name) flag.name = lathe_describe_option(index - OWN_FLAGS, &flag.values, &flag.help);
+    return flag;
+}
+
+void die(const char *format, ...) {
+    char line[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    for (char *c = line; *c; c++)
+        if ((unsigned char)*c < ' ') *c = '?';
+    fprintf(stderr, "lathe: %s\n", line);
+    exit(1);
+}
+
+void require(LatheContext *context, bool holds) {
+    if (!holds) die("%s", lathe_error(context));
+}
+
+void print_messages(const LatheContext *context) {
+    for (const char *line = lathe_warnings(context); *line; line = strchr(line, '\n') + 1)
+        fprintf(stderr, "lathe: %.*s\n", (int)strcspn(line, "\n"), line);
+    fputs(lathe_report(context), stderr);
+}
+
 void print_help(void) {
-    puts("usage: lathe [flags] [input]\n\nCompiles LLVM IR, as bitcode or text, to assembly or an object file. The "
-         "input '-', or none, is\n"
-         "standard input. A flag takes one dash or two, and its value after '=' or a space.\n");
-    for (Flag flag = 0; flag < FLAG_COUNT; flag++) {
-        printf("  -%s%s", flags[flag].name,
-               !flags[flag].value || flag == FLAG_LEVEL ? ""
-               : flag <= FLAG_THREADS                   ? " "
-                                                        : "=");
-        for (const char *c = flags[flag].value; c && *c; c++) putchar(*c == ' ' ? '|' : *c);
-        printf("\n      %s\n", flags[flag].help);
+    puts("usage: lathe [flags] [input]\n       lathe -run [flags] input [-- argument...]\n\n"
+         "Compiles LLVM IR, as bitcode or text, to assembly or an object file. The input '-', or none, is\n"
+         "standard input. A flag takes one dash or two, and its value after '=' or a space.\n"
+         "The defaults are -O2 -j all -filetype=asm -relocation-model=static, with GNU as for a system assembler.\n");
+    Flag flag;
+    for (unsigned index = 0; (flag = flag_at(index)).name; index++) {
+        printf("  -%s%s", flag.name, !flag.values || !strcmp(flag.name, "O") ? "" : flag.name[1] ? "=" : " ");
+        for (const char *c = flag.values; c && *c; c++) putchar(*c == ' ' ? '|' : *c);
+        printf("\n      %s\n", flag.help);
     }
 }
 
-static size_t edit_distance(Arena *arena, Text a, Text b) {
-    size_t *row = NEW_UNSET(arena, size_t, b.size + 1);
-    for (size_t j = 0; j <= b.size; j++) row[j] = j;
-    for (size_t i = 0; i < a.size; i++) {
+static size_t least(size_t a, size_t b) { return a < b ? a : b; }
+
+static size_t edit_distance(const char *typed, size_t size, const char *name) {
+    size_t row[MOST_FLAGS], length = least(strlen(name), MOST_FLAGS - 1);
+    for (size_t j = 0; j <= length; j++) row[j] = j;
+    for (size_t i = 0; i < size; i++) {
         size_t diagonal = row[0]++;
-        for (size_t j = 0; j < b.size; j++) {
-            size_t replaced = diagonal + (a.data[i] != b.data[j]);
+        for (size_t j = 0; j < length; j++) {
+            size_t replaced = diagonal + (typed[i] != name[j]);
             diagonal = row[j + 1];
-            row[j + 1] = MIN(replaced, MIN(row[j], diagonal) + 1);
+            row[j + 1] = least(replaced, least(row[j], diagonal) + 1);
         }
     }
-    return row[b.size];
+    return row[length];
 }
 
-static Text flag_name(const char *argument) {
-    Text rest = text_of(argument + strspn(argument, "-"));
-    return text_split(&rest, '=');
+/* From the name in an argument, which stands between its dashes and its '='. */
+static size_t distance_from(const char *argument, const char *name) {
+    const char *typed = argument + strspn(argument, "-");
+    return edit_distance(typed, strcspn(typed, "="), name);
 }
 
-static _Noreturn void reject_flag(Arena *arena, const char *argument) {
-    Flag nearest = 0;
-    for (Flag flag = 1; flag < FLAG_COUNT; flag++)
-        if (edit_distance(arena, flag_name(argument), text_of(flags[flag].name)) <
-            edit_distance(arena, flag_name(argument), text_of(flags[nearest].name)))
-            nearest = flag;
-    fail(arena->trap, "unknown flag '%s'; did you mean '-%s'?", argument, flags[nearest].name);
+static _Noreturn void reject_flag(const char *argument) {
+    const char *nearest = flag_at(0).name;
+    for (unsigned index = 1; flag_at(index).name; index++)
+        if (distance_from(argument, flag_at(index).name) < distance_from(argument, nearest))
+            nearest = flag_at(index).name;
+    die("error: unknown flag '%s'; did you mean '-%s'?", argument, nearest);
 }
 
-/* Returns the number of the choice, or for a flag without a value, whether it is on. */
-static int read_choice(Arena *arena, Flag flag, const char *value) {
-    const char *choices = flags[flag].value ? flags[flag].value : "false true 0 1";
-    if (!value) return 1;
-    int index = word_index(choices, text_of(value));
-    if (index < 0 && strchr(choices, ' '))
-        fail(arena->trap, "'%s' is not a value of -%s, which takes one of: %s", value, flags[flag].name, choices);
-    return flags[flag].value ? index : index % 2;
+static void append(const char **list, const char *item) {
+    while (*list) list++;
+    *list = item;
 }
 
-static void apply_flag(Arena *arena, CommandLine *line, Flag flag, const char *value) {
-    CompileOptions *options = &line->compile;
-    int choice = read_choice(arena, flag, value);
-    uint64_t number = 0;
-    switch (flag) {
-    case FLAG_OUTPUT: line->output = value; break;
-    case FLAG_LEVEL: options->optimizes = choice; break;
-    case FLAG_THREADS:
-        if (!text_to_number(text_of(value), 10, &number) || !number)
-            fail(arena->trap, "-j needs a number of threads, from 1 up");
-        options->threads = (unsigned)MIN(number, UINT16_MAX);
-        break;
-    case FLAG_SMALL_DATA:
-        if (!text_to_number(text_of(value), 10, &number))
-            fail(arena->trap, "-%s needs a number of bytes", flags[flag].name);
-        options->small_data_size = (unsigned)MIN(number, UINT16_MAX);
-        break;
-    case FLAG_FILETYPE: options->output = (OutputKind)choice; break;
-    case FLAG_TRIPLE: options->triple = *value ? value : NULL; break;
-    case FLAG_ARCHITECTURE: options->architecture = *value ? value : NULL; break;
-    case FLAG_CPU: options->cpu = *value ? value : NULL; break;
-    case FLAG_FEATURES:
-        options->features = options->features ? arena_format(arena, "%s,%s", options->features, value).data : value;
-        break;
-    case FLAG_RELOCATION: options->relocation = choice == 1 ? RELOCATION_PIC : RELOCATION_STATIC; break;
-    case FLAG_FRAME_POINTER: options->frame_pointer = value; break;
-    case FLAG_FUNCTION_SECTIONS: options->function_sections = choice; break;
-    case FLAG_DATA_SECTIONS: options->data_sections = choice; break;
-    case FLAG_TRAP_UNREACHABLE: options->traps_unreachable = choice; break;
-    case FLAG_ASSEMBLER: line->assembler = strcmp(value, "none") ? value : NULL; break;
-    case FLAG_NO_INTEGRATED_AS: line->always_uses_assembler = choice; break;
-    case FLAG_VERIFY: options->verify = choice; break;
-    case FLAG_PRINT_AFTER: options->print_after |= 1U << choice; break;
-    case FLAG_STOP_AFTER: options->stop_after = (Pass)choice; break;
-    case FLAG_TIME_PASSES: options->time_passes = choice; break;
-    case FLAG_HELP: line->wants_help = true; break;
-    case FLAG_VERSION: line->wants_version = true; break;
-    default: break;
+static void apply_flag(LatheContext *context, CommandLine *line, int code, const char *value) {
+    switch (code) {
+    case FIRST_CODE + FLAG_OUTPUT: line->output = value; break;
+    case FIRST_CODE + FLAG_RUN: line->runs = true; break;
+    case FIRST_CODE + FLAG_LOAD: append(line->libraries, value); break;
+    case FIRST_CODE + FLAG_EXTRA_MODULE: append(line->extra_modules, value); break;
+    case 'h':
+    case FIRST_CODE + FLAG_HELP: line->wants_help = true; break;
+    case FIRST_CODE + FLAG_VERSION: line->wants_version = true; break;
+    case 'O':
+    case 'j': require(context, lathe_set_option(context, code == 'O' ? "O" : "j", value + (*value == '='))); break;
+    default:
+        require(context, lathe_set_option(context, flag_at((unsigned)code - FIRST_CODE).name, value));
+        if (!strcmp(flag_at((unsigned)code - FIRST_CODE).name, "filetype")) line->writes_object = !strcmp(value, "obj");
     }
 }
 
-static const char *default_output(Arena *arena, const CommandLine *line) {
-    Text stem = text_of(line->input);
-    if (text_is(stem, "-")) return "-";
-    if (stem.size > 3 && is_word_of(".bc .ll", text_after(stem, stem.size - 3))) stem.size -= 3;
-    return arena_format(arena, "%.*s.%s", TEXT_ARG(stem), line->compile.output == OUTPUT_OBJECT ? "o" : "s").data;
-}
-
-CommandLine parse_command_line(Arena *arena, int count, char **arguments) {
-    enum { FIRST_FLAG = 256 };
-    CommandLine line = {.compile = {.optimizes = true, .stop_after = PASS_EMIT}, .assembler = ""};
-    struct option known[FLAG_COUNT + 1] = {0};
-    for (int flag = 0; flag < FLAG_COUNT; flag++)
-        known[flag] = (struct option){flags[flag].name, flags[flag].value ? required_argument : optional_argument, NULL,
-                                      FIRST_FLAG + flag};
+CommandLine parse_command_line(LatheContext *context, int count, char **arguments) {
+    static const char **lists; /* lasts as long as the process */
+    lists = calloc(2 * (size_t)count, sizeof *lists);
+    if (!context || !lists) die("error: out of memory");
+    require(context, lathe_set_option(context, "j", "all") && lathe_set_option(context, "filetype", "asm") &&
+                         lathe_set_option(context, "relocation-model", "static") &&
+                         lathe_set_option(context, "system-assembler", ""));
+    CommandLine line = {.libraries = lists, .extra_modules = lists + count};
+    struct option known[MOST_FLAGS] = {0};
+    for (unsigned index = 0; flag_at(index).name; index++)
+        known[index] =
+            (struct option){flag_at(index).name, flag_at(index).values ? required_argument : optional_argument, NULL,
+                            FIRST_CODE + (int)index};
     for (int at = optind, code; (code = getopt_long_only(count, arguments, "-:O:j:h", known, NULL)) != -1;
          at = optind) {
-        if (code == ':') fail(arena->trap, "'%s' needs a value", arguments[at]);
+        if (code == ':') die("error: '%s' needs a value", arguments[at]);
         if (code == 1 && line.input)
-            fail(arena->trap, "there can be only one input, but both '%s' and '%s' are given", line.input, optarg);
-        Flag flag = code == 'O'   ? FLAG_LEVEL
-                    : code == 'j' ? FLAG_THREADS
-                    : code == 'h' ? FLAG_HELP
-                                  : (Flag)(code - FIRST_FLAG);
+            die("error: there can be only one input, but both '%s' and '%s' are given", line.input, optarg);
         /* An abbreviation would stop working as soon as a new flag shared it. */
-        bool is_abbreviated = code >= FIRST_FLAG && !text_is(flag_name(arguments[at]), flags[flag].name);
-        if (code == '?' || is_abbreviated || (code == 'h' && flag_name(arguments[at]).size > 1))
-            reject_flag(arena, arguments[at]);
+        const char *name = code >= FIRST_CODE ? flag_at((unsigned)code - FIRST_CODE).name : code == 'h' ? "h" : NULL;
+        if (code == '?' || (name && distance_from(arguments[at], name))) reject_flag(arguments[at]);
         if (code == 1)
             line.input = optarg;
         else
-            apply_flag(arena, &line, flag, code < FIRST_FLAG && optarg && *optarg == '=' ? optarg + 1 : optarg);
+            apply_flag(context, &line, code, optarg);
     }
-    if (optind + (line.input ? 0 : 1) < count) fail(arena->trap, "there can be only one input");
-    if (!line.input) line.input = optind < count ? arguments[optind] : "-";
-    if (!line.output) line.output = default_output(arena, &line);
+    if (!line.input) line.input = optind < count ? arguments[optind++] : "-";
+    line.first_operand = optind;
+    if (!line.runs && optind < count) die("error: there can be only one input");
+    if (!line.runs && (*line.libraries || *line.extra_modules)) die("error: -load and -extra-module need -run");
+    if (line.runs && line.output) die("error: -run writes no output, so it cannot take -o");
     return line;
 }

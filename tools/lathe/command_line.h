@@ -1,16 +1,20 @@
-/* llc's command line. */
+/* llc's command line, which lathe and lathe-run share. Most flags are the library's options. */
 #pragma once
-#include "driver/compile.h"
+#include <lathe/lathe.h>
 
 typedef struct CommandLine {
-    CompileOptions compile;
-    const char *input, *output;
-    const char
-        *assembler; /* takes the text that lathe's own cannot; null where that is an error, empty for the usual one */
-    bool always_uses_assembler;
-    bool wants_help, wants_version;
+    const char *input, *output; /* the second may be null */
+    bool writes_object, runs, wants_help, wants_version;
+    const char **libraries, **extra_modules; /* each ends in a null */
+    int first_operand;                       /* of what follows "--" */
 } CommandLine;
 
-/* A bad argument springs the arena's trap. */
-CommandLine parse_command_line(Arena *arena, int count, char **arguments);
+/* Prints "lathe: " and a line, and exits with 1. */
+_Noreturn void die(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Dies with the context's error, unless `holds`. */
+void require(LatheContext *context, bool holds);
+/* Sets the context's options. */
+CommandLine parse_command_line(LatheContext *context, int count, char **arguments);
 void print_help(void);
+/* Prints the warnings and reports of the last compilation. */
+void print_messages(const LatheContext *context);

@@ -142,6 +142,7 @@ Value a64_lower_variadic(Builder *b, const Inst *inst);
 /* frame.c */
 RegSet a64_reserved_registers(const Function *function);
 int a64_dwarf_register(PhysReg reg);
+extern const LinkModel a64_linking;
 void a64_mark_entry(Emitter *e);
 void a64_zero_registers(Emitter *e, RegSet registers, bool is_thorough);
 Text a64_guard_assembly(Arena *arena, const StackGuard *guard);

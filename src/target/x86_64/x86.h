@@ -116,6 +116,8 @@ void x86_resolve_slot(const MachineFunction *code, MInst *inst);
 void x86_finish_inst(Emitter *e, MInst *inst);
 void x86_build_move(const Function *function, MInst *inst, unsigned class, PhysReg to, PhysReg from, SlotId slot);
 
+extern const LinkModel x86_linking;
+
 /* hardening.c */
 void x86_mark_entry(Emitter *e);
 void x86_zero_registers(Emitter *e, RegSet registers, bool is_thorough);

@@ -2,5 +2,5 @@
 #pragma once
 #include "support/arena.h"
 
-/* Returns the object, which stays mapped. A failure names the assembler's first complaint. */
+/* Returns the object. A failure names the assembler's first complaint. */
 Text run_assembler(Arena *arena, const char *program, const TextVector *assembly);

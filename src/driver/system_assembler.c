@@ -1,4 +1,4 @@
-#include "system_assembler.h"
+#include "driver/system_assembler.h"
 #include "support/file.h"
 
 #include <errno.h>
@@ -28,6 +28,18 @@ static Text first_complaint(Text complaints) {
     return text_contains(line, "Assembler messages") ? text_split(&complaints, '\n') : line;
 }
 
+static Text copy_file(Arena *arena, const char *path) {
+    InputFile file = read_file(arena, path);
+    Trap *outer = arena->trap, inner = {0};
+    arena->trap = &inner;
+    volatile Text copy = {0};
+    if (!setjmp(inner.jump)) copy = arena_text(arena, file.contents);
+    arena->trap = outer;
+    close_file(&file);
+    if (!copy.data) pass_on_failure(outer, &inner);
+    return copy;
+}
+
 static Text assemble_files(Arena *arena, const char *program, const char *const paths[FILE_COUNT],
                            const TextVector *assembly) {
     write_file(arena, paths[SOURCE], assembly->items, assembly->count);
@@ -36,10 +48,10 @@ static Text assemble_files(Arena *arena, const char *program, const char *const 
         fail(arena->trap, "assembly text needs the system's assembler, but '%s' cannot run: %s", program,
              strerror(errno));
     if (status) {
-        Text complaint = first_complaint(read_file(arena, paths[COMPLAINTS]).contents);
+        Text complaint = first_complaint(copy_file(arena, paths[COMPLAINTS]));
         fail(arena->trap, "'%s' rejects the assembly text: %.*s", program, TEXT_ARG(complaint));
     }
-    return read_file(arena, paths[OBJECT]).contents;
+    return copy_file(arena, paths[OBJECT]);
 }
 
 static void remove_files(const char *folder, const char *const paths[FILE_COUNT]) {

@@ -1,0 +1,228 @@
+/* Tiny: a language of functions over 64-bit integers, compiled in one pass. docs/tutorial.md walks through it.
+ *   tiny PROGRAM           runs it
+ *   tiny PROGRAM OBJECT    writes an object, to be linked with cc */
+#include <ctype.h>
+#include <lathe/lathe.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LONGEST_TOKEN = 32, MOST_NAMES = 256, MOST_PARAMETERS = 8, DEEPEST = 200 };
+
+typedef struct Name {
+    char text[LONGEST_TOKEN];
+    LatheValue *function;
+    LatheVariable *variable;
+} Name;
+
+typedef struct Compiler {
+    FILE *source;
+    int line, depth;
+    char token[LONGEST_TOKEN]; /* empty at the end */
+    LatheModule *module;
+    LatheType *number;
+    LatheValue *print, *format, *function;
+    LatheBlock *block; /* that the next instruction goes to */
+    Name names[MOST_NAMES];
+    int name_count;
+} Compiler;
+
+static _Noreturn void reject(const Compiler *c, const char *why) {
+    fprintf(stderr, "tiny: line %d, at '%s': %s\n", c->line, c->token, why);
+    exit(1);
+}
+
+/* A token is a word, a number or one other character. Spaces, comments and bytes beyond ASCII lie between tokens. */
+static void advance(Compiler *c) {
+    int next = getc(c->source), size = 0;
+    for (bool in_comment = false; next != EOF && (in_comment || next == '#' || !isgraph(next));
+         next = getc(c->source)) {
+        in_comment = next != '\n' && (in_comment || next == '#');
+        c->line += next == '\n';
+    }
+    for (; isalnum(next) && size < LONGEST_TOKEN - 1; next = getc(c->source)) c->token[size++] = (char)next;
+    if (size)
+        ungetc(next, c->source);
+    else if (next != EOF)
+        c->token[size++] = (char)next;
+    c->token[size] = 0;
+    if (isalnum(next)) reject(c, "this word is too long");
+}
+
+static bool accept(Compiler *c, const char *token) {
+    if (strcmp(c->token, token) != 0) return false;
+    advance(c);
+    return true;
+}
+
+static void expect(Compiler *c, const char *token) {
+    char why[LONGEST_TOKEN];
+    snprintf(why, sizeof why, "expected '%s'", token);
+    if (!accept(c, token)) reject(c, why);
+}
+
+static Name *define_name(Compiler *c) {
+    if (!isalpha(*c->token) || c->name_count == MOST_NAMES) reject(c, "expected a name, and at most 256 of them");
+    Name *name = memset(&c->names[c->name_count++], 0, sizeof *name);
+    memcpy(name->text, c->token, LONGEST_TOKEN);
+    advance(c);
+    return name;
+}
+
+static const Name *use_name(Compiler *c) {
+    for (int i = c->name_count; i--;)
+        if (accept(c, c->names[i].text)) return &c->names[i];
+    reject(c, "expected a name that is defined");
+}
+
+static LatheValue *expression(Compiler *c, int level);
+
+static LatheValue *call(Compiler *c, LatheValue *function) {
+    LatheValue *arguments[MOST_PARAMETERS];
+    size_t count = 0;
+    expect(c, "(");
+    while (!accept(c, ")")) {
+        if (count == MOST_PARAMETERS) reject(c, "too many arguments");
+        if (count) expect(c, ",");
+        arguments[count++] = expression(c, 0);
+    }
+    return lathe_call(c->block, NULL, function, arguments, count);
+}
+
+static LatheValue *operand(Compiler *c) {
+    LatheValue *value = NULL;
+    if (++c->depth > DEEPEST) reject(c, "this nests too deep");
+    if (isdigit(*c->token)) {
+        value = lathe_int(c->number, strtoll(c->token, NULL, 10));
+        advance(c);
+    } else if (accept(c, "(")) {
+        value = expression(c, 0);
+        expect(c, ")");
+    } else {
+        const Name *name = use_name(c);
+        value = name->function ? call(c, name->function) : lathe_read(c->block, name->variable);
+    }
+    c->depth--;
+    return value;
+}
+
+static LatheValue *apply(Compiler *c, char sign, LatheValue *left, LatheValue *right) {
+    static const char signs[] = "+-*/%";
+    static const LatheBinary operations[] = {LATHE_ADD, LATHE_SUB, LATHE_MUL, LATHE_SDIV, LATHE_SREM};
+    if (sign != '<' && sign != '>') return lathe_binary(c->block, operations[strchr(signs, sign) - signs], left, right);
+    return lathe_cast(c->block, LATHE_ZEXT, lathe_compare(c->block, sign == '<' ? LATHE_SLT : LATHE_SGT, left, right),
+                      c->number);
+}
+
+/* The signs of each level bind more tightly than those of the one before. */
+static LatheValue *expression(Compiler *c, int level) {
+    static const char *const levels[] = {"<>", "+-", "*/%", NULL};
+    if (!levels[level]) return operand(c);
+    LatheValue *value = expression(c, level + 1);
+    for (char sign; (sign = *c->token) && strchr(levels[level], sign);) {
+        advance(c);
+        value = apply(c, sign, value, expression(c, level + 1));
+    }
+    return value;
+}
+
+static void statement(Compiler *c);
+
+/* Statements in braces. Their variables end with them. */
+static void body(Compiler *c) {
+    int outer_names = c->name_count;
+    if (++c->depth > DEEPEST) reject(c, "this nests too deep");
+    expect(c, "{");
+    while (!accept(c, "}")) statement(c);
+    c->name_count = outer_names;
+    c->depth--;
+}
+
+/* A loop is a choice whose body leads back to its test. */
+static void choice(Compiler *c, bool repeats) {
+    LatheBlock *test = lathe_block(c->function), *inside = lathe_block(c->function), *after = lathe_block(c->function);
+    lathe_jump(c->block, test);
+    c->block = test;
+    lathe_branch(test, lathe_compare(test, LATHE_NE, expression(c, 0), lathe_zero(c->number)), inside, after);
+    c->block = inside;
+    body(c);
+    lathe_jump(c->block, repeats ? test : after);
+    c->block = after;
+}
+
+static void statement(Compiler *c) {
+    bool repeats = accept(c, "while");
+    if (repeats || accept(c, "if")) {
+        choice(c, repeats);
+        return;
+    }
+    if (accept(c, "return")) {
+        lathe_return(c->block, expression(c, 0));
+        c->block = lathe_block(c->function); /* for what follows, which nothing reaches */
+    } else if (accept(c, "print")) {
+        lathe_call(c->block, NULL, c->print, (LatheValue *[]){c->format, expression(c, 0)}, 2);
+    } else {
+        LatheVariable *variable = accept(c, "let") ? (define_name(c)->variable = lathe_variable(c->function, c->number))
+                                                   : use_name(c)->variable;
+        expect(c, "=");
+        lathe_assign(c->block, variable, expression(c, 0));
+    }
+    expect(c, ";");
+}
+
+static void function(Compiler *c) {
+    expect(c, "fn");
+    Name *name = define_name(c);
+    int outer_names = c->name_count;
+    LatheType *types[MOST_PARAMETERS];
+    unsigned count = 0;
+    expect(c, "(");
+    for (; !accept(c, ")"); types[count++] = c->number) {
+        if (count == MOST_PARAMETERS) reject(c, "too many parameters");
+        if (count) expect(c, ",");
+        define_name(c);
+    }
+    c->function = name->function =
+        lathe_function(c->module, name->text, lathe_function_type(c->number, types, count, false));
+    c->block = lathe_block(c->function);
+    for (unsigned i = 0; i < count; i++) {
+        LatheVariable *parameter = c->names[outer_names + (int)i].variable = lathe_variable(c->function, c->number);
+        lathe_assign(c->block, parameter, lathe_parameter(c->function, i));
+    }
+    body(c);
+    lathe_return(c->block, lathe_zero(c->number));
+    c->name_count = outer_names;
+}
+
+static void program(Compiler *c) {
+    LatheType *pointer = lathe_pointer_type(c->module);
+    c->number = lathe_int_type(c->module, 64);
+    c->print =
+        lathe_function(c->module, "printf", lathe_function_type(lathe_int_type(c->module, 32), &pointer, 1, true));
+    c->format = lathe_string(c->module, "%lld\n");
+    for (advance(c); *c->token;) function(c);
+}
+
+static bool run(LatheContext *context, LatheModule *module, int *status) {
+    LatheJit *jit = lathe_jit_create(context, NULL, NULL);
+    int64_t (*start)(void) = lathe_jit_add(jit, module) ? (int64_t(*)(void))lathe_jit_lookup(jit, "main") : NULL;
+    if (start) *status = (int)start();
+    return start;
+}
+
+int main(int count, char **arguments) {
+    static Compiler c = {.line = 1};
+    if (count < 2 || count > 3 || !(c.source = fopen(arguments[1], "r"))) {
+        fputs("usage: tiny PROGRAM [OBJECT], where PROGRAM is a file that can be read\n", stderr);
+        return 1;
+    }
+    LatheContext *context = lathe_context_create();
+    c.module = lathe_module_create(context, arguments[1]);
+    program(&c);
+    fclose(c.source);
+    int status = 0;
+    bool is_done = count == 3 ? lathe_compile_to_file(c.module, arguments[2]) : run(context, c.module, &status);
+    if (!is_done) fprintf(stderr, "tiny: %s\n", lathe_error(context));
+    lathe_context_free(context);
+    return is_done ? status : 1;
+}

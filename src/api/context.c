@@ -1,0 +1,53 @@
+#include "api/context.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+
+const char *lathe_version(void) { return LATHE_VERSION; }
+
+LatheContext *lathe_context_create(void) {
+    LatheContext *context = calloc(1, sizeof *context);
+    if (!context) return NULL;
+    context->work.trap = &context->trap;
+    context->options = (CompileOptions){.output = OUTPUT_OBJECT,
+                                        .relocation = RELOCATION_PIC,
+                                        .optimizes = true,
+                                        .threads = 1,
+                                        .stop_after = PASS_EMIT};
+    return context;
+}
+
+void lathe_context_free(LatheContext *context) {
+    if (!context) return;
+    while (context->owned) context->owned->free(context->owned);
+    free_compile_result(&context->result);
+    arena_free(&context->work);
+    free_options(context);
+    free(context);
+}
+
+const char *lathe_error(const LatheContext *context) {
+    return context ? context->trap.message : "error: there is no context";
+}
+const char *lathe_warnings(const LatheContext *context) {
+    return context && context->warnings ? context->warnings : "";
+}
+const char *lathe_report(const LatheContext *context) { return context && context->report ? context->report : ""; }
+
+jmp_buf *arm(LatheContext *context, const char *file) {
+    Trap *trap = &context->trap;
+    trap->file = file;
+    trap->function = (Text){0};
+    trap->source = trap->position = NULL;
+    trap->needs_assembler = false;
+    return &trap->jump;
+}
+
+bool refuse(LatheContext *context, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    arm(context, NULL);
+    write_message(&context->trap, format, arguments);
+    va_end(arguments);
+    return false;
+}

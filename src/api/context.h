@@ -1,0 +1,55 @@
+/* Contexts and modules, as the files behind the public API see them. */
+#pragma once
+#include "driver/compile.h"
+#include "support/file.h"
+
+#include <lathe/lathe.h>
+
+/* What a context owns and must free. It is the first member of each such thing. */
+typedef struct Owned {
+    struct Owned *next, **link;
+    void (*free)(struct Owned *owned);
+} Owned;
+
+struct LatheContext {
+    Trap trap;
+    Arena work; /* is reset for each compilation */
+    CompileResult result;
+    CompileOptions options;
+    const char *assembler; /* null for none, and empty for the usual one */
+    bool always_uses_assembler, writes_perf_map;
+    const char *warnings, *report;
+    Owned *owned;
+};
+
+struct LatheModule {
+    Owned owned;
+    LatheContext *context;
+    Arena arena;
+    const char *name;
+    InputFile input;
+    struct Draft *draft;        /* of one that is built */
+    char failure[MESSAGE_SIZE]; /* the first, in building it */
+};
+
+static inline void own(Owned **list, Owned *owned) {
+    owned->next = *list;
+    owned->link = list;
+    if (*list) (*list)->link = &owned->next;
+    *list = owned;
+}
+
+static inline void disown(Owned *owned) {
+    *owned->link = owned->next;
+    if (owned->next) owned->next->link = owned->link;
+}
+
+/* Readies the trap for work on the file of that name, which may be null, and returns where it jumps to. */
+jmp_buf *arm(LatheContext *context, const char *file);
+/* Leaves a message without a jump, and returns false. */
+bool refuse(LatheContext *context, const char *format, ...) PRINTF_LIKE(2);
+void free_options(LatheContext *context);
+/* Leaves the outcome in the context's result, or springs its trap. */
+void run_compiler(LatheModule *module, const CompileOptions *options);
+/* False where there is no module, or building it has failed, which is then the context's error again. */
+bool is_sound(const LatheModule *module);

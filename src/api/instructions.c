@@ -1,0 +1,279 @@
+/* Records blocks and instructions. */
+#include "api/draft.h"
+
+LatheValue *lathe_parameter(LatheValue *function, unsigned index) {
+    DraftGlobal *owner = function_of(function);
+    if (!owner) return NULL;
+    return index < owner->type->count ? owner->parameters[index]
+                                      : misuse(owner->module, "a function has no parameter %u", index);
+}
+
+LatheBlock *lathe_block(LatheValue *function) {
+    DraftGlobal *owner = function_of(function);
+    LatheBlock *block = owner ? draft_zeroed(owner->module, sizeof *block) : NULL;
+    if (!block) return NULL;
+    block->function = owner;
+    block->id = APPEND(owner->blocks, block);
+    return block;
+}
+
+static LatheValue *new_local(LatheBlock *block, ValueKind kind, LatheType *type, LatheValue *const *operands,
+                             size_t count) {
+    if (!block) return NULL;
+    for (size_t i = 0; !type && operands && i < count; i++)
+        check_value(block->function->module, block->function, operands[i]);
+    return new_value(block->function->module, block->function, kind, type, operands, count);
+}
+
+static LatheValue *append(LatheBlock *block, ValueKind kind, LatheType *type, LatheValue *const *operands,
+                          size_t count) {
+    LatheValue *value = new_local(block, kind, type, operands, count);
+    if (!value) return NULL;
+    if (block->instructions.last && block->instructions.last->kind >= VALUE_INVOKE)
+        return misuse(type->module, "an instruction follows the end of its block");
+    APPEND(block->instructions, value);
+    return value;
+}
+
+static LatheValue *with_number(LatheValue *value, int64_t number) {
+    if (value) value->number = number;
+    return value;
+}
+
+static LatheValue *with_subject(LatheValue *value, LatheType *subject) {
+    return value && check_type(value->type->module, subject) && (value->subject = subject) ? value : NULL;
+}
+
+static bool check_block(const DraftGlobal *function, const LatheBlock *block) {
+    return (block && block->function == function) ||
+           misuse(function->module, block ? "a block belongs to another function" : "a block is null");
+}
+
+/* `first`, unless it is null, comes before the others. */
+static LatheValue *with_blocks(LatheValue *value, LatheBlock *const *first, LatheBlock *const *blocks, size_t count) {
+    if (!value) return NULL;
+    if ((count && !blocks) || count > INT32_MAX)
+        return misuse(value->type->module, "an array of blocks is null, or too long");
+    value->blocks = draft_zeroed(value->type->module, (count + 1) * sizeof(LatheBlock *));
+    for (size_t i = !first; value->blocks && i <= count; i++)
+        if (!check_block(value->function, value->blocks[value->block_count++] = i ? blocks[i - 1] : *first))
+            return NULL;
+    return value->blocks ? value : NULL;
+}
+
+/* An instruction whose operands are one value and then an array. */
+static LatheValue *append_list(LatheBlock *block, ValueKind kind, LatheType *type, LatheValue *first,
+                               LatheValue *const *others, size_t count) {
+    enum { FEW = 8 };
+    LatheModule *module = module_of_block(block);
+    if (!is_draft(module)) return NULL;
+    if ((count && !others) || count > INT32_MAX) return misuse(module, "an array of values is null, or too long");
+    LatheValue *few[FEW], **operands = count < FEW ? few : draft_zeroed(module, (count + 1) * sizeof(LatheValue *));
+    for (size_t i = 0; operands && i <= count; i++) operands[i] = i ? others[i - 1] : first;
+    return operands ? append(block, kind, type, operands, count + 1) : NULL;
+}
+
+static LatheType *nothing(const LatheBlock *block) { return lathe_void_type(module_of_block(block)); }
+
+/* A scalar type, in as many lanes as the value has. */
+static LatheType *in_lanes_of(const LatheValue *value, LatheType *scalar) {
+    return value && is_vector(value->type->type) ? lathe_vector_type(scalar, (unsigned)value->type->count) : scalar;
+}
+
+LatheValue *lathe_phi(LatheBlock *block, LatheType *type) {
+    LatheValue *phi = new_local(block, VALUE_PHI, type, NULL, 0);
+    if (phi) APPEND(block->phis, phi);
+    return phi;
+}
+
+bool lathe_add_input(LatheValue *phi, LatheValue *value, LatheBlock *from) {
+    LatheModule *module = module_of_value(phi);
+    if (!is_draft(module)) return false;
+    if (phi->kind != VALUE_PHI) return misuse(module, "a value must be a phi");
+    DraftInput *input = check_value(module, phi->function, value) && check_block(phi->function, from)
+                            ? draft_zeroed(module, sizeof *input)
+                            : NULL;
+    if (!input) return false;
+    *input = (DraftInput){phi->inputs, value, from};
+    phi->inputs = input;
+    return true;
+}
+
+LatheValue *lathe_binary(LatheBlock *block, LatheBinary operation, LatheValue *left, LatheValue *right) {
+    if ((unsigned)operation > LATHE_FREM) return misuse(module_of_block(block), "%d is no LatheBinary", operation);
+    Op op = operation >= LATHE_FADD ? OP_FADD + (operation - LATHE_FADD) : OP_ADD + operation;
+    return with_number(append(block, VALUE_BINARY, lathe_type_of(left), (LatheValue *[]){left, right}, 2), op);
+}
+
+LatheValue *lathe_compare(LatheBlock *block, LathePredicate predicate, LatheValue *left, LatheValue *right) {
+    return with_number(append(block, VALUE_COMPARE, in_lanes_of(left, lathe_int_type(module_of_block(block), 1)),
+                              (LatheValue *[]){left, right}, 2),
+                       predicate);
+}
+
+LatheValue *lathe_cast(LatheBlock *block, LatheCast cast, LatheValue *value, LatheType *type) {
+    if ((unsigned)cast > LATHE_BITCAST) return misuse(module_of_block(block), "%d is no LatheCast", cast);
+    return with_number(append(block, VALUE_CAST, type, &value, 1), cast);
+}
+
+LatheValue *lathe_negate(LatheBlock *block, LatheValue *value) {
+    return append(block, VALUE_NEGATE, lathe_type_of(value), &value, 1);
+}
+LatheValue *lathe_freeze(LatheBlock *block, LatheValue *value) {
+    return append(block, VALUE_FREEZE, lathe_type_of(value), &value, 1);
+}
+
+LatheValue *lathe_select(LatheBlock *block, LatheValue *condition, LatheValue *if_true, LatheValue *if_false) {
+    return append(block, VALUE_SELECT, lathe_type_of(if_true), (LatheValue *[]){condition, if_true, if_false}, 3);
+}
+
+LatheValue *lathe_extract_value(LatheBlock *block, LatheValue *aggregate, uint64_t index) {
+    LatheType *type = lathe_type_of(aggregate);
+    if (type && (type->type != TYPE_AGGREGATE || index >= type->count))
+        return misuse(module_of_block(block), "an index lies outside its aggregate");
+    LatheType *member = !type ? NULL : type->shape == SHAPE_STRUCT ? type->fields[index] : type->element;
+    return with_number(append(block, VALUE_EXTRACT_VALUE, member, &aggregate, 1), (int64_t)index);
+}
+
+LatheValue *lathe_insert_value(LatheBlock *block, LatheValue *aggregate, LatheValue *member, uint64_t index) {
+    return with_number(
+        append(block, VALUE_INSERT_VALUE, lathe_type_of(aggregate), (LatheValue *[]){aggregate, member}, 2),
+        (int64_t)index);
+}
+
+static LatheType *lane_of(const LatheBlock *block, const LatheValue *vector) {
+    return vector && is_vector(vector->type->type) ? vector->type->element
+                                                   : misuse(module_of_block(block), "a value must be a vector");
+}
+
+LatheValue *lathe_extract_element(LatheBlock *block, LatheValue *vector, LatheValue *index) {
+    return append(block, VALUE_EXTRACT_ELEMENT, lane_of(block, vector), (LatheValue *[]){vector, index}, 2);
+}
+
+LatheValue *lathe_insert_element(LatheBlock *block, LatheValue *vector, LatheValue *element, LatheValue *index) {
+    return append(block, VALUE_INSERT_ELEMENT, lathe_type_of(vector), (LatheValue *[]){vector, element, index}, 3);
+}
+
+static bool are_constants(const LatheBlock *block, LatheValue *const *values, size_t count) {
+    if (!is_draft(module_of_block(block))) return false;
+    for (size_t i = 0; values && i < count; i++)
+        if (!check_value(block->function->module, NULL, values[i])) return false;
+    return true;
+}
+
+LatheValue *lathe_shuffle(LatheBlock *block, LatheValue *first, LatheValue *second, LatheValue *mask) {
+    if (!are_constants(block, &mask, 1)) return NULL;
+    return append(block, VALUE_SHUFFLE, in_lanes_of(mask, lane_of(block, first)), (LatheValue *[]){first, second, mask},
+                  3);
+}
+
+LatheValue *lathe_alloca(LatheBlock *block, LatheType *type, LatheValue *count) {
+    LatheValue *value =
+        with_subject((count ? append : new_local)(block, VALUE_ALLOCA, lathe_pointer_type(module_of_block(block)),
+                                                  &count, count != NULL),
+                     type);
+    if (value && !count) APPEND(block->function->slots, value);
+    return value;
+}
+
+LatheValue *lathe_element_address(LatheBlock *block, LatheType *type, LatheValue *base, LatheValue *const *indices,
+                                  size_t count) {
+    const LatheValue *widest = base;
+    for (size_t i = 0; indices && i < count; i++)
+        if (indices[i] && is_vector(indices[i]->type->type)) widest = indices[i];
+    return with_subject(append_list(block, VALUE_ADDRESS,
+                                    in_lanes_of(widest, lathe_pointer_type(module_of_block(block))), base, indices,
+                                    count),
+                        type);
+}
+
+LatheValue *lathe_load(LatheBlock *block, LatheType *type, LatheValue *address) {
+    return append(block, VALUE_LOAD, type, &address, 1);
+}
+LatheValue *lathe_va_arg(LatheBlock *block, LatheType *type, LatheValue *list) {
+    return append(block, VALUE_VA_ARG, type, &list, 1);
+}
+
+LatheValue *lathe_store(LatheBlock *block, LatheValue *value, LatheValue *address) {
+    return append(block, VALUE_STORE, nothing(block), (LatheValue *[]){value, address}, 2);
+}
+
+LatheValue *lathe_compare_exchange(LatheBlock *block, LatheValue *address, LatheValue *expected, LatheValue *wanted) {
+    LatheModule *module = module_of_block(block);
+    LatheType *fields[] = {lathe_type_of(expected), lathe_int_type(module, 1)};
+    return append(block, VALUE_COMPARE_EXCHANGE, lathe_struct_type(module, fields, 2, false),
+                  (LatheValue *[]){address, expected, wanted}, 3);
+}
+
+LatheValue *lathe_atomic_update(LatheBlock *block, const char *operation, LatheValue *address, LatheValue *value) {
+    int kind = word_index(RMW_NAMES, text_of(operation));
+    if (kind < 0)
+        return misuse(module_of_block(block), "unknown atomic operation '%.*s'", TEXT_ARG(text_of(operation)));
+    return with_number(append(block, VALUE_UPDATE, lathe_type_of(value), (LatheValue *[]){address, value}, 2), kind);
+}
+
+bool lathe_fence(LatheBlock *block, const char *ordering) {
+    return with_number(append(block, VALUE_FENCE, nothing(block), NULL, 0),
+                       MAX(word_index(ORDERING_NAMES, text_of(ordering)), 0));
+}
+
+static LatheValue *append_call(LatheBlock *block, ValueKind kind, LatheType *type, LatheValue *callee,
+                               LatheValue *const *arguments, size_t count) {
+    const DraftGlobal *named = callee && callee->kind == VALUE_GLOBAL ? callee->function : NULL;
+    if (!type && named) type = named->type;
+    if (!type || type->shape != SHAPE_FUNCTION) return misuse(module_of_block(block), "a call needs a function type");
+    return with_number(with_subject(append_list(block, kind, type->element, callee, arguments, count), type),
+                       CONVENTION_OF_CALLEE);
+}
+
+LatheValue *lathe_call(LatheBlock *block, LatheType *type, LatheValue *callee, LatheValue *const *arguments,
+                       size_t count) {
+    return append_call(block, VALUE_CALL, type, callee, arguments, count);
+}
+
+LatheValue *lathe_invoke(LatheBlock *block, LatheType *type, LatheValue *callee, LatheValue *const *arguments,
+                         size_t count, LatheBlock *next, LatheBlock *pad) {
+    return with_blocks(append_call(block, VALUE_INVOKE, type, callee, arguments, count), &next, &pad, 1);
+}
+
+LatheValue *lathe_assembly_goto(LatheBlock *block, LatheType *type, LatheValue *assembly, LatheValue *const *arguments,
+                                size_t count, LatheBlock *const *blocks, size_t block_count) {
+    if (!block_count) return misuse(module_of_block(block), "assembly that jumps needs a block to go on in");
+    return with_blocks(append_call(block, VALUE_ASSEMBLY_GOTO, type, assembly, arguments, count), NULL, blocks,
+                       block_count);
+}
+
+LatheValue *lathe_landing_pad(LatheBlock *block, bool is_cleanup, LatheValue *const *clauses, size_t count) {
+    if (!are_constants(block, clauses, count)) return NULL;
+    LatheModule *module = module_of_block(block);
+    LatheType *fields[] = {lathe_pointer_type(module), lathe_int_type(module, 32)};
+    return with_number(append(block, VALUE_LANDING_PAD, lathe_struct_type(module, fields, 2, false), clauses, count),
+                       is_cleanup);
+}
+
+bool lathe_jump(LatheBlock *block, LatheBlock *to) {
+    return with_blocks(append(block, VALUE_JUMP, nothing(block), NULL, 0), &to, NULL, 0);
+}
+
+bool lathe_branch(LatheBlock *block, LatheValue *condition, LatheBlock *if_true, LatheBlock *if_false) {
+    return with_blocks(append(block, VALUE_BRANCH, nothing(block), &condition, 1), &if_true, &if_false, 1);
+}
+
+bool lathe_switch(LatheBlock *block, LatheValue *value, LatheBlock *otherwise, LatheValue *const *cases,
+                  LatheBlock *const *blocks, size_t count) {
+    return are_constants(block, cases, count) &&
+           with_blocks(append_list(block, VALUE_SWITCH, nothing(block), value, cases, count), &otherwise, blocks,
+                       count);
+}
+
+bool lathe_indirect_jump(LatheBlock *block, LatheValue *address, LatheBlock *const *blocks, size_t count) {
+    return with_blocks(append(block, VALUE_INDIRECT_JUMP, nothing(block), &address, 1), NULL, blocks, count);
+}
+
+bool lathe_return(LatheBlock *block, LatheValue *value) {
+    return append(block, VALUE_RETURN, nothing(block), &value, value != NULL);
+}
+bool lathe_resume(LatheBlock *block, LatheValue *exception) {
+    return append(block, VALUE_RESUME, nothing(block), &exception, 1);
+}
+bool lathe_unreachable(LatheBlock *block) { return append(block, VALUE_UNREACHABLE, nothing(block), NULL, 0); }

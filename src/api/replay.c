@@ -1,0 +1,142 @@
+/* Reads a draft's types, constants and globals into a module. Each was made after those that it holds. */
+#include "api/draft.h"
+#include "driver/prepare.h"
+
+static SourceType *replay_type(Module *module, const Replay *replay, const LatheType *type) {
+    Arena *arena = module->arena;
+    SourceType *element = type->element ? replay->types[type->element->id] : NULL;
+    if (type->shape == SHAPE_ARRAY) return array_type(arena, element, type->count);
+    if (type->shape == SHAPE_SIMPLE)
+        return element                  ? vector_type(arena, element, type->count)
+               : is_pointer(type->type) ? module->pointer
+                                        : simple_type(arena, type->type);
+    SourceType **fields = NEW_UNSET(arena, SourceType *, type->count);
+    for (uint64_t i = 0; i < type->count; i++) fields[i] = replay->types[type->fields[i]->id];
+    if (type->shape == SHAPE_FUNCTION) return function_type(arena, element, fields, type->count, type->is_variadic);
+    SourceType *record = NEW(arena, SourceType);
+    define_struct(arena, record, fields, type->count, type->is_packed);
+    return record;
+}
+
+static Constant make_constant(Module *module, const Replay *replay, const LatheValue *value) {
+    Constant constant = {.kind = CONSTANT_SMALL, .count = value->count, .type = replay->types[value->type->id]};
+    if (value->count) constant.operands = NEW_UNSET(module->arena, const Constant *, value->count);
+    for (uint32_t i = 0; i < value->count; i++)
+        constant.operands[i] = replay_constant(replay, module, value->operands[i]);
+    switch (value->kind) {
+    case VALUE_SMALL: constant.small = sign_extend((uint64_t)value->number, type_bits(constant.type->type)); break;
+    case VALUE_SIZE:
+        require_sized(module->arena->trap, replay->types[value->subject->id]);
+        constant.small = (int64_t)replay->types[value->subject->id]->size;
+        break;
+    case VALUE_BYTES:
+        return (Constant){CONSTANT_BYTES, .count = (uint32_t)value->number, .type = constant.type,
+                          .bytes = value->bytes};
+    case VALUE_ASSEMBLY: return (Constant){CONSTANT_ASM, .type = constant.type, .assembly = value->bytes};
+    case VALUE_BLOCK:
+        return (Constant){CONSTANT_GLOBAL, .type = constant.type,
+                          .ref = label_ref(value->function->address->id, FIRST_SOURCE_BLOCK + (uint32_t)value->number)};
+    case VALUE_OFFSET:
+        constant.kind = CONSTANT_GEP;
+        constant.pointee = replay->types[value->subject->id];
+        break;
+    case VALUE_AGGREGATE:
+        constant.kind = CONSTANT_LIST;
+        check_members(module->arena->trap, &constant);
+        break;
+    default: constant.kind = value->kind == VALUE_ZERO ? CONSTANT_ZERO : CONSTANT_UNDEF; break;
+    }
+    return constant;
+}
+
+const AttributeList *replay_attributes(Arena *arena, const Replay *replay, const DraftAttribute *first) {
+    if (!first) return &no_attributes;
+    AttributeList *list = NEW(arena, AttributeList);
+    for (const DraftAttribute *attribute = first; attribute; attribute = attribute->next) {
+        Attributes set = {0};
+        if (attribute->kind)
+            add_attribute(arena->trap, &set, attribute->kind, attribute->number,
+                          attribute->type ? replay->types[attribute->type->id] : NULL);
+        else
+            add_string_attribute(arena, &set, attribute->key, attribute->value);
+        if (attribute->position >= 0)
+            set_parameter_attributes(arena, list, (uint32_t)attribute->position, &set);
+        else
+            merge_attributes(arena, attribute->position == LATHE_OF_RESULT ? &list->result : &list->function, &set);
+    }
+    return list;
+}
+
+static void fill_global(Module *module, const Replay *replay, const DraftGlobal *draft, Map *comdats) {
+    Arena *arena = module->arena;
+    Global *global = module_global(module, draft->address->id);
+    const Constant *address = global->address;
+    *global = draft->properties;
+    global->address = address;
+    global->type = replay->types[draft->type->id];
+    global->attributes = replay_attributes(arena, replay, draft->address->attributes);
+    global->is_defined = draft->value || draft->blocks.count;
+    global->body_size = (uint64_t)draft->value_count * BITCODE_BYTES_PER_INSTRUCTION * 2;
+    if (draft->value) global->value = replay_constant(replay, module, draft->value);
+    if (draft->personality) global->personality = replay_constant(replay, module, draft->personality);
+    if (global->name.size) *map_slot(arena, &module->global_ids, global->name) = draft->address->id + 1;
+    if (!global->is_defined && global->linkage > LINKAGE_EXTERN_WEAK)
+        fail(arena->trap, "'@%.*s' has no body or initializer, which its linkage needs", TEXT_ARG(global->name));
+    if (global->kind == GLOBAL_VARIABLE && global->value && !same_type(global->type, global->value->type))
+        fail(arena->trap, "the initializer of '@%.*s' has another type", TEXT_ARG(global->name));
+    if (!draft->comdat.size) return;
+    uint32_t *comdat = map_slot(arena, comdats, draft->comdat);
+    if (!*comdat) PUSH(arena, module->comdats, (Comdat){draft->comdat, true, true});
+    global->comdat = *comdat = *comdat ? *comdat : module->comdats.count;
+}
+
+/* Nothing reads the types of such a list. */
+static void list_constructors(Module *module, const Replay *replay, const Draft *draft, bool are_destructors) {
+    Arena *arena = module->arena;
+    Constant *list = NEW(arena, Constant);
+    *list = (Constant){CONSTANT_LIST,
+                       .operands = NEW_UNSET(arena, const Constant *, draft->constructors[are_destructors].count)};
+    FOR_LIST(constructor, draft->constructors[are_destructors]) {
+        Constant *entry = NEW_ARRAY(arena, Constant, 2);
+        entry[1] = (Constant){CONSTANT_SMALL, .type = module->pointer, .small = constructor->priority};
+        const Constant *members[] = {entry + 1, replay_constant(replay, module, constructor->function)};
+        *entry = (Constant){CONSTANT_LIST, .count = 2, .operands = arena_copy(arena, members, sizeof members)};
+        list->operands[list->count++] = entry;
+    }
+    PUSH(arena, module->order, module->globals.count);
+    Global *global = module_global(module, add_global(module));
+    global->name = are_destructors ? TEXT("llvm.global_dtors") : TEXT("llvm.global_ctors");
+    global->kind = GLOBAL_VARIABLE;
+    global->type = module->pointer;
+    global->value = list;
+}
+
+void read_draft(Module *module, const void *source, const CompileOptions *options) {
+    Arena *arena = module->arena;
+    const Draft *draft = ((const LatheModule *)source)->draft;
+    Replay *replay = NEW(arena, Replay);
+    *replay = (Replay){{replay_body},
+                       NEW_UNSET(arena, SourceType *, draft->types.count),
+                       NEW_UNSET(arena, const Constant *, draft->constants.count),
+                       NEW_UNSET(arena, const DraftGlobal *, draft->globals.count)};
+    module->reader = &replay->reader;
+    module->source_name = text_of(((const LatheModule *)source)->name);
+    choose_target(module, (void *)options);
+    module->pointer = simple_type(arena, SCALAR_TYPE((Type)KIND_POINTER, module->layout.pointer_bits));
+    lay_out_type(arena, &module->layout, module->pointer);
+    FOR_LIST(type, draft->types)
+        lay_out_type(arena, &module->layout, replay->types[type->id] = replay_type(module, replay, type));
+    FOR_LIST(global, draft->globals) {
+        replay->globals[global->address->id] = global;
+        PUSH(arena, module->order, add_global(module));
+    }
+    Constant *constants = NEW_UNSET(arena, Constant, draft->constants.count);
+    FOR_LIST(value, draft->constants) {
+        constants[value->id] = make_constant(module, replay, value);
+        replay->constants[value->id] = &constants[value->id];
+    }
+    Map comdats = {0};
+    FOR_LIST(global, draft->globals) fill_global(module, replay, global, &comdats);
+    for (int are_destructors = 0; are_destructors < 2; are_destructors++)
+        if (draft->constructors[are_destructors].count) list_constructors(module, replay, draft, are_destructors);
+}

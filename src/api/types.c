@@ -1,0 +1,79 @@
+#include "api/draft.h"
+
+/* The places among a module's common types. Those of integers follow, by the logarithm of their width. */
+enum { COMMON_VOID, COMMON_POINTER, COMMON_FLOATS, COMMON_INTS = COMMON_FLOATS + LATHE_FP128 + 1 };
+
+static LatheType *new_type(LatheModule *module, LatheType model) {
+    LatheType *type = draft_zeroed(module, sizeof *type);
+    if (!type) return NULL;
+    *type = model;
+    type->module = module;
+    type->id = APPEND(module->draft->types, type);
+    return type;
+}
+
+static LatheType *common_type(LatheModule *module, unsigned place, Type simple) {
+    if (!is_draft(module)) return NULL;
+    if (place >= COMMON_TYPES) return new_type(module, (LatheType){.type = simple});
+    LatheType **known = &module->draft->common_types[place];
+    return *known ? *known : (*known = new_type(module, (LatheType){.type = simple}));
+}
+
+LatheType *lathe_void_type(LatheModule *module) { return common_type(module, COMMON_VOID, TYPE_VOID); }
+LatheType *lathe_pointer_type(LatheModule *module) {
+    return common_type(module, COMMON_POINTER, SCALAR_TYPE(KIND_POINTER, 0));
+}
+
+LatheType *lathe_int_type(LatheModule *module, unsigned bits) {
+    if (!bits || bits > MAX_INT_BITS)
+        return misuse(module, "an integer has from 1 to %d bits, not %u", MAX_INT_BITS, bits);
+    return common_type(module, is_power_of_two(bits) ? COMMON_INTS + floor_log2(bits) : COMMON_TYPES, int_type(bits));
+}
+
+LatheType *lathe_float_type(LatheModule *module, LatheFloat format) {
+    static const Type types[] = {TYPE_F16, TYPE_BF16, TYPE_F32, TYPE_F64, TYPE_F80, TYPE_F128};
+    if ((unsigned)format >= COUNT_OF(types)) return misuse(module, "%d is no LatheFloat", format);
+    return common_type(module, COMMON_FLOATS + format, types[format]);
+}
+
+LatheType *lathe_vector_type(LatheType *element, unsigned lanes) {
+    LatheModule *module = module_of_type(element);
+    if (!is_draft(module)) return NULL;
+    if (!is_simple(element->type) || is_vector(element->type) || type_bits(element->type) > MAX_LANE_BITS || !lanes ||
+        lanes > MAX_LANES)
+        return misuse(module, "a vector has 1 to %d lanes, of pointers or of numbers of at most %d bits", MAX_LANES,
+                      MAX_LANE_BITS);
+    return new_type(module, (LatheType){.type = vector_of(element->type, lanes), .element = element, .count = lanes});
+}
+
+LatheType *lathe_array_type(LatheType *element, uint64_t count) {
+    LatheModule *module = module_of_type(element);
+    return is_draft(module)
+               ? new_type(module,
+                          (LatheType){.type = TYPE_AGGREGATE, .shape = SHAPE_ARRAY, .element = element, .count = count})
+               : NULL;
+}
+
+static LatheType *with_fields(LatheModule *module, LatheType model, LatheType *const *fields, size_t count) {
+    if (!is_draft(module)) return NULL;
+    if (count > INT32_MAX) return misuse(module, "a type has too many members");
+    model.fields = (LatheType **)draft_copy(module, fields, count * sizeof(LatheType *));
+    model.count = count;
+    for (size_t i = 0; model.fields && i < count; i++)
+        if (!check_type(module, fields[i])) return NULL;
+    return model.fields ? new_type(module, model) : NULL;
+}
+
+LatheType *lathe_struct_type(LatheModule *module, LatheType *const *fields, size_t count, bool is_packed) {
+    return with_fields(module, (LatheType){.type = TYPE_AGGREGATE, .shape = SHAPE_STRUCT, .is_packed = is_packed},
+                       fields, count);
+}
+
+LatheType *lathe_function_type(LatheType *result, LatheType *const *parameters, size_t count, bool is_variadic) {
+    return with_fields(
+        module_of_type(result),
+        (LatheType){.type = TYPE_FUNCTION, .shape = SHAPE_FUNCTION, .element = result, .is_variadic = is_variadic},
+        parameters, count);
+}
+
+LatheType *lathe_type_of(LatheValue *value) { return value ? value->type : NULL; }

@@ -1,0 +1,98 @@
+/* Tells the unwinder, debuggers and perf of code. */
+#include "jit/jit.h"
+#include "support/buffer.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+/* gdb stops in the function, and reads the list. It finds both by these names, so they are the library's only globals,
+ * and its only exports beyond the API. They are weak since another JIT in the program may have them too. */
+typedef struct DebuggerList {
+    uint32_t version, action;
+    DebuggerEntry *relevant, *first;
+} DebuggerList;
+
+enum { DEBUGGER_ADD = 1, DEBUGGER_REMOVE };
+
+/* NOLINTBEGIN(*-reserved-identifier,cert-dcl*) */
+__attribute__((weak, visibility("protected"))) DebuggerList __jit_debug_descriptor = {.version = 1};
+__attribute__((weak, visibility("protected"), noinline)) void __jit_debug_register_code(void) {
+    __asm__ volatile("" ::: "memory");
+}
+/* NOLINTEND(*-reserved-identifier,cert-dcl*) */
+
+static pthread_mutex_t debugger_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void tell_debugger(DebuggerEntry *entry, uint32_t action) {
+    DebuggerList *list = &__jit_debug_descriptor;
+    pthread_mutex_lock(&debugger_lock);
+    if (action == DEBUGGER_ADD) entry->next = list->first;
+    if (entry->next) entry->next->previous = action == DEBUGGER_ADD ? entry : entry->previous;
+    *(entry->previous ? &entry->previous->next : &list->first) = action == DEBUGGER_ADD ? entry : entry->next;
+    list->relevant = entry;
+    list->action = action;
+    __jit_debug_register_code();
+    pthread_mutex_unlock(&debugger_lock);
+}
+
+/* The object, with each section at its address. Of those that are loaded, only the unwinder's table keeps its bytes. */
+static Text describe_to_debugger(LatheCode *code, Object *object) {
+    FOR_EACH(section, object->sections) {
+        if (!(section->spec.flags & SHF_ALLOC)) continue;
+        uint8_t *start = code->base + section->address;
+        section->address = (uintptr_t)start;
+        section->relocations.count = 0;
+        if (start != code->unwind_table)
+            section->spec.type = SHT_NOBITS;
+        else
+            FOR_EACH(piece, section->pieces) ((Piece *)*piece)->bytes = start + (*piece)->offset;
+    }
+    TextVector chunks = write_object(object);
+    size_t size = 0;
+    FOR_EACH(chunk, chunks) size += chunk->size;
+    char *file = arena_allocate(&code->arena, size), *end = file;
+    FOR_EACH(chunk, chunks) end = mempcpy(end, chunk->data, chunk->size);
+    return (Text){file, size};
+}
+
+/* One write, so that the lines of several JITs do not mix. */
+static void tell_perf(const Object *object) {
+    Buffer lines = {.arena = object->arena};
+    FOR_EACH(symbol, object->symbols) {
+        if (symbol->type != STT_FUNC || !symbol->section ||
+            memchr(symbol->name.data ? symbol->name.data : "", '\n', symbol->name.size))
+            continue;
+        put_format(&lines, "%llx %llx %.*s\n",
+                   (unsigned long long)object->sections.items[symbol->section - 1].address + symbol->value,
+                   (unsigned long long)symbol->size, TEXT_ARG(symbol->name));
+    }
+    const char *path = arena_format(object->arena, "/tmp/perf-%d.map", (int)getpid()).data;
+    int file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0600);
+    bool is_written = file >= 0 && write(file, lines.items, lines.count) == lines.count;
+    int error = errno;
+    if (file >= 0) close(file);
+    if (!is_written) fail(object->arena->trap, "cannot write '%s': %s", path, strerror(error));
+}
+
+void announce_code(LatheCode *code, Object *object) {
+    LatheJit *jit = code->jit;
+    Text file = describe_to_debugger(code, object);
+    if (jit->context->writes_perf_map) tell_perf(object);
+    if (code->unwind_table && !jit->register_frame) {
+        jit->deregister_frame = (void (*)(void *))find_in_runtime(jit, "__deregister_frame");
+        jit->register_frame = (void (*)(void *))find_in_runtime(jit, "__register_frame");
+        if (!jit->register_frame)
+            fail(object->arena->trap, "code that can be unwound needs libgcc_s.so.1, which cannot be loaded");
+    }
+    if (code->unwind_table) jit->register_frame(code->unwind_table);
+    code->debugger_entry = (DebuggerEntry){.file = file.data, .size = file.size};
+    tell_debugger(&code->debugger_entry, DEBUGGER_ADD);
+}
+
+void withdraw_code(LatheCode *code) {
+    if (!code->debugger_entry.file) return;
+    tell_debugger(&code->debugger_entry, DEBUGGER_REMOVE);
+    if (code->unwind_table) code->jit->deregister_frame(code->unwind_table);
+}

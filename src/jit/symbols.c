@@ -1,0 +1,79 @@
+/* The symbols of a JIT's modules, and the search for the others. */
+#include "jit/jit.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+
+static Export **bucket_of(const LatheJit *jit, Text name) {
+    return &jit->buckets[hash_text(name) & (jit->bucket_count - 1)];
+}
+
+static void append_export(LatheJit *jit, Export *export) {
+    Export **link = bucket_of(jit, export->name);
+    while (*link) link = &(*link)->next;
+    export->next = NULL;
+    *link = export;
+}
+
+static void make_room(LatheJit *jit, size_t count) {
+    if (count < jit->bucket_count) return;
+    Export **old = jit->buckets, **buckets = calloc(round_up_to_power_of_two(2 * count + 16), sizeof(Export *));
+    size_t old_count = jit->bucket_count;
+    if (!buckets) fail(&jit->context->trap, "out of memory");
+    jit->buckets = buckets;
+    jit->bucket_count = round_up_to_power_of_two(2 * count + 16);
+    for (size_t i = 0; i < old_count; i++) {
+        for (Export *export = old[i], *next; export; export = next) {
+            next = export->next;
+            append_export(jit, export);
+        }
+    }
+    free(old);
+}
+
+const Export *find_export(const LatheJit *jit, Text name) {
+    const Export *export = jit->bucket_count ? *bucket_of(jit, name) : NULL;
+    while (export && !text_equal(export->name, name)) export = export->next;
+    return export;
+}
+
+void add_exports(LatheCode *code) {
+    LatheJit *jit = code->jit;
+    make_room(jit, jit->export_count + code->exports.count);
+    FOR_EACH(export, code->exports) {
+        const Export *known = find_export(jit, export->name);
+        if (known && !known->is_weak && !export->is_weak)
+            fail(&jit->context->trap, "'%s' is already defined, by %s", export->name.data, known->code->name);
+    }
+    FOR_EACH(export, code->exports) append_export(jit, export);
+    jit->export_count += code->exports.count;
+    code->is_exported = true;
+}
+
+void remove_exports(LatheCode *code) {
+    if (!code->is_exported) return;
+    FOR_EACH(export, code->exports) {
+        Export **link = bucket_of(code->jit, export->name);
+        while (*link != export) link = &(*link)->next;
+        *link = export->next;
+    }
+    code->jit->export_count -= code->exports.count;
+    code->is_exported = false;
+}
+
+void *find_in_runtime(LatheJit *jit, const char *name) {
+    static const char *const names[RUNTIME_LIBRARIES] = {"libgcc_s.so.1", "libm.so.6", "libatomic.so.1"};
+    void *address = NULL;
+    for (size_t i = 0; i < RUNTIME_LIBRARIES && !address; i++) {
+        if (!jit->libraries[i]) jit->libraries[i] = dlopen(names[i], RTLD_LAZY | RTLD_NODELETE);
+        if (jit->libraries[i]) address = dlsym(jit->libraries[i], name);
+    }
+    return address;
+}
+
+void *find_outside(LatheJit *jit, const char *name) {
+    if (!strcmp(name, THREAD_ADDRESS_NAME)) return (void *)thread_address;
+    void *address = jit->resolver ? jit->resolver(jit->data, name) : NULL;
+    if (!address) address = dlsym(RTLD_DEFAULT, name);
+    return address ? address : find_in_runtime(jit, name);
+}

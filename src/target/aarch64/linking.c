@@ -1,0 +1,67 @@
+/* Relocations and stubs, for the JIT. */
+#include "target/aarch64/aarch64.h"
+
+#include <elf.h>
+
+static Reach reach(unsigned type) {
+    if (type == R_AARCH64_CALL26 || type == R_AARCH64_JUMP26) return REACH_CALL;
+    return type == R_AARCH64_ADR_GOT_PAGE || type == R_AARCH64_LD64_GOT_LO12_NC ? REACH_ENTRY : REACH_DIRECT;
+}
+
+static bool put_field(uint8_t *place, int64_t value, unsigned bits, unsigned shift) {
+    store_little(place,
+                 (load_little(place, 4) & ~(low_mask(bits) << shift)) | ((uint64_t)value & low_mask(bits)) << shift, 4);
+    return fits_signed(value, bits);
+}
+
+/* The number of adr and adrp has its two lowest bits apart. */
+static bool put_split_field(uint8_t *place, int64_t value) {
+    put_field(place, value, 2, 29);
+    return put_field(place, value >> 2, 19, 5);
+}
+
+static bool put_low_bits(uint8_t *place, uint64_t address, unsigned scale) {
+    put_field(place, (int64_t)(address & 0xfff) >> scale, 12, 10);
+    return !(address & low_mask(scale));
+}
+
+static bool patch(uint8_t *place, unsigned type, uint64_t address) {
+    int64_t distance = (int64_t)(address - (uintptr_t)place);
+    switch (type) {
+    case R_AARCH64_ABS64: store_little(place, address, 8); return true;
+    case R_AARCH64_PREL64: store_little(place, (uint64_t)distance, 8); return true;
+    case R_AARCH64_PREL32: return put_field(place, distance, 32, 0);
+    case R_AARCH64_ADR_PREL_LO21: return put_split_field(place, distance);
+    case R_AARCH64_ADR_GOT_PAGE:
+    case R_AARCH64_ADR_PREL_PG_HI21:
+        return put_split_field(place, (int64_t)((address >> 12) - ((uintptr_t)place >> 12)));
+    case R_AARCH64_ADD_ABS_LO12_NC:
+    case R_AARCH64_LDST8_ABS_LO12_NC: return put_low_bits(place, address, 0);
+    case R_AARCH64_LDST16_ABS_LO12_NC: return put_low_bits(place, address, 1);
+    case R_AARCH64_LDST32_ABS_LO12_NC: return put_low_bits(place, address, 2);
+    case R_AARCH64_LD64_GOT_LO12_NC:
+    case R_AARCH64_LDST64_ABS_LO12_NC: return put_low_bits(place, address, 3);
+    case R_AARCH64_LDST128_ABS_LO12_NC: return put_low_bits(place, address, 4);
+    case R_AARCH64_CONDBR19: return put_field(place, distance >> 2, 19, 5);
+    case R_AARCH64_TSTBR14: return put_field(place, distance >> 2, 14, 5);
+    default: return a64_apply_relocation(place, type, distance);
+    }
+}
+
+/* The handle is the start of a page. */
+static void write_stub(uint8_t *out, const uint8_t *entry, const uint8_t *handle) {
+    static const uint32_t arguments[] = {0xaa1f03e1, 0x90000002}; /* mov x1, xzr; adrp x2, handle */
+    static const uint32_t jump[] = {0x90000010, 0xf9400210,
+                                    0xd61f0200}; /* adrp x16, entry; ldr x16, [x16, entry]; br x16 */
+    if (handle) {
+        memcpy(out, arguments, sizeof arguments);
+        patch(out + 4, R_AARCH64_ADR_PREL_PG_HI21, (uintptr_t)handle);
+        out += sizeof arguments;
+    }
+    memcpy(out, jump, sizeof jump);
+    patch(out, R_AARCH64_ADR_PREL_PG_HI21, (uintptr_t)entry);
+    patch(out + 4, R_AARCH64_LDST64_ABS_LO12_NC, (uintptr_t)entry);
+}
+
+/* The routines of outlined atomics are in a static library. */
+const LinkModel a64_linking = {reach, patch, write_stub, 24, "-outline-atomics"};

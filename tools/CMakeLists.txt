@@ -1,0 +1,39 @@
+set(STATIC $<$<BOOL:${LATHE_STATIC}>:-static-pie>)
+
+add_executable(lathe lathe/main.c lathe/command_line.c)
+target_link_libraries(lathe PRIVATE lathe_core ${STATIC})
+add_executable(lathe-run lathe-run/main.c lathe/command_line.c)
+target_link_libraries(lathe-run PRIVATE lathe_static)
+
+foreach(name lathe-cc lathe-c++)
+    add_executable(${name} lathe-cc/main.c lathe-cc/jobs.c common/wrapper.c)
+    target_compile_definitions(${name} PRIVATE LATHE_FOR_CXX=$<STREQUAL:${name},lathe-c++>)
+    target_link_libraries(${name} PRIVATE lathe_core ${STATIC})
+endforeach()
+
+add_executable(cargo-lathe cargo-lathe/main.c cargo-lathe/objects.c common/wrapper.c)
+target_link_libraries(cargo-lathe PRIVATE lathe_core ${STATIC})
+install(TARGETS lathe lathe-run lathe-cc lathe-c++ cargo-lathe)
+
+if(LATHE_SOLVER)
+    find_library(Z3_LIBRARY z3 REQUIRED)
+    file(CONFIGURE OUTPUT ${GENERATED}/rule_sets.def CONTENT "${RULE_SETS}")
+    file(GLOB SOLVER_SOURCES CONFIGURE_DEPENDS lathe-solve/*.c)
+    add_executable(lathe-solve ${SOLVER_SOURCES})
+    target_link_libraries(lathe-solve PRIVATE lathe_rules lathe_core ${Z3_LIBRARY})
+endif()
+
+# The plugin links no LLVM: it finds what it needs in the clang that loads it.
+find_program(LATHE_LLVM_CONFIG llvm-config-22)
+if(LATHE_LLVM_CONFIG)
+    execute_process(COMMAND ${LATHE_LLVM_CONFIG} --includedir OUTPUT_VARIABLE LLVM_HEADERS OUTPUT_STRIP_TRAILING_WHITESPACE)
+endif()
+if(EXISTS ${LLVM_HEADERS}/llvm/Plugins/PassPlugin.h)
+    enable_language(CXX)
+    add_library(lathe-clang MODULE clang-plugin/plugin.cc)
+    set_target_properties(lathe-clang PROPERTIES PREFIX "" CXX_STANDARD 17 CXX_VISIBILITY_PRESET hidden
+                          INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/include)
+    target_include_directories(lathe-clang SYSTEM PRIVATE ${LLVM_HEADERS})
+    target_link_libraries(lathe-clang PRIVATE lathe_core)
+    install(TARGETS lathe-clang DESTINATION ${CMAKE_INSTALL_LIBDIR}/lathe)
+endif()

@@ -1,0 +1,116 @@
+#include "jobs.h"
+#include "support/buffer.h"
+#include "support/file.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+/* A job is a line of words in quotes, within which a backslash stands before a quote, a dollar or another backslash. */
+static Words take_job(Arena *arena, Text *rest) {
+    Words job = {0};
+    while (text_strip(rest, " \"")) {
+        Buffer word = {.arena = arena};
+        for (; rest->size && rest->data[0] != '"'; *rest = text_after(*rest, 1)) {
+            if (rest->size > 1) text_strip(rest, "\\");
+            put_byte(&word, (uint8_t)rest->data[0]);
+        }
+        put_byte(&word, 0);
+        PUSH(arena, job, (const char *)word.items);
+        text_strip(rest, "\"");
+    }
+    text_split(rest, '\n');
+    return job;
+}
+
+static bool is_banner(Text line) {
+    static const char *const starts[] = {
+        "Target: ", "Thread model: ", "InstalledDir: ", "Configuration file: ", "Build config: "};
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (text_starts_with(line, starts[i])) return true;
+    return text_contains(line, "clang version ");
+}
+
+bool plan_jobs(Arena *arena, Words command, const char *folder, Jobs *jobs) {
+    const char *listing = arena_format(arena, "%s/jobs", folder).data;
+    Words asking = {0};
+    PUSH(arena, asking, command.items[0]);
+    PUSH(arena, asking, "-###");
+    for (uint32_t i = 1; i < command.count; i++) PUSH(arena, asking, command.items[i]);
+    setenv("TMPDIR", folder, true);
+    bool is_sound = !run_program(arena, asking, (Surroundings){.errors = listing});
+    for (Text rest = read_file(arena, listing).contents; rest.size;) {
+        if (text_starts_with(rest, " \"")) {
+            Words job = take_job(arena, &rest);
+            PUSH(arena, *jobs, job);
+            continue;
+        }
+        Text line = text_split(&rest, '\n');
+        is_sound &= !text_contains(line, "error: ");
+        if (!text_is(line, " (in-process)") && (!is_banner(line) || find_flag(command, "-v")))
+            fprintf(stderr, "%.*s\n", TEXT_ARG(line));
+    }
+    return is_sound;
+}
+
+uint32_t find_flag(Words job, const char *flag) {
+    uint32_t at = job.count - 1;
+    while (at && !is_word(job.items[at], flag)) at--;
+    return at;
+}
+
+uint32_t find_action(Words job) {
+    if (job.count < 2 || !is_word(job.items[1], "-cc1")) return 0;
+    /* Link-time optimization would leave the machine code to LLVM. */
+    for (uint32_t at = 2; at < job.count; at++)
+        if (after_prefix(job.items[at], "-flto=") && find_flag(job, "-emit-llvm-bc"))
+            return find_flag(job, "-emit-llvm-bc");
+    return find_flag(job, "-emit-obj")                             ? find_flag(job, "-emit-obj")
+           : find_flag(job, "-S") && !find_flag(job, "-emit-llvm") ? find_flag(job, "-S")
+                                                                   : 0;
+}
+
+static bool starts_with_one_of(const char *word, const char *prefixes) {
+    for (Text rest = text_of(prefixes); rest.size;) {
+        Text prefix = text_split(&rest, ' ');
+        if (!strncmp(word, prefix.data, prefix.size)) return true;
+    }
+    return false;
+}
+
+/* Flags for LLVM's code generator that the IR does not carry, and that change more than the code's speed. */
+static const char refused_flags[] =
+    "-flto= -femulated-tls -fbasic-block-sections -fbasic-block-address-map -fsplit-machine-functions "
+    "-split-dwarf-file -fstack-size-section "
+    "-stack-usage-file -fno-use-init-array -fembed-bitcode= -exception-model=sjlj -fno-zero-initialized-in-bss "
+    "-fforce-dwarf-frame "
+    "--compress-debug-sections -mrelax-relocations=no -mtls-size --crel -fxray-instrument "
+    "-fpartition-static-data-sections -fwarn-stack-size -fprofile-remapping-file";
+
+/* Those after -mllvm that are for the optimizer or only tune, or that the driver adds itself. */
+static const char harmless_llvm_flags[] =
+    "-asan -hwasan -msan -tsan -sanitizer -ubsan -inline -unroll -vectorize -force-vector -slp -polly -runtime-counter "
+    "-enable-value-profiling "
+    "-treat-scalable-fixed-error-as-warning -machine-sink-split -hexagon-autohvx -enable-machine-outliner "
+    "-aarch64-enable-global-merge "
+    "-enable-tail-merge -generate-arange-section -x86-asm-syntax=att -aarch64-fix-cortex-a53-835769=0";
+
+const char *apply_job_flags(Trap *trap, LatheContext *context, Words job) {
+    set_option(trap, context, "O", "0");
+    set_option(trap, context, "filetype", find_flag(job, "-emit-obj") ? "obj" : "asm");
+    for (uint32_t at = 2; at < job.count; at++) {
+        const char *flag = job.items[at], *next = at + 1 < job.count ? job.items[at + 1] : "";
+        if (starts_with_one_of(flag, refused_flags)) return flag;
+        if (after_prefix(flag, "-O")) set_option(trap, context, "O", is_word(flag, "-O0") ? "0" : "2");
+        if (is_word(flag, "-mrelocation-model")) set_option(trap, context, "relocation-model", next);
+        if (is_word(flag, "-ffunction-sections") || is_word(flag, "-fdata-sections"))
+            set_option(trap, context, flag + 2, NULL);
+        if (!is_word(flag, "-mllvm")) continue;
+        const char *threshold = after_prefix(next, "-hexagon-small-data-threshold=");
+        if (threshold || is_word(next, "-trap-unreachable"))
+            set_option(trap, context, threshold ? "hexagon-small-data-threshold" : "trap-unreachable", threshold);
+        else if (!starts_with_one_of(next, harmless_llvm_flags))
+            return next;
+        at++;
+    }
+    return NULL;
+}
