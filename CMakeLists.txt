@@ -90,6 +90,11 @@ endforeach()
 add_library(lathe::lathe ALIAS lathe_static)
 add_library(lathe::shared ALIAS lathe_shared)
 
+find_program(LATHE_LLVM_CONFIG llvm-config-22)
+if(LATHE_LLVM_CONFIG)
+    execute_process(COMMAND ${LATHE_LLVM_CONFIG} --includedir OUTPUT_VARIABLE LLVM_HEADERS OUTPUT_STRIP_TRAILING_WHITESPACE)
+endif()
+
 if(LATHE_PROGRAMS)
     add_subdirectory(tools)
     include(cmake/install.cmake)

@@ -19,3 +19,11 @@ foreach(name first filter tiny)
     add_executable(${name} ../examples/${name}.c)
     target_link_libraries(${name} PRIVATE lathe::shared)
 endforeach()
+
+# The benchmark of the JIT, beside LLVM's.
+find_library(LLVM_LIBRARY LLVM-22)
+if(LLVM_LIBRARY AND EXISTS ${LLVM_HEADERS}/llvm-c/LLJIT.h)
+    add_executable(jit-latency ../bench/jit/latency.c)
+    target_include_directories(jit-latency SYSTEM PRIVATE ${LLVM_HEADERS})
+    target_link_libraries(jit-latency PRIVATE lathe::lathe ${LLVM_LIBRARY})
+endif()

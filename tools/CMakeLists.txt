@@ -24,10 +24,6 @@ if(LATHE_SOLVER)
 endif()
 
 # The plugin links no LLVM: it finds what it needs in the clang that loads it.
-find_program(LATHE_LLVM_CONFIG llvm-config-22)
-if(LATHE_LLVM_CONFIG)
-    execute_process(COMMAND ${LATHE_LLVM_CONFIG} --includedir OUTPUT_VARIABLE LLVM_HEADERS OUTPUT_STRIP_TRAILING_WHITESPACE)
-endif()
 if(EXISTS ${LLVM_HEADERS}/llvm/Plugins/PassPlugin.h)
     enable_language(CXX)
     add_library(lathe-clang MODULE clang-plugin/plugin.cc)

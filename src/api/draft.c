@@ -50,7 +50,7 @@ bool check_type(LatheModule *module, const LatheType *type) {
            misuse(module, type ? "a type belongs to another module" : "a type is null");
 }
 
-bool check_value(LatheModule *module, const DraftGlobal *function, const LatheValue *value) {
+inline bool check_value(LatheModule *module, const DraftGlobal *function, const LatheValue *value) {
     if (UNLIKELY(module_of_value(value) != module))
         return misuse(module, value ? "a value belongs to another module" : "a value is null");
     if (value->kind <= VALUE_GLOBAL) return true;
@@ -63,14 +63,14 @@ LatheValue *new_value(LatheModule *module, DraftGlobal *function, ValueKind kind
                       LatheValue *const *operands, size_t count) {
     if (!check_type(module, type)) return NULL;
     if ((count && !operands) || count > INT32_MAX) return misuse(module, "an array of values is null, or too long");
-    LatheValue *value = draft_zeroed(module, sizeof *value + count * sizeof(LatheValue *));
+    size_t size = sizeof(LatheValue) + count * sizeof(LatheValue *);
+    LatheValue *value = size < (size_t)(module->arena.end - module->arena.next) ? arena_allocate(&module->arena, size)
+                                                                                : allocate_slowly(module, size);
     if (!value) return NULL;
+    *value = (LatheValue){.type = type, .function = function, .kind = (uint8_t)kind, .count = (uint32_t)count};
     for (size_t i = 0; i < count; i++)
         if (!check_value(module, function, value->operands[i] = operands[i])) return NULL;
-    value->type = type;
-    value->function = function;
-    value->kind = (uint8_t)kind;
-    value->count = (uint32_t)count;
+
     if (function) value->id = function->value_count++;
     if (kind < VALUE_GLOBAL) value->id = APPEND(module->draft->constants, value);
     return value;

@@ -73,7 +73,7 @@ static const struct {
                   {"nosync", HARMLESS},
                   {"sanitize_memtag", REFUSED},
                   {"preallocated", REFUSED},
-                  {"nomerge", HARMLESS},
+                  {"nomerge", ATTR_NOMERGE},
                   {"null_pointer_is_valid", HARMLESS},
                   {"noundef", HARMLESS},
                   {"byref", HARMLESS},

@@ -26,6 +26,7 @@ typedef enum AttributeFlag {
     ATTR_COLD = 1 << 22,
     ATTR_NOBUILTIN = 1 << 23,
     ATTR_NOCF_CHECK = 1 << 24,
+    ATTR_NOMERGE = 1 << 25,
     ATTR_PASSING = 0xff, /* those that change how a value is passed */
 } AttributeFlag;
 

@@ -121,6 +121,7 @@ static Operand real_call(Front *front, const Call *call, const Global *callee) {
         .can_unwind = !(flags & ATTR_NOUNWIND),
         .through_got = flags & ATTR_NONLAZYBIND,
         .is_untracked = flags & ATTR_NOCF_CHECK,
+        .stays_apart = flags & ATTR_NOMERGE,
     };
     function->calls_setjmp |= signature->returns_twice;
     function->optimizes &= !signature->returns_twice;

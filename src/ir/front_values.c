@@ -130,7 +130,7 @@ Operand front_constant(Front *front, const Constant *constant) {
                      type};
 }
 
-static Operand simple_op(Front *front, Op op, Type type, Value x, Value y, Value z) {
+ALWAYS_INLINE Operand simple_op(Front *front, Op op, Type type, Value x, Value y, Value z) {
     return (Operand){
         append_inst(front->builder.function, (Inst){.op = op, .type = without_pointers(type), .arg = {x, y, z}}), type};
 }

@@ -42,6 +42,7 @@ typedef struct Signature {
     bool returns_twice;
     bool can_unwind;
     bool through_got;
+    bool stays_apart;                     /* from calls like it, so that its return address tells which it was */
     bool is_untracked;                    /* its callee need not be marked as the target of a branch */
     BlockId landing_pad;                  /* 0 for none */
     uint32_t stack_size, stack_alignment; /* of the arguments */

@@ -13,7 +13,9 @@ config.test_exec_root = os.path.join(programs, "..", "lit")
 config.environment["PATH"] = os.pathsep.join(
     [programs, "/usr/lib/llvm-22/bin", os.environ["PATH"]]
 )
+config.environment |= {name: os.environ[name] for name in ("HOME", "CARGO_HOME", "RUSTUP_HOME") if name in os.environ}
 config.substitutions += [
+    ("%plugin", "clang-22 -fpass-plugin=" + os.path.join(programs, "..", "lib", "lathe-clang.so")),
     ("%lathe", "lathe -verify-machineinstrs"),
     ("%fails", "bash " + os.path.join(os.path.dirname(__file__), "fails.sh")),
 ]

@@ -82,8 +82,11 @@ bool convert_object(Converter *c, const char *path) {
     return is_done;
 }
 
+/* Told the format, ar leaves its plugins out. They would take the standard library's objects for bitcode, and list none
+ * of their symbols. */
 static bool run_ar(Arena *arena, const char *operation, const char *archive, Words members, Surroundings surroundings) {
-    Words command = words_from(arena, (char *const[]){"ar", (char *)operation, (char *)archive, NULL});
+    Words command =
+        words_from(arena, (char *const[]){"ar", (char *)operation, "--target=elf64-little", (char *)archive, NULL});
     FOR_EACH(member, members) PUSH(arena, command, *member);
     return !run_program(arena, command, surroundings);
 }

@@ -18,7 +18,7 @@ typedef struct Fields {
     unsigned reg, rm, rex;
 } Fields;
 
-static inline Fields register_fields(const InstrInfo *info, const Encoding *encoding, const MInst *inst) {
+ALWAYS_INLINE Fields register_fields(const InstrInfo *info, const Encoding *encoding, const MInst *inst) {
     Fields fields = {.reg = encoding->digit, .rex = encoding->size == 64 ? REX_W : 0};
     if (encoding->reg) fields.reg = register_number(info, inst, encoding->reg, &fields.rex);
     if (info->traits & INSTR_HAS_MEMORY) {
