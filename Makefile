@@ -1,7 +1,8 @@
 # A thin front for CMake. OPTIONS goes to it, as in: make OPTIONS=-DLATHE_WERROR=ON
 JOBS ?= $(shell nproc)
+PREFIX ?= /usr/local
 
-.PHONY: all demo test lint clean
+.PHONY: all demo install deb test lint clean
 
 all:
 	@command -v cmake > /dev/null && command -v cc > /dev/null || scripts/install-packages cmake gcc libc6-dev
@@ -13,6 +14,12 @@ demo: all
 	build/bin/lathe -filetype=obj -relocation-model=pic examples/squares.ll -o build/squares.o
 	cc build/squares.o -o build/squares
 	build/squares
+
+install: all
+	cmake --install build --prefix $(PREFIX)
+
+deb: all
+	cpack --config build/CPackConfig.cmake -B build
 
 test:
 	xargs scripts/install-packages < tests/packages.txt

@@ -121,8 +121,11 @@ static bool set_of_instruction(LatheValue *value, Text property, Text setting) {
         return read_alignment(setting, &value->alignment);
     if (is_plain_access && text_is(property, "volatile")) return choose_truth(setting, &value->is_volatile);
     if (is_plain_access && text_is(property, "ordering")) return choose(ORDERING_NAMES, setting, &value->ordering);
-    if (value->kind == VALUE_CALL && text_is(property, "tail"))
-        return (value->is_tail = text_is(setting, "tail")) | (value->is_musttail = text_is(setting, "musttail"));
+    if (value->kind == VALUE_CALL && text_is(property, "tail")) {
+        value->is_tail = text_is(setting, "tail");
+        value->is_musttail = text_is(setting, "musttail");
+        return value->is_tail || value->is_musttail;
+    }
     if (!is_call(value) || !text_is(property, "convention") || !find_convention(setting, &convention)) return false;
     value->number = convention;
     return true;

@@ -36,10 +36,10 @@ static const struct {
 static Text refused_feature(Text list) {
     while (list.size) {
         Text feature = text_split(&list, ',');
-        if (text_starts_with(feature, "+retpoline") || text_starts_with(feature, "+lvi-") ||
-            text_starts_with(feature, "+harden-sls") || text_starts_with(feature, "+reserve-") ||
-            text_starts_with(feature, "+call-saved-") || text_starts_with(feature, "+tpidr") ||
-            text_starts_with(feature, "+hvx") || text_starts_with(feature, "+reserved-") ||
+        if (text_starts_with(feature, "+lvi-") || text_starts_with(feature, "+harden-sls") ||
+            text_starts_with(feature, "+reserve-") || text_starts_with(feature, "+call-saved-") ||
+            text_starts_with(feature, "+tpidr") || text_starts_with(feature, "+hvx") ||
+            text_starts_with(feature, "+reserved-") ||
             is_word_of("+seses +soft-float +tagged-globals +strict-align +fix-cortex-a53-835769", feature))
             return feature;
     }
@@ -64,6 +64,11 @@ static void choose_features(const OptionsCache *cache, const Attributes *attribu
     apply_features(target->isa, given, &options->features);
     if (cache->module->is_in_memory)
         apply_features(target->isa, text_of(target->linking->features), &options->features);
+    for (int i = 0; i < 2; i++) {
+        options->uses_retpolines |= text_contains(i ? own : given, "+retpoline");
+        options->has_external_thunks |= text_contains(i ? own : given, "+retpoline-external-thunk");
+    }
+    if (options->uses_retpolines && !target->has_thunks) options->refused = TEXT("a retpoline on this target");
     Text refused = refused_feature(own).size ? refused_feature(own) : refused_feature(given);
     if (refused.size)
         options->refused = arena_format(cache->module->arena, "the CPU feature '%.*s'", TEXT_ARG(refused));
@@ -134,7 +139,8 @@ static FunctionOptions *read_options(const OptionsCache *cache, const Attributes
     if (string_attribute(attributes, "probe-stack").size)
         options->probe_size = MAX(number_value(attributes, "stack-probe-size", DEFAULT_PROBE_SIZE) & ~15U, 16);
     options->realign_stack = string_attribute(attributes, "stackrealign").data || attributes->stack_alignment;
-    options->no_jump_tables = text_is(string_attribute(attributes, "no-jump-tables"), "true");
+    options->no_jump_tables =
+        options->uses_retpolines || text_is(string_attribute(attributes, "no-jump-tables"), "true");
     options->no_tail_calls = text_is(string_attribute(attributes, "disable-tail-calls"), "true");
     options->no_builtins =
         string_attribute(attributes, "no-builtins").data || string_attribute(attributes, "no-builtin-memcmp").data;

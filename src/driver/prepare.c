@@ -86,7 +86,7 @@ static void place_guard(Module *module) {
 static void apply_module_flags(Module *module, const CompileOptions *options) {
     enum { SMALL_CODE_MODEL = 1 };
     static const char refused_if_set[] =
-        "kcfi function_return_thunk_extern indirect_branch_cs_prefix override-stack-alignment "
+        "kcfi indirect_branch_cs_prefix override-stack-alignment "
         "SkipRaxSetup cfguard ehcontguard sign-return-address-with-bkey branch-protection-pauth-lr ptrauth-elf-got "
         "ptrauth-sign-personality";
     FOR_EACH(flag, module->flags) {
@@ -161,10 +161,16 @@ static void prepare_intrinsic(const Module *module, Global *global) {
     global->is_intrinsic = true;
     if (global->kind != GLOBAL_FUNCTION) return;
     global->target_op = (uint16_t)find_target_operation(module->target, global->name);
-    if (global->target_op)
+    InlineAsm assembly;
+    if (global->target_op) {
         global->target_op_has_effect = module->target->isa->operations[global->target_op - OP_TARGET].has_effect;
-    else
+    } else if (module->target->intrinsic_assembly && module->target->intrinsic_assembly(global->name, &assembly)) {
+        Constant callee = {CONSTANT_ASM, .type = module->pointer,
+                           .assembly = arena_copy(module->arena, &assembly, sizeof assembly)};
+        global->assembly = arena_copy(module->arena, &callee, sizeof callee);
+    } else {
         resolve_intrinsic(global);
+    }
 }
 
 /* "#pragma clang section" names a section for each kind of content. */
@@ -198,6 +204,10 @@ static void prepare_global(Module *module, GlobalId id, OptionsCache *cache) {
     if (global->kind == GLOBAL_VARIABLE && is_emitted(global)) apply_section_pragma(module, global);
     if (global->kind != GLOBAL_FUNCTION || !is_emitted(global)) return;
     global->options = function_options(cache, &global->attributes->function);
+    uint32_t flags = global->attributes->function.flags;
+    if (flags & ATTR_HARDEN_LOADS && !module->target->speculation_fence)
+        global->refused = "speculative load hardening on this target";
+    if (flags & ATTR_RETURN_THUNK && !module->target->has_thunks) global->refused = "a return thunk on this target";
     module->features |= global->options->features;
     if (global->personality) global->personality_cell = personality_cell(module, global->personality);
 }

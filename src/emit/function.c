@@ -69,6 +69,23 @@ static bool *find_indirect_targets(const MachineFunction *code) {
     return is_target;
 }
 
+static bool is_conditional_branch(const Emitter *e, const MInst *inst) {
+    return (e->infos[inst->op].traits & (INSTR_BRANCH | INSTR_ENDS)) == INSTR_BRANCH;
+}
+
+/* Loads are hardened by a fence on both ways out of every conditional branch. A branch may yet trade its label for that
+ * of the jump after it. */
+static bool *find_fenced_labels(const Emitter *e) {
+    bool *is_fenced = NEW_ARRAY(e->arena, bool, e->code->label_count);
+    for (const MInst *inst = e->code->insts + 1; inst < e->code->insts + e->code->count; inst++)
+        if (e->infos[inst->op].traits & INSTR_BRANCH &&
+            (is_conditional_branch(e, inst) || is_conditional_branch(e, inst - 1)))
+            is_fenced[inst->ref.index] = true;
+    return is_fenced;
+}
+
+static void emit_fence(Emitter *e) { emit_assembly_text(e, text_of(e->target->speculation_fence)); }
+
 static inline void emit_move(Emitter *e, unsigned class, PhysReg to, PhysReg from, SlotId slot) {
     MInst move;
     e->target->build_move(e->function, &move, class, to, from, slot);
@@ -91,6 +108,7 @@ static void emit_body(Emitter *e) {
     const int64_t *offsets =
         (e->as_text && e->target->code_alignment_factor > 1) || e->target->most_bytes ? bound_offsets(e->code) : NULL;
     const bool *is_target = e->function->global->options->marks_branch_targets ? find_indirect_targets(e->code) : NULL;
+    const bool *is_fenced = function_flags(e->function) & ATTR_HARDEN_LOADS ? find_fenced_labels(e) : NULL;
     MachineFunction *code = e->code;
     const Target *target = e->target;
     const Edit *edit = code->edits.items;
@@ -114,11 +132,13 @@ static void emit_body(Emitter *e) {
             if (UNLIKELY(is_traced)) trace_inst(e, inst);
             if (UNLIKELY(e->function->frame_block)) enter_block(e, inst);
             if (UNLIKELY(is_target) && is_target[inst->ref.index]) mark_branch_target(e);
+            if (UNLIKELY(is_fenced) && is_fenced[inst->ref.index]) emit_fence(e);
         } else if (inst->flags & M_HAS_LIST) {
             e->is_last_inst = position + 1 == code->count;
             emit_listed(e, inst);
         } else if (inst->op >= M_TARGET) {
             target->finish_inst(e, inst);
+            if (UNLIKELY(is_fenced) && is_conditional_branch(e, inst)) emit_fence(e);
         } else if (inst->op == M_COPY && inst->phys[0] != inst->phys[1]) {
             emit_move(e, inst->reg[0] ? code->classes.items[inst->reg[0]] : (unsigned)inst->imm, inst->phys[0],
                       inst->phys[1], 0);

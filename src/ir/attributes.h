@@ -27,6 +27,8 @@ typedef enum AttributeFlag {
     ATTR_NOBUILTIN = 1 << 23,
     ATTR_NOCF_CHECK = 1 << 24,
     ATTR_NOMERGE = 1 << 25,
+    ATTR_HARDEN_LOADS = 1 << 26,
+    ATTR_RETURN_THUNK = 1 << 27,
     ATTR_PASSING = 0xff, /* those that change how a value is passed */
 } AttributeFlag;
 

@@ -161,7 +161,7 @@ static const Global *named_callee(const Front *front, const Constant *callee) {
 
 void front_check_callee(Front *front, const Constant *callee) {
     const Global *global = named_callee(front, callee);
-    if (global && global->is_intrinsic && !global->intrinsic && !global->target_op)
+    if (global && global->is_intrinsic && !global->intrinsic && !global->target_op && !global->assembly)
         fail(front->trap, "the intrinsic %.*s is not supported", TEXT_ARG(global->name));
 }
 
@@ -171,6 +171,14 @@ Operand front_call(Front *front, const Call *call) {
     check_arguments(front, call);
     if (call->is_callbr && (!direct || direct->kind != CONSTANT_ASM))
         fail(front->trap, "callbr is supported only on inline assembly");
+    Call of_assembly;
+    if (UNLIKELY(callee && callee->assembly)) {
+        of_assembly = *call;
+        of_assembly.direct = callee->assembly;
+        call = &of_assembly;
+        callee = NULL;
+        front->builder.function->needs_frame_pointer = true; /* the assembly may push */
+    }
     Operand result =
         callee && callee->is_intrinsic ? front_intrinsic(front, callee, call) : real_call(front, call, callee);
     if (call->is_invoke) {

@@ -70,7 +70,7 @@ typedef struct FunctionOptions {
     bool no_jump_tables, no_tail_calls, no_builtins;
     bool marks_branch_targets;
     bool signs_saved_return, signs_any_return;
-    bool calls_fentry;
+    bool calls_fentry, uses_retpolines, has_external_thunks;
     uint8_t zeroed_registers;         /* on return */
     uint16_t nops_before, nops_after; /* its entry, to be patched */
     Text patch_section, entry_hook, exit_hook;
@@ -101,6 +101,7 @@ typedef struct Global {
     const Constant *address;
     const Constant *value; /* the initializer, aliasee or resolver */
     const Constant *personality, *prefix, *prologue;
+    const Constant *assembly;  /* that stands for an intrinsic of the target */
     GlobalId personality_cell; /* the variable through which unwind tables name the personality */
     const AttributeList *attributes;
     const FunctionOptions *options;

@@ -44,6 +44,20 @@ static bool is_supplied(const Symbol *symbol) {
     return !symbol->section && is_word_of("__dso_handle atexit", symbol->name);
 }
 
+/* As a linker would, but for this module's part of the section alone. */
+static void define_section_bounds(Object *object) {
+    FOR_EACH(symbol, object->symbols) {
+        Text name = symbol->name;
+        bool is_end = text_strip(&name, "__stop_");
+        uint32_t section =
+            !symbol->section && (is_end || text_strip(&name, "__start_")) ? map_get(&object->section_names, name) : 0;
+        if (!section) continue;
+        symbol->section = section;
+        symbol->binding = STB_LOCAL;
+        symbol->value = is_end ? object->sections.items[section - 1].size : 0;
+    }
+}
+
 /* A weak definition gives way to an earlier one. */
 static bool is_imported(const Symbol *symbol) {
     return (!symbol->section && !is_supplied(symbol)) || symbol->type == STT_GNU_IFUNC ||
@@ -250,6 +264,7 @@ void place_code(LatheCode *code, Object *object) {
                 NEW_ARRAY(object->arena, Reaching, object->symbols.count),
                 .alignment = 1};
     uint64_t page = (uint64_t)getpagesize();
+    define_section_bounds(object);
     plan_layout(&p, page);
     plan_thread_block(&p);
     map_pages(&p, page);

@@ -154,7 +154,8 @@ typedef struct Target {
     uint16_t branch_target_opcode;        /* stands where an indirect jump may land */
     void (*mark_entry)(Emitter *emitter); /* as where an indirect call may */
     uint32_t feature_property;            /* the GNU property that says which protections an object has */
-    bool signs_returns, has_fentry;
+    bool signs_returns, has_fentry, has_thunks;
+    const char *speculation_fence; /* assembly past which nothing runs until every earlier branch is decided */
     uint16_t nop_opcode;
     RegSet argument_registers, scratch_registers; /* the second are not allocated, and not preserved */
     /* With `is_thorough`, also those that are never allocated. */
@@ -176,6 +177,8 @@ typedef struct Target {
     const char *assembly_reset;  /* undoes a change of dialect */
     const char *gnu_assembler;   /* its name on another machine */
     bool addresses_in_registers; /* a memory operand cannot name a slot or a symbol */
+    /* For an intrinsic that is a line of assembly. May be null. */
+    bool (*intrinsic_assembly)(Text name, InlineAsm *assembly);
     /* Assembles one statement. False where it is beyond the instruction table. */
     bool (*assemble)(Assembler *assembler, Text mnemonic, Text operands);
 } Target;

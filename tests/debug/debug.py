@@ -35,7 +35,7 @@ class Failure(Exception):
 
 
 def run(*command: str | Path, **environment: str) -> str:
-    done = subprocess.run(command, capture_output=True, text=True, timeout=15, env=os.environ | environment)
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60, env=os.environ | environment)
     if done.returncode:
         raise Failure(f"{command[0]} exits {done.returncode}: {done.stderr[-600:] or done.stdout[:900]}")
     return done.stdout

@@ -87,6 +87,7 @@ const Target a64_target = {
     .branch_target_opcode = A64_BTI_J,
     .mark_entry = a64_mark_entry,
     .signs_returns = true,
+    .speculation_fence = "\tdsb sy\n\tisb\n",
     .linking = &a64_linking,
     .nop_opcode = A64_NOP,
     .argument_registers = 0x1ff | (RegSet)0xff << V0,

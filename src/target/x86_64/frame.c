@@ -39,8 +39,8 @@ void x86_lay_out_frame(MachineFunction *code) {
 
     int64_t pushed = pushed_bytes(frame), depth = -place_slots(code, -pushed, !frame->has_frame_pointer);
     bool is_leaf = !function->has_calls && !function->has_dynamic_stack && !realigns_stack(function);
-    bool has_red_zone =
-        !(function_flags(function) & ATTR_NOREDZONE) && function->signature->convention != CONVENTION_WIN64;
+    bool has_red_zone = !(function_flags(function) & ATTR_NOREDZONE) && !function->global->options->uses_retpolines &&
+                        function->signature->convention != CONVENTION_WIN64;
     if (function_flags(function) & ATTR_NAKED) {
         if (depth > pushed) fail(function->trap, "a naked function cannot have a stack frame, but this one needs it");
     } else if (!is_leaf || depth - pushed > (has_red_zone ? RED_ZONE : 0)) {
@@ -208,11 +208,11 @@ static NEVER_INLINE void finish_transfer(Emitter *e, const MInst *inst) {
     if (leaves) emit_epilogue(e);
     bool is_indirect = inst->op != X86_CALL && inst->op != X86_TAIL && inst->op != X86_RET && inst->op != X86_TLS_CALL;
     if (UNLIKELY(e->function->global->options->marks_branch_targets) && is_indirect &&
-        operand_list(e->code, inst)->signature->is_untracked)
+        operand_list(e->code, inst)->signature->is_untracked && !e->function->global->options->uses_retpolines)
         emit_bare(e, X86_NOTRACK);
     if (inst->op == X86_TLS_CALL)
         emit_tls_call(e, inst->ref);
-    else
+    else if (!x86_emit_through_thunk(e, inst))
         emit_inst(e, inst);
     if (keeps_state) emit_cfi(e, CFI_RESTORE_STATE, 0, 0);
 }
@@ -240,6 +240,6 @@ void x86_finish_inst(Emitter *e, MInst *inst) {
         finish_transfer(e, inst);
     else if (UNLIKELY(inst->op >= X86_PUSH_POP && inst->op <= X86_MOVZX32_HIGH))
         expand_pseudo(e, inst);
-    else
+    else if (LIKELY(inst->op != X86_JMP_INDIRECT && inst->op != X86_JMP_INDIRECT_M) || !x86_emit_through_thunk(e, inst))
         emit_inst(e, inst);
 }

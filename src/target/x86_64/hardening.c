@@ -31,3 +31,62 @@ Text x86_guard_assembly(Arena *arena, const StackGuard *guard) {
         return arena_format(arena, "movq %%%.*s:%.*s(%%rip), $0", TEXT_ARG(guard->reg), TEXT_ARG(guard->symbol));
     return arena_format(arena, "movq %%%.*s:%d, $0", TEXT_ARG(guard->reg), guard->offset);
 }
+
+/* Goes to the address in `reg` by a return, so that speculation ends in the loop. */
+static void jump_by_return(Emitter *e, PhysReg reg) {
+    emit_assembly_text(e, arena_format(e->arena,
+                                       "\tcall 2f\n1:\tpause\n\tlfence\n\tjmp 1b\n2:\tmovq %%%s, (%%rsp)\n\tret\n",
+                                       x86_sized_register_name(reg, 64)));
+}
+
+static void emit_to_symbol(Emitter *e, unsigned op, Ref target) {
+    MInst transfer = blank_inst(op);
+    transfer.ref = target.kind == REF_NAME ? with_modifier(target, MODIFIER_PLT) : target;
+    emit_inst(e, &transfer);
+}
+
+/* No call keeps r11 or passes anything in it. A jump within the function has its address in a register already. */
+static PhysReg load_destination(Emitter *e, const MInst *inst) {
+    bool is_in_memory = x86_instrs[inst->op].traits & INSTR_HAS_MEMORY;
+
+    if (!is_in_memory && (inst->op == X86_JMP_INDIRECT || inst->phys[0] == R11)) return inst->phys[0];
+    MInst load = *inst;
+    load.op = is_in_memory ? X86_MOV64 : X86_MOV64_TO;
+    load.phys[1] = inst->phys[0];
+    load.phys[0] = R11;
+    emit_inst(e, &load);
+    return R11;
+}
+
+bool x86_emit_through_thunk(Emitter *e, const MInst *inst) {
+    const FunctionOptions *options = e->function->global->options;
+    bool calls = inst->op == X86_CALL_INDIRECT || inst->op == X86_CALL_INDIRECT_M;
+    bool jumps = inst->op == X86_TAIL_INDIRECT || inst->op == X86_TAIL_INDIRECT_M || inst->op == X86_JMP_INDIRECT ||
+                 inst->op == X86_JMP_INDIRECT_M;
+    if (inst->op == X86_RET && function_flags(e->function) & ATTR_RETURN_THUNK) {
+        emit_to_symbol(e, X86_TAIL, name_ref(e->function, TEXT("__x86_return_thunk")));
+        return true;
+    }
+    if (!options->uses_retpolines || (!calls && !jumps)) return false;
+    if (inst->op == X86_JMP_INDIRECT_M) {
+        /* No register is free for the address, so it goes by the stack. */
+        MInst push = *inst;
+        push.op = X86_PUSH_M;
+        emit_inst(e, &push);
+        emit_assembly_text(e, TEXT("\tcall 2f\n1:\tpause\n\tlfence\n\tjmp 1b\n2:\tleaq 8(%rsp), %rsp\n\tret\n"));
+        return true;
+    }
+    PhysReg reg = load_destination(e, inst);
+    if (options->has_external_thunks) {
+        emit_to_symbol(
+            e, calls ? X86_CALL : X86_TAIL,
+            name_ref(e->function, arena_format(e->arena, "__x86_indirect_thunk_%s", x86_sized_register_name(reg, 64))));
+    } else if (jumps) {
+        jump_by_return(e, reg);
+    } else {
+        emit_assembly_text(e, TEXT("\tjmp 4f\n3:\n"));
+        jump_by_return(e, reg);
+        emit_assembly_text(e, TEXT("4:\tcall 3b\n"));
+    }
+    return true;
+}

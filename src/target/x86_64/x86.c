@@ -59,7 +59,8 @@ static const char *register_name(PhysReg reg) { return x86_sized_register_name(r
     .encode_branch = x86_encode_branch, .fill_with_nops = x86_fill_with_nops, .data_relocation = x86_data_relocation,  \
     .apply_relocation = x86_apply_relocation, .print = x86_print, .register_name = register_name,                      \
     .branch_target_opcode = X86_ENDBR64, .mark_entry = x86_mark_entry,                                                 \
-    .feature_property = GNU_PROPERTY_X86_FEATURE_1_AND, .has_fentry = true, .linking = &x86_linking,                   \
+    .feature_property = GNU_PROPERTY_X86_FEATURE_1_AND, .has_fentry = true, .has_thunks = true,                        \
+    .speculation_fence = "\tlfence\n", .intrinsic_assembly = x86_intrinsic_assembly, .linking = &x86_linking,          \
     .nop_opcode = X86_NOP, .argument_registers = ARGUMENT_REGISTERS, .zero_registers = x86_zero_registers,             \
     .guard_registers = "fs gs", .guard_offset = 40, .guard_assembly = x86_guard_assembly,                              \
     .dwarf_register = x86_dwarf_register, .thread_offset_relocation = R_X86_64_DTPOFF64,                               \

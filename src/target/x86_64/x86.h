@@ -116,10 +116,14 @@ void x86_resolve_slot(const MachineFunction *code, MInst *inst);
 void x86_finish_inst(Emitter *e, MInst *inst);
 void x86_build_move(const Function *function, MInst *inst, unsigned class, PhysReg to, PhysReg from, SlotId slot);
 
+/* linking.c and system.c */
 extern const LinkModel x86_linking;
+bool x86_intrinsic_assembly(Text name, InlineAsm *assembly);
 
 /* hardening.c */
 void x86_mark_entry(Emitter *e);
+/* Emits an indirect transfer as a retpoline, or a return as a jump to a thunk, where the function asks for that. */
+bool x86_emit_through_thunk(Emitter *e, const MInst *inst);
 void x86_zero_registers(Emitter *e, RegSet registers, bool is_thorough);
 Text x86_guard_assembly(Arena *arena, const StackGuard *guard);
 
