@@ -25,7 +25,9 @@ def compilers(way: str, build: Path) -> dict[str, str]:
 def flags(level: str, hardens: bool) -> dict[str, str]:
     """Hardening takes Debian's own flags, with the two that later releases add."""
     names = ("CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS")
-    found = {name: run("flags", ["dpkg-buildflags", "--get", name]).decode().strip() if hardens else "" for name in names}
+    found = dict.fromkeys(names, "")
+    if hardens:
+        found = {name: run("flags", ["dpkg-buildflags", "--get", name]).decode().strip() for name in names}
     for name in names[:2]:
         found[name] += f" -O{level}" + (" -fstack-clash-protection -fcf-protection" if hardens else "")
     return found

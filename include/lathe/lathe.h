@@ -314,11 +314,12 @@ LatheJit *lathe_jit_create(LatheContext *context, LatheResolver *resolver, void 
 /* Removes all its code. Does nothing with null. */
 void lathe_jit_free(LatheJit *jit);
 /* Compiles the module for this process, at the context's present level, and for the host's CPU unless the options name
- * one. It fails where the JIT has a symbol that the module defines too, unless one of the two is weak. */
+ * one. It fails where the JIT has a symbol that the module defines too, unless one of the two is weak or common. Code
+ * that is linked from then on gets the definition that is neither, or else the earliest. */
 LatheCode *lathe_jit_add(LatheJit *jit, LatheModule *module);
-/* Finds the symbols that the code needs, and those that their modules need, and then runs their constructors. Until
- * then a module may name what a later one defines. After a failure it may be tried again. Once done, it does nothing.
- */
+/* Finds the symbols that the code needs, and those that their modules need, and then runs their constructors by
+ * priority. Until then a module may name what a later one defines. After a failure it may be tried again. Once done, it
+ * does nothing. */
 bool lathe_jit_link(LatheCode *code);
 /* The address of a function or a variable that is not private or internal. Links its module first.
  * That of a thread-local is the calling thread's. Any thread may run the code. */

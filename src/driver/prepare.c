@@ -187,6 +187,7 @@ static void apply_section_pragma(const Module *module, Global *global) {
 
 /* In the JIT, what another module may define is at any distance, and all else is near. */
 static void set_distance_in_memory(Global *global) {
+    if (global->linkage == LINKAGE_COMMON) global->linkage = LINKAGE_WEAK;
     global->is_dso_local = is_emitted(global) && !has_weak_linkage(global);
     global->visibility = VISIBILITY_DEFAULT;
 }

@@ -146,14 +146,26 @@ static void resolve_ifuncs(LatheCode *code) {
     }
 }
 
-static void run_constructors(LatheCode *code) {
+static void mark_linked(LatheCode *code) {
     code->state = CODE_LINKED;
     disown(&code->owned);
     own(&code->jit->codes, &code->owned);
     code->has_exit_handlers |= code->destructors.count;
     FOR_EACH(destructor, code->destructors)
         __cxa_atexit((void (*)(void *))(void (*)(void)) * destructor->function, NULL, code->base);
-    FOR_EACH(constructor, code->constructors) (*constructor->function)();
+}
+
+/* Runs those of one priority in all the modules, and returns the next priority that any has. */
+static uint64_t run_constructors(LatheCode *last, uint64_t priority) {
+    uint64_t next = UINT64_MAX;
+    for (LatheCode *code = last; code; code = code->previous_linking) {
+        for (; code->constructors.count; code->constructors.items++, code->constructors.count--) {
+            if (code->constructors.items->priority != priority) break;
+            (*code->constructors.items->function)();
+        }
+        if (code->constructors.count) next = MIN(next, code->constructors.items->priority);
+    }
+    return next;
 }
 
 bool lathe_jit_link(LatheCode *code) {
@@ -167,10 +179,11 @@ bool lathe_jit_link(LatheCode *code) {
         is_complete = fill_words(each, true);
     for (LatheCode *each = last; each; each = each->previous_linking) {
         if (is_complete)
-            run_constructors(each);
+            mark_linked(each);
         else
             each->state = CODE_PLACED;
     }
+    for (uint64_t priority = 0; is_complete && priority != UINT64_MAX;) priority = run_constructors(last, priority);
     return is_complete;
 }
 

@@ -58,7 +58,7 @@ static void define_section_bounds(Object *object) {
     }
 }
 
-/* A weak definition gives way to an earlier one. */
+/* A weak definition may give way to that of another module. */
 static bool is_imported(const Symbol *symbol) {
     return (!symbol->section && !is_supplied(symbol)) || symbol->type == STT_GNU_IFUNC ||
            (symbol->binding == STB_WEAK && symbol->visibility == STV_DEFAULT);

@@ -31,10 +31,12 @@ static void make_room(LatheJit *jit, size_t count) {
     free(old);
 }
 
+/* The definition that is not weak, or else the earliest. */
 const Export *find_export(const LatheJit *jit, Text name) {
-    const Export *export = jit->bucket_count ? *bucket_of(jit, name) : NULL;
-    while (export && !text_equal(export->name, name)) export = export->next;
-    return export;
+    const Export *found = NULL;
+    for (const Export *export = jit->bucket_count ? *bucket_of(jit, name) : NULL; export; export = export->next)
+        if (text_equal(export->name, name) && (!found || !export->is_weak)) found = export;
+    return found;
 }
 
 void add_exports(LatheCode *code) {

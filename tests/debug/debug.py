@@ -63,7 +63,8 @@ def back_end(case: Case, module: Path, compiler: str = LATHE, level: str = "") -
         return output
     run(*command, "-o", output.with_suffix(".s"))
     llvm = ["llvm-mc-22", "-filetype=obj", f"-triple={case.target}-linux-gnu", f"-dwarf-version={case.version}"]
-    run(*(llvm if case.assembler == "llvm" else [f"{case.target}-linux-gnu-as"]), output.with_suffix(".s"), "-o", output)
+    assembler = llvm if case.assembler == "llvm" else [f"{case.target}-linux-gnu-as"]
+    run(*assembler, output.with_suffix(".s"), "-o", output)
     return output
 
 
@@ -147,7 +148,8 @@ def list_checks() -> list[tuple[Callable[[Case, Path], None], Case]]:
             for source, level in (("records.c", "-O0"), ("classes.cc", "-O2"), ("optimized.c", "-O2")):
                 checks.append((is_well_formed, Case(source, target, level, *way)))
             if target == "x86_64" or (target == "aarch64" and not assembler):
-                checks += [(answers_as_llc, Case(source, target, "-O0", *way)) for source in ("records.c", "classes.cc")]
+                for source in ("records.c", "classes.cc"):
+                    checks.append((answers_as_llc, Case(source, target, "-O0", *way)))
                 checks.append((is_never_wrong, Case("optimized.c", target, "-O2", *way)))
     for form in ("bc", "ll"):
         checks += [(is_well_formed, Case("enums.rs", level=level, form=form)) for level in ("-O0", "-O2")]
