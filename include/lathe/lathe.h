@@ -137,9 +137,11 @@ bool lathe_set_personality(LatheValue *function, LatheValue *personality);
 bool lathe_add_constructor(LatheValue *function, unsigned priority, bool is_destructor);
 /* Sets a property to a word or a number, as LLVM's text spells it.
  *   a global:                linkage, visibility, section, align, comdat, dso_local (true or false)
- *   a variable:              constant (true or false), thread_local (generaldynamic, localdynamic, initialexec,
- * localexec) a function or a call:    convention (ccc, fastcc, …) a call:                  tail (tail or musttail) an
- * alloca or an access:  align a load or a store:       volatile (true or false), ordering (monotonic, acquire, …) */
+ *   a variable:              constant (true or false), thread_local (generaldynamic, initialexec, …)
+ *   a function or a call:    convention (ccc, fastcc, …)
+ *   a call:                  tail (tail or musttail)
+ *   an alloca or an access:  align
+ *   a load or a store:       volatile (true or false), ordering (monotonic, acquire, …) */
 bool lathe_set(LatheValue *value, const char *property, const char *setting);
 
 enum { LATHE_OF_FUNCTION = -2, LATHE_OF_RESULT = -1 };

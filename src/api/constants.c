@@ -73,7 +73,8 @@ LatheValue *lathe_size_of(LatheType *type) {
 }
 
 LatheValue *lathe_block_address(LatheBlock *block) {
-    LatheValue *value = new_constant(VALUE_BLOCK, lathe_pointer_type(module_of_block(block)), block ? block->id : 0);
+    if (!block) return NULL;
+    LatheValue *value = new_constant(VALUE_BLOCK, lathe_pointer_type(module_of_block(block)), block->id);
     if (value) value->function = block->function;
     return value;
 }

@@ -222,8 +222,8 @@ static uint32_t describe_parts(Finder *f, uint32_t mark) {
 static void add_location(Finder *f, VariableSummary *summary, CodeRange range) {
     DebugSummary *all = f->s->summary;
     Text expression = buffer_text(&f->s->expression);
-    Location *last = summary->location_count ? &LAST(all->locations) : NULL;
-    bool is_same = last && text_equal(last->expression, expression);
+    bool is_same = summary->location_count && text_equal(LAST(all->locations).expression, expression);
+    Location *last = is_same ? &LAST(all->locations) : NULL;
     if (!expression.size || expression.size > UINT16_MAX) return;
     if (is_same && last->range.end == range.start) {
         last->range.end = range.end;

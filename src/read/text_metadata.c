@@ -237,7 +237,7 @@ Metadata parse_node(Parser *parser) {
     Token start = lexer->token;
     if (start.kind == TOKEN_METADATA && start.is_numbered)
         return *metadata_at(&parser->text->module->metadata, parse_node_id(parser));
-    Metadata node = {0};
+    Metadata node;
     descend(parser);
     if (accept(lexer, TOKEN_METADATA)) {
         node =

@@ -42,7 +42,7 @@ static void test_handles_of_other_places_are_refused(void **state) {
     start();
     assert_error(lathe_function(module, "f", lathe_function_type(i64, NULL, 0, false)), "'@f' is defined twice");
     block = start();
-    assert_error(lathe_unreachable(block) && lathe_unreachable(block), "follows the end of its block");
+    assert_error(lathe_unreachable(block) && lathe_jump(block, block), "follows the end of its block");
     start();
     assert_error(lathe_set(function, "linkage", "strong"), "'linkage' of this value cannot be set to 'strong'");
     assert_error(lathe_int_type(lathe_module_load(context, "", "", 0), 8), "a module that was read");

@@ -16,7 +16,8 @@
 #define LINKER_NAME "lathe-linker"
 
 static const char *setting(const char *name, const char *otherwise) {
-    return getenv(name) && *getenv(name) ? getenv(name) : otherwise;
+    const char *value = getenv(name);
+    return value && *value ? value : otherwise;
 }
 
 /* The value of the flag that stands at `at`, after '=' or as the next word; or null for another flag. */

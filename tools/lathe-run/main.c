@@ -40,6 +40,6 @@ int main(int count, char **arguments) {
     arguments[line.first_operand - 1] = (char *)line.input;
     /* The program may use getopt too. With 0 it starts anew, and leaves optind at 1. */
     optind = 0;
-    getopt(1, arguments, "");
+    (void)getopt(1, arguments, "");
     return program(count - line.first_operand + 1, arguments + line.first_operand - 1, environ);
 }

@@ -41,7 +41,7 @@ void die(const char *format, ...) {
     char line[1024];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(line, sizeof line, format, arguments);
+    vsnprintf(line, sizeof line, format, arguments); /* NOLINT(clang-analyzer-valist.Uninitialized): it is started */
     va_end(arguments);
     for (char *c = line; *c; c++)
         if ((unsigned char)*c < ' ') *c = '?';
