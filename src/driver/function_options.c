@@ -29,7 +29,7 @@ static const struct {
     {"aarch64_pstate_sm_compatible", ""},
     {"aarch64_new_za", ""},
     {"aarch64_inout_za", ""},
-    {"probe-stack", "inline-asm"},
+    {"probe-stack", "inline-asm __zig_probe_stack __rust_probestack"}, /* inline probes do those functions' work */
 };
 
 /* Features that harden code, or take away what lathe relies on, so that dropping them would be wrong. */

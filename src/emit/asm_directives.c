@@ -113,6 +113,7 @@ static void assemble_size(Assembler *a, Text operands, unsigned unused) {
 
 static void change_section(Assembler *a, SectionSpec section) {
     a->previous = a->e->piece->section;
+    a->has_changed_section = true;
     switch_section(a->e, section);
 }
 
@@ -149,6 +150,14 @@ static void assemble_dialect(Assembler *a, Text operands, unsigned is_intel) {
     a->is_intel = is_intel;
 }
 
+/* Only for the return address, which the first frame of a thread says it lacks. */
+static void assemble_undefined(Assembler *a, Text operands, unsigned unused) {
+    (void)unused;
+    const Target *target = a->e->target;
+    if (a->has_changed_section || !is_word_of(target->return_address_names, operands)) beyond_assembler(a);
+    emit_cfi(a->e, CFI_UNDEFINED, target->dwarf_return_register, 0);
+}
+
 void assemble_directive(Assembler *a, Text name, Text operands) {
     static const struct {
         const char *names;
@@ -180,6 +189,7 @@ void assemble_directive(Assembler *a, Text name, Text operands) {
         {"popsection", assemble_switch, TO_PUSHED},
         {"intel_syntax", assemble_dialect, true},
         {"att_syntax", assemble_dialect, false},
+        {"cfi_undefined", assemble_undefined, 0},
     };
     if (is_word_of("arch arch_extension", name)) return; /* every row of the table is allowed */
     /* These two mean different things on different targets. */

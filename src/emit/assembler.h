@@ -6,7 +6,7 @@
 struct Assembler {
     Emitter *e;
     Text statement;
-    bool is_intel;
+    bool is_intel, has_changed_section;
     Map labels; /* .L names that this text defines: a label plus 1 */
     VECTOR(SectionSpec) pushed;
     SectionSpec previous;

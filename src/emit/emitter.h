@@ -35,6 +35,7 @@ typedef enum CfiOp {
     CFI_REMEMBER_STATE,
     CFI_RESTORE_STATE,
     CFI_RESTORE,
+    CFI_UNDEFINED,
     CFI_TOGGLE_SIGNED
 } CfiOp;
 

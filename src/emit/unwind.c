@@ -16,6 +16,7 @@ static const struct {
     [CFI_REMEMBER_STATE] = {"remember_state", "", 0x0a},
     [CFI_RESTORE_STATE] = {"restore_state", "", 0x0b},
     [CFI_RESTORE] = {"restore", "r", 0x06},
+    [CFI_UNDEFINED] = {"undefined", "r", 0x07},
     [CFI_TOGGLE_SIGNED] = {"negate_ra_state", "", 0x2d},
 };
 

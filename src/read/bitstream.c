@@ -95,19 +95,21 @@ static NEVER_INLINE void define_abbreviation(Bitstream *stream, AbbreviationVect
     uint32_t scalars = 0;
     while (scalars < count && fields[scalars].kind != FIELD_ARRAY && fields[scalars].kind != FIELD_BLOB) scalars++;
     FieldKind tail = scalars < count ? fields[scalars].kind : FIELD_LITERAL;
-    bool is_sound = scalars && count == scalars + (tail == FIELD_ARRAY ? 2U : tail == FIELD_BLOB);
-    if (!is_sound ||
-        (tail == FIELD_ARRAY && (fields[count - 1].kind == FIELD_ARRAY || fields[count - 1].kind == FIELD_BLOB)))
-        malformed_bitcode(stream->arena->trap, "an abbreviation has a bad shape");
+    bool is_sound =
+        scalars && count == scalars + (tail == FIELD_ARRAY ? 2U : tail == FIELD_BLOB) &&
+        (tail != FIELD_ARRAY || (fields[count - 1].kind != FIELD_ARRAY && fields[count - 1].kind != FIELD_BLOB));
+    if (!is_sound) scalars = 0; /* an error only where it is used: zig defines some that it never uses */
     uint64_t width = 0;
     for (uint32_t i = 0; i < scalars; i++)
         width += fields[i].kind == FIELD_CHAR6 ? WIDEST_PLAIN_RECORD + 1 : fields[i].width;
-    PUSH(stream->arena, *abbreviations, (Abbreviation){fields, scalars, tail, width <= WIDEST_PLAIN_RECORD});
+    PUSH(stream->arena, *abbreviations,
+         (Abbreviation){fields, scalars, tail, is_sound && width <= WIDEST_PLAIN_RECORD});
 }
 
 ALWAYS_INLINE void read_abbreviated(Bitstream *stream, Cursor *cursor, const Abbreviation *abbreviation) {
     const AbbreviationField *field = abbreviation->fields;
     uint32_t scalars = abbreviation->scalars - 1;
+    if (UNLIKELY(!abbreviation->scalars)) malformed_bitcode(stream->arena->trap, "an abbreviation has a bad shape");
     RESERVE(stream->arena, stream->operands, scalars);
     uint64_t *out = stream->operands.items;
     if (LIKELY(abbreviation->is_plain)) {

@@ -14,9 +14,9 @@ typedef struct AbbreviationField {
 /* `scalars` fields, the first being the record's code, then perhaps an array and its element, or a blob. */
 typedef struct Abbreviation {
     const AbbreviationField *fields;
-    uint32_t scalars;
-    FieldKind tail; /* FIELD_LITERAL for none */
-    bool is_plain;  /* the scalars are numbers, short enough for the input's padding to cover them */
+    uint32_t scalars; /* 0 where it has no such shape */
+    FieldKind tail;   /* FIELD_LITERAL for none */
+    bool is_plain;    /* the scalars are numbers, short enough for the input's padding to cover them */
 } Abbreviation;
 
 typedef VECTOR(Abbreviation) AbbreviationVector;

@@ -40,6 +40,7 @@ void *arena_allocate_chunk(Arena *arena, size_t size) {
     arena->chunks = chunk;
     arena->next = chunk->bytes + size;
     arena->end = chunk->bytes + chunk->size;
+    ASAN_POISON_MEMORY_REGION(arena->next, chunk->size - size);
     return chunk->bytes;
 }
 
@@ -56,6 +57,7 @@ void arena_reset(Arena *arena) {
     free_chunks(arena->chunks->older);
     arena->chunks->older = NULL;
     arena->next = arena->chunks->bytes;
+    ASAN_POISON_MEMORY_REGION(arena->next, arena->chunks->size);
 }
 
 void arena_free(Arena *arena) {

@@ -3,6 +3,16 @@
 #pragma once
 #include "support/trap.h"
 
+/* With LATHE_GUARD_ARENAS, AddressSanitizer sees each allocation's own bounds. */
+#ifdef LATHE_GUARD_ARENAS
+#include <sanitizer/asan_interface.h>
+enum { ARENA_GAP = 8 };
+#else
+#define ASAN_POISON_MEMORY_REGION(start, size) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)0)
+enum { ARENA_GAP = 0 };
+#endif
+
 typedef struct Arena {
     char *next, *end;
     struct Chunk *chunks;
@@ -19,7 +29,8 @@ void arena_free(Arena *arena);
 static inline void *arena_allocate(Arena *arena, size_t size) {
     if (UNLIKELY(size >= (size_t)(arena->end - arena->next))) return arena_allocate_chunk(arena, size);
     void *result = arena->next;
-    arena->next += align_up(size, 8);
+    arena->next += MIN(align_up(size, 8) + ARENA_GAP, ARENA_GAP ? (size_t)(arena->end - arena->next) : SIZE_MAX);
+    ASAN_UNPOISON_MEMORY_REGION(result, size);
     return result;
 }
 

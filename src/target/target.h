@@ -146,6 +146,7 @@ typedef struct Target {
     int (*dwarf_register)(PhysReg reg); /* -1 for one that a debugger cannot read as a value */
     uint16_t thread_offset_relocation;  /* for the place of a thread-local in debug information; 0 for none */
     const char *thread_offset_suffix;
+    const char *return_address_names; /* in unwind directives */
     uint8_t dwarf_return_register, code_alignment_factor;
     uint8_t initial_cfi_size, initial_cfi[8];
     uint32_t unwind_section_type;

@@ -52,6 +52,7 @@ Val frozen(Val x);
 /* The lanes of the vectors, one after another, that the indices name; a negative one gives zero. */
 Val pick_lanes(Type type, const Term *indices, const Val *x, unsigned count);
 /* Whether a conversion can go between the two. */
+static inline bool is_low_conversion(Op op) { return op >= OP_ZEXT_LOW && op <= OP_FPTOSI_LOW; }
 bool converts(Op op, Type from, Type to);
 bool takes_floats(Op op);
 bool gives_floats(Op op);

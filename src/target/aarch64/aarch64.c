@@ -78,6 +78,7 @@ const Target a64_target = {
     .print = a64_print,
     .register_name = a64_register_name,
     .dwarf_register = a64_dwarf_register,
+    .return_address_names = "lr x30 30",
     .dwarf_return_register = X30,
     .code_alignment_factor = 4,
     .initial_cfi_size = 3,

@@ -107,6 +107,7 @@ const Target hex_target = {
     .print = hex_print,
     .register_name = hex_register_name,
     .dwarf_register = dwarf_register,
+    .return_address_names = "lr r31 31",
     .dwarf_return_register = LR,
     .code_alignment_factor = 4,
     .initial_cfi_size = 3,

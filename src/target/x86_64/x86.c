@@ -39,36 +39,36 @@ static bool invert_branch(MInst *inst) {
 static const char *register_name(PhysReg reg) { return x86_sized_register_name(reg, 64); }
 
 /* On entry the frame's address is rsp + 8, and the return address lies just below it. */
-#define X86_TARGET                                                                                                     \
-    .default_cpu = "x86-64", .isa = &x86_isa, .classes = classes, .layout = {64, 16}, .elf_machine = EM_X86_64,        \
-    .stack_alignment = 16, .function_alignment = 16, .stack_pointer = RSP, .cpu_features = x86_cpu_features,           \
-    .long_double = TYPE_F80, .smallest_vector_bits = 128, .gnu_assembler = "x86_64-linux-gnu-as",                      \
-    .assembly_start = "", .assembly_reset = ".att_syntax\n", .place_arguments = x86_place_arguments,                   \
-    .place_results = x86_place_results, .passes_indirectly = x86_passes_indirectly,                                    \
-    .list_variadic_registers = x86_list_variadic_registers, .save_variadic_registers = x86_save_variadic_registers,    \
-    .returns_sret = true, .landing_registers = {RAX, RDX}, .tail_call_register = R11,                                  \
-    .call_clobbers = (GENERAL_REGISTERS | VECTOR_REGISTERS) & ~CALLEE_SAVED & ~REG_BIT(RSP),                           \
-    .preserved_registers = x86_preserved_registers, .reserved_registers = x86_reserved_registers,                      \
-    .select = x86_select, .select_address = x86_mode_address, .select_call = x86_select_call,                          \
-    .return_opcode = X86_RET, .lay_out_frame = x86_lay_out_frame, .emit_prologue = x86_emit_prologue,                  \
-    .finish_inst = x86_finish_inst, .build_move = x86_build_move, .resolve_slot = x86_resolve_slot,                    \
-    .improve = x86_improve, .commute = x86_commute, .jump_opcode = X86_JMP, .is_cheap_operand = x86_is_cheap_operand,  \
-    .folds_index = x86_folds_index, .loop_alignment = 16, .branches_reach_symbols = true,                              \
-    .classes_to_clear = 1 << CLASS_YMM, .invert_branch = invert_branch, .encode = x86_encode,                          \
-    .can_encode = x86_can_encode, .branch_bytes = x86_branch_bytes, .branch_reaches = x86_branch_reaches,              \
-    .encode_branch = x86_encode_branch, .fill_with_nops = x86_fill_with_nops, .data_relocation = x86_data_relocation,  \
-    .apply_relocation = x86_apply_relocation, .print = x86_print, .register_name = register_name,                      \
-    .branch_target_opcode = X86_ENDBR64, .mark_entry = x86_mark_entry,                                                 \
-    .feature_property = GNU_PROPERTY_X86_FEATURE_1_AND, .has_fentry = true, .has_thunks = true,                        \
-    .speculation_fence = "\tlfence\n", .intrinsic_assembly = x86_intrinsic_assembly, .linking = &x86_linking,          \
-    .nop_opcode = X86_NOP, .argument_registers = ARGUMENT_REGISTERS, .zero_registers = x86_zero_registers,             \
-    .guard_registers = "fs gs", .guard_offset = 40, .guard_assembly = x86_guard_assembly,                              \
-    .dwarf_register = x86_dwarf_register, .thread_offset_relocation = R_X86_64_DTPOFF64,                               \
-    .thread_offset_suffix = "@DTPOFF", .dwarf_return_register = 16, .code_alignment_factor = 1, .initial_cfi_size = 5, \
-    .initial_cfi = {0x0c, 7, 8, 0x90, 2}, .unwind_section_type = SHT_X86_64_UNWIND,                                    \
-    .read_constraint = x86_read_constraint, .constant_fits = x86_constant_fits,                                        \
-    .print_asm_argument = x86_print_asm_argument, .print_asm_set = x86_print_asm_set, .jump_mnemonic = "jmp",          \
-    .comment_start = "#", .assemble = x86_assemble
+#define X86_TARGET                                                                                                    \
+    .default_cpu = "x86-64", .isa = &x86_isa, .classes = classes, .layout = {64, 16}, .elf_machine = EM_X86_64,       \
+    .stack_alignment = 16, .function_alignment = 16, .stack_pointer = RSP, .cpu_features = x86_cpu_features,          \
+    .long_double = TYPE_F80, .smallest_vector_bits = 128, .gnu_assembler = "x86_64-linux-gnu-as",                     \
+    .assembly_start = "", .assembly_reset = ".att_syntax\n", .place_arguments = x86_place_arguments,                  \
+    .place_results = x86_place_results, .passes_indirectly = x86_passes_indirectly,                                   \
+    .list_variadic_registers = x86_list_variadic_registers, .save_variadic_registers = x86_save_variadic_registers,   \
+    .returns_sret = true, .landing_registers = {RAX, RDX}, .tail_call_register = R11,                                 \
+    .call_clobbers = (GENERAL_REGISTERS | VECTOR_REGISTERS) & ~CALLEE_SAVED & ~REG_BIT(RSP),                          \
+    .preserved_registers = x86_preserved_registers, .reserved_registers = x86_reserved_registers,                     \
+    .select = x86_select, .select_address = x86_mode_address, .select_call = x86_select_call,                         \
+    .return_opcode = X86_RET, .lay_out_frame = x86_lay_out_frame, .emit_prologue = x86_emit_prologue,                 \
+    .finish_inst = x86_finish_inst, .build_move = x86_build_move, .resolve_slot = x86_resolve_slot,                   \
+    .improve = x86_improve, .commute = x86_commute, .jump_opcode = X86_JMP, .is_cheap_operand = x86_is_cheap_operand, \
+    .folds_index = x86_folds_index, .loop_alignment = 16, .branches_reach_symbols = true,                             \
+    .classes_to_clear = 1 << CLASS_YMM, .invert_branch = invert_branch, .encode = x86_encode,                         \
+    .can_encode = x86_can_encode, .branch_bytes = x86_branch_bytes, .branch_reaches = x86_branch_reaches,             \
+    .encode_branch = x86_encode_branch, .fill_with_nops = x86_fill_with_nops, .data_relocation = x86_data_relocation, \
+    .apply_relocation = x86_apply_relocation, .print = x86_print, .register_name = register_name,                     \
+    .branch_target_opcode = X86_ENDBR64, .mark_entry = x86_mark_entry,                                                \
+    .feature_property = GNU_PROPERTY_X86_FEATURE_1_AND, .has_fentry = true, .has_thunks = true,                       \
+    .speculation_fence = "\tlfence\n", .intrinsic_assembly = x86_intrinsic_assembly, .linking = &x86_linking,         \
+    .nop_opcode = X86_NOP, .argument_registers = ARGUMENT_REGISTERS, .zero_registers = x86_zero_registers,            \
+    .guard_registers = "fs gs", .guard_offset = 40, .guard_assembly = x86_guard_assembly,                             \
+    .dwarf_register = x86_dwarf_register, .thread_offset_relocation = R_X86_64_DTPOFF64,                              \
+    .thread_offset_suffix = "@DTPOFF", .return_address_names = "%rip rip 16", .dwarf_return_register = 16,            \
+    .code_alignment_factor = 1, .initial_cfi_size = 5, .initial_cfi = {0x0c, 7, 8, 0x90, 2},                          \
+    .unwind_section_type = SHT_X86_64_UNWIND, .read_constraint = x86_read_constraint,                                 \
+    .constant_fits = x86_constant_fits, .print_asm_argument = x86_print_asm_argument,                                 \
+    .print_asm_set = x86_print_asm_set, .jump_mnemonic = "jmp", .comment_start = "#", .assemble = x86_assemble
 
 const Target x86_target = {X86_TARGET,
                            .names = "x86_64 x86-64 amd64 x86_64h",

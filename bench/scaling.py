@@ -1,0 +1,137 @@
+#!/usr/bin/env python3
+"""Grows each shape of input tenfold, and prints by how much time and memory grow. Fails past 13-fold."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+Lines = Iterator[str]
+START = "define i64 @f(ptr %p, i64 %v0) {"
+MOST_GROWTH = 13
+
+
+def functions(n: int) -> Lines:
+    for i in range(n):
+        yield f"define i64 @f{i}(i64 %x) {{ %y = call i64 @f{i // 2}(i64 %x)\n %z = add i64 %y, {i}\n ret i64 %z }}"
+
+
+def one_block(n: int) -> Lines:
+    yield START
+    for i in range(n):
+        yield f"%l{i} = load i64, ptr %p\n %v{i + 1} = mul i64 %v{i}, %l{i}\n store i64 %v{i + 1}, ptr %p"
+    yield f"ret i64 %v{n} }}"
+
+
+def blocks(n: int) -> Lines:
+    yield START
+    for i in range(n):
+        yield f"%c{i} = icmp eq i64 %v0, {i}\n br i1 %c{i}, label %a{i}, label %b{i}"
+        yield f"a{i}: store i64 {i}, ptr %p\n br label %b{i}\n b{i}:"
+    yield "ret i64 %v0 }"
+
+
+def live_values(n: int) -> Lines:
+    yield START
+    yield from (f"%l{i} = load volatile i64, ptr %p" for i in range(n))
+    yield from (f"store volatile i64 %l{i}, ptr %p" for i in range(n))
+    yield "ret i64 0 }"
+
+
+def switch_cases(n: int) -> Lines:
+    yield START + " switch i64 %v0, label %end ["
+    yield from (f"i64 {i * i}, label %b{i}" for i in range(n))
+    yield "]\n end: ret i64 0"
+    yield from (f"b{i}: ret i64 {i}" for i in range(n))
+    yield "}"
+
+
+def phi_inputs(n: int) -> Lines:
+    yield START + " br label %b0"
+    yield from (f"b{i}: %c{i} = icmp eq i64 %v0, {i}\n br i1 %c{i}, label %end, label %b{i + 1}" for i in range(n))
+    yield f"b{n}: br label %end\n end: %r = phi i64 " + ", ".join(f"[{i * 7}, %b{i}]" for i in range(n + 1))
+    yield "ret i64 %r }"
+
+
+def loop_depth(n: int) -> Lines:
+    yield START + " br label %h0"
+    yield from (f"h{i}: store volatile i64 %v0, ptr %p\n br label %h{i + 1}" for i in range(n))
+    yield f"h{n}:"
+    for i in reversed(range(n)):
+        yield f"%c{i} = load volatile i1, ptr %p\n br i1 %c{i}, label %h{i}, label %e{i}\n e{i}:"
+    yield "ret i64 0 }"
+
+
+def constant_array(n: int) -> Lines:
+    yield f"@a = constant [{n} x {{i32, ptr}}] [" + ", ".join(f"{{i32, ptr}} {{i32 {i}, ptr @a}}" for i in range(n)) + "]"
+
+
+def vector_width(n: int) -> Lines:
+    t = f"<{n} x i32>"
+    yield START + f" %x0 = load {t}, ptr %p"
+    for i in range(100):
+        yield f"%a{i} = mul {t} %x{i}, %x0\n %x{i + 1} = insertelement {t} %a{i}, i32 {i}, i32 {i}"
+    yield f"store {t} %x100, ptr %p\n ret i64 0 }}"
+
+
+def debug_metadata(n: int) -> Lines:
+    yield START.replace("{", "!dbg !3 {")
+    for i in range(n):
+        yield f"%v{i + 1} = load volatile i64, ptr %p, !dbg !{2 * i + 10}"
+        yield f"#dbg_value(i64 %v{i + 1}, !{2 * i + 11}, !DIExpression(), !{2 * i + 10})"
+    yield "ret i64 0 }\n !llvm.dbg.cu = !{!0}\n !llvm.module.flags = !{!2}"
+    yield "!0 = distinct !DICompileUnit(language: DW_LANG_C11, file: !1, emissionKind: FullDebug)"
+    yield '!1 = !DIFile(filename: "f.c", directory: "")\n !2 = !{i32 2, !"Debug Info Version", i32 3}'
+    yield '!3 = distinct !DISubprogram(name: "f", file: !1, unit: !0, spFlags: DISPFlagDefinition)'
+    yield '!4 = !DIBasicType(name: "long", size: 64, encoding: DW_ATE_signed)'
+    for i in range(n):
+        yield f"!{2 * i + 10} = !DILocation(line: {i + 1}, scope: !3)"
+        yield f'!{2 * i + 11} = !DILocalVariable(name: "v{i}", scope: !3, type: !4)'
+
+
+# The smaller size of each shape.
+SHAPES: dict[Callable[[int], Lines], int] = dict.fromkeys(
+    (functions, one_block, blocks, live_values, switch_cases, phi_inputs, loop_depth, debug_metadata), 10000
+) | {constant_array: 100000, vector_width: 800}
+
+
+def measure(command: list[str]) -> tuple[float, int]:
+    """The least of three runs' seconds on the CPU, and the KiB of memory. time(1) does not count our own."""
+    seconds = []
+    for _ in range(3):
+        with subprocess.Popen(["time", "-f%M", *command], stderr=subprocess.PIPE, text=True) as process:
+            report = process.stderr.read() if process.stderr else ""
+            _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            sys.exit(report)
+        seconds.append(usage.ru_utime + usage.ru_stime)
+    return min(seconds), int(report.split()[-1])
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("lathe", nargs="+", help="the program and its flags, after '--'")
+    parser.add_argument("--only", nargs="+", choices=[shape.__name__ for shape in SHAPES])
+    options = parser.parse_args()
+    worst = 0.0
+    with tempfile.TemporaryDirectory() as folder:
+        for shape, size in SHAPES.items():
+            if options.only and shape.__name__ not in options.only:
+                continue
+            paths = [Path(folder, f"{n}.ll") for n in (size, 10 * size)]
+            for path in paths:
+                path.write_text("\n".join(shape(int(path.stem))))
+            for level in ("-O0", "-O2"):
+                small, large = (measure([*options.lathe, level, "-j1", "-filetype=obj", str(path)]) for path in paths)
+                time, memory = large[0] / small[0], large[1] / small[1]
+                worst = max(worst, time, memory)
+                print(f"{shape.__name__:15} {level}  time {time:5.1f}x to {large[0]:6.2f} s", end="")
+                print(f"  memory {memory:5.1f}x to {large[1] >> 10:4} MiB", flush=True)
+    return worst > MOST_GROWTH
+
+
+if __name__ == "__main__":
+    sys.exit(main())
