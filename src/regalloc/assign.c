@@ -254,6 +254,15 @@ static void assign_webs(Webs *w) {
     FOR_EACH(queued, unplaced) place(w, queued->index, NULL);
 }
 
+/* Registers and slots are bitmaps over the code, so the work grows with the sum of all lives. */
+static bool is_overcrowded(const Webs *w) {
+    enum { MOST_LIVE_ON_AVERAGE = 400, SPARE_INSTRUCTIONS = 20000 };
+    uint64_t lives = 0;
+    FOR_EACH(web, w->webs)
+        FOR_EACH(range, web->ranges) lives += range->end - range->start;
+    return lives / POSITIONS > MOST_LIVE_ON_AVERAGE * ((uint64_t)w->code->count + SPARE_INSTRUCTIONS);
+}
+
 bool allocate_well(MachineFunction *code) {
     const Target *target = code->target;
     Webs w = {.code = code, .arena = code->arena, .budget = WORK_PER_INSTRUCTION * ((uint64_t)code->count + 1000)};
@@ -264,7 +273,7 @@ bool allocate_well(MachineFunction *code) {
     }
     w.allocatable = in_use & ~target->reserved_registers(code->function);
     w.cheap = ~target->preserved_registers(code->function);
-    if (!build_webs(&w)) return false;
+    if (!build_webs(&w) || is_overcrowded(&w)) return false;
     coalesce(&w);
 
     for (RegSet left = w.allocatable; left; left &= left - 1) {
