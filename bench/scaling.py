@@ -66,7 +66,8 @@ def loop_depth(n: int) -> Lines:
 
 
 def constant_array(n: int) -> Lines:
-    yield f"@a = constant [{n} x {{i32, ptr}}] [" + ", ".join(f"{{i32, ptr}} {{i32 {i}, ptr @a}}" for i in range(n)) + "]"
+    elements = ", ".join(f"{{i32, ptr}} {{i32 {i}, ptr @a}}" for i in range(n))
+    yield f"@a = constant [{n} x {{i32, ptr}}] [{elements}]"
 
 
 def vector_width(n: int) -> Lines:

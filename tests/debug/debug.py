@@ -45,7 +45,9 @@ def front_end(case: Case, folder: Path, level: str, form: str) -> Path:
     module, source = folder / f"module{level}.{form}", HERE / case.source
     if source.suffix == ".rs":
         kind = "llvm-ir" if form == "ll" else "llvm-bc"
-        run("rustc", "-g", f"-Copt-level={level[2]}", "-Ccodegen-units=1", f"--emit={kind}={module}", source)
+        # Its temporary files have fixed names, so each check needs a folder of its own.
+        outputs = [f"--out-dir={folder}", f"--emit={kind}={module}"]
+        run("rustc", "-g", f"-Copt-level={level[2]}", "-Ccodegen-units=1", *outputs, source)
         return module
     flags = [f"--target={case.target}-linux-gnu", f"-gdwarf-{case.version}", "-fstandalone-debug", "-fPIE", "-w"]
     if case.target == "hexagon":

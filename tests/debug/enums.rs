@@ -45,6 +45,7 @@ fn main() {
     let tuple = (GREETING.len(), true, ());
     let sum = total(shapes::Pair(1 << 40, Some(2)), &[4, 5]);
     let size = shape.size(2);
-    assert!(sum > 0 && size < 0 && niche != nothing && result.is_err() && tuple.1 && others.1.size(1) == 0); /* stop */
+    assert!(sum > 0 && size < 0 && niche != nothing); /* stop */
+    assert!(result.is_err() && tuple.1 && others.1.size(1) == 0);
 }
 /* show: enums::GREETING.length; ptype shape; sizeof(others) */
