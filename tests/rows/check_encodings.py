@@ -12,7 +12,7 @@ from pathlib import Path
 
 FEATURES = {"x86_64": "", "aarch64": "+all", "hexagon": "+v68"}
 # Prefixes disassemble only together with what follows them.
-ALONE = re.compile(r"(lock|rep|repne|data16|rex64|fs|gs)$")
+ALONE = re.compile(r"(lock|rep|repne|data16|rex64|ds|fs|gs)$")
 
 
 def output_of(*command: str | Path, text: str = "") -> str:
