@@ -150,14 +150,9 @@ static bool read_all(LatheModule *module, OutputKind output) {
 static const char *join_output(LatheModule *module, size_t *size) {
     LatheContext *context = module->context;
     if (setjmp(*arm(context, module->name))) return NULL;
-    size_t total = 0;
-    FOR_EACH(chunk, context->result.output) total += chunk->size;
-    char *joined = arena_allocate(&context->work, total + 1), *end = joined;
-    FOR_EACH(chunk, context->result.output)
-        if (chunk->size) end = mempcpy(end, chunk->data, chunk->size);
-    *end = 0;
-    if (size) *size = total;
-    return joined;
+    Text joined = arena_join(&context->work, context->result.output);
+    if (size) *size = joined.size;
+    return joined.data;
 }
 
 bool lathe_verify(LatheModule *module) { return read_all(module, OUTPUT_NOTHING); }

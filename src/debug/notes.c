@@ -33,10 +33,6 @@ void forget_arrivals(const MachineFunction *code, BlockId block) {
     if (block < trace_of(code)->first_arrivals.count) trace_of(code)->first_arrivals.items[block] = 0;
 }
 
-static bool is_phi(const MachineFunction *code, Reg reg) {
-    return reg < code->function->insts.count && inst_of(code->function, reg)->op == OP_PHI;
-}
-
 static unsigned size_of(const MachineFunction *code, Reg reg) {
     return code->target->classes[code->classes.items[reg]].spill_size;
 }
@@ -48,9 +44,9 @@ static void name_copy(const MachineFunction *code, Reg *names, const MInst *copy
     Reg to = copy->reg[0], from = copy->reg[1];
     bool is_same = size_of(code, to) == size_of(code, from) ||
                    (copy->flags & M_RENAMES && size_of(code, to) < size_of(code, from));
-    if (is_same && !is_phi(code, from))
+    if (is_same && !holds_phi(code, from))
         name_result(names, to, names[from] ? names[from] : DEFINED_TWICE);
-    else if (is_phi(code, from) || !(copy->flags & M_RENAMES))
+    else if (holds_phi(code, from) || !(copy->flags & M_RENAMES))
         name_result(names, to, to);
 }
 

@@ -5,6 +5,10 @@
 #include "mir/mir.h"
 
 enum { NOTE_SLOT = BASE_SLOT };
+
+static inline bool holds_phi(const MachineFunction *code, Reg reg) {
+    return reg < code->function->insts.count && inst_of(code->function, reg)->op == OP_PHI;
+}
 /* The instructions that were selected since the last call, `count` in all by now, have the position of `value`. */
 void note_selected(Function *function, size_t count, Value value);
 /* The copy at that place in the selected code is dropped, and its source is read in place of its result. */

@@ -57,7 +57,6 @@ static void summarize_call(Summarizer *s, TracedCall traced) {
                                        ? s->debug->operands.items + s->trace->call_operands[traced.list]
                                        : NULL;
     CallSummary call = {.after = point_of_mark(s, MIN(traced.mark + 1, s->trace->marks.count - 1)),
-                        .scope = s->debug->positions.items[s->trace->marks.items[traced.mark].position].scope,
                         .first_argument = s->summary->arguments.count,
                         .is_tail = list->signature->is_tail};
     s->expression.count = 0;

@@ -134,7 +134,6 @@ typedef struct CallArgument {
 
 typedef struct CallSummary {
     CodePoint after;
-    ScopeId scope;
     Ref callee;
     Text target;
     uint32_t first_argument, argument_count;

@@ -6,14 +6,12 @@ enum { DEFAULT_PROBE_SIZE = 4096, DEFAULT_PROTECTOR_BUFFER_SIZE = 8 };
 static const struct {
     const char *key, *harmless;
 } refused_strings[] = {
-
     {"patchable-function", ""},
     {"mnop-mcount", ""},
     {"mrecord-mcount", ""},
     {"function-instrument", "xray-never"},
     {"xray-instruction-threshold", ""},
     {"split-stack", ""},
-
     {"use-soft-float", "false"},
     {"no_caller_saved_registers", ""},
     {"no_callee_saved_registers", ""},

@@ -49,12 +49,7 @@ static Text describe_to_debugger(LatheCode *code, Object *object) {
         else
             FOR_EACH(piece, section->pieces) ((Piece *)*piece)->bytes = start + (*piece)->offset;
     }
-    TextVector chunks = write_object(object);
-    size_t size = 0;
-    FOR_EACH(chunk, chunks) size += chunk->size;
-    char *file = arena_allocate(&code->arena, size), *end = file;
-    FOR_EACH(chunk, chunks) end = mempcpy(end, chunk->data, chunk->size);
-    return (Text){file, size};
+    return arena_join(&code->arena, write_object(object));
 }
 
 /* One write, so that the lines of several JITs do not mix. */

@@ -95,8 +95,9 @@ static void *address_of_export(const Export *export) {
 static bool find_import(LatheCode *code, Import *import) {
     LatheJit *jit = code->jit;
     Text name = text_of(import->name);
-    void *outside = find_export(jit, name) ? NULL : find_outside(jit, import->name);
     import->source = find_export(jit, name);
+    void *outside = import->source ? NULL : find_outside(jit, import->name);
+    if (!import->source) import->source = find_export(jit, name); /* the resolver may have added a module */
     if (import->source && import->source->is_thread_local != import->is_thread_local)
         return refuse(jit->context, "'%s' is thread-local in only one of %s and %s", import->name, code->name,
                       import->source->code->name);

@@ -248,10 +248,7 @@ static void order_moves(Rewriter *r, uint32_t position, uint32_t first) {
 static void note_phi(const Webs *w, const Mention *m) {
     enum { MOST_PIECES = 64 };
     const MInst *copy = &w->code->insts[m->inst];
-    const Function *function = w->code->function;
-    if (m->is_def || copy->op != M_COPY || copy->reg[1] >= function->insts.count ||
-        inst_of(function, copy->reg[1])->op != OP_PHI)
-        return;
+    if (m->is_def || copy->op != M_COPY || !holds_phi(w->code, copy->reg[1])) return;
     const Web *web = web_at(w, m->web);
     uint32_t label = span_at(w, m->position)->first, start = label * POSITIONS + AT_USE;
     PhysReg reg = NO_REGISTER;

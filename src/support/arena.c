@@ -77,6 +77,16 @@ Text arena_format(Arena *arena, const char *format, ...) {
     return (Text){data, size};
 }
 
+Text arena_join(Arena *arena, TextVector chunks) {
+    size_t size = 0;
+    FOR_EACH(chunk, chunks) size += chunk->size;
+    char *data = arena_allocate(arena, size + 1), *end = data;
+    FOR_EACH(chunk, chunks)
+        if (chunk->size) end = mempcpy(end, chunk->data, chunk->size);
+    *end = 0;
+    return (Text){data, size};
+}
+
 void *vector_grow(Arena *arena, void *items, uint32_t count, uint32_t *capacity, size_t more, size_t item_size) {
     if (more > INT32_MAX - count) fail(arena->trap, "the input is too large: a table passes 2^31 entries");
     *capacity = (uint32_t)MIN(MAX(count + more, *capacity ? (size_t)*capacity * 2 + 4 : 2), INT32_MAX);

@@ -88,3 +88,6 @@ void *vector_grow(Arena *arena, void *items, uint32_t count, uint32_t *capacity,
 
 typedef VECTOR(uint32_t) IndexVector;
 typedef VECTOR(Text) TextVector;
+
+/* The result also ends in a NUL. */
+Text arena_join(Arena *arena, TextVector chunks);

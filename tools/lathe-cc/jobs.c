@@ -61,12 +61,11 @@ uint32_t find_flag(Words job, const char *flag) {
 uint32_t find_action(Words job) {
     if (job.count < 2 || !is_word(job.items[1], "-cc1")) return 0;
     /* Link-time optimization would leave the machine code to LLVM. */
-    for (uint32_t at = 2; at < job.count; at++)
-        if (after_prefix(job.items[at], "-flto=") && find_flag(job, "-emit-llvm-bc"))
-            return find_flag(job, "-emit-llvm-bc");
-    return find_flag(job, "-emit-obj")                             ? find_flag(job, "-emit-obj")
-           : find_flag(job, "-S") && !find_flag(job, "-emit-llvm") ? find_flag(job, "-S")
-                                                                   : 0;
+    uint32_t bitcode = find_flag(job, "-emit-llvm-bc"), object = find_flag(job, "-emit-obj");
+    for (uint32_t at = 2; bitcode && at < job.count; at++)
+        if (after_prefix(job.items[at], "-flto=")) return bitcode;
+    if (object) return object;
+    return find_flag(job, "-emit-llvm") ? 0 : find_flag(job, "-S");
 }
 
 static bool starts_with_one_of(const char *word, const char *prefixes) {

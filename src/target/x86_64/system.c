@@ -46,7 +46,8 @@ static const struct {
 };
 
 bool x86_intrinsic_assembly(Text name, InlineAsm *assembly) {
-    for (size_t i = 0; i < COUNT_OF(intrinsics) && (i || text_strip(&name, "llvm.x86.")); i++) {
+    if (!text_strip(&name, "llvm.x86.")) return false;
+    for (size_t i = 0; i < COUNT_OF(intrinsics); i++) {
         if (!text_is(name, intrinsics[i].name)) continue;
         *assembly = (InlineAsm){.text = text_of(intrinsics[i].text), .constraints = text_of(intrinsics[i].constraints)};
         return true;
