@@ -68,8 +68,8 @@ generate(hex FOLDER src/target/hexagon FROM scalar.isa vector.isa control.isa sc
 set(TARGET_LIST_SOURCES ${PROJECT_SOURCE_DIR}/src/target/target.c ${PROJECT_SOURCE_DIR}/src/target/x86_64/x86.c)
 file(GLOB_RECURSE LIBRARY_SOURCES CONFIGURE_DEPENDS src/*.c)
 list(REMOVE_ITEM LIBRARY_SOURCES ${SUPPORT_SOURCES} ${PROJECT_SOURCE_DIR}/src/ir/op.c)
-# The matchers are half of the library, and have no loops that padding would help.
-set_source_files_properties(${GENERATED_SOURCES} PROPERTIES COMPILE_OPTIONS "-falign-functions=1;$<$<C_COMPILER_ID:GNU>:-falign-jumps=1>")
+# The matchers are half of the library. They have no loops that padding would help, and no exception passes through them.
+set_source_files_properties(${GENERATED_SOURCES} PROPERTIES COMPILE_OPTIONS "-fno-asynchronous-unwind-tables;-falign-functions=1;$<$<C_COMPILER_ID:GNU>:-falign-jumps=1>")
 add_library(lathe_objects OBJECT ${LIBRARY_SOURCES} ${GENERATED_SOURCES})
 set(LIBRARY_OBJECTS $<TARGET_OBJECTS:lathe_objects> $<TARGET_OBJECTS:lathe_support>)
 # For the project's own tools and tests: every name is in reach.

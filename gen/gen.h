@@ -122,6 +122,7 @@ typedef struct Generator {
     VECTOR(Line) premises; /* what only the prover reads */
     Map row_names, operation_names, function_names, fragment_names, rule_names, primitives;
     Buffer strings;
+    Map string_offsets; /* each plus 1 */
     bool skips_samples; /* for rules that are only tried, and never compiled */
 } Generator;
 

@@ -3,20 +3,28 @@
 #include <stdlib.h>
 
 static uint32_t add_string(Generator *g, Text text) {
-    uint32_t offset = g->strings.count;
-    put_text(&g->strings, text);
-    put_byte(&g->strings, 0);
-    return offset;
+    uint32_t *known = map_slot(g->arena, &g->string_offsets, text);
+    if (!*known) {
+        *known = g->strings.count + 1;
+        put_text(&g->strings, text);
+        put_byte(&g->strings, 0);
+    }
+    return *known - 1;
 }
 
 static int compare_operations(const void *a, const void *b) {
     return strcmp(((const Operation *)a)->name.data, ((const Operation *)b)->name.data);
 }
 
-static int compare_mnemonics(const void *a, const void *b) {
-    const Mnemonic *x = a, *y = b;
-    int order = strcmp(x->text, y->text);
-    return order ? order : x->opcode - y->opcode;
+typedef struct Spelling {
+    Text text; /* ends in a zero */
+    unsigned opcode;
+} Spelling;
+
+static int compare_spellings(const void *a, const void *b) {
+    const Spelling *x = a, *y = b;
+    int order = strcmp(x->text.data, y->text.data);
+    return order ? order : (int)x->opcode - (int)y->opcode;
 }
 
 static void write_header(Generator *g, Buffer *out, const Operation *operations) {
@@ -118,21 +126,20 @@ static void write_instructions(Generator *g, Buffer *out) {
 
 /* A syntax starts with its spellings, parted by '/'. One that holds an operand is listed by what precedes that. */
 static uint32_t write_mnemonics(Generator *g, Buffer *out) {
-    VECTOR(Mnemonic) mnemonics = {0};
+    VECTOR(Spelling) mnemonics = {0};
     for (uint32_t i = 0; i < g->rows.count; i++) {
         Text rest = g->rows.items[i].syntax;
         for (Text spellings = text_split(&rest, ' '); spellings.size;) {
             Text spelling = text_split(&spellings, '/');
-            Mnemonic mnemonic = {.opcode = (uint16_t)(M_TARGET + i)};
-            for (size_t j = 0; j < spelling.size && j + 1 < sizeof mnemonic.text && spelling.data[j] > MAX_OPERANDS;
-                 j++)
-                mnemonic.text[j] = spelling.data[j];
-            if (!mnemonics.count || compare_mnemonics(&LAST(mnemonics), &mnemonic)) PUSH(g->arena, mnemonics, mnemonic);
+            int size = 0;
+            while ((size_t)size < spelling.size && spelling.data[size] > MAX_OPERANDS) size++;
+            Spelling mnemonic = {arena_format(g->arena, "%.*s", size, spelling.data), M_TARGET + i};
+            if (!mnemonics.count || compare_spellings(&LAST(mnemonics), &mnemonic)) PUSH(g->arena, mnemonics, mnemonic);
         }
     }
-    if (mnemonics.count) qsort(mnemonics.items, mnemonics.count, sizeof(Mnemonic), compare_mnemonics);
+    if (mnemonics.count) qsort(mnemonics.items, mnemonics.count, sizeof(Spelling), compare_spellings);
     put_string(out, "static const Mnemonic mnemonics[] = {\n");
-    FOR_EACH(mnemonic, mnemonics) put_format(out, "    {\"%s\", %u},\n", mnemonic->text, mnemonic->opcode);
+    FOR_EACH(mnemonic, mnemonics) put_format(out, "    {%u, %u},\n", add_string(g, mnemonic->text), mnemonic->opcode);
     put_string(out, "};\n");
     return mnemonics.count;
 }

@@ -106,12 +106,16 @@ static Text write_operation(Lowering *l, const Tree *form) {
     Text type = stated.size                                            ? stated
                 : info->traits & CONVERSION || head.generic == OP_LOAD ? TEXT("root->type")
                                                                        : neighbour;
-    bool has_effect = head.operation && head.operation->has_effect;
-    return define(l, arena_format(arena,
-                                  "build_for_rule(b, (Inst){.op = %.*s, .attribute = (uint8_t)%.*s, .flags = %s, .type "
-                                  "= %.*s}, (const Value[]){%.*s0}, %u)",
-                                  TEXT_ARG(head.constant), TEXT_ARG(attribute), has_effect ? "INST_VOLATILE" : "0",
-                                  TEXT_ARG(type), TEXT_ARG(buffer_text(&list)), count));
+    if (head.operation)
+        return define(
+            l, arena_format(arena,
+                            "build_list(b, (Inst){.op = %.*s, .flags = %s, .type = %.*s}, (const Value[]){%.*s0}, %u)",
+                            TEXT_ARG(head.constant), head.operation->has_effect ? "INST_VOLATILE" : "0", TEXT_ARG(type),
+                            TEXT_ARG(buffer_text(&list)), count));
+    for (uint32_t i = count; i < 3; i++) put_string(&list, "0, ");
+    return define(l, arena_format(arena, "build_for_rule(b, %.*s %.*s | (uint8_t)%.*s << 16, %.*s)",
+                                  TEXT_ARG(buffer_text(&list)), TEXT_ARG(head.constant), TEXT_ARG(attribute),
+                                  TEXT_ARG(type)));
 }
 
 static Text write_tree(Lowering *l, const Tree *tree, Text default_type) {

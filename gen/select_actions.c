@@ -1,4 +1,5 @@
 #include "gen/gen.h"
+#include "select/selector.h"
 
 typedef struct Writer {
     Generator *g;
@@ -144,13 +145,13 @@ static const Row *row_of(Writer *w, const Tree *form) {
     return row;
 }
 
-static void write_results(Writer *w, const Row *row, TextVector names) {
+static void write_results(Writer *w, const Row *row, TextVector names, bool has_result) {
     uint32_t next = 0;
     for (unsigned i = 0; i < row->operand_count; i++) {
         if (row->operands[i].role == ROLE_USE) continue;
         Text name = next < names.count ? names.items[next++] : TEXT("_");
         if (text_is(name, "result")) {
-            put_format(w->out, "m->reg[%u] = s->result;\n", i);
+            if (i || !has_result) put_format(w->out, "m->reg[%u] = s->result;\n", i);
         } else if (name.data[0] == '%') {
             write_register(w, i, name);
         } else {
@@ -159,6 +160,29 @@ static void write_results(Writer *w, const Row *row, TextVector names) {
             PUSH(w->g->arena, w->temporaries, name);
         }
     }
+}
+
+/* One call does the usual part of the work, which keeps the matcher small. Returns how many sources it has placed. */
+static unsigned write_start(Writer *w, const Row *row, const Text *names) {
+    Generator *g = w->g;
+    Text opcode = arena_format(g->arena, "%.*s_%.*s", TEXT_ARG(g->upper_prefix), TEXT_ARG(identifier(g, row->name)));
+    Buffer sources = {.arena = g->arena};
+    unsigned count = 0, folded = 0;
+    for (unsigned i = 1; row->operands[0].role != ROLE_USE && i < row->operand_count && i <= MOST_PLAIN_SOURCES; i++) {
+        const Binding *binding = find_binding(w->rule, names[i]);
+        if (!takes_argument(&row->operands[i]) || category_of(g, &row->operands[i]) != CATEGORY_REGISTER || !binding ||
+            binding->kind == BOUND_NUMBER || find_temporary(w, names[i]) >= 0)
+            break;
+        put_format(&sources, ", x_%.*s", TEXT_ARG(names[i]));
+        if (row->traits & INSTR_FOLDS && row->either == (int)i && may_fold(w, names[i])) folded = i;
+        count++;
+    }
+    bool swaps = folded == 2 && row->traits & INSTR_COMMUTES && may_fold(w, names[1]);
+    put_format(w->out, "m = emit%.*s(s, %.*s%.*s",
+               TEXT_ARG(count ? word_at("- _unary _binary _ternary", count) : TEXT("")), TEXT_ARG(opcode),
+               TEXT_ARG(buffer_text(&sources)));
+    put_format(w->out, count ? ", %u);\n" : ");\n", swaps ? FOLDS_EITHER : folded);
+    return count;
 }
 
 static void write_instruction(Writer *w, const Tree *form, TextVector results) {
@@ -178,15 +202,13 @@ static void write_instruction(Writer *w, const Tree *form, TextVector results) {
         else
             write_number(w, arena_format(g->arena, "int64_t tested%s = ", names[i].data).data, argument->text);
     }
-    put_format(w->out, "m = emit(s, %.*s_%.*s);\n", TEXT_ARG(g->upper_prefix), TEXT_ARG(identifier(g, row->name)));
-    if (row->traits & INSTR_COMMUTES && row->either == 2 && may_fold(w, names[1]) && may_fold(w, names[2]))
-        put_format(w->out, "prefer_load_second(s, &x_%.*s, &x_%.*s);\n", TEXT_ARG(names[1]), TEXT_ARG(names[2]));
+    unsigned placed = write_start(w, row, names);
     for (unsigned i = 0, next = 1; i < row->operand_count; i++) {
         if (!takes_argument(&row->operands[i])) continue;
-        write_argument(w, row, i, form->items.items[next], names[next]);
+        if (next > placed) write_argument(w, row, i, form->items.items[next], names[next]);
         next++;
     }
-    write_results(w, row, results);
+    write_results(w, row, results, placed);
 }
 
 /* The last instruction gives the rule's result, unless one names a result `result`. A test ends in its condition. */

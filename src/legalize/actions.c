@@ -38,15 +38,13 @@ Value lower_by_rule(Builder *b, const Inst *inst) {
     return result;
 }
 
-Value build_for_rule(Builder *b, Inst inst, const Value *operands, uint32_t count) {
-    if (inst.op >= OP_TARGET) return build_list(b, inst, operands, count);
-    if (inst.op == OP_ICMP || inst.op == OP_FCMP) return build_compare(b, inst.attribute, operands[0], operands[1]);
-    if (inst.op == OP_ZEXT || inst.op == OP_SEXT || inst.op == OP_ANYEXT)
-        return build_resize(b, inst.op, inst.type, operands[0]);
-    if (inst.op == OP_TRUNC || inst.op == OP_BITCAST) return build_convert(b, inst.op, inst.type, operands[0]);
-    if (op_is(inst.op, PREDICATE)) inst.type = with_bits(inst.type, 1);
-    if (inst.op == OP_EXTRACT || inst.op == OP_REDUCE) inst.type = element_of(inst.type);
-    memcpy(inst.arg, operands, count * sizeof(Value));
+Value build_for_rule(Builder *b, Value x, Value y, Value z, uint32_t op, Type type) {
+    Inst inst = {.op = (uint16_t)op, .attribute = (uint8_t)(op >> 16), .type = type, .arg = {x, y, z}};
+    if (inst.op == OP_ICMP || inst.op == OP_FCMP) return build_compare(b, inst.attribute, x, y);
+    if (inst.op == OP_ZEXT || inst.op == OP_SEXT || inst.op == OP_ANYEXT) return build_resize(b, inst.op, type, x);
+    if (inst.op == OP_TRUNC || inst.op == OP_BITCAST) return build_convert(b, inst.op, type, x);
+    if (op_is(inst.op, PREDICATE)) inst.type = with_bits(type, 1);
+    if (inst.op == OP_EXTRACT || inst.op == OP_REDUCE) inst.type = element_of(type);
     return build(b, inst);
 }
 

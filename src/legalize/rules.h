@@ -13,8 +13,9 @@ static inline bool same_value(const Function *function, Value a, Value b) {
                       same_ref(x->ref, y->ref));
 }
 
-/* Builds `inst` with those operands. A comparison gets its type from theirs, and a resize may go either way. */
-Value build_for_rule(Builder *b, Inst inst, const Value *operands, uint32_t count);
+/* The attribute stands above the operation's 16 bits, so that all arguments travel in registers. A comparison gets its
+ * type from its operands, and a resize may go either way. */
+Value build_for_rule(Builder *b, Value x, Value y, Value z, uint32_t op, Type type);
 bool generic_lower_by_rule(Builder *b, const Inst *root, Value *result);
 
 /* Calls a C function. Integers narrower than int are not expected. */

@@ -2,18 +2,20 @@
 
 enum { SCRATCH_SIZE = 32 };
 
-Reg use(Selector *s, Value value) {
+static NEVER_INLINE Reg use_floating(Selector *s, Value value, unsigned class) {
+    Reg reg = new_reg(s, class);
+    PUSH(s->code->arena, s->pending, (PendingValue){value, reg});
+    return reg;
+}
+
+inline Reg use(Selector *s, Value value) {
     uint8_t *class = &s->code->classes.items[value];
     if (*class) return value;
     const Inst *inst = &s->insts[value];
     unsigned wanted = s->target->class_of(inst->type, s->function->features);
-    if (!op_is(inst->op, FLOATING)) {
-        *class = (uint8_t)wanted;
-        return value;
-    }
-    Reg reg = new_reg(s, wanted);
-    PUSH(s->code->arena, s->pending, (PendingValue){value, reg});
-    return reg;
+    if (op_is(inst->op, FLOATING)) return use_floating(s, value, wanted);
+    *class = (uint8_t)wanted;
+    return value;
 }
 
 static NEVER_INLINE void make_room(Selector *s) {
@@ -23,7 +25,7 @@ static NEVER_INLINE void make_room(Selector *s) {
     s->top = memcpy(s->end - count, s->top, count * sizeof(MInst));
 }
 
-MInst *emit(Selector *s, unsigned op) {
+inline MInst *emit(Selector *s, unsigned op) {
     if (UNLIKELY(s->top == s->bottom)) make_room(s);
     const InstrInfo *infos = s->code->infos;
     unsigned upgrade = infos[op].upgrade;
@@ -40,13 +42,6 @@ void emit_copy(Selector *s, Reg to, Value from) {
 
 static bool is_foldable_load(const Selector *s, Value value) {
     return peek(s, value) == OP_LOAD && !s->code->classes.items[value];
-}
-
-void prefer_load_second(const Selector *s, Value *first, Value *second) {
-    if (is_foldable_load(s, *second) || !is_foldable_load(s, *first)) return;
-    Value load = *first;
-    *first = *second;
-    *second = load;
 }
 
 void use_or_fold(Selector *s, MInst *inst, unsigned position, Value value) {
@@ -66,6 +61,35 @@ void use_or_fold(Selector *s, MInst *inst, unsigned position, Value value) {
         }
     }
     inst->reg[position] = use(s, value);
+}
+
+static inline void fill_source(Selector *s, MInst *inst, unsigned position, Value value, bool folds) {
+    if (folds)
+        use_or_fold(s, inst, position, value);
+    else
+        inst->reg[position] = use(s, value);
+}
+
+MInst *emit_unary(Selector *s, unsigned op, Value x, unsigned folded) {
+    MInst *inst = emit(s, op);
+    inst->reg[0] = s->result;
+    fill_source(s, inst, 1, x, folded == 1);
+    return inst;
+}
+
+MInst *emit_binary(Selector *s, unsigned op, Value x, Value y, unsigned folded) {
+    bool swaps = folded == FOLDS_EITHER && !is_foldable_load(s, y) && is_foldable_load(s, x);
+    MInst *inst = emit(s, op);
+    inst->reg[0] = s->result;
+    fill_source(s, inst, 1, swaps ? y : x, folded == 1);
+    fill_source(s, inst, 2, swaps ? x : y, folded == 2 || folded == FOLDS_EITHER);
+    return inst;
+}
+
+MInst *emit_ternary(Selector *s, unsigned op, Value x, Value y, Value z, unsigned folded) {
+    MInst *inst = emit_binary(s, op, x, y, folded);
+    fill_source(s, inst, 3, z, folded == 3);
+    return inst;
 }
 
 static Ref own_label(Selector *s, uint32_t label) { return label_ref(s->function->id, label); }

@@ -71,7 +71,13 @@ void emit_copy(Selector *s, Reg to, Value from);
 
 /* Fills a source that may be a register or memory: with a load's address where that load can be folded. */
 void use_or_fold(Selector *s, MInst *inst, unsigned position, Value value);
-void prefer_load_second(const Selector *s, Value *first, Value *second);
+
+/* These emit an instruction that gives the rule's result from those sources. `folded` is the position of the one that
+ * may be in memory, or 0, or FOLDS_EITHER where the second may and the first two commute. */
+enum { MOST_PLAIN_SOURCES = 3, FOLDS_EITHER };
+MInst *emit_unary(Selector *s, unsigned op, Value x, unsigned folded);
+MInst *emit_binary(Selector *s, unsigned op, Value x, Value y, unsigned folded);
+MInst *emit_ternary(Selector *s, unsigned op, Value x, Value y, Value z, unsigned folded);
 
 static inline void set_reference(MInst *inst, const Inst *symbol, unsigned modifier) {
     inst->ref = with_modifier(symbol->ref, modifier);

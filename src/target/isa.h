@@ -88,7 +88,7 @@ typedef struct FeatureInfo {
 
 /* Sorted by text. */
 typedef struct Mnemonic {
-    char text[20];
+    uint32_t text; /* an offset into the strings */
     uint16_t opcode;
 } Mnemonic;
 

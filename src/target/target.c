@@ -76,7 +76,7 @@ unsigned first_mnemonic(const Isa *isa, Text text) {
     unsigned low = 0;
     for (unsigned high = isa->mnemonic_count; low < high;) {
         unsigned middle = (low + high) / 2;
-        if (strncmp(isa->mnemonics[middle].text, text.data, text.size) < 0)
+        if (strncmp(isa_string(isa, isa->mnemonics[middle].text), text.data, text.size) < 0)
             low = middle + 1;
         else
             high = middle;

@@ -161,7 +161,8 @@ bool a64_assemble(Assembler *a, Text mnemonic, Text operands) {
         operands = arena_format(a->e->arena, "%.*s %.*s", TEXT_ARG(condition), TEXT_ARG(operands));
     }
     for (const Mnemonic *entry = a64_isa.mnemonics + first_mnemonic(&a64_isa, mnemonic);
-         entry < a64_isa.mnemonics + a64_isa.mnemonic_count && text_is(mnemonic, entry->text); entry++) {
+         entry < a64_isa.mnemonics + a64_isa.mnemonic_count && text_is(mnemonic, isa_string(&a64_isa, entry->text));
+         entry++) {
         Match m = {a, operands, blank_inst(entry->opcode)};
         if (!match_row(&m)) continue;
         emit_inst(a->e, &m.inst);

@@ -232,7 +232,8 @@ static unsigned memory_bits(const MInst *inst) {
 static bool find_row(const Statement *s, Text mnemonic, MInst *found) {
     unsigned count = 0;
     for (const Mnemonic *entry = x86_isa.mnemonics + first_mnemonic(&x86_isa, mnemonic);
-         entry < x86_isa.mnemonics + x86_isa.mnemonic_count && text_is(mnemonic, entry->text); entry++) {
+         entry < x86_isa.mnemonics + x86_isa.mnemonic_count && text_is(mnemonic, isa_string(&x86_isa, entry->text));
+         entry++) {
         MInst inst = blank_inst(entry->opcode);
         if (!fit_row(s, &inst)) continue;
         if (!count++) *found = inst;
