@@ -55,8 +55,8 @@ endfunction()
 
 generate(generic FOLDER src/legalize FROM lower.rules WRITES rules.c)
 generate(combine FOLDER src/combine FROM combine.rules learned.rules WRITES rules.c)
-generate(x86 FOLDER src/target/x86_64 FROM base.isa x87.isa vector.isa integer.rules float.rules vector.rules
-         WRITES isa.h isa.c rules.c)
+generate(x86 FOLDER src/target/x86_64 FROM base.isa x87.isa vector.isa avx512.isa avx512_float.isa amx.isa
+         integer.rules float.rules vector.rules avx512.rules WRITES isa.h isa.c rules.c)
 
 generate(a64 FOLDER src/target/aarch64 FROM base.isa float.isa vector.isa integer.rules float.rules vector.rules
          WRITES isa.h isa.c rules.c)
@@ -69,7 +69,7 @@ set(TARGET_LIST_SOURCES ${PROJECT_SOURCE_DIR}/src/target/target.c ${PROJECT_SOUR
 file(GLOB_RECURSE LIBRARY_SOURCES CONFIGURE_DEPENDS src/*.c)
 list(REMOVE_ITEM LIBRARY_SOURCES ${SUPPORT_SOURCES} ${PROJECT_SOURCE_DIR}/src/ir/op.c)
 # The matchers are half of the library. They have no loops that padding would help, and no exception passes through them.
-set_source_files_properties(${GENERATED_SOURCES} PROPERTIES COMPILE_OPTIONS "-fno-asynchronous-unwind-tables;-falign-functions=1;$<$<C_COMPILER_ID:GNU>:-falign-jumps=1>")
+set_source_files_properties(${GENERATED_SOURCES} PROPERTIES COMPILE_OPTIONS "-Wno-override-init;-fno-asynchronous-unwind-tables;-falign-functions=1;$<$<C_COMPILER_ID:GNU>:-falign-jumps=1>")
 add_library(lathe_objects OBJECT ${LIBRARY_SOURCES} ${GENERATED_SOURCES})
 set(LIBRARY_OBJECTS $<TARGET_OBJECTS:lathe_objects> $<TARGET_OBJECTS:lathe_support>)
 # For the project's own tools and tests: every name is in reach.

@@ -74,6 +74,8 @@ typedef struct Operation {
     Text name;
     bool has_effect;
     uint64_t needs;
+    uint32_t row; /* of a direct one, plus 1 */
+    Text recipe;
 } Operation;
 
 /* One step of a match: a C expression and the constant that it must equal. `rank` orders the steps. */
@@ -178,6 +180,7 @@ typedef struct Head {
 } Head;
 
 Head parse_head(Generator *g, Text text);
+Operation *declare_operation(Generator *g, Text name);
 /* The C expression of a type such as i32, f32x4 or i16w128, or nothing. */
 Text type_constant(Generator *g, Text name);
 /* The number that a word such as slt means as an attribute of `op`, or -1. */

@@ -109,6 +109,7 @@ static void read_properties(Generator *g, Row *row, Text text) {
 
 /* Operands are written {name}, and stored as one byte. */
 static Text compile_syntax(Generator *g, const Row *row, Text text) {
+    if (text_strip(&text, "=")) return find_row(g, text)->syntax;
     if (text_strip(&text, "'")) text = text_split(&text, '\'');
     Buffer out = {.arena = g->arena};
     while (text.size) {
@@ -150,6 +151,10 @@ static Text compile_encoding(Generator *g, const Row *row, Text text) {
     }
     while (text.size) {
         Text value = take_word(&text), field = text_split(&value, '=');
+        if (!field.size) {
+            put_text(&out, find_row(g, value)->encoding);
+            continue;
+        }
         put_format(&out, ".%.*s = ", TEXT_ARG(field));
         if (!value.size || find_operand(row, value) >= 0) {
             put_format(&out, "%d, ", value.size ? find_operand(row, value) + 1 : 1);
@@ -259,6 +264,32 @@ static void read_conversion(Generator *g, Text rest) {
     kind->giver = take_word(&rest);
 }
 
+/* extend ROW key=value... */
+static void read_extension(Generator *g, Text rest) {
+    Row *row = (Row *)find_row(g, take_word(&rest));
+    Text more = compile_encoding(g, row, rest);
+    row->encoding = arena_format(g->arena, "%.*s%.*s", TEXT_ARG(row->encoding), TEXT_ARG(more));
+    if (row->either >= 0) row[1].encoding = row->encoding;
+}
+
+/* direct INTRINSIC ROW RECIPE */
+static void read_direct(Generator *g, Text rest) {
+    Text name = take_word(&rest);
+    const Row *row = find_row(g, take_word(&rest));
+    Buffer recipe = {.arena = g->arena};
+    for (size_t i = 0; i < rest.size; i++) {
+        int position = find_operand(row, (Text){rest.data + i, 1});
+        if (position < 0 && rest.data[i] > 'Z') REJECT(g, "the recipe names '%c', which is no operand", rest.data[i]);
+        put_byte(&recipe, (unsigned)(position < 0 ? rest.data[i] : '0' + position));
+    }
+    Operation *operation =
+        declare_operation(g, arena_format(g->arena, "%.*s%.*s", TEXT_ARG(g->intrinsic_prefix), TEXT_ARG(name)));
+    operation->has_effect = row->traits & INSTR_EFFECT;
+    operation->needs = row->needs;
+    operation->row = (uint32_t)(row - g->rows.items) + 1;
+    operation->recipe = buffer_text(&recipe);
+}
+
 /* NAME | operands | syntax | encoding | properties | meaning */
 static void read_row(Generator *g, Line line) {
     Text rest = line.text;
@@ -278,14 +309,16 @@ static void read_row(Generator *g, Line line) {
 }
 
 bool read_isa_line(Generator *g, Line line) {
-    enum { HEADER, FEATURE, OPERAND, UPGRADE, PRIMITIVE, CONVERT };
+    enum { HEADER, FEATURE, OPERAND, UPGRADE, PRIMITIVE, CONVERT, EXTEND, DIRECT };
     Text rest = line.text;
-    switch (word_index("header feature operand upgrade primitive convert", take_word(&rest))) {
+    switch (word_index("header feature operand upgrade primitive convert extend direct", take_word(&rest))) {
     case HEADER: g->header = rest; return true;
     case FEATURE: read_feature(g, rest); return true;
     case OPERAND: read_kind(g, rest); return true;
     case UPGRADE: g->upgrade_prefix = rest; return true;
     case CONVERT: read_conversion(g, rest); return true;
+    case EXTEND: read_extension(g, rest); return true;
+    case DIRECT: read_direct(g, rest); return true;
     case PRIMITIVE: *map_slot(g->arena, &g->primitives, take_word(&rest)) = 1; return true;
     default:
         if (line.text.data[0] < 'A' || line.text.data[0] > 'Z') return false;

@@ -159,7 +159,9 @@ void write_isa(Generator *g, Buffer *header, Buffer *out) {
         put_format(out, "    {\"%s\", 0x%llx},\n", feature->name, (unsigned long long)feature->implies);
     put_string(out, "};\nstatic const TargetOperation operations[] = {\n");
     for (uint32_t i = 0; i < g->operations.count; i++)
-        put_format(out, "    {%u, %d, 0x%llx},\n", add_string(g, operations[i].name), operations[i].has_effect,
+        put_format(out, "    {%u, %u, %u, %d, 0x%llx},\n", add_string(g, operations[i].name),
+                   operations[i].row ? add_string(g, operations[i].recipe) : 0,
+                   operations[i].row ? M_TARGET + operations[i].row - 1 : 0, operations[i].has_effect,
                    (unsigned long long)operations[i].needs);
     put_string(out, "};\nstatic const char strings[] = {");
     for (uint32_t i = 0; i < g->strings.count; i++) put_format(out, i % 32 ? "%d," : "\n    %d,", g->strings.items[i]);

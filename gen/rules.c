@@ -39,7 +39,7 @@ int attribute_number(int op, Text word) {
     }
 }
 
-static Operation *declare_operation(Generator *g, Text name) {
+Operation *declare_operation(Generator *g, Text name) {
     name = arena_format(g->arena, "%.*s", TEXT_ARG(name));
     uint32_t *index = map_slot(g->arena, &g->operation_names, name);
     if (!*index) {

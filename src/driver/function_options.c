@@ -62,6 +62,7 @@ static void choose_features(const OptionsCache *cache, const Attributes *attribu
     apply_features(target->isa, given, &options->features);
     if (cache->module->is_in_memory)
         apply_features(target->isa, text_of(target->linking->features), &options->features);
+    if (target->settle_features) target->settle_features(attributes, &options->features);
     for (int i = 0; i < 2; i++) {
         options->uses_retpolines |= text_contains(i ? own : given, "+retpoline");
         options->has_external_thunks |= text_contains(i ? own : given, "+retpoline-external-thunk");

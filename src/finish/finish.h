@@ -27,6 +27,14 @@ static inline bool is_live(const Peephole *p, PhysReg reg) { return p->live >> r
 RegSet registers_read(const MachineFunction *code, const MInst *inst);
 RegSet registers_written(const MachineFunction *code, const MInst *inst);
 bool changes_flags(const MachineFunction *code, const MInst *inst);
+static inline void take_address(MInst *inst, const MInst *from) {
+    inst->phys[BASE_SLOT] = from->phys[BASE_SLOT];
+    inst->phys[INDEX_SLOT] = from->phys[INDEX_SLOT];
+    inst->scale = from->scale;
+    inst->disp = from->disp;
+    inst->ref = from->ref;
+}
+
 static inline bool same_address(const MInst *a, const MInst *b) {
     return a->phys[BASE_SLOT] == b->phys[BASE_SLOT] && a->phys[INDEX_SLOT] == b->phys[INDEX_SLOT] &&
            a->scale == b->scale && a->disp == b->disp && same_ref(a->ref, b->ref);

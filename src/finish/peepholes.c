@@ -26,6 +26,7 @@ static RegSet registers_listed(const MachineFunction *code, const MInst *inst, b
 
 RegSet registers_read(const MachineFunction *code, const MInst *inst) {
     unsigned uses = code->infos[inst->op].uses;
+    if (UNLIKELY(inst->flags & M_IS_MASKED) && inst->op >= M_TARGET) uses |= 1 | 1 << MASK_SLOT;
     return inst->flags & M_HAS_LIST
                ? registers_listed(code, inst, true) | registers_in(code, inst, uses >> BASE_SLOT << BASE_SLOT)
                : registers_in(code, inst, uses);
@@ -84,7 +85,7 @@ static void read_through_copies(const MachineFunction *code, const Known *known,
         const MInst *copy = maker_of(known, inst->phys[slot]);
         bool is_tied = info->defs && info->operands[0].tied != NOT_TIED && inst->phys[slot] == inst->phys[0];
         if (copy && copy->op == M_COPY && !is_tied && copy->phys[1] != code->target->stack_pointer &&
-            (inst->op != M_COPY || inst->imm == copy->imm) &&
+            (inst->op == M_COPY ? inst->imm == copy->imm : !(code->target->far_registers >> copy->phys[1] & 1)) &&
             (pairs_of(code, inst) >> slot & 1) <= (pairs_of(code, copy) & 1))
             inst->phys[slot] = copy->phys[1];
     }

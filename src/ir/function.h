@@ -150,8 +150,9 @@ typedef struct Function {
     Map exception_type_ids;
 
     const Constant *checked_type[2]; /* for UBSan: a signature, and the function's type */
-    SlotId variadic_slot;            /* where the registers with variadic arguments are saved */
-    uint32_t call_alignment;         /* what the stack pointer must be aligned to at calls, where more than usual */
+    SlotId tile_slot;
+    SlotId variadic_slot;    /* where the registers with variadic arguments are saved */
+    uint32_t call_alignment; /* what the stack pointer must be aligned to at calls, where more than usual */
     bool optimizes;
     struct FunctionDebug *debug; /* null without debug information */
     struct Graph *graph;         /* while the combiner runs */

@@ -1,6 +1,7 @@
 /* Intrinsics are looked up once for the module, and become operations or short sequences as their calls are read. */
 #pragma once
 #include "ir/front.h"
+#include "target/target.h"
 
 /* Sets `global->intrinsic` from its name. */
 void resolve_intrinsic(Global *global);
@@ -56,7 +57,7 @@ Value expand_permutation(Expansion *e);
 Value expand_lane_numbers(Expansion *e);
 Value expand_active_lanes(Expansion *e);
 Value expand_first_set_lane(Expansion *e);
-enum { MASKED_CONSECUTIVE, MASKED_SCATTERED, MASKED_PACKED };
+
 enum {
     PERMUTE_REVERSE,
     PERMUTE_SPLICE,

@@ -22,11 +22,18 @@ typedef struct MaskedLanes {
     unsigned size; /* of a lane */
 } MaskedLanes;
 
-static MaskedLanes masked_lanes(Expansion *e, unsigned style, Type type, Value base, Value mask) {
-    require_shape(e, type_of(e->b, mask) == with_bits(type, 1) && type_bits(type) % 8 == 0);
-    require_shape(e,
-                  style != MASKED_SCATTERED || type_of(e->b, base) == with_element(type, e->b->function->address_type));
-    return (MaskedLanes){e->b, style, base, mask, build_temporary(e->b, type_bits(type) / 8), type_bits(type) / 8};
+static MaskedLanes masked_lanes(Builder *b, const MaskedAccess *access) {
+    unsigned size = type_bits(type_of(b, access->vector)) / 8;
+    return (MaskedLanes){b, access->style, access->address, access->mask, build_temporary(b, size), size};
+}
+
+static bool is_done_by_target(Expansion *e, const MaskedAccess *access, Value *result) {
+    Builder *b = e->b;
+    Type type = type_of(b, access->vector), address = b->function->address_type;
+    require_shape(e, type_of(b, access->mask) == with_bits(type, 1) && type_bits(type) % 8 == 0);
+    require_shape(e, type_of(b, access->address) ==
+                         (access->style == MASKED_SCATTERED ? with_element(type, address) : address));
+    return target_of(b->function)->access_masked && target_of(b->function)->access_masked(b, access, result);
 }
 
 static Value next_address(MaskedLanes *lanes, unsigned lane, Value *is_on) {
@@ -45,7 +52,9 @@ Value expand_masked_load(Expansion *e) {
     Builder *b = e->b;
     Value result = e->x[e->count - 1];
     require_shape(e, type_of(b, result) == e->type);
-    MaskedLanes lanes = masked_lanes(e, e->op, e->type, e->x[0], e->x[e->count - 2]);
+    MaskedAccess access = {e->op, false, e->x[0], e->x[e->count - 2], result};
+    if (is_done_by_target(e, &access, &result)) return result;
+    MaskedLanes lanes = masked_lanes(b, &access);
     Value loaded = build_undef(b, e->type);
     for (unsigned lane = 0; lane < type_lanes(e->type); lane++) {
         Value is_on = 0;
@@ -55,7 +64,10 @@ Value expand_masked_load(Expansion *e) {
     return build_select(b, lanes.mask, loaded, result);
 }
 
-static void store_lanes(MaskedLanes lanes, Value vector) {
+static void store_lanes(Expansion *e, const MaskedAccess *access) {
+    Value vector = access->vector;
+    if (is_done_by_target(e, access, &(Value){0})) return;
+    MaskedLanes lanes = masked_lanes(e->b, access);
     for (unsigned lane = 0; lane < type_lanes(type_of(lanes.b, vector)); lane++) {
         Value is_on = 0;
         Value address = next_address(&lanes, lane, &is_on);
@@ -64,7 +76,7 @@ static void store_lanes(MaskedLanes lanes, Value vector) {
 }
 
 Value expand_masked_store(Expansion *e) {
-    store_lanes(masked_lanes(e, e->op, type_of(e->b, e->x[0]), e->x[1], e->x[e->count - 1]), e->x[0]);
+    store_lanes(e, &(MaskedAccess){e->op, true, e->x[1], e->x[e->count - 1], e->x[0]});
     return 0;
 }
 
@@ -73,7 +85,7 @@ Value expand_compress(Expansion *e) {
     Type stored = is_int(e->type) ? with_bits(e->type, (unsigned)align_up(type_bits(e->type), 8)) : e->type;
     Value slot = build_temporary(b, store_size(stored));
     build_store(b, build_convert(b, OP_ANYEXT, stored, e->x[2]), slot, 0, TEMPORARY_ACCESS);
-    store_lanes(masked_lanes(e, MASKED_PACKED, stored, slot, e->x[1]), build_convert(b, OP_ANYEXT, stored, e->x[0]));
+    store_lanes(e, &(MaskedAccess){MASKED_PACKED, true, slot, e->x[1], build_convert(b, OP_ANYEXT, stored, e->x[0])});
     return build_convert(b, OP_TRUNC, e->type, build_load(b, stored, slot, 0, TEMPORARY_ACCESS));
 }
 

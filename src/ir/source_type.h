@@ -42,6 +42,8 @@ SourceType *refused_type(Arena *arena, const char *name);
 SourceType *sized_int_type(Arena *arena, uint64_t bits);
 SourceType *array_type(Arena *arena, SourceType *element, uint64_t count);
 SourceType *vector_type(Arena *arena, SourceType *element, uint64_t count);
+/* x86_amx is the kilobyte that a tile can hold. */
+static inline SourceType *tile_type(Arena *arena) { return vector_type(arena, simple_type(arena, TYPE_I32), 256); }
 /* Both keep `fields`. */
 void define_struct(Arena *arena, SourceType *type, SourceType **fields, uint64_t count, bool packed);
 SourceType *function_type(Arena *arena, SourceType *result, SourceType **fields, uint64_t count, bool variadic);

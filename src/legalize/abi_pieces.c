@@ -19,6 +19,8 @@ static Plan vector_plan(Builder *b, Type type) {
     unsigned room = smallest_vector_bits(b);
     bool is_promoted =
         legalizer_of(b)->target->promotes_vectors && legalizer_of(b)->vector_bits && total_bits(type) < room;
+    if (lanes == 64 && bits == 1 && has_register(b, type)) /* as bytes, in however many registers */
+        return (Plan){CUT_EXTEND, holding.inner, 1};
     if (is_promoted && lanes == 1 && bits >= 8 && is_power_of_two(bits) && (is_int(type) || bits == 32))
         return (Plan){CUT_PAD, vector_of(element_of(type), room / bits), 1};
     if (lanes == 1 || !is_vector(holding.inner) || (room == 32 && bits > 1 && total_bits(type) <= 16)) return by_lanes;
@@ -28,7 +30,8 @@ static Plan vector_plan(Builder *b, Type type) {
     if (holding.form == FORM_PARTS)
         return pads_to_register || is_power_of_two(lanes) ? (Plan){CUT_SLICES, holding.inner, holding.count} : by_lanes;
     for (unsigned wide = 8; is_power_of_two(lanes) && wide <= 64; wide *= 2)
-        if (wide > bits && has_register(b, with_bits(type, wide))) return (Plan){CUT_EXTEND, with_bits(type, wide), 1};
+        if (wide > bits && has_register(b, with_bits(type, wide)) && (bits > 1 || lanes < 64 || has_register(b, type)))
+            return (Plan){CUT_EXTEND, with_bits(type, wide), 1};
     return by_lanes;
 }
 

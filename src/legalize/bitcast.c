@@ -38,9 +38,10 @@ static Value vector_to_integer(Builder *b, Value vector) {
     if (is_mask(type) && is_in_vector_registers(b, type_of(b, unwrap(b, vector)))) {
         Operands parts = parts_of(b, unwrap(b, vector));
         Value *signs = new_values(b, parts.count);
+        unsigned lanes = type_lanes(type_of(b, parts.items[0]));
         for (uint32_t i = 0; i < parts.count; i++)
-            signs[i] = build_convert(b, OP_TRUNC, int_type(type_lanes(type_of(b, parts.items[i]))),
-                                     build_op(b, OP_SIGN_BITS, TYPE_I32, parts.items[i], 0, 0));
+            signs[i] = build_convert(b, OP_TRUNC, int_type(lanes),
+                                     build_op(b, OP_SIGN_BITS, int_type(MAX(lanes, 32)), parts.items[i], 0, 0));
         return build_convert(b, OP_TRUNC, int_type(count), pack_fields(b, signs, parts.count));
     }
     Value *lanes = new_values(b, count);

@@ -7,8 +7,9 @@ static bool are_simple(const Function *function, const PassingVector *passings, 
     if (target_of(function)->extends_bits)
         special |= ATTR_ZEROEXT | ATTR_SIGNEXT; /* to note that they arrive extended */
     FOR_EACH(passing, *passings)
-        if (passing->flags & special || (passing->type != function->address_type &&
-                                         (!class_of(function, passing->type) || is_bare_bit(function, passing))))
+        if (passing->flags & special ||
+            (passing->type != function->address_type &&
+             (!class_of(function, passing->type) || is_mask(passing->type) || is_bare_bit(function, passing))))
             return false;
     return true;
 }

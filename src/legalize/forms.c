@@ -17,7 +17,7 @@ static Holding vector_holding(Builder *b, Type type) {
 }
 
 Holding holding_of(Builder *b, Type type) {
-    if (has_register(b, type)) return (Holding){FORM_REGISTER, type, 1};
+    if (has_register(b, type) && !is_mask(type)) return (Holding){FORM_REGISTER, type, 1};
     if (is_vector(type)) return vector_holding(b, type);
     if (!is_int(type))
         fail(b->function->trap, "the type %s is not supported for this target and CPU", type_name(arena_of(b), type));
@@ -46,15 +46,20 @@ static Value reshape_constant(Builder *b, const Inst *constant, Type type, unsig
 
 Value unwrap(Builder *b, Value value) {
     const Inst *def = def_of(b, value);
-    return def->op == OP_WRAPPER ? def->arg[0] : reshape_constant(b, def, holding_of(b, def->type).inner, 0, 0);
+    if (def->op == OP_WRAPPER) return def->arg[0];
+    Type wide = holding_of(b, def->type).inner;
+    return is_mask(def->type) ? mask_of_width(b, value, type_bits(wide)) : reshape_constant(b, def, wide, 0, 0);
 }
 
-Value wrap(Builder *b, Type type, Value wide) { return build_op(b, OP_WRAPPER, type, wide, 0, 0); }
+Value wrap(Builder *b, Type type, Value wide) {
+    return build_op(b, is_mask(type) && has_register(b, type) ? OP_TRUNC : OP_WRAPPER, type, wide, 0, 0);
+}
 
 Value mask_of_width(Builder *b, Value mask, unsigned bits) {
     const Inst *def = def_of(b, mask);
     Type type = with_bits(def->type, bits);
-    return def->op == OP_WRAPPER ? build_resize(b, OP_SEXT, type, def->arg[0]) : reshape_constant(b, def, type, 0, 0);
+    if (def->op == OP_WRAPPER) return build_resize(b, OP_SEXT, type, def->arg[0]);
+    return op_is(def->op, FLOATING) ? reshape_constant(b, def, type, 0, 0) : build_convert(b, OP_SEXT, type, mask);
 }
 
 Operands parts_of(Builder *b, Value value) {
@@ -80,10 +85,19 @@ Value from_parts(Builder *b, Type type, const Value *parts, uint32_t count) {
     return count == 1 ? parts[0] : build_op(b, OP_PAIR, type, parts[0], parts[1], 0);
 }
 
+Value join_registers(Builder *b, Type type, Value *pieces, uint32_t count) {
+    for (Type whole = holding_of(b, type).inner; type_of(b, pieces[0]) != whole; count /= 2) {
+        Type doubled = vector_of(element_of(type), 2 * type_lanes(type_of(b, pieces[0])));
+        for (size_t i = 0; i < count / 2; i++)
+            pieces[i] = build_op(b, OP_PAIR, doubled, pieces[2 * i], pieces[2 * i + 1], 0);
+    }
+    return from_parts(b, type, pieces, count);
+}
+
 void flatten(Builder *b, Value value, ValueVector *registers) {
     Type type = type_of(b, value);
     Holding holding = holding_of(b, type);
-    if (holding.form == FORM_REGISTER) {
+    if (has_register(b, type)) {
         PUSH(arena_of(b), *registers, value);
     } else if (holding.form == FORM_WRAPPED) {
         flatten(b, is_mask(type) ? mask_of_width(b, value, type_bits(holding.inner)) : unwrap(b, value), registers);
@@ -95,7 +109,7 @@ void flatten(Builder *b, Value value, ValueVector *registers) {
 
 Value unflatten(Builder *b, Type type, const Value **registers) {
     Holding holding = holding_of(b, type);
-    if (holding.form == FORM_REGISTER) return *(*registers)++;
+    if (has_register(b, type)) return *(*registers)++;
     if (holding.form == FORM_WRAPPED) return wrap(b, type, unflatten(b, holding.inner, registers));
     Value *parts = new_values(b, holding.count);
     for (unsigned i = 0; i < holding.count; i++) parts[i] = unflatten(b, holding.inner, registers);

@@ -114,8 +114,12 @@ static void read_constraints(Assembly *a, const Value *operands) {
 /* The type that holds a value in one of those registers, or void. */
 static Type register_type(Builder *b, Type type, RegSet registers) {
     unsigned bits = type ? total_bits(type) : 0;
-    Type candidates[] = {type, int_type(bits), int_type((unsigned)round_up_to_power_of_two(MAX(bits, 8))),
-                         bits <= 32 ? TYPE_F32 : TYPE_F64, vector_of(TYPE_I64, 2)};
+    Type candidates[] = {type,
+                         int_type(bits),
+                         int_type((unsigned)round_up_to_power_of_two(MAX(bits, 8))),
+                         bits <= 32 ? TYPE_F32 : TYPE_F64,
+                         vector_of(TYPE_I64, 2),
+                         vector_of(TYPE_I1, MIN(MAX(bits, 8), 64))};
     for (size_t i = 0; bits && i < COUNT_OF(candidates); i++)
         if (total_bits(candidates[i]) >= bits &&
             target_of(b->function)->classes[class_of(b->function, candidates[i])].registers & registers)
@@ -326,11 +330,11 @@ void legalize_assembly(Builder *b, const Signature *signature, const Value *oper
     if (signature->label_count) results[signature->results.count - 1] = first + (Value)a.plan->label_operand;
 }
 
-Value build_assembly(Builder *b, const InlineAsm *assembly, Type result, Value operand) {
-    Signature signature = {.assembly = assembly, .pointee_types = NEW(arena_of(b), Type)};
+Value build_assembly(Builder *b, const InlineAsm *assembly, Type result, const Value *operands, uint32_t count) {
+    Signature signature = {.assembly = assembly, .pointee_types = NEW_ARRAY(arena_of(b), Type, count + 1)};
     Value value = 0;
-    if (operand) PUSH(arena_of(b), signature.arguments, passing_of(type_of(b, operand), 0));
+    for (uint32_t i = 0; i < count; i++) PUSH(arena_of(b), signature.arguments, passing_of(type_of(b, operands[i]), 0));
     if (result != TYPE_VOID) PUSH(arena_of(b), signature.results, passing_of(result, 0));
-    legalize_assembly(b, &signature, &operand, &value);
+    legalize_assembly(b, &signature, operands, &value);
     return value;
 }

@@ -4,6 +4,7 @@
  * A value whose type has no register is a constant, or one of two placeholders that generate no code:
  *   an OP_WRAPPER holds it in wider lanes, whose upper bits are arbitrary, or for a vector of i1, copies of the bit;
  *   an OP_TUPLE lists its parts: an integer's limbs, a vector's registers (the last padded), or its lanes one by one.
+ * A vector of i1 may have a register. The actions then still take it as wrapped, and the target converts it both ways.
  */
 #pragma once
 #include "legalize/rules.h"
@@ -61,6 +62,8 @@ Value unwrap(Builder *b, Value value);
 Value wrap(Builder *b, Type type, Value wide);
 /* A vector of i1 as a lane mask of that width. */
 Value mask_of_width(Builder *b, Value mask, unsigned bits);
+/* A vector from registers of one size, which may be smaller than its parts, and fill them all. Overwrites `pieces`. */
+Value join_registers(Builder *b, Type type, Value *pieces, uint32_t count);
 /* Appends the registers that hold a value, in a form that depends on its type alone; `unflatten` undoes that. */
 void flatten(Builder *b, Value value, ValueVector *registers);
 Value unflatten(Builder *b, Type type, const Value **registers);

@@ -57,10 +57,10 @@ static Value access_partly(Builder *b, bool stores, Value vector, Value address,
     }
     if (store_size(type) > smallest) {
         Type half = vector_of(element_of(type), type_lanes(type) / 2);
-        Value low = access_partly(b, stores, build_op(b, OP_LOW, half, vector, 0, 0), address, offset,
-                                  MIN(size, smallest), access);
-        Value high = access_partly(b, stores, build_op(b, OP_HIGH, half, vector, 0, 0), address, offset + smallest,
-                                   size - MIN(size, smallest), access);
+        unsigned first = MIN(size, store_size(half));
+        Value low = access_partly(b, stores, build_op(b, OP_LOW, half, vector, 0, 0), address, offset, first, access);
+        Value high = access_partly(b, stores, build_op(b, OP_HIGH, half, vector, 0, 0), address,
+                                   offset + store_size(half), size - first, access);
         return build_op(b, OP_PAIR, type, low, high, 0);
     }
     for (unsigned piece = 8, done = 0; piece; piece /= 2) {

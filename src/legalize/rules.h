@@ -35,8 +35,8 @@ static inline void list_variadic_register(Function *function, PassingVector *reg
     PUSH(function->arena, *registers, passing);
 }
 
-/* Inline assembly with one operand, and a result unless that is void. Keeps `assembly`. */
-Value build_assembly(Builder *b, const InlineAsm *assembly, Type result, Value operand);
+/* Inline assembly, with a result unless that is void. Keeps `assembly`. */
+Value build_assembly(Builder *b, const InlineAsm *assembly, Type result, const Value *operands, uint32_t count);
 /* Does an operation on a vector register as two on its halves. */
 Value split_in_halves(Builder *b, const Inst *inst);
 /* An atomic access to an i128, by the target's operation that takes the address, the halves of the expected and the new

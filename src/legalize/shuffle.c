@@ -23,9 +23,11 @@ static SourceLane locate(const Sources *s, unsigned index) {
 
 static Value source_register(const Sources *s, uint32_t key) {
     unsigned lanes = type_lanes(s->type), place = key / 2;
-    const Value *parts = s->parts[key % 2].items;
-    if (lanes == s->part_lanes) return parts[place];
-    return build_op(s->b, place % 2 ? OP_HIGH : OP_LOW, s->type, parts[place / 2], 0, 0);
+    Value part = s->parts[key % 2].items[place * lanes / s->part_lanes];
+    for (unsigned half = s->part_lanes / 2; half >= lanes; half /= 2)
+        part =
+            build_op(s->b, place * lanes & half ? OP_HIGH : OP_LOW, vector_of(element_of(s->type), half), part, 0, 0);
+    return part;
 }
 
 /* Merges the source registers into the result one at a time, the first two at once. */
@@ -119,24 +121,21 @@ Value legalize_shuffle(Builder *b, const Inst *inst) {
         (is_one_register && total_bits(from) == smallest_vector_bits(b)))
         return shuffle_by_lanes(b, inst);
 
-    /* A large register is put together from two small ones, unless the sources are as large and only their number is at
-     * fault. */
-    bool by_halves =
-        total_bits(result.inner) > smallest_vector_bits(b) && (is_one_register || source.inner != result.inner);
-    unsigned lanes = type_lanes(result.inner) >> by_halves, total = type_lanes(inst->type);
+    /* A register is put together from smaller ones where the sources are those, or where the target has no way. */
+    unsigned lanes = MIN(type_lanes(result.inner) >> is_one_register, type_lanes(source.inner)),
+             total = type_lanes(inst->type);
     Sources sources = {b,
                        vector_of(element_of(from), lanes),
                        {parts_of(b, inst->arg[0]), parts_of(b, inst->arg[1])},
                        type_lanes(from),
                        type_lanes(source.inner)};
-    Value *parts = new_values(b, (size_t)result.count << by_halves);
-    for (unsigned i = 0; i < result.count << by_halves; i++)
+    unsigned count = result.count * (type_lanes(result.inner) / lanes);
+    Value *parts = new_values(b, count);
+    for (unsigned i = 0; i < count; i++)
         parts[i] = i * lanes < total
                        ? gather_register(&sources, inst->lanes + (size_t)i * lanes, MIN(lanes, total - i * lanes))
                        : build_undef(b, sources.type);
-    for (size_t i = 0; by_halves && i < result.count; i++)
-        parts[i] = build_op(b, OP_PAIR, result.inner, parts[2 * i], parts[2 * i + 1], 0);
-    return from_parts(b, inst->type, parts, result.count);
+    return join_registers(b, inst->type, parts, count);
 }
 
 Value legalize_splat(Builder *b, const Inst *inst) {

@@ -63,7 +63,7 @@ static Value read_guard(Builder *b) {
     InlineAsm *assembly = NEW(arena_of(b), InlineAsm);
     *assembly =
         (InlineAsm){.text = module->target->guard_assembly(arena_of(b), &module->guard), .constraints = TEXT("=r")};
-    return build_assembly(b, assembly, type, 0);
+    return build_assembly(b, assembly, type, NULL, 0);
 }
 
 void store_stack_guard(Builder *b) {

@@ -1,9 +1,10 @@
 /* Conversions between vectors whose lanes may differ in width, and so in how they fill registers. */
 #include "legalize/legalizer.h"
 
-/* A smallest register with `count` lanes of `x`, from `first` on, at its low end. */
+/* The smallest register with `count` lanes of `x`, from `first` on, at its low end. */
 static Value low_register(Builder *b, Value x, unsigned first, unsigned count) {
-    unsigned available = type_lanes(type_of(b, x)), size = smallest_vector_bits(b) / type_bits(type_of(b, x));
+    unsigned available = type_lanes(type_of(b, x)),
+             size = MAX(count, smallest_vector_bits(b) / type_bits(type_of(b, x)));
     int32_t *lanes = NEW_UNSET(arena_of(b), int32_t, size);
     for (unsigned i = 0; i < size; i++) lanes[i] = i < count && first + i < available ? (int32_t)(first + i) : -1;
     return build_shuffle(b, x, x, lanes, size);
@@ -19,21 +20,18 @@ static Value convert_outward(Builder *b, Op op, Type to, Value x) {
     return from_parts(b, to, parts, holding.count);
 }
 
-/* Each register of the source fills the low lanes of a smallest one. */
+/* Each register of the source fills the low lanes of a smaller one. */
 static Value convert_inward(Builder *b, Op op, Type to, Value x) {
     Operands sources = parts_of(b, x);
-    unsigned filled = type_lanes(type_of(b, sources.items[0])), size = smallest_vector_bits(b) / type_bits(to);
+    unsigned filled = type_lanes(type_of(b, sources.items[0])),
+             size = MAX(filled, smallest_vector_bits(b) / type_bits(to));
     Type small = vector_of(element_of(to), size), all = vector_of(element_of(to), size * sources.count);
     Holding holding = holding_of(b, all);
-    unsigned per_part = type_lanes(holding.inner) / size;
-    Value *parts = new_values(b, holding.count);
-    for (unsigned i = 0; i < holding.count; i++) {
-        Value halves[2] = {0};
-        for (unsigned j = 0; j < per_part; j++)
-            halves[j] = build_op(b, op, small, sources.items[MIN(i * per_part + j, sources.count - 1)], 0, 0);
-        parts[i] = per_part == 1 ? halves[0] : build_op(b, OP_PAIR, holding.inner, halves[0], halves[1], 0);
-    }
-    Value spread = from_parts(b, all, parts, holding.count);
+    unsigned count = holding.count * (type_lanes(holding.inner) / size);
+    Value *pieces = new_values(b, count);
+    for (unsigned i = 0; i < count; i++)
+        pieces[i] = i < sources.count ? build_op(b, op, small, sources.items[i], 0, 0) : build_undef(b, small);
+    Value spread = join_registers(b, all, pieces, count);
     int32_t *lanes = NEW_UNSET(arena_of(b), int32_t, type_lanes(to));
     for (unsigned i = 0; i < type_lanes(to); i++) lanes[i] = (int32_t)(i / filled * size + i % filled);
     return build_shuffle(b, spread, spread, lanes, type_lanes(to));
@@ -86,15 +84,15 @@ Value convert_vector(Builder *b, const Inst *inst) {
     return convert_outward(b, inst->op == OP_SEXT ? OP_SEXT_LOW : OP_ZEXT_LOW, inst->type, inst->arg[0]);
 }
 
-static Value gather_signs(Builder *b, Value x) {
+static Value gather_signs(Builder *b, Type result, Value x) {
     Type type = type_of(b, x);
     unsigned lanes = type_lanes(type), step = total_bits(type) > smallest_vector_bits(b) ? lanes / 2 : 1;
-    Value bits = build_int(b, TYPE_I32, 0);
+    Value bits = build_int(b, result, 0);
     for (unsigned lane = 0; lane < lanes; lane += step) {
         Value some = step > 1 ? build_op(b, OP_SIGN_BITS, TYPE_I32, build_slice(b, x, lane, step), 0, 0)
                               : build_convert(b, OP_ZEXT, TYPE_I32,
                                               build_compare_int(b, ICMP_SLT, build_extract(b, x, lane), 0));
-        bits = build_binary(b, OP_OR, bits, build_with_int(b, OP_SHL, some, lane));
+        bits = build_binary(b, OP_OR, bits, build_with_int(b, OP_SHL, build_convert(b, OP_ZEXT, result, some), lane));
     }
     return bits;
 }
@@ -117,11 +115,13 @@ static Value extend_low(Builder *b, const Inst *inst) {
 Value legalize_low_conversion(Builder *b, const Inst *inst) {
     static const uint8_t scalar_ops[] = {OP_ZEXT, OP_SEXT, OP_FPEXT, OP_SITOFP, OP_FPTRUNC, OP_FPTOSI};
     Value x = inst->arg[0];
-    if (inst->op == OP_SIGN_BITS) return gather_signs(b, x);
+    if (inst->op == OP_SIGN_BITS) return gather_signs(b, inst->type, x);
     unsigned lanes = type_lanes(inst->type);
     if (total_bits(inst->type) > smallest_vector_bits(b)) {
         Type half = vector_of(element_of(inst->type), lanes / 2);
-        Value low = build_op(b, inst->op, half, x, 0, 0);
+        Value low =
+            build_op(b, inst->op, half,
+                     total_bits(type_of(b, x)) > smallest_vector_bits(b) ? low_register(b, x, 0, lanes / 2) : x, 0, 0);
         return build_op(b, OP_PAIR, inst->type, low,
                         build_op(b, inst->op, half, low_register(b, x, lanes / 2, lanes / 2), 0, 0), 0);
     }

@@ -14,13 +14,14 @@ typedef enum MInstFlag {
     M_IS_VOLATILE = 16, /* must stay as it is */
     M_IS_DROPPED = 32,  /* a constant that is built elsewhere instead */
     M_IS_SPILL = 64,    /* a move to or from a slot of the allocator's */
+    M_IS_MASKED = 128,  /* after allocation: it also reads the mask in MASK_SLOT, and its result's register */
     /* These three mean something on one pseudo-instruction only. */
     M_KEPT_APART = 2,   /* a copy that must not be coalesced */
     M_RENAMES = 128,    /* a copy whose sides are in the same places */
     M_IS_FRAMELESS = 4, /* a label of code that runs before the prologue */
 } MInstFlag;
 
-enum { LIST_SLOT = 7 };
+enum { MASK_SLOT = 5, LIST_SLOT = 7 };
 
 struct MInst {
     uint16_t op;

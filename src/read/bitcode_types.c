@@ -62,7 +62,7 @@ static SourceType *read_type(const Bitcode *bitcode, const Bitstream *stream) {
                              stream->operands.count - 2, first);
     case CODE_PPC_FP128: return refused_type(arena, "the type ppc_fp128");
     case CODE_X86_MMX: return refused_type(arena, "the type x86_mmx");
-    case CODE_X86_AMX: return refused_type(arena, "the type x86_amx");
+    case CODE_X86_AMX: return tile_type(arena);
     case CODE_TOKEN: return refused_type(arena, "the type token");
     case CODE_TARGET_TYPE: return refused_type(arena, "a target extension type");
     case CODE_OPAQUE:

@@ -91,6 +91,7 @@ static SourceType *parse_word_type(Parser *parser) {
     int plain = accept_one_of(lexer, TYPE_WORD_NAMES);
     if (plain >= 0) return parser->text->plain[plain];
     Text name = word_at(REFUSED_TYPE_NAMES, (unsigned)expect_one_of(lexer, REFUSED_TYPE_NAMES, "a type"));
+    if (text_is(name, "x86_amx")) return adopt_type(parser, tile_type(parser->arena));
     if (text_is(name, "target") && lexer->token.kind == '(') skip_brackets(lexer);
     return adopt_type(parser,
                       refused_type(parser->arena, arena_format(parser->arena, "the type %.*s", TEXT_ARG(name)).data));

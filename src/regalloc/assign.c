@@ -263,6 +263,21 @@ static bool is_overcrowded(const Webs *w) {
     return lives / POSITIONS > MOST_LIVE_ON_AVERAGE * ((uint64_t)w->code->count + SPARE_INSTRUCTIONS);
 }
 
+/* A constant may be built anew in any register that its class has, so one that cannot reach them all is not. */
+static void keep_within_reach(const Webs *w) {
+    const MachineFunction *code = w->code;
+    RegSet far = code->target->far_registers;
+    for (const Mention *m = w->mentions; m < w->mentions + w->mention_count; m++) {
+        const MInst *inst = &code->insts[m->inst];
+        Web *web = web_at(w, m->web);
+        if (!(code->target->classes[web->class].registers & far) || inst->op < M_TARGET || inst->flags & M_HAS_LIST ||
+            code->target->reaches_far(code->function, inst->op))
+            continue;
+        web->allowed &= ~far;
+        if (m->is_def) web->constant = 0;
+    }
+}
+
 bool allocate_well(MachineFunction *code) {
     const Target *target = code->target;
     Webs w = {.code = code, .arena = code->arena, .budget = WORK_PER_INSTRUCTION * ((uint64_t)code->count + 1000)};
@@ -274,6 +289,7 @@ bool allocate_well(MachineFunction *code) {
     w.allocatable = in_use & ~target->reserved_registers(code->function);
     w.cheap = ~target->preserved_registers(code->function);
     if (!build_webs(&w) || is_overcrowded(&w)) return false;
+    if (w.allocatable & target->far_registers) keep_within_reach(&w);
     coalesce(&w);
 
     for (RegSet left = w.allocatable; left; left &= left - 1) {

@@ -251,7 +251,8 @@ void allocate_fast(MachineFunction *code) {
                    .virtuals = NEW_UNSET(code->arena, Virtual, code->classes.count)};
     for (Reg reg = 0; reg < code->classes.count; reg++)
         a.virtuals[reg] = (Virtual){.reg = NO_REGISTER, .hint = NO_REGISTER};
-    a.free = a.allocatable = ~target->reserved_registers(code->function) & ~target->partly_preserved;
+    a.free = a.allocatable =
+        ~target->reserved_registers(code->function) & ~target->partly_preserved & ~target->far_registers;
     a.cheap = ~target->preserved_registers(code->function);
     const uint8_t *last = scan_backwards(code, a.virtuals);
     for (; a.position < code->count; a.position++) {

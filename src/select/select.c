@@ -45,7 +45,7 @@ static inline void apply_rule(Selector *s, Value value, Reg result) {
         emit_copy(s, result, inst->arg[0]);
     } else if (inst->op == OP_UNDEF) {
         if (!lives_in_memory(s, result)) emit(s, M_UNDEF)->reg[0] = result;
-    } else {
+    } else if (!s->target->select_by_hand || !s->target->select_by_hand(s, value)) {
         fail(s->function->trap, "internal error: no rule selects %s on %s", operation_name(s->target, inst->op),
              type_name(s->code->arena, inst->type));
     }

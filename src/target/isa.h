@@ -95,6 +95,10 @@ typedef struct Mnemonic {
 /* Sorted by name, and numbered from OP_TARGET. */
 typedef struct TargetOperation {
     uint32_t name;
+    /* Of an intrinsic that the target's C code turns into one instruction: a character for each argument, which is a
+     * digit for the operand that it becomes, or a capital of the target's. */
+    uint32_t recipe;
+    uint16_t opcode;
     bool has_effect;
     uint64_t needs;
 } TargetOperation;

@@ -34,6 +34,13 @@ typedef struct AsmChoice {
 
 typedef struct AsmArgument AsmArgument;
 
+/* A load or a store of those lanes that a mask picks. `vector` is what is stored, or what the other lanes keep. */
+typedef struct MaskedAccess {
+    enum { MASKED_CONSECUTIVE, MASKED_SCATTERED, MASKED_PACKED } style;
+    bool stores;
+    Value address, mask, vector;
+} MaskedAccess;
+
 /* What a relocation wants of its symbol: the address, a word that holds it, or something to call. */
 typedef enum Reach { REACH_DIRECT, REACH_ENTRY, REACH_CALL } Reach;
 
@@ -62,14 +69,17 @@ typedef struct Target {
 
     /* CPUs. False where the name is unknown. */
     bool (*cpu_features)(Text cpu, FeatureSet *features);
+    void (*settle_features)(const Attributes *attributes, FeatureSet *features); /* may be null */
 
-    /* Legality. Integers are computed in limbs of `word_bits`, and vectors in registers of one or two sizes. */
+    /* Legality. Integers are computed in limbs of `word_bits`, and vectors in registers of a few sizes. */
     unsigned word_bits, smallest_vector_bits;
     unsigned (*class_of)(Type type, FeatureSet features);
     unsigned (*vector_bits)(FeatureSet features);
     bool (*is_legal)(const Function *function, const Inst *inst);
     /* Offered what is not legal, on any types, before the generic actions. */
     bool (*lower)(Builder *b, const Inst *inst, Value *result);
+    /* Offered while the function is read, before the access is made lane by lane. May be null. */
+    bool (*access_masked)(Builder *b, const MaskedAccess *access, Value *result);
     Type long_double;
     bool has_small_data;
     bool needs_alignment; /* a misaligned access faults */
@@ -89,6 +99,9 @@ typedef struct Target {
     RegSet call_clobbers;
     RegSet seldom_fixed;     /* the first choice for a value that no instruction wants in one register */
     RegSet partly_preserved; /* a call keeps only their low 64 bits */
+    /* Only some instructions can name these, and the fast allocator leaves them alone. */
+    RegSet far_registers;
+    bool (*reaches_far)(const Function *function, unsigned opcode);
     /* What the function must preserve, and what the allocator may not touch. */
     RegSet (*preserved_registers)(const Function *function);
     RegSet (*reserved_registers)(const Function *function);
@@ -104,6 +117,7 @@ typedef struct Target {
 
     /* Selection. */
     bool (*select)(Selector *selector, Value value);
+    bool (*select_by_hand)(Selector *selector, Value value); /* what no rule does; may be null */
     void (*select_address)(Selector *selector, MInst *inst, Value address, int64_t size);
     /* Sets the opcode, and the reference where `callee`, an OP_SYMBOL, is not null. */
     void (*select_call)(MInst *inst, const Inst *callee, const Signature *signature);

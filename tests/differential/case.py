@@ -22,7 +22,8 @@ class Value:
 
 
 class Case:
-    def __init__(self, seed: str, floats: list[str]) -> None:
+    def __init__(self, seed: str, floats: list[str], is_wide: bool = False) -> None:
+        self.register_sizes = (128, 256, 512, 512) if is_wide else (64, 128, 256)
         self.random = Random(seed)
         self.seed = seed
         self.name = re.sub(r"\W", "_", seed)
@@ -37,7 +38,7 @@ class Case:
         if vector is False or (vector is None and self.random.random() < 0.45):
             return 0
         counts = [1, 2, 3, 4, 5, 7, 8, 12, 16, 17, 32, 64] + [
-            max(size // bits, 1) for size in (64, 128, 256)
+            max(size // bits, 1) for size in self.register_sizes
         ] * 3
         return self.random.choice(
             [

@@ -81,6 +81,7 @@ class Batch:
         self.options, self.folder = options, folder
         self.target = TARGETS[options.target]
         self.oracle = Batch(options.oracle, folder) if options.oracle else self
+        self.runner = [HERE.parent / "emulator/emulate.py"] if "avx512" in options.mattr else self.target.runner
         self.common = [
             f"-mtriple={self.target.triple}",
             f"-mcpu={options.mcpu or self.target.cpu}",
@@ -124,7 +125,7 @@ class Batch:
         (self.folder / "operands").write_bytes(b"".join(case.data for case in cases))
         printed, found = (
             run(
-                [*self.target.runner, self.folder / "program", self.folder / "operands"]
+                [*self.runner, self.folder / "program", self.folder / "operands"]
             ),
             [],
         )
@@ -198,7 +199,7 @@ def generators(options: argparse.Namespace) -> dict[str, Generator]:
     if options.target == "hexagon":
         lacking = NEEDS_LIBRARY if is_freestanding(options) else ["roundeven"]
         return {name: made for name, made in GENERATORS.items() if name not in lacking}
-    return intrinsic_generators() if options.kind == "x86-intrinsics" else GENERATORS
+    return GENERATORS if options.kind == "operations" else intrinsic_generators(options.kind)
 
 
 def make_case(options: argparse.Namespace, seed: str) -> Case:
@@ -206,7 +207,7 @@ def make_case(options: argparse.Namespace, seed: str) -> Case:
     halves = [] if is_freestanding(options) else ["half", "bfloat"]
     if options.target == "hexagon" and options.kind == "calls":
         halves = halves[:1]  # the ABI has no bfloat
-    case = Case(seed, [*halves, "float", "double", *target.floats.split()])
+    case = Case(seed, [*halves, "float", "double", *target.floats.split()], "avx512" in options.mattr)
     generators(options)[name](case, name)
     return case
 
@@ -227,7 +228,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--mattr", default="", help="CPU features, for both compilers")
     parser.add_argument(
         "--kind",
-        choices=["operations", "calls", "x86-intrinsics"],
+        choices=["operations", "calls", "x86-intrinsics", "avx512-intrinsics"],
         default="operations",
     )
     parser.add_argument(

@@ -8,12 +8,18 @@ from case import Case, Value
 from operations import Generator
 from values import Type
 
-FAMILIES = (
-    r"sse|sse2|sse3|ssse3|sse41|sse42|avx|avx2|aesni|pclmulqdq|sha1\w+|sha256\w+"
-    r"|bmi|fma|vcvtps2ph|addcarry|subborrow"
-)
-# These work on MMX or AVX-512 registers, or on the machine's state.
-OTHERS = r"<1 x i64>|512|mxcsr|monitor|mwait|clflush|vzero|vpdp|maskmov"
+# For each kind of run: its families, and what in them works on MMX registers, on the machine's state, or is of the other kind.
+KINDS = {
+    "x86-intrinsics": (
+        r"sse|sse2|sse3|ssse3|sse41|sse42|avx|avx2|aesni|pclmulqdq|sha1\w+|sha256\w+|bmi|fma|vcvtps2ph|addcarry|subborrow",
+        r"<1 x i64>|512|mxcsr|monitor|mwait|clflush|vzero|vpdp|maskmov",
+    ),
+    "avx512-intrinsics": (
+        r"avx512|vgf2p8\w+|aesni\.\w+\.512|pclmulqdq\.512",
+        r"vp2intersect",
+    ),
+}
+CURRENT_ROUNDING, NO_EXCEPTIONS = 4, 8
 
 
 @cache
@@ -37,11 +43,7 @@ def signatures() -> dict[str, tuple[str, list[str]]]:
         parts = re.search(
             r"declare (.*) @llvm\.(x86\.[\w.]+)\((.*)\)", declared.decode()
         )
-        if (
-            parts
-            and re.match(rf"x86\.({FAMILIES})(\.|$)", parts[2])
-            and not re.search(OTHERS, parts[0])
-        ):
+        if parts:
             found[parts[2]] = parts[1], parts[3].split(", ") if parts[3] else []
     return found
 
@@ -51,31 +53,26 @@ def parse_type(text: str) -> Type:
     return Type(element, int(lanes or 0))
 
 
+def immediate(c: Case, name: str, is_last: bool) -> int:
+    if "gather" in name or "scatter" in name:
+        return c.random.choice([1, 2, 4, 8])
+    if "avx512" in name and is_last and not re.search(r"pternlog|dbpsadbw|fpclass|ps2ph", name):
+        rounds = re.search(r"add|sub|mul|div|\.sqrt|scalef|cvt(?!t|ps2pd|ph|ss2sd)", name)
+        return c.random.choice([CURRENT_ROUNDING, NO_EXCEPTIONS + (c.random.randrange(4) if rounds else 0)])
+    return c.random.randrange(
+        32 if re.search(r"\.cmp\.|vcomi", name) else 16 if re.search("round|getmant|range", name) else 4 if "sha1" in name else 128
+    )
+
+
 def argument(c: Case, name: str, parameter: str, position: int) -> Value:
     of = parse_type(parameter)
     if "immarg" in parameter:
-        limit = (
-            32
-            if ".cmp." in name
-            else 16
-            if "round" in name
-            else 4
-            if "sha1" in name
-            else 128
-        )
-        return Value(
-            of,
-            str(
-                c.random.choice([1, 2, 4, 8])
-                if "gather" in name
-                else c.random.randrange(limit)
-            ),
-        )
+        return Value(of, str(immediate(c, name, position == len(signatures()[name][1]) - 1)))
     if of.element == "ptr":
-        return (c.output_address if "store" in name else c.input_address)(
+        return (c.output_address if re.search(r"store|scatter|\.mem\.", name) else c.input_address)(
             Type("i64", 32)
         )
-    if ("gather" in name and position == 2) or (
+    if (re.search("gather|scatter", name) and position == 2) or (
         re.search(r"\.ps[lr]", name) and position and c.random.random() < 0.8
     ):
         return c.binary("and", c.load(of), of.splat(15))
@@ -98,5 +95,10 @@ def intrinsic(c: Case, name: str) -> None:
         c.result(c.call(parse_type(result), name, [], *arguments))
 
 
-def intrinsic_generators() -> dict[str, Generator]:
-    return dict.fromkeys(signatures(), intrinsic)
+def intrinsic_generators(kind: str) -> dict[str, Generator]:
+    families, others = KINDS[kind]
+    return {
+        name: intrinsic
+        for name, types in signatures().items()
+        if re.match(rf"x86\.({families})(\.|$)", name) and not re.search(others, f"{name} {types}")
+    }

@@ -28,11 +28,6 @@ static void check_convention(const Function *function, const Signature *signatur
     }
 }
 
-static void check_vector(const Function *function, const Passing *passing) {
-    if (passing->is_piece && has_features(function, X86_HAS_AVX512F))
-        fail(function->trap, "passing a vector in an AVX-512 register is not supported");
-}
-
 static void place_on_stack(Signature *signature, Passing *passing, Trap *trap) {
     bool is_copy = passing->flags & ATTR_BYVAL;
     uint64_t size = is_copy ? passing->size : round_up_to_power_of_two(store_size(passing->type));
@@ -85,7 +80,6 @@ void x86_place_arguments(const Function *function, Signature *signature) {
             else
                 place_on_stack(signature, passing, function->trap);
         } else {
-            check_vector(function, passing);
             if (vector < VECTOR_ARGUMENTS && type != TYPE_F80 && !(signature->is_variadic && total_bits(type) > 128))
                 passing->reg = (PhysReg)(XMM0 + vector++);
             else
@@ -99,6 +93,7 @@ void x86_place_arguments(const Function *function, Signature *signature) {
 /* C uses two registers of each kind. LLVM, for other languages, goes on to a third integer, four vectors, and the x87
  * stack for further floats. */
 bool x86_place_results(const Function *function, Signature *signature) {
+    (void)function;
     static const PhysReg general_results[] = {RAX, RDX, RCX};
     unsigned general = 0, vector = 0, stacked = 0, scalar_floats = signature->convention == CONVENTION_FAST ? 3 : 2;
     FOR_EACH(passing, signature->results) {
@@ -110,7 +105,7 @@ bool x86_place_results(const Function *function, Signature *signature) {
             if (stacked++ == 2) return false;
             passing->reg = STACKED_REGISTER;
         } else {
-            check_vector(function, passing);
+
             if (vector >= (passing->type == TYPE_F128 ? 2 : 4)) return false;
             passing->reg = (PhysReg)(XMM0 + vector++);
         }
@@ -129,9 +124,9 @@ RegSet x86_preserved_registers(const Function *function) {
     RegSet preserved = CALLEE_SAVED;
     switch (function->signature->convention) {
     case CONVENTION_PRESERVE_MOST: preserved = GENERAL_REGISTERS & ~REG_BIT(R11); break;
-    case CONVENTION_PRESERVE_ALL: preserved = (GENERAL_REGISTERS & ~REG_BIT(R11)) | VECTOR_REGISTERS; break;
-    case CONVENTION_COLD: preserved = (GENERAL_REGISTERS & ~REG_BIT(RAX)) | VECTOR_REGISTERS; break;
-    case CONVENTION_WIN64: preserved |= REG_BIT(RSI) | REG_BIT(RDI) | (VECTOR_REGISTERS & VECTOR_REGISTERS << 6); break;
+    case CONVENTION_PRESERVE_ALL: preserved = (GENERAL_REGISTERS & ~REG_BIT(R11)) | NEAR_VECTORS; break;
+    case CONVENTION_COLD: preserved = (GENERAL_REGISTERS & ~REG_BIT(RAX)) | NEAR_VECTORS; break;
+    case CONVENTION_WIN64: preserved |= REG_BIT(RSI) | REG_BIT(RDI) | (NEAR_VECTORS & NEAR_VECTORS << 6); break;
     default: return preserved;
     }
     FOR_EACH(result, function->signature->results)

@@ -8,8 +8,8 @@ typedef struct Written {
     unsigned bits; /* of a register, or of memory where the text says; of a vector index */
     PhysReg reg, index;
     uint8_t scale;
-    unsigned index_bits;
-    bool is_stacked, is_starred, is_relative;
+    unsigned index_bits, copies; /* the second as in {1to8} */
+    bool is_stacked, is_starred, is_relative, is_rounding, is_sae;
     Ref ref;
     int64_t value;
 } Written;
@@ -19,6 +19,8 @@ typedef struct Statement {
     Written operands[MAX_OPERANDS]; /* in AT&T's order */
     unsigned count;
     int condition;
+    PhysReg mask;
+    bool zeroes;
     unsigned segment; /* the opcode of its prefix, or 0 */
 } Statement;
 
@@ -56,8 +58,9 @@ static void add_expression(const Statement *s, Written *operand, Text *text) {
 
 static void add_address_register(const Statement *s, Written *operand, PhysReg reg, unsigned bits, int64_t factor) {
     bool is_index = factor || operand->reg != NO_REGISTER || bits > 64;
-    if (bits < 64 || (is_index && (operand->index != NO_REGISTER || reg == RSP || factor > 8 ||
-                                   (factor && !is_power_of_two((uint64_t)factor)))))
+    if (bits < 64 || reg >= K0 ||
+        (is_index &&
+         (operand->index != NO_REGISTER || reg == RSP || factor > 8 || (factor && !is_power_of_two((uint64_t)factor)))))
         beyond_assembler(s->a);
     *(is_index ? &operand->index : &operand->reg) = reg;
     if (!is_index) return;
@@ -117,9 +120,9 @@ static void read_intel_address(const Statement *s, Written *operand, Text *text)
 }
 
 static void read_memory(Statement *s, Written *operand, Text *text) {
-    static const uint16_t sizes[] = {8, 16, 32, 64, 80, 128, 256};
+    static const uint16_t sizes[] = {8, 16, 32, 64, 80, 128, 256, 512};
     bool is_intel = s->a->is_intel;
-    int size = is_intel ? accept_word(s, text, "byte word dword qword tbyte xmmword ymmword") : -1;
+    int size = is_intel ? accept_word(s, text, "byte word dword qword tbyte xmmword ymmword zmmword") : -1;
     if (size >= 0 && accept_word(s, text, "ptr") < 0) beyond_assembler(s->a);
     Text rest = *text;
     int segment = is_intel || accept(&rest, "%") ? accept_word(s, &rest, "fs gs") : -1;
@@ -132,7 +135,27 @@ static void read_memory(Statement *s, Written *operand, Text *text) {
     (is_intel ? read_intel_address : read_att_address)(s, operand, text);
 }
 
-static Written read_operand(Statement *s, Text text) {
+/* What AVX-512 puts in braces, after an operand or in place of one. */
+static void read_braces(Statement *s, Written *operand, Text text) {
+    do {
+        Text word = lowercase(s->a->e->arena, text_trim(text_split(&text, '}')));
+        unsigned bits = 0;
+        int rounding = word_index(ROUNDING_NAMES, word);
+        if (rounding >= 0)
+            *operand = (Written){.category = CATEGORY_IMMEDIATE, .is_rounding = true, .value = rounding};
+        else if (text_is(word, "sae"))
+            *operand = (Written){.is_sae = true};
+        else if (text_is(word, "z"))
+            s->zeroes = true;
+        else if (text_strip(&word, "1to"))
+            operand->copies = (unsigned)parse_asm_number(s->a, word);
+        else if ((s->mask = accept_register(s, &word, &bits)) < K0 || s->mask >= TMM0)
+            beyond_assembler(s->a);
+    } while (accept(&text, "{"));
+    if (text.size) beyond_assembler(s->a);
+}
+
+static Written read_plain_operand(Statement *s, Text text) {
     Written operand = {.category = CATEGORY_REGISTER, .index = NO_REGISTER, .is_starred = accept(&text, "*")};
     Text rest = text;
     operand.reg = accept_register(s, &text, &operand.bits);
@@ -152,6 +175,14 @@ static Written read_operand(Statement *s, Text text) {
     return operand;
 }
 
+static Written read_operand(Statement *s, Text text) {
+    bool has_braces = text_contains(text, "{");
+    Text plain = text_trim(text_split(&text, '{'));
+    Written operand = plain.size || !has_braces ? read_plain_operand(s, plain) : (Written){0};
+    if (has_braces) read_braces(s, &operand, text);
+    return operand;
+}
+
 static bool fit_reference(const Written *operand, MInst *inst) {
     if (!fits_signed(operand->value, 32) || (operand->ref.kind && inst->ref.kind)) return false;
     if (operand->ref.kind) inst->ref = operand->ref;
@@ -161,20 +192,22 @@ static bool fit_reference(const Written *operand, MInst *inst) {
 
 static bool fit_memory(const Written *operand, const OperandKind *kind, MInst *inst) {
     bool has_vector_index = kind->style == STYLE_VECTOR_INDEX;
+    unsigned bits = operand->copies ? x86_encodings[inst->op].broadcast : kind->bits;
+    if (operand->copies && (!bits || operand->copies != kind->bits / bits)) return false;
     if (operand->category != CATEGORY_MEMORY || !fit_reference(operand, inst)) return false;
     if (has_vector_index ? operand->index_bits != kind->bits
-                         : operand->index_bits > 64 || (operand->bits && kind->bits && operand->bits != kind->bits))
+                         : operand->index_bits > 64 || (operand->bits && bits && operand->bits != bits))
         return false;
     inst->phys[BASE_SLOT] = operand->reg;
     inst->phys[INDEX_SLOT] = operand->index;
-    inst->scale = operand->scale;
+    inst->scale |= operand->scale | (operand->copies ? BROADCASTS : 0);
     return operand->is_relative == is_rip_relative(inst);
 }
 
 static bool fit_immediate(const Statement *s, const Written *operand, const OperandKind *kind, MInst *inst) {
     bool is_bare_number = s->a->is_intel && operand->category == CATEGORY_LABEL && !operand->ref.kind;
     if ((operand->category != CATEGORY_IMMEDIATE && !is_bare_number) ||
-        operand->is_stacked != (kind->style == STYLE_STACK))
+        operand->is_stacked != (kind->style == STYLE_STACK) || operand->is_rounding != (kind->style == STYLE_ROUNDING))
         return false;
     if (operand->ref.kind)
         return kind->bits >= 32 && !(x86_instrs[inst->op].traits & INSTR_HAS_MEMORY) && fit_reference(operand, inst);
@@ -196,8 +229,25 @@ static bool fit_operand(const Statement *s, const Written *operand, unsigned pos
     PhysReg required =
         info->operands[position].fixed != NO_REGISTER ? info->operands[position].fixed : inst->phys[position];
     inst->phys[position] = operand->reg;
-    return operand->category == CATEGORY_REGISTER && operand->bits == kind->bits &&
+    if (operand->category != CATEGORY_REGISTER || operand->copies) return false;
+    bool is_special = (operand->reg >= K0 && operand->reg < HIGH_BYTES) || kind->class >= CLASS_MASK16;
+    return (is_special
+                ? operand->reg < HIGH_BYTES && s->a->e->target->classes[kind->class].registers >> operand->reg & 1
+                : operand->bits == kind->bits) &&
            (required == NO_REGISTER || required == operand->reg);
+}
+
+static bool fit_mask(const Statement *s, MInst *inst) {
+    const Encoding *encoding = &x86_encodings[inst->op];
+    if (encoding->mask) {
+        inst->phys[encoding->mask - 1] = s->mask;
+        return s->mask != NO_REGISTER && s->zeroes == encoding->zeroes;
+    }
+    if (s->mask == NO_REGISTER) return !s->zeroes;
+    inst->flags = M_IS_MASKED;
+    inst->phys[MASK_SLOT] = s->mask;
+    inst->scale = s->zeroes ? ZEROES : 0;
+    return encoding->lane && !(s->zeroes && x86_kind(&x86_instrs[inst->op], 0)->class >= CLASS_MASK16);
 }
 
 static bool fit_row(const Statement *s, MInst *inst) {
@@ -205,7 +255,7 @@ static bool fit_row(const Statement *s, MInst *inst) {
     Text syntax = text_of(isa_string(&x86_isa, x86_instrs[inst->op].syntax)), spellings = text_split(&syntax, ' ');
     bool has_condition = spellings.data[spellings.size - 1] <= MAX_OPERANDS;
     if (encoding->lock || encoding->fs || (encoding->att_only && s->a->is_intel) ||
-        has_condition != (s->condition >= 0))
+        has_condition != (s->condition >= 0) || !fit_mask(s, inst))
         return false;
     if (has_condition) inst->imm = s->condition;
     unsigned count = 0;
@@ -214,8 +264,9 @@ static bool fit_row(const Statement *s, MInst *inst) {
         const Written *operand = &s->operands[count];
         bool is_starred = text_strip(&slot, "*");
         if (count == s->count || (!s->a->is_intel && is_starred != operand->is_starred)) return false;
-        if (text_is(slot, "%st") ? !operand->is_stacked || operand->value
-                                 : slot.size != 1 || !fit_operand(s, operand, (unsigned)slot.data[0] - 1, inst))
+        if (text_is(slot, "<sae>") ? !operand->is_sae
+            : text_is(slot, "%st") ? !operand->is_stacked || operand->value
+                                   : slot.size != 1 || !fit_operand(s, operand, (unsigned)slot.data[0] - 1, inst))
             return false;
     }
     return count == s->count && x86_can_encode(inst);
@@ -223,9 +274,7 @@ static bool fit_row(const Statement *s, MInst *inst) {
 
 static unsigned memory_bits(const MInst *inst) {
     const InstrInfo *info = &x86_instrs[inst->op];
-    for (unsigned i = 0; i < info->operand_count; i++)
-        if (x86_kind(info, i)->category == CATEGORY_MEMORY) return x86_kind(info, i)->bits;
-    return 0;
+    return info->traits & INSTR_HAS_MEMORY ? x86_kind(info, x86_memory_position(info))->bits : 0;
 }
 
 /* The first row that fits. Where another fits with memory of another size, the text has not said enough. */
@@ -257,7 +306,7 @@ static bool find_conditional_row(Statement *s, Text mnemonic, MInst *found) {
 }
 
 bool x86_assemble(Assembler *a, Text mnemonic, Text operands) {
-    Statement s = {.a = a, .condition = -1};
+    Statement s = {.a = a, .condition = -1, .mask = NO_REGISTER};
     MInst inst = {0};
     mnemonic = lowercase(a->e->arena, mnemonic);
     while (operands.size && find_row(&s, mnemonic, &inst) && x86_encodings[inst.op].is_prefix) {

@@ -14,10 +14,6 @@ static bool read_named(Text name, AsmChoice *choice) {
         return !name.size || name.size == 3;
     }
     PhysReg reg = x86_find_register(name, &bits);
-    if (text_strip(&name, "zmm"))
-        reg = x86_find_register(
-            text_of((char[8]){'x', 'm', 'm', name.size ? name.data[0] : '\0', name.size > 1 ? name.data[1] : '\0'}),
-            &bits);
     if (reg != NO_REGISTER) choice->registers = REG_BIT(reg % HIGH_BYTES);
     return reg != NO_REGISTER;
 }
@@ -40,22 +36,26 @@ bool x86_read_constraint(const Function *function, Text *codes, Type type, AsmCh
         {'Q', 0xf},
         {'R', 0xff},
         {'A', REG_BIT(RAX) | REG_BIT(RDX)},
-        {'x', VECTOR_REGISTERS},
+        {'x', NEAR_VECTORS},
+        {'k', MASK_REGISTERS},
         {'v', VECTOR_REGISTERS},
     };
     if (text_strip(codes, "{")) return read_named(text_split(codes, '}'), choice);
     if (text_strip(codes, "^Yz"))
         choice->registers = REG_BIT(XMM0);
     else if (text_strip(codes, "^Yi") || text_strip(codes, "^Yt") || text_strip(codes, "^Y2"))
-        choice->registers = VECTOR_REGISTERS;
+        choice->registers = NEAR_VECTORS;
+    else if (text_strip(codes, "^Yk"))
+        choice->registers = MASK_REGISTERS;
     if (choice->registers) return true;
     char code = codes->data[0];
     *codes = text_after(*codes, 1);
     for (size_t i = 0; i < COUNT_OF(classes); i++)
         if (classes[i].code == code) choice->registers = classes[i].registers;
+    if (code == 'v' && type && total_bits(type) < 512 && !has_features(function, X86_HAS_AVX512VL))
+        choice->registers = NEAR_VECTORS;
     if (code == 'X')
-        choice->registers =
-            type && !is_scalar_int(type) && class_of(function, type) ? VECTOR_REGISTERS : GENERAL_REGISTERS;
+        choice->registers = type && !is_scalar_int(type) && class_of(function, type) ? NEAR_VECTORS : GENERAL_REGISTERS;
     choice->is_pair = code == 'A';
     choice->memory = code && strchr("moVgX<>", code);
     choice->address = code == 'p';
@@ -86,14 +86,14 @@ static _Noreturn void bad_modifier(const Emitter *e, char modifier) {
 
 static void print_register_argument(Emitter *e, Buffer *out, const AsmArgument *argument, char modifier,
                                     bool is_intel) {
-    static const char sizes[] = "bwkqxt";
+    static const char sizes[] = "bwkqxtg";
     const char *size = modifier ? strchr(sizes, modifier) : NULL;
     PhysReg reg = argument->reg;
     if ((modifier && !size && !strchr("haAVP", modifier)) || (modifier == 'h' && reg > RBX)) bad_modifier(e, modifier);
     unsigned bits = size              ? 8U << (size - sizes)
                     : modifier == 'a' ? 64
                                       : (unsigned)round_up_to_power_of_two(total_bits(argument->type));
-    const char *name = x86_sized_register_name(modifier == 'h' ? HIGH_BYTES + reg : reg, MIN(bits, 256));
+    const char *name = x86_sized_register_name(modifier == 'h' ? HIGH_BYTES + reg : reg, MIN(bits, 512));
     if (modifier == 'a')
         put_format(out, is_intel ? "[%s]" : "(%%%s)", name);
     else

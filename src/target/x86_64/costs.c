@@ -27,11 +27,22 @@ int64_t is_filled_with_zeros(const Function *function, Value value) {
     return inst->op == OP_LOAD;
 }
 
+bool x86_reaches_far(const Function *function, unsigned opcode) {
+    const Encoding *encoding = &x86_encodings[opcode];
+    FeatureSet needs = encoding->evex == EVEX_WITH_BW   ? X86_HAS_AVX512BW
+                       : encoding->evex == EVEX_WITH_DQ ? X86_HAS_AVX512DQ
+                                                        : 0;
+    return encoding->evex &&
+           has_features(function,
+                        needs | (encoding->scalar || encoding->vex == 512 ? X86_HAS_AVX512F : X86_HAS_AVX512VL));
+}
+
 bool x86_commute(MInst *inst, unsigned slot) {
     static const uint16_t accumulating[][2] = {
         {X86_VFMADD213SS, X86_VFMADD231SS},     {X86_VFMADD213SD, X86_VFMADD231SD},
         {X86_VFMADD213PS, X86_VFMADD231PS},     {X86_VFMADD213PD, X86_VFMADD231PD},
-        {X86_VFMADD213PS_Y, X86_VFMADD231PS_Y}, {X86_VFMADD213PD_Y, X86_VFMADD231PD_Y}};
+        {X86_VFMADD213PS_Y, X86_VFMADD231PS_Y}, {X86_VFMADD213PD_Y, X86_VFMADD231PD_Y},
+        {X86_VFMADD213PS_Z, X86_VFMADD231PS_Z}, {X86_VFMADD213PD_Z, X86_VFMADD231PD_Z}};
     for (size_t i = 0; slot == 3 && i < COUNT_OF(accumulating); i++)
         if (inst->op == accumulating[i][0]) return (inst->op = accumulating[i][1]);
     switch (slot == 2 ? inst->op : 0) {

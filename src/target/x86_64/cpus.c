@@ -8,6 +8,9 @@
 #define BROADWELL HASWELL ",adx,rdseed,prfchw"
 #define SKYLAKE BROADWELL ",aes,clflushopt"
 #define ALDER_LAKE SKYLAKE ",sha,clwb,vaes,vpclmulqdq"
+#define AVX512 ",avx512cd,avx512dq,avx512bw,avx512vl"
+#define ICE_LAKE ALDER_LAKE AVX512 ",avx512vnni,avx512ifma,avx512vpopcntdq,avx512vbmi,avx512vbmi2,avx512bitalg,gfni"
+#define NARROW ",prefer-256-bit"
 
 static const struct {
     const char *names, *features;
@@ -24,19 +27,21 @@ static const struct {
     {"ivybridge core-avx-i", LEVEL_2 ",f16c,pclmul,rdrnd,xsave"},
     {"btver2 bdver1 bdver2 bdver3", LEVEL_2 ",avx,aes,pclmul,lzcnt,prfchw,xsave"},
     {"x86-64-v3", LEVEL_3},
-    {"x86-64-v4", LEVEL_3 ",avx512f"},
+    {"x86-64-v4", LEVEL_3 AVX512 NARROW},
+    {"knl knm", BROADWELL ",aes,avx512cd"},
     {"haswell core-avx2 bdver4", HASWELL},
     {"broadwell", BROADWELL},
     {"skylake", SKYLAKE},
     {"znver1 znver2", SKYLAKE ",sha"},
-    {"skylake-avx512 skx cascadelake cooperlake", SKYLAKE ",clwb,avx512f"},
-    {"cannonlake", SKYLAKE ",sha,avx512f"},
+    {"skylake-avx512 skx", SKYLAKE AVX512 NARROW ",clwb"},
+    {"cascadelake cooperlake", SKYLAKE AVX512 NARROW ",clwb,avx512vnni"},
+    {"cannonlake", SKYLAKE AVX512 NARROW ",sha,avx512ifma,avx512vbmi"},
     {"znver3 alderlake raptorlake meteorlake gracemont arrowlake arrowlake-s lunarlake pantherlake sierraforest "
      "grandridge clearwaterforest",
      ALDER_LAKE},
-    {"znver4 znver5 icelake-client icelake-server rocketlake tigerlake sapphirerapids emeraldrapids graniterapids "
-     "graniterapids-d diamondrapids",
-     ALDER_LAKE ",avx512f"},
+    {"znver4 znver5", ICE_LAKE},
+    {"icelake-client icelake-server rocketlake tigerlake", ICE_LAKE NARROW},
+    {"sapphirerapids emeraldrapids graniterapids graniterapids-d diamondrapids", ICE_LAKE NARROW ",amx-tile"},
 };
 
 static FeatureSet host_features(void) {
@@ -56,8 +61,30 @@ static FeatureSet host_features(void) {
     NOTE("bmi2", X86_HAS_BMI2 | X86_HAS_MOVBE);
     NOTE("avx2", X86_HAS_AVX2);
     NOTE("avx512f", X86_HAS_AVX512F);
+    NOTE("avx512cd", X86_HAS_AVX512CD);
+    NOTE("avx512dq", X86_HAS_AVX512DQ);
+    NOTE("avx512bw", X86_HAS_AVX512BW);
+    NOTE("avx512vl", X86_HAS_AVX512VL);
+    NOTE("avx512vbmi", X86_HAS_AVX512VBMI);
+    NOTE("avx512vnni", X86_HAS_AVX512VNNI);
 #endif
     return features;
+}
+
+/* As in LLVM, since it decides how vectors are passed: a function that says it needs no more than 256 bits, and is
+ * tuned to prefer those, leaves the larger registers alone. */
+void x86_settle_features(const Attributes *attributes, FeatureSet *features) {
+    uint64_t needed = 0, preferred = 0;
+    if (!(*features & X86_HAS_AVX512VL) ||
+        !text_to_number(string_attribute(attributes, "min-legal-vector-width"), 10, &needed) || needed > 256)
+        return;
+    FeatureSet tuning = *features;
+    Text tuned_for = string_attribute(attributes, "tune-cpu");
+    if (tuned_for.size) x86_cpu_features(tuned_for, &tuning);
+    if (text_to_number(string_attribute(attributes, "prefer-vector-width"), 10, &preferred)
+            ? preferred < 512
+            : tuning & X86_HAS_PREFER_256_BIT)
+        *features |= X86_HAS_AVOID_512_BIT;
 }
 
 bool x86_cpu_features(Text cpu, FeatureSet *features) {

@@ -5,7 +5,8 @@
 enum { RED_ZONE = 128, STACK_ALIGNMENT = 16 };
 
 RegSet x86_reserved_registers(const Function *function) {
-    return ~(GENERAL_REGISTERS | VECTOR_REGISTERS) | REG_BIT(RSP) |
+    RegSet added = has_features(function, X86_HAS_AVX512F) ? FAR_VECTORS | (MASK_REGISTERS & ~REG_BIT(K0)) : 0;
+    return ~(GENERAL_REGISTERS | NEAR_VECTORS | added) | REG_BIT(RSP) |
            (reserves_frame_pointer(function) ? REG_BIT(RBP) : 0);
 }
 
@@ -76,6 +77,19 @@ static void emit_with_memory(Emitter *e, unsigned op, PhysReg reg, PhysReg base,
     emit_inst(e, &inst);
 }
 
+/* Without AVX512VL only instructions on whole registers reach the far ones. */
+static NEVER_INLINE unsigned whole_register_move(const Function *function, unsigned op) {
+    switch (has_features(function, X86_HAS_AVX512VL) ? 0 : op) {
+    case X86_VMOVAPS:
+    case X86_MOVAPS_Y: return X86_MOVAPS_Z;
+    case X86_VMOVUPS_M: return X86_VBROADCASTI32X4;
+    case X86_MOVUPS_Y_M: return X86_VBROADCASTI64X4;
+    case X86_VMOVUPS_TO_M: return X86_VEXTRACTI32X4_M;
+    case X86_MOVUPS_TO_Y_M: return X86_VEXTRACTI64X4_M;
+    default: return op;
+    }
+}
+
 void x86_build_move(const Function *function, MInst *inst, unsigned class, PhysReg to, PhysReg from, SlotId slot) {
     static const struct {
         uint16_t copy, load, store;
@@ -86,10 +100,13 @@ void x86_build_move(const Function *function, MInst *inst, unsigned class, PhysR
         [CLASS_F64] = {X86_MOVAPS, X86_LOADSD, X86_STORESD},
         [CLASS_XMM] = {X86_MOVAPS, X86_MOVUPS_M, X86_MOVUPS_TO_M},
         [CLASS_YMM] = {X86_MOVAPS_Y, X86_MOVUPS_Y_M, X86_MOVUPS_TO_Y_M},
+        [CLASS_ZMM] = {X86_MOVAPS_Z, X86_MOVUPS_Z_M, X86_MOVUPS_TO_Z_M},
+        [CLASS_MASK16] = {X86_KMOVW, X86_KLOADW, X86_KSTOREW},
+        [CLASS_MASK64] = {X86_KMOVQ, X86_KLOADQ, X86_KSTOREQ},
     };
     unsigned op = to == NO_REGISTER ? moves[class].store : from == NO_REGISTER ? moves[class].load : moves[class].copy;
     if (x86_instrs[op].upgrade && has_features(function, X86_HAS_AVX)) op = x86_instrs[op].upgrade;
-    clear_inst(inst, op);
+    clear_inst(inst, UNLIKELY(is_far(to) || is_far(from)) ? whole_register_move(function, op) : op);
     inst->phys[0] = to;
     inst->phys[1] = from;
     if (to == NO_REGISTER || from == NO_REGISTER) inst->ref = slot_ref(slot);
@@ -97,10 +114,12 @@ void x86_build_move(const Function *function, MInst *inst, unsigned class, PhysR
 
 static unsigned dwarf_number(PhysReg reg) {
     static const uint8_t first_eight[] = {0, 2, 1, 3, 7, 6, 4, 5};
+    enum { FIRST_FAR_VECTOR = 67, FIRST_MASK = 118 };
+    if (reg >= XMM16) return reg < K0 ? FIRST_FAR_VECTOR + reg - XMM16 : FIRST_MASK + reg - K0;
     return reg < R8 ? first_eight[reg] : reg < XMM0 ? reg : reg + 1U;
 }
 
-int x86_dwarf_register(PhysReg reg) { return reg < REGISTER_COUNT ? (int)dwarf_number(reg) : -1; }
+int x86_dwarf_register(PhysReg reg) { return reg < TMM0 ? (int)dwarf_number(reg) : -1; }
 
 static void move_saved_vectors(Emitter *e, bool saves) {
     const Frame *frame = &e->code->frame;
@@ -194,7 +213,9 @@ static void emit_tls_call(Emitter *e, Ref variable) {
 static void clear_upper_halves(Emitter *e, const MInst *inst) {
     const OperandList *list = operand_list(e->code, inst);
     for (uint32_t i = 0; i < list->count; i++)
-        if (list->items[i].role == ROLE_USE && e->code->classes.items[list->items[i].reg] == CLASS_YMM) return;
+        if (list->items[i].role == ROLE_USE &&
+            e->target->classes_to_clear >> e->code->classes.items[list->items[i].reg] & 1)
+            return;
     if (e->function->signature->convention != CONVENTION_PRESERVE_ALL)
         emit_simple(e, X86_VZEROUPPER, NO_REGISTER, NO_REGISTER, 0);
 }
@@ -203,7 +224,7 @@ static NEVER_INLINE void finish_transfer(Emitter *e, const MInst *inst) {
     const Frame *frame = &e->code->frame;
     bool leaves = x86_instrs[inst->op].traits & INSTR_LEAVES && e->is_framed;
     bool keeps_state = leaves && !e->is_last_inst && (frame->has_frame_pointer || frame->saved || frame->size);
-    if (e->code->used_classes >> CLASS_YMM & 1) clear_upper_halves(e, inst);
+    if (e->code->used_classes & e->target->classes_to_clear) clear_upper_halves(e, inst);
     if (keeps_state) emit_cfi(e, CFI_REMEMBER_STATE, 0, 0);
     if (leaves) emit_epilogue(e);
     bool is_indirect = inst->op != X86_CALL && inst->op != X86_TAIL && inst->op != X86_RET && inst->op != X86_TLS_CALL;

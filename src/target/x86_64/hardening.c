@@ -18,9 +18,11 @@ void x86_zero_registers(Emitter *e, RegSet registers, bool is_thorough) {
     for (; registers; registers &= registers - 1) {
         PhysReg reg = (PhysReg)lowest_bit(registers);
         MInst zero = blank_inst(reg < XMM0                               ? X86_ZERO
+                                : reg >= K0                              ? X86_KZEROW
+                                : is_far(reg)                            ? X86_VPXORD_Z
                                 : has_features(e->function, X86_HAS_AVX) ? X86_VZEROX
                                                                          : X86_ZEROX);
-        zero.phys[0] = reg;
+        zero.phys[0] = zero.phys[1] = zero.phys[2] = reg;
         emit_inst(e, &zero);
     }
     if (is_thorough && has_features(e->function, X86_HAS_X87)) zero_x87(e);

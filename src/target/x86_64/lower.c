@@ -26,16 +26,16 @@ static Value lower_setjmp(Builder *b, const Inst *inst) {
     if (inst->op == OP_LONGJMP) {
         assembly->text = TEXT("movq 8(%rax), %rcx; movq 16(%rax), %rsp; movq (%rax), %rbp; jmpq *%rcx");
         assembly->constraints = TEXT("{rax}");
-        return build_assembly(b, assembly, TYPE_VOID, inst->arg[0]);
+        return build_assembly(b, assembly, TYPE_VOID, inst->arg, 1);
     }
     assembly->text = TEXT("leaq 1f(%rip), %rcx; movq %rcx, 8(%rax); xorl %eax, %eax; jmp 2f; 1: movl $$1, %eax; 2:");
     Buffer constraints = {.arena = b->function->arena};
     put_string(&constraints, "={eax},{rax}");
-    for (int reg = RCX; reg < REGISTER_COUNT; reg++)
+    for (int reg = RCX; reg < TMM0; reg++)
         if (reg != RSP && reg != RBP) put_format(&constraints, ",~{%s}", x86_sized_register_name((PhysReg)reg, 64));
     assembly->constraints = buffer_text(&constraints);
     Value top = build_op(b, OP_STACK_SAVE, TYPE_I64, 0, 0, 0),
-          result = build_assembly(b, assembly, TYPE_I32, inst->arg[0]);
+          result = build_assembly(b, assembly, TYPE_I32, inst->arg, 1);
     build_op(b, OP_STACK_RESTORE, TYPE_VOID, top, 0, 0);
     return result;
 }
@@ -82,11 +82,11 @@ static Value low_halves(Builder *b, Value x, bool is_signed) {
 }
 
 static Value multiply_halves(Builder *b, const Inst *inst) {
-    static const uint16_t ops[2][2] = {{X86_OP_PMULUDQ_128, X86_OP_PMULUDQ_256},
-                                       {X86_OP_PMULDQ_128, X86_OP_PMULDQ_256}};
+    static const uint16_t ops[2][3] = {{X86_OP_PMULUDQ_128, X86_OP_PMULUDQ_256, X86_OP_PMULUDQ_512},
+                                       {X86_OP_PMULDQ_128, X86_OP_PMULDQ_256, X86_OP_PMULDQ_512}};
     for (int is_signed = 0; is_signed <= has_features(b->function, X86_HAS_SSE4_1); is_signed++) {
         Value x = low_halves(b, inst->arg[0], is_signed), y = low_halves(b, inst->arg[1], is_signed);
-        if (x && y) return build_pair_op(b, ops[is_signed][total_bits(inst->type) > 128], inst->type, x, y);
+        if (x && y) return build_pair_op(b, ops[is_signed][total_bits(inst->type) / 256], inst->type, x, y);
     }
     return 0;
 }
@@ -112,16 +112,19 @@ static Value shift_uniformly(Builder *b, const Inst *inst) {
 static Value lower_vector(Builder *b, const Inst *inst) {
     const Function *function = b->function;
     Type type = inst->type, from = inst->arg[0] ? type_of(b, inst->arg[0]) : TYPE_VOID;
+    static const uint16_t from_halves[] = {X86_OP_HALF_TO_FLOAT_128, X86_OP_HALF_TO_FLOAT_256,
+                                           X86_OP_HALF_TO_FLOAT_512};
     bool is_large = total_bits(type) > 128;
     if (inst->op == OP_SELECT && !is_vector(from))
         return build_select(b, build_splat(b, with_bits(type, 1), inst->arg[0]), inst->arg[1], inst->arg[2]);
     if (inst->op == OP_FPEXT && element_of(from) == TYPE_F16 && type_bits(type) == 32 &&
         has_features(function, X86_HAS_F16C))
-        return build_pair_op(b, is_large ? X86_OP_HALF_TO_FLOAT_256 : X86_OP_HALF_TO_FLOAT_128, type,
-                             parts_of(b, inst->arg[0]).items[0], 0);
+        return build_pair_op(b, from_halves[total_bits(type) / 256], type, parts_of(b, inst->arg[0]).items[0], 0);
     if (inst->op == OP_SHUFFLE) return from == type ? x86_lower_shuffle(b, inst) : 0;
     if (!is_int(type) || from != type || !op_is(inst->op, LANEWISE)) return 0;
-    if (is_large && !has_features(function, X86_HAS_AVX2)) return split_in_halves(b, inst);
+    if (total_bits(type) == 512 ? !has_evex_lanes(function, type_bits(type))
+                                : is_large && !has_features(function, X86_HAS_AVX2))
+        return split_in_halves(b, inst);
     if (inst->op == OP_MUL && type_bits(type) == 64) return multiply_halves(b, inst);
     return inst->op >= OP_SHL && inst->op <= OP_ASHR && !is_large ? shift_uniformly(b, inst) : 0;
 }
@@ -149,12 +152,14 @@ static bool lower_by_shape(Builder *b, const Inst *inst, Value *result) {
         return (*result = access_lane(b, inst, (unsigned)lane));
     }
     default:
-        return inst->op < OP_TARGET && is_vector(inst->type) && class_of(b->function, inst->type) &&
+        if (inst->op >= OP_TARGET) return x86_lower_intrinsic(b, inst, result) || x86_lower_tiles(b, inst, result);
+        return is_vector(inst->type) && !is_mask(inst->type) && class_of(b->function, inst->type) &&
                (*result = lower_vector(b, inst));
     }
 }
 
 bool x86_lower(Builder *b, const Inst *inst, Value *result) {
+    if (has_features(b->function, X86_HAS_AVX512F) && (*result = x86_lower_masks(b, inst))) return true;
     if (lower_by_shape(b, inst, result)) return true;
     /* The rules for vectors assume that registers hold them. */
     return (!is_vector(inst->type) || class_of(b->function, inst->type)) && x86_lower_by_rule(b, inst, result);

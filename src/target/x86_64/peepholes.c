@@ -19,14 +19,6 @@ static bool is_general_copy(const MInst *inst) {
     return inst && inst->op == M_COPY && inst->phys[0] < XMM0 && inst->phys[1] != RSP;
 }
 
-static void take_address(MInst *inst, const MInst *from) {
-    inst->phys[BASE_SLOT] = from->phys[BASE_SLOT];
-    inst->phys[INDEX_SLOT] = from->phys[INDEX_SLOT];
-    inst->scale = from->scale;
-    inst->disp = from->disp;
-    inst->ref = from->ref;
-}
-
 static void shorten_constant(const Peephole *p) {
     MInst *inst = p->inst;
     uint32_t flags = function_flags(p->code->function);
@@ -132,8 +124,7 @@ static void fold_load(const Peephole *p) {
         (is_live(p, reg) && !(registers_written(p->code, inst) >> reg & 1)))
         return;
     const InstrInfo *twin = &x86_instrs[++folded.op];
-    unsigned slot = 0;
-    while (x86_kind(twin, slot)->category != CATEGORY_MEMORY) slot++;
+    unsigned slot = x86_memory_position(twin);
     if (folded.phys[slot] != reg || x86_kind(twin, slot)->bits > loaded_bits(load) || x86_kind(twin, slot)->alignment ||
         registers_read(p->code, &folded) >> reg & 1)
         return;
@@ -250,7 +241,10 @@ void x86_improve(Peephole *p) {
         if (clear_before_set(p)) return;
         read_high_byte(p);
         break;
-    default: break;
+    default:
+        if (UNLIKELY(x86_encodings[inst->op].vex) && has_features(p->code->function, X86_HAS_AVX512F) &&
+            x86_improve_evex(p))
+            return;
     }
     if (!(inst->flags & M_HAS_LIST)) fold_load(p);
 }

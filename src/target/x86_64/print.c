@@ -3,35 +3,34 @@
 
 #define NUMBERED(suffix) \
     "r8" suffix, "r9" suffix, "r10" suffix, "r11" suffix, "r12" suffix, "r13" suffix, "r14" suffix, "r15" suffix
-#define VECTORS(stem)                                                                                              \
-    stem "0", stem "1", stem "2", stem "3", stem "4", stem "5", stem "6", stem "7", stem "8", stem "9", stem "10", \
-        stem "11", stem "12", stem "13", stem "14", stem "15"
+#define EIGHT(stem) stem "0", stem "1", stem "2", stem "3", stem "4", stem "5", stem "6", stem "7"
+#define TEN(stem) EIGHT(stem), stem "8", stem "9"
+#define VECTORS(stem) TEN(stem), TEN(stem "1"), TEN(stem "2"), stem "30", stem "31"
 
 /* By the logarithm of the width in bytes. */
-static const char register_names[][16][6] = {
+static const char general_names[][16][5] = {
     {"al", "cl", "dl", "bl", "spl", "bpl", "sil", "dil", NUMBERED("b")},
     {"ax", "cx", "dx", "bx", "sp", "bp", "si", "di", NUMBERED("w")},
     {"eax", "ecx", "edx", "ebx", "esp", "ebp", "esi", "edi", NUMBERED("d")},
     {"rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi", NUMBERED("")},
-    {VECTORS("xmm")},
-    {VECTORS("ymm")},
 };
-static const char high_byte_names[4][3] = {"ah", "ch", "dh", "bh"};
+static const char vector_names[][32][6] = {{VECTORS("xmm")}, {VECTORS("ymm")}, {VECTORS("zmm")}};
+/* From K0 on. */
+static const char other_names[][5] = {EIGHT("k"), EIGHT("tmm"), "ah", "ch", "dh", "bh"};
 
 const char *x86_sized_register_name(PhysReg reg, unsigned bits) {
-    if (reg >= HIGH_BYTES) return high_byte_names[reg - HIGH_BYTES];
-    return register_names[floor_log2((reg >= XMM0 ? MAX(bits, 128) : MIN(MAX(bits, 8), 64)) / 8)][reg & 15];
+    if (reg >= K0) return other_names[reg - K0];
+    if (reg >= XMM0) return vector_names[bits / 256][reg - XMM0];
+    return general_names[floor_log2(MIN(MAX(bits, 8), 64) / 8)][reg];
 }
 
 PhysReg x86_find_register(Text name, unsigned *bits) {
-    for (unsigned row = 0; row < COUNT_OF(register_names); row++) {
-        *bits = 8U << row;
-        for (unsigned i = 0; i < 16; i++) {
-            if (text_is(name, register_names[row][i])) return (PhysReg)(*bits > 64 ? XMM0 + i : i);
-            if (!row && i < COUNT_OF(high_byte_names) && text_is(name, high_byte_names[i]))
-                return (PhysReg)(HIGH_BYTES + i);
-        }
-    }
+    for (*bits = 8; *bits <= 512; *bits *= 2)
+        for (unsigned reg = *bits > 64 ? XMM0 : 0; reg < (*bits > 64 ? K0 : XMM0); reg++)
+            if (text_is(name, x86_sized_register_name((PhysReg)reg, *bits))) return (PhysReg)reg;
+    *bits = 8;
+    for (unsigned i = 0; i < COUNT_OF(other_names); i++)
+        if (text_is(name, other_names[i])) return (PhysReg)(K0 + i);
     return NO_REGISTER;
 }
 
@@ -68,7 +67,7 @@ void x86_print_address(Emitter *e, Buffer *out, const MInst *inst, unsigned inde
     if (index != NO_REGISTER) {
         put_byte(out, ',');
         print_register(out, index, index_bits);
-        put_bytes(out, (char[]){',', (char)('0' + (1 << inst->scale))}, 2);
+        put_bytes(out, (char[]){',', (char)('0' + (1 << (inst->scale & SCALE_BITS)))}, 2);
     }
     put_byte(out, ')');
 }
@@ -81,6 +80,9 @@ static void print_operand(Emitter *e, const MInst *inst, unsigned position) {
         print_register(out, inst->phys[position], kind->bits);
     } else if (kind->category == CATEGORY_MEMORY) {
         x86_print_address(e, out, inst, kind->style == STYLE_VECTOR_INDEX ? kind->bits : 64);
+        if (inst->scale & BROADCASTS) put_format(out, "{1to%u}", kind->bits / x86_encodings[inst->op].broadcast);
+    } else if (kind->style == STYLE_ROUNDING) {
+        put_format(out, "{%.*s}", TEXT_ARG(word_at(ROUNDING_NAMES, (unsigned)inst->imm)));
     } else if (kind->style == STYLE_CONDITION) {
         put_text(out, word_at(CONDITION_NAMES, (unsigned)inst->imm));
     } else if (kind->style == STYLE_STACK) {
@@ -103,7 +105,9 @@ void x86_print(Emitter *e, const MInst *inst) {
         else if (*c <= MAX_OPERANDS)
             print_operand(e, inst, (unsigned)*c - 1);
         else
-            put_byte(out, (unsigned)*c);
+            put_byte(out, *c == '<' ? '{' : *c == '>' ? '}' : (unsigned)*c);
     }
+    if (x86_mask_of(inst) != NO_REGISTER) put_format(out, " {%%k%d}", x86_mask_of(inst) - K0);
+    if (inst->scale & ZEROES || x86_encodings[inst->op].zeroes) put_string(out, " {z}");
     put_byte(out, '\n');
 }

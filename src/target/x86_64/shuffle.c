@@ -2,7 +2,7 @@
 #include "legalize/rules.h"
 #include "target/x86_64/x86.h"
 
-enum { HALF = 16, MOST_BYTES = 32, ANY = -1 };
+enum { HALF = 16, MOST_BYTES = 64, ANY = -1 };
 
 /* Each byte of the result is one of x's, one of y's plus `size`, or ANY. */
 typedef struct Shuffle {
@@ -25,8 +25,13 @@ static Value apply(const Shuffle *s, unsigned op, Value x, Value y, int imm) {
     return build_list(s->b, (Inst){.op = (uint16_t)op, .type = s->type}, operands, count);
 }
 
-/* Operations are numbered by name, so the form for large registers is the next one. */
-static unsigned sized(const Shuffle *s, unsigned small_op) { return small_op + (s->size > HALF); }
+/* Operations are numbered by name, so the forms for larger registers are the next ones. */
+static unsigned sized(const Shuffle *s, unsigned small_op) { return small_op + (unsigned)s->size / 32; }
+
+/* Whether the CPU moves lanes of `width` bytes in a register of this size, within its quarters. */
+static bool moves(const Shuffle *s, int width) {
+    return s->size < MOST_BYTES || width >= 4 || has(s, X86_HAS_AVX512BW);
+}
 
 /* Reads the shuffle as one of lanes of `width` bytes. False where it splits one. */
 static bool as_lanes(const Shuffle *s, int width, int *lanes) {
@@ -67,14 +72,14 @@ static Value try_unpack(const Shuffle *s, Value first, Value second) {
         while (i < s->size && allows(s, i, i / width % 2 ? second : first,
                                      i / HALF * HALF + is_high * HALF / 2 + i % HALF / (2 * width) * width + i % width))
             i++;
-        if (i == s->size) return apply(s, sized(s, ops[is_high][form / 2]), first, second, -1);
+        if (i == s->size && moves(s, width)) return apply(s, sized(s, ops[is_high][form / 2]), first, second, -1);
     }
     return 0;
 }
 
 /* Consecutive bytes, from some of `first` on into `second`. */
 static Value try_slide(const Shuffle *s, Value first, Value second) {
-    for (int distance = 1; distance < HALF; distance++) {
+    for (int distance = 1; distance < HALF && moves(s, 1); distance++) {
         bool reads[2] = {false, false};
         int i = 0;
         for (; i < s->size &&
@@ -115,8 +120,19 @@ static Value try_pack(const Shuffle *s) {
     return 0;
 }
 
+static Value blend_by_mask(const Shuffle *s, Value x, Value y) {
+    int lanes[MOST_BYTES], width = as_lanes(s, 4, lanes) ? 4 : 1;
+    Type type = vector_of(int_type(8 * (unsigned)width), (unsigned)(s->size / width));
+    uint8_t *picks = arena_zeroed(s->b->function->arena, MOST_BYTES);
+    for (int i = 0; i < s->size; i++) picks[i / width] |= s->bytes[i] >= s->size ? 0xff : 0;
+    return build_bitcast(s->b, s->type,
+                         build_select(s->b, build_data(s->b, with_bits(type, 1), picks), build_bitcast(s->b, type, y),
+                                      build_bitcast(s->b, type, x)));
+}
+
 /* Each byte stays in its place, and comes from x or y. */
 static Value blend(const Shuffle *s, Value x, Value y) {
+    if (s->size == MOST_BYTES) return blend_by_mask(s, x, y);
     int mask = 0, width = s->size == HALF ? 2 : 4;
     bool is_coarse = has(s, X86_HAS_SSE4_1);
     uint8_t *bytes = arena_zeroed(s->b->function->arena, MOST_BYTES);
@@ -145,6 +161,41 @@ static Value permute_and_blend(const Shuffle *s) {
     return blend(s, placed[0], placed[1]);
 }
 
+static Value table_of(const Shuffle *s, const int *entries, unsigned width, int range) {
+    uint8_t *bytes = arena_zeroed(s->b->function->arena, MOST_BYTES);
+    for (size_t i = 0; i < (size_t)s->size / width; i++)
+        bytes[i * width] = (uint8_t)(entries[i] == ANY ? 0 : entries[i] % range);
+    return build_data(s->b, vector_of(int_type(8 * width), (unsigned)s->size / width), bytes);
+}
+
+/* AVX-512 takes any lane of one source or two by a table. */
+static Value try_table(const Shuffle *s) {
+    static const uint16_t of_two[] = {X86_VPERMT2B_X, X86_VPERMT2W_X, X86_VPERMT2D_X},
+                          of_one[] = {X86_VPERMB_X, X86_VPERMW_X, X86_PERMUTED_Y};
+    int lanes[MOST_BYTES];
+    for (int form = 2; form >= 0; form--) {
+        bool is_single = s->x == s->y;
+        unsigned bits = 8 * (unsigned)s->size;
+        unsigned row = is_single ? x86_row_of_size(of_one[form], form == 2 ? bits / 2 : bits)
+                                 : x86_row_of_size(of_two[form], bits);
+        if (!has(s, x86_instrs[row].needs) || !as_lanes(s, 1 << form, lanes)) continue;
+        Value table = table_of(s, lanes, 1U << form, 2 * MOST_BYTES);
+        return x86_instruction(s->b, row, s->type, is_single ? SOURCES(table, s->x) : SOURCES(s->x, table, s->y));
+    }
+    return 0;
+}
+
+/* Two quarters of the largest register from one source, and two from the other. */
+static Value try_quarters(const Shuffle *s) {
+    int lanes[4];
+    if (s->size != MOST_BYTES || !as_lanes(s, HALF, lanes)) return 0;
+    int low = MAX(lanes[0], lanes[1]) / 4, high = MAX(lanes[2], lanes[3]) / 4;
+    for (int i = 0; i < 4; i++)
+        if (lanes[i] != ANY && lanes[i] / 4 != (i < 2 ? low : high)) return 0;
+    return x86_instruction(s->b, X86_VSHUFI64X2, s->type,
+                           SOURCES(low ? s->y : s->x, high ? s->y : s->x, build_int(s->b, TYPE_I32, picks_of(lanes))));
+}
+
 static Value lower_two_sources(const Shuffle *s) {
     int lanes[MOST_BYTES];
     bool stays = true;
@@ -155,14 +206,8 @@ static Value lower_two_sources(const Shuffle *s) {
         while (i < 4 && (lanes[i] == ANY || lanes[i] / 4 == (i < 2 ? low : high))) i++;
         if (i == 4) return apply(s, X86_OP_SHUFPS_128, low ? s->y : s->x, high ? s->y : s->x, picks_of(lanes));
     }
-    return permute_and_blend(s);
-}
-
-static Value table_of(const Shuffle *s, const int *entries, unsigned width) {
-    uint8_t *bytes = arena_zeroed(s->b->function->arena, MOST_BYTES);
-    for (size_t i = 0; i < (size_t)s->size / width; i++)
-        bytes[i * width] = (uint8_t)(entries[i] == ANY ? 0 : entries[i] % HALF);
-    return build_data(s->b, vector_of(int_type(8 * width), (unsigned)s->size / width), bytes);
+    Value result = try_table(s);
+    return result ? result : permute_and_blend(s);
 }
 
 /* SSE2 moves words only within a half, so each half is first copied to where its words are wanted. */
@@ -203,16 +248,50 @@ static Value permute_bytes(const Shuffle *s) {
     return try_pack(&packed);
 }
 
+/* The same picks of four words in each quarter. */
+static Value try_repeated_picks(const Shuffle *s) {
+    int lanes[MOST_BYTES], picks[4] = {ANY, ANY, ANY, ANY};
+    if (!as_lanes(s, 4, lanes)) return 0;
+    for (int i = 0; i < s->size / 4; i++) {
+        if (lanes[i] == ANY) continue;
+        if (lanes[i] / 4 != i / 4 || (picks[i % 4] != ANY && picks[i % 4] != lanes[i] % 4)) return 0;
+        picks[i % 4] = lanes[i] % 4;
+    }
+    return apply(s, sized(s, X86_OP_PSHUFD_128), s->x, 0, picks_of(picks));
+}
+
+static Value try_broadcast(const Shuffle *s) {
+    static const uint16_t rows[][2] = {{X86_VPBROADCASTB_Y, X86_VPBROADCASTB_Z},
+                                       {X86_VPBROADCASTW_Y, X86_VPBROADCASTW_Z},
+                                       {X86_VPBROADCASTD_Y, X86_VPBROADCASTD_Z},
+                                       {X86_VPBROADCASTQ_Y, X86_VPBROADCASTQ_Z}};
+    for (int form = 0; form < 4; form++) {
+        int i = 0;
+        while (i < s->size && allows(s, i, s->x, i % (1 << form))) i++;
+        if (i == s->size && moves(s, 1 << form))
+            return x86_instruction(s->b, rows[form][s->size == MOST_BYTES], s->type, SOURCES(s->x));
+    }
+    return 0;
+}
+
+static Value lower_one_large_source(const Shuffle *s) {
+    int lanes[MOST_BYTES];
+    Value result = try_broadcast(s);
+    if (result) return result;
+    if (s->size == MOST_BYTES && as_lanes(s, 4, lanes)) return try_table(s);
+    if (as_lanes(s, 8, lanes)) return apply(s, X86_OP_PERMQ_256, s->x, 0, picks_of(lanes));
+    if (as_lanes(s, 4, lanes)) return apply(s, X86_OP_LLVM_X86_AVX2_PERMD, s->x, table_of(s, lanes, 4, HALF), -1);
+    for (int i = 0; i < s->size; i++)
+        if (!moves(s, 1) || (s->bytes[i] != ANY && s->bytes[i] / HALF != i / HALF)) return try_table(s);
+    return apply(s, s->size == MOST_BYTES ? X86_OP_LLVM_X86_AVX512_PSHUF_B_512 : X86_OP_LLVM_X86_AVX2_PSHUF_B, s->x,
+                 table_of(s, s->bytes, 1, HALF), -1);
+}
+
 static Value lower_one_source(const Shuffle *s) {
     int lanes[MOST_BYTES];
-    if (s->size > HALF) {
-        if (as_lanes(s, 8, lanes)) return apply(s, X86_OP_PERMQ_256, s->x, 0, picks_of(lanes));
-        if (as_lanes(s, 4, lanes)) return apply(s, X86_OP_LLVM_X86_AVX2_PERMD, s->x, table_of(s, lanes, 4), -1);
-        for (int i = 0; i < s->size; i++)
-            if (s->bytes[i] != ANY && s->bytes[i] / HALF != i / HALF) return 0;
-        return apply(s, X86_OP_LLVM_X86_AVX2_PSHUF_B, s->x, table_of(s, s->bytes, 1), -1);
-    }
-    if (has(s, X86_HAS_SSSE3)) return apply(s, X86_OP_LLVM_X86_SSSE3_PSHUF_B_128, s->x, table_of(s, s->bytes, 1), -1);
+    if (s->size > HALF) return lower_one_large_source(s);
+    if (has(s, X86_HAS_SSSE3))
+        return apply(s, X86_OP_LLVM_X86_SSSE3_PSHUF_B_128, s->x, table_of(s, s->bytes, 1, HALF), -1);
     return as_lanes(s, 2, lanes) ? permute_words(s, lanes) : permute_bytes(s);
 }
 
@@ -229,10 +308,8 @@ static Value lower(const Shuffle *given) {
     for (int i = 0; is_single && i < s.size; i++) s.bytes[i] %= s.size;
     if (is_single && stays) return s.x;
 
-    int lanes[MOST_BYTES];
-    if (is_single && s.size == HALF && as_lanes(&s, 4, lanes))
-        return apply(&s, X86_OP_PSHUFD_128, s.x, 0, picks_of(lanes));
-    Value result = 0;
+    Value result = is_single ? try_repeated_picks(&s) : 0;
+    if (!result) result = try_quarters(&s);
     for (int swaps = 0; !result && swaps <= !is_single; swaps++) {
         Value first = swaps ? s.y : s.x, second = swaps ? s.x : s.y;
         result = try_unpack(&s, first, second);

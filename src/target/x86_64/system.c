@@ -2,6 +2,9 @@
  * line of inline assembly. */
 #include "target/x86_64/x86.h"
 
+#define TILE_PRODUCT(name) \
+    { name, name " %tmm${2:c}, %tmm${1:c}, %tmm${0:c}", "i,i,i" }
+
 static const struct {
     const char *name, *text, *constraints;
 } intrinsics[] = {
@@ -43,6 +46,19 @@ static const struct {
     {"directstore32", "movdiri $1, ($0)", "r,r"},
     {"directstore64", "movdiri $1, ($0)", "r,r"},
     {"movdir64b", "movdir64b ($1), $0", "r,r"},
+    {"ldtilecfg", "ldtilecfg ($0)", "r"},
+    {"sttilecfg", "sttilecfg ($0)", "r"},
+    {"tilerelease", "tilerelease", ""},
+    {"tilezero", "tilezero %tmm${0:c}", "i"},
+    {"tileloadd64", "tileloadd ($1,$2), %tmm${0:c}", "i,r,r"},
+    {"tileloaddt164", "tileloaddt1 ($1,$2), %tmm${0:c}", "i,r,r"},
+    {"tilestored64", "tilestored %tmm${0:c}, ($1,$2)", "i,r,r"},
+    TILE_PRODUCT("tdpbssd"),
+    TILE_PRODUCT("tdpbsud"),
+    TILE_PRODUCT("tdpbusd"),
+    TILE_PRODUCT("tdpbuud"),
+    TILE_PRODUCT("tdpbf16ps"),
+    TILE_PRODUCT("tdpfp16ps"),
 };
 
 bool x86_intrinsic_assembly(Text name, InlineAsm *assembly) {

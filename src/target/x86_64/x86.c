@@ -4,17 +4,19 @@
 #include <elf.h>
 
 static const RegClass classes[CLASS_COUNT] = {
-    [CLASS_GPR32] = {GENERAL_REGISTERS, 1, 4},
-    [CLASS_GPR64] = {GENERAL_REGISTERS, 1, 8},
-    [CLASS_F32] = {VECTOR_REGISTERS, 1, 4},
-    [CLASS_F64] = {VECTOR_REGISTERS, 1, 8},
-    [CLASS_XMM] = {VECTOR_REGISTERS, 1, 16},
-    [CLASS_YMM] = {VECTOR_REGISTERS, 1, 32},
-    [CLASS_X87] = {0, 1, 16},
+    [CLASS_GPR32] = {GENERAL_REGISTERS, 1, 4},   [CLASS_GPR64] = {GENERAL_REGISTERS, 1, 8},
+    [CLASS_F32] = {VECTOR_REGISTERS, 1, 4},      [CLASS_F64] = {VECTOR_REGISTERS, 1, 8},
+    [CLASS_XMM] = {VECTOR_REGISTERS, 1, 16},     [CLASS_YMM] = {VECTOR_REGISTERS, 1, 32},
+    [CLASS_ZMM] = {VECTOR_REGISTERS, 1, 64},     [CLASS_MASK16] = {MASK_REGISTERS, 1, 2},
+    [CLASS_MASK64] = {MASK_REGISTERS, 1, 8},     [CLASS_X87] = {0, 1, 16},
+    [CLASS_TILE] = {(RegSet)0xff << TMM0, 1, 0},
 };
 
-static unsigned vector_bits(FeatureSet features) {
-    return features & X86_HAS_AVX ? 256 : features & X86_HAS_SSE2 ? 128 : 0;
+static unsigned class_of_mask(unsigned lanes, FeatureSet features) {
+    if (lanes < 2 || lanes > 64 || !is_power_of_two(lanes)) return 0;
+    return !(features & (lanes > 16 ? X86_HAS_AVX512BW : X86_HAS_AVX512F)) ? 0
+           : lanes > 16                                                    ? CLASS_MASK64
+                                                                           : CLASS_MASK16;
 }
 
 static unsigned x86_class_of(Type type, FeatureSet features) {
@@ -23,12 +25,13 @@ static unsigned x86_class_of(Type type, FeatureSet features) {
     if (type == TYPE_F80) return features & X86_HAS_X87 ? CLASS_X87 : 0;
     unsigned bits = type_bits(type), total = total_bits(type);
     if (!is_vector(type))
-        return !is_float(type) || !vector_bits(features) ? 0
-               : bits <= 32                              ? CLASS_F32
-               : bits == 64                              ? CLASS_F64
-                                                         : CLASS_XMM;
-    if (bits < 8 || bits > 64 || total > vector_bits(features)) return 0;
-    return total == 128 ? CLASS_XMM : total == 256 ? CLASS_YMM : 0;
+        return !is_float(type) || !x86_vector_bits(features) ? 0
+               : bits <= 32                                  ? CLASS_F32
+               : bits == 64                                  ? CLASS_F64
+                                                             : CLASS_XMM;
+    if (bits == 1) return class_of_mask(total, features);
+    if (bits < 8 || bits > 64 || total > x86_vector_bits(features)) return 0;
+    return total == 128 ? CLASS_XMM : total == 256 ? CLASS_YMM : total == 512 ? CLASS_ZMM : 0;
 }
 
 static bool invert_branch(MInst *inst) {
@@ -47,14 +50,15 @@ static const char *register_name(PhysReg reg) { return x86_sized_register_name(r
     .place_results = x86_place_results, .passes_indirectly = x86_passes_indirectly,                                   \
     .list_variadic_registers = x86_list_variadic_registers, .save_variadic_registers = x86_save_variadic_registers,   \
     .returns_sret = true, .landing_registers = {RAX, RDX}, .tail_call_register = R11,                                 \
-    .call_clobbers = (GENERAL_REGISTERS | VECTOR_REGISTERS) & ~CALLEE_SAVED & ~REG_BIT(RSP),                          \
+    .call_clobbers = (GENERAL_REGISTERS | VECTOR_REGISTERS | MASK_REGISTERS) & ~CALLEE_SAVED & ~REG_BIT(RSP),         \
+    .far_registers = FAR_VECTORS, .reaches_far = x86_reaches_far, .select_by_hand = x86_select_instruction,           \
     .preserved_registers = x86_preserved_registers, .reserved_registers = x86_reserved_registers,                     \
     .select = x86_select, .select_address = x86_mode_address, .select_call = x86_select_call,                         \
     .return_opcode = X86_RET, .lay_out_frame = x86_lay_out_frame, .emit_prologue = x86_emit_prologue,                 \
     .finish_inst = x86_finish_inst, .build_move = x86_build_move, .resolve_slot = x86_resolve_slot,                   \
     .improve = x86_improve, .commute = x86_commute, .jump_opcode = X86_JMP, .is_cheap_operand = x86_is_cheap_operand, \
     .folds_index = x86_folds_index, .loop_alignment = 16, .branches_reach_symbols = true,                             \
-    .classes_to_clear = 1 << CLASS_YMM, .invert_branch = invert_branch, .encode = x86_encode,                         \
+    .classes_to_clear = 1 << CLASS_YMM | 1 << CLASS_ZMM, .invert_branch = invert_branch, .encode = x86_encode,        \
     .can_encode = x86_can_encode, .branch_bytes = x86_branch_bytes, .branch_reaches = x86_branch_reaches,             \
     .encode_branch = x86_encode_branch, .fill_with_nops = x86_fill_with_nops, .data_relocation = x86_data_relocation, \
     .apply_relocation = x86_apply_relocation, .print = x86_print, .register_name = register_name,                     \
@@ -75,7 +79,9 @@ const Target x86_target = {X86_TARGET,
                            .word_bits = 64,
                            .lower = x86_lower,
                            .class_of = x86_class_of,
-                           .vector_bits = vector_bits,
+                           .vector_bits = x86_vector_bits,
+                           .settle_features = x86_settle_features,
+                           .access_masked = x86_access_masked,
                            .is_legal = x86_is_legal};
 
 #ifdef LATHE_TEST_TARGET

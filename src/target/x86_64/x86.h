@@ -22,19 +22,42 @@ enum {
     R14,
     R15,
     XMM0,
-    REGISTER_COUNT = XMM0 + 16,
+    XMM16 = XMM0 + 16,
+    K0 = XMM0 + 32,
+    TMM0 = K0 + 8,
+    REGISTER_COUNT = TMM0 + 8,
     HIGH_BYTES = REGISTER_COUNT,
 };
 
 #define GENERAL_REGISTERS ((RegSet)0xffff)
-#define VECTOR_REGISTERS ((RegSet)0xffff << XMM0)
+#define NEAR_VECTORS ((RegSet)0xffff << XMM0)
+#define FAR_VECTORS ((RegSet)0xffff << XMM16) /* only an EVEX prefix can name them */
+#define VECTOR_REGISTERS (NEAR_VECTORS | FAR_VECTORS)
+#define MASK_REGISTERS ((RegSet)0xff << K0)
 #define ARGUMENT_REGISTERS                                                                                  \
     (REG_BIT(RDI) | REG_BIT(RSI) | REG_BIT(RDX) | REG_BIT(RCX) | REG_BIT(R8) | REG_BIT(R9) | REG_BIT(RAX) | \
      (RegSet)0xff << XMM0)
 #define CALLEE_SAVED (REG_BIT(RBX) | REG_BIT(RBP) | REG_BIT(R12) | REG_BIT(R13) | REG_BIT(R14) | REG_BIT(R15))
 
-enum { CLASS_GPR32 = 1, CLASS_GPR64, CLASS_F32, CLASS_F64, CLASS_XMM, CLASS_YMM, CLASS_X87, CLASS_COUNT };
-enum { STYLE_SIGN_EXTENDED = 1, STYLE_CONDITION, STYLE_STACK, STYLE_VECTOR_INDEX };
+enum {
+    CLASS_GPR32 = 1,
+    CLASS_GPR64,
+    CLASS_F32,
+    CLASS_F64,
+    CLASS_XMM,
+    CLASS_YMM,
+    CLASS_ZMM,
+    CLASS_MASK16,
+    CLASS_MASK64,
+    CLASS_X87,
+    CLASS_TILE,
+    CLASS_COUNT
+};
+enum { STYLE_SIGN_EXTENDED = 1, STYLE_CONDITION, STYLE_STACK, STYLE_VECTOR_INDEX, STYLE_STRIDED, STYLE_ROUNDING };
+/* Whether a row can take an EVEX prefix in place of its VEX prefix, and with which feature; or must. */
+enum { EVEX_WITH_F = 1, EVEX_WITH_BW, EVEX_WITH_DQ, EVEX_ONLY };
+/* Beside the logarithm in an instruction's `scale`. */
+enum { SCALE_BITS = 3, BROADCASTS = 64, ZEROES = 128 };
 
 #define MODIFIER_NAMES "- GOTPCREL PLT GOTTPOFF TLSGD TLSLD TPOFF DTPOFF"
 enum {
@@ -47,6 +70,7 @@ enum {
     MODIFIER_DTPOFF
 };
 
+#define ROUNDING_NAMES "rn-sae rd-sae ru-sae rz-sae"
 #define CONDITION_NAMES "o no b ae e ne be a s ns p np l ge le g"
 
 /* The fields that name an operand hold its position plus 1. */
@@ -61,6 +85,14 @@ typedef struct Encoding {
     uint8_t tail; /* a fixed byte after the opcode, to which an x87 register is added */
     uint16_t vex; /* the width of the vectors, for a VEX prefix */
     bool lock : 1, fs : 1, is_prefix : 1, att_only : 1;
+    /* The rest is for an EVEX prefix. */
+    bool w : 1, zeroes : 1, sae : 1;
+    bool scalar : 1; /* it needs no AVX512VL */
+    uint8_t evex;
+    uint8_t mask;      /* where the row has one as an operand */
+    uint8_t lane;      /* the bits that each bit of a mask governs, where any mask can be added */
+    uint8_t broadcast; /* the bits that it can load into every lane */
+    uint8_t unit;      /* of a short displacement, where that is not the size of the access */
 } Encoding;
 
 extern const Encoding x86_encodings[];
@@ -73,6 +105,32 @@ static inline const OperandKind *x86_kind(const InstrInfo *info, unsigned positi
 static inline bool is_rip_relative(const MInst *inst) {
     return inst->ref.kind && inst->ref.modifier < MODIFIER_TPOFF && inst->phys[BASE_SLOT] == NO_REGISTER &&
            inst->phys[INDEX_SLOT] == NO_REGISTER;
+}
+
+static inline bool is_far(PhysReg reg) { return reg >= XMM16 && reg < K0; }
+
+static inline PhysReg x86_mask_of(const MInst *inst) {
+    const Encoding *encoding = &x86_encodings[inst->op];
+    return encoding->mask              ? inst->phys[encoding->mask - 1]
+           : inst->flags & M_IS_MASKED ? inst->phys[MASK_SLOT]
+                                       : NO_REGISTER;
+}
+
+/* The position of the operand in memory, which the row must have. */
+static inline unsigned x86_memory_position(const InstrInfo *info) {
+    unsigned position = 0;
+    while (x86_kind(info, position)->category != CATEGORY_MEMORY) position++;
+    return position;
+}
+
+static inline unsigned x86_vector_bits(FeatureSet features) {
+    if (features & X86_HAS_AVX512F && !(features & X86_HAS_AVOID_512_BIT)) return 512;
+    return features & X86_HAS_AVX ? 256 : features & X86_HAS_SSE2 ? 128 : 0;
+}
+
+/* Whether AVX-512 computes on lanes of that many bits. */
+static inline bool has_evex_lanes(const Function *function, unsigned bits) {
+    return has_features(function, bits < 32 ? X86_HAS_AVX512BW : X86_HAS_AVX512F);
 }
 
 /* encode.c */
@@ -131,7 +189,28 @@ Text x86_guard_assembly(Arena *arena, const StackGuard *guard);
 bool x86_lower(Builder *b, const Inst *inst, Value *result);
 Value x86_lower_shuffle(Builder *b, const Inst *inst);
 
-/* peepholes.c and costs.c */
+/* masks.c: returns 0 where the generic actions do as well. */
+Value x86_lower_masks(Builder *b, const Inst *inst);
+int64_t mask_bits(const Function *function, Value constant);
+
+/* instructions.c. The sources are the row's, in its order; an address with a vector index is a base, that, and a
+ * factor. */
+#define SOURCES(...) ((Operands){(Value[]){__VA_ARGS__}, sizeof((Value[]){__VA_ARGS__}) / sizeof(Value)})
+Value x86_instruction(Builder *b, unsigned opcode, Type type, Operands sources);
+bool x86_is_whole_instruction(const Function *function, const Inst *inst);
+bool x86_select_instruction(Selector *s, Value value);
+/* The row for vectors of that many bits, where `smallest` is followed by its two larger sizes. */
+unsigned x86_row_of_size(unsigned smallest, unsigned bits);
+
+/* intrinsics.c, masked_memory.c and tiles.c */
+bool x86_lower_intrinsic(Builder *b, const Inst *inst, Value *result);
+bool x86_access_masked(Builder *b, const MaskedAccess *access, Value *result);
+bool x86_lower_tiles(Builder *b, const Inst *inst, Value *result);
+
+/* peepholes.c, evex_peepholes.c and costs.c */
+/* Returns whether the instruction at hand is then gone. */
+bool x86_improve_evex(const Peephole *p);
+bool x86_reaches_far(const Function *function, unsigned opcode);
 void x86_improve(Peephole *p);
 bool x86_commute(MInst *inst, unsigned slot);
 bool x86_is_cheap_operand(const Function *function, const Inst *user, unsigned position);
@@ -140,6 +219,7 @@ int64_t is_filled_with_zeros(const Function *function, Value value);
 
 /* cpus.c, constraints.c and assemble.c */
 bool x86_cpu_features(Text cpu, FeatureSet *features);
+void x86_settle_features(const Attributes *attributes, FeatureSet *features);
 bool x86_read_constraint(const Function *function, Text *codes, Type type, AsmChoice *choice);
 bool x86_constant_fits(char code, int64_t value);
 void x86_print_asm_argument(Emitter *e, Buffer *out, const AsmArgument *argument, char modifier, bool is_intel);

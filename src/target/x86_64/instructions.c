@@ -1,0 +1,80 @@
+/* An operation of the IR that is one given row. The target's C code builds it, and it needs no rule. */
+#include "legalize/rules.h"
+#include "select/selector.h"
+#include "target/x86_64/x86.h"
+
+Value x86_instruction(Builder *b, unsigned opcode, Type type, Operands sources) {
+    Value operands[1 + 2 * MAX_OPERANDS] = {build_int(b, TYPE_I32, opcode)};
+    memcpy(operands + 1, sources.items, sources.count * sizeof(Value));
+    Inst inst = {
+        .op = X86_OP_INSTRUCTION, .type = type, .flags = x86_instrs[opcode].traits & INSTR_EFFECT ? INST_VOLATILE : 0};
+    return build_list(b, inst, operands, sources.count + 1);
+}
+
+unsigned x86_row_of_size(unsigned smallest, unsigned bits) {
+    bool has_twins =
+        x86_instrs[smallest].traits & INSTR_FOLDS || x86_encodings[smallest + 1].vex == x86_encodings[smallest].vex;
+    return smallest + (bits / 256 << has_twins);
+}
+
+static bool fits_operand(const Function *function, const OperandKind *kind, const Value *source) {
+    const Inst *def = inst_of(function, *source);
+    if (kind->category == CATEGORY_REGISTER) return shares_registers(function, def->type, kind->class);
+    if (kind->category == CATEGORY_IMMEDIATE) return def->op == OP_CONST;
+    if (def->type != function->address_type || kind->style != STYLE_VECTOR_INDEX)
+        return def->type == function->address_type;
+    const Inst *factor = inst_of(function, source[2]);
+    return shares_registers(function, inst_of(function, source[1])->type, kind->class) && factor->op == OP_CONST &&
+           is_power_of_two((uint64_t)factor->imm) && (uint64_t)factor->imm <= 8;
+}
+
+static unsigned sources_of(const OperandKind *kind) { return kind->style == STYLE_VECTOR_INDEX ? 3 : 1; }
+
+bool x86_is_whole_instruction(const Function *function, const Inst *inst) {
+    const Value *source = list_of(function, inst), *end = source + inst->count;
+    const InstrInfo *info = &x86_instrs[inst_of(function, *source++)->imm];
+    for (unsigned i = 0; i < info->operand_count; i++) {
+        const OperandKind *kind = x86_kind(info, i);
+        if (info->operands[i].role != ROLE_USE || !kind->category) continue;
+        if (end - source < sources_of(kind) || !fits_operand(function, kind, source)) return false;
+        source += sources_of(kind);
+    }
+    return source == end && has_features(function, info->needs) &&
+           (!inst->type || (info->defs && shares_registers(function, inst->type, x86_kind(info, 0)->class)));
+}
+
+static void select_memory(Selector *s, MInst *inst, const OperandKind *kind, const Value *source) {
+    if (kind->style != STYLE_VECTOR_INDEX) {
+        x86_mode_address(s, inst, *source, kind->bits / 8);
+        return;
+    }
+    if (s->insts[*source].op != OP_CONST || s->insts[*source].imm) inst->reg[BASE_SLOT] = use(s, *source);
+    inst->reg[INDEX_SLOT] = use(s, source[1]);
+    inst->scale = (uint8_t)floor_log2((uint64_t)s->insts[source[2]].imm);
+}
+
+bool x86_select_instruction(Selector *s, Value value) {
+    const Inst *root = &s->insts[value];
+    if (root->op != X86_OP_INSTRUCTION) return false;
+    const Value *source = list_of(s->function, root);
+    MInst *inst = emit(s, (unsigned)s->insts[*source++].imm);
+    const InstrInfo *info = &x86_instrs[inst->op];
+    for (unsigned i = 0; i < info->operand_count; i++) {
+        const OperandKind *kind = x86_kind(info, i);
+        if (!kind->category) continue;
+        if (info->operands[i].role != ROLE_USE) {
+            inst->reg[i] = !i && root->type ? s->result : new_reg(s, kind->class);
+            continue;
+        }
+        if (kind->category == CATEGORY_IMMEDIATE)
+            inst->imm = s->insts[*source].imm & 0xff;
+        else if (kind->category == CATEGORY_MEMORY)
+            select_memory(s, inst, kind, source);
+        else if (info->traits & INSTR_FOLDS && i == x86_memory_position(info + 1))
+            use_or_fold(s, inst, i, *source);
+        else
+            inst->reg[i] = use(s, *source);
+        source += sources_of(kind);
+    }
+    return true;
+}
