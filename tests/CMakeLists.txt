@@ -3,7 +3,7 @@ add_executable(lathe-narrow ../tools/lathe/main.c ../tools/lathe/command_line.c 
 target_compile_definitions(lathe-narrow PRIVATE LATHE_TEST_TARGET)
 target_link_libraries(lathe-narrow PRIVATE lathe_core)
 
-add_executable(list-rows rows/list_rows.c)
+add_executable(list-rows rows/list_rows.c rows/evex_options.c)
 target_link_libraries(list-rows PRIVATE lathe_core)
 
 file(GLOB UNIT_TESTS CONFIGURE_DEPENDS unit/*.c)

@@ -169,6 +169,8 @@ class Batch:
                 verdicts.append("passed")
             elif not self.agrees(case, expected[index], mixed):
                 verdicts.append("skipped: llc -O2 gives another result")
+            elif self.runner != self.target.runner and self.repeats(case, wrong[0][1], optimizing):
+                verdicts.append("skipped: the emulator gives llc's code the same wrong result")
             else:
                 side = (
                     ["as the caller, ", "as the callee, "][wrong[0][0]]
@@ -180,7 +182,13 @@ class Batch:
                 )
         return verdicts
 
-    def agrees(
+    def repeats(self, case: Case, found: list[int], compiler: list[str]) -> bool:
+        try:
+            return self.results([case], compiler, compiler) == [found]
+        except Failure:
+            return False
+
+def agrees(
         self, case: Case, expected: list[int], pairs: list[tuple[list[str], list[str]]]
     ) -> bool:
         try:
@@ -243,14 +251,14 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def prepare(options: argparse.Namespace, folder: Path) -> None:
-    """Builds what every program links. On Hexagon llc gets some operations wrong, so the host is the oracle."""
+    """Builds what every program links. Where llc or the emulator gets operations wrong, the plain host is the oracle."""
     options.oracle = None
     options.clang = ["clang-22", f"--target={TARGETS[options.target].triple}", "-w"]
     if is_freestanding(options):
         run([HERE.parent / "freestanding/build", folder])
     if options.target == "hexagon":
         options.clang.append(f"--config={options.sysroot or folder}/clang.cfg")
-    if options.target == "hexagon" and options.kind == "operations":
+    if (options.target == "hexagon" or "avx512" in options.mattr) and options.kind == "operations":
         options.oracle = argparse.Namespace(target="x86_64", mcpu="", mattr="", lathe="")
         prepare(options.oracle, folder)
     options.support = []

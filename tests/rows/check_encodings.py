@@ -23,7 +23,7 @@ def output_of(*command: str | Path, text: str = "") -> str:
 
 def normalize(text: str) -> str:
     """Drops comments, and the differences between encodings that llvm-mc may choose among."""
-    text = " ".join(re.sub(r"(# |//).*", "", text).split())
+    text = " ".join(re.sub(r"(# |//).*|\{evex\}", "", text).split())
     text = re.sub(r"^add (.*), #0x0$", r"mov \1", text)
     text = re.sub(r"^((?:r[oc][lr]|s[ha][lr])[bwlq]) \$0x1,", r"\1", text).replace(
         "int $0x3", "int3"
@@ -77,7 +77,9 @@ def main(folder: Path, programs: Path, target: str) -> bool:
         "-o",
     ]
     # Unless it is told not to, llvm-mc exchanges operands to shorten a VEX prefix.
-    exact = [text.replace(": v", ": {vex3} v") for text in texts]
+    exact = [
+        text.replace(": v", ": {evex} v" if row[1].startswith("62") else ": {vex3} v") for row, text in zip(rows, texts)
+    ]
     output_of(*assemble, folder / "text.o", text="\n".join(exact))
     output_of(
         *assemble,

@@ -1,5 +1,6 @@
 /* list-rows TARGET: prints samples of every row of a target's table, one to a line:
  * its name, its bytes, its assembly, and the register or number that each operand has. */
+#include "evex_options.h"
 #include "target/hexagon/hexagon.h"
 
 #include <stdio.h>
@@ -60,6 +61,7 @@ static MInst pick_operands(Sampler *sampler, unsigned op) {
         inst.phys[INDEX_SLOT] = pick_register(sampler, kind->class ? &target->classes[kind->class] : addresses, &taken);
         inst.scale = (uint8_t)next_random(sampler, target->packets ? 4 : 24);
     }
+    add_evex_options(target, &inst, sampler->random >> 40);
     if (target->packets && guard_position(&inst) >= 0)
         inst.scale |= next_random(sampler, 256) & (GUARD_IS_NEW | GUARD_IS_NEGATED);
     return inst;

@@ -110,6 +110,7 @@ static bool can_give(Op op, Type type) {
 static Type source_type(Proof *p, Op op, Type type, Tree *const *operands, uint32_t count) {
     if (op == OP_BLEND) return as_int(type);
     if (op == OP_INSERT || op == OP_SPLAT) return element_of(type);
+    if (op == OP_SELECT && stated_type(p->g, operands[0])) return stated_type(p->g, operands[0]);
     if (op == OP_BRANCH || (op == OP_SELECT && (!is_vector(type) || p->rule->kind != RULE_LOWER))) return TYPE_I1;
     if (op == OP_SELECT) return choose(p, 2) ? TYPE_I1 : with_bits(type, 1);
     if (op >= OP_LOAD && op != OP_STACKED_PUSH) return p->theory->address_type;

@@ -45,7 +45,7 @@ typedef struct Scope {
     Type type; /* the rule's */
 } Scope;
 
-enum { REGISTER_BITS = 256, MOST_CHOICES = 16, MOST_OPERANDS = 8, STACK_DEPTH = 8 };
+enum { REGISTER_BITS = 512, MOST_CHOICES = 16, MOST_OPERANDS = 8, STACK_DEPTH = 8 };
 
 /* One instance of one rule. */
 typedef struct Proof {

@@ -6,8 +6,8 @@
 Value x86_instruction(Builder *b, unsigned opcode, Type type, Operands sources) {
     Value operands[1 + 2 * MAX_OPERANDS] = {build_int(b, TYPE_I32, opcode)};
     memcpy(operands + 1, sources.items, sources.count * sizeof(Value));
-    Inst inst = {
-        .op = X86_OP_INSTRUCTION, .type = type, .flags = x86_instrs[opcode].traits & INSTR_EFFECT ? INST_VOLATILE : 0};
+    bool has_effect = x86_instrs[opcode].traits & (INSTR_EFFECT | INSTR_HAS_MEMORY);
+    Inst inst = {.op = X86_OP_INSTRUCTION, .type = type, .flags = has_effect ? INST_VOLATILE : 0};
     return build_list(b, inst, operands, sources.count + 1);
 }
 
