@@ -153,6 +153,7 @@ static void write_results(Writer *w, const Row *row, TextVector names, bool has_
         if (text_is(name, "result")) {
             if (i || !has_result) put_format(w->out, "m->reg[%u] = s->result;\n", i);
         } else if (name.data[0] == '%') {
+            if (!i && has_result) put_string(w->out, "m->reg[0] = 0;\n");
             write_register(w, i, name);
         } else {
             put_format(w->out, "UNUSED Reg t%u = m->reg[%u] = new_reg(s, %.*s);\n", w->temporaries.count, i,

@@ -32,6 +32,7 @@ class Case:
         self.inputs: list[Type] = []
         self.outputs: list[Type] = []
         self.declarations = ""
+        self.attributes = ""
         self.callee = ""  # a definition for the other side of a call
 
     def lane_count(self, bits: int, vector: bool | None) -> int:
@@ -185,7 +186,7 @@ class Case:
 
     def text(self) -> str:
         body = "\n  ".join([*self.lines, "ret void"])
-        return f"{self.declarations}define void @{self.name}(ptr %in, ptr %out) nounwind {{\n  {body}\n}}\n"
+        return f"{self.declarations}define void @{self.name}(ptr %in, ptr %out) nounwind{self.attributes} {{\n  {body}\n}}\n"
 
     @cached_property
     def data(self) -> bytes:

@@ -188,7 +188,7 @@ class Batch:
         except Failure:
             return False
 
-def agrees(
+    def agrees(
         self, case: Case, expected: list[int], pairs: list[tuple[list[str], list[str]]]
     ) -> bool:
         try:
@@ -216,6 +216,8 @@ def make_case(options: argparse.Namespace, seed: str) -> Case:
     if options.target == "hexagon" and options.kind == "calls":
         halves = halves[:1]  # the ABI has no bfloat
     case = Case(seed, [*halves, "float", "double", *target.floats.split()], "avx512" in options.mattr)
+    if "avx512vl" in options.mattr and options.kind == "operations" and case.random.random() < 0.3:
+        case.attributes = ' "min-legal-vector-width"="0" "prefer-vector-width"="256"'
     generators(options)[name](case, name)
     return case
 

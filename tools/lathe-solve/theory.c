@@ -34,13 +34,6 @@ int theory_of_file(const char *path) {
     return found;
 }
 
-/* A feature may also take registers away. */
-static bool has_registers_for(const Target *target, Type type) {
-    for (unsigned lacking = 0; lacking < 64; lacking++)
-        if (target->class_of(type, ~((FeatureSet)1 << lacking))) return true;
-    return false;
-}
-
 /* Rules for any target are tried on scalars, and on two lanes of a few. The combiner sees only what registers hold. */
 static void list_types(Theory *theory, const Target *target) {
     static const char *const scalars = "i1 i8 i16 i32 i64 f16 bf16 f32 f64 f80 f128";
@@ -53,7 +46,7 @@ static void list_types(Theory *theory, const Target *target) {
              width = MAX(2 * width, 32)) {
             if (width && width < type_bits(element)) continue;
             Type type = width ? vector_of(element, width / type_bits(element)) : element;
-            if (!target || has_registers_for(target, type)) PUSH(theory->g.arena, theory->types, type);
+            if (!target || target->class_of(type, ~(FeatureSet)0)) PUSH(theory->g.arena, theory->types, type);
         }
     }
 }

@@ -75,6 +75,7 @@ static FeatureSet host_features(void) {
  * tuned to prefer those, leaves the larger registers alone. */
 void x86_settle_features(const Attributes *attributes, FeatureSet *features) {
     uint64_t needed = 0, preferred = 0;
+    *features = *features & X86_HAS_AVX512F ? *features | X86_HAS_ZMM : *features & ~X86_HAS_ZMM;
     if (!(*features & X86_HAS_AVX512VL) ||
         !text_to_number(string_attribute(attributes, "min-legal-vector-width"), 10, &needed) || needed > 256)
         return;
@@ -84,7 +85,7 @@ void x86_settle_features(const Attributes *attributes, FeatureSet *features) {
     if (text_to_number(string_attribute(attributes, "prefer-vector-width"), 10, &preferred)
             ? preferred < 512
             : tuning & X86_HAS_PREFER_256_BIT)
-        *features |= X86_HAS_AVOID_512_BIT;
+        *features &= ~X86_HAS_ZMM;
 }
 
 bool x86_cpu_features(Text cpu, FeatureSet *features) {

@@ -124,7 +124,7 @@ static inline unsigned x86_memory_position(const InstrInfo *info) {
 }
 
 static inline unsigned x86_vector_bits(FeatureSet features) {
-    if (features & X86_HAS_AVX512F && !(features & X86_HAS_AVOID_512_BIT)) return 512;
+    if (features & X86_HAS_ZMM) return 512;
     return features & X86_HAS_AVX ? 256 : features & X86_HAS_SSE2 ? 128 : 0;
 }
 
