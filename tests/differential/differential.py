@@ -81,7 +81,8 @@ class Batch:
         self.options, self.folder = options, folder
         self.target = TARGETS[options.target]
         self.oracle = Batch(options.oracle, folder) if options.oracle else self
-        self.runner = [HERE.parent / "emulator/emulate.py"] if "avx512" in options.mattr else self.target.runner
+        is_emulated = "avx512" in options.mattr and not options.native
+        self.runner = [HERE.parent / "emulator/emulate.py"] if is_emulated else self.target.runner
         self.common = [
             f"-mtriple={self.target.triple}",
             f"-mcpu={options.mcpu or self.target.cpu}",
@@ -236,6 +237,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--sysroot", help="for Hexagon, one from bench/hexagon-sysroot in place of tests/freestanding")
     parser.add_argument("--mcpu", help="the CPU, for both compilers")
     parser.add_argument("--mattr", default="", help="CPU features, for both compilers")
+    parser.add_argument("--native", action="store_true", help="run AVX-512 on this CPU, not under Bochs")
     parser.add_argument(
         "--kind",
         choices=["operations", "calls", "x86-intrinsics", "avx512-intrinsics"],
