@@ -10,7 +10,7 @@ import time
 import tomllib
 from pathlib import Path
 
-from toolchain import CACHE, HERE, Failure, debian_source, run
+from toolchain import CACHE, HERE, Failure, debian_source, install_packages, run
 
 WAYS = ("clang", "lathe-cc", "plugin")
 
@@ -74,6 +74,7 @@ def main() -> int:
     parser.add_argument("--harden", action="store_true", help="add -g and Debian's hardening flags")
     parser.add_argument("--no-tests", action="store_true")
     options = parser.parse_args()
+    install_packages("autoconf", "automake", "libtool", "cmake", "make")
     return not all([try_package(name, table[name], way, options) for name in options.only for way in options.ways])
 
 

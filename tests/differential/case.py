@@ -186,7 +186,8 @@ class Case:
 
     def text(self) -> str:
         body = "\n  ".join([*self.lines, "ret void"])
-        return f"{self.declarations}define void @{self.name}(ptr %in, ptr %out) nounwind{self.attributes} {{\n  {body}\n}}\n"
+        head = f"define void @{self.name}(ptr %in, ptr %out) nounwind{self.attributes}"
+        return f"{self.declarations}{head} {{\n  {body}\n}}\n"
 
     @cached_property
     def data(self) -> bytes:

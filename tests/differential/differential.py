@@ -82,7 +82,7 @@ class Batch:
         self.target = TARGETS[options.target]
         self.oracle = Batch(options.oracle, folder) if options.oracle else self
         is_emulated = "avx512" in options.mattr and not options.native
-        self.runner = [HERE.parent / "emulator/emulate.py"] if is_emulated else self.target.runner
+        self.runner = [str(HERE.parent / "emulator/emulate.py")] if is_emulated else self.target.runner
         self.common = [
             f"-mtriple={self.target.triple}",
             f"-mcpu={options.mcpu or self.target.cpu}",
@@ -255,7 +255,7 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def prepare(options: argparse.Namespace, folder: Path) -> None:
-    """Builds what every program links. Where llc or the emulator gets operations wrong, the plain host is the oracle."""
+    """Builds what every program links. Where llc or Bochs gets operations wrong, the plain host is the oracle."""
     options.oracle = None
     options.clang = ["clang-22", f"--target={TARGETS[options.target].triple}", "-w"]
     if is_freestanding(options):

@@ -8,10 +8,11 @@ from case import Case, Value
 from operations import Generator
 from values import Type
 
-# For each kind of run: its families, and what in them works on MMX registers, on the machine's state, or is of the other kind.
+# For each kind of run: its families, and what to leave out: MMX, the machine's state, and the other kind.
 KINDS = {
     "x86-intrinsics": (
-        r"sse|sse2|sse3|ssse3|sse41|sse42|avx|avx2|aesni|pclmulqdq|sha1\w+|sha256\w+|bmi|fma|vcvtps2ph|addcarry|subborrow",
+        r"sse|sse2|sse3|ssse3|sse41|sse42|avx|avx2|aesni|pclmulqdq|sha1\w+|sha256\w+|bmi|fma|vcvtps2ph"
+        r"|addcarry|subborrow",
         r"<1 x i64>|512|mxcsr|monitor|mwait|clflush|vzero|vpdp|maskmov",
     ),
     "avx512-intrinsics": (
@@ -59,9 +60,9 @@ def immediate(c: Case, name: str, is_last: bool) -> int:
     if "avx512" in name and is_last and not re.search(r"pternlog|dbpsadbw|fpclass|ps2ph", name):
         rounds = re.search(r"add|sub|mul|div|\.sqrt|scalef|cvt(?!t|ps2pd|ph|ss2sd)", name)
         return c.random.choice([CURRENT_ROUNDING, NO_EXCEPTIONS + (c.random.randrange(4) if rounds else 0)])
-    return c.random.randrange(
-        32 if re.search(r"\.cmp\.|vcomi", name) else 16 if re.search("round|getmant|range", name) else 4 if "sha1" in name else 128
-    )
+    if re.search(r"\.cmp\.|vcomi", name):
+        return c.random.randrange(32)
+    return c.random.randrange(16 if re.search("round|getmant|range", name) else 4 if "sha1" in name else 128)
 
 
 def argument(c: Case, name: str, parameter: str, position: int) -> Value:
