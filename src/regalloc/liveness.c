@@ -9,8 +9,9 @@ typedef struct Link {
 
 typedef struct Facts {
     Reg alias;
-    Reg origin, destiny; /* the phis that it comes from and goes to, through copies and ties */
-    uint32_t last_span;  /* plus 1 */
+    Reg origin, destiny;  /* the phis that it comes from and goes to, through copies and ties */
+    uint32_t last_span;   /* plus 1 */
+    uint32_t leaves_span; /* plus 1: while scanning backwards, the last one that it was live out of */
     uint32_t first_use,
         first_def;     /* lists of spans: those that read it before they write it, and those that write it */
     uint32_t open_end; /* while scanning backwards: where the range at hand ends, or 0 */
@@ -24,9 +25,9 @@ typedef struct Scan {
     Webs *w;
     Facts *facts;
     VECTOR(Link) links;
-    uint32_t *live_out; /* of each span: a list of registers */
-    IndexVector opened;
-    uint32_t next_mention; /* the array fills backwards */
+    uint32_t *live_out;                /* of each span: a list of registers */
+    IndexVector opened, opened_before; /* global registers, in the span at hand and in the one scanned before */
+    uint32_t next_mention;             /* the array fills backwards */
 } Scan;
 
 /* A register operand, of a plain instruction or of a list. */
@@ -183,7 +184,7 @@ static bool find_live_out(Scan *s) {
         for (uint32_t link = s->facts[reg].first_use; link; link = s->links.items[link].next)
             marks[work.items[work.count++] = s->links.items[link].value].live_in = reg;
         while (work.count) {
-            BlockId block = w->code->insts[w->spans[work.items[--work.count]].first].ref.index;
+            BlockId block = (BlockId)(w->spans[work.items[--work.count]].block - cfg.function->blocks.items);
             for (uint32_t i = cfg.predecessor_start[block]; i < cfg.predecessor_start[block + 1]; i++) {
                 uint32_t span = w->span_of_block[cfg.predecessors[i]];
                 if (!w->budget--) return false;
@@ -375,10 +376,28 @@ static void scan_backward(Scan *s, uint32_t at) {
     scan_sources(s, at, operands, count, defs);
 }
 
+/* Most registers that are live out of a span are live into the next one too. Their ranges stay open. */
+static void enter_span(Scan *s, uint32_t index) {
+    uint32_t end = s->w->spans[index].end * POSITIONS;
+    IndexVector before = s->opened;
+    s->opened = s->opened_before;
+    s->opened_before = before;
+    s->opened.count = 0;
+    for (uint32_t link = s->live_out[index]; link; link = s->links.items[link].next) {
+        Facts *facts = &s->facts[s->links.items[link].value];
+        facts->leaves_span = index + 1;
+        facts->open_end = facts->open_end ? facts->open_end : end;
+        PUSH(s->w->arena, s->opened, s->links.items[link].value);
+    }
+    FOR_EACH(reg, before) {
+        const Facts *facts = &s->facts[*reg];
+        if (facts->leaves_span != index + 1 && facts->open_end) close_range(s, *reg, end, facts->open_end);
+    }
+}
+
 static void scan_span(Scan *s, uint32_t index) {
     const Span *span = &s->w->spans[index];
-    for (uint32_t link = s->live_out[index]; link; link = s->links.items[link].next)
-        open_range(s, s->links.items[link].value, span->end * POSITIONS);
+    enter_span(s, index);
     for (uint32_t at = span->end; --at > span->first;) {
         MInst *inst = &s->w->code->insts[at];
         const InstrInfo *info = &s->w->code->infos[inst->op];
@@ -387,18 +406,20 @@ static void scan_span(Scan *s, uint32_t index) {
         else
             scan_backward(s, at);
     }
+    if (index && !span->block->is_landing_pad) return;
     FOR_EACH(reg, s->opened) {
         if (!s->facts[*reg].open_end) continue;
         close_range(s, *reg, span->first * POSITIONS, s->facts[*reg].open_end);
         web_for(s, *reg)->meets_unwinder |= span->block->is_landing_pad;
     }
-    s->opened.count = 0;
 }
 
 bool build_webs(Webs *w) {
     MachineFunction *code = w->code;
     uint32_t blocks = code->function->layout.count;
-    Scan s = {w, NEW_ARRAY(w->arena, Facts, code->classes.count), {0}, NEW_ARRAY(w->arena, uint32_t, blocks), {0}, 0};
+    Scan s = {.w = w,
+              .facts = NEW_ARRAY(w->arena, Facts, code->classes.count),
+              .live_out = NEW_ARRAY(w->arena, uint32_t, blocks)};
     w->spans = NEW_UNSET(w->arena, Span, blocks);
     w->span_of_inst = NEW_UNSET(w->arena, uint32_t, code->count);
     w->span_of_block = NEW_UNSET(w->arena, uint32_t, code->function->blocks.count);
