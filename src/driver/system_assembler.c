@@ -1,27 +1,6 @@
 #include "driver/system_assembler.h"
 #include "support/file.h"
-
-#include <errno.h>
-#include <fcntl.h>
-#include <spawn.h>
-#include <stdlib.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-enum { SOURCE, OBJECT, COMPLAINTS, FILE_COUNT };
-
-static int spawn_and_wait(const char *program, const char *const paths[FILE_COUNT]) {
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, paths[SOURCE], O_RDONLY, 0);
-    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, paths[COMPLAINTS], O_WRONLY | O_CREAT, 0600);
-    pid_t child = 0;
-    int status = 0;
-    errno = posix_spawnp(&child, program, &actions, NULL,
-                         (char *const[]){(char *)program, "-o", (char *)paths[OBJECT], NULL}, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    return errno || waitpid(child, &status, 0) < 0 ? -1 : status;
-}
+#include "support/process.h"
 
 static Text first_complaint(Text complaints) {
     Text line = text_split(&complaints, '\n');
@@ -40,42 +19,32 @@ static Text copy_file(Arena *arena, const char *path) {
     return copy;
 }
 
-static Text assemble_files(Arena *arena, const char *program, const char *const paths[FILE_COUNT],
-                           const TextVector *assembly) {
-    write_file(arena, paths[SOURCE], assembly->items, assembly->count);
-    int status = spawn_and_wait(program, paths);
-    if (status < 0)
-        fail(arena->trap, "assembly text needs the system's assembler, but '%s' cannot run: %s", program,
-             strerror(errno));
-    if (status) {
-        Text complaint = first_complaint(copy_file(arena, paths[COMPLAINTS]));
+static Text assemble_in(Arena *arena, const char *program, const char *folder, const TextVector *assembly) {
+    Surroundings files = {.input = arena_format(arena, "%s/source", folder).data,
+                          .errors = arena_format(arena, "%s/complaints", folder).data,
+                          .purpose = "; assembly text needs the system's assembler"};
+    const char *object = arena_format(arena, "%s/object", folder).data, *words[] = {program, "-o", object};
+    write_file(arena, files.input, assembly->items, assembly->count);
+    if (run_program(arena, (Words){words, COUNT_OF(words), COUNT_OF(words)}, files)) {
+        Text complaint = first_complaint(copy_file(arena, files.errors));
         fail(arena->trap, "'%s' rejects the assembly text: %.*s", program, TEXT_ARG(complaint));
     }
-    return copy_file(arena, paths[OBJECT]);
-}
-
-static void remove_files(const char *folder, const char *const paths[FILE_COUNT]) {
-    for (int i = 0; i < FILE_COUNT; i++) unlink(paths[i]);
-    rmdir(folder);
+    return copy_file(arena, object);
 }
 
 Text run_assembler(Arena *arena, const char *program, const TextVector *assembly) {
-    const char *parent = getenv("TMPDIR");
-    char *folder = (char *)arena_format(arena, "%s/lathe-XXXXXX", parent && *parent ? parent : "/tmp").data;
-    if (!mkdtemp(folder)) fail(arena->trap, "cannot make a temporary folder for the assembler: %s", strerror(errno));
-    const char *paths[FILE_COUNT];
-    for (int i = 0; i < FILE_COUNT; i++) paths[i] = arena_format(arena, "%s/%d", folder, i).data;
+    const char *folder = make_temporary_folder(arena);
 
     Trap *outer = arena->trap;
     Trap inner = {.file = outer->file};
     arena->trap = &inner;
     if (setjmp(inner.jump)) {
         arena->trap = outer;
-        remove_files(folder, paths);
+        remove_folder(folder);
         pass_on_failure(outer, &inner);
     }
-    Text object = assemble_files(arena, program, paths, assembly);
+    Text object = assemble_in(arena, program, folder, assembly);
     arena->trap = outer;
-    remove_files(folder, paths);
+    remove_folder(folder);
     return object;
 }

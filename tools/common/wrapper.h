@@ -1,10 +1,8 @@
-/* What lathe-cc and cargo-lathe share: running programs, and compiling a file of bitcode. */
+/* What lathe-cc and cargo-lathe share: words of a command line, and compiling a file of bitcode. */
 #pragma once
-#include "support/arena.h"
+#include "support/process.h"
 
 #include <lathe/lathe.h>
-
-typedef VECTOR(const char *) Words;
 
 static inline bool is_word(const char *word, const char *wanted) { return !strcmp(word, wanted); }
 /* What follows the prefix, or null where the word lacks it. */
@@ -12,17 +10,6 @@ const char *after_prefix(const char *word, const char *prefix);
 bool ends_with(const char *word, const char *suffix);
 Words words_from(Arena *arena, char *const *list);
 
-/* Where a program runs, and the files that take what it prints. Each may be null. */
-typedef struct Surroundings {
-    const char *folder, *output, *errors;
-} Surroundings;
-
-/* Returns the exit status, which is 128 plus the signal for a program that was killed. No shell is involved. */
-int run_program(Arena *arena, Words command, Surroundings surroundings);
-_Noreturn void become_program(Arena *arena, Words command);
-/* Makes a private folder for temporary files. */
-const char *make_temporary_folder(Arena *arena);
-void remove_folder(const char *path);
 /* The files of a folder, by their paths. */
 Words list_folder(Arena *arena, const char *path);
 

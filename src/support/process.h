@@ -1,0 +1,18 @@
+/* Running other programs, and the folders that hold their files. */
+#pragma once
+#include "support/arena.h"
+
+typedef VECTOR(const char *) Words;
+
+/* Where a program runs, and the files that it reads and prints to. Each may be null. */
+typedef struct Surroundings {
+    const char *folder, *input, *output, *errors;
+    const char *purpose; /* ends the error where it cannot run */
+} Surroundings;
+
+/* Returns the exit status, which is 128 plus the signal for a program that was killed. No shell is involved. */
+int run_program(Arena *arena, Words command, Surroundings surroundings);
+_Noreturn void become_program(Arena *arena, Words command);
+/* Makes a private folder for temporary files. */
+const char *make_temporary_folder(Arena *arena);
+void remove_folder(const char *path);
