@@ -1,5 +1,4 @@
 /* Does the AMX instructions on integers for a CPU that refuses them, as Intel's manual describes them. */
-#define _GNU_SOURCE
 #include <signal.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -22,11 +21,17 @@ typedef struct Decoded {
     int64_t index;
 } Decoded;
 
+static uint8_t *pointer_in(const greg_t *saved) {
+    uint8_t *pointer = NULL;
+    memcpy(&pointer, saved, sizeof pointer);
+    return pointer;
+}
+
 /* Steps over the instruction. */
 static Decoded decode(greg_t *state) {
     static const int numbers[] = {REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
                                   REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15};
-    const uint8_t *code = (const uint8_t *)state[REG_RIP], *next = code + 5;
+    const uint8_t *code = pointer_in(&state[REG_RIP]), *next = code + 5;
     if (code[0] != 0xc4) abort();
     Decoded d = {code[3], code[2] & 3, code[4] >> 6, code[4] >> 3 & 7, code[4] & 7, ~code[2] >> 3 & 15, NULL, 0};
     unsigned mode = d.mode, base = d.rm;
@@ -37,7 +42,7 @@ static Decoded decode(greg_t *state) {
     }
     int32_t displacement = mode == 1 ? (int8_t)*next++ : 0;
     if (mode == 2) memcpy(&displacement, (next += 4) - 4, 4);
-    d.base = (uint8_t *)state[numbers[base | (~code[1] >> 2 & 8)]] + displacement;
+    d.base = pointer_in(&state[numbers[base | (~code[1] >> 2 & 8)]]) + displacement;
     state[REG_RIP] = (greg_t)next;
     return d;
 }
