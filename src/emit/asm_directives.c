@@ -2,7 +2,7 @@
 
 #include <elf.h>
 
-enum { LARGEST_FILL = 1 << 28 };
+enum { MOST_PADDING = 1 << 28 };
 
 Declaration *declare_symbol(Assembler *a, Text name) {
     if (!name.size) beyond_assembler(a);
@@ -61,11 +61,19 @@ static void assemble_strings(Assembler *a, Text operands, unsigned is_terminated
     }
 }
 
+/* Lathe holds padding in memory, so all of a module's is bounded. Labels bound what takes no room in the file. */
+static void allow_padding(Assembler *a, uint64_t size, bool is_held) {
+    uint64_t left = is_held ? MOST_PADDING : INT32_MAX;
+    if (size > MOST_PADDING ||
+        size + (is_held ? atomic_fetch_add(a->e->options->assembled_padding, size) : a->e->piece->zeros) > left)
+        beyond_assembler(a);
+}
+
 static void assemble_fill(Assembler *a, Text operands, unsigned unused) {
     (void)unused;
     uint64_t size = (uint64_t)parse_asm_number(a, next_operand(&operands));
     int64_t byte = operands.size ? parse_asm_number(a, operands) : 0;
-    if (size > LARGEST_FILL) beyond_assembler(a);
+    allow_padding(a, size, byte || a->e->piece->section.type != SHT_NOBITS);
     if (byte)
         memset(buffer_extend(&a->e->piece->bytes, size), (int)byte, size);
     else
@@ -75,7 +83,8 @@ static void assemble_fill(Assembler *a, Text operands, unsigned unused) {
 static void assemble_alignment(Assembler *a, Text operands, unsigned is_logarithm) {
     uint64_t amount = (uint64_t)parse_asm_number(a, next_operand(&operands));
     if (is_logarithm) amount = amount < 32 ? (uint64_t)1 << amount : 0;
-    if (!is_power_of_two(amount) || amount > LARGEST_FILL || operands.size) beyond_assembler(a);
+    if (!is_power_of_two(amount) || operands.size) beyond_assembler(a);
+    allow_padding(a, amount - 1, a->e->piece->section.type != SHT_NOBITS);
     emit_alignment(a->e, amount);
 }
 

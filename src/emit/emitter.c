@@ -19,14 +19,22 @@ void start_unit(Emitter *e, Arena *arena, const Module *module, const OutputOpti
 }
 
 void switch_section(Emitter *e, SectionSpec section) {
+    enum { SEARCHED_PIECES = 8 };
     if (e->as_text) {
         flush_data(e);
         print_section(e, &section);
     }
-    FOR_EACH(piece, e->pieces) {
-        if (!text_equal((*piece)->section.name, section.name) || (*piece)->section.comdat != section.comdat) continue;
-        e->piece = *piece;
-        return;
+    for (uint32_t i = 0; i < MIN(e->pieces.count, SEARCHED_PIECES); i++) {
+        e->piece = e->pieces.items[i];
+        if (text_equal(e->piece->section.name, section.name) && e->piece->section.comdat == section.comdat) return;
+    }
+    if (e->pieces.count >= SEARCHED_PIECES) {
+        uint32_t *known = map_slot(e->arena, &e->later_pieces, section_key(e->arena, &section));
+        if (*known) {
+            e->piece = e->pieces.items[*known];
+            return;
+        }
+        *known = e->pieces.count;
     }
     e->piece = NEW(e->arena, OpenPiece);
     e->piece->bytes.arena = e->arena;

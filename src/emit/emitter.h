@@ -72,6 +72,7 @@ struct Emitter {
 
     OpenPiece *piece;
     VECTOR(OpenPiece *) pieces;
+    Map later_pieces; /* by their sections, the indices of those past the first few */
     VECTOR(OpenLabel) labels;
     VECTOR(Cfi) cfi;
     VECTOR(CallSite) call_sites;

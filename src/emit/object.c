@@ -9,9 +9,7 @@ static SymbolId add_symbol(Object *object, Symbol symbol) {
 }
 
 static uint32_t section_index(Object *object, const SectionSpec *spec) {
-    Text key =
-        spec->comdat ? arena_format(object->arena, "%u%c%.*s", spec->comdat, 0, TEXT_ARG(spec->name)) : spec->name;
-    uint32_t *known = map_slot(object->arena, &object->section_names, key);
+    uint32_t *known = map_slot(object->arena, &object->section_names, section_key(object->arena, spec));
     if (*known) return *known - 1;
     SymbolId symbol = add_symbol(object, (Symbol){.section = object->sections.count + 1, .type = STT_SECTION});
     PUSH(object->arena, object->sections, (Section){.spec = *spec, .alignment = 1, .symbol = symbol});
@@ -28,6 +26,10 @@ static void place_piece(Object *object, Piece *piece) {
     if ((section->spec.type == SHT_NOBITS) != (piece->section.type == SHT_NOBITS))
         fail(object->arena->trap, "the section %.*s is given two types", TEXT_ARG(section->spec.name));
     piece->offset = align_up(section->size, piece->alignment);
+    if (section->spec.type != SHT_NOBITS) object->padding += piece->offset - section->size;
+    if (object->padding > LARGEST_CONTENTS)
+        fail(object->arena->trap, "alignments in %.*s ask for more than 2 GiB of padding, which is not supported",
+             TEXT_ARG(section->spec.name));
     if (__builtin_add_overflow(piece->offset, piece->size, &section->size) || section->size >> 62)
         fail(object->arena->trap, "a section is larger than 2^62 bytes");
     section->alignment = MAX(section->alignment, piece->alignment);

@@ -39,6 +39,7 @@ typedef struct Object {
     VECTOR(Section) sections;
     VECTOR(Symbol) symbols;
     Map section_names, symbol_names;
+    uint64_t padding;     /* between the pieces that the file holds */
     SymbolId *signatures; /* of each comdat that has a section, plus 1 */
 } Object;
 

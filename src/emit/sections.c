@@ -98,8 +98,27 @@ Content content_of(Trap *trap, const Module *module, const Global *global) {
     return traits.has_nonzero ? CONTENT_DATA : CONTENT_ZERO;
 }
 
+/* Small variables take room in proportion to the input, so they are not worth a look. */
+static void check_data_size(const Module *module, const OutputOptions *options) {
+    enum { SMALL_VARIABLE = 4096 };
+    Trap *trap = module->arena->trap;
+    uint64_t left = LARGEST_CONTENTS;
+    FOR_EACH(entry, module->globals) {
+        const Global *global = *entry;
+        if (global->kind != GLOBAL_VARIABLE || !is_emitted(global) || global->type->size <= SMALL_VARIABLE) continue;
+        trap->position = global->position;
+        if (section_for(module->arena, options, global, content_of(trap, module, global), true).type == SHT_NOBITS)
+            continue;
+        if (__builtin_sub_overflow(left, global->type->size, &left))
+            fail(trap, "with '@%.*s' the initialized data passes 2 GiB, which is not supported",
+                 TEXT_ARG(global->name));
+    }
+    trap->position = NULL;
+}
+
 void plan_sections(const Module *module, OutputOptions *options) {
     options->module = module;
+    options->assembled_padding = NEW(module->arena, atomic_ullong);
     FOR_EACH(entry, module->globals) {
         const Global *global = *entry;
         if (!global->section.size || !is_emitted(global) || global->kind > GLOBAL_VARIABLE) continue;
@@ -108,4 +127,5 @@ void plan_sections(const Module *module, OutputOptions *options) {
                           (global->is_retained ? SHF_GNU_RETAIN : 0);
         *flags = ((*flags ? *flags - 1 : 0) | needed) + 1;
     }
+    check_data_size(module, options);
 }

@@ -3,11 +3,17 @@
 #pragma once
 #include "target/target.h"
 
+#include <stdatomic.h>
+
+/* A few bytes of input can ask for any number of zeros. This bounds a module's data, and again its padding. */
+#define LARGEST_CONTENTS ((uint64_t)1 << 31)
+
 typedef struct OutputOptions {
     const Module *module;
     bool as_text;
     bool function_sections, data_sections;
     Map section_flags; /* of each section that the module names: the union of what its members need, plus 1 */
+    atomic_ullong *assembled_padding; /* the bytes that all units' assembly has asked to be filled */
 } OutputOptions;
 
 /* With ELF's types and flags. */
@@ -88,6 +94,10 @@ typedef enum Content {
 SectionSpec section_for(Arena *arena, const OutputOptions *options, const Global *owner, Content content, bool is_own);
 /* The type and flags that a section has by its name alone. */
 SectionSpec section_named(Text name);
+/* Equal for two specifications of one section. */
+static inline Text section_key(Arena *arena, const SectionSpec *spec) {
+    return spec->comdat ? arena_format(arena, "%u%c%.*s", spec->comdat, 0, TEXT_ARG(spec->name)) : spec->name;
+}
 Content content_of(Trap *trap, const Module *module, const Global *global);
 void plan_sections(const Module *module, OutputOptions *options);
 

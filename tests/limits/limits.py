@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 CAPS = ["prlimit", f"--as={1 << 30}", "--cpu=20"]
+FLAGS = ["-j1", "-filetype=obj", "-system-assembler=none"]
 
 
 def copy(of: str, work: str = "") -> str:
@@ -27,6 +28,18 @@ def frame(megabytes: int) -> str:
 
 def by_value(size: int) -> str:
     return f"define ptr @f(ptr byval([{size} x i8]) %a) {{\nret ptr %a\n}}"
+
+
+def megabytes_of_data(count: int) -> str:
+    return "".join(f"@g{i} = constant [{1 << 20} x i8] zeroinitializer\n" for i in range(count))
+
+
+def megabytes_of_padding(count: int) -> str:
+    return "".join(f"@g{i} = global i8 1, align {1 << 20}\n" for i in range(count))
+
+
+def assembled(directive: str) -> Callable[[int], str]:
+    return lambda count: f'module asm "{directive}"\n' * count
 
 
 def scopes(depth: int) -> str:
@@ -55,6 +68,12 @@ LIMITS: dict[str, tuple[Callable[[int], str], int, int, str]] = {
     "scope depth": (scopes, 1020, 1026, "1024"),
     "frame": (frame, 1023, 1025, "2^30"),
     "arguments": (by_value, 2**29 - 4096, 2**29 + 1, "2^29"),
+    # The caps leave no room for the largest of these.
+    "data": (megabytes_of_data, 64, 2049, "2 GiB"),
+    "padding": (megabytes_of_padding, 64, 2051, "2 GiB"),
+    "assembled fills": (assembled(f".data; .zero {1 << 24}"), 2, 17, "assembler cannot"),
+    "assembled alignments": (assembled(".data; .byte 1; .p2align 24"), 2, 17, "assembler cannot"),
+    "assembled zeros": (assembled(f".bss; .zero {1 << 24}"), 127, 128, "assembler cannot"),
 }
 
 
@@ -75,7 +94,7 @@ def main(lathe: str) -> bool:
         for size, wanted in (within, ""), (beyond, refusal), (100 * beyond, refusal[:2]):
             for target in "x86-64", "aarch64", "hexagon":
                 for level in "-O0", "-O2":
-                    why = fault([lathe, "-j1", "-filetype=obj", f"-march={target}", level], make(size), wanted)
+                    why = fault([lathe, *FLAGS, f"-march={target}", level], make(size), wanted)
                     passed, failed = passed + (not why), failed + bool(why)
                     if why:
                         print(f"FAIL {name} of {size}, {target} {level}: {why}")
