@@ -10,7 +10,10 @@ typedef struct Builder {
 } Builder;
 
 static inline Value build(Builder *b, Inst inst) {
-    return b->filter ? b->filter(b, &inst) : append_inst(b->function, inst);
+    if (!b->filter) return append_inst(b->function, inst);
+    Inst filtered; /* so that `inst` can stay in registers */
+    store_inst(&filtered, inst);
+    return b->filter(b, &filtered);
 }
 static inline const Inst *def_of(const Builder *b, Value value) { return inst_of(b->function, value); }
 static inline Type type_of(const Builder *b, Value value) { return def_of(b, value)->type; }

@@ -123,7 +123,7 @@ Operand front_phi(Front *front, const SourceType *type) {
     return value;
 }
 
-static void terminate(Front *front, Inst inst, const BlockId *successors, uint32_t count) {
+ALWAYS_INLINE void terminate(Front *front, Inst inst, const BlockId *successors, uint32_t count) {
     build_terminator(&front->builder, inst, successors, count);
     front->in_block = false;
 }
@@ -175,7 +175,7 @@ void front_resume(Front *front, Operand exception) {
     Signature *signature = NEW(front->arena, Signature);
     signature->can_unwind = true;
     signature->through_got = front->module->runtime_uses_got;
-    PUSH(front->arena, signature->arguments, passing_of(b->function->address_type, 0));
+    add_passing(front->arena, &signature->arguments, b->function->address_type, 0);
     build_list(b, (Inst){.op = OP_CALL, .signature = signature},
                (Value[]){build_runtime_symbol(b, "_Unwind_Resume"), leaves.items[0]}, 2);
     front_unreachable(front);

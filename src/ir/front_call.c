@@ -8,27 +8,26 @@ void add_passings(Front *front, PassingVector *passings, const SourceType *type,
     if (!is_simple(type->type)) {
         const Leaf *leaves = list_leaves(front->arena, type);
         for (uint32_t i = 0; i < type->leaves; i++) {
-            Passing passing = passing_of(without_pointers(leaves[i].type), 0);
-            if (type->shape == SHAPE_ARRAY) passing.array_length = i ? 0 : type->leaves;
-            passing.alignment = i ? 0 : attributes->stack_alignment;
-            passing.field_offset = (uint32_t)leaves[i].offset;
-            passing.is_member = true;
-            PUSH(front->arena, *passings, passing);
+            Passing *passing = add_passing(front->arena, passings, without_pointers(leaves[i].type), 0);
+            if (type->shape == SHAPE_ARRAY) passing->array_length = i ? 0 : type->leaves;
+            passing->alignment = i ? 0 : attributes->stack_alignment;
+            passing->field_offset = (uint32_t)leaves[i].offset;
+            passing->is_member = true;
         }
         return;
     }
-    Passing passing = passing_of(without_pointers(type->type), attributes->flags & ATTR_PASSING);
-    passing.alignment = attributes->stack_alignment;
-    if (UNLIKELY(passing.flags & (ATTR_BYVAL | ATTR_SRET | ATTR_NEST | ATTR_SWIFTSELF)))
+    Passing *passing =
+        add_passing(front->arena, passings, without_pointers(type->type), attributes->flags & ATTR_PASSING);
+    passing->alignment = attributes->stack_alignment;
+    if (UNLIKELY(passing->flags & (ATTR_BYVAL | ATTR_SRET | ATTR_NEST | ATTR_SWIFTSELF)))
         front_require(front, type->type == front->pointer, "an argument with this attribute", type->type);
-    if (UNLIKELY(passing.flags & ATTR_BYVAL)) {
+    if (UNLIKELY(passing->flags & ATTR_BYVAL)) {
         require_sized(front->trap, attributes->type);
         if (attributes->type->size > LARGEST_BYVAL)
             fail(front->trap, "a byval argument of more than 2^30 bytes is not supported");
-        passing.size = (uint32_t)attributes->type->size;
-        passing.alignment = attributes->alignment ? attributes->alignment : (uint32_t)attributes->type->alignment;
+        passing->size = (uint32_t)attributes->type->size;
+        passing->alignment = attributes->alignment ? attributes->alignment : (uint32_t)attributes->type->alignment;
     }
-    PUSH(front->arena, *passings, passing);
 }
 
 void front_check_bundle(Front *front, Text tag) {
@@ -87,7 +86,7 @@ static void describe_assembly(Front *front, const Call *call, Signature *signatu
     signature->pointee_types = pointees;
     if (!call->is_callbr) return;
     signature->label_count = call->successor_count - 1;
-    PUSH(front->arena, signature->results, passing_of(TYPE_I32, 0));
+    add_passing(front->arena, &signature->results, TYPE_I32, 0);
 }
 
 /* Assembly that jumps leaves the number of its label in an extra result, which an ordinary switch then follows. */

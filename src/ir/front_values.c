@@ -30,8 +30,8 @@ Operand front_fill(Front *front, const SourceType *type, Op op) {
 static Value look_up_in_memory(Front *front, Value symbol) {
     Builder *b = &front->builder;
     Signature *signature = NEW(front->arena, Signature);
-    PUSH(front->arena, signature->arguments, passing_of(b->function->address_type, 0));
-    PUSH(front->arena, signature->results, passing_of(b->function->address_type, 0));
+    add_passing(front->arena, &signature->arguments, b->function->address_type, 0);
+    add_passing(front->arena, &signature->results, b->function->address_type, 0);
     Value operands[] = {build_runtime_symbol(b, THREAD_ADDRESS_NAME), symbol};
     return append_with_results(b->function, (Inst){.op = OP_CALL, .signature = signature}, operands, 2,
                                &signature->results);

@@ -185,9 +185,23 @@ static inline Operands operands_of(const Function *function, Inst *inst) {
                                    : (Operands){inst->arg, info->operands};
 }
 
-static inline Value append_inst(Function *function, Inst inst) {
-    PUSH(function->arena, function->insts, inst);
-    return function->insts.count - 1;
+/* Field by field: a wide load of what narrow stores have just written stalls the processor. */
+ALWAYS_INLINE void store_inst(Inst *to, Inst inst) {
+    to->op = inst.op;
+    to->attribute = inst.attribute;
+    to->flags = inst.flags;
+    to->type = inst.type;
+    to->arg[0] = inst.arg[0];
+    to->arg[1] = inst.arg[1];
+    to->arg[2] = inst.arg[2];
+    to->arg[3] = inst.arg[3];
+}
+
+ALWAYS_INLINE Value append_inst(Function *function, Inst inst) {
+    RESERVE(function->arena, function->insts, 1);
+    Value value = function->insts.count++;
+    store_inst(inst_of(function, value), inst);
+    return value;
 }
 
 static inline BlockId new_block(Function *function) {
@@ -212,4 +226,9 @@ uint32_t exception_type_id(Function *function, Ref type);
 
 static inline Passing passing_of(Type type, unsigned flags) {
     return (Passing){.type = type, .flags = (uint8_t)flags, .reg = NO_REGISTER, .shadow_reg = NO_REGISTER, .pieces = 1};
+}
+
+static inline Passing *add_passing(Arena *arena, PassingVector *passings, Type type, unsigned flags) {
+    PUSH(arena, *passings, passing_of(type, flags));
+    return &LAST(*passings);
 }

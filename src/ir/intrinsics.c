@@ -160,7 +160,7 @@ static Value expand_register(Expansion *e) {
     signature->assembly = assembly;
     signature->pointee_types = NEW(arena, Type);
     PassingVector *passings = writes ? &signature->arguments : &signature->results;
-    PUSH(arena, *passings, passing_of(writes ? type_of(e->b, e->x[0]) : e->type, 0));
+    add_passing(arena, passings, writes ? type_of(e->b, e->x[0]) : e->type, 0);
     return append_with_results(e->b->function, (Inst){.op = OP_ASM, .signature = signature}, e->x, writes,
                                &signature->results);
 }

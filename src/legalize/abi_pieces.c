@@ -48,19 +48,21 @@ static Plan plan_for(Builder *b, Passing whole) {
 void add_pieces(Builder *b, PassingVector *pieces, Passing whole) {
     Plan plan = plan_for(b, whole);
     for (unsigned i = 0; i < plan.count; i++) {
-        Passing piece = whole;
-        piece.type = plan.piece;
         if (plan.cut == CUT_LANES) {
+            Passing piece = whole;
+            piece.type = plan.piece;
             piece.is_member = true;
             uint32_t first = pieces->count;
             add_pieces(b, pieces, piece);
             if (!i && pieces->items[first].pieces == 1) pieces->items[first].pieces = (uint16_t)plan.count;
             continue;
         }
-        piece.is_piece = i;
-        piece.pieces = (uint16_t)plan.count;
-        if (type_bits(whole.type) == 128 && plan.cut == CUT_WORDS && !i && !whole.is_member) piece.alignment = 16;
-        PUSH(arena_of(b), *pieces, piece);
+        PUSH(arena_of(b), *pieces, whole);
+        Passing *piece = &LAST(*pieces);
+        piece->type = plan.piece;
+        piece->is_piece = i;
+        piece->pieces = (uint16_t)plan.count;
+        if (type_bits(whole.type) == 128 && plan.cut == CUT_WORDS && !i && !whole.is_member) piece->alignment = 16;
     }
 }
 

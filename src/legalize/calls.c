@@ -53,7 +53,7 @@ static Placed place_signature(Builder *b, const Signature *original) {
     if (!target->place_results(b->function, signature)) {
         placed.returns_in_memory = true;
         signature->results.count = 0;
-        PUSH(arena_of(b), signature->arguments, passing_of(b->function->address_type, ATTR_SRET));
+        add_passing(arena_of(b), &signature->arguments, b->function->address_type, ATTR_SRET);
     }
     FOR_EACH(argument, original->arguments) add_pieces(b, &signature->arguments, *argument);
     FOR_EACH(piece, signature->arguments) {
@@ -106,10 +106,8 @@ typedef struct Sent {
 } Sent;
 
 static void send_in_register(Builder *b, Sent *sent, Value value, PhysReg reg) {
-    Passing passing = passing_of(type_of(b, value), 0);
-    passing.reg = reg;
     PUSH(arena_of(b), sent->values, value);
-    PUSH(arena_of(b), sent->passings, passing);
+    add_passing(arena_of(b), &sent->passings, type_of(b, value), 0)->reg = reg;
 }
 
 /* Copies go first, since a large one is itself a call. */
@@ -218,7 +216,7 @@ void legalize_return(Builder *b, const Value *values) {
     }
     if (legalizer->result_address && legalizer->target->returns_sret && !pieces.count) {
         signature->results = (PassingVector){0};
-        PUSH(arena_of(b), signature->results, passing_of(b->function->address_type, 0));
+        add_passing(arena_of(b), &signature->results, b->function->address_type, 0);
         PUSH(arena_of(b), pieces, legalizer->result_address);
         legalizer->target->place_results(b->function, signature);
     }
@@ -307,9 +305,9 @@ Value build_call(Builder *b, Value callee, Type result, const Value *arguments, 
     operands[0] = callee;
     for (uint32_t i = 0; i < count; i++) {
         operands[i + 1] = arguments[i];
-        PUSH(arena_of(b), signature.arguments, passing_of(type_of(b, arguments[i]), 0));
+        add_passing(arena_of(b), &signature.arguments, type_of(b, arguments[i]), 0);
     }
-    if (result != TYPE_VOID) PUSH(arena_of(b), signature.results, passing_of(result, 0));
+    if (result != TYPE_VOID) add_passing(arena_of(b), &signature.results, result, 0);
     legalize_call(b, &signature, operands, &value);
     return value;
 }

@@ -147,7 +147,7 @@ static int add_operand(Assembly *a, Role role, Type type, RegSet registers, Valu
     if (input)
         PUSH(arena_of(a->b), a->inputs, reinterpret(a->b, type, input));
     else
-        PUSH(arena_of(a->b), a->lowered->results, passing_of(type, 0));
+        add_passing(arena_of(a->b), &a->lowered->results, type, 0);
     return (int)a->plan->operands.count - 1;
 }
 
@@ -333,8 +333,8 @@ void legalize_assembly(Builder *b, const Signature *signature, const Value *oper
 Value build_assembly(Builder *b, const InlineAsm *assembly, Type result, const Value *operands, uint32_t count) {
     Signature signature = {.assembly = assembly, .pointee_types = NEW_ARRAY(arena_of(b), Type, count + 1)};
     Value value = 0;
-    for (uint32_t i = 0; i < count; i++) PUSH(arena_of(b), signature.arguments, passing_of(type_of(b, operands[i]), 0));
-    if (result != TYPE_VOID) PUSH(arena_of(b), signature.results, passing_of(result, 0));
+    for (uint32_t i = 0; i < count; i++) add_passing(arena_of(b), &signature.arguments, type_of(b, operands[i]), 0);
+    if (result != TYPE_VOID) add_passing(arena_of(b), &signature.results, result, 0);
     legalize_assembly(b, &signature, operands, &value);
     return value;
 }
