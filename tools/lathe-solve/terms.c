@@ -9,6 +9,7 @@ _Thread_local Z3_context z3;
 static _Thread_local struct {
     Arena *arena;
     Z3_model model;
+    Z3_tactic tactic;
     int unknowns;
     VECTOR(Application) applications;
 } state;
@@ -106,8 +107,10 @@ static Answer solve_with(Z3_solver solver, Term formula) {
     return found == Z3_L_TRUE ? ANSWER_SOMETIMES : found == Z3_L_FALSE ? ANSWER_NEVER : ANSWER_UNKNOWN;
 }
 
+/* Z3's general solver asks this same tactic, but first builds an incremental engine that one question never uses. */
 Answer solve(Term formula, unsigned effort) {
-    Z3_solver solver = limited(Z3_mk_solver(z3), effort);
+    if (!state.tactic) Z3_tactic_inc_ref(z3, state.tactic = Z3_mk_tactic(z3, "default"));
+    Z3_solver solver = limited(Z3_mk_solver_from_tactic(z3, state.tactic), effort);
     Answer answer = solve_with(solver, formula);
     Z3_solver_dec_ref(z3, solver);
     return answer;
