@@ -224,11 +224,8 @@ Ref name_ref(Function *function, Text name);
 /* The number, from 1, by which the function's landing pads know an exception type. */
 uint32_t exception_type_id(Function *function, Ref type);
 
-static inline Passing passing_of(Type type, unsigned flags) {
-    return (Passing){.type = type, .flags = (uint8_t)flags, .reg = NO_REGISTER, .shadow_reg = NO_REGISTER, .pieces = 1};
-}
-
 static inline Passing *add_passing(Arena *arena, PassingVector *passings, Type type, unsigned flags) {
-    PUSH(arena, *passings, passing_of(type, flags));
+    PUSH(arena, *passings,
+         (Passing){.type = type, .flags = (uint8_t)flags, .reg = NO_REGISTER, .shadow_reg = NO_REGISTER, .pieces = 1});
     return &LAST(*passings);
 }

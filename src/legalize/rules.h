@@ -29,10 +29,9 @@ static inline Value build_runtime_call(Builder *b, const char *name, Type result
 /* Appends a register that may hold a variadic argument, with its offset in the save area. */
 static inline void list_variadic_register(Function *function, PassingVector *registers, Type type, unsigned reg,
                                           unsigned offset) {
-    Passing passing = passing_of(type, 0);
-    passing.reg = (PhysReg)reg;
-    passing.offset = offset;
-    PUSH(function->arena, *registers, passing);
+    Passing *passing = add_passing(function->arena, registers, type, 0);
+    passing->reg = (PhysReg)reg;
+    passing->offset = offset;
 }
 
 /* Inline assembly, with a result unless that is void. Keeps `assembly`. */
