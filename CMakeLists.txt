@@ -104,5 +104,6 @@ if(LATHE_PROGRAMS)
 endif()
 
 if(LATHE_TESTS)
+    enable_testing()
     add_subdirectory(tests)
 endif()

@@ -1,8 +1,9 @@
 # A thin front for CMake. OPTIONS goes to it, as in: make OPTIONS=-DLATHE_WERROR=ON
 JOBS ?= $(shell nproc)
 PREFIX ?= /usr/local
+CTEST = ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error
 
-.PHONY: all demo install deb test lint clean
+.PHONY: all demo install deb check test lint clean
 
 all:
 	@command -v cmake > /dev/null && command -v cc > /dev/null || scripts/install-packages cmake gcc libc6-dev
@@ -21,10 +22,15 @@ install: all
 deb: all
 	cpack --config build/CPackConfig.cmake -B build
 
+# The quick tests. `make test` installs what they need.
+check:
+	$(MAKE) all OPTIONS="-DLATHE_TESTS=ON $(OPTIONS)"
+	$(CTEST) --label-regex quick
+
 test:
 	xargs scripts/install-packages < tests/packages.txt
 	$(MAKE) all OPTIONS="-DLATHE_TESTS=ON $(OPTIONS)"
-	tests/all build
+	$(CTEST)
 
 lint:
 	scripts/lint build

@@ -35,3 +35,5 @@ if(LLVM_LIBRARY AND EXISTS ${LLVM_HEADERS}/llvm-c/LLJIT.h)
     target_include_directories(jit-latency SYSTEM PRIVATE ${LLVM_HEADERS})
     target_link_libraries(jit-latency PRIVATE lathe::lathe ${LLVM_LIBRARY})
 endif()
+
+include(tests.cmake)

@@ -1,0 +1,81 @@
+# The tests, for CTest. docs/testing.md says what each holds lathe to.
+set(BUILD ${PROJECT_BINARY_DIR})
+set(BIN ${BUILD}/bin)
+set(TARGETS x86_64 aarch64 hexagon)
+
+# lathe_test(FOLDER/NAME COST COMMAND...): a test that runs from the root of the source tree, with FOLDER as its label.
+# COST is about its seconds of CPU time. CTest starts the costliest first, so that no long test is left to run alone.
+function(lathe_test name cost)
+    string(REGEX REPLACE "/.*" "" label ${name})
+    add_test(NAME ${name} COMMAND ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set_tests_properties(${name} PROPERTIES LABELS ${label} COST ${cost})
+endfunction()
+
+# differential_test(NAME COST COMPILER ARGUMENT...): a run of the differential tester for each tier.
+function(differential_test name cost compiler)
+    foreach(level O0 O2)
+        lathe_test(differential/${name}-${level} ${cost} tests/differential/differential.py "${BIN}/${compiler} -${level}" ${ARGN})
+    endforeach()
+endfunction()
+
+string(REGEX MATCHALL "{\"[a-z0-9_]+" rule_folders "${RULE_SETS}")
+list(TRANSFORM rule_folders REPLACE "^{\"" "")
+if(NOT rule_folders)
+    message(FATAL_ERROR "RULE_SETS names no rules to prove")
+endif()
+foreach(folder ${rule_folders})
+    lathe_test(proofs/${folder} 300 ${BIN}/lathe-solve prove -j1 --target ${folder})
+endforeach()
+lathe_test(solver/mutate 40 tests/solver/mutate.py ${BIN}/lathe-solve 50)
+lathe_test(solver/tricks 30 tests/solver/tricks.py ${BIN}/lathe-solve)
+
+foreach(source ${UNIT_TESTS})
+    get_filename_component(name ${source} NAME_WE)
+    lathe_test(unit/${name} 1 ${BUILD}/unit/${name})
+endforeach()
+
+file(GLOB_RECURSE lit_folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/lit lit/*.ll lit/*.test)
+list(TRANSFORM lit_folders REPLACE "/.*" "")
+list(REMOVE_DUPLICATES lit_folders)
+foreach(folder ${lit_folders})
+    lathe_test(lit/${folder} 5 /usr/lib/llvm-22/bin/lit -sv --skip-test-time-recording -Dbin=${BIN} tests/lit/${folder})
+endforeach()
+
+foreach(target ${TARGETS})
+    lathe_test(rows/encodings-${target} 3 tests/rows/check_encodings.py ${BIN} ${target})
+    lathe_test(run/${target} 40 tests/run/run.py ${BIN}/lathe ${target})
+    differential_test(${target} 10 lathe --target ${target} --count 3)
+    differential_test(${target}-calls 5 lathe --target ${target} --kind calls --count 10)
+endforeach()
+foreach(target aarch64 hexagon)
+    lathe_test(rows/meanings-${target} 30 tests/rows/check_meanings.py ${BUILD} ${target})
+endforeach()
+
+lathe_test(limits/limits 30 tests/limits/limits.py ${BIN}/lathe)
+lathe_test(debug/debug 40 tests/debug/debug.py ${BIN}/lathe)
+lathe_test(package/install 100 tests/package/package ${BUILD})
+foreach(way address thread self aarch64)
+    lathe_test(package/rebuild-${way} 100 tests/package/rebuild ${BUILD} ${way})
+endforeach()
+
+set(AVX2 +avx2,+fma,+f16c,+bmi,+bmi2,+lzcnt,+popcnt,+cx16,+aes,+pclmul,+sha,+vaes,+vpclmulqdq,+crc32)
+set(AVX512 +avx512f,+avx512vl,+avx512bw,+avx512dq,+avx512cd,+avx512vbmi,+avx512vbmi2,+avx512vnni,+avx512ifma,+avx512bitalg,+avx512vpopcntdq)
+lathe_test(differential/neon 40 tests/differential/neon.py ${BIN}/lathe)
+differential_test(armv8.4 5 lathe --target aarch64 --mattr +v8.4a,+fullfp16 --seed 500 --count 1)
+differential_test(narrow 5 "lathe-narrow -march=narrow" --seed 100 --count 1)
+differential_test(sse4.2 5 lathe --mattr +sse4.2 --seed 200 --count 1)
+differential_test(avx 5 lathe --mattr +avx --seed 300 --count 1)
+differential_test(avx2 5 lathe --mattr ${AVX2} --seed 400 --count 1)
+differential_test(avx2-intrinsics 5 lathe --mattr ${AVX2} --kind x86-intrinsics --count 1)
+# Bochs is slow, so each of these takes one tier.
+lathe_test(differential/avx512f-O0 15 tests/differential/differential.py "${BIN}/lathe -O0" --mattr +avx512f --seed 600 --count 1)
+set(OPTIMIZING tests/differential/differential.py "${BIN}/lathe -O2")
+lathe_test(differential/avx512-O2 15 ${OPTIMIZING} --mattr ${AVX512} --seed 700 --count 1)
+lathe_test(differential/avx512-calls-O2 10 ${OPTIMIZING} --mattr ${AVX512} --kind calls --count 4)
+lathe_test(differential/avx512-intrinsics-O2 30 ${OPTIMIZING} --mattr ${AVX512},+gfni,+vaes,+vpclmulqdq --kind avx512-intrinsics --count 1)
+
+# What `make check` runs: all of it must take under a minute on two cores.
+get_property(quick DIRECTORY PROPERTY TESTS)
+list(FILTER quick INCLUDE REGEX "^(unit/|lit/|rows/encodings|differential/(x86_64|aarch64|hexagon)-O2)")
+list(FILTER quick EXCLUDE REGEX "^lit/(solver|wrappers)$")
+set_property(TEST ${quick} APPEND PROPERTY LABELS quick)
