@@ -31,8 +31,7 @@ Text next_operand(Text *rest) {
     return text_trim(operand);
 }
 
-/* Drops comments, and parts the statements. */
-static TextVector split_statements(const Emitter *e, Text text) {
+TextVector split_statements(const Emitter *e, Text text) {
     TextVector statements = {0};
     Buffer current = {.arena = e->arena};
     while (text.size) {
@@ -54,8 +53,7 @@ static TextVector split_statements(const Emitter *e, Text text) {
     return statements;
 }
 
-/* Takes "name:" from the front of a statement, or returns nothing. */
-static Text take_label(Text *statement) {
+Text take_label(Text *statement) {
     Text rest = *statement, name = take_asm_name(&rest);
     rest = text_trim(rest);
     /* A digit right after the colon makes it a pair of registers. */

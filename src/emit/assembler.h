@@ -19,6 +19,10 @@ void assemble(Emitter *e, Text text);
 /* Fails at the current statement. */
 _Noreturn void beyond_assembler(const Assembler *a);
 
+/* Drops comments, and parts the statements. */
+TextVector split_statements(const Emitter *e, Text text);
+/* Takes "name:" from the front of a statement, or returns nothing. */
+Text take_label(Text *statement);
 /* Takes from the front of `rest` what stands before the first comma outside brackets and quotes. */
 Text next_operand(Text *rest);
 Text lowercase(Arena *arena, Text text);

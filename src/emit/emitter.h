@@ -165,6 +165,9 @@ void emit_variable(Emitter *e);
 bool lists_structors(const Global *global);
 void emit_structors(Emitter *e);
 
+/* distances.c: offsets that no code exceeds, one for each position and then one for each block. */
+int64_t *bound_offsets(const Emitter *e);
+
 /* entry.c */
 void emit_bare(Emitter *e, unsigned op);
 void emit_before_symbol(Emitter *e);

@@ -33,29 +33,6 @@ static void emit_listed(Emitter *e, MInst *inst) {
     PUSH(e->arena, e->call_sites, site);
 }
 
-/* Assemblers for targets of one instruction size do not lengthen branches, so text needs a bound on each distance.
- * So does a branch in a packet.
- * These are offsets that take every instruction at its longest: one for each position, then one for each block. */
-static int64_t *bound_offsets(const MachineFunction *code) {
-    enum { LONGEST_EXPANSION = 40, LONGEST_EPILOGUE = 256, BYTES_PER_CHARACTER = 4 };
-    int64_t *offsets = NEW_ARRAY(code->arena, int64_t, code->count + code->label_count), offset = 0;
-    for (uint32_t position = 0, edit = 0; position < code->count; position++) {
-        const MInst *inst = &code->insts[position];
-        for (; edit < code->edits.count && code->edits.items[edit].position <= position; edit++)
-            offset += LONGEST_EXPANSION;
-        offsets[position] = offset;
-        if (inst->op == M_LABEL) offsets[code->count + inst->ref.index] = offset;
-        if (inst->op == M_ASM)
-            offset += LONGEST_EPILOGUE +
-                      BYTES_PER_CHARACTER * (int64_t)operand_list(code, inst)->signature->assembly->text.size;
-        bool starts_frame = inst->op == M_LABEL && inst->ref.index == code->function->frame_block;
-        offset += code->infos[inst->op].traits & INSTR_LEAVES || starts_frame ? LONGEST_EPILOGUE
-                  : code->target->most_bytes                                  ? code->target->most_bytes(inst)
-                                                                              : LONGEST_EXPANSION;
-    }
-    return offsets;
-}
-
 static bool *find_indirect_targets(const MachineFunction *code) {
     const Function *function = code->function;
     bool *is_target = NEW_ARRAY(function->arena, bool, code->label_count);
@@ -106,7 +83,7 @@ static void enter_block(Emitter *e, const MInst *label) {
 
 static void emit_body(Emitter *e) {
     const int64_t *offsets =
-        (e->as_text && e->target->code_alignment_factor > 1) || e->target->most_bytes ? bound_offsets(e->code) : NULL;
+        (e->as_text && e->target->code_alignment_factor > 1) || e->target->most_bytes ? bound_offsets(e) : NULL;
     const bool *is_target = e->function->global->options->marks_branch_targets ? find_indirect_targets(e->code) : NULL;
     const bool *is_fenced = function_flags(e->function) & ATTR_HARDEN_LOADS ? find_fenced_labels(e) : NULL;
     MachineFunction *code = e->code;

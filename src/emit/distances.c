@@ -1,0 +1,80 @@
+/* Bounds the distance of each branch before any code is emitted.
+ *
+ * Assemblers for targets of one instruction size do not lengthen branches, so text must choose each branch's form
+ * itself. So must a branch in a packet. One walk takes every instruction at its longest. Inline assembly is measured by
+ * its text; where that does not show the size, every branch over it gets its longest form. */
+#include "emit/assembler.h"
+
+enum {
+    LONGEST_EXPANSION = 40,
+    LONGEST_EPILOGUE = 256,
+    BYTES_PER_CHARACTER = 4, /* as in ".quad 0,0,0" */
+    UNKNOWN_SIZE = 1 << 26,  /* beyond the reach of every short branch */
+};
+
+/* Any other word at the start of a statement may be a macro, which another function or the module can define. */
+static bool starts_instruction(const Target *target, Text word) {
+    const Isa *isa = target->isa;
+    uint32_t first = first_mnemonic(isa, word);
+    if (first < isa->mnemonic_count) {
+        Text syntax = text_of(isa_string(isa, isa->mnemonics[first].text));
+        if (text_equal(take_asm_name(&syntax), word)) return true;
+    }
+    uint64_t number = 0;
+    bool is_register = text_strip(&word, "r") || text_strip(&word, "p");
+    return target->packets && is_register && text_to_number(word, 10, &number);
+}
+
+/* What a directive adds beyond the bytes that its own length accounts for. */
+static int64_t bound_directive(Text name, Text operands) {
+    static const char *const short_directives =
+        ".byte .short .value .hword .half .2byte .word .long .int .inst .4byte .quad .xword .8byte .ascii .asciz "
+        ".string .globl .global .weak .local .hidden .protected .type .size .section .pushsection .popsection "
+        ".previous .text .data .bss .arch .arch_extension";
+    if (is_word_of(short_directives, name) || text_starts_with(name, ".cfi_")) return 0;
+    uint64_t amount = 0;
+    if (!text_to_number(next_operand(&operands), 0, &amount) || amount >= UNKNOWN_SIZE) return UNKNOWN_SIZE;
+    if (is_word_of(".space .skip .zero .balign", name)) return (int64_t)amount;
+    /* Whether .align counts bytes or bits depends on the target. This covers both. */
+    if (is_word_of(".p2align .align", name) && amount < floor_log2(UNKNOWN_SIZE)) return (int64_t)1 << amount;
+    return UNKNOWN_SIZE;
+}
+
+static int64_t bound_assembly(const Emitter *e, Text text) {
+    int64_t size = LONGEST_EPILOGUE + BYTES_PER_CHARACTER * (int64_t)text.size;
+    TextVector statements = split_statements(e, text);
+    FOR_EACH(statement, statements) {
+        Text rest = *statement;
+        text_strip(&rest, "{");
+        while (take_label(&rest).size) continue;
+        Text word = lowercase(e->arena, take_asm_name(&rest));
+        if (text_starts_with(word, "."))
+            size += bound_directive(word, rest);
+        else if (word.size ? !starts_instruction(e->target, word) : text_starts_with(rest, "$("))
+            size += UNKNOWN_SIZE;
+    }
+    return size;
+}
+
+static int64_t bound_instruction(const MachineFunction *code, const MInst *inst) {
+    bool starts_frame = inst->op == M_LABEL && inst->ref.index == code->function->frame_block;
+    if (starts_frame || code->infos[inst->op].traits & INSTR_LEAVES) return LONGEST_EPILOGUE;
+    return code->target->most_bytes ? code->target->most_bytes(inst) : LONGEST_EXPANSION;
+}
+
+int64_t *bound_offsets(const Emitter *e) {
+    const MachineFunction *code = e->code;
+    int64_t *offsets = NEW_ARRAY(code->arena, int64_t, code->count + code->label_count);
+    int64_t offset = 0;
+    uint32_t edit = 0;
+    for (uint32_t position = 0; position < code->count; position++) {
+        const MInst *inst = &code->insts[position];
+        for (; edit < code->edits.count && code->edits.items[edit].position <= position; edit++)
+            offset += LONGEST_EXPANSION;
+        offsets[position] = offset;
+        if (inst->op == M_LABEL) offsets[code->count + inst->ref.index] = offset;
+        if (inst->op == M_ASM) offset += bound_assembly(e, operand_list(code, inst)->signature->assembly->text);
+        offset += bound_instruction(code, inst);
+    }
+    return offsets;
+}
