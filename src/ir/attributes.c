@@ -24,7 +24,7 @@ static const struct {
                   {"noinline", HARMLESS},
                   {"nonlazybind", ATTR_NONLAZYBIND},
                   {"noredzone", ATTR_NOREDZONE},
-                  {"noreturn", HARMLESS},
+                  {"noreturn", ATTR_NORETURN},
                   {"nounwind", ATTR_NOUNWIND},
                   {"optsize", ATTR_OPTSIZE},
                   {"readnone", HARMLESS},

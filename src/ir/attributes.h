@@ -29,6 +29,7 @@ typedef enum AttributeFlag {
     ATTR_NOMERGE = 1 << 25,
     ATTR_HARDEN_LOADS = 1 << 26,
     ATTR_RETURN_THUNK = 1 << 27,
+    ATTR_NORETURN = 1 << 28,
     ATTR_PASSING = 0xff, /* those that change how a value is passed */
 } AttributeFlag;
 
