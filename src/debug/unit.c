@@ -1,8 +1,6 @@
 /* The module's one unit of DWARF. Where modules were linked together, it has the name and language of the first. */
 #include "debug/writer.h"
 
-#include <elf.h>
-
 static const NamedMetadata *units_of_module(const Module *module) { return find_named_metadata(module, "llvm.dbg.cu"); }
 
 /* A unit that asks for no debug information is there for the locations of remarks. */
@@ -279,7 +277,9 @@ static void emit_section(Writer *w, const DebugSection *section, const char *nam
     Emitter *e = w->e;
     bool merges = section == &w->strings;
     if (!section->bytes.count && section != &w->lines) return;
-    switch_section(e, (SectionSpec){text_of(name), SHT_PROGBITS, merges, merges ? SHF_MERGE | SHF_STRINGS : 0, 0});
+    switch_section(e, (SectionSpec){.name = text_of(name),
+                                    .entry_size = merges,
+                                    .flags = merges ? SECTION_MERGED | SECTION_STRINGS : 0});
     bind_label(e, section->label);
     e->piece->bytes = section->bytes;
     e->piece->fixups = section->fixups;

@@ -1,7 +1,5 @@
 #include "emit/assembler.h"
 
-#include <elf.h>
-
 enum { MOST_PADDING = 1 << 28 };
 
 Declaration *declare_symbol(Assembler *a, Text name) {
@@ -73,7 +71,7 @@ static void assemble_fill(Assembler *a, Text operands, unsigned unused) {
     (void)unused;
     uint64_t size = (uint64_t)parse_asm_number(a, next_operand(&operands));
     int64_t byte = operands.size ? parse_asm_number(a, operands) : 0;
-    allow_padding(a, size, byte || a->e->piece->section.type != SHT_NOBITS);
+    allow_padding(a, size, byte || a->e->piece->section.type != SECTION_ZEROS);
     if (byte)
         memset(buffer_extend(&a->e->piece->bytes, size), (int)byte, size);
     else
@@ -84,16 +82,20 @@ static void assemble_alignment(Assembler *a, Text operands, unsigned is_logarith
     uint64_t amount = (uint64_t)parse_asm_number(a, next_operand(&operands));
     if (is_logarithm) amount = amount < 32 ? (uint64_t)1 << amount : 0;
     if (!is_power_of_two(amount) || operands.size) beyond_assembler(a);
-    allow_padding(a, amount - 1, a->e->piece->section.type != SHT_NOBITS);
+    allow_padding(a, amount - 1, a->e->piece->section.type != SECTION_ZEROS);
     emit_alignment(a->e, amount);
 }
 
 static void assemble_binding(Assembler *a, Text operands, unsigned binding) {
-    while (operands.size) declare_symbol(a, name_operand(a, &operands))->binding = (uint8_t)(binding + 1);
+    while (operands.size) {
+        Declaration *declaration = declare_symbol(a, name_operand(a, &operands));
+        declaration->has_binding = true;
+        declaration->binding = binding;
+    }
 }
 
 static void assemble_visibility(Assembler *a, Text operands, unsigned visibility) {
-    while (operands.size) declare_symbol(a, name_operand(a, &operands))->visibility = (uint8_t)(visibility + 1);
+    while (operands.size) declare_symbol(a, name_operand(a, &operands))->visibility = visibility;
 }
 
 static Text without_type_sigil(Text text) {
@@ -105,7 +107,8 @@ static void assemble_type(Assembler *a, Text operands, unsigned unused) {
     Declaration *declaration = declare_symbol(a, name_operand(a, &operands));
     int type = word_index("notype object function", without_type_sigil(operands));
     if (type < 0) beyond_assembler(a);
-    declaration->type = (uint8_t)(type + 1);
+    declaration->has_type = true;
+    declaration->type = (SymbolType)type;
 }
 
 static void assemble_size(Assembler *a, Text operands, unsigned unused) {
@@ -127,8 +130,9 @@ static void change_section(Assembler *a, SectionSpec section) {
 }
 
 static void assemble_section(Assembler *a, Text operands, unsigned pushes) {
-    static const uint64_t flags[] = {SHF_ALLOC, SHF_WRITE, SHF_EXECINSTR};
-    static const uint32_t types[] = {SHT_PROGBITS, SHT_NOBITS, SHT_NOTE, SHT_INIT_ARRAY, SHT_FINI_ARRAY};
+    static const SectionFlag flags[] = {SECTION_LOADED, SECTION_WRITABLE, SECTION_EXECUTABLE};
+    static const SectionType types[] = {SECTION_BYTES, SECTION_ZEROS, SECTION_NOTES, SECTION_CONSTRUCTORS,
+                                        SECTION_DESTRUCTORS};
     Text name = next_operand(&operands);
     SectionSpec section = section_named(text_starts_with(name, "\"") ? take_asm_name(&name) : name);
     for (Text letters = name_operand(a, &operands); letters.size; letters = text_after(letters, 1)) {
@@ -138,7 +142,7 @@ static void assemble_section(Assembler *a, Text operands, unsigned pushes) {
     }
     int type =
         operands.size ? word_index("progbits nobits note init_array fini_array", without_type_sigil(operands)) : 0;
-    if (type < 0 || !section.name.size || section.flags & (SHF_TLS | SHF_MERGE)) beyond_assembler(a);
+    if (type < 0 || !section.name.size || section.flags & (SECTION_THREAD_LOCAL | SECTION_MERGED)) beyond_assembler(a);
     if (operands.size) section.type = types[type];
     if (pushes) PUSH(a->e->arena, a->pushed, a->e->piece->section);
     change_section(a, section);
@@ -182,11 +186,11 @@ void assemble_directive(Assembler *a, Text name, Text operands) {
         {"zero skip space", assemble_fill, 0},
         {"p2align", assemble_alignment, true},
         {"balign", assemble_alignment, false},
-        {"globl global", assemble_binding, STB_GLOBAL},
-        {"weak", assemble_binding, STB_WEAK},
-        {"local", assemble_binding, STB_LOCAL},
-        {"hidden", assemble_visibility, STV_HIDDEN},
-        {"protected", assemble_visibility, STV_PROTECTED},
+        {"globl global", assemble_binding, BINDING_GLOBAL},
+        {"weak", assemble_binding, BINDING_WEAK},
+        {"local", assemble_binding, BINDING_LOCAL},
+        {"hidden", assemble_visibility, VISIBILITY_HIDDEN},
+        {"protected", assemble_visibility, VISIBILITY_PROTECTED},
         {"type", assemble_type, 0},
         {"size", assemble_size, 0},
         {"section", assemble_section, false},

@@ -1,7 +1,5 @@
 #include "emit/emitter.h"
 
-#include <elf.h>
-
 enum { DEFAULT_PRIORITY = 65535 };
 
 /* In memory the lanes of a vector are packed, bit after bit. */
@@ -69,7 +67,7 @@ void emit_variable(Emitter *e) {
     switch_section(e, section_for(e->arena, e->options, global, content, true));
     emit_alignment(e, content == CONTENT_STRING ? 1 : variable_alignment(global));
     begin_symbol(e);
-    if (e->piece->section.type == SHT_NOBITS)
+    if (e->piece->section.type == SECTION_ZEROS)
         emit_zeros(e, global->type->size);
     else
         emit_constant(e, global->value);

@@ -50,20 +50,48 @@ static void add_section(ElfWriter *w, Elf64_Shdr header, const void *data) {
     add_chunk(w, data, header.sh_size);
 }
 
+static uint32_t elf_section_type(const Target *target, SectionType type) {
+    static const uint32_t types[] = {
+        [SECTION_BYTES] = SHT_PROGBITS,
+        [SECTION_ZEROS] = SHT_NOBITS,
+        [SECTION_NOTES] = SHT_NOTE,
+        [SECTION_EARLY_CONSTRUCTORS] = SHT_PREINIT_ARRAY,
+        [SECTION_CONSTRUCTORS] = SHT_INIT_ARRAY,
+        [SECTION_DESTRUCTORS] = SHT_FINI_ARRAY,
+        [SECTION_UNWIND_TABLE] = SHT_PROGBITS,
+    };
+    return type == SECTION_UNWIND_TABLE && target->elf_machine == EM_X86_64 ? SHT_X86_64_UNWIND : types[type];
+}
+
+static uint64_t elf_section_flags(const SectionSpec *spec) {
+    static const struct {
+        SectionFlag own;
+        uint32_t elf;
+    } flags[] = {
+        {SECTION_LOADED, SHF_ALLOC},        {SECTION_WRITABLE, SHF_WRITE},  {SECTION_EXECUTABLE, SHF_EXECINSTR},
+        {SECTION_MERGED, SHF_MERGE},        {SECTION_STRINGS, SHF_STRINGS}, {SECTION_THREAD_LOCAL, SHF_TLS},
+        {SECTION_RETAINED, SHF_GNU_RETAIN},
+    };
+    uint64_t result = spec->comdat ? SHF_GROUP : 0;
+    for (size_t i = 0; i < COUNT_OF(flags); i++)
+        if (spec->flags & flags[i].own) result |= flags[i].elf;
+    return result;
+}
+
 static void write_contents(ElfWriter *w, const Section *section, uint32_t name) {
     const SectionSpec *spec = &section->spec;
-    w->needs_gnu_abi |= (spec->flags & SHF_GNU_RETAIN) != 0;
+    w->needs_gnu_abi |= (spec->flags & SECTION_RETAINED) != 0;
     start_section(w, (Elf64_Shdr){.sh_name = name,
-                                  .sh_type = spec->type,
-                                  .sh_flags = spec->flags | (spec->comdat ? SHF_GROUP : 0),
+                                  .sh_type = elf_section_type(w->object->module->target, spec->type),
+                                  .sh_flags = elf_section_flags(spec),
                                   .sh_addr = section->address,
                                   .sh_size = section->size,
                                   .sh_addralign = section->alignment,
-                                  .sh_entsize = spec->flags & SHF_MERGE ? MAX(spec->entry_size, 1) : 0});
-    if (spec->type == SHT_NOBITS) return;
+                                  .sh_entsize = spec->flags & SECTION_MERGED ? MAX(spec->entry_size, 1) : 0});
+    if (spec->type == SECTION_ZEROS) return;
     uint64_t start = w->size;
     FOR_EACH(piece, section->pieces) {
-        add_padding(w, start + (*piece)->offset - w->size, spec->flags & SHF_EXECINSTR);
+        add_padding(w, start + (*piece)->offset - w->size, spec->flags & SECTION_EXECUTABLE);
         add_chunk(w, (*piece)->bytes, (*piece)->size);
     }
 }
@@ -103,13 +131,22 @@ typedef struct SymbolTable {
     uint32_t first_global;
 } SymbolTable;
 
+static const uint8_t elf_bindings[] = {
+    [BINDING_LOCAL] = STB_LOCAL, [BINDING_GLOBAL] = STB_GLOBAL, [BINDING_WEAK] = STB_WEAK};
+static const uint8_t elf_visibilities[] = {
+    [VISIBILITY_DEFAULT] = STV_DEFAULT, [VISIBILITY_HIDDEN] = STV_HIDDEN, [VISIBILITY_PROTECTED] = STV_PROTECTED};
+static const uint8_t elf_symbol_types[] = {
+    [SYMBOL_UNTYPED] = STT_NOTYPE,  [SYMBOL_VARIABLE] = STT_OBJECT,  [SYMBOL_FUNCTION] = STT_FUNC,
+    [SYMBOL_SECTION] = STT_SECTION, [SYMBOL_THREAD_LOCAL] = STT_TLS, [SYMBOL_IFUNC] = STT_GNU_IFUNC,
+};
+
 static void list_symbol(ElfWriter *w, SymbolTable *table, Symbol *symbol) {
     uint32_t section =
         symbol->section && symbol->section != COMMON_SECTION ? w->first_content + symbol->section - 1 : 0;
     uint16_t short_section = symbol->section == COMMON_SECTION ? SHN_COMMON
                              : section >= SHN_LORESERVE        ? SHN_XINDEX
                                                                : (uint16_t)section;
-    w->needs_gnu_abi |= symbol->type == STT_GNU_IFUNC;
+    w->needs_gnu_abi |= symbol->type == SYMBOL_IFUNC;
     symbol->index = table->symbols.count;
     if (short_section == SHN_XINDEX) {
         EXTEND_TO(w->arena, table->extended_indices, symbol->index);
@@ -117,8 +154,8 @@ static void list_symbol(ElfWriter *w, SymbolTable *table, Symbol *symbol) {
     }
     uint32_t name = symbol->name.size ? add_name(w, "", symbol->name) : 0;
     PUSH(w->arena, table->symbols,
-         (Elf64_Sym){name, (uint8_t)ELF64_ST_INFO(symbol->binding, symbol->type), symbol->visibility, short_section,
-                     symbol->value, symbol->size});
+         (Elf64_Sym){name, (uint8_t)ELF64_ST_INFO(elf_bindings[symbol->binding], elf_symbol_types[symbol->type]),
+                     elf_visibilities[symbol->visibility], short_section, symbol->value, symbol->size});
 }
 
 static SymbolTable list_symbols(ElfWriter *w) {
@@ -136,7 +173,7 @@ static SymbolTable list_symbols(ElfWriter *w) {
     for (int is_global = 0; is_global < 2; is_global++) {
         table.first_global = table.symbols.count;
         FOR_EACH(symbol, w->object->symbols)
-            if (symbol->is_listed && (symbol->binding != STB_LOCAL) == is_global) list_symbol(w, &table, symbol);
+            if (symbol->is_listed && (symbol->binding != BINDING_LOCAL) == is_global) list_symbol(w, &table, symbol);
     }
     if (table.extended_indices.count) EXTEND_TO(w->arena, table.extended_indices, table.symbols.count - 1);
     return table;

@@ -1,7 +1,5 @@
 #include "emit/emitter.h"
 
-#include <elf.h>
-
 void start_unit(Emitter *e, Arena *arena, const Module *module, const OutputOptions *options, GlobalId owner) {
     *e = (Emitter){
         .arena = arena,
@@ -52,7 +50,7 @@ void emit_alignment(Emitter *e, uint64_t alignment) {
     if (e->as_text) {
         flush_data(e);
         put_format(&e->text, "\t.p2align %u\n", floor_log2(alignment));
-    } else if (piece->section.type == SHT_NOBITS) {
+    } else if (piece->section.type == SECTION_ZEROS) {
         piece->zeros = align_up(piece->zeros, alignment);
     } else if (piece->bytes.count || piece->gaps.count) {
         PUSH(e->arena, piece->gaps, (Gap){.offset = piece->bytes.count, .label = (uint32_t)MIN(alignment, 1U << 30)});
@@ -106,7 +104,7 @@ void end_symbol(Emitter *e) {
 }
 
 void emit_zeros(Emitter *e, uint64_t size) {
-    if (e->piece->section.type == SHT_NOBITS)
+    if (e->piece->section.type == SECTION_ZEROS)
         e->piece->zeros += size;
     else
         put_zeros(&e->piece->bytes, size);

@@ -2,8 +2,6 @@
 #include "emit/emitter.h"
 #include "finish/finish.h"
 
-#include <elf.h>
-
 void emit_bare(Emitter *e, unsigned op) {
     MInst inst = blank_inst(op);
     emit_inst(e, &inst);
@@ -47,8 +45,9 @@ void emit_entry(Emitter *e) {
 void list_patch_area(Emitter *e) {
     const Global *global = e->function->global;
     unsigned size = e->module->layout.pointer_bits / 8;
-    switch_section(
-        e, (SectionSpec){global->options->patch_section, SHT_PROGBITS, 0, SHF_ALLOC | SHF_WRITE, global->comdat});
+    switch_section(e, (SectionSpec){.name = global->options->patch_section,
+                                    .flags = SECTION_LOADED | SECTION_WRITABLE,
+                                    .comdat = global->comdat});
     emit_alignment(e, size);
     emit_value(e, (LinkValue){.plus = e->patch_area}, size);
 }

@@ -1,8 +1,6 @@
 #include "emit/object.h"
 #include "emit/emitter.h"
 
-#include <elf.h>
-
 static SymbolId add_symbol(Object *object, Symbol symbol) {
     PUSH(object->arena, object->symbols, symbol);
     return object->symbols.count - 1;
@@ -11,11 +9,11 @@ static SymbolId add_symbol(Object *object, Symbol symbol) {
 static uint32_t section_index(Object *object, const SectionSpec *spec) {
     uint32_t *known = map_slot(object->arena, &object->section_names, section_key(object->arena, spec));
     if (*known) return *known - 1;
-    SymbolId symbol = add_symbol(object, (Symbol){.section = object->sections.count + 1, .type = STT_SECTION});
+    SymbolId symbol = add_symbol(object, (Symbol){.section = object->sections.count + 1, .type = SYMBOL_SECTION});
     PUSH(object->arena, object->sections, (Section){.spec = *spec, .alignment = 1, .symbol = symbol});
     *known = object->sections.count;
     const char *marker = object->module->target->code_symbol;
-    if (marker && spec->flags & SHF_EXECINSTR)
+    if (marker && spec->flags & SECTION_EXECUTABLE)
         add_symbol(object, (Symbol){.name = text_of(marker), .section = object->sections.count, .is_listed = true});
     return *known - 1;
 }
@@ -23,10 +21,10 @@ static uint32_t section_index(Object *object, const SectionSpec *spec) {
 static void place_piece(Object *object, Piece *piece) {
     piece->section_index = section_index(object, &piece->section);
     Section *section = &object->sections.items[piece->section_index];
-    if ((section->spec.type == SHT_NOBITS) != (piece->section.type == SHT_NOBITS))
+    if ((section->spec.type == SECTION_ZEROS) != (piece->section.type == SECTION_ZEROS))
         fail(object->arena->trap, "the section %.*s is given two types", TEXT_ARG(section->spec.name));
     piece->offset = align_up(section->size, piece->alignment);
-    if (section->spec.type != SHT_NOBITS) object->padding += piece->offset - section->size;
+    if (section->spec.type != SECTION_ZEROS) object->padding += piece->offset - section->size;
     if (object->padding > LARGEST_CONTENTS)
         fail(object->arena->trap, "alignments in %.*s ask for more than 2 GiB of padding, which is not supported",
              TEXT_ARG(section->spec.name));
@@ -49,16 +47,14 @@ static void describe_symbol(Object *object, GlobalId id) {
     const Unit *unit = object->units[id];
     Symbol *symbol = &object->symbols.items[id];
     bool is_here = is_emitted(global);
-    symbol->binding = has_weak_linkage(global)               ? STB_WEAK
-                      : has_local_linkage(global) && is_here ? STB_LOCAL
-                                                             : STB_GLOBAL;
-    symbol->visibility = has_local_linkage(global) || !global->visibility ? STV_DEFAULT
-                         : global->visibility == VISIBILITY_HIDDEN        ? STV_HIDDEN
-                                                                          : STV_PROTECTED;
-    symbol->type = global->tls_model                 ? STT_TLS
-                   : !is_here                        ? STT_NOTYPE
-                   : global->kind == GLOBAL_FUNCTION ? STT_FUNC
-                                                     : STT_OBJECT;
+    symbol->binding = has_weak_linkage(global)               ? BINDING_WEAK
+                      : has_local_linkage(global) && is_here ? BINDING_LOCAL
+                                                             : BINDING_GLOBAL;
+    symbol->visibility = has_local_linkage(global) ? VISIBILITY_DEFAULT : global->visibility;
+    symbol->type = global->tls_model                 ? SYMBOL_THREAD_LOCAL
+                   : !is_here                        ? SYMBOL_UNTYPED
+                   : global->kind == GLOBAL_FUNCTION ? SYMBOL_FUNCTION
+                                                     : SYMBOL_VARIABLE;
     if (!is_here || !global->name.size) return;
     symbol->is_listed = global->linkage != LINKAGE_PRIVATE;
     symbol->is_direct = (has_local_linkage(global) || has_local_alias(object->module, global)) && !global->tls_model &&
@@ -71,7 +67,7 @@ static void describe_symbol(Object *object, GlobalId id) {
         define_at_label(symbol, unit, unit->symbol_label);
         symbol->size = unit->symbol_size;
         /* The linker moves merged strings one by one, so an offset must be from the string's own symbol. */
-        symbol->is_direct &= !(unit->pieces[0].section.flags & SHF_MERGE);
+        symbol->is_direct &= !(unit->pieces[0].section.flags & SECTION_MERGED);
     }
 }
 
@@ -83,8 +79,8 @@ static void describe_alias(Object *object, GlobalId id) {
     symbol->section = base->section;
     symbol->value = base->value + (uint64_t)offset;
     symbol->size = alias->type->sized ? alias->type->size : base->size;
-    symbol->type = alias->kind == GLOBAL_IFUNC ? STT_GNU_IFUNC : base->type;
-    symbol->is_direct &= !(object->sections.items[base->section - 1].spec.flags & SHF_MERGE);
+    symbol->type = alias->kind == GLOBAL_IFUNC ? SYMBOL_IFUNC : base->type;
+    symbol->is_direct &= !(object->sections.items[base->section - 1].spec.flags & SECTION_MERGED);
 }
 
 /* The global that has this name in the object, if any. */
@@ -101,8 +97,8 @@ static SymbolId symbol_named(Object *object, Text name) {
     uint32_t *known = map_slot(object->arena, &object->symbol_names, name);
     if (*known) return *known - 1;
     const Global *global = global_with_symbol(object, name);
-    *known =
-        1 + (global ? global->address->ref.owner : add_symbol(object, (Symbol){.name = name, .binding = STB_GLOBAL}));
+    *known = 1 + (global ? global->address->ref.owner
+                         : add_symbol(object, (Symbol){.name = name, .binding = BINDING_GLOBAL}));
     return *known - 1;
 }
 
@@ -110,17 +106,17 @@ static SymbolId symbol_named(Object *object, Text name) {
 static void apply_declaration(Object *object, const Unit *unit, const Declaration *declaration, Map *has_binding) {
     SymbolId id = symbol_named(object, declaration->name);
     Symbol *symbol = &object->symbols.items[id];
-    if (declaration->binding) {
-        symbol->binding = declaration->binding - 1;
+    if (declaration->has_binding) {
+        symbol->binding = declaration->binding;
         *map_slot(object->arena, has_binding, declaration->name) = 1;
     }
-    if (declaration->type) symbol->type = declaration->type - 1;
-    if (declaration->visibility) symbol->visibility = declaration->visibility - 1;
+    if (declaration->has_type) symbol->type = declaration->type;
+    if (declaration->visibility) symbol->visibility = declaration->visibility;
     if (declaration->label != NO_LABEL) {
         if (symbol->section)
             fail(object->arena->trap, "the symbol '%.*s' is defined twice", TEXT_ARG(declaration->name));
         define_at_label(symbol, unit, declaration->label);
-        if (!map_get(has_binding, declaration->name)) symbol->binding = STB_LOCAL;
+        if (!map_get(has_binding, declaration->name)) symbol->binding = BINDING_LOCAL;
     }
     if (declaration->size) symbol->size = declaration->size;
     if (declaration->end_label != NO_LABEL) {
@@ -129,10 +125,10 @@ static void apply_declaration(Object *object, const Unit *unit, const Declaratio
         symbol->size = end.value - symbol->value;
     }
     symbol->is_listed |=
-        !text_starts_with(declaration->name, ".L") && (declaration->binding || declaration->label != NO_LABEL);
-    symbol->is_direct = symbol->section && symbol->section != COMMON_SECTION && symbol->binding == STB_LOCAL &&
-                        symbol->type != STT_TLS && symbol->type != STT_GNU_IFUNC &&
-                        !(object->sections.items[symbol->section - 1].spec.flags & SHF_MERGE);
+        !text_starts_with(declaration->name, ".L") && (declaration->has_binding || declaration->label != NO_LABEL);
+    symbol->is_direct = symbol->section && symbol->section != COMMON_SECTION && symbol->binding == BINDING_LOCAL &&
+                        symbol->type != SYMBOL_THREAD_LOCAL && symbol->type != SYMBOL_IFUNC &&
+                        !(object->sections.items[symbol->section - 1].spec.flags & SECTION_MERGED);
 }
 
 /* Where a reference leads. `symbol` is its section's for a label. */
@@ -191,7 +187,7 @@ static void apply_fixup(Object *object, const Piece *piece, Fixup fixup) {
             return;
     } else {
         /* An address in data must be the one that other modules see, so only a local symbol is skipped. */
-        target.is_direct &= fixup.minus.kind || object->symbols.items[target.symbol].binding == STB_LOCAL;
+        target.is_direct &= fixup.minus.kind || object->symbols.items[target.symbol].binding == BINDING_LOCAL;
         fixup.type = (uint16_t)reduce_data_fixup(object, piece, &fixup, target);
         if (!fixup.type) return;
     }
@@ -253,7 +249,7 @@ Object join_units(const Module *module, Unit **units) {
         for (uint32_t i = 0; units[*id] && i < units[*id]->piece_count; i++)
             place_piece(&object, &units[*id]->pieces[i]);
     add_unwind_table(&object, units);
-    section_index(&object, &(SectionSpec){.name = TEXT(".note.GNU-stack"), .type = SHT_PROGBITS});
+    section_index(&object, &(SectionSpec){.name = TEXT(".note.GNU-stack"), .type = SECTION_BYTES});
     define_symbols(&object);
     sign_comdats(&object);
     FOR_EACH(section, object.sections) {

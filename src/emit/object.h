@@ -10,7 +10,7 @@ typedef struct Symbol {
     uint64_t value, size;
     uint32_t section;                  /* an index plus 1, 0 for none, or COMMON_SECTION */
     uint32_t index;                    /* in the file's table */
-    uint8_t binding, type, visibility; /* ELF's */
+    uint8_t binding, type, visibility; /* SymbolBinding, SymbolType, Visibility */
     bool is_listed;
     bool is_direct; /* a reference may use its place in its section instead */
 } Symbol;

@@ -1,7 +1,5 @@
 #include "emit/emitter.h"
 
-#include <elf.h>
-
 /* Past this many rounds every branch takes its longest size, which keeps the time linear. */
 enum { MOST_ROUNDS = 24 };
 
@@ -59,7 +57,7 @@ static void write_bytes(const Emitter *e, const OpenPiece *open, uint8_t *out) {
         size_t size = (size_t)(out + gap->offset + gap->shift - place);
         if (gap->opcode)
             e->target->encode_branch(place, gap->opcode, gap->imm, gap->size, distance_of(e, open, gap));
-        else if (open->section.flags & SHF_EXECINSTR)
+        else if (open->section.flags & SECTION_EXECUTABLE)
             e->target->fill_with_nops(place, size);
         else
             memset(place, 0, size);
@@ -74,7 +72,7 @@ void close_piece(Emitter *e, OpenPiece *open, Piece *piece, Arena *arena) {
     *piece = (Piece){.section = open->section, .alignment = open->alignment, .fixup_count = open->fixups.count};
     piece->section.name = arena_text(arena, open->section.name);
     piece->size = open->zeros + open->bytes.count + (open->gaps.count ? LAST(open->gaps).shift : 0);
-    if (open->section.type == SHT_NOBITS) {
+    if (open->section.type == SECTION_ZEROS) {
         if (piece->size > open->zeros)
             fail(e->arena->trap, "the section %.*s can hold only zeros", TEXT_ARG(open->section.name));
         return;

@@ -1,44 +1,8 @@
 #include "emit/unit.h"
 
-#include <elf.h>
-
-enum { WRITABLE = SHF_ALLOC | SHF_WRITE };
-
-/* The first rows are in the order of Content. */
-static const struct {
-    char name[20];
-    uint32_t type, flags;
-} known_sections[] = {
-    {".text", SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR},
-    {".rodata", SHT_PROGBITS, SHF_ALLOC},
-    {".rodata.str1.1", SHT_PROGBITS, SHF_ALLOC | SHF_MERGE | SHF_STRINGS},
-    {".data.rel.ro", SHT_PROGBITS, WRITABLE},
-    {".data", SHT_PROGBITS, WRITABLE},
-    {".bss", SHT_NOBITS, WRITABLE},
-    {".tdata", SHT_PROGBITS, WRITABLE | SHF_TLS},
-    {".tbss", SHT_NOBITS, WRITABLE | SHF_TLS},
-    {".gcc_except_table", SHT_PROGBITS, SHF_ALLOC},
-    {".init_array", SHT_INIT_ARRAY, WRITABLE},
-    {".fini_array", SHT_FINI_ARRAY, WRITABLE},
-    {".preinit_array", SHT_PREINIT_ARRAY, WRITABLE},
-    {".init", SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR},
-    {".fini", SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR},
-    {".note.GNU-stack", SHT_PROGBITS, 0},
-    {".note", SHT_NOTE, 0},
-};
-
-SectionSpec section_named(Text name) {
-    for (size_t i = 0; i < COUNT_OF(known_sections); i++) {
-        Text rest = name;
-        if (text_strip(&rest, known_sections[i].name) && (!rest.size || rest.data[0] == '.'))
-            return (SectionSpec){.name = name, .type = known_sections[i].type, .flags = known_sections[i].flags};
-    }
-    return (SectionSpec){.name = name, .type = SHT_PROGBITS};
-}
-
 SectionSpec section_for(Arena *arena, const OutputOptions *options, const Global *owner, Content content, bool is_own) {
-    SectionSpec spec = {text_of(known_sections[content].name), known_sections[content].type, content == CONTENT_STRING,
-                        known_sections[content].flags, owner->comdat};
+    SectionSpec spec = usual_section(content);
+    spec.comdat = owner->comdat;
     bool is_retained = is_own && owner->is_retained;
     if (is_own && owner->section.size) {
         spec = section_named(owner->section);
@@ -46,10 +10,10 @@ SectionSpec section_for(Arena *arena, const OutputOptions *options, const Global
         spec.comdat = owner->comdat;
         return spec;
     }
-    if (is_retained) spec.flags |= SHF_GNU_RETAIN;
+    if (is_retained) spec.flags |= SECTION_RETAINED;
     if (is_own && options->module->small_data_size && is_small_data(options->module, owner)) {
         spec.name = content == CONTENT_ZERO ? TEXT(".sbss") : TEXT(".sdata");
-        spec.type = content == CONTENT_ZERO ? SHT_NOBITS : SHT_PROGBITS;
+        spec.type = content == CONTENT_ZERO ? SECTION_ZEROS : SECTION_BYTES;
     }
     bool wants_own = owner->kind == GLOBAL_FUNCTION ? options->function_sections : options->data_sections;
     if (owner->comdat || is_retained || (wants_own && content != CONTENT_STRING))
@@ -87,9 +51,9 @@ Content content_of(Trap *trap, const Module *module, const Global *global) {
     if (global->is_constant && !global->tls_model && is_mergeable_string(global)) return CONTENT_STRING;
     Traits traits = {0};
     inspect(trap, global->value, &traits, 0);
-    if (!traits.has_nonzero && global->section.size && section_named(global->section).type != SHT_NOBITS)
+    if (!traits.has_nonzero && global->section.size && section_named(global->section).type != SECTION_ZEROS)
         traits.has_nonzero = true;
-    if (traits.has_nonzero && global->section.size && section_named(global->section).type == SHT_NOBITS)
+    if (traits.has_nonzero && global->section.size && section_named(global->section).type == SECTION_ZEROS)
         fail(trap, "'@%.*s' is not zero, but its section holds only zeros", TEXT_ARG(global->name));
     if (global->tls_model) return traits.has_nonzero ? CONTENT_THREAD_DATA : CONTENT_THREAD_ZERO;
     if (global->is_constant)
@@ -107,7 +71,7 @@ static void check_data_size(const Module *module, const OutputOptions *options) 
         const Global *global = *entry;
         if (global->kind != GLOBAL_VARIABLE || !is_emitted(global) || global->type->size <= SMALL_VARIABLE) continue;
         trap->position = global->position;
-        if (section_for(module->arena, options, global, content_of(trap, module, global), true).type == SHT_NOBITS)
+        if (section_for(module->arena, options, global, content_of(trap, module, global), true).type == SECTION_ZEROS)
             continue;
         if (__builtin_sub_overflow(left, global->type->size, &left))
             fail(trap, "with '@%.*s' the initialized data passes 2 GiB, which is not supported",
@@ -123,8 +87,8 @@ void plan_sections(const Module *module, OutputOptions *options) {
         const Global *global = *entry;
         if (!global->section.size || !is_emitted(global) || global->kind > GLOBAL_VARIABLE) continue;
         uint32_t *flags = map_slot(module->arena, &options->section_flags, global->section);
-        uint32_t needed = known_sections[content_of(module->arena->trap, module, global)].flags |
-                          (global->is_retained ? SHF_GNU_RETAIN : 0);
+        uint32_t needed = usual_section(content_of(module->arena->trap, module, global)).flags |
+                          (global->is_retained ? SECTION_RETAINED : 0);
         *flags = ((*flags ? *flags - 1 : 0) | needed) + 1;
     }
     check_data_size(module, options);

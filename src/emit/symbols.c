@@ -43,3 +43,20 @@ uint64_t variable_alignment(const Global *global) {
     return global->type->size > LARGE_VARIABLE_ALIGNMENT ? MAX(global->type->alignment, LARGE_VARIABLE_ALIGNMENT)
                                                          : global->type->alignment;
 }
+
+void print_quoted_name(Trap *trap, Buffer *out, Text name) {
+    bool is_plain = name.size && !is_digit(name.data[0]) && name.data[0] != '$' && !text_is(name, ".");
+    for (size_t i = 0; i < name.size; i++) {
+        char c = name.data[i];
+        is_plain &= is_letter(c) || is_digit(c) || c == '_' || c == '.' || c == '$';
+        /* The two assemblers read these differently, or not at all. */
+        if (c == '\n' || !c || c == '"' || c == '\\')
+            fail(trap,
+                 "the name '%.*s' holds a quote, a backslash, a newline or a NUL, which assembly cannot spell; use "
+                 "-filetype=obj",
+                 TEXT_ARG(name));
+    }
+    if (!is_plain) put_byte(out, '"');
+    put_text(out, name);
+    if (!is_plain) put_byte(out, '"');
+}

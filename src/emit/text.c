@@ -1,25 +1,6 @@
 /* Assembly text that GNU as and llvm-mc both accept. */
 #include "emit/emitter.h"
 
-#include <elf.h>
-
-static void print_quoted_name(Trap *trap, Buffer *out, Text name) {
-    bool is_plain = name.size && !is_digit(name.data[0]) && name.data[0] != '$' && !text_is(name, ".");
-    for (size_t i = 0; i < name.size; i++) {
-        char c = name.data[i];
-        is_plain &= is_letter(c) || is_digit(c) || c == '_' || c == '.' || c == '$';
-        /* The two assemblers read these differently, or not at all. */
-        if (c == '\n' || !c || c == '"' || c == '\\')
-            fail(trap,
-                 "the name '%.*s' holds a quote, a backslash, a newline or a NUL, which assembly cannot spell; use "
-                 "-filetype=obj",
-                 TEXT_ARG(name));
-    }
-    if (!is_plain) put_byte(out, '"');
-    put_text(out, name);
-    if (!is_plain) put_byte(out, '"');
-}
-
 static void print_global(Buffer *out, const Global *global) {
     print_quoted_name(out->arena->trap, out, symbol_name(out->arena, global));
 }
@@ -44,32 +25,6 @@ void print_reference(Emitter *e, Buffer *out, Ref ref, const char *suffix, int64
     put_string(out, suffix);
     if (offset > 0 && ref.kind) put_byte(out, '+');
     if (offset || !ref.kind) put_decimal(out, offset);
-}
-
-void print_section(Emitter *e, const SectionSpec *section) {
-    static const struct {
-        uint64_t flag;
-        char letter;
-    } letters[] = {{SHF_ALLOC, 'a'},   {SHF_WRITE, 'w'}, {SHF_EXECINSTR, 'x'}, {SHF_MERGE, 'M'},
-                   {SHF_STRINGS, 'S'}, {SHF_TLS, 'T'},   {SHF_GNU_RETAIN, 'R'}};
-    static const char types[][16] = {[SHT_PROGBITS] = "progbits",     [SHT_NOTE] = "note",
-                                     [SHT_NOBITS] = "nobits",         [SHT_INIT_ARRAY] = "init_array",
-                                     [SHT_FINI_ARRAY] = "fini_array", [SHT_PREINIT_ARRAY] = "preinit_array"};
-    Buffer *out = &e->text;
-    put_string(out, "\t.section ");
-    print_quoted_name(e->arena->trap, out, section->name);
-    put_string(out, ",\"");
-    for (size_t i = 0; i < COUNT_OF(letters); i++)
-        if (section->flags & letters[i].flag) put_byte(out, (unsigned)letters[i].letter);
-    put_format(out, "%s\",@%s", section->comdat ? "G" : "", types[section->type]);
-    if (section->flags & SHF_MERGE) put_format(out, ",%u", MAX(section->entry_size, 1));
-    if (section->comdat) {
-        const Comdat *comdat = &e->module->comdats.items[section->comdat - 1];
-        put_byte(out, ',');
-        print_quoted_name(e->arena->trap, out, comdat->name);
-        if (comdat->deduplicates) put_string(out, ",comdat");
-    }
-    put_byte(out, '\n');
 }
 
 static void print_directive(Buffer *out, const char *directive, const Global *global, const char *rest) {

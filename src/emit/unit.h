@@ -1,6 +1,7 @@
 /* A unit is what one global compiles to: pieces of sections, with labels and fixups. A worker makes it alone, and it
  * gets its addresses only when the units are joined. */
 #pragma once
+#include "support/buffer.h"
 #include "target/target.h"
 
 #include <stdatomic.h>
@@ -16,13 +17,45 @@ typedef struct OutputOptions {
     atomic_ullong *assembled_padding; /* the bytes that all units' assembly has asked to be filled */
 } OutputOptions;
 
-/* With ELF's types and flags. */
+/* Sections and symbols are described in no file format's terms. A writer translates them. */
+typedef enum SectionType {
+    SECTION_BYTES,
+    SECTION_ZEROS, /* takes no room in the file */
+    SECTION_NOTES,
+    SECTION_EARLY_CONSTRUCTORS, /* these three hold addresses of functions, which the loader calls */
+    SECTION_CONSTRUCTORS,
+    SECTION_DESTRUCTORS,
+    SECTION_UNWIND_TABLE,
+} SectionType;
+
+typedef enum SectionFlag {
+    SECTION_LOADED = 1 << 0,
+    SECTION_WRITABLE = 1 << 1,
+    SECTION_EXECUTABLE = 1 << 2,
+    SECTION_MERGED = 1 << 3,  /* the linker keeps one of several equal entries */
+    SECTION_STRINGS = 1 << 4, /* an entry runs up to a zero of `entry_size` bytes */
+    SECTION_THREAD_LOCAL = 1 << 5,
+    SECTION_RETAINED = 1 << 6, /* the linker keeps it though nothing refers to it */
+} SectionFlag;
+
 typedef struct SectionSpec {
     Text name;
-    uint32_t type, entry_size;
-    uint64_t flags;
+    SectionType type;
+    uint32_t entry_size;
+    uint32_t flags;
     uint32_t comdat; /* as in a Global */
 } SectionSpec;
+
+typedef enum SymbolBinding { BINDING_LOCAL, BINDING_GLOBAL, BINDING_WEAK } SymbolBinding;
+
+typedef enum SymbolType {
+    SYMBOL_UNTYPED,
+    SYMBOL_VARIABLE,
+    SYMBOL_FUNCTION,
+    SYMBOL_SECTION,
+    SYMBOL_THREAD_LOCAL,
+    SYMBOL_IFUNC, /* its place is that of a resolver, which returns the function */
+} SymbolType;
 
 /* With `type` 0, `size` bytes that hold target - minus + addend. Otherwise one of the target's relocations. */
 typedef struct Fixup {
@@ -52,11 +85,14 @@ typedef struct Label {
 
 enum { NO_LABEL = UINT32_MAX };
 
-/* What assembly text says about a symbol. Binding, type and visibility are ELF's, plus 1, or 0 where it is silent. */
+/* What assembly text says about a symbol. */
 typedef struct Declaration {
     Text name;
     uint32_t label, end_label; /* where it is defined, and where its size is measured to */
-    uint8_t binding, type, visibility;
+    bool has_binding, has_type;
+    SymbolBinding binding;
+    SymbolType type;
+    Visibility visibility; /* the default where the text is silent */
     uint64_t size;
 } Declaration;
 
@@ -92,8 +128,6 @@ typedef enum Content {
 
 /* The section for something that belongs to `owner`. Only with `is_own` does the owner's stated section count. */
 SectionSpec section_for(Arena *arena, const OutputOptions *options, const Global *owner, Content content, bool is_own);
-/* The type and flags that a section has by its name alone. */
-SectionSpec section_named(Text name);
 /* Equal for two specifications of one section. */
 static inline Text section_key(Arena *arena, const SectionSpec *spec) {
     return spec->comdat ? arena_format(arena, "%u%c%.*s", spec->comdat, 0, TEXT_ARG(spec->name)) : spec->name;
@@ -101,10 +135,18 @@ static inline Text section_key(Arena *arena, const SectionSpec *spec) {
 Content content_of(Trap *trap, const Module *module, const Global *global);
 void plan_sections(const Module *module, OutputOptions *options);
 
+/* elf_sections.c */
+/* Where such content goes when nothing says otherwise. */
+SectionSpec usual_section(Content content);
+/* The type and flags that a section has by its name alone. */
+SectionSpec section_named(Text name);
+
 /* symbols.c */
 /* Whether the global is output at all. */
 bool is_emitted(const Global *global);
 Text symbol_name(Arena *arena, const Global *global);
+/* As assembly spells it. */
+void print_quoted_name(Trap *trap, Buffer *out, Text name);
 uint64_t variable_alignment(const Global *global);
 /* Whether references may skip a global symbol, which a shared library's linker would take for preemptible. */
 bool has_local_alias(const Module *module, const Global *global);

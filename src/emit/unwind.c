@@ -1,7 +1,5 @@
 #include "emit/emitter.h"
 
-#include <elf.h>
-
 enum { ADVANCE = 0x40, ADVANCE_1 = 2, ADVANCE_2, ADVANCE_4, SAVED_AT = 0x80, SAVED_AT_EXTENDED = 5, DATA_FACTOR = -4 };
 
 /* `operands` has r for the register and v for the value. */
@@ -157,7 +155,7 @@ Piece build_unwind_table(const Module *module, Unit *const *units, Ref self) {
         put_text(out, unit->unwind_instructions);
         end_record(out, start);
     }
-    SectionSpec section = {TEXT(".eh_frame"), module->target->unwind_section_type, 0, SHF_ALLOC, 0};
+    SectionSpec section = {.name = TEXT(".eh_frame"), .type = SECTION_UNWIND_TABLE, .flags = SECTION_LOADED};
     return (Piece){.section = module->has_debug_frames ? section_named(TEXT(".debug_frame")) : section,
                    .alignment = module->layout.pointer_bits / 8,
                    .size = out->count,

@@ -2,7 +2,6 @@
 #include "jit/jit.h"
 #include "support/buffer.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
@@ -40,12 +39,12 @@ static void tell_debugger(DebuggerEntry *entry, uint32_t action) {
 /* The object, with each section at its address. Of those that are loaded, only the unwinder's table keeps its bytes. */
 static Text describe_to_debugger(LatheCode *code, Object *object) {
     FOR_EACH(section, object->sections) {
-        if (!(section->spec.flags & SHF_ALLOC)) continue;
+        if (!(section->spec.flags & SECTION_LOADED)) continue;
         uint8_t *start = code->base + section->address;
         section->address = (uintptr_t)start;
         section->relocations.count = 0;
         if (start != code->unwind_table)
-            section->spec.type = SHT_NOBITS;
+            section->spec.type = SECTION_ZEROS;
         else
             FOR_EACH(piece, section->pieces) ((Piece *)*piece)->bytes = start + (*piece)->offset;
     }
@@ -56,7 +55,7 @@ static Text describe_to_debugger(LatheCode *code, Object *object) {
 static void tell_perf(const Object *object) {
     Buffer lines = {.arena = object->arena};
     FOR_EACH(symbol, object->symbols) {
-        if (symbol->type != STT_FUNC || !symbol->section ||
+        if (symbol->type != SYMBOL_FUNCTION || !symbol->section ||
             memchr(symbol->name.data ? symbol->name.data : "", '\n', symbol->name.size))
             continue;
         put_format(&lines, "%llx %llx %.*s\n",

@@ -2,7 +2,6 @@
 #include "jit/jit.h"
 #include "target/target.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -28,8 +27,8 @@ static const Section *section_of(const Placer *p, const Symbol *symbol) {
                                                                 : NULL;
 }
 
-static bool is_loaded(const Section *section) { return section->spec.flags & SHF_ALLOC; }
-static bool is_unwind_table(const Section *section) { return text_is(section->spec.name, ".eh_frame"); }
+static bool is_loaded(const Section *section) { return section->spec.flags & SECTION_LOADED; }
+static bool is_unwind_table(const Section *section) { return section->spec.type == SECTION_UNWIND_TABLE; }
 
 static uint64_t reserve(Placer *p, uint64_t *end, uint64_t size, uint64_t alignment) {
     uint64_t start = align_up(*end, alignment);
@@ -53,15 +52,15 @@ static void define_section_bounds(Object *object) {
             !symbol->section && (is_end || text_strip(&name, "__start_")) ? map_get(&object->section_names, name) : 0;
         if (!section) continue;
         symbol->section = section;
-        symbol->binding = STB_LOCAL;
+        symbol->binding = BINDING_LOCAL;
         symbol->value = is_end ? object->sections.items[section - 1].size : 0;
     }
 }
 
 /* A weak definition may give way to that of another module. */
 static bool is_imported(const Symbol *symbol) {
-    return (!symbol->section && !is_supplied(symbol)) || symbol->type == STT_GNU_IFUNC ||
-           (symbol->binding == STB_WEAK && symbol->visibility == STV_DEFAULT);
+    return (!symbol->section && !is_supplied(symbol)) || symbol->type == SYMBOL_IFUNC ||
+           (symbol->binding == BINDING_WEAK && symbol->visibility == VISIBILITY_DEFAULT);
 }
 
 static void plan_relocation(Placer *p, const Relocation *relocation) {
@@ -78,7 +77,7 @@ static void plan_relocation(Placer *p, const Relocation *relocation) {
 /* Addresses are offsets for now. The unwinder's table ends in a word of zeros. */
 static void plan_sections_with(Placer *p, uint64_t *end, uint64_t flags) {
     FOR_EACH(section, p->object->sections)
-        if (is_loaded(section) && (section->spec.flags & (SHF_WRITE | SHF_TLS)) == flags)
+        if (is_loaded(section) && (section->spec.flags & (SECTION_WRITABLE | SECTION_THREAD_LOCAL)) == flags)
             section->address = reserve(p, end, section->size + (is_unwind_table(section) ? 4 : 0), section->alignment);
 }
 
@@ -90,7 +89,7 @@ static void plan_layout(Placer *p, uint64_t page) {
     p->stubs = reserve(p, &p->size, p->stubs, 8);
     p->writable_start = p->size = align_up(MAX(p->size, 1), page);
     p->entries = reserve(p, &p->size, p->entries, 8);
-    plan_sections_with(p, &p->size, SHF_WRITE);
+    plan_sections_with(p, &p->size, SECTION_WRITABLE);
     FOR_EACH(symbol, p->object->symbols)
         if (symbol->section == COMMON_SECTION) symbol->value = reserve(p, &p->size, symbol->size, symbol->value);
 }
@@ -99,12 +98,12 @@ static void plan_layout(Placer *p, uint64_t page) {
 static void plan_thread_block(Placer *p) {
     uint64_t size = 0, alignment = 1;
     FOR_EACH(section, p->object->sections)
-        if (section->spec.flags & SHF_TLS) alignment = MAX(alignment, section->alignment);
-    plan_sections_with(p, &size, SHF_WRITE | SHF_TLS);
+        if (section->spec.flags & SECTION_THREAD_LOCAL) alignment = MAX(alignment, section->alignment);
+    plan_sections_with(p, &size, SECTION_WRITABLE | SECTION_THREAD_LOCAL);
     if (!size) return;
     uint64_t start = reserve(p, &p->size, size, alignment);
     FOR_EACH(section, p->object->sections)
-        if (section->spec.flags & SHF_TLS) section->address += start;
+        if (section->spec.flags & SECTION_THREAD_LOCAL) section->address += start;
     ThreadBlock *block = NEW(&p->code->arena, ThreadBlock);
     *block = (ThreadBlock){.start = start, .size = size, .alignment = MAX(alignment, sizeof(void *))};
     start_thread_block(p->trap, block);
@@ -122,7 +121,7 @@ static void map_pages(Placer *p, uint64_t page) {
     FOR_EACH(section, p->object->sections) {
         if (!is_loaded(section)) continue;
         uint8_t *start = code->base + section->address;
-        if (section->spec.flags & SHF_EXECINSTR && section->pieces.count > 1)
+        if (section->spec.flags & SECTION_EXECUTABLE && section->pieces.count > 1)
             p->object->module->target->fill_with_nops(start, section->size);
         FOR_EACH(piece, section->pieces)
             if ((*piece)->bytes) memcpy(start + (*piece)->offset, (*piece)->bytes, (*piece)->size);
@@ -142,9 +141,9 @@ static void *own_address(Placer *p, SymbolId id) {
     LatheCode *code = p->code;
     void **known = &p->symbols[id].address;
     if (*known) return *known;
-    if (symbol->type == STT_TLS) {
+    if (symbol->type == SYMBOL_THREAD_LOCAL) {
         ThreadVariable variable = {.name = keep_name(p, symbol->name)};
-        if (symbol->section && (!section || !(section->spec.flags & SHF_TLS) || !code->thread_block))
+        if (symbol->section && (!section || !(section->spec.flags & SECTION_THREAD_LOCAL) || !code->thread_block))
             fail(p->trap, "the thread-local '%s' is in no section for those", variable.name);
         if (section)
             variable = (ThreadVariable){code->thread_block,
@@ -161,11 +160,11 @@ static void *own_address(Placer *p, SymbolId id) {
 static uint32_t import_of(Placer *p, SymbolId id) {
     const Symbol *symbol = &p->object->symbols.items[id];
     if (!p->symbols[id].import) {
-        bool is_ifunc = symbol->type == STT_GNU_IFUNC, is_thread_local = symbol->type == STT_TLS;
+        bool is_ifunc = symbol->type == SYMBOL_IFUNC, is_thread_local = symbol->type == SYMBOL_THREAD_LOCAL;
         Import import = {keep_name(p, symbol->name),
                          is_ifunc || is_thread_local ? own_address(p, id) : NULL,
                          NULL,
-                         symbol->binding == STB_WEAK,
+                         symbol->binding == BINDING_WEAK,
                          is_thread_local,
                          .is_ifunc = is_ifunc};
         PUSH(&p->code->arena, p->code->imports, import);
@@ -211,9 +210,9 @@ static void apply_relocation(Placer *p, const Section *section, const Relocation
         patch(p, place, relocation->type, base + p->entries + reaching->entry - 1, relocation->addend);
     else if (reach == REACH_CALL && reaching->stub && is_imported(symbol))
         patch(p, place, relocation->type, base + p->stubs + reaching->stub - 1, relocation->addend);
-    else if (is_imported(symbol) && section->spec.flags & SHF_WRITE)
+    else if (is_imported(symbol) && section->spec.flags & SECTION_WRITABLE)
         use_import(p, place, relocation->symbol, relocation->type, relocation->addend);
-    else if (symbol->type == STT_GNU_IFUNC || (!symbol->section && !is_supplied(symbol)))
+    else if (symbol->type == SYMBOL_IFUNC || (!symbol->section && !is_supplied(symbol)))
         fail(p->trap, "read-only data or assembly names '%.*s' directly, which the JIT may put at any distance",
              TEXT_ARG(symbol->name));
     else
@@ -223,13 +222,13 @@ static void apply_relocation(Placer *p, const Section *section, const Relocation
 static void list_exports(Placer *p) {
     for (SymbolId id = 0; id < p->object->symbols.count; id++) {
         const Symbol *symbol = &p->object->symbols.items[id];
-        if (!symbol->section || symbol->binding == STB_LOCAL || !symbol->name.size) continue;
+        if (!symbol->section || symbol->binding == BINDING_LOCAL || !symbol->name.size) continue;
         Export export = {.name = {keep_name(p, symbol->name), symbol->name.size},
                          own_address(p, id),
                          p->code,
-                         symbol->type == STT_GNU_IFUNC ? import_of(p, id) + 1 : 0,
-                         symbol->binding == STB_WEAK || symbol->section == COMMON_SECTION,
-                         symbol->type == STT_TLS};
+                         symbol->type == SYMBOL_IFUNC ? import_of(p, id) + 1 : 0,
+                         symbol->binding == BINDING_WEAK || symbol->section == COMMON_SECTION,
+                         symbol->type == SYMBOL_THREAD_LOCAL};
         PUSH(&p->code->arena, p->code->exports, export);
     }
 }
@@ -274,8 +273,8 @@ void place_code(LatheCode *code, Object *object) {
         if (is_loaded(section))
             FOR_EACH(relocation, section->relocations) apply_relocation(&p, section, relocation);
     list_exports(&p);
-    list_structors(&p, &code->constructors, SHT_INIT_ARRAY);
-    list_structors(&p, &code->destructors, SHT_FINI_ARRAY);
+    list_structors(&p, &code->constructors, SECTION_CONSTRUCTORS);
+    list_structors(&p, &code->destructors, SECTION_DESTRUCTORS);
     __builtin___clear_cache((char *)code->base, (char *)code->base + p.writable_start);
     if (mprotect(code->base, p.writable_start, PROT_READ | PROT_EXEC))
         fail(p.trap, "cannot make memory executable: %s", strerror(errno));

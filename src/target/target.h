@@ -163,7 +163,6 @@ typedef struct Target {
     const char *return_address_names; /* in unwind directives */
     uint8_t dwarf_return_register, code_alignment_factor;
     uint8_t initial_cfi_size, initial_cfi[8];
-    uint32_t unwind_section_type;
     const char *code_symbol; /* marks the start of each section of code; may be null */
     /* Hardening and patching. Each is 0 where the target lacks it. */
     uint16_t branch_target_opcode;        /* stands where an indirect jump may land */

@@ -83,7 +83,6 @@ const Target a64_target = {
     .code_alignment_factor = 4,
     .initial_cfi_size = 3,
     .initial_cfi = {0x0c, SP, 0},
-    .unwind_section_type = SHT_PROGBITS,
     .code_symbol = "$x",
     .branch_target_opcode = A64_BTI_J,
     .mark_entry = a64_mark_entry,

@@ -112,7 +112,6 @@ const Target hex_target = {
     .code_alignment_factor = 4,
     .initial_cfi_size = 3,
     .initial_cfi = {0x0c, SP, 0},
-    .unwind_section_type = SHT_PROGBITS,
     .read_constraint = hex_read_constraint,
     .constant_fits = hex_constant_fits,
     .print_asm_argument = hex_print_asm_argument,

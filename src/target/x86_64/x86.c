@@ -70,9 +70,9 @@ static const char *register_name(PhysReg reg) { return x86_sized_register_name(r
     .dwarf_register = x86_dwarf_register, .thread_offset_relocation = R_X86_64_DTPOFF64,                              \
     .thread_offset_suffix = "@DTPOFF", .return_address_names = "%rip rip 16", .dwarf_return_register = 16,            \
     .code_alignment_factor = 1, .initial_cfi_size = 5, .initial_cfi = {0x0c, 7, 8, 0x90, 2},                          \
-    .unwind_section_type = SHT_X86_64_UNWIND, .read_constraint = x86_read_constraint,                                 \
-    .constant_fits = x86_constant_fits, .print_asm_argument = x86_print_asm_argument,                                 \
-    .print_asm_set = x86_print_asm_set, .jump_mnemonic = "jmp", .comment_start = "#", .assemble = x86_assemble
+    .read_constraint = x86_read_constraint, .constant_fits = x86_constant_fits,                                       \
+    .print_asm_argument = x86_print_asm_argument, .print_asm_set = x86_print_asm_set, .jump_mnemonic = "jmp",         \
+    .comment_start = "#", .assemble = x86_assemble
 
 const Target x86_target = {X86_TARGET,
                            .names = "x86_64 x86-64 amd64 x86_64h",
