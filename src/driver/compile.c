@@ -27,6 +27,7 @@ typedef struct Jobs {
     IndexVector ids;
     Unit **units;
     Text *dumps;
+    DiagnosticVector *diagnostics; /* of each job; null where the module asks for none */
     uint32_t first_unoptimized;
     atomic_uint next;
     atomic_uint first_failure; /* later jobs need not run */
@@ -100,6 +101,7 @@ static void compile_function(Worker *worker, Emitter *emitter, GlobalId id) {
     if (!after_pass(worker, PASS_ALLOCATE, function, code)) return;
     if (function->debug) note_allocated(code);
     code->target->lay_out_frame(code);
+    if (worker->jobs->diagnostics) diagnose_function(code, &worker->results, &worker->jobs->diagnostics[worker->job]);
     if (function->optimizes) finish(code);
     if (!after_pass(worker, PASS_FINISH, function, code)) return;
     emit_function(emitter, code);
@@ -124,8 +126,12 @@ static void run_job(Worker *worker) {
     start_unit(&emitter, &worker->scratch, jobs->module, &jobs->output, id);
     if (global->kind == GLOBAL_FUNCTION)
         compile_function(worker, &emitter, id);
+    else if (global->kind == GLOBAL_UNDEFINED)
+        compile_module_assembly(&emitter);
+    else if (global->is_intrinsic)
+        emit_structors(&emitter);
     else
-        (!global->kind ? compile_module_assembly : global->is_intrinsic ? emit_structors : emit_variable)(&emitter);
+        emit_variable(&emitter);
     jobs->units[id] = finish_unit(&emitter, &worker->results);
     if (emitter.is_traced) jobs->units[id]->debug = summarize_trace(&emitter, &worker->results);
     if (emitter.code) after_pass(worker, PASS_EMIT, emitter.function, emitter.code);
@@ -176,6 +182,7 @@ static void run_jobs(Jobs *jobs, CompileResult *result) {
     unsigned wanted = options->threads ? options->threads : worthwhile > 1 ? usable_cores() : 1;
     unsigned count = (unsigned)MIN(MIN(wanted, worthwhile), MAX_THREADS);
     if (options->print_after || options->stop_after != PASS_EMIT) jobs->dumps = NEW_ARRAY(arena, Text, jobs->ids.count);
+    if (asks_for_diagnostics(jobs->module)) jobs->diagnostics = NEW_ARRAY(arena, DiagnosticVector, jobs->ids.count);
     result->workers = NEW_ARRAY(arena, Worker, count);
     for (; result->worker_count < count; result->worker_count++) {
         Worker *worker = &result->workers[result->worker_count];
@@ -195,6 +202,18 @@ static void run_jobs(Jobs *jobs, CompileResult *result) {
         if (worker->has_failed && worker->job == jobs->first_failure) pass_on_failure(arena->trap, &worker->trap);
     }
     for (uint32_t i = 0; jobs->dumps && i < jobs->ids.count; i++) PUSH(arena, result->dumps, jobs->dumps[i]);
+    for (uint32_t i = 0; jobs->diagnostics && i < jobs->ids.count; i++)
+        FOR_EACH(diagnostic, jobs->diagnostics[i]) PUSH(arena, result->diagnostics, *diagnostic);
+}
+
+/* The first forbidden call is the compilation's failure. The other diagnostics are warnings. */
+static void report_diagnostics(Arena *arena, CompileResult *result) {
+    FOR_EACH(diagnostic, result->diagnostics) {
+        Text place = place_of_diagnostic(arena, diagnostic), message = describe_diagnostic(arena, diagnostic);
+        if (place.size) message = arena_format(arena, "%.*s: %.*s", TEXT_ARG(place), TEXT_ARG(message));
+        if (diagnostic->kind == DIAGNOSTIC_FORBIDDEN_CALL) fail(arena->trap, "%.*s", TEXT_ARG(message));
+        PUSH(arena, result->warnings, message);
+    }
 }
 
 static void add_debug_unit(Module *module, Jobs *jobs, GlobalId id) {
@@ -239,6 +258,7 @@ void compile_module(Arena *arena, const Source *source, const CompileOptions *op
     result->skeleton_seconds = lap(&clock);
 
     run_jobs(&jobs, result);
+    if (!options->leaves_diagnostics) report_diagnostics(arena, result);
     lap(&clock);
     if (options->stop_after != PASS_EMIT) {
         result->output = result->dumps;

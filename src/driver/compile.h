@@ -1,5 +1,6 @@
 /* Compiles a module from memory to memory. */
 #pragma once
+#include "driver/diagnostics.h"
 #include "ir/module.h"
 #include "support/buffer.h"
 
@@ -28,7 +29,8 @@ typedef struct CompileOptions {
     bool traps_unreachable;
     bool verify; /* run the verifiers and the allocation checker */
     bool time_passes;
-    unsigned threads; /* 0 for the usable cores */
+    bool leaves_diagnostics; /* to the caller: none becomes a warning or a failure */
+    unsigned threads;        /* 0 for the usable cores */
     unsigned small_data_size;
     unsigned first_unoptimized; /* counted from 1, among the functions with bodies; 0 for none */
     unsigned print_after;       /* a set of passes */
@@ -47,7 +49,8 @@ typedef struct CompileResult {
     TextVector output;     /* in chunks */
     TextVector dumps;      /* what print_after asked for */
     TextVector warnings;
-    const char *assembler; /* the usual name of the system's assembler for the target */
+    DiagnosticVector diagnostics; /* in module order */
+    const char *assembler;        /* the usual name of the system's assembler for the target */
     double seconds[PASS_COUNT], skeleton_seconds, join_seconds; /* summed over threads */
     struct Worker *workers;                                     /* own the chunks */
     unsigned worker_count;

@@ -125,6 +125,7 @@ typedef struct Frame {
     int32_t record_offset; /* how far the frame pointer is below the incoming arguments */
     RegSet saved;
     SlotId save_slot; /* for saved registers that are not pushed */
+    uint32_t pushed;  /* the bytes that the prologue pushes */
     uint32_t size;    /* by which the prologue lowers the stack pointer, past what it pushes */
 } Frame;
 

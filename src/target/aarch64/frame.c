@@ -66,6 +66,7 @@ void a64_lay_out_frame(MachineFunction *code) {
     if (function_flags(function) & ATTR_NAKED && depth)
         fail(function->trap, "a naked function cannot have a stack frame, but this one needs it");
     frame->size = (uint32_t)((int64_t)align_up((uint64_t)depth, 16) + outgoing_size(function) - saved);
+    frame->pushed = (uint32_t)saved;
     frame->record_offset = saved;
     frame->local_base = function->has_dynamic_stack || realigns_stack(function) ? X29 : SP;
     frame->base_offset = frame->local_base == X29 ? saved : saved + (int32_t)frame->size;

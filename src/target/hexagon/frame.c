@@ -25,6 +25,7 @@ void hex_lay_out_frame(MachineFunction *code) {
     frame->size = (uint32_t)((int64_t)align_up((uint64_t)depth, 8) + outgoing_size(function) - RECORD_SIZE);
     frame->has_frame_pointer = !is_naked && (frame->size || function->has_calls || changes_link || is_movable ||
                                              function->needs_frame_pointer);
+    frame->pushed = frame->has_frame_pointer ? RECORD_SIZE : 0;
     frame->local_base = is_movable ? FP : SP;
     frame->base_offset = !frame->has_frame_pointer ? 0 : RECORD_SIZE + (is_movable ? 0 : (int32_t)frame->size);
 }

@@ -48,6 +48,7 @@ void x86_lay_out_frame(MachineFunction *code) {
         frame->size =
             (uint32_t)((int64_t)align_up((uint64_t)depth, STACK_ALIGNMENT) + outgoing_size(function) - pushed);
     }
+    frame->pushed = (uint32_t)pushed - 8; /* the caller pushed the return address */
     frame->base_offset = frame->has_frame_pointer ? 16 : (int32_t)(pushed + frame->size);
 }
 
