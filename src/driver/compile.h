@@ -23,6 +23,7 @@ typedef struct CompileOptions {
     OutputKind output;
     const char *triple, *architecture, *cpu, *features; /* each may be null */
     const char *frame_pointer;                          /* for functions that do not say; may be null */
+    bool features_are_defaults;                         /* as in clang, they are only for functions that name none */
     RelocationModel relocation;
     bool function_sections, data_sections;
     bool optimizes;

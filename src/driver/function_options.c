@@ -54,6 +54,7 @@ static void choose_features(const OptionsCache *cache, const Attributes *attribu
     const Target *target = cache->module->target;
     Text cpu = string_attribute(attributes, "target-cpu"), own = string_attribute(attributes, "target-features"),
          given = text_of(cache->command_line->features);
+    if (own.data && cache->command_line->features_are_defaults) given = TEXT("");
     if (!cpu.size) cpu = text_of(cache->command_line->cpu ? cache->command_line->cpu : target->default_cpu);
     /* A front end lists every feature, so a CPU that lathe does not know loses nothing. */
     if (!target->cpu_features(cpu, &options->features))

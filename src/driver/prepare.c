@@ -257,7 +257,7 @@ void prepare_module(Module *module, const CompileOptions *options, TextVector *w
     check_named_metadata(module);
     FeatureSet ignored = 0;
     Text unknown = apply_features(module->target->isa, text_of(options->features), &ignored);
-    if (unknown.size)
+    if (unknown.size && !options->features_are_defaults)
         PUSH(module->arena, *warnings,
              arena_format(module->arena, "lathe has no use for the feature '%.*s' in -mattr", TEXT_ARG(unknown)));
     uint32_t count = module->globals.count, unnamed = 0;
