@@ -11,7 +11,8 @@ foreach(name lathe-cc lathe-c++)
     target_link_libraries(${name} PRIVATE lathe_core ${STATIC})
 endforeach()
 
-add_executable(cargo-lathe cargo-lathe/main.c cargo-lathe/objects.c common/wrapper.c)
+file(GLOB CARGO_SOURCES CONFIGURE_DEPENDS cargo-lathe/*.c)
+add_executable(cargo-lathe ${CARGO_SOURCES} common/wrapper.c)
 target_link_libraries(cargo-lathe PRIVATE lathe_core ${STATIC})
 install(TARGETS lathe lathe-run lathe-cc lathe-c++ cargo-lathe)
 

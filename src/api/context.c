@@ -40,6 +40,7 @@ jmp_buf *arm(LatheContext *context, const char *file) {
     trap->function = (Text){0};
     trap->source = trap->position = NULL;
     trap->needs_assembler = false;
+    trap->lacks_memory = false;
     return &trap->jump;
 }
 

@@ -101,7 +101,7 @@ static void keep_reports(LatheContext *context, const char *file, bool has_times
     context->report = terminate(&report);
 }
 
-void run_compiler(LatheModule *module, const CompileOptions *options) {
+static void compile_once(LatheModule *module, const CompileOptions *options) {
     LatheContext *context = module->context;
     context->warnings = context->report = NULL;
     reset_compile_result(&context->result);
@@ -110,6 +110,26 @@ void run_compiler(LatheModule *module, const CompileOptions *options) {
     compile_module(&context->work, &source, options, &context->result);
     context->trap.position = NULL;
     keep_reports(context, module->name, options->time_passes);
+}
+
+/* Several threads need more memory than one. Where they run out of it, one thread starts over. */
+void run_compiler(LatheModule *module, const CompileOptions *options) {
+    LatheContext *context = module->context;
+    jmp_buf outer;
+    memcpy(outer, context->trap.jump, sizeof outer);
+    if (!setjmp(context->trap.jump)) {
+        compile_once(module, options);
+        memcpy(context->trap.jump, outer, sizeof outer);
+        return;
+    }
+    memcpy(context->trap.jump, outer, sizeof outer);
+    if (!context->trap.lacks_memory || context->result.worker_count < 2) longjmp(context->trap.jump, 1);
+    arm(context, module->name);
+    free_compile_result(&context->result);
+    arena_free(&context->work);
+    CompileOptions alone = *options;
+    alone.threads = 1;
+    compile_once(module, &alone);
 }
 
 static bool try_compiler(LatheModule *module, const CompileOptions *options, bool uses_assembler) {

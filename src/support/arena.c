@@ -20,7 +20,10 @@ static Chunk *new_chunk(Arena *arena, size_t size) {
     bool is_huge = size >= HUGE_PAGE / 2;
     size_t whole = align_up(sizeof(Chunk) + size, is_huge ? HUGE_PAGE : 8);
     Chunk *chunk = is_huge ? aligned_alloc(HUGE_PAGE, whole) : malloc(whole);
-    if (!chunk) fail(arena->trap, "out of memory");
+    if (!chunk) {
+        arena->trap->lacks_memory = true;
+        fail(arena->trap, "out of memory");
+    }
     if (is_huge)
         madvise(chunk, whole, MADV_HUGEPAGE);
     else if (!arena->first_size)

@@ -1,8 +1,8 @@
 #include "support/process.h"
+#include "support/leftovers.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,7 +14,33 @@ static char *const *terminated(Arena *arena, Words words) {
     return memcpy(list, words.items, words.count * sizeof *list);
 }
 
+/* Returns an error number, or 0 once the child is listed. */
+static int start_child(Leftover *record, char *const *words, const posix_spawn_file_actions_t *actions) {
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+    sigset_t mask = hold_signals();
+    posix_spawnattr_setsigmask(&attributes, &mask);
+    int error = posix_spawnp(&record->child, words[0], actions, &attributes, words, environ);
+    if (!error) list_leftover(record);
+    release_signals(&mask);
+    posix_spawnattr_destroy(&attributes);
+    return error;
+}
+
+/* Returns an error number, or 0. The child is reaped only as it leaves the list, so a listed id is never another's. */
+static int await_child(pid_t child, int *status) {
+    siginfo_t ending;
+    TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)child, &ending, WEXITED | WNOWAIT));
+    sigset_t mask = hold_signals();
+    int error = waitpid(child, status, 0) < 0 ? errno : 0;
+    forget_leftover(NULL, child);
+    release_signals(&mask);
+    return error;
+}
+
 int run_program(Arena *arena, Words command, Surroundings surroundings) {
+    char *const *words = terminated(arena, command);
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     if (surroundings.input) posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, surroundings.input, O_RDONLY, 0);
@@ -25,13 +51,15 @@ int run_program(Arena *arena, Words command, Surroundings surroundings) {
         posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, surroundings.errors, O_WRONLY | O_CREAT | O_TRUNC,
                                          0600);
     if (surroundings.folder) posix_spawn_file_actions_addchdir_np(&actions, surroundings.folder);
-    pid_t child = 0;
-    int status = 0, error = posix_spawnp(&child, command.items[0], &actions, NULL, terminated(arena, command), environ);
+    Leftover record = {0};
+    int error = start_child(&record, words, &actions);
     posix_spawn_file_actions_destroy(&actions);
-    if (error || waitpid(child, &status, 0) < 0)
-        fail(arena->trap, "cannot run '%s': %s%s", command.items[0], strerror(error ? error : errno),
+    int status = 0;
+    if (!error) error = await_child(record.child, &status);
+    if (error)
+        fail(arena->trap, "cannot run '%s': %s%s", command.items[0], strerror(error),
              surroundings.purpose ? surroundings.purpose : "");
-    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : STATUS_OF_SIGNAL + WTERMSIG(status);
 }
 
 void become_program(Arena *arena, Words command) {
@@ -42,15 +70,19 @@ void become_program(Arena *arena, Words command) {
 const char *make_temporary_folder(Arena *arena) {
     const char *parent = getenv("TMPDIR");
     char *folder = (char *)arena_format(arena, "%s/lathe-XXXXXX", parent && *parent ? parent : "/tmp").data;
-    if (!mkdtemp(folder)) fail(arena->trap, "cannot make a temporary folder: %s", strerror(errno));
+    Leftover *record = NEW(arena, Leftover);
+    sigset_t mask = hold_signals();
+    record->path = mkdtemp(folder);
+    if (record->path) list_leftover(record);
+    release_signals(&mask);
+    if (!record->path) fail(arena->trap, "cannot make a temporary folder: %s", strerror(errno));
     return folder;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
-    (void)status, (void)kind, (void)place;
-    return remove(path);
-}
-
 void remove_folder(const char *path) {
-    if (path) nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    if (!path) return;
+    sigset_t mask = hold_signals();
+    remove_tree(path);
+    forget_leftover(path, 0);
+    release_signals(&mask);
 }

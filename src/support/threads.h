@@ -8,5 +8,5 @@ enum { MAX_THREADS = 256 };
 unsigned usable_cores(void);
 
 /* Calls `work` on each of `count` states, the first on this thread, and waits for all. A state whose thread cannot
- * start is skipped, so the work must come from a queue that the others drain. */
+ * start, or would strain a limit on memory, is skipped, so the work must come from a queue that the others drain. */
 void run_on_threads(void *(*work)(void *), void *states, size_t state_size, unsigned count);

@@ -49,6 +49,7 @@ void fail(Trap *trap, const char *format, ...) {
 
 void pass_on_failure(Trap *trap, const Trap *caught) {
     memcpy(trap->message, caught->message, MESSAGE_SIZE);
+    trap->lacks_memory = caught->lacks_memory;
     trap->needs_assembler = caught->needs_assembler;
     longjmp(trap->jump, 1);
 }

@@ -15,6 +15,7 @@ typedef struct Trap {
     const char *source;   /* the start of a textual input, or null */
     const char *position; /* within `source`, or null */
     bool needs_assembler; /* the failure is assembly text that only the system's assembler can take */
+    bool lacks_memory;    /* the failure is an arena that could not grow */
     char message[MESSAGE_SIZE];
 } Trap;
 

@@ -29,11 +29,13 @@ static const char *cache_path(const Converter *c, Text bitcode) {
 
 static void copy_file(Arena *arena, const char *from, const char *to) {
     InputFile file = read_file(arena, from);
+    unlink(to);
     write_file(arena, to, &file.contents, 1);
     close_file(&file);
 }
 
-static bool fall_back(Converter *c, const char *path) {
+static bool fall_back(Converter *c, Text bitcode, const char *path) {
+    if (access(path, F_OK)) write_file(c->arena, path, &bitcode, 1);
     const char *object = arena_format(c->arena, "%s.llvm", path).data,
                *level = arena_format(c->arena, "-O%s", c->level).data;
     const char *words[] = {find_clang(c->arena),
@@ -62,7 +64,7 @@ static bool compile(Converter *c, Text bitcode, const char *path, const char *ca
     for (size_t i = 0; i < COUNT_OF(switches); i++) set_option(c->arena->trap, context, switches[i], NULL);
     bool is_done = compile_bitcode(context, c->crate, bitcode, path);
     if (is_done && cached) copy_file(c->arena, path, cached);
-    if (!is_done) is_done = report_refusal(lathe_error(context)) && fall_back(c, path);
+    if (!is_done) is_done = report_refusal(lathe_error(context)) && fall_back(c, bitcode, path);
     lathe_context_free(context);
     return is_done;
 }

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 const char *after_prefix(const char *word, const char *prefix) {
@@ -40,6 +41,9 @@ LatheContext *new_context(Trap *trap) {
 }
 
 bool compile_bitcode(LatheContext *context, const char *name, Text bitcode, const char *output) {
+    /* As with clang and rustc, the output's other names keep their contents: build caches rely on that. */
+    struct stat old;
+    if (!is_word(output, "-") && !lstat(output, &old) && S_ISREG(old.st_mode) && old.st_nlink > 1) unlink(output);
     LatheModule *module = lathe_module_load(context, name, bitcode.data, bitcode.size);
     bool is_done = lathe_compile_to_file(module, output);
     for (Text rest = text_of(lathe_warnings(context)); rest.size;) {

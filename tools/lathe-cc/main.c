@@ -1,6 +1,7 @@
 /* lathe-cc and lathe-c++: run the commands that clang's driver would, but have lathe generate the machine code. */
 #include "jobs.h"
 #include "support/file.h"
+#include "support/leftovers.h"
 
 #include <stdio.h>
 #include <sys/stat.h>
@@ -93,6 +94,7 @@ int main(int count, char **arguments) {
     if (LATHE_FOR_CXX) PUSH(&arena, command, "--driver-mode=g++");
     for (int i = 1; i < count; i++) PUSH(&arena, command, arguments[i]);
     if (only_asks(command)) become_program(&arena, command);
+    clean_up_on_signals();
     folder = make_temporary_folder(&arena);
     Jobs jobs = {0};
     int status = plan_jobs(&arena, command, folder, &jobs) ? run_jobs(&arena, jobs, folder) : 1;

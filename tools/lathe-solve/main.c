@@ -2,6 +2,7 @@
 #include "cache.h"
 #include "commands.h"
 #include "proof.h"
+#include "support/leftovers.h"
 #include "support/threads.h"
 
 #include <getopt.h>
@@ -93,6 +94,7 @@ static int run(Arena *arena, int count, char **arguments) {
 int main(int count, char **arguments) {
     static Trap trap;
     static Arena arena = {.trap = &trap};
+    clean_up_on_signals();
     if (!setjmp(trap.jump)) return run(&arena, count, arguments);
     fprintf(stderr, "lathe-solve: %s\n", trap.message);
     return STATUS_OF_ERROR;

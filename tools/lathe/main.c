@@ -1,9 +1,9 @@
 /* lathe: compiles LLVM IR, and takes llc's flags. */
 #include "command_line.h"
+#include "support/leftovers.h"
 
 #include <errno.h>
 #include <limits.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -36,7 +36,7 @@ int main(int count, char **arguments) {
         printf("lathe %s\nreads the IR of LLVM 15 to 22\ntargets: x86-64 aarch64 hexagon\n", lathe_version());
     if (line.wants_help || line.wants_version) return 0;
     if (line.runs) hand_over(arguments);
-    signal(SIGXFSZ, SIG_IGN); /* so that a write past the size limit fails like any other */
+    clean_up_on_signals();
     require(context, lathe_compile_to_file(lathe_module_open(context, line.input),
                                            line.output ? line.output : default_output(&line)));
     print_messages(context);

@@ -1,0 +1,31 @@
+/* What a program must not leave behind when a signal ends it: temporary files and folders, and running children.
+ * The library only keeps the list, and only once a program has called clean_up_on_signals. */
+#pragma once
+#include <signal.h>
+#include <sys/types.h>
+
+/* A shell reports a program that a signal ended as this plus the signal. */
+enum { STATUS_OF_SIGNAL = 128 };
+
+typedef struct Leftover {
+    const char *path; /* of a file or a folder, or null for a child */
+    pid_t child;
+    struct Leftover *next;
+} Leftover;
+
+/* For main. From now on INT, TERM, HUP, QUIT and PIPE end the listed children, remove the listed paths, and then end
+ * the process as they would have. One that was ignored stays so. A write past the size limit fails like any other. */
+void clean_up_on_signals(void);
+
+/* No cleaning starts between these two calls, so a thing can be made and listed as one step. Nothing between them may
+ * allocate memory or spring a trap. The first returns the thread's signal mask, for the second. Both keep errno. */
+sigset_t hold_signals(void);
+void release_signals(const sigset_t *mask);
+
+/* Needs the signals held. The record must live until it is forgotten. */
+void list_leftover(Leftover *leftover);
+/* Forgets the record with these two members. Needs the signals held. */
+void forget_leftover(const char *path, pid_t child);
+
+/* Removes a file, or a folder with all that it holds. Does not follow links. */
+void remove_tree(const char *path);
