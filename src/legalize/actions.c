@@ -7,6 +7,7 @@ bool is_legal_inst(const Builder *b, const Inst *inst) {
     const Function *function = b->function;
     if (inst->op == OP_COPY) return has_register(b, inst->type);
     if (inst->flags & INST_MISALIGNED || !target_of(function)->is_legal(function, inst)) return false;
+    if (is_beyond_registers(function, inst->type)) return false;
     /* Where a rule leaves an operand's type open, it is the result's, an address, or one that must have a register. */
     if (!op_is(inst->op, CONVERSION | PREDICATE | VARIADIC) && inst->op != OP_SELECT && inst->op != OP_EXTRACT &&
         inst->op != OP_REDUCE)

@@ -7,7 +7,8 @@ static bool is_legal_as_read(Function *function, const Target *target, const Ins
     unsigned traits = op_info(inst->op)->traits;
     if (LIKELY(!(traits & (FLOATING | PINNED | VARIADIC))))
         return inst->op == OP_JUMP || inst->op == OP_LIFETIME ||
-               (target->is_legal(function, inst) && !(inst->flags & INST_MISALIGNED));
+               (target->is_legal(function, inst) && !(inst->flags & INST_MISALIGNED) &&
+                !is_beyond_registers(function, inst->type));
     if (traits & FLOATING)
         return inst->type == function->address_type || inst->op == OP_TUPLE ||
                target->class_of(inst->type, function->features);

@@ -41,6 +41,11 @@ static inline Value *new_values(const Builder *b, size_t count) { return NEW_UNS
 static inline unsigned smallest_vector_bits(const Builder *b) { return target_of(b->function)->smallest_vector_bits; }
 static inline bool has_register(const Builder *b, Type type) { return class_of(b->function, type); }
 
+/* Rules for floats and vectors may match on a CPU that has no registers for them. Those for integers never do. */
+static inline bool is_beyond_registers(const Function *function, Type type) {
+    return UNLIKELY(type > TYPE_I128) && !class_of(function, type);
+}
+
 /* The type that an operation works on: for a comparison, that of its operands. */
 static inline Type operating_type(const Builder *b, const Inst *inst) {
     return op_is(inst->op, PREDICATE) ? type_of(b, inst->arg[0]) : inst->type;
