@@ -37,6 +37,26 @@ static Value call_outlined(Builder *b, const Inst *inst) {
     return build_convert(b, OP_TRUNC, inst->type, build_runtime_call(b, name.data, wide, arguments, 2U + exchanges));
 }
 
+static void build_fence(Builder *b, Ordering ordering) { build(b, (Inst){.op = OP_FENCE, .attribute = ordering}); }
+
+/* These two follow Arm's ABI for atomics with LSE2. The ldar keeps the pair behind any earlier stlr. */
+static Value load_pair_at_once(Builder *b, Value address, Ordering ordering) {
+    if (ordering == ORDERING_SEQ_CST)
+        build(b, (Inst){.op = OP_ATOMIC_LOAD, .attribute = ordering, .type = TYPE_I64, .arg = {address}});
+    Value slot = build_temporary(b, store_size(TYPE_I128));
+    build_list(b, (Inst){.op = A64_OP_ATOMIC_LOAD_PAIR, .flags = INST_VOLATILE}, (Value[]){address, slot}, 2);
+    if (ordering > ORDERING_MONOTONIC) build_fence(b, ORDERING_ACQUIRE);
+    return build_load(b, TYPE_I128, slot, 0, TEMPORARY_ACCESS);
+}
+
+static void store_pair_at_once(Builder *b, Value value, Value address, Ordering ordering) {
+    Operands halves = parts_of(b, value);
+    if (ordering > ORDERING_MONOTONIC) build_fence(b, ORDERING_SEQ_CST);
+    build_list(b, (Inst){.op = A64_OP_ATOMIC_STORE_PAIR, .flags = INST_VOLATILE},
+               (Value[]){halves.items[0], halves.items[1], address}, 3);
+    if (ordering == ORDERING_SEQ_CST) build_fence(b, ORDERING_SEQ_CST);
+}
+
 static bool lower_atomic(Builder *b, const Inst *inst, Value *result) {
     static const uint16_t loops[2][4] = {{A64_OP_RMW_LOOP8, A64_OP_RMW_LOOP16, A64_OP_RMW_LOOP32, A64_OP_RMW_LOOP64},
                                          {A64_OP_COMPARE_EXCHANGE_LOOP8, A64_OP_COMPARE_EXCHANGE_LOOP16,
@@ -49,6 +69,10 @@ static bool lower_atomic(Builder *b, const Inst *inst, Value *result) {
     bool has_routine = exchanges || (inst->op == OP_RMW && inst->attribute != RMW_NAND);
     if (has_routine && !has_lse && has_features(b->function, A64_HAS_OUTLINE_ATOMICS)) {
         *result = call_outlined(b, inst);
+    } else if (is_wide && inst->op == OP_ATOMIC_LOAD && has_features(b->function, A64_HAS_LSE2)) {
+        *result = load_pair_at_once(b, inst->arg[0], inst->attribute);
+    } else if (is_wide && inst->op == OP_ATOMIC_STORE && has_features(b->function, A64_HAS_LSE2)) {
+        store_pair_at_once(b, inst->arg[0], inst->arg[1], inst->attribute);
     } else if (is_wide) {
         *result = build_paired_atomic(b, inst, A64_OP_COMPARE_EXCHANGE_PAIR);
     } else {

@@ -129,6 +129,23 @@ static Value lower_vector(Builder *b, const Inst *inst) {
     return inst->op >= OP_SHL && inst->op <= OP_ASHR && !is_large ? shift_uniformly(b, inst) : 0;
 }
 
+/* Intel and AMD both promise that a CPU with AVX moves 16 aligned bytes at once. Without that, even a load must write.
+ */
+static Value access_wide_atomic(Builder *b, const Inst *inst) {
+    bool may_use_vectors =
+        has_features(b->function, X86_HAS_AVX) && !(function_flags(b->function) & ATTR_NOIMPLICITFLOAT);
+    if (inst->op == OP_CMPXCHG || !may_use_vectors) return build_paired_atomic(b, inst, X86_OP_COMPARE_EXCHANGE_PAIR);
+    Type words = vector_of(TYPE_I64, 2);
+    if (inst->op == OP_ATOMIC_LOAD) {
+        Inst load = {.op = X86_OP_ATOMIC_LOAD_VECTOR, .flags = INST_VOLATILE, .type = words};
+        return build_bitcast(b, TYPE_I128, build_list(b, load, inst->arg, 1));
+    }
+    Value operands[] = {build_bitcast(b, words, inst->arg[0]), inst->arg[1]};
+    build_list(b, (Inst){.op = X86_OP_ATOMIC_STORE_VECTOR, .flags = INST_VOLATILE}, operands, COUNT_OF(operands));
+    if (inst->attribute == ORDERING_SEQ_CST) build(b, (Inst){.op = OP_FENCE, .attribute = ORDERING_SEQ_CST});
+    return 0;
+}
+
 static bool lower_by_shape(Builder *b, const Inst *inst, Value *result) {
     int64_t lane = 0;
     switch (inst->op) {
@@ -141,8 +158,9 @@ static bool lower_by_shape(Builder *b, const Inst *inst, Value *result) {
     case OP_ATOMIC_LOAD:
     case OP_ATOMIC_STORE:
     case OP_CMPXCHG:
-        return inst->type == TYPE_I128 && has_features(b->function, X86_HAS_CX16) &&
-               (*result = build_paired_atomic(b, inst, X86_OP_COMPARE_EXCHANGE_PAIR));
+        if (inst->type != TYPE_I128 || !has_features(b->function, X86_HAS_CX16)) return false;
+        *result = access_wide_atomic(b, inst);
+        return true;
     case OP_EXTRACT:
     case OP_INSERT: {
         Type vector = type_of(b, inst->arg[0]);
