@@ -20,6 +20,16 @@ static Value call_by_mode(Builder *b, Text stem, int operands, Type result, cons
     return build_runtime_call(b, name.data, result, arguments, 2);
 }
 
+/* The routines that order their operands raise an exception on a quiet NaN, so they are given zeros in its place. */
+static Value order_quietly(Builder *b, Text stem, Predicate test, const Value *operands) {
+    Value is_ordered = build_compare(b, FCMP_ORD, operands[0], operands[1]);
+    Value zero = build_int(b, type_of(b, operands[0]), 0);
+    Value numbers[2];
+    for (int i = 0; i < 2; i++) numbers[i] = build_select(b, is_ordered, operands[i], zero);
+    return build_binary(b, OP_AND, is_ordered,
+                        build_compare_int(b, test, call_by_mode(b, stem, 2, TYPE_I32, numbers), 0));
+}
+
 /* Each routine gives a number that compares with zero as its operands do, and where they are unordered, one that makes
  * its own comparison false. The opposite of an ordered comparison is the unordered one. */
 static Value compare_by_runtime(Builder *b, const Inst *inst) {
@@ -31,11 +41,16 @@ static Value compare_by_runtime(Builder *b, const Inst *inst) {
     bool is_opposite = inst->attribute >= FCMP_UNO;
     Predicate ordered = is_opposite ? invert_predicate(inst->attribute) : inst->attribute;
     if (ordered == FCMP_ONE) {
-        Value differs = build_binary(b, OP_OR, build_compare(b, FCMP_OLT, inst->arg[0], inst->arg[1]),
-                                     build_compare(b, FCMP_OGT, inst->arg[0], inst->arg[1]));
+        Value is_ordered = build_compare(b, FCMP_ORD, inst->arg[0], inst->arg[1]);
+        Value differs = build_binary(b, OP_AND, is_ordered, build_compare(b, FCMP_UNE, inst->arg[0], inst->arg[1]));
         return is_opposite ? build_not(b, differs) : differs;
     }
-    Value order = call_by_mode(b, text_of(routines[ordered].stem), 2, TYPE_I32, inst->arg);
+    Text stem = text_of(routines[ordered].stem);
+    if (function_flags(b->function) & ATTR_STRICTFP && ordered != FCMP_OEQ && ordered != FCMP_ORD) {
+        Value holds = order_quietly(b, stem, routines[ordered].test, inst->arg);
+        return is_opposite ? build_not(b, holds) : holds;
+    }
+    Value order = call_by_mode(b, stem, 2, TYPE_I32, inst->arg);
     return build_compare_int(b, is_opposite ? invert_predicate(routines[ordered].test) : routines[ordered].test, order,
                              0);
 }
@@ -50,9 +65,41 @@ static Text library_name(const Inst *inst) {
     }
 }
 
-/* Float has more than twice their digits, so rounding twice does no harm; fma needs double for that. */
+/* The sum of two doubles, and where that is inexact, the odd one of its two neighbours. Rounding it again then comes
+ * out as rounding the exact sum would. The error is found by Knuth's two-sum, which must see no infinity. */
+static Value add_to_odd(Builder *b, Value x, Value y) {
+    Value sum = build_binary(b, OP_FADD, x, y), zero = build_int(b, TYPE_F64, 0);
+    Value is_finite =
+        build_compare(b, FCMP_ONE, build_unary(b, OP_FABS, sum), build_float_power(b, TYPE_F64, INT16_MAX, false));
+    x = build_select(b, is_finite, x, zero);
+    y = build_select(b, is_finite, y, zero);
+    Value rounded = build_binary(b, OP_FADD, x, y);
+    Value kept_of_y = build_binary(b, OP_FSUB, rounded, x), kept_of_x = build_binary(b, OP_FSUB, rounded, kept_of_y);
+    Value lost_of_x = build_binary(b, OP_FSUB, x, kept_of_x), lost_of_y = build_binary(b, OP_FSUB, y, kept_of_y);
+    Value error = build_binary(b, OP_FADD, lost_of_x, lost_of_y);
+
+    Value bits = build_bitcast(b, TYPE_I64, sum);
+    Value is_inexact = build_convert(b, OP_ZEXT, TYPE_I64, build_compare(b, FCMP_ONE, error, zero));
+    Value signs_differ =
+        build_with_int(b, OP_LSHR, build_binary(b, OP_XOR, bits, build_bitcast(b, TYPE_I64, error)), 63);
+    Value toward_zero = build_binary(b, OP_SUB, bits, build_binary(b, OP_AND, is_inexact, signs_differ));
+    return build_bitcast(b, TYPE_F64, build_binary(b, OP_OR, toward_zero, is_inexact));
+}
+
+/* The product is exact in double. With bfloat's range, an addend can be too small for any type to keep, and yet break
+ * a tie. With half's, the sum is inexact only where the product is far too small to matter, or the result overflows. */
+static Value fuse_short_floats(Builder *b, const Inst *inst) {
+    Value wide[3];
+    for (int i = 0; i < 3; i++) wide[i] = build_convert(b, OP_FPEXT, TYPE_F64, inst->arg[i]);
+    Value product = build_binary(b, OP_FMUL, wide[0], wide[1]);
+    Value sum = inst->type == TYPE_BF16 ? add_to_odd(b, product, wide[2]) : build_binary(b, OP_FADD, product, wide[2]);
+    return build_convert(b, OP_FPTRUNC, inst->type, sum);
+}
+
+/* Float has more than twice the digits of half and bfloat, so rounding twice does no harm. */
 static Value promote(Builder *b, const Inst *inst) {
-    Type type = operating_type(b, inst), wide = inst->op == OP_FMA ? TYPE_F64 : TYPE_F32;
+    if (inst->op == OP_FMA) return fuse_short_floats(b, inst);
+    Type type = operating_type(b, inst), wide = TYPE_F32;
     Inst wider = *inst;
     for (unsigned i = 0; i < op_info(inst->op)->operands; i++)
         if (type_of(b, inst->arg[i]) == type) wider.arg[i] = build_convert(b, OP_FPEXT, wide, inst->arg[i]);
