@@ -63,9 +63,23 @@ static Value small_integer_to_mask(Builder *b, Type type, Value x) {
         build_binary(b, OP_AND, build_splat(b, wide, build_convert(b, OP_ANYEXT, element_of(wide), x)), bits), bits);
 }
 
+/* Converts each half of the integer, and joins the two. */
+static Value long_integer_to_mask(Builder *b, Type type, Value x) {
+    unsigned count = type_lanes(type), half = (count + 1) / 2;
+    Value halves[2];
+    for (unsigned i = 0; i < 2; i++) {
+        Value bits = build_convert(b, OP_TRUNC, int_type(half), build_with_int(b, OP_LSHR, x, i ? half : 0));
+        halves[i] = build_bitcast(b, vector_of(TYPE_I1, half), bits);
+    }
+    int32_t *lanes = NEW_UNSET(arena_of(b), int32_t, count);
+    for (unsigned i = 0; i < count; i++) lanes[i] = (int32_t)i;
+    return build_shuffle(b, halves[0], halves[1], lanes, count);
+}
+
 static Value integer_to_vector(Builder *b, Type type, Value x) {
     enum { MOST_LANES_TESTED_AT_ONCE = 32 };
     if (is_mask(type) && type_lanes(type) <= MOST_LANES_TESTED_AT_ONCE) return small_integer_to_mask(b, type, x);
+    if (is_mask(type) && legalizer_of(b)->vector_bits) return long_integer_to_mask(b, type, x);
     Value *lanes = new_values(b, type_lanes(type));
     unpack_fields(b, x, element_of(type), lanes, type_lanes(type));
     return from_lanes(b, type, lanes);

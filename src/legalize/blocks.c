@@ -38,19 +38,21 @@ static void expand_inline(Builder *b, const Inst *inst, uint64_t size, uint64_t 
     }
 }
 
-static void expand_as_loop(Builder *b, const Inst *inst) {
-    Access access = {0, inst->flags & INST_VOLATILE};
+/* Handles the bytes from `start` up to `end`, whose distance is a multiple of `width`. */
+static void expand_as_loop(Builder *b, const Inst *inst, Value start, Value end, uint64_t width) {
+    Access access = {(uint8_t)MIN(inst->attribute, floor_log2(width)), inst->flags & INST_VOLATILE};
+    Type type = chunk_type(width);
+    Value chunk = inst->op == OP_MEMSET ? filler(b, type, inst->arg[1]) : 0;
     Variable counter = new_variable(b, b->function->address_type, 0);
     BlockId body = new_block(b->function), exit = new_block(b->function);
-    assign_variable(b, &counter, build_size(b, 0));
+    assign_variable(b, &counter, start);
     BlockId head = start_loop(b);
     Value at = read_variable(b, &counter);
-    build_branch(b, build_compare(b, ICMP_NE, at, inst->arg[2]), body, exit);
+    build_branch(b, build_compare(b, ICMP_NE, at, end), body, exit);
     start_block(b, body);
-    Value byte = inst->op == OP_MEMSET ? inst->arg[1]
-                                       : build_load(b, TYPE_I8, build_binary(b, OP_ADD, inst->arg[1], at), 0, access);
-    build_store(b, byte, build_binary(b, OP_ADD, inst->arg[0], at), 0, access);
-    assign_variable(b, &counter, build_with_int(b, OP_ADD, at, 1));
+    if (inst->op != OP_MEMSET) chunk = build_load(b, type, build_binary(b, OP_ADD, inst->arg[1], at), 0, access);
+    build_store(b, chunk, build_binary(b, OP_ADD, inst->arg[0], at), 0, access);
+    assign_variable(b, &counter, build_with_int(b, OP_ADD, at, (int64_t)width));
     build_jump(b, head);
     start_block(b, exit);
 }
@@ -65,7 +67,10 @@ void legalize_block_operation(Builder *b, const Inst *inst) {
     if (is_constant(b, inst->arg[2], &size) && (uint64_t)size <= MOST_INLINE_ACCESSES * widest) {
         expand_inline(b, inst, (uint64_t)size, widest);
     } else if (inst->flags & INST_INLINE) {
-        expand_as_loop(b, inst);
+        Value whole_chunks = build_with_int(b, OP_AND, inst->arg[2], -(int64_t)widest);
+        expand_as_loop(b, inst, build_size(b, 0), whole_chunks, widest);
+        if (!is_constant(b, inst->arg[2], &size) || (uint64_t)size % widest)
+            expand_as_loop(b, inst, whole_chunks, inst->arg[2], 1);
     } else {
         Value second = inst->op == OP_MEMSET ? build_convert(b, OP_ZEXT, TYPE_I32, inst->arg[1]) : inst->arg[1];
         build_runtime_call(b, op_info(inst->op)->name, TYPE_VOID, (Value[]){inst->arg[0], second, inst->arg[2]}, 3);
