@@ -378,5 +378,6 @@ void front_finish(Front *front) {
     repair_layout(function, &cfg, front->has_forward_uses);
     if (front->has_forward_uses) resolve_forward_uses(function);
     close_preamble(front, preamble_start);
+    if (front->has_constant_queries) fold_constant_queries(function);
     front->trap->position = function->global->position;
 }

@@ -68,6 +68,7 @@ typedef struct Front {
     bool in_block;
     Value phis_end; /* a phi or a landing pad may stand only here */
     bool has_forward_uses;
+    bool has_constant_queries; /* calls of llvm.is.constant or llvm.objectsize */
     unsigned constant_depth;
     VECTOR(Local) locals;
     VECTOR(FarUse) far_uses;
@@ -143,7 +144,10 @@ Operand front_landing_pad(Front *front, const SourceType *type, bool is_cleanup,
 void front_mark_flags(Front *front, Operand result, bool is_exact, bool has_no_unsigned_wrap);
 void front_weigh(Front *front, Value inst, const uint32_t *weights, uint32_t count);
 
-/* front_values.c: constants, arithmetic and aggregates. */
+/* front_queries.c: folds the branches that known integers decide, and drops the blocks that become unreachable. */
+void fold_constant_queries(Function *function);
+
+/* front_values.c: constants and arithmetic. */
 
 /* The simple values within an operand. The pointer is to `operand` itself where that is simple. */
 Operands front_leaves(Front *front, Operand *operand);
@@ -164,6 +168,9 @@ Operand front_select(Front *front, Operand condition, Operand a, Operand b);
 Operand front_extract_element(Front *front, Operand vector, Operand index);
 Operand front_insert_element(Front *front, Operand vector, Operand element, Operand index);
 Operand front_shuffle(Front *front, Operand a, Operand b, const Constant *mask);
+
+/* front_members.c */
+
 Operand front_extract_value(Front *front, Operand aggregate, const uint64_t *indices, size_t count);
 Operand front_insert_value(Front *front, Operand aggregate, Operand member, const uint64_t *indices, size_t count);
 

@@ -1,9 +1,9 @@
 #include "ir/front.h"
+#include "ir/tuple.h"
 
 Operands front_leaves(Front *front, Operand *operand) {
     if (operand->type != TYPE_AGGREGATE) return (Operands){&operand->value, 1};
-    Function *function = front->builder.function;
-    return operands_of(function, inst_of(function, operand->value));
+    return tuple_members(front->builder.function, operand->value);
 }
 
 Operand front_gather(Front *front, const SourceType *type, const Value *leaves) {
@@ -262,35 +262,4 @@ Operand front_shuffle(Front *front, Operand a, Operand b, const Constant *mask) 
     return (Operand){is_splat ? build_splat(builder, without_pointers(type), first->arg[1])
                               : build_shuffle(builder, a.value, b.value, lanes, count),
                      type};
-}
-
-/* Returns the member's type, and the place of its first leaf among the aggregate's. */
-static const SourceType *find_member(Front *front, Operand aggregate, const uint64_t *indices, size_t count,
-                                     uint32_t *first) {
-    front_require(front, aggregate.type == TYPE_AGGREGATE, "the operand of extractvalue or insertvalue",
-                  aggregate.type);
-    const SourceType *type = def_of(&front->builder, aggregate.value)->aggregate;
-    for (size_t i = 0; i < count; i++) {
-        if (!is_aggregate(type) || indices[i] >= type->count) fail(front->trap, "an index lies outside its aggregate");
-        *first +=
-            type->shape == SHAPE_STRUCT ? type->first_leaves[indices[i]] : (uint32_t)indices[i] * type->element->leaves;
-        type = member_type(type, indices[i]);
-    }
-    return type;
-}
-
-Operand front_extract_value(Front *front, Operand aggregate, const uint64_t *indices, size_t count) {
-    uint32_t first = 0;
-    const SourceType *type = find_member(front, aggregate, indices, count, &first);
-    return front_gather(front, type, front_leaves(front, &aggregate).items + first);
-}
-
-Operand front_insert_value(Front *front, Operand aggregate, Operand member, const uint64_t *indices, size_t count) {
-    uint32_t first = 0;
-    front_check_type(front, member, find_member(front, aggregate, indices, count, &first));
-    Operand result =
-        front_gather(front, def_of(&front->builder, aggregate.value)->aggregate, front_leaves(front, &aggregate).items);
-    Operands inserted = front_leaves(front, &member);
-    memcpy(front_leaves(front, &result).items + first, inserted.items, inserted.count * sizeof(Value));
-    return result;
 }

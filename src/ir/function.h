@@ -95,6 +95,13 @@ typedef struct PhiMove {
     uint32_t next; /* 0 ends the list */
 } PhiMove;
 
+/* A sequence of values that shares its parts with others; see tuple.h. */
+typedef struct Rope {
+    uint32_t first; /* an index into the lists, or where it is joined, that of its two halves among the ropes */
+    uint32_t count;
+    bool is_joined;
+} Rope;
+
 typedef struct Block {
     Value first, end;
     uint32_t first_successor, successor_count;
@@ -139,6 +146,7 @@ typedef struct Function {
 
     VECTOR(Inst) insts;
     ValueVector lists;
+    VECTOR(Rope) ropes;
     VECTOR(Block) blocks;
     IndexVector layout, successors;
     VECTOR(PhiMove) moves;

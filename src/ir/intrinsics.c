@@ -45,11 +45,20 @@ static Value expand_lifetime(Expansion *e) {
 static Value expand_identity(Expansion *e) { return e->x[0]; }
 
 static Value expand_is_constant(Expansion *e) {
-    Op op = def_of(e->b, e->x[0])->op;
-    return build_int(e->b, e->type, op == OP_CONST || op == OP_DATA);
+    require_shape(e, e->count == 1 && e->call->count == 1);
+    e->front->has_constant_queries = true;
+    Operand operand = e->call->arguments[0].operand;
+    Operands leaves = front_leaves(e->front, &operand);
+    bool is_known = true;
+    for (uint32_t i = 0; i < leaves.count && is_known; i++) {
+        Op op = def_of(e->b, leaves.items[i])->op;
+        is_known = op == OP_CONST || op == OP_DATA || op == OP_UNDEF;
+    }
+    return build_int(e->b, e->type, is_known);
 }
 
 static Value expand_object_size(Expansion *e) {
+    e->front->has_constant_queries = true;
     const Inst *address = def_of(e->b, e->x[0]);
     const Global *global = address->op == OP_SYMBOL && address->ref.kind == REF_GLOBAL
                                ? module_global(e->front->module, address->ref.owner)
@@ -460,7 +469,9 @@ Operand front_intrinsic(Front *front, const Global *callee, const Call *call) {
     const Leaf *leaves = result->type == TYPE_VOID ? NULL : list_leaves(front->arena, result);
     Expansion e = {.front = front, .b = &front->builder, .callee = callee, .call = call, .op = row->op};
     if (leaves && result->leaves) e.type = without_pointers(leaves[0].type);
-    require_shape(&e, call->count < MAX_INTRINSIC_OPERANDS);
+    Value few[USUAL_INTRINSIC_OPERANDS] = {0};
+    e.x = call->count < COUNT_OF(few) ? few : NEW_ARRAY(front->arena, Value, call->count + 1);
+    if (callee->target_op) require_shape(&e, call->count < COUNT_OF(few));
     for (uint32_t i = 0; i < call->count; i++)
         if (call->arguments[i].operand.type != TYPE_METADATA) e.x[e.count++] = call->arguments[i].operand.value;
     if (callee->target_op) return target_intrinsic(&e);

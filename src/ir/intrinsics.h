@@ -10,7 +10,7 @@ bool intrinsic_reads_metadata(const Global *global);
 Operand front_intrinsic(Front *front, const Global *callee, const Call *call);
 
 /* For the files that expand intrinsics. The operands are checked against the intrinsic's row. */
-enum { MAX_INTRINSIC_OPERANDS = 12 };
+enum { USUAL_INTRINSIC_OPERANDS = 12 }; /* only variadic intrinsics reach it */
 
 typedef struct Expansion {
     Front *front;
@@ -20,8 +20,8 @@ typedef struct Expansion {
     Type type;      /* of the result, or of its first leaf, without pointers */
     unsigned op;    /* from the row */
     unsigned count; /* operands that are values */
-    Value x[MAX_INTRINSIC_OPERANDS];
-    Value second; /* an expansion with two results leaves the second here */
+    Value *x;       /* with room for one more */
+    Value second;   /* an expansion with two results leaves the second here */
 } Expansion;
 
 /* Fails unless `holds`: the call does not have the intrinsic's types. */

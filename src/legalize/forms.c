@@ -1,4 +1,5 @@
 /* How values of each type are held in registers. */
+#include "ir/tuple.h"
 #include "legalize/legalizer.h"
 
 static Holding vector_holding(Builder *b, Type type) {
@@ -64,7 +65,7 @@ Value mask_of_width(Builder *b, Value mask, unsigned bits) {
 
 Operands parts_of(Builder *b, Value value) {
     const Inst *def = def_of(b, value);
-    if (def->op == OP_TUPLE) return (Operands){list_of(b->function, def), def->count};
+    if (def->op == OP_TUPLE) return tuple_members(b->function, value);
     Holding holding = holding_of(b, def->type);
     unsigned word = legalizer_of(b)->word_bits;
     bool is_pair = holding.form == FORM_REGISTER && is_scalar_int(def->type) && type_bits(def->type) > word;

@@ -1,4 +1,5 @@
 /* Moving lanes: shuffles, splats, and access to single elements. */
+#include "ir/tuple.h"
 #include "legalize/legalizer.h"
 
 enum { MOST_REGISTER_LANES = 64 };
@@ -177,8 +178,45 @@ static Value access_in_memory(Builder *b, Value vector, Value element, Value ind
     return build_load(b, type, slot, 0, TEMPORARY_ACCESS);
 }
 
+static Value part_in_rope(const Function *function, Rope parts, uint32_t place) {
+    if (!parts.is_joined) return function->lists.items[parts.first + place];
+    RopeHalves halves = split_rope(function, parts, parts.count / 2);
+    if (place < halves.low.count) return part_in_rope(function, halves.low, place);
+    return part_in_rope(function, halves.high, place - halves.low.count);
+}
+
+static Rope replace_in_rope(Function *function, Rope parts, uint32_t place, Value part) {
+    if (parts.count == 1) return (Rope){.first = add_list(function, &part, 1), .count = 1};
+    RopeHalves halves = split_rope(function, parts, parts.count / 2);
+    if (place < halves.low.count)
+        halves.low = replace_in_rope(function, halves.low, place, part);
+    else
+        halves.high = replace_in_rope(function, halves.high, place - halves.low.count, part);
+    return join_ropes(function, halves);
+}
+
+/* A part is a smaller vector, or the lane itself. */
+static Value access_within_part(Builder *b, Value part, Value element, unsigned lane) {
+    Type type = type_of(b, part);
+    if (is_vector(type)) return access_element(b, part, element, build_size(b, lane % type_lanes(type)));
+    return element ? element : part;
+}
+
+/* The vector is a tuple of many parts, which are not all copied for the sake of one. */
+static Value access_long_tuple(Builder *b, Value vector, Value element, unsigned lane) {
+    Type type = type_of(b, vector);
+    uint32_t place = lane / type_lanes(holding_of(b, type).inner);
+    Rope parts = rope_of(b->function, vector);
+    Value part = access_within_part(b, part_in_rope(b->function, parts, place), element, lane);
+    if (!element) return part;
+    return append_roped_tuple(b->function, (Inst){.op = OP_TUPLE, .type = type},
+                              replace_in_rope(b->function, parts, place, part));
+}
+
 static Value access_part(Builder *b, Value vector, Value element, unsigned lane) {
     Type type = type_of(b, vector);
+    if (def_of(b, vector)->op == OP_TUPLE && holding_of(b, type).count > LONGEST_COPIED_TUPLE)
+        return access_long_tuple(b, vector, element, lane);
     Operands parts = parts_of(b, vector);
     Value halves[2];
     if (has_register(b, type)) {
@@ -187,12 +225,8 @@ static Value access_part(Builder *b, Value vector, Value element, unsigned lane)
                 build_op(b, i ? OP_HIGH : OP_LOW, vector_of(element_of(type), type_lanes(type) / 2), vector, 0, 0);
         parts = (Operands){halves, 2};
     }
-    Type part_type = type_of(b, parts.items[0]);
-    unsigned lanes = type_lanes(part_type);
-    Value part = parts.items[lane / lanes];
-    part = is_vector(part_type) ? access_element(b, part, element, build_size(b, lane % lanes))
-           : element            ? element
-                                : part;
+    unsigned lanes = type_lanes(type_of(b, parts.items[0]));
+    Value part = access_within_part(b, parts.items[lane / lanes], element, lane);
     if (!element) return part;
     Value *changed = arena_copy(arena_of(b), parts.items, parts.count * sizeof(Value));
     changed[lane / lanes] = part;
