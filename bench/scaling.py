@@ -65,6 +65,44 @@ def loop_depth(n: int) -> Lines:
     yield "ret i64 0 }"
 
 
+def conditions(n: int) -> Lines:
+    yield START + " %k0 = load i1, ptr %p"
+    for i in range(n):
+        yield f"%l{i} = load volatile i64, ptr %p\n %c{i} = icmp ne i64 %l{i}, {i}\n %k{i + 1} = and i1 %k{i}, %c{i}"
+    yield f"br i1 %k{n}, label %yes, label %no\n yes: ret i64 1\n no: ret i64 0 }}"
+
+
+def cleanups(n: int) -> Lines:
+    yield "declare i64 @make()\n declare void @drop(i64)\n declare i32 @personality(...)"
+    yield "define void @f() personality ptr @personality { br label %b0"
+    for i in range(n):
+        yield f"b{i}: %v{i} = invoke i64 @make() to label %b{i + 1} unwind label %pad{i}"
+        yield f"pad{i}: landingpad {{ptr, i32}} cleanup\n br label %c{i}"
+        yield f"c{i + 1}: call void @drop(i64 %v{i})\n br label %c{i}"
+    yield f"b{n}: br label %c{n}\n c0: ret void }}"
+
+
+def scopes(n: int) -> Lines:
+    """Half of the slots are alive all at once, across the blocks in which the others live one at a time."""
+    yield "declare void @llvm.lifetime.start.p0(i64, ptr)\n declare void @llvm.lifetime.end.p0(i64, ptr)"
+    yield START
+    yield from (f"%s{i} = alloca i64" for i in range(n))
+    for i in range(n):
+        yield f"call void @llvm.lifetime.start.p0(i64 8, ptr %s{i})\n store volatile i64 %v0, ptr %s{i}"
+        if i % 2:
+            yield f"br label %b{i}\n b{i}: call void @llvm.lifetime.end.p0(i64 8, ptr %s{i})"
+    yield "ret i64 0 }"
+
+
+def handlers(n: int) -> Lines:
+    yield START + " br label %next"
+    yield from (f"h{i}: %v{i + 1} = xor i64 %v, {i}\n br label %next" for i in range(n))
+    yield "next: %v = phi i64 [%v0, %0], " + ", ".join(f"[%v{i + 1}, %h{i}]" for i in range(n))
+    yield "%to = load volatile ptr, ptr %p"
+    yield "indirectbr ptr %to, [label %end, " + ", ".join(f"label %h{i}" for i in range(n)) + "]"
+    yield "end: ret i64 %v }"
+
+
 def constant_array(n: int) -> Lines:
     elements = ", ".join(f"{{i32, ptr}} {{i32 {i}, ptr @a}}" for i in range(n))
     yield f"@a = constant [{n} x {{i32, ptr}}] [{elements}]"
@@ -96,7 +134,7 @@ def debug_metadata(n: int) -> Lines:
 # The smaller size of each shape.
 SHAPES: dict[Callable[[int], Lines], int] = dict.fromkeys(
     (functions, one_block, blocks, live_values, switch_cases, phi_inputs, loop_depth, debug_metadata), 10000
-) | {constant_array: 100000, vector_width: 800}
+) | dict.fromkeys((conditions, cleanups, scopes, handlers), 10000) | {constant_array: 100000, vector_width: 800}
 
 
 def measure(command: list[str]) -> tuple[float, int]:

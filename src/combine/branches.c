@@ -45,7 +45,7 @@ static void make_tail_call(Graph *g, BlockId id) {
 void make_tail_calls(Graph *g) {
     Function *function = g->function;
     if (!is_plain_convention(function->signature) || function->global->options->no_tail_calls ||
-        function->saves_all_registers)
+        function->saves_all_registers || function->calls_setjmp)
         return;
     FOR_EACH(id, function->layout) make_tail_call(g, *id);
 }
@@ -63,8 +63,8 @@ static bool read_pair(const Graph *g, const Inst *inst, Value parts[2], bool *is
 /* Where one condition cannot tell both equality and order, they get a branch each. */
 static void spell_out_equality(Graph *g, Value condition) {
     Inst compare = *inst_at(g, condition);
-    if (compare.op != OP_FCMP || (compare.attribute != FCMP_OEQ && compare.attribute != FCMP_UNE) ||
-        target_of(g->function)->chains_comparisons)
+    if (compare.op != OP_FCMP || !is_pure(&compare) ||
+        (compare.attribute != FCMP_OEQ && compare.attribute != FCMP_UNE) || target_of(g->function)->chains_comparisons)
         return;
     bool is_equal = compare.attribute == FCMP_OEQ;
     Builder *b = building_before(g, condition);
@@ -117,10 +117,20 @@ static bool split_condition(Graph *g, BlockId id) {
     return true;
 }
 
+/* What the later parts of a condition read is live across the branches of the earlier ones, so only its last parts get
+ * a branch. The rest stays one condition. */
 void split_conditions(Graph *g) {
-    for (uint32_t place = 0; place < g->function->layout.count; place++)
-        while (split_condition(g, g->function->layout.items[place])) {
+    enum { MOST_SPLITS = 32 };
+    const IndexVector *layout = &g->function->layout;
+    for (uint32_t place = 0, count = layout->count; place < count; place++) {
+        uint32_t first_added = layout->count, next_added = first_added;
+        BlockId id = layout->items[place];
+        while (layout->count - first_added < MOST_SPLITS) {
+            if (split_condition(g, id)) continue;
+            if (next_added == layout->count) break;
+            id = layout->items[next_added++];
         }
+    }
 }
 
 /* What precedes the select stays. It and the rest go to a new block, which the two ways lead to. */
@@ -177,29 +187,61 @@ static BlockId hand_on(Graph *g, BlockId id) {
     return heir;
 }
 
-/* An indirect jump cannot be sent elsewhere. Instead a block that it names hands on its contents and its other
- * predecessors, and keeps only the assignments for that edge. This is for the usual function with one such jump. */
-void split_indirect_edges(Graph *g) {
-    Function *function = g->function;
-    BlockId from = 0, count = function->blocks.count;
+static bool jumps_indirectly(const Graph *g, BlockId id) {
+    return inst_at(g, terminator_of(g, id))->op == OP_INDIRECT_JUMP;
+}
+
+/* For each block, the one whose indirect jump names it; or 0 for none, or SEVERAL_JUMPS. Null without such jumps. */
+enum { SEVERAL_JUMPS = INT32_MAX };
+
+static BlockId *find_indirect_sources(const Graph *g) {
+    const Function *function = g->function;
+    BlockId *sources = NULL;
     FOR_EACH(id, function->layout) {
-        if (inst_at(g, terminator_of(g, *id))->op != OP_INDIRECT_JUMP) continue;
-        if (from) return;
-        from = *id;
+        if (!jumps_indirectly(g, *id)) continue;
+        if (!sources) sources = NEW_ARRAY(function->arena, BlockId, function->blocks.count);
+        const Block *block = block_of(function, *id);
+        for (uint32_t i = 0; i < block->successor_count; i++) {
+            BlockId *source = &sources[successors_of(function, block)[i]];
+            *source = !*source || *source == *id ? *id : SEVERAL_JUMPS;
+        }
     }
-    if (!from) return;
-    BlockId *heirs = NEW_ARRAY(function->arena, BlockId, count);
-    uint32_t old_edges = function->successors.count, index = block_of(function, from)->moves;
+    return sources;
+}
+
+/* Gives the assignments before the indirect jump of `id` to the blocks that only it names. */
+static void split_edges_of_jump(Graph *g, BlockId id, const BlockId *sources, BlockId *heirs) {
+    Function *function = g->function;
+    BlockId from = id;
+    if (sources[id] == id) from = heirs[id] = hand_on(g, id); /* the label of a handler that does nothing */
+    uint32_t index = block_of(function, from)->moves;
     for (block_of(function, from)->moves = 0; index; index = function->moves.items[index].next) {
         PhiMove move = function->moves.items[index];
         BlockId named = node_of(g, move.phi)->home;
-        if (named && named != from && !heirs[named]) heirs[named] = hand_on(g, named);
-        add_phi_move(function, heirs[named] ? named : from, move.phi, move.value);
-        if (heirs[named]) node_of(g, move.phi)->home = heirs[named];
+        bool is_split = named && sources[named] == id && !jumps_indirectly(g, named);
+        if (is_split && !heirs[named]) heirs[named] = hand_on(g, named);
+        add_phi_move(function, is_split ? named : from, move.phi, move.value);
+        if (is_split) node_of(g, move.phi)->home = heirs[named];
     }
-    const Block *dispatch = block_of(function, from);
+}
+
+/* An indirect jump cannot be sent elsewhere. Instead a block that it alone names hands on its contents and its other
+ * predecessors, and keeps only the assignments for that edge. */
+void split_indirect_edges(Graph *g) {
+    Function *function = g->function;
+    const BlockId *sources = find_indirect_sources(g);
+    if (!sources) return;
+    uint32_t old_blocks = function->layout.count, old_edges = function->successors.count;
+    BlockId *heirs = NEW_ARRAY(function->arena, BlockId, function->blocks.count);
+    bool *is_indirect = NEW_ARRAY(function->arena, bool, old_edges);
+    for (uint32_t place = 0; place < old_blocks; place++) {
+        BlockId id = function->layout.items[place];
+        if (!jumps_indirectly(g, id)) continue;
+        memset(is_indirect + block_of(function, id)->first_successor, true, block_of(function, id)->successor_count);
+        split_edges_of_jump(g, id, sources, heirs);
+    }
     for (uint32_t edge = 0; edge < old_edges; edge++)
-        if (edge - dispatch->first_successor >= dispatch->successor_count && heirs[function->successors.items[edge]])
+        if (!is_indirect[edge] && heirs[function->successors.items[edge]])
             function->successors.items[edge] = heirs[function->successors.items[edge]];
 }
 

@@ -31,6 +31,8 @@ void combine(Function *function) {
     share_slots(function);
     Graph *g = function->graph = NEW(function->arena, Graph);
     open_graph(g, function);
+    bool is_strict = function_flags(function) & ATTR_STRICTFP;
+    if (is_strict) pin_float_operations(g);
     make_tail_calls(g);
     split_conditions(g);
     branch_on_predictable_selects(g);
@@ -46,6 +48,7 @@ void combine(Function *function) {
     reduce_induction_variables(g);
     sink_to_uses(g);
     share_constants(g);
+    if (is_strict) join_float_tests(g);
     wrap_frame(g);
     close_graph(g);
 }

@@ -14,6 +14,7 @@ typedef struct Node {
     uint32_t uses;     /* as of the last sweep */
     bool is_linked : 1;
     bool feeds_phi : 1;
+    bool is_firm : 1;              /* see freeze.c */
     bool is_more_than_address : 1; /* some use is not, through sums, the address of an access */
 } Node;
 
@@ -95,6 +96,15 @@ int64_t is_exact(const Function *function, Value value);
 int64_t folds_offsets(const Function *function);
 int64_t addresses_fit_words(const Function *function);
 int64_t is_fixed(const Function *function, Value value);
+
+/* freeze.c: returns what can stand for a freeze of the value, which it may change to that end; or else 0. */
+Value make_firm(Graph *g, Value value);
+
+/* strict.c */
+void pin_float_operations(Graph *g);
+/* Lets a branch fold the comparison just before it, which then still runs in its place. No pass may move it afterwards.
+ */
+void join_float_tests(Graph *g);
 
 /* branches.c */
 void make_tail_calls(Graph *g);

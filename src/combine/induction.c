@@ -1,7 +1,8 @@
 /* Gives an address that advances with a loop's counter a variable of its own, where computing it would cost more. */
 #include "combine/induction.h"
 
-enum { MOST_NEW_VARIABLES = 6, MOST_COUNTERS = 4, LARGEST_LOOP = 32 };
+/* For each loop. Its accesses are looked for only in its first blocks, since the loops around it look too. */
+enum { MOST_NEW_VARIABLES = 6, MOST_COUNTERS = 4, MOST_BLOCKS = 32 };
 
 static uint32_t move_for(const Graph *g, BlockId block, Value phi) {
     uint32_t move = block_of(g->function, block)->moves;
@@ -16,6 +17,8 @@ static bool read_counter(const Graph *g, const Loop *loop, Value value, Counter 
     *counter = (Counter){value, g->function->moves.items[move_for(g, loop->latch, inst->arg[0])].value,
                          move_for(g, loop->before, inst->arg[0]), 0};
     const Inst *sum = inst_at(g, counter->next);
+    /* An undefined start could differ between the counter and a variable that is to follow it. */
+    if (inst_at(g, g->function->moves.items[counter->start_move].value)->op == OP_UNDEF) return false;
     return counter->start_move && sum->op == OP_ADD && sum->arg[0] == value &&
            is_constant(&g->builder, sum->arg[1], &counter->step) &&
            g->loops[node_of(g, counter->next)->home].loop == loop->header;
@@ -73,7 +76,8 @@ static void reduce_access(Graph *g, Loop *loop, const Counter *counter, const In
 }
 
 static void reduce_accesses(Graph *g, Loop *loop, const Counter *counter) {
-    for (uint32_t place = g->loops[loop->header].place; place < g->loops[loop->header].end; place++) {
+    const LoopNode *node = &g->loops[loop->header];
+    for (uint32_t place = node->place; place < MIN(node->end, node->place + MOST_BLOCKS); place++) {
         BlockId id = g->function->layout.items[place];
         if (frequency_of(g, id) < 0.7F * frequency_of(g, loop->header)) continue;
         FOR_NODES(value, g, id)
@@ -110,7 +114,7 @@ static void count_to_zero(Graph *g, const Loop *loop, const Counter *counter) {
 static bool read_loop(const Graph *g, BlockId header, Loop *loop) {
     const LoopNode *node = &g->loops[header];
     const BlockId *from = g->cfg.predecessors + g->cfg.predecessor_start[header];
-    if (!header || node->loop != header || node->is_entered_aside || node->end - node->place > LARGEST_LOOP ||
+    if (!header || node->loop != header || node->is_entered_aside ||
         g->cfg.predecessor_start[header + 1] - g->cfg.predecessor_start[header] != 2)
         return false;
     bool latch_is_first = loop_holds(g->loops, header, from[0]);

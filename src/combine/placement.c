@@ -18,6 +18,7 @@ static bool is_scaled_index(const Graph *g, const Inst *inst, unsigned size, boo
 /* Those that their users fold would only take up a register. */
 static bool is_worth_hoisting(const Graph *g, Value value) {
     const Inst *inst = inst_at(g, value);
+    if (inst->op == OP_FREEZE) return true; /* it may move, though not be repeated */
     if (!is_pure(inst) || is_condition(inst) || inst->op == OP_TRUNC || inst->op == OP_ANYEXT ||
         (inst->op >= OP_UDIV && inst->op <= OP_SREM))
         return false;
@@ -88,7 +89,8 @@ static void sink_address(Graph *g, Value user, unsigned position, unsigned size)
 }
 
 static void sink_condition(Graph *g, Value user) {
-    if (!is_condition(inst_at(g, inst_at(g, user)->arg[0]))) return;
+    const Inst *tested = inst_at(g, inst_at(g, user)->arg[0]);
+    if (!is_condition(tested) || !is_pure(tested)) return;
     Value condition = bring_near(g, user, 0, true);
     const Inst *compare = inst_at(g, condition), *left = inst_at(g, compare->arg[0]),
                *right = inst_at(g, compare->arg[1]);
@@ -156,8 +158,21 @@ static void sink_block(Graph *g, BlockId id, BlockId *users) {
     }
 }
 
+/* A longjmp may then come from a later round, in which the operands of a value have changed, though it has not. */
+static bool resumes_in_loop(const Graph *g) {
+    FOR_EACH(id, g->function->layout) {
+        if (!g->loops[*id].loop) continue;
+        FOR_NODES(value, g, *id) {
+            const Inst *inst = inst_at(g, value);
+            if (inst->op == OP_ASM || (inst->op == OP_CALL && inst->signature->returns_twice)) return true;
+        }
+    }
+    return false;
+}
+
 void sink_to_uses(Graph *g) {
     Function *function = g->function;
+    if (function->calls_setjmp && resumes_in_loop(g)) return;
     FOR_EACH(id, function->layout) FOR_NODES(value, g, *id) repeat_foldable(g, value);
     BlockId *users = NEW_ARRAY(function->arena, BlockId, g->nodes.count);
     for (uint32_t place = function->layout.count; place--;) sink_block(g, function->layout.items[place], users);

@@ -121,16 +121,13 @@ static Value forward_store(Simplifier *s, Value value) {
     return 0;
 }
 
-/* A register holds one value, so only what is undefined needs freezing. A phi with one source is that source. */
+/* A phi with one source is that source. */
 static Value see_through_copy(const Simplifier *s, const Inst *copy) {
-    const Inst *source = inst_at(s->g, copy->arg[0]);
-    Value result = source->op != OP_PHI                ? copy->arg[0]
-                   : s->move_counts[copy->arg[0]] == 1 ? resolve(s->g, s->assigned[copy->arg[0]])
-                                                       : 0;
-    return copy->flags & INST_VOLATILE || inst_at(s->g, result)->op == OP_UNDEF ||
-                   (source->op == OP_PHI && is_floating(s->g, result))
-               ? 0
-               : result;
+    if (copy->flags & INST_VOLATILE) return 0;
+    if (inst_at(s->g, copy->arg[0])->op != OP_PHI) return copy->arg[0];
+    if (s->move_counts[copy->arg[0]] != 1) return 0;
+    Value source = resolve(s->g, s->assigned[copy->arg[0]]);
+    return is_floating(s->g, source) ? 0 : source;
 }
 
 static void visit(Simplifier *s, Value value, unsigned rewrites) {
@@ -141,11 +138,12 @@ static void visit(Simplifier *s, Value value, unsigned rewrites) {
     if (is_pure(inst)) {
         if (rewrites < MOST_REWRITES) result = rewrite(s, value, rewrites);
         if (!result) result = reuse(s, value);
+    } else if (inst->op == OP_COPY) {
+        result = see_through_copy(s, inst);
+    } else if (inst->op == OP_FREEZE) {
+        result = make_firm(g, inst->arg[0]);
     } else {
-        result = inst->op == OP_COPY ? see_through_copy(s, inst) : forward_store(s, value);
-        /* What was frozen may be any value, even a sum that wrapped. */
-        if (result && inst->op == OP_COPY && inst_at(g, inst->arg[0])->op != OP_PHI)
-            inst_at(g, result)->flags &= (uint8_t)~INST_EXACT;
+        result = forward_store(s, value);
         s->may_be_skipped |= (inst->op == OP_CALL || inst->op == OP_ASM) && inst->signature->landing_pad;
     }
     if (result && result != value) replace(g, value, result);

@@ -97,7 +97,10 @@ static void compile_function(Worker *worker, Emitter *emitter, GlobalId id) {
     if (!after_pass(worker, PASS_COMBINE, function, NULL)) return;
     MachineFunction *code = select_instructions(function);
     if (!after_pass(worker, PASS_SELECT, function, code)) return;
-    if (!function->optimizes || !allocate_well(code)) allocate_fast(code);
+    if (function->optimizes)
+        allocate_well(code);
+    else
+        allocate_fast(code);
     if (!after_pass(worker, PASS_ALLOCATE, function, code)) return;
     if (function->debug) note_allocated(code);
     code->target->lay_out_frame(code);

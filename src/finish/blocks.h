@@ -11,7 +11,8 @@ typedef struct MachineBlock {
     uint32_t forward; /* of one that has been emptied: where its label now stands */
     float frequency, taken_frequency;
     bool is_framed;
-    bool is_named; /* by a table, an address or the unwinder */
+    bool is_dispatch; /* of a computed goto. It is repeated in each handler, where its jump is predicted alone */
+    bool is_named;    /* by a table, an address or the unwinder */
     RegSet live_in;
 } MachineBlock;
 
@@ -36,6 +37,7 @@ bool same_inst(const MachineFunction *code, const MInst *a, const MInst *b);
 /* peepholes.c, predicate.c, tails.c and layout.c */
 void predicate_blocks(Blocks *b);
 void improve_blocks(Blocks *b);
+void find_dispatches(Blocks *b);
 void thread_jumps(Blocks *b);
 void merge_tails(Blocks *b);
 void lay_out_blocks(Blocks *b);

@@ -90,6 +90,7 @@ void finish(MachineFunction *code) {
     gather_blocks(&b);
     resolve_frame(&b);
     improve_blocks(&b);
+    find_dispatches(&b);
     thread_jumps(&b);
     if (code->target->predicate) predicate_blocks(&b);
     merge_tails(&b);

@@ -3,7 +3,7 @@
 
 #include "support/sort.h"
 
-enum { LONGEST_REPEATED_DISPATCH = 24, LONGEST_REPEATED_RETURN = 2 };
+enum { LONGEST_REPEATED_RETURN = 2 };
 
 /* Blocks that follow each other. */
 typedef struct Chain {
@@ -25,19 +25,34 @@ static bool has_epilogue(const Blocks *b, const MachineBlock *block) {
     return block->is_framed && (frame->saved || frame->size || frame->has_frame_pointer);
 }
 
-/* A copy of the block is better than a jump to it: it is a bare return, or the dispatch of a computed goto, where each
- * copy is predicted alone. */
-static bool is_repeated(const Blocks *b, uint32_t id) {
+static bool can_repeat(const Blocks *b, uint32_t id) {
     const MachineBlock *block = block_at(b, id);
-    const Function *function = b->code->function;
-    if (!id || !block->count || block->count > LONGEST_REPEATED_DISPATCH || block->next || id == function->frame_block)
-        return false;
+    if (!id || !block->count || block->next || id == b->code->function->frame_block) return false;
     for (uint32_t i = 0; i + 1 < block->count; i++)
         if (block->insts[i].flags & M_HAS_LIST) return false;
-    if (block->insts[block->count - 1].op == b->code->target->return_opcode)
-        return !has_epilogue(b, block) && block->count <= LONGEST_REPEATED_RETURN;
-    return id < function->blocks.count && inst_of(function, block_of(function, id)->end - 1)->op == OP_INDIRECT_JUMP &&
-           !(function_flags(function) & ATTR_OPTSIZE);
+    return true;
+}
+
+/* A long dispatch is repeated where its handlers are long too, so that the code at most triples. */
+void find_dispatches(Blocks *b) {
+    enum { SHORT_DISPATCH = 24, SHORT_DISPATCH_FOR_SIZE = 4, MOST_GROWTH = 2 };
+    const Function *function = b->code->function;
+    FOR_EACH(id, function->layout) {
+        const Block *source = block_of(function, *id);
+        if (inst_of(function, source->end - 1)->op != OP_INDIRECT_JUMP) continue;
+        uint32_t longest = function_flags(function) & ATTR_OPTSIZE
+                               ? SHORT_DISPATCH_FOR_SIZE
+                               : MAX(SHORT_DISPATCH, MOST_GROWTH * (b->code->count / (source->successor_count + 1)));
+        block_at(b, *id)->is_dispatch = block_at(b, *id)->count <= longest && can_repeat(b, *id);
+    }
+}
+
+/* A copy of the block is better than a jump to it: it is a bare return, or a dispatch. */
+static bool is_repeated(const Blocks *b, uint32_t id) {
+    const MachineBlock *block = block_at(b, id);
+    if (block->is_dispatch) return true;
+    return block->count <= LONGEST_REPEATED_RETURN && can_repeat(b, id) &&
+           block->insts[block->count - 1].op == b->code->target->return_opcode && !has_epilogue(b, block);
 }
 
 /* A branch to a tail call that needs no epilogue can go to the callee itself. */
@@ -158,6 +173,10 @@ static void write_block(const Layout *l, InstVector *out, uint32_t place) {
     const MInst *branch = branch_of(b, block);
     if (!block->next || block->next == following) return;
     if (!branch && is_repeated(b, block->next)) {
+        add_body(b, out, block_at(b, block->next));
+        return;
+    }
+    if (branch && block_at(b, block->next)->is_dispatch && branch->ref.index != following) {
         add_body(b, out, block_at(b, block->next));
         return;
     }

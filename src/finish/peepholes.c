@@ -1,6 +1,8 @@
 /* Within each block: drops repeated and dead instructions, reads through copies, and runs the target's peepholes. */
 #include "finish/blocks.h"
 
+#include "ir/cfg.h"
+
 /* The slots that hold two units. */
 static inline unsigned pairs_of(const MachineFunction *code, const MInst *inst) {
     return inst->op == M_COPY ? (code->target->classes[inst->imm].units - 1U) * 3 : code->infos[inst->op].pairs;
@@ -104,7 +106,8 @@ static void learn(const MachineFunction *code, Known *known, const MInst *inst) 
     const InstrInfo *info = &code->infos[inst->op];
     if (inst->flags & M_HAS_LIST) known->made = 0;
     forget(code, known, registers_written(code, inst));
-    if (changes_flags(code, inst)) known->compare = only_compares(code, inst) ? inst : NULL;
+    if (changes_flags(code, inst))
+        known->compare = only_compares(code, inst) && !(inst->flags & M_IS_VOLATILE) ? inst : NULL;
     bool spills = inst->flags & M_IS_SPILL && !info->defs;
     for (RegSet left = spills ? known->made : 0; left; left &= left - 1)
         if (known->makers[lowest_bit(left)]->flags & M_IS_SPILL && same_address(known->makers[lowest_bit(left)], inst))
@@ -140,9 +143,8 @@ static RegSet live_out_of(const Blocks *b, uint32_t id) {
     return live;
 }
 
-/* Where the sets do not settle soon, every register counts as live. */
+/* A block is looked at again only when its set has grown, which it can once for each register. */
 static void find_live_registers(Blocks *b) {
-    enum { MOST_ROUNDS = 12 };
     RegSet *written = NEW_ARRAY(b->code->arena, RegSet, b->blocks.count);
     FOR_EACH(id, b->order) {
         MachineBlock *block = block_at(b, *id);
@@ -151,17 +153,23 @@ static void find_live_registers(Blocks *b) {
             written[*id] |= registers_written(b->code, inst);
         }
     }
-    for (int round = 0; round < MOST_ROUNDS; round++) {
-        RegSet added = 0;
-        for (uint32_t place = b->order.count; place--;) {
-            uint32_t id = b->order.items[place];
-            RegSet more = live_out_of(b, id) & ~written[id] & ~block_at(b, id)->live_in;
-            block_at(b, id)->live_in |= more;
-            added |= more;
+    Cfg cfg = {.function = b->code->function};
+    find_predecessors(&cfg);
+    IndexVector work = {arena_copy(b->code->arena, b->order.items, b->order.count * sizeof(uint32_t)), b->order.count,
+                        b->order.count};
+    bool *is_settled = NEW_ARRAY(b->code->arena, bool, b->blocks.count);
+    while (work.count) {
+        uint32_t id = work.items[--work.count];
+        is_settled[id] = true;
+        for (uint32_t i = cfg.predecessor_start[id]; i < cfg.predecessor_start[id + 1]; i++) {
+            uint32_t from = cfg.predecessors[i];
+            RegSet more = block_at(b, id)->live_in & ~written[from] & ~block_at(b, from)->live_in;
+            if (!more) continue;
+            block_at(b, from)->live_in |= more;
+            if (is_settled[from]) work.items[work.count++] = from;
+            is_settled[from] = false;
         }
-        if (!added) return;
     }
-    FOR_EACH(block, b->blocks) block->live_in = ~(RegSet)0;
 }
 
 static bool is_dead(const Peephole *p) {

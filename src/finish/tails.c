@@ -14,7 +14,8 @@ void thread_jumps(Blocks *b) {
         MachineBlock *block = block_at(b, id);
         const MInst *branch = branch_of(b, block);
         if (branch && destination(b, branch->ref.index) == destination(b, block->next)) block->count--;
-        if (id && id != b->code->function->frame_block && !block->count && block->next &&
+        bool is_handler = block->is_named && block_at(b, destination(b, block->next))->is_dispatch;
+        if (id && id != b->code->function->frame_block && !block->count && block->next && !is_handler &&
             destination(b, block->next) != id)
             block->forward = block->next;
         if (block->forward && b->code->function->debug) forget_arrivals(b->code, id);
@@ -69,6 +70,7 @@ static uint32_t split_off_end(Blocks *b, uint32_t id) {
 static bool may_share_end(const Blocks *b, const MachineBlock *block) {
     const Frame *frame = &b->code->frame;
     if (!block->count || block->forward || branch_of(b, block) || block->frequency > 1.01F) return false;
+    if (block_at(b, block->next)->is_dispatch) return false; /* each handler gets its own copy of that */
     unsigned traits = b->code->infos[last_of(block)->op].traits;
     return traits & INSTR_LEAVES ? block->is_framed && frame->saved & (frame->saved - 1) : !(traits & INSTR_ENDS);
 }

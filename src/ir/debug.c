@@ -222,7 +222,7 @@ static bool restate(const Inst *insts, const Inst *inst, DebugOperand *operand) 
         operand->type = insts[inst->arg[0]].type;
         operand->is_extended = true;
         operand->is_signed = inst->op == OP_SEXT;
-    } else if (inst->op != OP_TRUNC && inst->op != OP_WRAPPER &&
+    } else if (inst->op != OP_TRUNC && inst->op != OP_WRAPPER && inst->op != OP_FREEZE &&
                (inst->op != OP_COPY || insts[inst->arg[0]].op == OP_PHI)) {
         return false;
     }

@@ -118,7 +118,7 @@ Operand front_phi(Front *front, const SourceType *type) {
     Operand variable = front_fill(front, type, OP_PHI);
     PUSH(front->arena, front->phis,
          (PendingPhi){variable, front->builder.block, front->phi_inputs.count, front->trap->position});
-    Operand value = front_freeze(front, variable);
+    Operand value = front_copy(front, variable);
     front->phis_end = front->builder.function->insts.count;
     return value;
 }

@@ -161,6 +161,7 @@ Operand front_fill(Front *front, const SourceType *type, Op op);
 Operand front_constant(Front *front, const Constant *constant);
 Operand front_binary(Front *front, Op op, Operand a, Operand b);
 Operand front_negate(Front *front, Operand a);
+Operand front_copy(Front *front, Operand a);
 Operand front_freeze(Front *front, Operand a);
 Operand front_cast(Front *front, uint64_t kind, Operand a, const SourceType *to);
 Operand front_compare(Front *front, uint64_t predicate, Operand a, Operand b);

@@ -123,7 +123,6 @@ static Operand real_call(Front *front, const Call *call, const Global *callee) {
         .stays_apart = flags & ATTR_NOMERGE,
     };
     function->calls_setjmp |= signature->returns_twice;
-    function->optimizes &= !signature->returns_twice;
     function->has_tail_call |= signature->is_tail;
     if (call->is_invoke) {
         signature->landing_pad = call->successors[1];

@@ -162,7 +162,8 @@ static Operand map_leaves(Front *front, Op op, Value condition, Operand a, Opera
                                     : (Operand){first, a.type};
 }
 
-Operand front_freeze(Front *front, Operand a) { return map_leaves(front, OP_COPY, 0, a, a); }
+Operand front_copy(Front *front, Operand a) { return map_leaves(front, OP_COPY, 0, a, a); }
+Operand front_freeze(Front *front, Operand a) { return map_leaves(front, OP_FREEZE, 0, a, a); }
 
 Operand front_select(Front *front, Operand condition, Operand a, Operand b) {
     front_check_same(front, a, b);

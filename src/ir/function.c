@@ -8,9 +8,8 @@ Function *new_function(Arena *arena, const Module *module, GlobalId id) {
     function->id = id;
     function->global = module_global(module, id);
     function->features = function->global->options->features;
-    /* The optimizing tier moves floating-point operations, and lets values share stack slots. */
-    function->optimizes = module->optimizes && function->global->attributes &&
-                          !(function_flags(function) & (ATTR_OPTNONE | ATTR_NAKED | ATTR_STRICTFP));
+    function->optimizes =
+        module->optimizes && function->global->attributes && !(function_flags(function) & (ATTR_OPTNONE | ATTR_NAKED));
     function->address_type = int_type(module->layout.pointer_bits);
     RESERVE(arena, function->lists, 32);
     RESERVE(arena, function->slots, 24);

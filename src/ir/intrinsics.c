@@ -38,7 +38,8 @@ static Value expand_conversion(Expansion *e) {
 
 static Value expand_nothing(Expansion *e) { return e->type == TYPE_VOID ? 0 : build_int(e->b, e->type, e->op); }
 static Value expand_lifetime(Expansion *e) {
-    if (!e->b->function->optimizes || !e->count || def_of(e->b, e->x[e->count - 1])->op != OP_FRAME) return 0;
+    if (!e->b->function->optimizes || !e->count || type_of(e->b, e->x[e->count - 1]) != e->b->function->address_type)
+        return 0;
     return build(e->b, (Inst){.op = OP_LIFETIME, .attribute = (uint8_t)e->op, .arg = {e->x[e->count - 1]}});
 }
 
@@ -124,7 +125,6 @@ static Value expand_stack(Expansion *e) {
     function->has_dynamic_stack |= e->op == OP_STACK_RESTORE;
     function->needs_frame_pointer |= e->op == OP_SETJMP || e->op == OP_RETURN_SLOT;
     function->calls_setjmp |= e->op == OP_SETJMP;
-    function->optimizes &= e->op != OP_SETJMP;
     return expand_operation(e);
 }
 

@@ -5,7 +5,7 @@ enum { DEEPEST_LEGALIZATION = 200 };
 
 bool is_legal_inst(const Builder *b, const Inst *inst) {
     const Function *function = b->function;
-    if (inst->op == OP_COPY) return has_register(b, inst->type);
+    if (inst->op == OP_COPY || inst->op == OP_FREEZE) return has_register(b, inst->type);
     if (inst->flags & INST_MISALIGNED || !target_of(function)->is_legal(function, inst)) return false;
     if (is_beyond_registers(function, inst->type)) return false;
     /* Where a rule leaves an operand's type open, it is the result's, an address, or one that must have a register. */
@@ -41,6 +41,7 @@ Value lower_by_rule(Builder *b, const Inst *inst) {
 
 Value build_for_rule(Builder *b, Value x, Value y, Value z, uint32_t op, Type type) {
     Inst inst = {.op = (uint16_t)op, .attribute = (uint8_t)(op >> 16), .type = type, .arg = {x, y, z}};
+    if (inst.op == OP_COPY) inst.op = OP_FREEZE; /* a rule's result has no other use for a copy */
     if (inst.op == OP_ICMP || inst.op == OP_FCMP) return build_compare(b, inst.attribute, x, y);
     if (inst.op == OP_ZEXT || inst.op == OP_SEXT || inst.op == OP_ANYEXT) return build_resize(b, inst.op, type, x);
     if (inst.op == OP_TRUNC || inst.op == OP_BITCAST) return build_convert(b, inst.op, type, x);
@@ -82,9 +83,16 @@ static Value legalize_select(Builder *b, const Inst *inst) {
     return read_variable(b, &chosen);
 }
 
+/* The lanes that hold an undefined mask may have any bits, but a frozen one needs all ones or all zeros in each. */
+static Value legalize_freeze(Builder *b, const Inst *inst) {
+    if (!is_mask(inst->type)) return map_registers(b, inst);
+    return build_compare_int(b, ICMP_SLT, build_unary(b, OP_FREEZE, unwrap(b, inst->arg[0])), 0);
+}
+
 static Value apply_action(Builder *b, const Inst *inst) {
     switch (inst->op) {
     case OP_COPY: return map_registers(b, inst);
+    case OP_FREEZE: return legalize_freeze(b, inst);
     case OP_SELECT: return legalize_select(b, inst);
     case OP_BITCAST: return legalize_bitcast(b, inst);
     case OP_LOAD: return legalize_load(b, inst);

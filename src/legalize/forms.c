@@ -120,15 +120,13 @@ Value unflatten(Builder *b, Type type, const Value **registers) {
 Value map_registers(Builder *b, const Inst *inst) {
     ValueVector first = {0}, second = {0};
     bool selects = inst->op == OP_SELECT;
-    /* An undefined mask must still be frozen to lanes of all ones or all zeros. */
-    flatten(b, !selects && def_of(b, inst->arg[0])->op == OP_UNDEF ? build_int(b, inst->type, 0) : inst->arg[selects],
-            &first);
+    flatten(b, inst->arg[selects], &first);
     if (selects) flatten(b, inst->arg[2], &second);
     for (uint32_t i = 0; i < first.count; i++) {
         Value x = first.items[i];
-        first.items[i] = selects
-                             ? build_select(b, inst->arg[0], x, second.items[i])
-                             : build(b, (Inst){.op = OP_COPY, .flags = inst->flags, .type = type_of(b, x), .arg = {x}});
+        first.items[i] =
+            selects ? build_select(b, inst->arg[0], x, second.items[i])
+                    : build(b, (Inst){.op = inst->op, .flags = inst->flags, .type = type_of(b, x), .arg = {x}});
     }
     const Value *registers = first.items;
     return unflatten(b, inst->type, &registers);

@@ -215,12 +215,18 @@ static void place(Webs *w, PieceId id, RankedVector *unplaced) {
     for (PUSH(w->arena, w->evicted, id); w->evicted.count;) {
         id = w->evicted.items[--w->evicted.count];
         const Web *web = web_at(w, piece_at(w, id)->web);
-        if (piece_at(w, id)->kind == WHOLE && assign_or_evict(w, id, web->allowed)) continue;
+        if (piece_at(w, id)->kind == WHOLE && !web->stays_in_slot && assign_or_evict(w, id, web->allowed)) continue;
         if (unplaced)
             PUSH(w->arena, *unplaced, (Ranked){web->uses + web->defs, id});
         else
             split(w, id);
     }
+}
+
+static uint32_t length_of(const Web *web) {
+    uint32_t length = 0;
+    FOR_EACH(range, web->ranges) length += range->end - range->start;
+    return length;
 }
 
 /* Short webs that some instruction wants in one register take it first. Then go those that span blocks, and last the
@@ -234,10 +240,8 @@ static void assign_webs(Webs *w) {
         if (!wants_register(w, web)) continue;
         PieceId whole = new_piece(w, id, WHOLE, web->ranges, 0, web->mention_count);
         Range extent = {web->ranges.items[0].start, LAST(web->ranges).end};
-        if (span_at(w, extent.start) != span_at(w, extent.end - 1)) {
-            float length = 0;
-            FOR_EACH(range, web->ranges) length += (float)(range->end - range->start);
-            PUSH(w->arena, wide, (Ranked){length, whole});
+        if (web->stays_in_slot || span_at(w, extent.start) != span_at(w, extent.end - 1)) {
+            PUSH(w->arena, wide, (Ranked){(float)length_of(web), whole});
             continue;
         }
         PhysReg hint = best_hint(w, piece_at(w, whole), without_lost(w, piece_at(w, whole), web->allowed));
@@ -254,13 +258,23 @@ static void assign_webs(Webs *w) {
     FOR_EACH(queued, unplaced) place(w, queued->index, NULL);
 }
 
-/* Registers and slots are bitmaps over the code, so the work grows with the sum of all lives. */
-static bool is_overcrowded(const Webs *w) {
+/* Registers and slots are bitmaps over the code, so the work grows with the sum of all lives. Where that is too much,
+ * the webs with the most length for each run of a mention stay in their slots, until the rest is little enough. */
+static void thin_out(Webs *w) {
     enum { MOST_LIVE_ON_AVERAGE = 400, SPARE_INSTRUCTIONS = 20000 };
-    uint64_t lives = 0;
-    FOR_EACH(web, w->webs)
-        FOR_EACH(range, web->ranges) lives += range->end - range->start;
-    return lives / POSITIONS > MOST_LIVE_ON_AVERAGE * ((uint64_t)w->code->count + SPARE_INSTRUCTIONS);
+    uint64_t lives = 0, most = ((uint64_t)w->code->count + SPARE_INSTRUCTIONS) * MOST_LIVE_ON_AVERAGE * POSITIONS;
+    FOR_EACH(web, w->webs) lives += length_of(web);
+    if (lives <= most) return;
+    RankedVector idlest = {NEW_ARRAY(w->arena, Ranked, w->webs.count), w->webs.count, w->webs.count};
+    for (const Mention *m = w->mentions; m < w->mentions + w->mention_count; m++)
+        idlest.items[m->web].weight += mention_frequency(w, m);
+    for (WebId id = 0; id < w->webs.count; id++)
+        idlest.items[id] = (Ranked){(float)length_of(web_at(w, id)) / (1 + idlest.items[id].weight), id};
+    sort_by_weight(w->arena, &idlest);
+    for (const Ranked *next = idlest.items; lives > most; next++) {
+        web_at(w, next->index)->stays_in_slot = true;
+        lives -= length_of(web_at(w, next->index));
+    }
 }
 
 /* A constant may be built anew in any register that its class has, so one that cannot reach them all is not. */
@@ -278,7 +292,7 @@ static void keep_within_reach(const Webs *w) {
     }
 }
 
-bool allocate_well(MachineFunction *code) {
+void allocate_well(MachineFunction *code) {
     const Target *target = code->target;
     Webs w = {.code = code, .arena = code->arena, .budget = WORK_PER_INSTRUCTION * ((uint64_t)code->count + 1000)};
     RegSet in_use = 0;
@@ -288,7 +302,8 @@ bool allocate_well(MachineFunction *code) {
     }
     w.allocatable = in_use & ~target->reserved_registers(code->function);
     w.cheap = ~target->preserved_registers(code->function);
-    if (!build_webs(&w) || is_overcrowded(&w)) return false;
+    build_webs(&w);
+    thin_out(&w);
     if (w.allocatable & target->far_registers) keep_within_reach(&w);
     coalesce(&w);
 
@@ -304,5 +319,4 @@ bool allocate_well(MachineFunction *code) {
     assign_webs(&w);
     rewrite_code(&w);
     code->is_allocated = true;
-    return true;
 }

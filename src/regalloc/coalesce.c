@@ -32,6 +32,8 @@ static void join(Webs *w, WebId first, WebId second) {
     Web *large = web_at(w, first_is_larger ? first : second), *small = web_at(w, first_is_larger ? second : first);
     if (first == second || large->constant || small->constant || !w->budget || !(large->allowed & small->allowed))
         return;
+    if (large->lives_beyond_ranges || small->lives_beyond_ranges || large->stays_in_slot || small->stays_in_slot)
+        return;
     w->budget -= MIN(w->budget, small->ranges.count);
     if (overlap(&small->ranges, &large->ranges)) return;
     merge_ranges(w, &large->ranges, &small->ranges);

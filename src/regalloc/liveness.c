@@ -19,6 +19,7 @@ typedef struct Facts {
     uint8_t defs;                /* counted up to 2 */
     uint8_t comes_in, leaves_in; /* the registers that instructions fix for it, plus 1 */
     bool is_global, is_defined_in_span;
+    bool is_unfollowed; /* it counts as live only in the spans that mention it */
 } Facts;
 
 typedef struct Scan {
@@ -28,6 +29,7 @@ typedef struct Scan {
     uint32_t *live_out;                /* of each span: a list of registers */
     IndexVector opened, opened_before; /* global registers, in the span at hand and in the one scanned before */
     uint32_t next_mention;             /* the array fills backwards */
+    Bitmap resumptions;                /* where a longjmp may come back to; null for nowhere */
 } Scan;
 
 /* A register operand, of a plain instruction or of a list. */
@@ -167,36 +169,73 @@ static void find_spans(Scan *s) {
     code->count = kept;
 }
 
-/* From each use that its block does not define, back along every path to a definition. */
-static bool find_live_out(Scan *s) {
-    Webs *w = s->w;
-    Cfg cfg = {.function = w->code->function};
-    find_predecessors(&cfg);
-    struct {
-        Reg defined, live_in, live_out;
-    } *marks = arena_zeroed(w->arena, w->span_count * sizeof *marks);
-    IndexVector work = {0};
-    START_ZEROED(w->arena, work, 0, w->span_count + 1);
-    for (Reg reg = 1; reg < w->code->classes.count; reg++) {
-        if (!s->facts[reg].is_global) continue;
-        for (uint32_t link = s->facts[reg].first_def; link; link = s->links.items[link].next)
-            marks[s->links.items[link].value].defined = reg;
-        for (uint32_t link = s->facts[reg].first_use; link; link = s->links.items[link].next)
-            marks[work.items[work.count++] = s->links.items[link].value].live_in = reg;
-        while (work.count) {
-            BlockId block = (BlockId)(w->spans[work.items[--work.count]].block - cfg.function->blocks.items);
-            for (uint32_t i = cfg.predecessor_start[block]; i < cfg.predecessor_start[block + 1]; i++) {
-                uint32_t span = w->span_of_block[cfg.predecessors[i]];
-                if (!w->budget--) return false;
-                if (marks[span].live_out == reg) continue;
-                marks[span].live_out = reg;
-                prepend(s, &s->live_out[span], reg);
-                if (marks[span].defined != reg && marks[span].live_in != reg)
-                    marks[work.items[work.count++] = span].live_in = reg;
-            }
+/* For each span, the last register of which each is known. */
+typedef struct Marks {
+    Reg defined, live_in, live_out;
+} Marks;
+
+typedef struct Walk {
+    Cfg cfg;
+    Marks *marks;
+    IndexVector work, live_out; /* spans */
+    uint64_t steps_left;
+} Walk;
+
+/* A register may take some steps for each span that mentions it, and more from a common store while that lasts. */
+enum { STEPS_PER_SPAN = 16, COMMON_STEPS = 1 << 19, COMMON_STEPS_PER_INSTRUCTION = 16 };
+
+/* From each use that its block does not define, back along every path to a definition. Lists the spans that the
+ * register is live out of. False where the steps run out. */
+static bool follow_register(const Scan *s, Walk *walk, Reg reg) {
+    const Webs *w = s->w;
+    Marks *marks = walk->marks;
+    walk->work.count = walk->live_out.count = 0;
+    for (uint32_t link = s->facts[reg].first_def; link; link = s->links.items[link].next) {
+        marks[s->links.items[link].value].defined = reg;
+        walk->steps_left += STEPS_PER_SPAN;
+    }
+    for (uint32_t link = s->facts[reg].first_use; link; link = s->links.items[link].next) {
+        marks[s->links.items[link].value].live_in = reg;
+        walk->work.items[walk->work.count++] = s->links.items[link].value;
+        walk->steps_left += STEPS_PER_SPAN;
+    }
+    while (walk->work.count) {
+        const Span *reached = &w->spans[walk->work.items[--walk->work.count]];
+        BlockId block = (BlockId)(reached->block - w->code->function->blocks.items);
+        uint32_t first = walk->cfg.predecessor_start[block], end = walk->cfg.predecessor_start[block + 1];
+        if (end - first > walk->steps_left) return false;
+        walk->steps_left -= end - first;
+        for (uint32_t i = first; i < end; i++) {
+            uint32_t span = w->span_of_block[walk->cfg.predecessors[i]];
+            if (marks[span].live_out == reg) continue;
+            marks[span].live_out = reg;
+            walk->live_out.items[walk->live_out.count++] = span;
+            if (marks[span].defined == reg || marks[span].live_in == reg) continue;
+            marks[span].live_in = reg;
+            walk->work.items[walk->work.count++] = span;
         }
     }
     return true;
+}
+
+static void find_live_out(Scan *s) {
+    Webs *w = s->w;
+    Walk walk = {.cfg = {.function = w->code->function},
+                 .marks = NEW_ARRAY(w->arena, Marks, w->span_count),
+                 .steps_left = COMMON_STEPS + COMMON_STEPS_PER_INSTRUCTION * (uint64_t)w->code->count};
+    find_predecessors(&walk.cfg);
+    RESERVE(w->arena, walk.work, w->span_count);
+    RESERVE(w->arena, walk.live_out, w->span_count);
+    for (Reg reg = 1; reg < w->code->classes.count; reg++) {
+        if (!s->facts[reg].is_global) continue;
+        if (follow_register(s, &walk, reg)) {
+            FOR_EACH(span, walk.live_out) prepend(s, &s->live_out[*span], reg);
+            continue;
+        }
+        s->facts[reg].is_unfollowed = true;
+        for (uint32_t link = s->facts[reg].first_def; link; link = s->links.items[link].next)
+            prepend(s, &s->live_out[s->links.items[link].value], reg);
+    }
 }
 
 static inline Web *web_for(Scan *s, Reg reg) {
@@ -206,7 +245,10 @@ static inline Web *web_for(Scan *s, Reg reg) {
     s->facts[reg].web = w->webs.count;
     w->code->used_classes |= 1U << class;
     PUSH(w->arena, w->webs,
-         (Web){.class = (uint8_t) class, .allowed = w->code->target->classes[class].registers & w->allocatable});
+         (Web){.class = (uint8_t) class,
+               .allowed = w->code->target->classes[class].registers & w->allocatable,
+               .stays_in_slot = s->facts[reg].is_unfollowed,
+               .lives_beyond_ranges = s->facts[reg].is_unfollowed});
     return &LAST(w->webs);
 }
 
@@ -350,6 +392,17 @@ static inline void scan_untied_backward(Scan *s, MInst *inst, const InstrInfo *i
     }
 }
 
+/* A longjmp comes back with no register as it was, so what lives across the place must be in its slot. Assembly
+ * stands for __builtin_setjmp, and names its clobbers itself. */
+static void note_resumption(Scan *s, const MInst *inst, uint32_t at) {
+    const OperandList *list = operand_list(s->w->code, inst);
+    if (inst->op != M_ASM && !list->signature->returns_twice) return;
+    Range during = {at * POSITIONS + AT_CLOBBER, at * POSITIONS + AT_DEF};
+    fill_range(s->resumptions, during);
+    for (RegSet left = list->clobbers; left; left &= left - 1)
+        block_register(s->w, (PhysReg)lowest_bit(left), during.start, during.end);
+}
+
 static void scan_backward(Scan *s, uint32_t at) {
     Webs *w = s->w;
     MInst *inst = &w->code->insts[at];
@@ -361,6 +414,7 @@ static void scan_backward(Scan *s, uint32_t at) {
 
     RegSet clobbers = has_list ? operand_list(w->code, inst)->clobbers : info->clobbers;
     w->code->written |= clobbers;
+    if (has_list && s->resumptions) note_resumption(s, inst, at);
     if (clobbers && info->traits & INSTR_CALLS)
         fill_range(w->calls, (Range){at * POSITIONS + AT_CLOBBER, at * POSITIONS + AT_DEF});
     else
@@ -414,7 +468,7 @@ static void scan_span(Scan *s, uint32_t index) {
     }
 }
 
-bool build_webs(Webs *w) {
+void build_webs(Webs *w) {
     MachineFunction *code = w->code;
     uint32_t blocks = code->function->layout.count;
     Scan s = {.w = w,
@@ -427,10 +481,11 @@ bool build_webs(Webs *w) {
     PUSH(w->arena, s.links, (Link){0});
     count_definitions(&s);
     find_spans(&s);
-    if (!find_live_out(&s)) return false;
+    find_live_out(&s);
 
     w->words = code->count * POSITIONS / 64 + 1;
     w->calls = NEW_ARRAY(w->arena, uint64_t, w->words);
+    if (code->function->calls_setjmp) s.resumptions = NEW_ARRAY(w->arena, uint64_t, w->words);
     for (RegSet left = w->allocatable; left; left &= left - 1)
         w->fixed[lowest_bit(left)] = NEW_ARRAY(w->arena, uint64_t, w->words);
     w->mentions = NEW_UNSET(w->arena, Mention, w->mention_count = s.next_mention);
@@ -444,6 +499,6 @@ bool build_webs(Webs *w) {
             web->ranges.items[low] = web->ranges.items[--high];
             web->ranges.items[high] = held;
         }
+        if (s.resumptions && meets_any(s.resumptions, &web->ranges)) web->lives_beyond_ranges = true;
     }
-    return true;
 }

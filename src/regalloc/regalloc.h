@@ -6,9 +6,8 @@
  * A value that two regions know is stored as it is defined, and loaded where a region needs it. */
 void allocate_fast(MachineFunction *code);
 
-/* Coalesces, weighs by frequency, splits and rematerializes. False where the function has so many values live across so
- * many blocks that this would not take linear time; allocate_fast can then take it. */
-bool allocate_well(MachineFunction *code);
+/* Coalesces, weighs by frequency, splits and rematerializes. */
+void allocate_well(MachineFunction *code);
 
 /* Follows values through the allocated code, and fails with an internal error where a use may read another one. */
 void check_allocation(const MachineFunction *code);

@@ -4,9 +4,6 @@
 
 #include <stdlib.h>
 
-/* A slot is tried for sharing only while it is among so many of the newest. */
-enum { SHARED_SLOTS = 48 };
-
 /* NO_REGISTER stands for the slot of the web on that side. */
 typedef struct Move {
     WebId to_web, from_web;
@@ -18,11 +15,6 @@ typedef struct Rewriter {
     Webs *w;
     VECTOR(Move) moves;
     uint32_t *first_moves; /* lists, two for each instruction: those before it, and those after */
-    struct {
-        SlotId slot;
-        Bitmap busy;
-    } shared[SHARED_SLOTS];
-    unsigned slot_count;
 } Rewriter;
 
 static unsigned spill_size(const Webs *w, WebId id) {
@@ -31,23 +23,6 @@ static unsigned spill_size(const Webs *w, WebId id) {
 
 static RegSet units_for(const Webs *w, WebId id, PhysReg reg) {
     return reg == NO_REGISTER ? 0 : units_of(w->code, web_at(w, id)->class, reg);
-}
-
-static SlotId slot_of(Rewriter *r, WebId id) {
-    Webs *w = r->w;
-    Web *web = web_at(w, id);
-    if (web->slot) return web->slot;
-    unsigned at = 0, size = spill_size(w, id), known = MIN(r->slot_count, SHARED_SLOTS);
-    const Slot *slots = w->code->function->slots.items;
-    while (at < known && (slots[r->shared[at].slot].size != size || meets_any(r->shared[at].busy, &web->ranges))) at++;
-    if (at == known) {
-        at = r->slot_count++ % SHARED_SLOTS;
-        r->shared[at].slot = add_slot(w->code->function, size, spill_alignment(w->code, web->class), SLOT_PLAIN);
-        r->shared[at].busy = at == known ? NEW_ARRAY(w->arena, uint64_t, w->words)
-                                         : memset(r->shared[at].busy, 0, w->words * sizeof(uint64_t));
-    }
-    FOR_EACH(range, web->ranges) fill_range(r->shared[at].busy, *range);
-    return web->slot = r->shared[at].slot;
 }
 
 /* The move takes effect at `position`. */
@@ -111,7 +86,7 @@ static void connect_pieces(Rewriter *r, WebId id, SegmentVector *segments) {
     }
     FOR_EACH(segment, *segments)
         if (segment->is_left && segment->piece->is_dirty) at_ends += span_at(w, segment->range.end)->frequency + 0.05F;
-    web->is_stored_at_defs = !web->constant && (web->meets_unwinder || at_defs < at_ends);
+    web->is_stored_at_defs = !web->constant && (web->meets_unwinder || web->stays_in_slot || at_defs < at_ends);
     FOR_EACH(segment, *segments) {
         if (segment->is_entered) add_move(r, segment->range.start, id, segment->piece->reg, id, segment->source);
         bool is_filled_at_once =
@@ -124,7 +99,7 @@ static void connect_pieces(Rewriter *r, WebId id, SegmentVector *segments) {
 
 static void read_slot(Rewriter *r, MInst *inst, WebId web) {
     inst->flags |= M_READS_SLOT;
-    inst->ref = slot_ref(slot_of(r, web));
+    inst->ref = slot_ref(slot_of_web(r->w, web));
 }
 
 static void serve_mention(Rewriter *r, const Mention *m) {
@@ -165,7 +140,7 @@ static void add_edit(Rewriter *r, uint32_t position, Move move) {
     if (loads && from->constant)
         edit.constant = from->constant;
     else if (loads || stores)
-        edit.slot = slot_of(r, loads ? move.from_web : move.to_web);
+        edit.slot = slot_of_web(r->w, loads ? move.from_web : move.to_web);
     PUSH(w->arena, w->code->edits, edit);
 }
 
@@ -179,7 +154,7 @@ static RegSet spare_registers(const Webs *w, const Web *web, uint32_t position) 
 static void copy_through_register(Rewriter *r, uint32_t position, Move move) {
     Webs *w = r->w;
     const Web *from = web_at(w, move.from_web);
-    if (!from->constant && slot_of(r, move.from_web) == slot_of(r, move.to_web)) return;
+    if (!from->constant && slot_of_web(r->w, move.from_web) == slot_of_web(r->w, move.to_web)) return;
     RegSet usable = w->code->target->classes[from->class].registers & w->allocatable,
            free = spare_registers(w, from, position);
     PhysReg reg = (PhysReg)lowest_bit(free ? free : usable);

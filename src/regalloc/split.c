@@ -270,7 +270,9 @@ static PhysReg most_promising(const Splitter *s) {
 void split_into_regions(Webs *w, WebId id) {
     enum { MOST_REGIONS = 3 };
     const Web *web = web_at(w, id);
-    if (!w->budget || span_at(w, web->ranges.items[0].start) == span_at(w, LAST(web->ranges).end - 1)) return;
+    if (web->stays_in_slot || !w->budget ||
+        span_at(w, web->ranges.items[0].start) == span_at(w, LAST(web->ranges).end - 1))
+        return;
     Splitter s = {w,    id, web, web->constant || web->meets_unwinder ? 0 : web->has_several_defs ? 1 : 0.2F,
                   NULL, 0,  {0}, {0}};
     uint32_t blocks = 0;
@@ -298,6 +300,7 @@ static RangeVector live_part(const Webs *w, const Web *web, uint32_t start, uint
 
 /* Mentions in one block share a register for as long as one is free. */
 void split_locally(Webs *w, WebId id, uint32_t first_mention, uint32_t end_mention) {
+    enum { LONGEST_IDLE_STRETCH = 64 * POSITIONS }; /* of a web that stays in its slot */
     const Web *web = web_at(w, id);
     for (uint32_t first = first_mention; first < end_mention; first++) {
         const Mention *start = mention_of(w, web, first);
@@ -308,6 +311,7 @@ void split_locally(Webs *w, WebId id, uint32_t first_mention, uint32_t end_menti
             const Mention *next = mention_of(w, web, end);
             if (next->piece || w->span_of_inst[next->inst] != w->span_of_inst[start->inst]) break;
             if (mention_end(next) <= reached) continue;
+            if (web->stays_in_slot && next->position > reached + LONGEST_IDLE_STRETCH) break;
             w->scratch.count = 0;
             add_live_part(w, web, &w->scratch, (Range){reached, mention_end(next)});
             RegSet still_free = free_registers(w, web, &w->scratch, free);

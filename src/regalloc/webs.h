@@ -2,11 +2,16 @@
  *
  * Registers that copies join become one web. A web gets one register for all its life where it can; otherwise pieces of
  * it get one each, and between them it lives in its stack slot. Pieces agree across every edge of the flow graph, so
- * all moves lie within blocks. */
+ * all moves lie within blocks.
+ *
+ * Where so many values are live at once that following them all would not take linear time, the longest stay in their
+ * slots, and have registers only around their mentions. The others are allocated as usual. */
 #pragma once
 
 #include "mir/mir.h"
 #include "support/sort.h"
+
+#include <assert.h>
 
 /* Each instruction has four positions. Moves run before and after the first: those that finish the instruction before,
  * and those that prepare this one. */
@@ -49,6 +54,9 @@ typedef struct Web {
     float uses, defs; /* how often each runs */
     uint8_t class, splits;
     bool has_several_defs, meets_unwinder, is_stored_at_defs;
+    bool stays_in_slot; /* its pieces are short, and lie within blocks */
+    /* Its slot must keep its value outside its ranges too, so it shares that with no other web, nor joins one. */
+    bool lives_beyond_ranges;
 } Web;
 
 typedef struct Piece {
@@ -97,7 +105,8 @@ typedef struct Webs {
     VECTOR(Start) start_list;
     RegSet allocatable, cheap;
     IndexVector evicted;
-    struct Border *borders; /* these four are split.c's */
+    struct SpillSlots *slots; /* slots.c's */
+    struct Border *borders;   /* these four are split.c's */
     uint32_t border_stamp;
     struct {
         struct Visit *items;
@@ -173,8 +182,8 @@ static inline void fill_range(Bitmap bitmap, Range range) {
     FOR_WORDS(word, range) bitmap[word] |= word_part(range, word);
 }
 
-/* liveness.c. False, with nothing harmed, where the function would take too long. */
-bool build_webs(Webs *w);
+/* liveness.c */
+void build_webs(Webs *w);
 /* coalesce.c: joins webs, and lists each one's mentions. */
 void coalesce(Webs *w);
 
@@ -195,6 +204,9 @@ void find_borders(Webs *w);
 void split_into_regions(Webs *w, WebId id);
 /* Serves the mentions in that part of the web's list that no piece covers. */
 void split_locally(Webs *w, WebId id, uint32_t first_mention, uint32_t end_mention);
+
+/* slots.c: the web's stack slot, which it gets at the first call. */
+SlotId slot_of_web(Webs *w, WebId id);
 
 /* rewrite.c: fills in the registers, and lists the moves. */
 void rewrite_code(Webs *w);

@@ -142,6 +142,17 @@ static inline void note_position(Selector *s, Value value) {
     if (UNLIKELY(s->function->debug)) note_selected(s->function, emitted(s), value);
 }
 
+/* A register holds one value. An undefined one is given a value that its type allows. */
+static void select_freeze(Selector *s, Value value) {
+    Inst freeze = s->insts[value];
+    bool is_undefined = s->insts[freeze.arg[0]].op == OP_UNDEF;
+    s->insts[s->spare] = is_undefined ? (Inst){.op = OP_CONST, .type = freeze.type}
+                                      : (Inst){.op = OP_COPY, .type = freeze.type, .arg = {freeze.arg[0]}};
+    find_barrier(s, value);
+    select_value(s, s->spare, value);
+    note_position(s, value);
+}
+
 static void select_block(Selector *s, BlockId id, BlockId next) {
     const Block *block = block_of(s->function, id);
     s->block = id;
@@ -162,6 +173,7 @@ static void select_block(Selector *s, BlockId id, BlockId next) {
         }
         if (traits & (VARIADIC | PINNED) && inst->op < OP_TARGET && inst->op != OP_COPY) {
             if (inst->op == OP_LANDING) landing = value;
+            if (inst->op == OP_FREEZE) select_freeze(s, value);
             if (traits & PINNED || inst->op == OP_LANDING) continue;
             select_listed(s, value);
             select_pending(s);

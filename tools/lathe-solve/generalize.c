@@ -27,8 +27,8 @@ bool reduce_to_pattern(Replacement *r) {
         node->flags &= HAS_EXTERNAL_USES;
         node->text.size = 0;
         bool is_usual = node->width == 1 || (node->width >= 8 && node->width <= 64 && is_power_of_two(node->width));
-        if (!is_usual || node->op == OP_PHI || node->op == OP_TUPLE || node->op == OP_COPY || node->op == OP_LANDING ||
-            node->operands.count > op_info(node->op)->operands)
+        if (!is_usual || node->op == OP_PHI || node->op == OP_TUPLE || node->op == OP_FREEZE ||
+            node->op == OP_LANDING || node->operands.count > op_info(node->op)->operands)
             return false;
     }
     return r->nodes.count < 64 && node_at(r, r->left)->operands.count;

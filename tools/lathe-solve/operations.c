@@ -8,13 +8,23 @@ Val constant_val(Type type, Term number) {
 
 static Term or_zero(Term mask, Val of) { return mask ? mask : t_like(of.bits, 0); }
 
-Val frozen(Val x) {
+static bool may_be_poison(Val x) { return x.poison && t_simplify(x.poison) != t_like(x.bits, 0); }
+
+static Val with_poison_as(Val x, Term any) {
     Term bits = NULL;
-    if (!x.poison || t_simplify(x.poison) == t_like(x.bits, 0)) return val_of(x.type, x.bits);
-    Term any = t_function(TEXT("frozen"), (Term[]){x.bits, x.poison}, 2, total_bits(x.type), true);
     for (unsigned i = 0; i < type_lanes(x.type); i++)
         bits = t_join(t_if(lane_poison(x, i), lane_of(val_of(x.type, any), i), lane_of(x, i)), bits);
     return val_of(x.type, bits);
+}
+
+Val frozen(Val x) {
+    if (!may_be_poison(x)) return val_of(x.type, x.bits);
+    return with_poison_as(x, t_function(TEXT("frozen"), (Term[]){x.bits, x.poison}, 2, total_bits(x.type), true));
+}
+
+/* Each freeze chooses for itself, even where another has the same operand. */
+static Val freeze(Val x) {
+    return may_be_poison(x) ? with_poison_as(x, t_unknown(total_bits(x.type))) : val_of(x.type, x.bits);
 }
 
 /* Gathers a value, lane by lane. */
@@ -172,7 +182,7 @@ static bool has_right_types(Op op, Type type, const Val *x) {
     for (unsigned i = 1; i < op_info(op)->operands; i++)
         if (x[i].type != x[0].type) return false;
     if (op_is(op, CONVERSION)) return converts(op, x[0].type, type);
-    return (op == OP_COPY || is_float(x[0].type) == takes_floats(op)) &&
+    return (op == OP_COPY || op == OP_FREEZE || is_float(x[0].type) == takes_floats(op)) &&
            type == (op_is(op, PREDICATE) ? with_bits(x[0].type, 1) : x[0].type);
 }
 
@@ -188,7 +198,8 @@ Val apply_operation(Side *side, Op op, Term attribute, Type type, const Val *x) 
         fail(side->arena->trap, "%s cannot give %s from %s", op_info(op)->name, type_name(side->arena, type),
              type_name(side->arena, x[0].type));
     switch (op) {
-    case OP_COPY: return frozen(x[0]);
+    case OP_COPY:
+    case OP_FREEZE: return freeze(x[0]);
     case OP_BITCAST: return reinterpret(x[0], type);
     case OP_LOW:
     case OP_HIGH: return part_of(x[0], type, op == OP_HIGH ? total_bits(type) : 0);

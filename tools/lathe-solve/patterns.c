@@ -103,7 +103,8 @@ static bool can_give(Op op, Type type) {
     if (op == OP_ICMP_MASK || op == OP_FCMP_MASK || op == OP_BLEND || op == OP_INSERT)
         return is_vector(type) && type_bits(type) > 1 && (op >= OP_BLEND || op == OP_INSERT || is_int(type));
     if (op == OP_EXTRACT || op == OP_REDUCE) return !is_vector(type);
-    return !op_is(op, LANEWISE) || op == OP_SELECT || op == OP_COPY || is_float(type) == gives_floats(op);
+    return !op_is(op, LANEWISE) || op == OP_SELECT || op == OP_COPY || op == OP_FREEZE ||
+           is_float(type) == gives_floats(op);
 }
 
 /* The type of the first operand that has one of its own. */

@@ -7,7 +7,7 @@ typedef uint32_t NodeId; /* 0 is none */
 enum { WIDEST_NODE = 4096, MOST_NODES = 1 << 16 };
 enum { NO_SIGNED_WRAP = 1, NO_UNSIGNED_WRAP = 2, IS_EXACT = 4, HAS_EXTERNAL_USES = 8 };
 
-/* Beside the IR's own: OP_RESULT is a `var`, OP_LANDING a `block`, OP_COPY `freeze`, OP_TUPLE an operation with
+/* Beside the IR's own: OP_RESULT is a `var`, OP_LANDING a `block`, OP_TUPLE an operation with
  * overflow (its attribute is the test), and OP_EXTRACT `extractvalue`. A phi's first operand is its block. */
 typedef struct Node {
     uint8_t op, attribute, flags;

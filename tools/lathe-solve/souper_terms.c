@@ -97,7 +97,7 @@ static void translate_node(Arena *arena, const Replacement *r, Formula *f, NodeI
             f->is_defined =
                 t_both(f->is_defined, fact_about(arena, f->values[id], (Text){fact.data + 1, fact.size - 2}));
         }
-    } else if (node->op == OP_COPY) {
+    } else if (node->op == OP_FREEZE) {
         NodeId from = node->operands.items[0];
         f->values[id] = t_if(or_false(f->poison[from]), t_unknown(node->width), f->values[from]);
     } else if (node->op == OP_SELECT || node->op == OP_PHI) {

@@ -41,7 +41,7 @@ static const struct Spelling {
     PLAIN("bitreverse", OP_BITREVERSE),
     PLAIN("fshl", OP_FSHL),
     PLAIN("fshr", OP_FSHR),
-    PLAIN("freeze", OP_COPY),
+    PLAIN("freeze", OP_FREEZE),
     PLAIN("extractvalue", OP_EXTRACT),
     PLAIN("uadd.sat", OP_UADD_SAT),
     PLAIN("sadd.sat", OP_SADD_SAT),
