@@ -2,48 +2,6 @@
 
 enum { DEFAULT_PROBE_SIZE = 4096, DEFAULT_PROTECTOR_BUFFER_SIZE = 8 };
 
-/* String attributes that ask for something lathe does not do, unless their value is one of `harmless`. */
-static const struct {
-    const char *key, *harmless;
-} refused_strings[] = {
-    {"patchable-function", ""},
-    {"mnop-mcount", ""},
-    {"mrecord-mcount", ""},
-    {"function-instrument", "xray-never"},
-    {"xray-instruction-threshold", ""},
-    {"split-stack", ""},
-    {"use-soft-float", "false"},
-    {"no_caller_saved_registers", ""},
-    {"no_callee_saved_registers", ""},
-    {"interrupt", ""},
-    {"sign-return-address-key", "a_key"},
-    {"branch-protection-pauth-lr", "false"},
-    {"ptrauth-returns", ""},
-    {"ptrauth-calls", ""},
-    {"ptrauth-indirect-gotos", ""},
-    {"aarch64-jump-table-hardening", ""},
-    {"aarch64_pstate_sm_enabled", ""},
-    {"aarch64_pstate_sm_body", ""},
-    {"aarch64_pstate_sm_compatible", ""},
-    {"aarch64_new_za", ""},
-    {"aarch64_inout_za", ""},
-    {"probe-stack", "inline-asm __zig_probe_stack __rust_probestack"}, /* inline probes do those functions' work */
-};
-
-/* Features that harden code, or take away what lathe relies on, so that dropping them would be wrong. */
-static Text refused_feature(Text list) {
-    while (list.size) {
-        Text feature = text_split(&list, ',');
-        if (text_starts_with(feature, "+lvi-") || text_starts_with(feature, "+harden-sls") ||
-            text_starts_with(feature, "+reserve-") || text_starts_with(feature, "+call-saved-") ||
-            text_starts_with(feature, "+tpidr") || text_starts_with(feature, "+hvx") ||
-            text_starts_with(feature, "+reserved-") ||
-            is_word_of("+seses +soft-float +tagged-globals +strict-align +fix-cortex-a53-835769", feature))
-            return feature;
-    }
-    return TEXT("");
-}
-
 static uint32_t number_value(const Attributes *attributes, const char *key, uint32_t otherwise) {
     uint64_t number = 0;
     return text_to_number(string_attribute(attributes, key), 0, &number) ? (uint32_t)MIN(number, INT32_MAX) : otherwise;
@@ -51,27 +9,24 @@ static uint32_t number_value(const Attributes *attributes, const char *key, uint
 
 /* As with llc, a function's own CPU wins over -mcpu, and -mattr over the function's features. */
 static void choose_features(const OptionsCache *cache, const Attributes *attributes, FunctionOptions *options) {
-    const Target *target = cache->module->target;
-    Text cpu = string_attribute(attributes, "target-cpu"), own = string_attribute(attributes, "target-features"),
-         given = text_of(cache->command_line->features);
-    if (own.data && cache->command_line->features_are_defaults) given = TEXT("");
+    const Module *module = cache->module;
+    const Target *target = module->target;
+    Text cpu = string_attribute(attributes, "target-cpu");
     if (!cpu.size) cpu = text_of(cache->command_line->cpu ? cache->command_line->cpu : target->default_cpu);
+    FeatureChoice choice = {0};
     /* A front end lists every feature, so a CPU that lathe does not know loses nothing. */
-    if (!target->cpu_features(cpu, &options->features))
-        target->cpu_features(text_of(target->default_cpu), &options->features);
-    apply_features(target->isa, own, &options->features);
-    apply_features(target->isa, given, &options->features);
-    if (cache->module->is_in_memory)
-        apply_features(target->isa, text_of(target->linking->features), &options->features);
-    if (target->settle_features) target->settle_features(attributes, &options->features);
-    for (int i = 0; i < 2; i++) {
-        options->uses_retpolines |= text_contains(i ? own : given, "+retpoline");
-        options->has_external_thunks |= text_contains(i ? own : given, "+retpoline-external-thunk");
-    }
-    if (options->uses_retpolines && !target->has_thunks) options->refused = TEXT("a retpoline on this target");
-    Text refused = refused_feature(own).size ? refused_feature(own) : refused_feature(given);
-    if (refused.size)
-        options->refused = arena_format(cache->module->arena, "the CPU feature '%.*s'", TEXT_ARG(refused));
+    if (!target->cpu_features(cpu, &choice.features))
+        target->cpu_features(text_of(target->default_cpu), &choice.features);
+    Text own = string_attribute(attributes, "target-features");
+    choose_listed_features(module, own, &choice);
+    if (!own.data || !cache->command_line->features_are_defaults)
+        choose_listed_features(module, text_of(cache->command_line->features), &choice);
+    if (module->is_in_memory) apply_features(target->isa, text_of(target->linking->features), &choice.features);
+    if (target->settle_features) target->settle_features(attributes, &choice.features);
+    options->features = choice.features;
+    options->uses_retpolines = choice.uses_retpolines;
+    options->has_external_thunks = choice.has_external_thunks;
+    if (choice.refused.size) options->refused = choice.refused;
 }
 
 static void choose_protection(const Module *module, const Attributes *attributes, FunctionOptions *options) {
@@ -91,8 +46,7 @@ static void choose_zeroing(const Module *module, const Attributes *attributes, F
     options->zeroed_registers = ZERO_SOME | (text_contains(mode, "used") ? ZERO_ONLY_USED : 0) |
                                 (text_contains(mode, "gpr") ? ZERO_ONLY_GENERAL : 0) |
                                 (text_contains(mode, "arg") ? ZERO_ONLY_ARGUMENTS : 0);
-    if (!module->target->zero_registers ||
-        !is_word_of("used-gpr-arg used-gpr used-arg used all-gpr-arg all-gpr all-arg all", mode))
+    if (!module->target->zero_registers)
         options->refused =
             arena_format(module->arena, "the attribute \"zero-call-used-regs\"=\"%.*s\"", TEXT_ARG(mode));
 }
@@ -122,6 +76,26 @@ static void choose_instrumentation(const Target *target, const Attributes *attri
         choose_hook(attributes, "instrument-function-exit", "instrument-function-exit-inlined", options);
 }
 
+static FramePointer choose_frame_pointer(const OptionsCache *cache, const Attributes *attributes) {
+    if (text_is(string_attribute(attributes, "no-frame-pointer-elim"), "true")) return FRAME_POINTER_ALL;
+    if (string_attribute(attributes, "no-frame-pointer-elim-non-leaf").data) return FRAME_POINTER_NON_LEAF;
+    Text name = string_attribute(attributes, "frame-pointer");
+    int mode = word_index(FRAME_POINTER_NAMES, name.data ? name : text_of(cache->command_line->frame_pointer));
+    return mode < 0 ? FRAME_POINTER_NONE : (FramePointer)mode;
+}
+
+/* The module's flags speak for a function that does not. Returns 0 for no probes. */
+static uint32_t choose_probe_size(const Module *module, const Attributes *attributes) {
+    enum { STEP = 16 };
+    const ModuleFlag *kind_flag = find_module_flag(module, "probe-stack");
+    const ModuleFlag *size_flag = find_module_flag(module, "stack-probe-size");
+    Text kind = string_attribute(attributes, "probe-stack");
+    if (!kind.data && kind_flag) kind = kind_flag->text;
+    if (!kind.size) return 0;
+    uint32_t usual = size_flag ? (uint32_t)MIN(size_flag->number, INT32_MAX) : DEFAULT_PROBE_SIZE;
+    return MAX(number_value(attributes, "stack-probe-size", usual) / STEP * STEP, STEP);
+}
+
 static FunctionOptions *read_options(const OptionsCache *cache, const Attributes *attributes) {
     Arena *arena = cache->module->arena;
     FunctionOptions *options = NEW(arena, FunctionOptions);
@@ -129,15 +103,10 @@ static FunctionOptions *read_options(const OptionsCache *cache, const Attributes
     choose_protection(cache->module, attributes, options);
     choose_zeroing(cache->module, attributes, options);
     choose_instrumentation(cache->module->target, attributes, options);
-    Text frame_pointer = string_attribute(attributes, "frame-pointer");
-    int mode = word_index(FRAME_POINTER_NAMES,
-                          frame_pointer.data ? frame_pointer : text_of(cache->command_line->frame_pointer));
-    options->frame_pointer =
-        mode < 0 ? (frame_pointer.data ? FRAME_POINTER_ALL : FRAME_POINTER_NONE) : (FramePointer)mode;
+    options->frame_pointer = choose_frame_pointer(cache, attributes);
     options->protector_buffer_size =
         number_value(attributes, "stack-protector-buffer-size", DEFAULT_PROTECTOR_BUFFER_SIZE);
-    if (string_attribute(attributes, "probe-stack").size)
-        options->probe_size = MAX(number_value(attributes, "stack-probe-size", DEFAULT_PROBE_SIZE) & ~15U, 16);
+    options->probe_size = choose_probe_size(cache->module, attributes);
     options->realign_stack = string_attribute(attributes, "stackrealign").data || attributes->stack_alignment;
     options->no_jump_tables =
         options->uses_retpolines || text_is(string_attribute(attributes, "no-jump-tables"), "true");
@@ -145,12 +114,6 @@ static FunctionOptions *read_options(const OptionsCache *cache, const Attributes
     options->no_builtins =
         string_attribute(attributes, "no-builtins").data || string_attribute(attributes, "no-builtin-memcmp").data;
     options->trap_function = string_attribute(attributes, "trap-func-name");
-    for (size_t i = 0; i < COUNT_OF(refused_strings); i++) {
-        Text value = string_attribute(attributes, refused_strings[i].key);
-        if (value.data && !is_word_of(refused_strings[i].harmless, value))
-            options->refused =
-                arena_format(arena, "the attribute \"%s\"=\"%.*s\"", refused_strings[i].key, TEXT_ARG(value));
-    }
     return options;
 }
 

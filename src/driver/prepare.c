@@ -6,26 +6,39 @@
 #include <elf.h>
 
 static void check_system(Trap *trap, Text triple) {
-    static const char *const others[] = {"windows", "win32", "mingw", "cygwin", "uefi",    "darwin",  "macos",
-                                         "-ios",    "apple", "x32",   "ilp32",  "fuchsia", "android", "openbsd"};
-    for (size_t i = 0; i < COUNT_OF(others); i++)
-        if (text_contains(triple, others[i]))
-            fail(trap, "the target '%.*s' is not supported: lathe writes ELF for Linux's ABI", TEXT_ARG(triple));
+    Text part = refused_triple_part(triple);
+    if (part.size)
+        fail(trap,
+             "the target '%.*s' is not supported: lathe writes ELF for Linux or for no system, and not for '%.*s'",
+             TEXT_ARG(triple), TEXT_ARG(part));
 }
 
-/* Before LLVM 18 an i128 had the alignment of an i64, and front ends laid out their structs for that. */
-static void read_data_layout(Module *module) {
-    if (module->layout_string.size && !text_contains(module->layout_string, "i128:128"))
-        module->layout.i128_alignment = 8;
+/* Returns the item of the module's data layout that does not fit the target, or nothing. */
+static Text unfit_layout_item(const Module *module) {
     for (Text rest = module->layout_string; rest.size;) {
         Text item = text_split(&rest, '-'), size = item;
         uint64_t bits = 0;
         bool is_other_pointer = (text_strip(&size, "p:") || text_strip(&size, "p0:")) &&
                                 text_to_number(text_split(&size, ':'), 10, &bits) &&
                                 bits != module->layout.pointer_bits;
-        if (text_is(item, "E") || is_other_pointer)
-            fail(module->arena->trap, "the data layout's '%.*s' does not fit the target", TEXT_ARG(item));
+        if (text_is(item, "E") || is_other_pointer) return item;
     }
+    return (Text){0};
+}
+
+/* The module's own layout holds unless -mtriple moves the module to another kind of machine. */
+static void read_data_layout(Module *module, const CompileOptions *options) {
+    Text own_triple = module->triple;
+    Text unfit = unfit_layout_item(module);
+    if (options->triple && !text_is(own_triple, options->triple)) {
+        Text architecture = text_split(&own_triple, '-');
+        const Target *own = architecture.size ? find_target(architecture) : host_target();
+        if (own != module->target || unfit.size) return;
+    }
+    if (unfit.size) fail(module->arena->trap, "the data layout's '%.*s' does not fit the target", TEXT_ARG(unfit));
+    /* Before LLVM 18 an i128 had the alignment of an i64, and front ends laid out their structs for that. */
+    if (module->layout_string.size && !text_contains(module->layout_string, "i128:128"))
+        module->layout.i128_alignment = 8;
 }
 
 void choose_target(Module *module, void *context) {
@@ -41,10 +54,10 @@ void choose_target(Module *module, void *context) {
     module->is_in_memory = options->output == OUTPUT_IN_MEMORY;
     if (module->is_in_memory && target != host_target())
         fail(trap, "the JIT cannot run code for '%.*s' on this machine", TEXT_ARG(architecture));
-    module->triple = triple;
     module->layout = target->layout;
     module->stack_alignment = target->stack_alignment;
-    if (!options->triple) read_data_layout(module);
+    read_data_layout(module, options);
+    module->triple = triple;
     FeatureSet features = 0;
     if (options->cpu && !target->cpu_features(text_of(options->cpu), &features))
         fail(trap, "unknown CPU '%s' for this target", options->cpu);
@@ -67,9 +80,15 @@ static void place_guard(Module *module) {
     StackGuard guard = {flag_text(module, "stack-protector-guard-reg"),
                         flag_text(module, "stack-protector-guard-symbol"),
                         offset ? (int32_t)offset->number : target->guard_offset};
-    bool is_global = kind.size ? text_is(kind, "global") : !target->guard_offset;
+    /* Only Linux keeps a guard beside the thread pointer. */
+    bool has_thread_guard = target->guard_offset && is_for_linux(module->triple);
+    bool is_global = kind.size ? text_is(kind, "global") : !has_thread_guard;
     if (is_global) {
-        module->guard.symbol = guard.symbol.size ? guard.symbol : kind.size ? TEXT("__stack_chk_guard") : TEXT("");
+        bool is_usual = !kind.size && !target->guard_offset;
+        if (guard.symbol.size)
+            module->guard.symbol = guard.symbol;
+        else if (!is_usual)
+            module->guard.symbol = TEXT("__stack_chk_guard");
         return;
     }
     if (target->guard_offset && !guard.reg.size && !guard.symbol.size && !offset) return;
@@ -83,20 +102,23 @@ static void place_guard(Module *module) {
     module->guard = guard;
 }
 
+static void check_module_flag(const Module *module, const ModuleFlag *flag) {
+    enum { SMALL_CODE_MODEL = 1, LARGE_CODE_MODEL = 4 };
+    Trap *trap = module->arena->trap;
+    if (text_is(flag->key, "Code Model") && flag->number > SMALL_CODE_MODEL)
+        fail(trap, "the %.*s code model is not supported",
+             TEXT_ARG(word_at("tiny small kernel medium large", (unsigned)MIN(flag->number, LARGE_CODE_MODEL))));
+    const Setting *setting = find_setting(&module_flags, flag->key);
+    if (!setting) return;
+    Text value = flag->text.size ? flag->text : arena_format(module->arena, "%lld", (long long)flag->number);
+    if (allows_value(setting, value)) return;
+    if (setting->verdict == HONOURED)
+        fail(trap, "the value '%.*s' of the module flag '%.*s' is not supported", TEXT_ARG(value), TEXT_ARG(flag->key));
+    fail(trap, "the module flag '%.*s' is not supported", TEXT_ARG(flag->key));
+}
+
 static void apply_module_flags(Module *module, const CompileOptions *options) {
-    enum { SMALL_CODE_MODEL = 1 };
-    static const char refused_if_set[] =
-        "kcfi indirect_branch_cs_prefix override-stack-alignment "
-        "SkipRaxSetup cfguard ehcontguard sign-return-address-with-bkey branch-protection-pauth-lr ptrauth-elf-got "
-        "ptrauth-sign-personality";
-    FOR_EACH(flag, module->flags) {
-        bool is_set = flag->number || flag->text.size;
-        if (text_is(flag->key, "Code Model") && flag->number > SMALL_CODE_MODEL)
-            fail(module->arena->trap, "the %.*s code model is not supported",
-                 TEXT_ARG(word_at("tiny small kernel medium large", (unsigned)MIN(flag->number, 4))));
-        if (is_set && is_word_of(refused_if_set, flag->key))
-            fail(module->arena->trap, "the module flag '%.*s' is not supported", TEXT_ARG(flag->key));
-    }
+    FOR_EACH(flag, module->flags) check_module_flag(module, flag);
     place_guard(module);
     module->marks_branch_targets =
         flag_number(module, "branch-target-enforcement") || flag_number(module, "cf-protection-branch");
@@ -112,10 +134,22 @@ static void apply_module_flags(Module *module, const CompileOptions *options) {
 }
 
 static void check_named_metadata(const Module *module) {
-    FOR_EACH(named, module->named_metadata)
-        if (is_word_of("llvm.linker.options llvm.dependent-libraries", named->name))
-            fail(module->arena->trap, "the metadata !%.*s is not supported; give the libraries to the linker",
-                 TEXT_ARG(named->name));
+    FOR_EACH(named, module->named_metadata) {
+        if (!is_refused(&named_metadata, named->name)) continue;
+        bool names_libraries = is_word_of("llvm.linker.options llvm.dependent-libraries", named->name);
+        fail(module->arena->trap, "the metadata !%.*s is not supported%s", TEXT_ARG(named->name),
+             names_libraries ? "; give the libraries to the linker" : "");
+    }
+}
+
+static void check_given_features(const Module *module, const CompileOptions *options, TextVector *warnings) {
+    FeatureChoice choice = {0};
+    choose_listed_features(module, text_of(options->features), &choice);
+    if (choice.refused.size) fail(module->arena->trap, "%.*s is not supported", TEXT_ARG(choice.refused));
+    if (choice.unknown_removal.size && !options->features_are_defaults)
+        PUSH(module->arena, *warnings,
+             arena_format(module->arena, "lathe has no use for the feature '%.*s' in -mattr",
+                          TEXT_ARG(choice.unknown_removal)));
 }
 
 static void name_global(Module *module, GlobalId id, Text name) {
@@ -255,11 +289,7 @@ void prepare_module(Module *module, const CompileOptions *options, TextVector *w
     OptionsCache cache = {.module = module, .command_line = options};
     apply_module_flags(module, options);
     check_named_metadata(module);
-    FeatureSet ignored = 0;
-    Text unknown = apply_features(module->target->isa, text_of(options->features), &ignored);
-    if (unknown.size && !options->features_are_defaults)
-        PUSH(module->arena, *warnings,
-             arena_format(module->arena, "lathe has no use for the feature '%.*s' in -mattr", TEXT_ARG(unknown)));
+    check_given_features(module, options, warnings);
     uint32_t count = module->globals.count, unnamed = 0;
     FOR_EACH(id, module->order)
         if (!module_global(module, *id)->name.size)

@@ -10,6 +10,17 @@ void choose_target(Module *module, void *context);
  * Module-level assembly becomes a global of no kind. */
 void prepare_module(Module *module, const CompileOptions *options, TextVector *warnings);
 
+/* features.c */
+typedef struct FeatureChoice {
+    FeatureSet features;
+    bool uses_retpolines, has_external_thunks;
+    Text refused;         /* describes a feature that is refused or unknown */
+    Text unknown_removal; /* a name that has no row, and is only taken away */
+} FeatureChoice;
+
+/* Applies a list such as "+avx2,-fma", in its order. */
+void choose_listed_features(const Module *module, Text list, FeatureChoice *choice);
+
 /* function_options.c */
 typedef struct OptionsCache {
     const Module *module;

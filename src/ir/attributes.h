@@ -1,6 +1,7 @@
-/* Attributes of functions, calls and parameters. Each is acted on, known to be harmless, or refused by name. */
+/* Attributes of functions, calls and parameters. The tables in settings/ say which are refused. */
 #pragma once
 #include "ir/source_type.h"
+#include "settings/settings.h"
 
 typedef enum AttributeFlag {
     ATTR_ZEROEXT = 1 << 0,
@@ -30,7 +31,8 @@ typedef enum AttributeFlag {
     ATTR_HARDEN_LOADS = 1 << 26,
     ATTR_RETURN_THUNK = 1 << 27,
     ATTR_NORETURN = 1 << 28,
-    ATTR_PASSING = 0xff, /* those that change how a value is passed */
+    ATTR_CANNOT_BE_CALLED = 1 << 30, /* the refused attribute changes how the function must be called */
+    ATTR_PASSING = 0xff,             /* those that change how a value is passed */
 } AttributeFlag;
 
 typedef struct StringAttribute {
@@ -42,7 +44,7 @@ typedef struct Attributes {
     uint32_t flags;
     uint32_t alignment, stack_alignment; /* 0 where not given */
     SourceType *type;                    /* of byval or elementtype */
-    const char *refused;                 /* the name of one that lathe cannot honour */
+    const char *refused;                 /* one that lathe cannot honour, in quotes */
     const StringAttribute *strings;
 } Attributes;
 
@@ -56,15 +58,13 @@ extern const AttributeList no_attributes;
 /* Attributes are numbered as in bitcode. These take an argument that matters. */
 enum { ATTRIBUTE_ALIGN = 1, ATTRIBUTE_BYVAL = 3, ATTRIBUTE_ALIGNSTACK = 25, ATTRIBUTE_ELEMENTTYPE = 77 };
 
-/* Returns 0 for a word that names no attribute. */
-unsigned find_attribute(Text name);
 void add_attribute(Trap *trap, Attributes *set, uint64_t kind, uint64_t number, SourceType *type);
 void add_string_attribute(Arena *arena, Attributes *set, Text key, Text value);
 void merge_attributes(Arena *arena, Attributes *into, const Attributes *from);
 
 /* Fails where the set holds an attribute that lathe cannot honour. */
 static inline void require_supported(Trap *trap, const Attributes *set) {
-    if (UNLIKELY(set->refused)) fail(trap, "the attribute '%s' is not supported", set->refused);
+    if (UNLIKELY(set->refused)) fail(trap, "the attribute %s is not supported", set->refused);
 }
 
 static inline const Attributes *parameter_attributes(const AttributeList *list, uint32_t index) {

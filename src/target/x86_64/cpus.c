@@ -18,30 +18,32 @@ static const struct {
     {"x86-64 generic k8 opteron athlon64 athlon-fx", LEVEL_1},
     {"nocona k8-sse3 opteron-sse3 athlon64-sse3", LEVEL_1 ",sse3"},
     {"amdfam10 barcelona btver1", LEVEL_1 ",sse3,cx16,popcnt,lzcnt"},
-    {"core2 bonnell atom", LEVEL_1 ",ssse3,cx16"},
-    {"penryn", LEVEL_1 ",sse4.1,cx16"},
-    {"x86-64-v2 nehalem corei7", LEVEL_2},
-    {"westmere silvermont slm", LEVEL_2 ",pclmul"},
-    {"goldmont goldmont-plus tremont", LEVEL_2 ",pclmul,aes,sha,movbe,rdrnd,rdseed,prfchw,xsave,clflushopt"},
-    {"sandybridge corei7-avx", LEVEL_2 ",avx,pclmul,xsave"},
-    {"ivybridge core-avx-i", LEVEL_2 ",f16c,pclmul,rdrnd,xsave"},
+    {"core2 core_2_duo_ssse3 bonnell atom", LEVEL_1 ",ssse3,cx16"},
+    {"penryn core_2_duo_sse4_1", LEVEL_1 ",sse4.1,cx16"},
+    {"x86-64-v2 nehalem corei7 core_i7_sse4_2", LEVEL_2},
+    {"westmere silvermont slm atom_sse4_2 core_aes_pclmulqdq", LEVEL_2 ",pclmul"},
+    {"goldmont goldmont-plus goldmont_plus atom_sse4_2_movbe tremont",
+     LEVEL_2 ",pclmul,aes,sha,movbe,rdrnd,rdseed,prfchw,xsave,clflushopt"},
+    {"sandybridge corei7-avx core_2nd_gen_avx", LEVEL_2 ",avx,pclmul,xsave"},
+    {"ivybridge core-avx-i core_3rd_gen_avx", LEVEL_2 ",f16c,pclmul,rdrnd,xsave"},
     {"btver2 bdver1 bdver2 bdver3", LEVEL_2 ",avx,aes,pclmul,lzcnt,prfchw,xsave"},
     {"x86-64-v3", LEVEL_3},
     {"x86-64-v4", LEVEL_3 AVX512 NARROW},
-    {"knl knm", BROADWELL ",aes,avx512cd"},
-    {"haswell core-avx2 bdver4", HASWELL},
-    {"broadwell", BROADWELL},
+    {"knl knm mic_avx512", BROADWELL ",aes,avx512cd"},
+    {"haswell core-avx2 core_4th_gen_avx core_4th_gen_avx_tsx bdver4", HASWELL},
+    {"broadwell core_5th_gen_avx core_5th_gen_avx_tsx", BROADWELL},
     {"skylake", SKYLAKE},
     {"znver1 znver2", SKYLAKE ",sha"},
-    {"skylake-avx512 skx", SKYLAKE AVX512 NARROW ",clwb"},
+    {"skylake-avx512 skylake_avx512 skx", SKYLAKE AVX512 NARROW ",clwb"},
     {"cascadelake cooperlake", SKYLAKE AVX512 NARROW ",clwb,avx512vnni"},
     {"cannonlake", SKYLAKE AVX512 NARROW ",sha,avx512ifma,avx512vbmi"},
     {"znver3 alderlake raptorlake meteorlake gracemont arrowlake arrowlake-s lunarlake pantherlake sierraforest "
-     "grandridge clearwaterforest",
+     "arrowlake_s wildcatlake grandridge clearwaterforest",
      ALDER_LAKE},
     {"znver4 znver5", ICE_LAKE},
-    {"icelake-client icelake-server rocketlake tigerlake", ICE_LAKE NARROW},
-    {"sapphirerapids emeraldrapids graniterapids graniterapids-d diamondrapids", ICE_LAKE NARROW ",amx-tile"},
+    {"icelake-client icelake-server icelake_client icelake_server novalake rocketlake tigerlake", ICE_LAKE NARROW},
+    {"sapphirerapids emeraldrapids graniterapids graniterapids-d graniterapids_d diamondrapids",
+     ICE_LAKE NARROW ",amx-tile"},
 };
 
 static FeatureSet host_features(void) {
@@ -82,9 +84,9 @@ void x86_settle_features(const Attributes *attributes, FeatureSet *features) {
     FeatureSet tuning = *features;
     Text tuned_for = string_attribute(attributes, "tune-cpu");
     if (tuned_for.size) x86_cpu_features(tuned_for, &tuning);
-    if (text_to_number(string_attribute(attributes, "prefer-vector-width"), 10, &preferred)
-            ? preferred < 512
-            : tuning & X86_HAS_PREFER_256_BIT)
+    bool has_preference = text_to_number(string_attribute(attributes, "prefer-vector-width"), 10, &preferred);
+    bool prefers_narrow = has_preference ? preferred < 512 : tuning & X86_HAS_PREFER_256_BIT;
+    if (prefers_narrow || text_contains(string_attribute(attributes, "target-features"), "-evex512"))
         *features &= ~X86_HAS_ZMM;
 }
 

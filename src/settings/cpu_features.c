@@ -1,0 +1,152 @@
+/* The CPU features of LLVM 15 to 22. Those that a target's instruction tables declare are honoured, and need no row
+ * here. To take a feature away is harmless unless a row says otherwise, since lathe does not use what it does not
+ * declare. */
+#include "settings/settings.h"
+
+#include <assert.h>
+#include <elf.h>
+
+static const Setting x86_64_added[] = {
+    /* Retpolines. */
+    {HONOURED, .names = "retpoline, retpoline-external-thunk, retpoline-indirect-branches, retpoline-indirect-calls"},
+    /* Without it, a function that needs no more than 256 bits leaves the larger registers alone. */
+    {HONOURED, .names = "evex512"},
+    /* Lathe uses only what these bring with them, which also decides how vectors are passed. */
+    {HONOURED, .names = "sse4a", .implies = "sse3"},
+    {HONOURED, .names = "kl, widekl", .implies = "sse2"},
+    {HONOURED, .names = "fma4, sm3, xop", .implies = "avx"},
+    {HONOURED, .names = "avxifma, avxneconvert, avxvnni, avxvnniint16, avxvnniint8, sha512, sm4", .implies = "avx2"},
+    {HONOURED, .names = "avx512er, avx512pf, avx512vp2intersect", .implies = "avx512f"},
+    {HONOURED, .names = "avx512bf16, avx512fp16", .implies = "avx512bw"},
+    {HONOURED, .names = "avx10.1, avx10.1-256, avx10.1-512, avx10.2, avx10.2-256, avx10.2-512",
+     .implies = "avx512cd,avx512dq,avx512vl,avx512vnni,avx512ifma,avx512vpopcntdq,avx512vbmi,avx512vbmi2,avx512bitalg"},
+    {HONOURED,
+     .names = "amx-avx512, amx-bf16, amx-complex, amx-fp16, amx-fp8, amx-int8, amx-movrs, amx-tf32, amx-transpose",
+     .implies = "amx-tile"},
+    {HONOURED, .names = "xsavec, xsaveopt, xsaves", .implies = "xsave"},
+
+    /* Every x86-64 CPU has these. */
+    {HARMLESS, .names = "64bit, 64bit-mode, cmov, cx8, fxsr, mmx, nopl"},
+    /* Tuning. */
+    {HARMLESS, .names =
+                   "allow-light-256-bit, branch-hint, branchfusion, ermsb, false-deps-getmant, false-deps-lzcnt-tzcnt, "
+                   "false-deps-mulc, false-deps-mullq, false-deps-perm, false-deps-popcnt, false-deps-range, "
+                   "fast-11bytenop, fast-15bytenop, fast-7bytenop, fast-bextr, fast-dpwssd, fast-gather, fast-hops, "
+                   "fast-imm16, fast-lzcnt, fast-movbe, fast-scalar-fsqrt, fast-scalar-shift-masks, fast-shld-rotate, "
+                   "fast-variable-crosslane-shuffle, fast-variable-perlane-shuffle, fast-vector-fsqrt, "
+                   "fast-vector-shift-masks, faster-shift-than-shuffle, fsrm, idivl-to-divb, idivq-to-divl, lea-sp, "
+                   "lea-uses-ag, macrofusion, no-bypass-delay, no-bypass-delay-blend, no-bypass-delay-mov, "
+                   "no-bypass-delay-shuffle, pad-short-functions, prefer-128-bit, prefer-legacy-setcc, "
+                   "prefer-mask-registers, prefer-movmsk-over-vtest, prefer-no-gather, prefer-no-scatter, "
+                   "sbb-dep-breaking, slow-3ops-lea, slow-incdec, slow-lea, slow-pmaddwd, slow-pmulld, slow-pmullq, "
+                   "slow-shld, slow-two-mem-ops, slow-unaligned-mem-16, slow-unaligned-mem-32, "
+                   "tuning-fast-imm-vector-shift, use-glm-div-sqrt-costs, use-slm-arith-costs, vzeroupper"},
+    /* These permit instructions that lathe does not choose. Their intrinsics are refused by name. */
+    {HARMLESS,
+     .names = "3dnow, 3dnowa, ccmp, cf, cldemote, clzero, cmpccxadd, egpr, enqcmd, fsgsbase, hreset, "
+              "inline-asm-use-gpr32, invpcid, lwp, movdir64b, movdiri, movrs, mwaitx, ndd, nf, pconfig, pku, ppx, "
+              "prefetchi, prefetchwt1, ptwrite, push2pop2, raoint, rdpid, rdpru, rtm, sahf, serialize, sgx, shstk, "
+              "sse-unaligned-mem, tbm, tsxldtrk, uintr, usermsr, waitpkg, wbnoinvd, zu"},
+
+    /* Other modes and ABIs. */
+    {REFUSED, .names = "16bit-mode, 32bit-mode, soft-float, tagged-globals, x32"},
+    /* Hardening that lathe lacks. */
+    {REFUSED, .names = "harden-sls-ijmp, harden-sls-ret, lvi-cfi, lvi-load-hardening, seses"},
+};
+
+/* Lathe writes only 64-bit code. */
+static const Setting x86_64_removed[] = {{REFUSED, .names = "64bit, 64bit-mode"}};
+
+static const Setting aarch64_added[] = {
+    /* No data among the code. */
+    {HONOURED, .names = "execute-only"},
+    /* Lathe uses only what these bring with them. */
+    {HONOURED, .names = "v9.7a", .implies = "v8.6a"},
+    {HONOURED, .names = "lse128", .implies = "lse"},
+    {HONOURED, .names = "ldapr, rcpc-immo, rcpc3", .implies = "rcpc"},
+    {HONOURED, .names = "sve, sve2, sve2p1, sve2p2, sve2p3", .implies = "fullfp16"},
+
+    /* Tuning for a CPU. */
+    {HARMLESS,
+     .names = "a320, a35, a510, a520, a520ae, a53, a55, a57, a64fx, a65, a710, a715, a72, a720, a720ae, a73, a75, "
+              "a76, a77, a78, a78ae, a78c, ampere1, ampere1a, ampere1b, ampere1c, apple-a10, apple-a11, apple-a12, "
+              "apple-a13, apple-a14, apple-a15, apple-a16, apple-a17, apple-a7, apple-m4, apple-m5, c1-nano, "
+              "c1-premium, c1-pro, c1-ultra, carmel, cortex-a725, cortex-r82, cortex-r82ae, cortex-x1, cortex-x2, "
+              "cortex-x3, cortex-x4, cortex-x925, exynosm3, exynosm4, falkor, fujitsu-monaka, kryo, neoverse512tvb, "
+              "neoversee1, neoversen1, neoversen2, neoversen3, neoversev1, neoversev2, neoversev3, neoversev3AE, "
+              "olympus, oryon-1, saphira, thunderx, thunderx2t99, thunderx3t110, thunderxt81, thunderxt83, "
+              "thunderxt88, tsv110"},
+    /* Other tuning. */
+    {HARMLESS,
+     .names = "addr-lsl-fast, addr-lsl-slow-14, aggressive-fma, aggressive-interleaving, "
+              "alternate-sextload-cvt-f32-pattern, alu-lsl-fast, arith-bcc-fusion, arith-cbz-fusion, "
+              "ascend-store-address, avoid-ldapur, balance-fp-ops, cmp-bcc-fusion, custom-cheap-as-move, "
+              "disable-fast-inc-vl, disable-latency-sched-heuristic, disable-ldp, "
+              "disable-maximize-scalable-bandwidth, disable-stp, disable-unpredicated-ld-st-lower, "
+              "enable-select-opt, exynos-cheap-as-move, force-32bit-jump-tables, fuse-address, "
+              "fuse-addsub-2reg-const1, fuse-adrp-add, fuse-aes, fuse-arith-logic, fuse-crypto-eor, fuse-csel, "
+              "fuse-cset, fuse-literals, ldp-aligned-only, lsl-fast, max-interleave-factor-4, no-sve-fp-ld1r, "
+              "no-zcz-fp, no-zcz-fpr64, predictable-select-expensive, slow-misaligned-128store, slow-paired-128, "
+              "slow-strqro-store, store-pair-suppress, stp-aligned-only, use-experimental-zeroing-pseudos, "
+              "use-fixed-over-scalable-if-equal-cost, use-postra-scheduler, use-reciprocal-square-root, "
+              "use-scalar-inc-vl, use-wzr-to-vec-move, zcm, zcm-fpr128, zcm-fpr32, zcm-fpr64, zcm-gpr32, zcm-gpr64, "
+              "zcz, zcz-fp-workaround, zcz-fpr128, zcz-gp, zcz-gpr32, zcz-gpr64"},
+    /* These are for the front end and LLVM's assembler, or adjust hardening that is refused. */
+    {HARMLESS, .names = "fmv, harden-sls-nocomdat, no-neg-immediates"},
+    /* These permit instructions that lathe does not choose. Their intrinsics are refused by name. */
+    {HARMLESS,
+     .names = "CONTEXTIDREL2, altnzcv, am, amvs, apple-a7-sysreg, b16b16, brbe, bti, btie, ccdp, ccidx, ccpp, chk, "
+              "clrbhb, cmh, cmpbr, cpa, cssc, d128, dit, ecv, el2vmsa, el3, ete, f16f32dot, f16f32mm, f16mm, f32mm, "
+              "f64mm, f8f16mm, f8f32mm, faminmax, fgt, flagm, fp8, fp8dot2, fp8dot4, fp8fma, fpac, fprcvt, gcie, "
+              "gcs, hbc, hcx, ite, lor, ls64, lscp, lse2, lsfe, lsui, lut, mec, mops, mops-go, mpam, mpamv2, mte, "
+              "mtetc, nmi, nv, occmo, pan, pan-rwv, pauth, pauth-lr, pcdphint, perfmon, poe2, pops, predres, "
+              "prfm-slc-target, rand, ras, rasv2, rme, sb, sel2, sme, sme-b16b16, sme-f16f16, sme-f64, sme-f64f64, "
+              "sme-f8f16, sme-f8f32, sme-fa64, sme-i16i64, sme-i64, sme-lutv2, sme-mop4, sme-tmop, sme2, sme2p1, "
+              "sme2p2, sme2p3, spe, spe-eef, specres2, specrestrict, ssbs, ssve-aes, ssve-bitperm, ssve-fexpa, "
+              "ssve-fp8dot2, ssve-fp8dot4, ssve-fp8fma, sve-aes, sve-aes2, sve-b16b16, sve-b16mm, sve-bfscale, "
+              "sve-bitperm, sve-f16f32mm, sve-sha3, sve-sm4, sve2-aes, sve2-bitperm, sve2-sha3, sve2-sm4, tev, the, "
+              "tlb-rmi, tlbid, tlbiw, tme, tracev8.4, trbe, uaops, v8r, vh, wfxt, xs"},
+
+    /* Other uses of registers. */
+    {REFUSED, .names =
+                  "call-saved-x10, call-saved-x11, call-saved-x12, call-saved-x13, call-saved-x14, call-saved-x15, "
+                  "call-saved-x18, call-saved-x8, call-saved-x9, reserve-lr-for-ra, reserve-x1, reserve-x10, "
+                  "reserve-x11, reserve-x12, reserve-x13, reserve-x14, reserve-x15, reserve-x18, reserve-x2, "
+                  "reserve-x20, reserve-x21, reserve-x22, reserve-x23, reserve-x24, reserve-x25, reserve-x26, "
+                  "reserve-x27, reserve-x28, reserve-x3, reserve-x30, reserve-x4, reserve-x5, reserve-x6, reserve-x7, "
+                  "reserve-x9, tpidr-el1, tpidr-el2, tpidr-el3, tpidrro-el0"},
+    /* Hardening and restrictions that lathe lacks. The first turns on every feature. */
+    {REFUSED, .names =
+                  "all, fix-cortex-a53-835769, harden-sls-blr, harden-sls-retbr, no-bti-at-return-twice, strict-align, "
+                  "tagged-globals"},
+};
+
+static const Setting hexagon_added[] = {
+    /* The CPU's name decides the version. */
+    {HARMLESS, .names = "prev65, v5, v55, v60, v62, v69, v71, v73, v75, v79, v81"},
+    /* Every CPU that lathe knows has these. */
+    {HARMLESS, .names = "compound, duplex, memops, nvj, nvs, packets"},
+    /* These permit instructions and shortcuts that lathe does not choose. */
+    {HARMLESS, .names = "audio, cabac, mem_noshuf, noreturn-stack-elim, small-data, unsafe-fp, zreg"},
+
+    /* HVX, a reserved register, and a core with fewer slots. */
+    {REFUSED,
+     .names = "hvx, hvx-ieee-fp, hvx-length128b, hvx-length64b, hvx-qfloat, hvxv60, hvxv62, hvxv65, hvxv66, hvxv67, "
+              "hvxv68, hvxv69, hvxv71, hvxv73, hvxv75, hvxv79, hvxv81, reserved-r19, tinycore"},
+};
+
+/* Lathe cannot do without these. */
+static const Setting hexagon_removed[] = {{REFUSED, .names = "compound, duplex, memops, nvj, nvs, packets"}};
+
+const FeatureSettings *feature_settings(unsigned elf_machine) {
+    static const FeatureSettings x86_64 = {{x86_64_added, COUNT_OF(x86_64_added)},
+                                           {x86_64_removed, COUNT_OF(x86_64_removed)}};
+    static const FeatureSettings aarch64 = {.added = {aarch64_added, COUNT_OF(aarch64_added)}};
+    static const FeatureSettings hexagon = {{hexagon_added, COUNT_OF(hexagon_added)},
+                                            {hexagon_removed, COUNT_OF(hexagon_removed)}};
+    switch (elf_machine) {
+    case EM_X86_64: return &x86_64;
+    case EM_AARCH64: return &aarch64;
+    default: assert(elf_machine == EM_QDSP6); return &hexagon;
+    }
+}

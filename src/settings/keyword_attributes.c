@@ -1,0 +1,137 @@
+/* The attributes that are keywords, in the order of their bitcode numbers. */
+#include "ir/attributes.h"
+#include "settings/settings.h"
+
+/* A promise about a value or a function, which lathe does not rely on. */
+#define PROMISE(word) \
+    { HARMLESS, .name = (word) }
+/* It steers passes that have run before lathe does. */
+#define FOR_OPTIMIZER(word) \
+    { HARMLESS, .name = (word) }
+/* The code of a sanitizer or a profiler is already in the IR. */
+#define INSTRUMENTATION(word) \
+    { HARMLESS, .name = (word) }
+/* It changes nothing for the targets, conventions and types that lathe accepts. */
+#define NO_EFFECT_HERE(word) \
+    { HARMLESS, .name = (word) }
+#define REFUSE(name) \
+    { REFUSED, name, .quoted = "'" name "'" }
+
+static const Keyword keywords[] = {
+    {HONOURED, .name = "align"},
+    FOR_OPTIMIZER("alwaysinline"),
+    {HONOURED, "byval", .flags = ATTR_BYVAL},
+    FOR_OPTIMIZER("inlinehint"),
+    NO_EFFECT_HERE("inreg"),
+    {HONOURED, "minsize", .flags = ATTR_OPTSIZE | ATTR_MINSIZE},
+    {HONOURED, "naked", .flags = ATTR_NAKED},
+    {HONOURED, "nest", .flags = ATTR_NEST},
+    PROMISE("noalias"),
+    {HONOURED, "nobuiltin", .flags = ATTR_NOBUILTIN},
+    PROMISE("nocapture"),
+    FOR_OPTIMIZER("noduplicate"),
+    {HONOURED, "noimplicitfloat", .flags = ATTR_NOIMPLICITFLOAT},
+    FOR_OPTIMIZER("noinline"),
+    {HONOURED, "nonlazybind", .flags = ATTR_NONLAZYBIND},
+    {HONOURED, "noredzone", .flags = ATTR_NOREDZONE},
+    {HONOURED, "noreturn", .flags = ATTR_NORETURN},
+    {HONOURED, "nounwind", .flags = ATTR_NOUNWIND},
+    {HONOURED, "optsize", .flags = ATTR_OPTSIZE},
+    PROMISE("readnone"),
+    PROMISE("readonly"),
+    PROMISE("returned"),
+    {HONOURED, "returns_twice", .flags = ATTR_RETURNS_TWICE},
+    {HONOURED, "signext", .flags = ATTR_SIGNEXT},
+    {HONOURED, .name = "alignstack"},
+    {HONOURED, "ssp", .flags = ATTR_SSP},
+    {HONOURED, "sspreq", .flags = ATTR_SSPREQ},
+    {HONOURED, "sspstrong", .flags = ATTR_SSPSTRONG},
+    {HONOURED, "sret", .flags = ATTR_SRET},
+    INSTRUMENTATION("sanitize_address"),
+    INSTRUMENTATION("sanitize_thread"),
+    INSTRUMENTATION("sanitize_memory"),
+    {HONOURED, "uwtable", .flags = ATTR_UWTABLE},
+    {HONOURED, "zeroext", .flags = ATTR_ZEROEXT},
+    FOR_OPTIMIZER("builtin"),
+    {HONOURED, "cold", .flags = ATTR_COLD},
+    {HONOURED, "optnone", .flags = ATTR_OPTNONE},
+    REFUSE("inalloca"),
+    PROMISE("nonnull"),
+    NO_EFFECT_HERE("jumptable"),
+    PROMISE("dereferenceable"),
+    PROMISE("dereferenceable_or_null"),
+    NO_EFFECT_HERE("convergent"),
+    REFUSE("safestack"),
+    PROMISE("argmemonly"),
+    {HONOURED, "swiftself", .flags = ATTR_SWIFTSELF},
+    REFUSE("swifterror"),
+    PROMISE("norecurse"),
+    PROMISE("inaccessiblememonly"),
+    PROMISE("inaccessiblemem_or_argmemonly"),
+    PROMISE("allocsize"),
+    PROMISE("writeonly"),
+    PROMISE("speculatable"),
+    {HONOURED, "strictfp", .flags = ATTR_STRICTFP},
+    INSTRUMENTATION("sanitize_hwaddress"),
+    {HONOURED, "nocf_check", .flags = ATTR_NOCF_CHECK},
+    INSTRUMENTATION("optforfuzzing"),
+    REFUSE("shadowcallstack"),
+    {HONOURED, "speculative_load_hardening", .flags = ATTR_HARDEN_LOADS},
+    PROMISE("immarg"),
+    PROMISE("willreturn"),
+    PROMISE("nofree"),
+    PROMISE("nosync"),
+    REFUSE("sanitize_memtag"),
+    REFUSE("preallocated"),
+    {HONOURED, "nomerge", .flags = ATTR_NOMERGE},
+    FOR_OPTIMIZER("null_pointer_is_valid"),
+    PROMISE("noundef"),
+    NO_EFFECT_HERE("byref"),
+    PROMISE("mustprogress"),
+    PROMISE("nocallback"),
+    FOR_OPTIMIZER("hot"),
+    INSTRUMENTATION("noprofile"),
+    NO_EFFECT_HERE("vscale_range"),
+    REFUSE("swiftasync"),
+    INSTRUMENTATION("nosanitize_coverage"),
+    {HONOURED, .name = "elementtype"},
+    INSTRUMENTATION("disable_sanitizer_instrumentation"),
+    INSTRUMENTATION("nosanitize_bounds"),
+    PROMISE("allocalign"),
+    PROMISE("allocptr"),
+    PROMISE("allockind"),
+    REFUSE("presplitcoroutine"),
+    {HONOURED, "fn_ret_thunk_extern", .flags = ATTR_RETURN_THUNK},
+    INSTRUMENTATION("skipprofile"),
+    PROMISE("memory"),
+    PROMISE("nofpclass"),
+    FOR_OPTIMIZER("optdebug"),
+    PROMISE("writable"),
+    FOR_OPTIMIZER("coro_only_destroy_when_complete"),
+    PROMISE("dead_on_unwind"),
+    PROMISE("range"),
+    INSTRUMENTATION("sanitize_numerical_stability"),
+    PROMISE("initializes"),
+    REFUSE("hybrid_patchable"),
+    INSTRUMENTATION("sanitize_realtime"),
+    INSTRUMENTATION("sanitize_realtime_blocking"),
+    FOR_OPTIMIZER("coro_elide_safe"),
+    NO_EFFECT_HERE("noext"),
+    NO_EFFECT_HERE("nodivergencesource"),
+    INSTRUMENTATION("sanitize_type"),
+    PROMISE("captures"),
+    PROMISE("dead_on_return"),
+    INSTRUMENTATION("sanitize_alloc_token"),
+    PROMISE("nocreateundeforpoison"),
+};
+
+const Keyword *keyword_numbered(uint64_t number) {
+    return number && number <= COUNT_OF(keywords) ? &keywords[number - 1] : NULL;
+}
+
+unsigned find_attribute(Text name) {
+    if (!name.size) return 0;
+    for (unsigned i = 0; i < COUNT_OF(keywords); i++)
+        if (keywords[i].name[0] == name.data[0] && text_is(name, keywords[i].name)) return i + 1;
+    return 0;
+}

@@ -1,0 +1,56 @@
+/* The module flags that LLVM 15 to 22 read. */
+#include "settings/settings.h"
+
+static const Setting rows[] = {
+    /* Addressing. The small code model also serves for the tiny one, and the driver refuses the others. */
+    {HONOURED, .names = "Code Model, PIE Level, RtLibUseGOT"},
+    /* Debug information. */
+    {HONOURED, .names = "Dwarf Version, Debug Info Version"},
+    /* Protection. */
+    {HONOURED, .names = "stack-protector-guard", .values = "0, tls, global, sysreg"},
+    {HONOURED, .names = "stack-protector-guard-reg, stack-protector-guard-offset, stack-protector-guard-symbol"},
+    {HONOURED, .names = "cf-protection-branch, cf-protection-return, branch-target-enforcement, sign-return-address, "
+                        "sign-return-address-all, guarded-control-stack"},
+    {HONOURED, .names = "probe-stack", .values = "0, inline-asm"},
+    {HONOURED, .names = "stack-probe-size", .values = ANY_NUMBER},
+
+    /* The relocation model and each global's dso_local already say how to reach a symbol. */
+    {HARMLESS, .names = "PIC Level, SemanticInterposition, direct-access-external-data"},
+    /* These are for functions that LLVM's passes create, and lathe creates none. */
+    {HARMLESS, .names = "frame-pointer, uwtable, function_return_thunk_extern"},
+    /* It is never wrong to tell a variadic callee how many vector registers it gets. */
+    {HARMLESS, .names = "SkipRaxSetup"},
+    /* Debuggers read 32-bit DWARF as well, and lathe's tracking of variables needs no help. */
+    {HARMLESS, .names = "DWARF64, debug-info-assignment-tracking"},
+    /* Profiles, which guide only the order and the speed of code. */
+    {HARMLESS, .names = "CG Profile, ProfileSummary, CSProfileSummary"},
+    /* They only adjust something that is refused: KCFI or a larger code model. */
+    {HARMLESS, .names = "kcfi-arity, kcfi-hash, kcfi-offset, Large Data Threshold"},
+    /* Only the optimizer, the sanitizers' passes and LTO read these. */
+    {HARMLESS,
+     .names = "CFI Canonical Jump Tables, Cross-DSO CFI, EnableDataAccessProf, EnableSplitLTOUnit, "
+              "EnableValueProfiling, LTOPostLink, MaxTLSAlign, MemProfProfileFilename, ThinLTO, UnifiedLTO, "
+              "Unique Source File Identifier, Virtual Function Elim, alloc-token-extended, alloc-token-fast-abi, "
+              "alloc-token-max, alloc-token-mode, cfi-normalize-integers, "
+              "clang.arc.retainAutoreleasedReturnValueMarker, nosanitize_address, openmp, openmp-device, wchar_size"},
+    /* LLVM reads these only for Windows, Apple's systems or z/OS. */
+    {HARMLESS, .names =
+                   "CodeView, CodeViewGHash, RegCallv4, eh-asynch, import-call-optimization, ms-kernel, "
+                   "winx64-eh-unwindv2, SDK Version, darwin.target_variant.SDK Version, darwin.target_variant.triple, "
+                   "zos_cu_language, zos_le_char_mode, zos_product_id, zos_product_major_version, "
+                   "zos_product_minor_version, zos_product_patchlevel, zos_translation_time"},
+    /* LLVM reads these only for other architectures. */
+    {HARMLESS, .names = "NumRegisterParameters, SmallDataLimit, amdhsa_code_object_version, float-abi, min_enum_size, "
+                        "riscv-isa, s390x-visible-vector-ABI, target-abi"},
+    /* Protections and a stack that lathe lacks. A front end writes 0 where they are off. */
+    {HARMLESS,
+     .names = "kcfi, ibt-seal, indirect_branch_cs_prefix, cfguard, ehcontguard, sign-return-address-with-bkey, "
+              "branch-protection-pauth-lr, ptrauth-elf-got, ptrauth-sign-personality, aarch64-elf-pauthabi-platform, "
+              "aarch64-elf-pauthabi-version, override-stack-alignment",
+     .values = "0"},
+
+    /* Each asks for a section that lathe does not write. */
+    {REFUSED, .names = "Linker Options, Objective-C Image Info Section"},
+};
+
+const SettingTable module_flags = {rows, COUNT_OF(rows)};

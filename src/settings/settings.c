@@ -1,0 +1,35 @@
+#include "settings/settings.h"
+
+static bool is_item_of(const char *list, Text item) {
+    if (!item.size || memchr(item.data, ',', item.size)) return false;
+    const char *end = list + strlen(list);
+    for (const char *from = list;;) {
+        const char *found = memmem(from, (size_t)(end - from), item.data, item.size);
+        if (!found) return false;
+        bool starts_item = found == list || (found - list >= 2 && found[-2] == ',');
+        bool ends_item = found + item.size == end || found[item.size] == ',';
+        if (starts_item && ends_item) return true;
+        from = found + 1;
+    }
+}
+
+const Setting *find_setting(const SettingTable *table, Text name) {
+    for (size_t i = 0; i < table->count; i++)
+        if (is_item_of(table->rows[i].names, name)) return &table->rows[i];
+    return NULL;
+}
+
+bool allows_value(const Setting *setting, Text value) {
+    if (setting->verdict == REFUSED) return false;
+    if (!setting->values) return true;
+    if (!value.size) return is_item_of(setting->values, TEXT(NO_VALUE));
+    uint64_t number = 0;
+    if (text_to_number(value, 10, &number) && is_item_of(setting->values, TEXT(ANY_NUMBER))) return true;
+    return is_item_of(setting->values, value);
+}
+
+bool is_refused(const SettingTable *table, Text name) {
+    for (size_t i = 0; i < table->count; i++)
+        if (table->rows[i].verdict == REFUSED && is_item_of(table->rows[i].names, name)) return true;
+    return false;
+}
