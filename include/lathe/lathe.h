@@ -323,6 +323,10 @@ LatheCode *lathe_jit_add(LatheJit *jit, LatheModule *module);
  * priority. Until then a module may name what a later one defines. After a failure it may be tried again. Once done, it
  * does nothing. */
 bool lathe_jit_link(LatheCode *code);
+/* Links all the modules that are not yet linked as one program: constructors run by priority, and within a priority in
+ * the order in which their modules were added. From now on constructors are given these arguments, which must outlive
+ * the JIT, in place of the process's. */
+bool lathe_jit_start(LatheJit *jit, int count, char **arguments);
 /* The address of a function or a variable that is not private or internal. Links its module first.
  * That of a thread-local is the calling thread's. Any thread may run the code. */
 void *lathe_jit_lookup(LatheJit *jit, const char *name);

@@ -6,8 +6,18 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
+#include <unistd.h>
 
 enum { FIRST_CODE_CHUNK = 2 << 10 };
+
+static int process_argument_count;
+static char **process_arguments;
+
+/* The C library gives these to the constructors of each library that it loads, and so does the JIT. */
+__attribute__((constructor)) static void note_process_arguments(int count, char **arguments) {
+    process_argument_count = count;
+    process_arguments = arguments;
+}
 
 static void free_jit(Owned *owned) { lathe_jit_free((LatheJit *)owned); }
 
@@ -18,7 +28,12 @@ LatheJit *lathe_jit_create(LatheContext *context, LatheResolver *resolver, void 
         if (context) refuse(context, has_target ? "out of memory" : "the JIT runs on x86-64 and AArch64 only");
         return NULL;
     }
-    *jit = (LatheJit){.owned.free = free_jit, .context = context, .resolver = resolver, .data = data};
+    *jit = (LatheJit){.owned.free = free_jit,
+                      .context = context,
+                      .resolver = resolver,
+                      .data = data,
+                      .argument_count = process_argument_count,
+                      .arguments = process_arguments};
     own(&context->owned, &jit->owned);
     return jit;
 }
@@ -26,7 +41,10 @@ LatheJit *lathe_jit_create(LatheContext *context, LatheResolver *resolver, void 
 static void run_destructors(LatheCode *code) {
     bool must_run = code->has_exit_handlers && code->state == CODE_LINKED;
     code->has_exit_handlers = false;
-    if (must_run) __cxa_finalize(code->base);
+    if (!must_run) return;
+    end_thread_destructors(code->base);
+    __cxa_finalize(code->base);
+    end_thread_destructors(code->base); /* of thread-locals that the destructors were the first to use */
 }
 
 static void free_code(LatheCode *code) {
@@ -108,20 +126,22 @@ static bool find_import(LatheCode *code, Import *import) {
            refuse(jit->context, "%s needs the symbol '%s', which is not defined", code->name, import->name);
 }
 
-/* Returns the last of the modules that need linking, each of which names the one that was reached before it. */
-static LatheCode *find_imports(LatheCode *first, bool *is_complete) {
-    LatheCode *last = first;
-    first->state = CODE_LINKING;
-    first->next_linking = first->previous_linking = NULL;
+/* Adds to the list of modules that are being linked, which may be empty, and returns its new last. */
+static LatheCode *start_linking(LatheCode *last, LatheCode *code) {
+    code->state = CODE_LINKING;
+    code->next_linking = NULL;
+    code->previous_linking = last;
+    if (last) last->next_linking = code;
+    return code;
+}
+
+/* Extends the list of modules that are being linked by those that they need, and returns its new last. */
+static LatheCode *find_imports(LatheCode *first, LatheCode *last, bool *is_complete) {
     for (LatheCode *code = first; code && *is_complete; code = code->next_linking) {
         FOR_EACH(import, code->imports) {
             if (!import->is_found && !import->is_ifunc) *is_complete = *is_complete && find_import(code, import);
             LatheCode *provider = import->provider;
-            if (!provider || provider->state != CODE_PLACED) continue;
-            provider->state = CODE_LINKING;
-            provider->next_linking = NULL;
-            provider->previous_linking = last;
-            last = last->next_linking = provider;
+            if (provider && provider->state == CODE_PLACED) last = start_linking(last, provider);
         }
     }
     return last;
@@ -152,27 +172,33 @@ static void mark_linked(LatheCode *code) {
     disown(&code->owned);
     own(&code->jit->codes, &code->owned);
     code->has_exit_handlers |= code->destructors.count;
-    FOR_EACH(destructor, code->destructors)
-        __cxa_atexit((void (*)(void *))(void (*)(void)) * destructor->function, NULL, code->base);
 }
 
-/* Runs those of one priority in all the modules, and returns the next priority that any has. */
-static uint64_t run_constructors(LatheCode *last, uint64_t priority) {
-    uint64_t next = UINT64_MAX;
-    for (LatheCode *code = last; code; code = code->previous_linking) {
-        for (; code->constructors.count; code->constructors.items++, code->constructors.count--) {
-            if (code->constructors.items->priority != priority) break;
-            (*code->constructors.items->function)();
+typedef enum Phase { REGISTER_DESTRUCTORS, RUN_CONSTRUCTORS } Phase;
+
+static void take_structor(LatheCode *code, Phase phase, void (*function)(void)) {
+    if (phase == REGISTER_DESTRUCTORS)
+        __cxa_atexit((void (*)(void *))function, NULL, code->base);
+    else
+        ((void (*)(int, char **, char **))function)(code->jit->argument_count, code->jit->arguments, environ);
+}
+
+/* Takes those of all the modules by priority, and within one priority from the last module to the first. */
+static void take_structors(LatheCode *last, Phase phase) {
+    for (uint64_t priority = 0, next; priority != UINT64_MAX; priority = next) {
+        next = UINT64_MAX;
+        for (LatheCode *code = last; code; code = code->previous_linking) {
+            StructorVector *left = phase == RUN_CONSTRUCTORS ? &code->constructors : &code->destructors;
+            for (; left->count && left->items->priority == priority; left->items++, left->count--)
+                take_structor(code, phase, *left->items->function);
+            if (left->count) next = MIN(next, left->items->priority);
         }
-        if (code->constructors.count) next = MIN(next, code->constructors.items->priority);
     }
-    return next;
 }
 
-bool lathe_jit_link(LatheCode *code) {
-    if (!code || code->state != CODE_PLACED) return code;
+static bool link_together(LatheCode *first, LatheCode *last) {
     bool is_complete = true;
-    LatheCode *last = find_imports(code, &is_complete);
+    last = find_imports(first, last, &is_complete);
     for (LatheCode *each = last; each && is_complete; each = each->previous_linking)
         is_complete = fill_words(each, false);
     for (LatheCode *each = last; each && is_complete; each = each->previous_linking) resolve_ifuncs(each);
@@ -184,8 +210,32 @@ bool lathe_jit_link(LatheCode *code) {
         else
             each->state = CODE_PLACED;
     }
-    for (uint64_t priority = 0; is_complete && priority != UINT64_MAX;) priority = run_constructors(last, priority);
-    return is_complete;
+    if (!is_complete) return false;
+    /* What the constructors give to atexit is registered later, so it runs before the destructors. */
+    take_structors(last, REGISTER_DESTRUCTORS);
+    take_structors(last, RUN_CONSTRUCTORS);
+    return true;
+}
+
+bool lathe_jit_link(LatheCode *code) {
+    if (!code || code->state != CODE_PLACED) return code;
+    start_linking(NULL, code);
+    return link_together(code, code);
+}
+
+/* Of the modules that are not linked, the JIT's list has the latest first, so the earliest is constructed first. */
+bool lathe_jit_start(LatheJit *jit, int count, char **arguments) {
+    if (!jit) return false;
+    jit->argument_count = count;
+    jit->arguments = arguments;
+    LatheCode *first = NULL, *last = NULL;
+    for (Owned *each = jit->codes; each; each = each->next) {
+        LatheCode *code = (LatheCode *)each;
+        if (code->state != CODE_PLACED || code->is_removed) continue;
+        last = start_linking(last, code);
+        if (!first) first = code;
+    }
+    return link_together(first, last);
 }
 
 void *lathe_jit_lookup(LatheJit *jit, const char *name) {

@@ -10,9 +10,7 @@
 typedef struct ThreadBlock {
     const uint8_t *image;
     size_t start, size, alignment; /* the first is the image's, within the code */
-    pthread_key_t key;
-    pthread_mutex_t lock;
-    Owned *copies;
+    struct ThreadSlot *slot;
 } ThreadBlock;
 
 /* The symbol of a thread-local stands for one of these. Without a block, it is the process's variable of that name. */
@@ -53,9 +51,10 @@ typedef struct DebuggerEntry {
     uint64_t size;
 } DebuggerEntry;
 
+/* A constructor or a destructor. */
 typedef struct Structor {
     void (*const *function)(void);
-    uint32_t priority, order;
+    uint32_t priority, order; /* the lowest is constructed first, and destroyed last */
 } Structor;
 
 typedef VECTOR(Structor) StructorVector;
@@ -92,6 +91,8 @@ struct LatheJit {
     size_t bucket_count, export_count;
     uint8_t *spare_pages;
     size_t spare_size;
+    int argument_count; /* these two are what constructors are given */
+    char **arguments;
     void *libraries[RUNTIME_LIBRARIES];
     void (*register_frame)(void *table), (*deregister_frame)(void *table);
 };
@@ -120,6 +121,12 @@ void start_thread_block(Trap *trap, ThreadBlock *block);
 void end_thread_block(ThreadBlock *block);
 /* What compiled code calls. Null where memory is lacking. */
 void *thread_address(const ThreadVariable *variable);
+
+/* thread_exit.c */
+/* What compiled code calls as __cxa_thread_atexit. */
+int add_thread_destructor(void (*function)(void *), void *object, void *handle);
+/* Runs those that the module has for this thread, and drops those for other threads. */
+void end_thread_destructors(const void *handle);
 
 /* announce.c: tells the unwinder, debuggers and perf. */
 void announce_code(LatheCode *code, Object *object);

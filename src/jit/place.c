@@ -238,21 +238,54 @@ static int compare_structors(const void *a, const void *b) {
     return (x->priority != y->priority ? x->priority < y->priority : x->order < y->order) ? -1 : 1;
 }
 
-static void list_structors(Placer *p, StructorVector *list, uint32_t type) {
-    FOR_EACH(section, p->object->sections) {
-        if (section->spec.type != type) continue;
-        const char *dot = memrchr(section->spec.name.data, '.', section->spec.name.size);
-        uint64_t priority = 0;
-        if (!dot ||
-            !text_to_number(text_between(dot + 1, section->spec.name.data + section->spec.name.size), 10, &priority))
-            priority = UINT16_MAX;
-        for (uint64_t at = 0; at + sizeof(void *) <= section->size; at += sizeof(void *)) {
-            Structor structor = {(void (*const *)(void))(p->code->base + section->address + at), (uint32_t)priority,
-                                 list->count};
-            PUSH(&p->code->arena, *list, structor);
-        }
+/* Early constructors have priority 0. Then come those whose section's name ends in a number, and then the rest. */
+enum { FIRST_NUMBERED_PRIORITY = 1, UNNUMBERED_PRIORITY = FIRST_NUMBERED_PRIORITY + UINT16_MAX + 1 };
+
+static uint32_t priority_of(const SectionSpec *spec, bool is_reversed) {
+    if (spec->type == SECTION_EARLY_CONSTRUCTORS) return 0;
+    const char *dot = memrchr(spec->name.data, '.', spec->name.size);
+    uint64_t number = 0;
+    bool is_numbered = dot && text_to_number(text_between(dot + 1, spec->name.data + spec->name.size), 10, &number);
+    if (!is_numbered || number > UINT16_MAX) return UNNUMBERED_PRIORITY;
+    return FIRST_NUMBERED_PRIORITY + (uint32_t)(is_reversed ? UINT16_MAX - number : number);
+}
+
+static void add_structors(Placer *p, StructorVector *list, const Section *section, bool is_reversed) {
+    void (*const *functions)(void) = (void (*const *)(void))(p->code->base + section->address);
+    uint64_t count = section->size / sizeof *functions;
+    uint32_t priority = priority_of(&section->spec, is_reversed);
+    for (uint64_t i = 0; i < count; i++) {
+        Structor structor = {functions + (is_reversed ? count - 1 - i : i), priority, list->count};
+        PUSH(&p->code->arena, *list, structor);
     }
+}
+
+static bool has_stem(Text name, const char *stem) {
+    bool starts = text_strip(&name, stem);
+    return starts && (!name.size || name.data[0] == '.');
+}
+
+static void sort_structors(StructorVector *list) {
     if (list->count) qsort(list->items, list->count, sizeof(Structor), compare_structors);
+}
+
+/* Linkers also take the older .ctors and .dtors, whose entries and numbers run the other way. */
+static void list_structors(Placer *p) {
+    LatheCode *code = p->code;
+    FOR_EACH(section, p->object->sections) {
+        SectionType type = section->spec.type;
+        if (!is_loaded(section)) continue;
+        if (type == SECTION_CONSTRUCTORS || type == SECTION_EARLY_CONSTRUCTORS)
+            add_structors(p, &code->constructors, section, false);
+        else if (type == SECTION_DESTRUCTORS)
+            add_structors(p, &code->destructors, section, false);
+        else if (has_stem(section->spec.name, ".ctors"))
+            add_structors(p, &code->constructors, section, true);
+        else if (has_stem(section->spec.name, ".dtors"))
+            add_structors(p, &code->destructors, section, true);
+    }
+    sort_structors(&code->constructors);
+    sort_structors(&code->destructors);
 }
 
 void place_code(LatheCode *code, Object *object) {
@@ -273,8 +306,7 @@ void place_code(LatheCode *code, Object *object) {
         if (is_loaded(section))
             FOR_EACH(relocation, section->relocations) apply_relocation(&p, section, relocation);
     list_exports(&p);
-    list_structors(&p, &code->constructors, SECTION_CONSTRUCTORS);
-    list_structors(&p, &code->destructors, SECTION_DESTRUCTORS);
+    list_structors(&p);
     __builtin___clear_cache((char *)code->base, (char *)code->base + p.writable_start);
     if (mprotect(code->base, p.writable_start, PROT_READ | PROT_EXEC))
         fail(p.trap, "cannot make memory executable: %s", strerror(errno));

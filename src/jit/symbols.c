@@ -75,6 +75,7 @@ void *find_in_runtime(LatheJit *jit, const char *name) {
 
 void *find_outside(LatheJit *jit, const char *name) {
     if (!strcmp(name, THREAD_ADDRESS_NAME)) return (void *)thread_address;
+    if (is_word_of("__cxa_thread_atexit __cxa_thread_atexit_impl", text_of(name))) return (void *)add_thread_destructor;
     void *address = jit->resolver ? jit->resolver(jit->data, name) : NULL;
     if (!address) address = dlsym(RTLD_DEFAULT, name);
     return address ? address : find_in_runtime(jit, name);

@@ -1,57 +1,133 @@
-/* Thread-locals. The C library makes room only for those of libraries that it loads itself. */
+/* Thread-locals. The C library makes room only for those of libraries that it loads itself.
+ *
+ * Each module with thread-locals has a slot, and each thread a table of its copies, by slot. A thread runs code until
+ * its very end, in the destructors of its keys, so it cannot free its own copies. Instead it holds a robust mutex for
+ * life. Whoever finds that the mutex's owner has died frees them. */
 #include "jit/jit.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <stdlib.h>
 
-/* The variables follow this, at their alignment. */
-typedef struct Copy {
-    Owned owned;
-    ThreadBlock *block;
-} Copy;
+typedef struct ThreadSlot {
+    struct ThreadSlot *next_free;
+    size_t index;
+} ThreadSlot;
 
-static void free_copy(void *data) {
-    Copy *copy = data;
-    pthread_mutex_lock(&copy->block->lock);
-    disown(&copy->owned);
-    pthread_mutex_unlock(&copy->block->lock);
-    free(copy);
+typedef struct Thread {
+    Owned owned;
+    pthread_mutex_t life;
+    char **copies;
+    size_t capacity;
+} Thread;
+
+/* The lock guards these, and every change to a thread's table. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static Owned *threads;
+static size_t arrivals_until_sweep; /* as many as the last sweep left, so that sweeps take linear time in all */
+static ThreadSlot *free_slots;
+static size_t slot_count;
+
+static _Thread_local Thread *own_thread;
+
+static void free_thread(Thread *thread) {
+    disown(&thread->owned);
+    pthread_mutex_consistent(&thread->life);
+    pthread_mutex_unlock(&thread->life);
+    pthread_mutex_destroy(&thread->life);
+    for (size_t i = 0; i < thread->capacity; i++) free(thread->copies[i]);
+    free(thread->copies);
+    free(thread);
+}
+
+static void sweep_dead_threads(void) {
+    arrivals_until_sweep = 0;
+    for (Owned *each = threads, *next; each; each = next) {
+        next = each->next;
+        Thread *thread = (Thread *)each;
+        int state = pthread_mutex_trylock(&thread->life);
+        if (state == EOWNERDEAD)
+            free_thread(thread);
+        else
+            arrivals_until_sweep++;
+    }
 }
 
 void start_thread_block(Trap *trap, ThreadBlock *block) {
-    if (pthread_key_create(&block->key, free_copy))
-        fail(trap, "too many modules have thread-locals: the process is out of thread keys");
-    pthread_mutex_init(&block->lock, NULL);
+    pthread_mutex_lock(&lock);
+    if (free_slots) {
+        block->slot = free_slots;
+        free_slots = free_slots->next_free;
+    } else {
+        block->slot = malloc(sizeof *block->slot);
+        if (block->slot) block->slot->index = slot_count++;
+    }
+    pthread_mutex_unlock(&lock);
+    if (!block->slot) fail(trap, "out of memory");
 }
 
 void end_thread_block(ThreadBlock *block) {
-    pthread_key_delete(block->key);
-    for (Owned *copy = block->copies, *next; copy; copy = next) {
-        next = copy->next;
-        free_copy(copy);
+    size_t index = block->slot->index;
+    pthread_mutex_lock(&lock);
+    sweep_dead_threads();
+    for (Owned *each = threads; each; each = each->next) {
+        Thread *thread = (Thread *)each;
+        if (index >= thread->capacity) continue;
+        free(thread->copies[index]);
+        thread->copies[index] = NULL;
     }
-    pthread_mutex_destroy(&block->lock);
+    block->slot->next_free = free_slots;
+    free_slots = block->slot;
+    pthread_mutex_unlock(&lock);
 }
 
-static size_t header_size(const ThreadBlock *block) { return align_up(sizeof(Copy), block->alignment); }
+static Thread *enrol_thread(void) {
+    Thread *thread = calloc(1, sizeof *thread);
+    if (!thread) return NULL;
+    pthread_mutexattr_t attributes;
+    pthread_mutexattr_init(&attributes);
+    pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+    pthread_mutex_init(&thread->life, &attributes);
+    pthread_mutexattr_destroy(&attributes);
+    pthread_mutex_lock(&thread->life);
 
-static Copy *new_copy(ThreadBlock *block) {
-    Copy *copy = aligned_alloc(block->alignment, header_size(block) + align_up(block->size, block->alignment));
-    if (!copy || pthread_setspecific(block->key, copy)) {
-        free(copy);
-        return NULL;
-    }
-    copy->block = block;
-    memcpy((char *)copy + header_size(block), block->image, block->size);
-    pthread_mutex_lock(&block->lock);
-    own(&block->copies, &copy->owned);
-    pthread_mutex_unlock(&block->lock);
+    pthread_mutex_lock(&lock);
+    if (arrivals_until_sweep)
+        arrivals_until_sweep--;
+    else
+        sweep_dead_threads();
+    own(&threads, &thread->owned);
+    pthread_mutex_unlock(&lock);
+    return thread;
+}
+
+static bool make_room(Thread *thread, size_t index) {
+    if (index < thread->capacity) return true;
+    size_t capacity = 2 * (index + 1);
+    char **copies = realloc(thread->copies, capacity * sizeof *copies);
+    if (!copies) return false;
+    memset(copies + thread->capacity, 0, (capacity - thread->capacity) * sizeof *copies);
+    thread->copies = copies;
+    thread->capacity = capacity;
+    return true;
+}
+
+static char *new_copy(const ThreadBlock *block) {
+    if (!own_thread) own_thread = enrol_thread();
+    if (!own_thread) return NULL;
+    pthread_mutex_lock(&lock);
+    bool has_room = make_room(own_thread, block->slot->index);
+    char *copy = has_room ? aligned_alloc(block->alignment, align_up(block->size, block->alignment)) : NULL;
+    if (copy) own_thread->copies[block->slot->index] = memcpy(copy, block->image, block->size);
+    pthread_mutex_unlock(&lock);
     return copy;
 }
 
 void *thread_address(const ThreadVariable *variable) {
     if (!variable->block) return dlsym(RTLD_DEFAULT, variable->name);
-    Copy *copy = pthread_getspecific(variable->block->key);
+    const Thread *thread = own_thread;
+    size_t index = variable->block->slot->index;
+    char *copy = thread && index < thread->capacity ? thread->copies[index] : NULL;
     if (!copy) copy = new_copy(variable->block);
-    return copy ? (char *)copy + header_size(variable->block) + variable->offset : NULL;
+    return copy ? copy + variable->offset : NULL;
 }

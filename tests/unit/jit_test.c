@@ -80,6 +80,38 @@ static void test_a_module_stays_while_it_is_needed(void **state) {
     assert_int_equal(events, 12345);
 }
 
+static pthread_barrier_t meeting;
+
+static void *outlive_module(void *function) {
+    ((int64_t(*)(int64_t))function)(2);
+    pthread_barrier_wait(&meeting);
+    pthread_barrier_wait(&meeting);
+    return NULL;
+}
+
+static void test_no_thread_destructor_outlives_its_module(void **state) {
+    (void)state;
+    jit = lathe_jit_create(context, resolve, NULL);
+    events = 0;
+    LatheCode *code = require(add_text("@__dso_handle = external hidden global i8\n"
+                                       "declare void @note(i64)\n"
+                                       "declare i32 @__cxa_thread_atexit(ptr, i64, ptr)\n"
+                                       "define internal void @end(i64 %x) { call void @note(i64 %x)\n ret void }\n"
+                                       "define i64 @use(i64 %x) {\n"
+                                       "call i32 @__cxa_thread_atexit(ptr @end, i64 %x, ptr @__dso_handle)\n"
+                                       "ret i64 0 }"));
+    call("use", 1);
+    pthread_t thread;
+    pthread_barrier_init(&meeting, NULL, 2);
+    pthread_create(&thread, NULL, outlive_module, lathe_jit_lookup(jit, "use"));
+    pthread_barrier_wait(&meeting);
+    call("use", 3);
+    lathe_jit_remove(code);
+    pthread_barrier_wait(&meeting);
+    pthread_join(thread, NULL);
+    assert_int_equal(events, 31);
+}
+
 static void *count_twice(void *function) {
     int64_t (*count)(int64_t) = (int64_t(*)(int64_t))function;
     count(1);
@@ -165,6 +197,7 @@ int main(void) {
                                        API_TEST(test_weak_symbols_and_ifuncs),
                                        API_TEST(test_a_module_stays_while_it_is_needed),
                                        API_TEST(test_each_thread_has_its_own_locals),
+                                       API_TEST(test_no_thread_destructor_outlives_its_module),
                                        API_TEST(test_code_is_not_writable_and_perf_is_told),
                                        API_TEST(test_contexts_on_threads_are_independent)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -12,13 +12,11 @@ static void *find_in_cxx_library(void *data, const char *name) {
     return dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_GLOBAL) ? dlsym(RTLD_DEFAULT, name) : NULL;
 }
 
-static LatheCode *add(LatheContext *context, LatheJit *jit, const char *path) {
+static void add(LatheContext *context, LatheJit *jit, const char *path) {
     LatheModule *module = lathe_module_open(context, path);
-    LatheCode *code = lathe_jit_add(jit, module);
-    require(context, code);
+    require(context, lathe_jit_add(jit, module));
     print_messages(context);
     lathe_module_free(module);
-    return code;
 }
 
 int main(int count, char **arguments) {
@@ -30,16 +28,17 @@ int main(int count, char **arguments) {
         if (!dlopen(*library, RTLD_NOW | RTLD_GLOBAL)) die("error: %s", dlerror());
     LatheJit *jit = lathe_jit_create(context, find_in_cxx_library, NULL);
     require(context, jit);
-    LatheCode *codes[count];
-    int added = 0;
-    codes[added++] = add(context, jit, line.input);
-    for (const char **path = line.extra_modules; *path; path++) codes[added++] = add(context, jit, *path);
-    for (int i = 0; i < added; i++) require(context, lathe_jit_link(codes[i]));
-    int (*program)(int, char **, char **) = (int (*)(int, char **, char **))lathe_jit_lookup(jit, "main");
-    require(context, program);
-    arguments[line.first_operand - 1] = (char *)line.input;
+    add(context, jit, line.input);
+    for (const char **path = line.extra_modules; *path; path++) add(context, jit, *path);
+
+    int own_count = count - line.first_operand + 1;
+    char **own_arguments = arguments + line.first_operand - 1;
+    own_arguments[0] = (char *)line.input;
     /* The program may use getopt too. With 0 it starts anew, and leaves optind at 1. */
     optind = 0;
     (void)getopt(1, arguments, "");
-    return program(count - line.first_operand + 1, arguments + line.first_operand - 1, environ);
+    require(context, lathe_jit_start(jit, own_count, own_arguments));
+    int (*program)(int, char **, char **) = (int (*)(int, char **, char **))lathe_jit_lookup(jit, "main");
+    require(context, program);
+    return program(own_count, own_arguments, environ);
 }
