@@ -7,6 +7,17 @@ static Text first_complaint(Text complaints) {
     return text_contains(line, "Assembler messages") ? text_split(&complaints, '\n') : line;
 }
 
+/* GNU as only warns of some values that LLVM refuses, and goes on with another value. Returns that line, or nothing. */
+static Text first_changed_value(Text complaints) {
+    while (complaints.size) {
+        Text line = text_split(&complaints, '\n');
+        if (text_contains(line, "truncated to") || text_contains(line, "division by zero") ||
+            text_contains(line, "shift count"))
+            return line;
+    }
+    return TEXT("");
+}
+
 static Text copy_file(Arena *arena, const char *path) {
     InputFile file = read_file(arena, path);
     Trap *outer = arena->trap, inner = {0};
@@ -29,6 +40,8 @@ static Text assemble_in(Arena *arena, const char *program, const char *folder, c
         Text complaint = first_complaint(copy_file(arena, files.errors));
         fail(arena->trap, "'%s' rejects the assembly text: %.*s", program, TEXT_ARG(complaint));
     }
+    Text warning = first_changed_value(copy_file(arena, files.errors));
+    if (warning.size) fail(arena->trap, "'%s' changes a value in the assembly text: %.*s", program, TEXT_ARG(warning));
     return copy_file(arena, object);
 }
 

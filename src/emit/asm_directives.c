@@ -23,6 +23,9 @@ static void assemble_values(Assembler *a, Text operands, unsigned size) {
         Text operand = next_operand(&operands);
         LinkValue value = parse_asm_expression(a, &operand, NULL);
         require_end(a, operand);
+        bool fits = size == 8 || fits_signed(value.offset, 8 * size) || fits_unsigned(value.offset, 8 * size);
+        if (!fits && !value.plus.kind && !value.minus.kind)
+            fail(a->e->arena->trap, "the assembly '%.*s' has a value that is out of range", TEXT_ARG(a->statement));
         emit_value(a->e, value, size);
     }
 }

@@ -6,8 +6,13 @@ void beyond_assembler(const Assembler *a) {
     fail(trap, "lathe's assembler cannot take '%.*s'", TEXT_ARG(a->statement));
 }
 
-/* Where the quoted text that starts at `open` ends. */
-static size_t past_quotes(Text text, size_t open) {
+static bool is_quote(char c) { return c == '"' || c == '\''; }
+
+size_t past_quotes(Text text, size_t open) {
+    if (text.data[open] == '\'') {
+        size_t close = open + (text_starts_with(text_after(text, open), "'\\") ? 3 : 2);
+        return close < text.size && text.data[close] == '\'' ? close + 1 : open + 1;
+    }
     size_t at = open + 1;
     while (at < text.size && text.data[at] != '"' && text.data[at] != '\n') at += 1 + (text.data[at] == '\\');
     return MIN(at + 1, text.size);
@@ -19,12 +24,29 @@ Text lowercase(Arena *arena, Text text) {
     return (Text){lower, text.size};
 }
 
+bool take_numbered(Text *name, const char *stem, unsigned count, unsigned *number) {
+    Text rest = *name;
+    if (!text_strip(&rest, stem)) return false;
+    Text digits = {rest.data, 0};
+    while (digits.size < rest.size && is_digit(rest.data[digits.size])) digits.size++;
+    uint64_t value = 0;
+    if (!text_to_number(digits, 10, &value) || value >= count) return false;
+    *number = (unsigned)value;
+    *name = text_after(rest, digits.size);
+    return true;
+}
+
+bool is_numbered(const char *stem, unsigned count, Text name) {
+    unsigned number = 0;
+    return take_numbered(&name, stem, count, &number) && !name.size;
+}
+
 Text next_operand(Text *rest) {
     size_t at = 0;
     for (int depth = 0; at < rest->size && (depth || rest->data[at] != ',');) {
         char c = rest->data[at];
         depth += (c == '(' || c == '[' || c == '{') - (c == ')' || c == ']' || c == '}');
-        at = c == '"' ? past_quotes(*rest, at) : at + 1;
+        at = is_quote(c) ? past_quotes(*rest, at) : at + 1;
     }
     Text operand = {rest->data, at};
     *rest = text_trim(text_after(*rest, MIN(at + 1, rest->size)));
@@ -35,7 +57,7 @@ TextVector split_statements(const Emitter *e, Text text) {
     TextVector statements = {0};
     Buffer current = {.arena = e->arena};
     while (text.size) {
-        size_t size = text.data[0] == '"' ? past_quotes(text, 0) : 1;
+        size_t size = is_quote(text.data[0]) ? past_quotes(text, 0) : 1;
         if (text_starts_with(text, "/*")) {
             const char *end = memmem(text.data + 2, text.size - 2, "*/", 2);
             size = end ? (size_t)(end + 2 - text.data) : text.size;
@@ -70,11 +92,11 @@ uint32_t *numbered_label(Assembler *a, Text digits, bool is_ahead) {
 
 static void define_label(Assembler *a, Text name) {
     Emitter *e = a->e;
-    bool is_numbered = is_digit(name.data[0]);
-    uint32_t known = is_numbered ? *numbered_label(a, name, true) : map_get(&a->labels, name);
+    bool is_number = is_digit(name.data[0]);
+    uint32_t known = is_number ? *numbered_label(a, name, true) : map_get(&a->labels, name);
     uint32_t label = known ? known - 1 : new_label(e);
     bind_label(e, label);
-    if (is_numbered) {
+    if (is_number) {
         *numbered_label(a, name, true) = 0;
         *numbered_label(a, name, false) = label + 1;
     } else {

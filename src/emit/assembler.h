@@ -25,7 +25,13 @@ TextVector split_statements(const Emitter *e, Text text);
 Text take_label(Text *statement);
 /* Takes from the front of `rest` what stands before the first comma outside brackets and quotes. */
 Text next_operand(Text *rest);
+/* Where the string or the character constant that starts at `open` ends. */
+size_t past_quotes(Text text, size_t open);
 Text lowercase(Arena *arena, Text text);
+/* Takes a register's name such as "xmm7" from the front: `stem`, then a number below `count`. */
+bool take_numbered(Text *name, const char *stem, unsigned count, unsigned *number);
+/* Whether that is all of `name`. */
+bool is_numbered(const char *stem, unsigned count, Text name);
 
 /* asm_expression.c: takes an expression from the front of `text`. What follows a symbol's '@' goes to `modifier`; where
  * that is null, none is allowed. */

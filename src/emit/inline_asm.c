@@ -95,7 +95,11 @@ static void print_exits(Template *t) {
     put_string(&t->out, ":\n");
 }
 
-void emit_assembly_text(Emitter *e, Text text) {
+static Text settle_dialect(Emitter *e, Text text, bool is_intel) {
+    return e->target->settle_dialect ? e->target->settle_dialect(e, text, is_intel) : text;
+}
+
+static void emit_settled_text(Emitter *e, Text text) {
     end_packets(e);
     if (e->as_text)
         put_text(&e->text, text);
@@ -103,13 +107,16 @@ void emit_assembly_text(Emitter *e, Text text) {
         assemble(e, text);
 }
 
+void emit_assembly_text(Emitter *e, Text text) { emit_settled_text(e, settle_dialect(e, text, false)); }
+
 void emit_inline_asm(Emitter *e, const MInst *inst) {
     const OperandList *list = operand_list(e->code, inst);
     Template t = {e, list->signature, list, {.arena = e->arena}, e->assembly_count++};
-    bool is_intel = t.signature->assembly->is_intel;
-    put_string(&t.out, is_intel ? "\t.intel_syntax noprefix\n\t" : "\t");
+    put_byte(&t.out, '\t');
     expand_template(&t);
-    if (is_intel) put_string(&t.out, "\t.att_syntax\n");
+    Text body = settle_dialect(e, buffer_text(&t.out), t.signature->assembly->is_intel);
+    t.out = (Buffer){.arena = e->arena};
+    put_text(&t.out, body);
     print_exits(&t);
-    emit_assembly_text(e, buffer_text(&t.out));
+    emit_settled_text(e, buffer_text(&t.out));
 }

@@ -1,7 +1,7 @@
 /* Meets the constraints of inline assembly: chooses a register, memory or an immediate for each operand, and converts
  * values to and from what was chosen. */
+#include "emit/assembler.h"
 #include "legalize/legalizer.h"
-#include "mir/mir.h"
 
 typedef struct Constraint {
     Text text;
@@ -50,6 +50,7 @@ static void read_codes(Assembly *a, Constraint *constraint, Text codes) {
     }
     while (codes.size) {
         char code = codes.data[0];
+        if (code == '{') codes = lowercase(arena_of(a->b), codes); /* a register's name may be in any case */
         AsmChoice choice = {0};
         if (!legalizer_of(a->b)->target->read_constraint(a->b->function, &codes, constraint->type, &choice))
             reject(a, constraint);
@@ -64,8 +65,13 @@ static void read_clobber(Assembly *a, Text name) {
     const Function *function = a->b->function;
     const Target *target = target_of(function);
     AsmChoice choice = {0};
-    /* Memory, the flags, and registers that lathe never uses need nothing. */
-    if (!target->read_constraint(function, &name, TYPE_VOID, &choice)) return;
+    Text codes = lowercase(arena_of(a->b), name);
+    /* No access to memory moves across any assembly. */
+    if (text_is(codes, "{memory}")) return;
+    if (!text_starts_with(codes, "{") || !target->read_constraint(function, &codes, TYPE_VOID, &choice) || codes.size ||
+        choice.is_flag)
+        fail(function->trap, "inline assembly clobbers '%.*s', which is no known register of this target",
+             TEXT_ARG(name));
     if (choice.stacked) a->clobbered_depths |= 1U << choice.depth;
     a->plan->clobbers |= choice.registers & ~REG_BIT(target->stack_pointer);
 }
@@ -129,8 +135,9 @@ static Type register_type(Builder *b, Type type, RegSet registers) {
 
 static Value reinterpret(Builder *b, Type type, Value value) {
     if (total_bits(type) == total_bits(type_of(b, value))) return build_bitcast(b, type, value);
+    Op extension = type_of(b, value) == TYPE_I1 ? OP_ZEXT : OP_ANYEXT;
     return build_bitcast(b, type,
-                         build_resize(b, OP_ANYEXT, int_type(total_bits(type)),
+                         build_resize(b, extension, int_type(total_bits(type)),
                                       build_bitcast(b, int_type(total_bits(type_of(b, value))), value)));
 }
 
@@ -155,6 +162,20 @@ static bool is_pair(const Assembly *a, const Constraint *constraint) {
     return constraint->choice.is_pair && total_bits(constraint->type) > type_bits(a->b->function->address_type);
 }
 
+/* As in llc's code, a bit or a narrow constant is zero-extended in a general register. The other narrow values have
+ * arbitrary bits above them. */
+static bool is_zero_extended(Builder *b, Value input, RegSet registers) {
+    const Inst *def = def_of(b, input);
+    if (!is_scalar_int(def->type) || type_bits(def->type) >= 32) return false;
+    return (def->type == TYPE_I1 || def->op == OP_CONST) &&
+           target_of(b->function)->classes[class_of(b->function, TYPE_I32)].registers & registers;
+}
+
+/* As in LLVM, the name of a high byte stands for the whole register where the value is wider. */
+static bool is_high_byte(const Constraint *constraint) {
+    return constraint->choice.is_high_byte && total_bits(constraint->type) <= 8;
+}
+
 /* Adds the registers of an output, or with an `input`, of that; false where the value fits none. */
 static bool add_registers(Assembly *a, const Constraint *model, AsmArgument *argument, Value input) {
     Builder *b = a->b;
@@ -162,6 +183,15 @@ static bool add_registers(Assembly *a, const Constraint *model, AsmArgument *arg
     RegSet registers = model->choice.registers;
     Type type = is_pair(a, model) ? b->function->address_type : register_type(b, model->type, registers);
     if (!type || !registers) return false;
+    if (input && is_zero_extended(b, input, registers)) {
+        input = build_convert(b, OP_ZEXT, TYPE_I32, input);
+        if (total_bits(type) < 32) type = TYPE_I32;
+    }
+    if (is_high_byte(model)) {
+        argument->imm = 8;
+        type = TYPE_I32;
+        if (input) input = build_with_int(b, OP_SHL, reinterpret(b, type, input), 8);
+    }
     argument->kind = ASM_REGISTER;
     argument->operand = add_operand(a, role, type, is_pair(a, model) ? registers & -registers : registers, input);
     if (is_pair(a, model))
@@ -273,6 +303,7 @@ static Value output_value(Assembly *a, const Constraint *constraint, const AsmAr
     if (argument->kind == ASM_STACKED) return build_convert(b, OP_FPTRUNC, constraint->type, stack[argument->imm]);
     if (argument->kind == ASM_FLAG) return build_resize(b, OP_ZEXT, constraint->type, value);
     if (argument->kind == ASM_MEMORY) return build_load(b, constraint->type, constraint->value, 0, aligned_to(1));
+    if (is_high_byte(constraint)) value = build_with_int(b, OP_LSHR, value, 8);
     if (is_pair(a, constraint)) {
         Type wide = twice_as_wide(type_of(b, value));
         value =

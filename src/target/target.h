@@ -29,7 +29,8 @@ typedef struct AsmChoice {
     uint8_t depth;
     bool is_flag; /* a result that is the condition `condition` */
     uint8_t condition;
-    bool is_pair; /* split over the two `registers`, low half first */
+    bool is_pair;      /* split over the two `registers`, low half first */
+    bool is_high_byte; /* in bits 8 to 15 of the register */
 } AsmChoice;
 
 typedef struct AsmArgument AsmArgument;
@@ -179,7 +180,8 @@ typedef struct Target {
     int32_t guard_offset;
     Text (*guard_assembly)(Arena *arena, const StackGuard *guard);
 
-    /* Inline assembly. `read_constraint` takes one code from the front of `codes`; false where it is unknown. */
+    /* Inline assembly. `read_constraint` takes one code from the front of `codes`; false where it is unknown. A
+     * clobber is a lower-case "{name}" with no type, and gets all the registers that it overlaps, which may be none. */
     bool (*read_constraint)(const Function *function, Text *codes, Type type, AsmChoice *choice);
     bool (*constant_fits)(char code, int64_t value);
     void (*print_asm_argument)(Emitter *emitter, Buffer *out, const AsmArgument *argument, char modifier,
@@ -191,6 +193,9 @@ typedef struct Target {
     const char *assembly_reset;  /* undoes a change of dialect */
     const char *gnu_assembler;   /* its name on another machine */
     bool addresses_in_registers; /* a memory operand cannot name a slot or a symbol */
+    bool shifts_keep_sign;       /* ">>" in assembly does */
+    /* Rewrites text such that any assembler reads it as LLVM does, and ends in the usual dialect. May be null. */
+    Text (*settle_dialect)(Emitter *emitter, Text text, bool is_intel);
     /* For an intrinsic that is a line of assembly. May be null. */
     bool (*intrinsic_assembly)(Text name, InlineAsm *assembly);
     /* Assembles one statement. False where it is beyond the instruction table. */

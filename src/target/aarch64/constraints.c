@@ -1,5 +1,25 @@
 /* GCC's constraints and operand modifiers for inline assembly. */
+#include "emit/assembler.h"
 #include "target/aarch64/aarch64.h"
+
+/* A tile of SME's array, which zig calls za0d and LLVM zad0. */
+static bool is_tile(Text name) {
+    static const char *const stems[] = {"zab", "zah", "zas", "zad", "zaq"};
+    for (unsigned size = 0; size < COUNT_OF(stems); size++) {
+        Text suffix = name;
+        unsigned number = 0;
+        if (is_numbered(stems[size], 1U << size, name)) return true;
+        if (take_numbered(&suffix, "za", 1U << size, &number) && text_is(suffix, stems[size] + strlen("za")))
+            return true;
+    }
+    return false;
+}
+
+/* State that holds no value of lathe's across a statement of assembly. The flags never outlive an instruction. */
+static bool is_unused_state(Text name) {
+    return is_word_of("cc nzcv fpcr fpsr fpmr ffr vg za zt0 xzr wzr", name) || is_numbered("p", 16, name) ||
+           is_numbered("pn", 16, name) || is_tile(name);
+}
 
 static bool read_named(Text name, AsmChoice *choice) {
     if (text_strip(&name, "@cc")) {
@@ -7,9 +27,14 @@ static bool read_named(Text name, AsmChoice *choice) {
         *choice = (AsmChoice){.is_flag = true, .condition = (uint8_t)condition};
         return condition >= 0;
     }
-    PhysReg reg = a64_find_register(name);
-    if (reg < REGISTER_UNITS) choice->registers = REG_BIT(reg);
-    return reg < REGISTER_UNITS;
+    PhysReg reg = is_word_of("x31 w31", name) ? SP : a64_find_register(name);
+    /* The low bits of an SVE register are the vector register of its number. */
+    Text suffix = name;
+    unsigned number = 0;
+    if (take_numbered(&suffix, "z", 32, &number) && !suffix.size) reg = (PhysReg)(V0 + number);
+    if (reg >= REGISTER_UNITS) return is_unused_state(name);
+    choice->registers = REG_BIT(reg);
+    return true;
 }
 
 bool a64_read_constraint(const Function *function, Text *codes, Type type, AsmChoice *choice) {

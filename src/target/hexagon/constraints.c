@@ -1,26 +1,55 @@
 /* GCC's constraints and operand modifiers for inline assembly. */
+#include "emit/assembler.h"
 #include "target/hexagon/hexagon.h"
 
-/* A pair is r1:0, or to LLVM d0. */
-static bool read_named(Text name, AsmChoice *choice) {
-    uint64_t number = 0;
-    Text high = text_split(&name, ':');
-    PhysReg reg = text_strip(&high, "d") && text_to_number(high, 10, &number) && number < 16 ? (PhysReg)(2 * number)
-                                                                                             : hex_find_register(high);
-    if (reg == NO_REGISTER) return false;
-    choice->registers = REG_BIT(reg - (name.size && reg % 2));
-    return true;
+enum { PREDICATES_CONTROL = 4 }; /* c4 is all four predicates */
+
+/* Reads "r5", or an aligned run of up to `longest` such as "r5:4". Returns the set of their numbers, or 0. */
+static RegSet read_run(Text name, const char *stem, unsigned longest) {
+    unsigned high = 0;
+    if (!take_numbered(&name, stem, 32, &high)) return 0;
+    if (!name.size) return REG_BIT(high);
+    unsigned low = 0;
+    if (!take_numbered(&name, ":", high, &low) || name.size) return 0;
+    unsigned count = high - low + 1;
+    return count <= longest && is_power_of_two(count) && low % count == 0 ? low_mask(count) << low : 0;
+}
+
+/* State that holds no value of lathe's across a statement of assembly: a loop with one never becomes a hardware loop,
+ * and HVX is not used. LLVM calls HVX's pairs w0 and its quads vq0. */
+static bool is_unused_state(Text name) {
+    static const char *const names = "cc sa0 lc0 sa1 lc1 m0 m1 usr pc ugp gp cs cs0 cs1 upcycle upcyclelo upcyclehi "
+                                     "framelimit framekey pktcount pktcountlo pktcounthi utimer utimerlo utimerhi";
+    return is_word_of(names, name) || read_run(name, "c", 2) || read_run(name, "v", 4) || is_numbered("q", 4, name) ||
+           is_numbered("w", 16, name) || is_numbered("vq", 8, name);
+}
+
+/* All that a name overlaps, of the registers that lathe uses. A pair is r1:0, or to LLVM d0. */
+static RegSet named_registers(Text name) {
+    if (is_word_of("p3:0 p3_0", name) || read_run(name, "c", 2) & REG_BIT(PREDICATES_CONTROL))
+        return PREDICATE_REGISTERS;
+    Text suffix = name;
+    unsigned pair = 0;
+    if (take_numbered(&suffix, "d", 16, &pair) && !suffix.size) return low_mask(2) << 2 * pair;
+    PhysReg reg = hex_find_register(name);
+    return reg == NO_REGISTER ? read_run(name, "r", 2) : REG_BIT(reg);
+}
+
+static bool read_named(Text name, Type type, AsmChoice *choice) {
+    RegSet registers = named_registers(name);
+    if (type == TYPE_VOID) {
+        choice->registers = registers;
+        return registers || is_unused_state(name);
+    }
+    /* A pair goes by its first register, which is also how a register variable of 64 bits names it. */
+    choice->registers = registers & -registers;
+    if (total_bits(type) > 32) return choice->registers & PAIR_REGISTERS;
+    return is_power_of_two(registers);
 }
 
 bool hex_read_constraint(const Function *function, Text *codes, Type type, AsmChoice *choice) {
     (void)function;
-    if (text_strip(codes, "{")) {
-        Text name = text_split(codes, '}');
-        if (!read_named(name, choice)) return false;
-        if (!type && (name.data[0] == 'd' || text_contains(name, ":"))) choice->registers *= 3;
-        /* A register variable of 64 bits names its first register. */
-        return total_bits(type) <= 32 || choice->registers & PAIR_REGISTERS;
-    }
+    if (text_strip(codes, "{")) return read_named(text_split(codes, '}'), type, choice);
     char code = codes->data[0];
     *codes = text_after(*codes, 1);
     if (code == 'r' || code == 'g' || code == 'X') choice->registers = WORD_REGISTERS;

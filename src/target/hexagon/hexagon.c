@@ -120,6 +120,7 @@ const Target hex_target = {
     .comment_start = "//",
     .assembly_start = "",
     .assembly_reset = "",
+    .shifts_keep_sign = true,
     .gnu_assembler = "hexagon-linux-musl-as",
     .addresses_in_registers = true,
     .assemble = hex_assemble,

@@ -32,6 +32,7 @@ static bool accept(Text *text, const char *token) {
 /* Takes a word, in any case, where it is one of `words`. */
 static int accept_word(const Statement *s, Text *text, const char *words) {
     Text rest = *text;
+    if (accept(&rest, "\"")) return -1;
     int index = word_index(words, lowercase(s->a->e->arena, take_asm_name(&rest)));
     if (index >= 0) *text = rest;
     return index;
@@ -39,7 +40,7 @@ static int accept_word(const Statement *s, Text *text, const char *words) {
 
 static PhysReg accept_register(const Statement *s, Text *text, unsigned *bits) {
     Text rest = *text;
-    if (!accept(&rest, "%") && !s->a->is_intel) return NO_REGISTER;
+    if ((!accept(&rest, "%") && !s->a->is_intel) || accept(&rest, "\"")) return NO_REGISTER;
     PhysReg reg = x86_find_register(lowercase(s->a->e->arena, take_asm_name(&rest)), bits);
     if (reg != NO_REGISTER) *text = rest;
     return reg;
@@ -80,42 +81,32 @@ static void read_att_address(const Statement *s, Written *operand, Text *text) {
     PhysReg reg = accept_register(s, &base, &bits);
     if (reg != NO_REGISTER) add_address_register(s, operand, reg, bits, 0);
     reg = accept_register(s, &index, &bits);
-    if (reg != NO_REGISTER)
-        add_address_register(s, operand, reg, bits, inside.size ? parse_asm_number(s->a, inside) : 1);
-    if (base.size || index.size) beyond_assembler(s->a);
+    int64_t factor = inside.size ? parse_asm_number(s->a, inside) : 1;
+    if (factor < 1 || factor > 8 || !is_power_of_two((uint64_t)factor))
+        fail(s->a->e->arena->trap, "the assembly '%.*s' has a scale other than 1, 2, 4 or 8",
+             TEXT_ARG(s->a->statement));
+    if (reg != NO_REGISTER) add_address_register(s, operand, reg, bits, factor);
+    bool has_register = operand->reg != NO_REGISTER || operand->index != NO_REGISTER;
+    if (base.size || index.size || has_register == operand->is_relative) beyond_assembler(s->a);
 }
 
-/* [base + index*scale + displacement], with the terms in any order. */
+/* [base + index*scale + displacement], in that order, as intel.c writes it. */
 static void read_intel_address(const Statement *s, Written *operand, Text *text) {
     if (!accept(text, "[")) {
         add_expression(s, operand, text);
         return;
     }
     operand->category = CATEGORY_MEMORY;
-    for (Text inside = text_trim(text_split(text, ']')); inside.size;) {
-        size_t size = 1;
-        while (size < inside.size && inside.data[size] != '+' &&
-               (inside.data[size] != '-' || !text_trim((Text){inside.data + 1, size - 1}).size))
-            size++;
-        Text term = {inside.data, size}, factor = {0};
-        inside = text_after(inside, size);
-        accept(&term, "+");
-        if (is_digit(text_trim(term).data[0]) && text_contains(term, "*") &&
-            is_letter(text_trim(term).data[text_trim(term).size - 1]))
-            factor = text_split(&term, '*');
+    operand->is_relative = accept_word(s, text, "rip") >= 0;
+    while (!accept(text, "]")) {
+        accept(text, "+");
         unsigned bits = 0;
-        PhysReg reg = accept_register(s, &term, &bits);
-        if (reg != NO_REGISTER) {
-            if (accept(&term, "*")) factor = text_split(&term, '\n');
-            add_address_register(s, operand, reg, bits, factor.size ? parse_asm_number(s->a, text_trim(factor)) : 0);
-        } else if (factor.size) {
-            beyond_assembler(s->a);
-        } else if (accept_word(s, &term, "rip") >= 0) {
-            operand->is_relative = true;
-        } else {
-            add_expression(s, operand, &term);
-        }
-        if (text_trim(term).size) beyond_assembler(s->a);
+        PhysReg reg = accept_register(s, text, &bits);
+        if (reg == NO_REGISTER)
+            add_expression(s, operand, text);
+        else
+            add_address_register(s, operand, reg, bits,
+                                 accept(text, "*") ? parse_asm_number(s->a, take_asm_name(text)) : 0);
     }
 }
 

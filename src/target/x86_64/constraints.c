@@ -1,5 +1,31 @@
 /* GCC's constraints and operand modifiers for inline assembly. */
+#include "emit/assembler.h"
 #include "target/x86_64/x86.h"
+
+/* State that holds no value of lathe's across a statement of assembly. The flags never outlive an instruction, the x87
+ * stack (which MMX shares) is empty, and a function with assembly keeps nothing in the red zone. */
+static bool is_unused_state(Text name) {
+    static const char *const names = "cc flags eflags rflags dirflag df fpsr fpsw fpcr fpcw mxcsr cs ds es fs gs ss ip "
+                                     "eip rip ssp argp frame redzone";
+    Text suffix = name;
+    unsigned number = 0;
+    bool is_extended = take_numbered(&suffix, "r", 32, &number) && number >= 16; /* APX's */
+    return is_word_of(names, name) || is_numbered("mm", 8, name) || is_numbered("cr", 16, name) ||
+           is_numbered("dr", 16, name) || is_numbered("bnd", 4, name) ||
+           (is_extended && (!suffix.size || is_word_of("b w d", suffix)));
+}
+
+/* "st", "st(1)", or zig's "st1". */
+static bool read_stacked(Text name, AsmChoice *choice) {
+    unsigned depth = 0;
+    if (take_numbered(&name, "st(", STACK_REGISTERS, &depth)) {
+        if (!text_strip(&name, ")")) return false;
+    } else if (!take_numbered(&name, "st", STACK_REGISTERS, &depth)) {
+        text_strip(&name, "st");
+    }
+    *choice = (AsmChoice){.stacked = true, .depth = (uint8_t)depth};
+    return !name.size;
+}
 
 /* {name}: a register, a place on the x87 stack, or a flag. */
 static bool read_named(Text name, AsmChoice *choice) {
@@ -9,13 +35,12 @@ static bool read_named(Text name, AsmChoice *choice) {
         *choice = (AsmChoice){.is_flag = true, .condition = (uint8_t)condition};
         return condition >= 0;
     }
-    if (text_strip(&name, "st")) {
-        *choice = (AsmChoice){.stacked = true, .depth = name.size == 3 ? name.data[1] & 7 : 0};
-        return !name.size || name.size == 3;
-    }
+    if (text_starts_with(name, "st")) return read_stacked(name, choice);
     PhysReg reg = x86_find_register(name, &bits);
-    if (reg != NO_REGISTER) choice->registers = REG_BIT(reg % HIGH_BYTES);
-    return reg != NO_REGISTER;
+    if (reg == NO_REGISTER) return is_unused_state(name);
+    choice->registers = REG_BIT(reg % HIGH_BYTES);
+    choice->is_high_byte = reg >= HIGH_BYTES;
+    return true;
 }
 
 bool x86_read_constraint(const Function *function, Text *codes, Type type, AsmChoice *choice) {
@@ -89,6 +114,7 @@ static void print_register_argument(Emitter *e, Buffer *out, const AsmArgument *
     static const char sizes[] = "bwkqxtg";
     const char *size = modifier ? strchr(sizes, modifier) : NULL;
     PhysReg reg = argument->reg;
+    if (!modifier && argument->imm) modifier = 'h'; /* the value starts at bit 8 */
     if ((modifier && !size && !strchr("haAVP", modifier)) || (modifier == 'h' && reg > RBX)) bad_modifier(e, modifier);
     unsigned bits = size              ? 8U << (size - sizes)
                     : modifier == 'a' ? 64
@@ -100,6 +126,18 @@ static void print_register_argument(Emitter *e, Buffer *out, const AsmArgument *
         put_format(out, "%s%s", is_intel || modifier == 'V' ? "" : modifier == 'A' ? "*%" : "%", name);
 }
 
+/* In Intel syntax, a symbol that is named like a register or a keyword needs quotes. */
+static void print_symbol_argument(Emitter *e, Buffer *out, Ref ref, int64_t offset, bool is_intel) {
+    Buffer printed = {.arena = e->arena};
+    x86_print_symbol(e, &printed, ref, offset);
+    Text rest = buffer_text(&printed);
+    Text name = take_asm_name(&rest);
+    if (is_intel && x86_is_intel_word(e->arena, name))
+        put_format(out, "\"%.*s\"%.*s", TEXT_ARG(name), TEXT_ARG(rest));
+    else
+        put_text(out, buffer_text(&printed));
+}
+
 static void print_memory_argument(Emitter *e, Buffer *out, const AsmArgument *argument, char modifier, bool is_intel) {
     MInst address = blank_inst(X86_LEA64);
     address.phys[BASE_SLOT] = argument->reg;
@@ -108,10 +146,10 @@ static void print_memory_argument(Emitter *e, Buffer *out, const AsmArgument *ar
     if (modifier && !strchr("bhwkqHPa", modifier)) bad_modifier(e, modifier);
     if (address.ref.kind == REF_SLOT) x86_resolve_slot(e->code, &address);
     if (modifier == 'P' && address.ref.kind) {
-        x86_print_symbol(e, out, address.ref, address.disp);
+        print_symbol_argument(e, out, address.ref, address.disp, is_intel);
     } else if (is_intel) {
         put_format(out, "[%s + ", address.ref.kind ? "rip" : x86_sized_register_name(address.phys[BASE_SLOT], 64));
-        x86_print_symbol(e, out, address.ref, address.disp);
+        print_symbol_argument(e, out, address.ref, address.disp, is_intel);
         put_byte(out, ']');
     } else {
         x86_print_address(e, out, &address, 64);
@@ -124,7 +162,8 @@ static void print_immediate_argument(Emitter *e, Buffer *out, const AsmArgument 
     if ((modifier && !is_bare && !strchr("bhwkq", modifier)) || (modifier == 'n' && argument->ref.kind))
         bad_modifier(e, modifier);
     if (!is_bare) put_string(out, !is_intel ? "$" : argument->ref.kind ? "offset " : "");
-    x86_print_symbol(e, out, argument->ref, modifier == 'n' ? wrapping_multiply(argument->imm, -1) : argument->imm);
+    print_symbol_argument(e, out, argument->ref, modifier == 'n' ? wrapping_multiply(argument->imm, -1) : argument->imm,
+                          is_intel);
     if (modifier == 'a' && argument->ref.kind && !is_intel) put_string(out, "(%rip)");
 }
 

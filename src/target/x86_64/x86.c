@@ -46,10 +46,11 @@ static const char *register_name(PhysReg reg) { return x86_sized_register_name(r
     .default_cpu = "x86-64", .isa = &x86_isa, .classes = classes, .layout = {64, 16}, .elf_machine = EM_X86_64,       \
     .stack_alignment = 16, .function_alignment = 16, .stack_pointer = RSP, .cpu_features = x86_cpu_features,          \
     .long_double = TYPE_F80, .smallest_vector_bits = 128, .gnu_assembler = "x86_64-linux-gnu-as",                     \
-    .assembly_start = "", .assembly_reset = ".att_syntax\n", .place_arguments = x86_place_arguments,                  \
-    .place_results = x86_place_results, .passes_indirectly = x86_passes_indirectly,                                   \
-    .list_variadic_registers = x86_list_variadic_registers, .save_variadic_registers = x86_save_variadic_registers,   \
-    .returns_sret = true, .landing_registers = {RAX, RDX}, .tail_call_register = R11,                                 \
+    .assembly_start = "", .assembly_reset = "", .settle_dialect = x86_settle_dialect,                                 \
+    .place_arguments = x86_place_arguments, .place_results = x86_place_results,                                       \
+    .passes_indirectly = x86_passes_indirectly, .list_variadic_registers = x86_list_variadic_registers,               \
+    .save_variadic_registers = x86_save_variadic_registers, .returns_sret = true, .landing_registers = {RAX, RDX},    \
+    .tail_call_register = R11,                                                                                        \
     .call_clobbers = (GENERAL_REGISTERS | VECTOR_REGISTERS | MASK_REGISTERS) & ~CALLEE_SAVED & ~REG_BIT(RSP),         \
     .far_registers = FAR_VECTORS, .reaches_far = x86_reaches_far, .select_by_hand = x86_select_instruction,           \
     .preserved_registers = x86_preserved_registers, .reserved_registers = x86_reserved_registers,                     \

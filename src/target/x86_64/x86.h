@@ -221,6 +221,9 @@ int64_t is_filled_with_zeros(const Function *function, Value value);
 bool x86_cpu_features(Text cpu, FeatureSet *features);
 void x86_settle_features(const Attributes *attributes, FeatureSet *features);
 bool x86_read_constraint(const Function *function, Text *codes, Type type, AsmChoice *choice);
+Text x86_settle_dialect(Emitter *e, Text text, bool is_intel);
+/* Whether some assembler reads a name as a register or a keyword in Intel syntax. */
+bool x86_is_intel_word(Arena *arena, Text name);
 bool x86_constant_fits(char code, int64_t value);
 void x86_print_asm_argument(Emitter *e, Buffer *out, const AsmArgument *argument, char modifier, bool is_intel);
 void x86_print_asm_set(Buffer *out, PhysReg reg, unsigned number, bool is_condition);
