@@ -85,6 +85,11 @@ static void remove_entry(int folder, const char *name) {
 
 void remove_tree(const char *path) { remove_entry(AT_FDCWD, path); }
 
+void remove_leftovers(void) {
+    for (const Leftover *leftover = leftovers; leftover; leftover = leftover->next)
+        if (leftover->path) remove_tree(leftover->path);
+}
+
 static void end_family(pid_t process);
 
 /* /proc lists the children of each thread, with a space after each. */
@@ -145,8 +150,7 @@ static void clean_up_and_die(int number) {
         end_family(leftover->child);
         waitpid(leftover->child, NULL, WNOHANG);
     }
-    for (const Leftover *leftover = leftovers; leftover; leftover = leftover->next)
-        if (leftover->path) remove_tree(leftover->path);
+    remove_leftovers();
 
     sigset_t only;
     sigemptyset(&only);

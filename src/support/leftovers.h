@@ -26,6 +26,8 @@ void release_signals(const sigset_t *mask);
 void list_leftover(Leftover *leftover);
 /* Forgets the record with these two members. Needs the signals held. */
 void forget_leftover(const char *path, pid_t child);
+/* Removes the listed paths, for a program that is about to exit. */
+void remove_leftovers(void);
 
 /* Removes a file, or a folder with all that it holds. Does not follow links. */
 void remove_tree(const char *path);

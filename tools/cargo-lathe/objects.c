@@ -74,6 +74,7 @@ bool convert_object(Converter *c, const char *path) {
     InputFile file = read_file(c->arena, path);
     bool is_done = !text_starts_with(file.contents, "BC\xc0\xde");
     const char *cached = c->cache && !is_done ? cache_path(c, file.contents) : NULL;
+    if (cached && !c->used.count) make_folders(c->arena, c->cache);
     if (cached) PUSH(c->arena, c->used, cached);
     if (cached && !access(cached, R_OK)) {
         copy_file(c->arena, cached, path);
@@ -98,8 +99,9 @@ bool convert_archive(Converter *c, const char *path) {
     Arena *arena = c->arena;
     const char *folder = make_temporary_folder(arena), *listing = arena_format(arena, "%s/members", folder).data;
     char *archive = realpath(path, NULL);
+    if (!archive) fail(arena->trap, "rustc has not written the library '%s'", path);
     Words members = {0};
-    bool is_done = archive && run_ar(arena, "t", archive, members, (Surroundings){.output = listing});
+    bool is_done = run_ar(arena, "t", archive, members, (Surroundings){.output = listing});
     for (Text rest = is_done ? read_file(arena, listing).contents : TEXT(""); rest.size;) {
         Text line = text_split(&rest, '\n');
         const char *member = arena_format(arena, "%.*s", TEXT_ARG(line)).data;

@@ -1,6 +1,7 @@
 #include "wrapper.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -18,6 +19,24 @@ Words words_from(Arena *arena, char *const *list) {
     Words words = {0};
     for (; *list; list++) PUSH(arena, words, *list);
     return words;
+}
+
+void append_words(Arena *arena, Words *words, Words more) {
+    FOR_EACH(word, more) PUSH(arena, *words, *word);
+}
+
+const char *variable_or(const char *name, const char *otherwise) {
+    const char *value = getenv(name);
+    return value && *value ? value : otherwise;
+}
+
+void make_folders(Arena *arena, const char *path) {
+    for (const char *end = path; end;) {
+        end = strchr(end + 1, '/');
+        const char *folder = end ? arena_format(arena, "%.*s", (int)(end - path), path).data : path;
+        if (mkdir(folder, 0777) && errno != EEXIST)
+            fail(arena->trap, "cannot make the folder '%s': %s", folder, strerror(errno));
+    }
 }
 
 Words list_folder(Arena *arena, const char *path) {

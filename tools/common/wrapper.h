@@ -9,7 +9,15 @@ static inline bool is_word(const char *word, const char *wanted) { return !strcm
 const char *after_prefix(const char *word, const char *prefix);
 bool ends_with(const char *word, const char *suffix);
 Words words_from(Arena *arena, char *const *list);
+static inline Words words_after(Words words, uint32_t count) {
+    return (Words){words.items + count, words.count - count, words.count - count};
+}
+void append_words(Arena *arena, Words *words, Words more);
+/* The value of a variable of the environment, unless it is unset or empty. */
+const char *variable_or(const char *name, const char *otherwise);
 
+/* Makes the folder, and those above it. */
+void make_folders(Arena *arena, const char *path);
 /* The files of a folder, by their paths. */
 Words list_folder(Arena *arena, const char *path);
 

@@ -1,0 +1,31 @@
+/* The program's roles, and what passes between them. Nothing passes through variables, since every program that cargo
+ * starts would inherit them: the subcommand leaves a file beside the links, and the linker gets flags of its own. */
+#pragma once
+#include "../common/wrapper.h"
+
+#define RUSTC_NAME "lathe-rustc"
+#define RUSTDOC_NAME "lathe-rustdoc"
+#define LINKER_NAME "lathe-linker"
+
+/* Flags that the linker's role takes out of its command. */
+#define CRATE_FLAG "--lathe-crate="
+#define LEVEL_FLAG "--lathe-level="
+#define CACHE_FLAG "--lathe-cache="
+#define LINKER_FLAG "--lathe-linker="
+
+typedef struct Setup {
+    const char *build_folder;      /* where this build's crates are compiled */
+    const char *wrapper, *rustdoc; /* the user's own, or "" */
+} Setup;
+
+/* Makes a folder within `parent` that holds the setup, and a link to this program for each role. Returns its path. */
+const char *make_links(Arena *arena, const char *parent, const Setup *setup);
+/* Each takes the path of one of those links. */
+Setup read_setup(Arena *arena, const char *link);
+const char *beside_link(Arena *arena, const char *link, const char *name);
+
+/* Each returns the exit status. */
+int act_as_subcommand(Arena *arena, Words words);
+int act_as_rustc(Arena *arena, Words words);
+int act_as_rustdoc(Arena *arena, Words words);
+int act_as_linker(Arena *arena, Words words);

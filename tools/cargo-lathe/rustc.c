@@ -1,0 +1,103 @@
+/* The wrappers around rustc and rustdoc. Each adds flags to cargo's command, and runs it with the user's own wrapper or
+ * rustdoc. Cargo also names them to build scripts, so a command for some other build's folder is run as it is. */
+#include "objects.h"
+#include "roles.h"
+#include "rustc_flags.h"
+
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+static bool is_within(const char *path, const char *folder) {
+    char real_path[PATH_MAX];
+    char real_folder[PATH_MAX];
+    if (!realpath(path, real_path) || !realpath(folder, real_folder)) return after_prefix(path, folder);
+    const char *rest = after_prefix(real_path, real_folder);
+    return rest && (!*rest || *rest == '/');
+}
+
+/* Reports the refusal, and with the fallback leaves the crate to LLVM. */
+static int refuse_crate(Arena *arena, Words command, const RustcFlags *flags) {
+    if (!report_refusal(arena_format(arena, "%s: error: %s", flags->crate, flags->refusal).data)) return 1;
+    become_program(arena, command);
+}
+
+static Converter converter_for(Arena *arena, const RustcFlags *flags) {
+    Converter converter = {.arena = arena, .crate = flags->crate, .level = flags->optimizes ? "2" : "0"};
+    if (*flags->incremental && *flags->metadata)
+        converter.cache = arena_format(arena, "%s/lathe/%s-%s", flags->incremental, flags->crate, flags->metadata).data;
+    return converter;
+}
+
+static void tell_linker(Arena *arena, Words *command, const char *flag, const char *value) {
+    if (value && *value) PUSH(arena, *command, arena_format(arena, "-Clink-arg=%s%s", flag, value).data);
+}
+
+/* Has rustc leave bitcode, and link through this program. */
+static void ask_for_bitcode(const Converter *converter, Words *command, const char *link, const char *users_linker) {
+    Arena *arena = converter->arena;
+    PUSH(arena, *command, "-Clinker-plugin-lto");
+    PUSH(arena, *command, arena_format(arena, "-Clinker=%s", beside_link(arena, link, LINKER_NAME)).data);
+    tell_linker(arena, command, CRATE_FLAG, converter->crate);
+    tell_linker(arena, command, LEVEL_FLAG, converter->level);
+    tell_linker(arena, command, CACHE_FLAG, converter->cache);
+    tell_linker(arena, command, LINKER_FLAG, users_linker);
+}
+
+static bool convert_library(Converter *converter, const RustcFlags *flags, const char *extension) {
+    const char *path = arena_format(converter->arena, "%s/lib%s%s.%s", flags->output_folder, flags->crate,
+                                    flags->extra_filename, extension)
+                           .data;
+    if (convert_archive(converter, path)) return true;
+    unlink(path);
+    return false;
+}
+
+/* Cargo builds again whatever a compiler of another version made. So a line more in the version keeps it from taking
+ * LLVM's code for lathe's, be that from a plain build in the same folder or from the fallback. */
+static int print_version(Arena *arena, Words command) {
+    int status = run_program(arena, command, (Surroundings){0});
+    if (!status) printf("back end: lathe %s%s\n", lathe_version(), may_fall_back() ? ", or else LLVM" : "");
+    return status;
+}
+
+int act_as_rustc(Arena *arena, Words words) {
+    Setup setup = read_setup(arena, words.items[0]);
+    Words command = {0};
+    if (*setup.wrapper) PUSH(arena, command, setup.wrapper);
+    append_words(arena, &command, words_after(words, 1));
+    if (is_word(LAST(command), "-vV")) return print_version(arena, command);
+    RustcFlags flags = read_rustc_flags(arena, command);
+    if (!flags.links || !is_within(flags.output_folder, setup.build_folder)) become_program(arena, command);
+    if (flags.refusal) return refuse_crate(arena, command, &flags);
+
+    prctl(PR_SET_PDEATHSIG, SIGTERM); /* cargo passes no signal on to its children */
+    Converter converter = converter_for(arena, &flags);
+    ask_for_bitcode(&converter, &command, words.items[0], flags.linker);
+    int status = run_program(arena, command, (Surroundings){0});
+    if (status || flags.tests) return status;
+    if (flags.makes_rlib && !convert_library(&converter, &flags, "rlib")) return 1;
+    if (flags.makes_staticlib && !convert_library(&converter, &flags, "a")) return 1;
+    if (converter.used.count) prune_cache(&converter);
+    return 0;
+}
+
+/* rustdoc compiles the examples in documentation itself, and passes its -C flags on to rustc. */
+int act_as_rustdoc(Arena *arena, Words words) {
+    Setup setup = read_setup(arena, words.items[0]);
+    Words command = {0};
+    PUSH(arena, command, *setup.rustdoc ? setup.rustdoc : "rustdoc");
+    append_words(arena, &command, words_after(words, 1));
+    RustcFlags flags = read_rustc_flags(arena, command);
+    if (!flags.tests || !is_within(flags.dependency_folder, setup.build_folder)) become_program(arena, command);
+    if (flags.refusal) return refuse_crate(arena, command, &flags);
+
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    Converter converter = converter_for(arena, &flags);
+    converter.cache = NULL;
+    ask_for_bitcode(&converter, &command, words.items[0], flags.linker);
+    return run_program(arena, command, (Surroundings){0});
+}
