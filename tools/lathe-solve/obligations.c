@@ -203,7 +203,7 @@ static Text describe(Proof *p, const Instance *instance, const char *what, bool 
     return buffer_text(&out);
 }
 
-static void note(Outcome *outcome, Verdict verdict, Text why) {
+static void note(Outcome *outcome, ProofVerdict verdict, Text why) {
     outcome->counts[verdict]++;
     if (verdict <= outcome->worst) return;
     outcome->worst = verdict;

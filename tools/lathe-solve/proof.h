@@ -112,10 +112,10 @@ Term carry_flag(Proof *p);
 Term run_selection(Proof *p);
 
 /* obligations.c */
-typedef enum Verdict { PROVED, PROVED_NARROW, TRUSTED, WRONG, UNPROVED, VERDICTS } Verdict;
+typedef enum ProofVerdict { PROVED, PROVED_NARROW, TRUSTED, WRONG, UNPROVED, VERDICTS } ProofVerdict;
 typedef struct Outcome {
     unsigned counts[VERDICTS]; /* of instances */
-    Verdict worst;
+    ProofVerdict worst;
     Text why;
 } Outcome;
 /* `cache` is a folder, or null. */
