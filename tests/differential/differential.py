@@ -1,5 +1,9 @@
 #!/usr/bin/env python3
-"""Generates operations and calls on many types, runs lathe's code for them, and compares the results with llc -O0's."""
+"""Generates operations and calls on many types, runs lathe's code for them, and compares the results with llc -O0's.
+
+Where llc -O0 fails on a case, or disagrees with llc -O2, lathe may agree with llc -O2. If it does not, the case is
+skipped. skips.txt lists those cases with the reason, and any other skip fails the run.
+"""
 
 import argparse
 import os
@@ -183,6 +187,15 @@ class Batch:
                 )
         return verdicts
 
+    def matches_optimized(self, case: Case) -> bool:
+        llc = ["llc-22", "-O2"]
+        pairs = [(self.lathe, llc), (llc, self.lathe)][: 2 if case.callee else 1]
+        try:
+            expected = self.oracle.results([case], llc, llc)
+            return all(self.results([case], *pair) == expected for pair in pairs)
+        except Failure:
+            return False
+
     def repeats(self, case: Case, found: list[int], compiler: list[str]) -> bool:
         try:
             return self.results([case], compiler, compiler) == [found]
@@ -225,9 +238,23 @@ def make_case(options: argparse.Namespace, seed: str) -> Case:
 
 def check_seeds(options: argparse.Namespace, seeds: list[str]) -> list[str]:
     with tempfile.TemporaryDirectory() as folder:
-        return Batch(options, Path(folder)).check(
-            [make_case(options, seed) for seed in seeds]
-        )
+        batch, cases = Batch(options, Path(folder)), [make_case(options, seed) for seed in seeds]
+        return [
+            "passed" if verdict.startswith("skipped") and batch.matches_optimized(case) else verdict
+            for case, verdict in zip(cases, batch.check(cases), strict=True)
+        ]
+
+
+def listed_skips(target: str) -> dict[str, str]:
+    lines = [line.split(maxsplit=2) for line in (HERE / "skips.txt").read_text().splitlines()]
+    return {words[1]: words[2] for words in lines if words[:1] == [target]}
+
+
+def hold_to_list(verdict: str, reason: str | None) -> str:
+    """A case must be skipped if it is listed, and only then."""
+    if verdict.startswith("skipped"):
+        return f"skipped: {reason}" if reason else f"failed: not in skips.txt, but {verdict}"
+    return "failed: it is in skips.txt, but passes" if reason and verdict == "passed" else verdict
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -246,6 +273,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--only", nargs="+", metavar="NAME", help="these operations or conventions"
     )
+    parser.add_argument("--any-skips", action="store_true", help="ignore skips.txt, for seeds that it does not cover")
     parser.add_argument("--seed", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=4, help="seeds for each operation")
     parser.add_argument(
@@ -298,6 +326,9 @@ def main() -> bool:
             for found in pool.map(check_seeds, [options] * len(batches), batches)
             for verdict in found
         ]
+    if not options.any_skips:
+        listed = listed_skips(options.target)
+        verdicts = [hold_to_list(verdict, listed.get(seed)) for seed, verdict in zip(seeds, verdicts)]
     for seed, verdict in zip(seeds, verdicts):
         if verdict != "passed":
             print(seed, verdict.partition("\n")[0])
@@ -306,7 +337,7 @@ def main() -> bool:
         for word in ("passed", "failed", "skipped")
     )
     print(f"{passed} passed, {failed} failed, {skipped} skipped")
-    return not failed and passed > 4 * skipped
+    return passed > 0 and not failed
 
 
 if __name__ == "__main__":
