@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """check_encodings.py BIN TARGET: holds each row's bytes, its assembly and lathe's assembler against llvm-mc.
 
-One instruction may have several encodings, so what is compared is their disassembly.
+One instruction may have several encodings, so what is compared is their disassembly. Pseudo-instructions and rows that
+take a label have no samples, since they are encoded only within a function; the tests that run code cover them.
 """
 
 import re
@@ -11,8 +12,8 @@ import tempfile
 from pathlib import Path
 
 FEATURES = {"x86_64": "", "aarch64": "+all", "hexagon": "+v68"}
-# Prefixes disassemble only together with what follows them.
-ALONE = re.compile(r"(lock|rep|repne|data16|rex64|ds|fs|gs)$")
+# Prefixes disassemble only together with what follows them, so they are put before movsb.
+PREFIX = re.compile(r"lock|rep|repne|data16|rex64|ds|fs|gs")
 
 
 def output_of(*command: str | Path, text: str = "") -> str:
@@ -61,7 +62,9 @@ def main(folder: Path, programs: Path, target: str) -> bool:
         line.split("\t")
         for line in output_of(programs / "list-rows", target).splitlines()
     ]
-    rows = [row for row in rows if not ALONE.match(row[2])]
+    for row in rows:
+        if PREFIX.fullmatch(row[2]):
+            row[1:3] = row[1] + "a4", row[2] + "; movsb"
     if target != "aarch64":
         raw = [".byte " + ",".join(map(str, bytes.fromhex(row[1]))) for row in rows]
     else:
@@ -100,16 +103,16 @@ def main(folder: Path, programs: Path, target: str) -> bool:
     ]
     failures = {}
     for row, wanted, encoded, assembled in zip(rows, *listings, strict=True):
-        if not wanted == encoded == assembled:
+        if not wanted or "<unknown>" in wanted:
+            failures[row[0]] = f"llvm-objdump cannot read '{row[2]}', so there is nothing to compare"
+        elif not wanted == encoded == assembled:
             failures[
                 row[0]
             ] = f"'{row[2]}' is '{wanted}', but encodes as '{encoded}' and assembles as '{assembled}'"
     for name, why in failures.items():
         print(f"FAIL {name}: {why}")
-    print(
-        f"{len({row[0] for row in rows}) - len(failures)} passed, {len(failures)} failed"
-    )
-    return not failures
+    print(f"{len({row[0] for row in rows} - failures.keys())} passed, {len(failures)} failed")
+    return bool(rows) and not failures
 
 
 if __name__ == "__main__":

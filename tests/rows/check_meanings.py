@@ -2,8 +2,8 @@
 """check_meanings.py BUILD TARGET: runs samples of each row under qemu, beside llc's code for the row's meaning.
 
 Both start from the same random registers, flags and memory, and must leave the same. A row whose meaning is only
-"intrinsic" has nothing to compare with; pseudo-instructions and branches have no samples. A row that gives an intrinsic
-its name also runs beside lathe's code for that intrinsic.
+"intrinsic" has nothing to compare with; pseudo-instructions and branches have no samples. Any other row must run.
+A row that gives an intrinsic its name also runs beside lathe's code for that intrinsic.
 """
 
 import subprocess
@@ -69,22 +69,25 @@ def main(folder: Path, build: Path, target: str) -> bool:
     machine = Machine(target, folder)
     table = (build / f"generated/{machine.prefix}_meanings.txt").read_text().splitlines()[1:]
     rows = {name: rest for name, *rest in (line.split("\t") for line in table)}
-    samples, intrinsics = [], []
+    samples, intrinsics, wanted = [], [], set()
     for line in output_of(build / "bin/list-rows", target).splitlines():
         name, code, _, values, flags = line.split("\t")
         operands, meaning, is_intrinsic = rows[name]
         sample = Sample(name, bytes.fromhex(code), operands.split(), values.split(), meaning, int(flags))
-        is_runnable = meaning not in ("intrinsic", "(goto a)") and f" {machine.stack_pointer}:" not in f" {values}"
-        if is_runnable and is_defined(sample) and reaches_memory(sample):
+        if meaning not in ("intrinsic", "(goto a)"):
+            wanted.add(name)
+        is_based_on_stack = f" {machine.stack_pointer}:" in f" {values}"
+        if name in wanted and not is_based_on_stack and is_defined(sample) and reaches_memory(sample):
             samples.append(sample)
         if is_intrinsic:
             intrinsics.append(as_intrinsic(sample))
     failures = machine.failures(samples, "llc-22", "-O0", "-global-isel=0")
+    failures |= dict.fromkeys(wanted - {sample.name for sample in samples}, "has no sample that can run")
     if intrinsics:
         failures |= {f"@{name}": why for name, why in machine.failures(intrinsics, build / "bin/lathe").items()}
     for name, why in failures.items():
         print(f"FAIL {name} {why}")
-    count = sum(len({sample.name for sample in each}) for each in (samples, intrinsics))
+    count = len(wanted) + len({sample.name for sample in intrinsics})
     print(f"{count - len(failures)} passed, {len(failures)} failed")
     return bool(samples) and not failures
 
