@@ -6,6 +6,13 @@ target_link_libraries(lathe-narrow PRIVATE lathe_core)
 add_executable(list-rows rows/list_rows.c rows/evex_options.c)
 target_link_libraries(list-rows PRIVATE lathe_core)
 
+if(LATHE_SOLVER)
+    # The prover, with another main.
+    add_executable(judge-meanings rows/judge_meanings.c $<FILTER:$<TARGET_OBJECTS:lathe-solve>,EXCLUDE,/main.c>)
+    target_link_libraries(judge-meanings PRIVATE lathe_rules lathe_core ${Z3_LIBRARY})
+    add_dependencies(judge-meanings lathe-solve)
+endif()
+
 file(GLOB UNIT_TESTS CONFIGURE_DEPENDS unit/*.c)
 foreach(source ${UNIT_TESTS})
     get_filename_component(name ${source} NAME_WE)

@@ -11,3 +11,5 @@ void add_evex_options(const Target *target, MInst *inst, uint64_t choice) {
     inst->phys[MASK_SLOT] = (PhysReg)(K0 + 1 + choice / 8 % 7);
     if (x86_kind(info, 0)->class < CLASS_MASK16 && choice & 4) inst->scale |= ZEROES;
 }
+
+RegSet evex_only_registers(const Target *target) { return target->isa == &x86_isa ? FAR_VECTORS : 0; }

@@ -1,15 +1,18 @@
-/* list-rows TARGET: prints samples of every row of a target's table, one to a line:
- * its name, its bytes, its assembly, and the register or number that each operand has. */
+/* list-rows TARGET [COUNT]: prints samples of every row of a target's table, one to a line:
+ * its name, its bytes, its assembly, and the register or number that each operand has.
+ * With COUNT, a row has that many samples, and they do just what its meaning says: none has a mask or a broadcast. */
 #include "evex_options.h"
 #include "target/hexagon/hexagon.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 enum { SAMPLES = 6, ADDRESS_IN_MACHINE = 0x20700 /* of memory, for machine.c */ };
 
 typedef struct Sampler {
     const Target *target;
     uint64_t random;
+    bool is_plain;
 } Sampler;
 
 static uint64_t next_random(Sampler *sampler, uint64_t limit) {
@@ -34,11 +37,12 @@ static int64_t pick_number(Sampler *sampler) {
     return next_random(sampler, 3) ? number : (int64_t)(low_mask(next_random(sampler, 17)) << next_random(sampler, 49));
 }
 
-static MInst pick_operands(Sampler *sampler, unsigned op) {
+static MInst pick_operands(Sampler *sampler, unsigned op, RegSet avoided) {
     const Target *target = sampler->target;
     const InstrInfo *info = &target->isa->instrs[op];
     MInst inst = blank_inst(op);
     RegSet taken = target->packets ? REG_BIT(SP) | REG_BIT(FP) | REG_BIT(LR) : REG_BIT(target->stack_pointer);
+    taken |= avoided;
     for (unsigned i = 0; i < info->operand_count; i++)
         if (info->operands[i].fixed != NO_REGISTER) taken |= REG_BIT(inst.phys[i] = info->operands[i].fixed);
     for (unsigned i = info->operand_count; i--;) {
@@ -61,10 +65,17 @@ static MInst pick_operands(Sampler *sampler, unsigned op) {
         inst.phys[INDEX_SLOT] = pick_register(sampler, kind->class ? &target->classes[kind->class] : addresses, &taken);
         inst.scale = (uint8_t)next_random(sampler, target->packets ? 4 : 24);
     }
-    add_evex_options(target, &inst, sampler->random >> 40);
+    if (!sampler->is_plain) add_evex_options(target, &inst, sampler->random >> 40);
     if (target->packets && guard_position(&inst) >= 0)
         inst.scale |= next_random(sampler, 256) & (GUARD_IS_NEW | GUARD_IS_NEGATED);
     return inst;
+}
+
+static void set_immediates(const Target *target, MInst *inst, int64_t number) {
+    const InstrInfo *info = &target->isa->instrs[inst->op];
+    for (unsigned i = 0; i < info->operand_count; i++)
+        if (target->isa->kinds[info->operands[i].kind].category == CATEGORY_IMMEDIATE)
+            set_immediate(inst, &info->operands[i], number);
 }
 
 /* What is read as new is copied to itself in the same packet. */
@@ -117,21 +128,26 @@ static bool has_label(const Target *target, const InstrInfo *info) {
 }
 
 int main(int count, char **arguments) {
-    enum { MOST_TRIES = 1000000 };
+    enum { MOST_TRIES = 1000000, FIXED_TRIES = 3 };
     static Trap trap;
     static Arena arena = {.trap = &trap};
-    Sampler sampler = {count == 2 ? find_target(text_of(arguments[1])) : NULL, 1};
+    Sampler sampler = {count >= 2 ? find_target(text_of(arguments[1])) : NULL, 1, count == 3};
     if (!sampler.target || setjmp(trap.jump)) return 1;
     const Target *target = sampler.target;
+    unsigned long samples = count == 3 ? strtoul(arguments[2], NULL, 10) : SAMPLES;
     Emitter e;
     start_unit(&e, &arena, &(Module){.target = target}, &(OutputOptions){0}, 0);
     switch_section(&e, section_named(TEXT(".text")));
     for (unsigned op = M_TARGET; op < target->isa->instr_count; op++) {
         if (e.infos[op].traits & INSTR_PSEUDO || has_label(target, &e.infos[op])) continue;
-        for (unsigned found = 0, tries = 0; found < SAMPLES; tries++) {
+        for (unsigned found = 0, tries = 0; found < samples; tries++) {
             if (tries == MOST_TRIES)
                 return fprintf(stderr, "no operands fit %s\n", isa_string(target->isa, e.infos[op].name)), 1;
-            MInst inst = pick_operands(&sampler, op);
+            /* Two in three plain samples need no EVEX prefix, so that most CPUs can run them. */
+            RegSet avoided = sampler.is_plain && found % 3 ? evex_only_registers(target) : 0;
+            MInst inst = pick_operands(&sampler, op, avoided);
+            /* Random numbers could miss all the values for which a meaning is defined, such as a lane's index. */
+            if (sampler.is_plain && tries < FIXED_TRIES) set_immediates(target, &inst, tries % 2 ? -1 : 1);
             if (!target->can_encode(&inst)) continue;
             print_sample(&e, &inst);
             found++;
