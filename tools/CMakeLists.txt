@@ -6,7 +6,7 @@ add_executable(lathe-run lathe-run/main.c lathe/command_line.c)
 target_link_libraries(lathe-run PRIVATE lathe_static)
 
 foreach(name lathe-cc lathe-c++)
-    add_executable(${name} lathe-cc/main.c lathe-cc/jobs.c common/wrapper.c)
+    add_executable(${name} lathe-cc/main.c lathe-cc/jobs.c lathe-cc/warnings.c common/cc1_flags.c common/wrapper.c)
     target_compile_definitions(${name} PRIVATE LATHE_FOR_CXX=$<STREQUAL:${name},lathe-c++>)
     target_link_libraries(${name} PRIVATE lathe_core ${STATIC})
 endforeach()
@@ -27,9 +27,11 @@ endif()
 # The plugin links no LLVM: it finds what it needs in the clang that loads it.
 if(EXISTS ${LLVM_HEADERS}/llvm/Plugins/PassPlugin.h)
     enable_language(CXX)
-    add_library(lathe-clang MODULE clang-plugin/plugin.cc)
+    add_library(lathe-clang MODULE clang-plugin/plugin.cc clang-plugin/diagnostics.c common/cc1_flags.c)
     set_target_properties(lathe-clang PROPERTIES PREFIX "" CXX_STANDARD 17 CXX_VISIBILITY_PRESET hidden
                           INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/include)
+    # As a plain include folder, src would hide the C++ library's <debug/debug.h>.
+    target_compile_options(lathe-clang PRIVATE -iquote${PROJECT_SOURCE_DIR}/src)
     target_include_directories(lathe-clang SYSTEM PRIVATE ${LLVM_HEADERS})
     target_link_libraries(lathe-clang PRIVATE lathe_core)
     install(TARGETS lathe-clang DESTINATION ${CMAKE_INSTALL_LIBDIR}/lathe)

@@ -1,91 +1,212 @@
 // Has lathe generate clang's machine code, within clang: clang-22 -fpass-plugin=lathe-clang.so
-#include <lathe/lathe.h>
+//
+// Clang calls the plugin twice: as it sets up the optimizer, and in place of the code generator. Where the second call
+// will never come, because the code is left to the linker or to a command without the plugin, the first one objects.
+#include "../common/cc1_flags.h"
+#include "diagnostics.h"
 
 #include <llvm/Bitcode/BitcodeWriter.h>
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/DiagnosticInfo.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/InstrTypes.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Passes/PassBuilder.h>
 #include <llvm/Plugins/PassPlugin.h>
+#include <llvm/Support/CommandLine.h>
+#include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Support/StringSaver.h>
 #include <llvm/Target/TargetMachine.h>
 
 #include <cstdlib>
+#include <deque>
+#include <map>
 #include <memory>
+#include <unistd.h>
 
 namespace {
 
-// A setting that the IR does not carry, and that lathe cannot honour.
-const char *refused_setting(const llvm::TargetMachine &machine) {
-    const llvm::TargetOptions &options = machine.Options;
-    const std::pair<bool, const char *> settings[] = {
-        {options.EmulatedTLS, "-femulated-tls"},
-        {options.BBSections != llvm::BasicBlockSection::None, "-fbasic-block-sections"},
-        {options.BBAddrMap, "-fbasic-block-address-map"},
-        {options.EnableMachineFunctionSplitter, "-fsplit-machine-functions"},
-        {!options.MCOptions.SplitDwarfFile.empty(), "-gsplit-dwarf"},
-        {options.EmitStackSizeSection, "-fstack-size-section"},
-        {!options.StackUsageOutput.empty(), "-fstack-usage"},
-        {!options.UseInitArray, "-fno-use-init-array"},
-        {options.ExceptionModel == llvm::ExceptionHandling::SjLj, "-fsjlj-exceptions"},
-        {options.NoZerosInBSS, "-fno-zero-initialized-in-bss"},
-        {options.ForceDwarfFrameSection, "-fforce-dwarf-frame"},
-        {options.MCOptions.CompressDebugSections != llvm::DebugCompressionType::None, "-gz"},
-        {options.MCOptions.Crel, "-Wa,--crel"},
-    };
-    for (const auto &[is_set, flag] : settings)
-        if (is_set) return flag;
-    return nullptr;
+using Words = llvm::SmallVector<const char *, 0>;
+
+const char flags_are_hidden[] = "the plugin needs clang's flags, which -gno-codeview-command-line hides";
+
+// Clang keeps the flags of -cc1 here for the sake of CodeView, on every target.
+Words flags_of(const llvm::TargetMachine &machine, llvm::BumpPtrAllocator &allocator) {
+    llvm::StringSaver saver(allocator);
+    Words flags;
+    llvm::cl::TokenizeGNUCommandLine(machine.Options.MCOptions.CommandlineArgs, saver, flags);
+    return flags;
 }
 
-bool set_options(LatheContext *context, const llvm::TargetMachine &machine, llvm::CodeGenFileType type) {
-    const std::pair<const char *, const char *> options[] = {
-        {"O", machine.getOptLevel() == llvm::CodeGenOptLevel::None ? "0" : "2"},
-        {"j", "all"},
-        {"filetype", type == llvm::CodeGenFileType::ObjectFile     ? "obj"
-                     : type == llvm::CodeGenFileType::AssemblyFile ? "asm"
-                                                                   : "null"},
-        {"relocation-model", machine.isPositionIndependent() ? "pic" : "static"},
-        {"function-sections", machine.Options.FunctionSections ? "true" : "false"},
-        {"data-sections", machine.Options.DataSections ? "true" : "false"},
-        {"trap-unreachable", machine.Options.TrapUnreachable ? "true" : "false"},
-        {"system-assembler", ""},
-    };
-    return llvm::all_of(options,
-                        [&](const auto &option) { return lathe_set_option(context, option.first, option.second); });
+// With LATHE_FALLBACK=1, prints the reason as a warning. Otherwise returns it as an error's text.
+std::optional<std::string> refusal_of(llvm::StringRef reason) {
+    const auto [place, what] = reason.split("error: ");
+    const char *fallback = std::getenv("LATHE_FALLBACK");
+    if (!fallback || llvm::StringRef(fallback) != "1") return ("lathe: " + place + what).str();
+    llvm::errs() << "lathe: " << place << "warning: " << what << "; LLVM compiles this instead\n";
+    return std::nullopt;
 }
 
 // Returns whether the module is dealt with, which with LATHE_FALLBACK=1 it is not.
 bool refuse(llvm::Module &module, llvm::StringRef reason) {
-    const auto [place, what] = reason.split("error: ");
-    const char *fallback = std::getenv("LATHE_FALLBACK");
-    if (fallback && llvm::StringRef(fallback) == "1") {
-        llvm::errs() << "lathe: " << place << "warning: " << what << "; LLVM compiles this instead\n";
-        return false;
+    const std::optional<std::string> error = refusal_of(reason);
+    if (error) module.getContext().emitError(*error);
+    return error.has_value();
+}
+
+llvm::StringRef string_of(PlainText text) { return {text.data, text.size}; }
+
+// Clang finds a call's place in the source by the number in its !srcloc, which lathe does not read. So each diagnostic
+// takes the next call that has its caller, its callee and, with debug information, its line and column.
+class CallPlaces {
+  public:
+    uint64_t take(const llvm::Function &caller, const PlainDiagnostic &diagnostic) {
+        if (&caller != indexed) index(caller);
+        std::deque<uint64_t> &alike = places[{string_of(diagnostic.callee), diagnostic.line, diagnostic.column}];
+        if (alike.empty()) return any_place.lookup(string_of(diagnostic.callee));
+        const uint64_t place = alike.front();
+        alike.pop_front();
+        return place;
     }
-    module.getContext().emitError("lathe: " + place + what);
-    return true;
+
+  private:
+    void index(const llvm::Function &caller) {
+        indexed = &caller;
+        places.clear();
+        any_place.clear();
+        for (const llvm::Instruction &instruction : llvm::instructions(caller)) {
+            const auto *call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+            const llvm::MDNode *node = instruction.getMetadata("srcloc");
+            if (!call || !node || !node->getNumOperands()) continue;
+            const auto *place = llvm::mdconst::dyn_extract<llvm::ConstantInt>(node->getOperand(0));
+            if (!place) continue;
+            const llvm::StringRef callee = call->getCalledOperand()->getName();
+            const llvm::DebugLoc &at = call->getDebugLoc();
+            places[{callee, at ? at.getLine() : 0, at ? at.getCol() : 0}].push_back(place->getZExtValue());
+            any_place[callee] = place->getZExtValue();
+        }
+    }
+
+    const llvm::Function *indexed = nullptr;
+    std::map<std::tuple<llvm::StringRef, unsigned, unsigned>, std::deque<uint64_t>> places;
+    llvm::StringMap<uint64_t> any_place;
+};
+
+// Clang prints them as its own, under its -W flags and pragmas.
+void pass_on_diagnostics(const LatheContext *context, llvm::Module &module) {
+    llvm::LLVMContext &clang = module.getContext();
+    CallPlaces calls;
+    for (size_t i = 0; i < count_diagnostics(context); i++) {
+        const PlainDiagnostic found = diagnostic_at(context, i);
+        const llvm::DiagnosticSeverity severity = found.is_error ? llvm::DS_Error : llvm::DS_Warning;
+        const llvm::Function *function = module.getFunction(string_of(found.function));
+        if (function && found.is_of_frame) {
+            clang.diagnose(llvm::DiagnosticInfoStackSize(*function, found.frame_size, found.frame_limit));
+            continue;
+        }
+        const uint64_t place = function ? calls.take(*function, found) : 0;
+        if (place) {
+            clang.diagnose(
+                llvm::DiagnosticInfoDontCall(string_of(found.callee), string_of(found.note), severity, place));
+            continue;
+        }
+        // Clang would drop one that has no place.
+        const std::string message = found.is_of_frame
+                                        ? "stack frame size (" + std::to_string(found.frame_size) + ") exceeds limit"
+                                        : ("call to '" + string_of(found.callee) + "': " + string_of(found.note)).str();
+        clang.diagnose(llvm::DiagnosticInfoGeneric(message, severity));
+    }
+}
+
+const char *name_of(llvm::CodeGenFileType type) {
+    switch (type) {
+    case llvm::CodeGenFileType::ObjectFile: return "obj";
+    case llvm::CodeGenFileType::AssemblyFile: return "asm";
+    default: return "null";
+    }
 }
 
 bool generate_code(llvm::Module &module, llvm::TargetMachine &machine, llvm::CodeGenFileType type,
                    llvm::raw_pwrite_stream &out) {
     const std::string &name = module.getSourceFileName();
-    if (const char *flag = refused_setting(machine))
-        return refuse(module, name + ": error: the flag '" + flag + "' is not supported");
+    llvm::BumpPtrAllocator allocator;
+    const Words flags = flags_of(machine, allocator);
+    if (flags.empty()) return refuse(module, name + ": error: " + flags_are_hidden);
+
+    const std::unique_ptr<LatheContext, void (*)(LatheContext *)> owner(lathe_context_create(), lathe_context_free);
+    LatheContext *context = owner.get();
+    if (!apply_cc1_flags(context, name.c_str(), flags.data(), flags.size()) || !lathe_set_option(context, "j", "all") ||
+        !lathe_set_option(context, "filetype", name_of(type)) || !lathe_set_option(context, "system-assembler", ""))
+        return refuse(module, lathe_error(context));
+
     llvm::SmallVector<char, 0> bitcode;
     llvm::BitcodeWriter writer(bitcode);
     writer.writeModule(module);
     writer.writeStrtab();
-    const std::unique_ptr<LatheContext, void (*)(LatheContext *)> context(lathe_context_create(), lathe_context_free);
     size_t size = 0;
-    const void *code =
-        set_options(context.get(), machine, type)
-            ? lathe_compile(lathe_module_load(context.get(), name.c_str(), bitcode.data(), bitcode.size()), &size)
-            : nullptr;
-    if (!code) return refuse(module, lathe_error(context.get()));
-    llvm::errs() << lathe_warnings(context.get());
+    const void *code = lathe_compile(lathe_module_load(context, name.c_str(), bitcode.data(), bitcode.size()), &size);
+    if (!code) return refuse(module, lathe_error(context));
+    llvm::errs() << lathe_warnings(context);
+    pass_on_diagnostics(context, module);
     out.write(static_cast<const char *>(code), size);
     return true;
+}
+
+// The command of the driver that started this process, with its response files read.
+Words command_of_parent(llvm::BumpPtrAllocator &allocator) {
+    llvm::StringSaver saver(allocator);
+    Words command;
+    const auto file = llvm::MemoryBuffer::getFileAsStream("/proc/" + llvm::Twine(getppid()) + "/cmdline");
+    if (!file) return command;
+    for (const llvm::StringRef word : llvm::split((*file)->getBuffer(), '\0'))
+        command.push_back(saver.save(word).data());
+    llvm::cl::ExpandResponseFiles(saver, llvm::cl::TokenizeGNUCommandLine, command);
+    return command;
+}
+
+// The last word that starts so, or nothing.
+llvm::StringRef find_flag(const Words &words, llvm::StringRef start) {
+    for (const llvm::StringRef word : llvm::reverse(words))
+        if (word.starts_with(start)) return word;
+    return {};
+}
+
+// The flag because of which LLVM will generate this module's code without asking the plugin, or nothing.
+llvm::StringRef find_bypass(const Words &flags, llvm::BumpPtrAllocator &allocator) {
+    const llvm::StringRef index = find_flag(flags, "-fthinlto-index=");
+    if (!index.empty() || find_flag(flags, "-emit-llvm").empty()) return index;
+    for (const llvm::StringRef flag : flags)
+        if (flag == "-flto" || flag.starts_with("-flto=")) return flag;
+    // The driver hands this bitcode to a second command that lacks the plugin, and says nothing of that to this one.
+    const Words driver = command_of_parent(allocator);
+    const llvm::StringRef embedding = find_flag(driver, "-fembed-bitcode");
+    const bool stops_at_ir = !find_flag(driver, "-emit-llvm").empty();
+    return stops_at_ir || embedding.ends_with("off") || embedding.ends_with("marker") ? "" : embedding;
+}
+
+// A PassBuilder does not give out its TargetMachine, but an explicit instantiation may name a private member.
+const llvm::TargetMachine *machine_of(const llvm::PassBuilder &builder);
+template <llvm::TargetMachine *llvm::PassBuilder::*member> struct MachineAccess {
+    friend const llvm::TargetMachine *machine_of(const llvm::PassBuilder &builder) { return builder.*member; }
+};
+template struct MachineAccess<&llvm::PassBuilder::TM>;
+
+// This adds no pass, because one would not run under -disable-llvm-passes.
+void object_to_bypass(llvm::PassBuilder &builder) {
+    const llvm::TargetMachine *machine = machine_of(builder);
+    if (!machine) return;
+    llvm::BumpPtrAllocator allocator;
+    const Words flags = flags_of(*machine, allocator);
+    const llvm::StringRef bypass = find_bypass(flags, allocator);
+    if (bypass.empty() && !flags.empty()) return;
+    const std::string reason =
+        flags.empty() ? flags_are_hidden : ("the code generator's flag '" + bypass + "' is not supported").str();
+    const std::optional<std::string> error = refusal_of("error: " + reason);
+    if (error) llvm::reportFatalUsageError(error->c_str());
 }
 
 } // namespace
 
 extern "C" __attribute__((visibility("default"))) llvm::PassPluginLibraryInfo llvmGetPassPluginInfo() {
-    return {LLVM_PLUGIN_API_VERSION, "lathe", lathe_version(), nullptr, generate_code};
+    return {LLVM_PLUGIN_API_VERSION, "lathe", lathe_version(), object_to_bypass, generate_code};
 }

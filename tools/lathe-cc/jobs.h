@@ -11,5 +11,3 @@ bool plan_jobs(Arena *arena, Words command, const char *folder, Jobs *jobs);
 uint32_t find_flag(Words job, const char *flag);
 /* The place of the flag by which a job asks for machine code, or 0 where it does not. */
 uint32_t find_action(Words job);
-/* Sets the options that such a job's flags stand for. Returns a flag that lathe cannot honour, or null. */
-const char *apply_job_flags(Trap *trap, LatheContext *context, Words job);

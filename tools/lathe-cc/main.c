@@ -1,7 +1,9 @@
 /* lathe-cc and lathe-c++: run the commands that clang's driver would, but have lathe generate the machine code. */
+#include "../common/cc1_flags.h"
 #include "jobs.h"
 #include "support/file.h"
 #include "support/leftovers.h"
+#include "warnings.h"
 
 #include <stdio.h>
 #include <sys/stat.h>
@@ -25,20 +27,23 @@ static int generate_code(Arena *arena, Words job, const char *folder) {
     uint32_t output = find_flag(job, "-o") + 1;
     if (output == 1 || output == job.count) fail(arena->trap, "clang's command for '%s' names no output", source);
     LatheContext *context = new_context(arena->trap);
-    const char *refused = apply_job_flags(arena->trap, context, job);
-    if (refused) {
+    set_option(arena->trap, context, "filetype", find_flag(job, "-emit-obj") ? "obj" : "asm");
+    if (!apply_cc1_flags(context, source, job.items + 1, job.count - 1)) {
+        bool falls_back = report_refusal(lathe_error(context));
         lathe_context_free(context);
-        Text reason =
-            arena_format(arena, "%s: error: the code generator's flag '%s' is not supported", source, refused);
-        return report_refusal(reason.data) ? run_program(arena, job, (Surroundings){0}) : 1;
+        return falls_back ? run_program(arena, job, (Surroundings){0}) : 1;
     }
     Words front_end = copy_words(arena, job);
     front_end.items[find_action(job)] = "-emit-llvm-bc";
     front_end.items[output] = bitcode;
     int status = run_program(arena, front_end, (Surroundings){0});
     InputFile module = status ? (InputFile){0} : read_file(arena, bitcode);
-    if (!status && !compile_bitcode(context, source, module.contents, job.items[output]))
-        status = report_refusal(lathe_error(context)) ? fall_back(arena, job, bitcode) : 1;
+    if (!status) {
+        if (compile_bitcode(context, source, module.contents, job.items[output]))
+            status = print_diagnostics(arena, context, job) ? 0 : 1;
+        else
+            status = report_refusal(lathe_error(context)) ? fall_back(arena, job, bitcode) : 1;
+    }
     close_file(&module);
     lathe_context_free(context);
     return status;

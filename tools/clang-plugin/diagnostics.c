@@ -1,0 +1,19 @@
+#include "diagnostics.h"
+#include "api/context.h"
+
+static PlainText plain(Text text) { return (PlainText){text.data, text.size}; }
+
+size_t count_diagnostics(const LatheContext *context) { return context->result.diagnostics.count; }
+
+PlainDiagnostic diagnostic_at(const LatheContext *context, size_t index) {
+    const Diagnostic *diagnostic = &context->result.diagnostics.items[index];
+    return (PlainDiagnostic){.is_of_frame = diagnostic->kind == DIAGNOSTIC_LARGE_FRAME,
+                             .is_error = diagnostic->kind == DIAGNOSTIC_FORBIDDEN_CALL,
+                             .function = plain(diagnostic->function),
+                             .callee = plain(diagnostic->callee),
+                             .note = plain(diagnostic->note),
+                             .line = diagnostic->line,
+                             .column = diagnostic->column,
+                             .frame_size = diagnostic->frame_size,
+                             .frame_limit = diagnostic->frame_limit};
+}
