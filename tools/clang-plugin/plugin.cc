@@ -15,6 +15,7 @@
 #include <llvm/Plugins/PassPlugin.h>
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Support/Signals.h>
 #include <llvm/Support/StringSaver.h>
 #include <llvm/Target/TargetMachine.h>
 
@@ -28,7 +29,7 @@ namespace {
 
 using Words = llvm::SmallVector<const char *, 0>;
 
-const char flags_are_hidden[] = "the plugin needs clang's flags, which -gno-codeview-command-line hides";
+const char flags_are_hidden[] = "error: the plugin needs clang's flags, which -gno-codeview-command-line hides";
 
 // Clang keeps the flags of -cc1 here for the sake of CodeView, on every target.
 Words flags_of(const llvm::TargetMachine &machine, llvm::BumpPtrAllocator &allocator) {
@@ -131,7 +132,7 @@ bool generate_code(llvm::Module &module, llvm::TargetMachine &machine, llvm::Cod
     const std::string &name = module.getSourceFileName();
     llvm::BumpPtrAllocator allocator;
     const Words flags = flags_of(machine, allocator);
-    if (flags.empty()) return refuse(module, name + ": error: " + flags_are_hidden);
+    if (flags.empty()) return refuse(module, name + ": " + flags_are_hidden);
 
     const std::unique_ptr<LatheContext, void (*)(LatheContext *)> owner(lathe_context_create(), lathe_context_free);
     LatheContext *context = owner.get();
@@ -152,11 +153,11 @@ bool generate_code(llvm::Module &module, llvm::TargetMachine &machine, llvm::Cod
     return true;
 }
 
-// The command of the driver that started this process, with its response files read.
-Words command_of_parent(llvm::BumpPtrAllocator &allocator) {
+// With its response files read.
+Words command_of_process(pid_t process, llvm::BumpPtrAllocator &allocator) {
     llvm::StringSaver saver(allocator);
     Words command;
-    const auto file = llvm::MemoryBuffer::getFileAsStream("/proc/" + llvm::Twine(getppid()) + "/cmdline");
+    const auto file = llvm::MemoryBuffer::getFileAsStream("/proc/" + llvm::Twine(process) + "/cmdline");
     if (!file) return command;
     for (const llvm::StringRef word : llvm::split((*file)->getBuffer(), '\0'))
         command.push_back(saver.save(word).data());
@@ -173,12 +174,11 @@ llvm::StringRef find_flag(const Words &words, llvm::StringRef start) {
 
 // The flag because of which LLVM will generate this module's code without asking the plugin, or nothing.
 llvm::StringRef find_bypass(const Words &flags, llvm::BumpPtrAllocator &allocator) {
-    const llvm::StringRef index = find_flag(flags, "-fthinlto-index=");
-    if (!index.empty() || find_flag(flags, "-emit-llvm").empty()) return index;
+    if (find_flag(flags, "-emit-llvm").empty()) return {};
     for (const llvm::StringRef flag : flags)
         if (flag == "-flto" || flag.starts_with("-flto=")) return flag;
     // The driver hands this bitcode to a second command that lacks the plugin, and says nothing of that to this one.
-    const Words driver = command_of_parent(allocator);
+    const Words driver = command_of_process(getppid(), allocator);
     const llvm::StringRef embedding = find_flag(driver, "-fembed-bitcode");
     const bool stops_at_ir = !find_flag(driver, "-emit-llvm").empty();
     return stops_at_ir || embedding.ends_with("off") || embedding.ends_with("marker") ? "" : embedding;
@@ -191,22 +191,56 @@ template <llvm::TargetMachine *llvm::PassBuilder::*member> struct MachineAccess 
 };
 template struct MachineAccess<&llvm::PassBuilder::TM>;
 
-// This adds no pass, because one would not run under -disable-llvm-passes.
+std::string reason_to_refuse(llvm::StringRef flag) {
+    return ("error: the code generator's flag '" + flag + "' is not supported").str();
+}
+
+// For where there is no module to report the error on. LLVM's own fatal errors would print a stack dump.
+void refuse_at_once(llvm::StringRef reason) {
+    const std::optional<std::string> error = refusal_of(reason);
+    if (!error) return;
+    llvm::errs() << "error: " << *error << "\n";
+    llvm::sys::RunInterruptHandlers(); // removes the unfinished output
+    std::_Exit(1);
+}
+
+struct Refusal : llvm::PassInfoMixin<Refusal> {
+    explicit Refusal(std::string reason) : reason(std::move(reason)) {}
+    static bool isRequired() { return true; }
+    llvm::PreservedAnalyses run(llvm::Module &module, llvm::ModuleAnalysisManager &) const {
+        refuse(module, module.getSourceFileName() + ": " + reason);
+        return llvm::PreservedAnalyses::all();
+    }
+
+    std::string reason;
+};
+
 void object_to_bypass(llvm::PassBuilder &builder) {
     const llvm::TargetMachine *machine = machine_of(builder);
     if (!machine) return;
     llvm::BumpPtrAllocator allocator;
     const Words flags = flags_of(*machine, allocator);
+    if (flags.empty()) return refuse_at_once(flags_are_hidden);
     const llvm::StringRef bypass = find_bypass(flags, allocator);
-    if (bypass.empty() && !flags.empty()) return;
-    const std::string reason =
-        flags.empty() ? flags_are_hidden : ("the code generator's flag '" + bypass + "' is not supported").str();
-    const std::optional<std::string> error = refusal_of("error: " + reason);
-    if (error) llvm::reportFatalUsageError(error->c_str());
+    if (bypass.empty()) return;
+    const std::string reason = reason_to_refuse(bypass);
+    const bool runs_passes =
+        find_flag(flags, "-disable-llvm-passes").empty() && find_flag(flags, "-disable-llvm-optzns").empty();
+    if (!runs_passes) return refuse_at_once(reason);
+    builder.registerPipelineStartEPCallback(
+        [reason](llvm::ModulePassManager &passes, llvm::OptimizationLevel) { passes.addPass(Refusal(reason)); });
+}
+
+// As the back end of a distributed ThinLTO build, clang loads the plugin and then never calls it.
+void object_to_thin_back_end() {
+    llvm::BumpPtrAllocator allocator;
+    const llvm::StringRef index = find_flag(command_of_process(getpid(), allocator), "-fthinlto-index=");
+    if (!index.empty()) refuse_at_once(reason_to_refuse(index));
 }
 
 } // namespace
 
 extern "C" __attribute__((visibility("default"))) llvm::PassPluginLibraryInfo llvmGetPassPluginInfo() {
+    object_to_thin_back_end();
     return {LLVM_PLUGIN_API_VERSION, "lathe", lathe_version(), object_to_bypass, generate_code};
 }

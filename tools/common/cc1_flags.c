@@ -112,7 +112,19 @@ static bool apply_flag(LatheContext *context, Flag flag, Settings *settings) {
     return true;
 }
 
+/* What the user wrote, where the driver hands it to cc1 under another name. */
+static const struct {
+    const char *part, *written;
+} renamed_flags[] = {
+    {"-split-dwarf-", "-gsplit-dwarf"},       {"-stack-usage-file", "-fstack-usage"},
+    {"-compress-debug-sections", "-gz"},      {"-exception-model=sjlj", "-fsjlj-exceptions"},
+    {"-x86-asm-syntax=intel", "-masm=intel"},
+};
+
 static _Noreturn void refuse_flag(Trap *trap, Flag flag) {
+    for (size_t i = 0; i < COUNT_OF(renamed_flags); i++)
+        if (strstr(flag.name, renamed_flags[i].part))
+            fail(trap, "the flag '%s' is not supported (cc1 has it as '%s')", renamed_flags[i].written, flag.name);
     if (flag.treatment == SETS_CODE_MODEL) fail(trap, "the %s code model is not supported", flag.value);
     if (flag.treatment == UNKNOWN) fail(trap, "clang's flag '%s' is not known, and so not supported", flag.name);
     fail(trap, "the code generator's flag '%s' is not supported", flag.name);
