@@ -93,9 +93,12 @@ static bool push_operand(Translation *t, uint64_t index) {
                                  low_mask(t->address_bits));
         return true;
     }
-    if (operand->kind == DEBUG_SLOT) {
+    if (operand->kind == DEBUG_SLOT && operand->alignment) {
+        put_slot(t->s, operand->id, operand->slack);
+        put_with(t->out, -(uint64_t)operand->alignment & low_mask(t->address_bits), DW_OP_AND);
+        put_sum(t->out, operand->offset);
+    } else if (operand->kind == DEBUG_SLOT) {
         put_slot(t->s, operand->id, operand->offset);
-        if (operand->alignment) put_with(t->out, -(uint64_t)operand->alignment & low_mask(t->address_bits), DW_OP_AND);
     } else {
         if (!push_value(t, operand)) return false;
         put_sum(t->out, operand->offset);

@@ -4,8 +4,8 @@
 
 #include <stdlib.h>
 
-/* Past the first, a variable's further fragments are unknown. Past the work, further variables are. */
-enum { MOST_FRAGMENTS = 24, WORK_PER_MARK = 2000 };
+/* Once the work is spent, further fragments and variables are unknown. */
+enum { WORK_PER_MARK = 2000, ENTRIES_PER_ITEM = 256 };
 
 typedef uint32_t BindingId; /* an index plus 1; 0 where nothing is known */
 enum { UNVISITED = UINT32_MAX };
@@ -35,10 +35,10 @@ typedef struct Finder {
     /* Of the variable at hand. */
     const Variable *variable;
     CodeRange extent;
-    Part parts[MOST_FRAGMENTS];
+    Part *parts; /* with room for one for each binding */
     unsigned part_count;
     uint32_t *first_bindings; /* for each block of the extent, and one more: an index among the variable's */
-    BindingId *at_entry_storage;
+    IndexVector at_entry_storage;
     uint32_t *entered_from; /* for each block: the first and the last that lead to it */
 } Finder;
 
@@ -94,7 +94,8 @@ static bool list_parts(Finder *f) {
     f->part_count = 0;
     FOR_EACH(id, f->variable->bindings) {
         const Binding *binding = binding_at(f, *id);
-        bool is_new = f->part_count < MOST_FRAGMENTS && (!has_address || binding->kind == BINDS_ADDRESS);
+        bool is_new = (f->work || !f->part_count) && (!has_address || binding->kind == BINDS_ADDRESS);
+        f->work -= MIN(f->work, f->part_count);
         for (unsigned i = 0; is_new && i < f->part_count; i++)
             is_new = !(varies ? same_fragment : overlap)(f->parts[i].fragment, binding->fragment);
         if (!is_new) continue;
@@ -130,7 +131,8 @@ static bool same_binding(const Finder *f, BindingId a, BindingId b) {
                        *q = f->s->debug->operands.items + y->first_operand;
     return x->kind == y->kind && !x->expression.count && !y->expression.count && x->operand_count == 1 &&
            y->operand_count == 1 && p->kind == q->kind && p->id == q->id && p->offset == q->offset &&
-           p->type == q->type && !p->is_extended && !q->is_extended && p->alignment == q->alignment;
+           p->type == q->type && !p->is_extended && !q->is_extended && p->alignment == q->alignment &&
+           p->slack == q->slack;
 }
 
 /* Returns whether a block that was already passed has changed. */
@@ -175,8 +177,12 @@ static bool solve_parts(Finder *f) {
         while (next < bindings->count && binding_at(f, bindings->items[next])->block < f->extent.start + index) next++;
         f->first_bindings[index] = next;
     }
+    /* The tables of one variable take memory in proportion to the function. */
+    uint64_t room = (uint64_t)ENTRIES_PER_ITEM * (f->s->debug->block_count + f->s->debug->bindings.count);
+    f->part_count = (unsigned)MIN(f->part_count, room / size);
+    RESERVE(f->arena, f->at_entry_storage, (size_t)f->part_count * size);
     for (unsigned i = 0; i < f->part_count; i++) {
-        f->parts[i].at_entry = f->at_entry_storage + (size_t)i * size;
+        f->parts[i].at_entry = f->at_entry_storage.items + (size_t)i * size;
         if (!f->work || !solve_part(f, &f->parts[i])) return false;
     }
     return true;
@@ -295,7 +301,6 @@ static void measure_extents(Finder *f) {
         *outer = (CodeRange){MIN(outer->start, f->extents[id].start), MAX(outer->end, f->extents[id].end)};
     }
     f->first_bindings = NEW_UNSET(f->arena, uint32_t, debug->block_count + 1);
-    f->at_entry_storage = NEW_UNSET(f->arena, BindingId, (size_t)debug->block_count * MOST_FRAGMENTS);
     f->entered_from = NEW_UNSET(f->arena, uint32_t, 2 * (size_t)debug->block_count);
     for (BlockId id = 0; id < 2 * debug->block_count; id++) f->entered_from[id] = id / 2;
     for (BlockId id = 0; id < debug->block_count; id++) {
@@ -329,6 +334,7 @@ void summarize_variables(Summarizer *s) {
                 .arena = s->e->arena,
                 .work = WORK_PER_MARK * ((uint64_t)s->trace->marks.count + debug->block_count + debug->bindings.count)};
     RESERVE(f.arena, f.variables, debug->bindings.count);
+    f.parts = NEW_UNSET(f.arena, Part, debug->bindings.count);
     for (ScopeId id = 0; id < debug->scopes.count; id++) add_retained(&f, id);
     for (BindingId id = 1; id <= debug->bindings.count; id++) {
         Variable *variable = variable_for(&f, binding_at(&f, id)->variable, binding_at(&f, id)->scope);

@@ -1,5 +1,8 @@
 #include "ir/debug.h"
 
+/* How many instructions a value is followed back through. */
+enum { MOST_STEPS = 8 };
+
 /* A block of another file is no scope of its own. */
 static MetadataId skip_file_blocks(const MetadataTable *table, MetadataId id) {
     for (unsigned depth = 0; depth < DEEPEST_SCOPE && metadata_at(table, id)->kind == MD_BLOCK_FILE; depth++)
@@ -142,19 +145,34 @@ void add_binding(Function *function, Binding binding, MetadataId inlined_at) {
     PUSH(function->arena, debug->bindings, binding);
 }
 
-/* Whether the instruction needs no register to be known. The AND is that of an over-aligned slot. */
+/* Whether the instruction rounds an address in the frame, as that of an over-aligned slot is. */
+static bool rounds_slot(const Inst *insts, const Inst *inst) {
+    if (inst->op != OP_AND) return false;
+    const Inst *address = &insts[inst->arg[0]], *mask = &insts[inst->arg[1]];
+    return address->op == OP_FRAME && fits_unsigned(address->imm, 32) && mask->op == OP_CONST &&
+           is_power_of_two(-(uint64_t)mask->imm) && fits_signed(mask->imm, 32);
+}
+
+/* Whether the instruction needs no register to be known. If so, makes the operand say what it is. */
 static bool read_fixed_value(const Inst *insts, const Inst *inst, DebugOperand *operand) {
-    bool is_rounded = inst->op == OP_AND && insts[inst->arg[0]].op == OP_FRAME && insts[inst->arg[1]].op == OP_CONST &&
-                      !operand->offset && is_power_of_two(-(uint64_t)insts[inst->arg[1]].imm) &&
-                      fits_signed(insts[inst->arg[1]].imm, 32);
-    if (is_rounded) {
-        operand->alignment = (uint32_t)-insts[inst->arg[1]].imm;
+    DebugOperand fixed = *operand;
+    for (unsigned step = 0; step < MOST_STEPS && inst->op == OP_ADD && insts[inst->arg[1]].op == OP_CONST; step++) {
+        fixed.offset = wrapping_add(fixed.offset, insts[inst->arg[1]].imm);
         inst = &insts[inst->arg[0]];
     }
-    if (inst->op != OP_CONST && inst->op != OP_FRAME) return false;
-    operand->kind = inst->op == OP_CONST ? DEBUG_NUMBER : DEBUG_SLOT;
-    operand->id = inst->ref.index;
-    operand->offset = wrapping_add(operand->offset, inst->imm);
+    if (rounds_slot(insts, inst)) {
+        fixed.kind = DEBUG_SLOT;
+        fixed.id = insts[inst->arg[0]].ref.index;
+        fixed.slack = (uint32_t)insts[inst->arg[0]].imm;
+        fixed.alignment = (uint32_t)-insts[inst->arg[1]].imm;
+    } else if (inst->op == OP_CONST || inst->op == OP_FRAME) {
+        fixed.kind = inst->op == OP_CONST ? DEBUG_NUMBER : DEBUG_SLOT;
+        fixed.id = inst->ref.index;
+        fixed.offset = wrapping_add(fixed.offset, inst->imm);
+    } else {
+        return false;
+    }
+    *operand = fixed;
     return true;
 }
 
@@ -162,7 +180,9 @@ static bool writes_slot(const Function *function, const Inst *inst, SlotId slot)
     Value address = inst->op == OP_STORE                             ? inst->arg[1]
                     : inst->op >= OP_MEMCPY && inst->op <= OP_MEMSET ? inst->arg[0]
                                                                      : 0;
-    return inst_of(function, address)->op == OP_FRAME && inst_of(function, address)->ref.index == slot;
+    DebugOperand written = {0};
+    return read_fixed_value(function->insts.items, inst_of(function, address), &written) &&
+           written.kind == DEBUG_SLOT && written.id == slot;
 }
 
 /* The variable is in its slot where the store that an assignment stands for is still just before it. One without a
@@ -232,7 +252,6 @@ static bool restate(const Inst *insts, const Inst *inst, DebugOperand *operand) 
 
 void follow_values(FunctionDebug *debug, const Inst *insts, Value (*heir)(const void *context, Value *value),
                    const void *context) {
-    enum { MOST_STEPS = 8 };
     FOR_EACH(operand, debug->operands) {
         for (unsigned step = 0; operand->kind == DEBUG_VALUE; step++) {
             Value next = heir(context, &operand->id);

@@ -36,8 +36,9 @@ typedef struct DebugOperand {
     enum { DEBUG_UNKNOWN, DEBUG_LOCAL, DEBUG_VALUE, DEBUG_NUMBER, DEBUG_SLOT } kind;
     uint32_t id; /* the reader's number of a local, a Value, or a slot */
     Type type;
-    uint32_t alignment; /* a slot's address is rounded down to this, unless it is 0 */
-    bool is_signed;     /* a narrower value stands in for its extension */
+    /* Unless `alignment` is 0, a slot's address plus `slack` is rounded down to it, before `offset` is added. */
+    uint32_t alignment, slack;
+    bool is_signed; /* a narrower value stands in for its extension */
     bool is_extended;
     int64_t offset;
 } DebugOperand;
