@@ -3,7 +3,8 @@
  */
 #include "legalize/legalizer.h"
 
-typedef enum Cut { CUT_WHOLE, CUT_EXTEND, CUT_PAD, CUT_WORDS, CUT_SLICES, CUT_LANES } Cut;
+/* CUT_WIDEN gives a wider vector, which is then cut in turn. */
+typedef enum Cut { CUT_WHOLE, CUT_EXTEND, CUT_WIDEN, CUT_PAD, CUT_WORDS, CUT_SLICES, CUT_LANES } Cut;
 
 typedef struct Plan {
     Cut cut;
@@ -20,7 +21,7 @@ static Plan vector_plan(Builder *b, Type type) {
     bool is_promoted =
         legalizer_of(b)->target->promotes_vectors && legalizer_of(b)->vector_bits && total_bits(type) < room;
     if (lanes == 64 && bits == 1 && has_register(b, type)) /* as bytes, in however many registers */
-        return (Plan){CUT_EXTEND, holding.inner, 1};
+        return (Plan){CUT_WIDEN, holding.inner, 1};
     if (is_promoted && lanes == 1 && bits >= 8 && is_power_of_two(bits) && (is_int(type) || bits == 32))
         return (Plan){CUT_PAD, vector_of(element_of(type), room / bits), 1};
     if (lanes == 1 || !is_vector(holding.inner) || (room == 32 && bits > 1 && total_bits(type) <= 16)) return by_lanes;
@@ -42,11 +43,18 @@ static Plan plan_for(Builder *b, Passing whole) {
     if (is_scalar_int(type) && (!has_register(b, type) || (bits < 32 && whole.flags & (ATTR_ZEROEXT | ATTR_SIGNEXT)) ||
                                 is_bare_bit(b->function, &whole)))
         return (Plan){CUT_EXTEND, bits > 32 ? TYPE_I64 : TYPE_I32, 1};
-    return holding_of(b, type).form == FORM_REGISTER ? (Plan){CUT_WHOLE, type, 1} : vector_plan(b, type);
+    if (holding_of(b, type).form == FORM_REGISTER) return (Plan){CUT_WHOLE, type, 1};
+    if (!is_vector(type)) refuse_type(b, type);
+    return vector_plan(b, type);
 }
 
 void add_pieces(Builder *b, PassingVector *pieces, Passing whole) {
     Plan plan = plan_for(b, whole);
+    if (plan.cut == CUT_WIDEN) {
+        whole.type = plan.piece;
+        add_pieces(b, pieces, whole);
+        return;
+    }
     for (unsigned i = 0; i < plan.count; i++) {
         if (plan.cut == CUT_LANES) {
             Passing piece = whole;
@@ -72,6 +80,11 @@ static Op extension_of(Passing whole) {
 
 void split_into_pieces(Builder *b, Passing whole, Value value, ValueVector *pieces) {
     Plan plan = plan_for(b, whole);
+    if (plan.cut == CUT_WIDEN) {
+        whole.type = plan.piece;
+        split_into_pieces(b, whole, build_convert(b, extension_of(whole), plan.piece, value), pieces);
+        return;
+    }
     if (plan.cut == CUT_PAD) value = build_slice(b, value, 0, type_lanes(plan.piece));
     if (is_bare_bit(b->function, &whole)) value = build_convert(b, OP_ZEXT, plan.piece, value);
     if (plan.cut == CUT_EXTEND || plan.cut == CUT_WORDS)
@@ -94,6 +107,10 @@ Value join_pieces(Builder *b, Passing whole, const Value **pieces) {
     Type type = whole.type;
     if (plan.cut == CUT_PAD) return build_slice(b, *(*pieces)++, 0, 1);
     if (plan.cut == CUT_WHOLE) return *(*pieces)++;
+    if (plan.cut == CUT_WIDEN) {
+        whole.type = plan.piece;
+        return build_convert(b, OP_TRUNC, type, join_pieces(b, whole, pieces));
+    }
     if (plan.cut == CUT_EXTEND) {
         /* On the stack, LLVM may write only the value's own bytes. */
         bool is_extended = legalizer_of(b)->target->extends_bits && def_of(b, **pieces)->op == OP_RESULT;

@@ -142,6 +142,8 @@ Value legalize_inst(Builder *b, const Inst *inst) {
     if (UNLIKELY(divides_by_constant(function, inst))) return divide_by_constant(b, inst);
     if (inst->op == OP_LIFETIME || is_legal_inst(b, inst)) return append_inst(function, *inst);
     if (++legalizer->depth > DEEPEST_LEGALIZATION) cannot_legalize(b, inst);
+    /* Where a variadic float or vector is depends on registers that such a CPU lacks. */
+    if (inst->op == OP_VA_ARG && !is_scalar_int(inst->type) && !has_register(b, TYPE_F32)) refuse_type(b, inst->type);
     if (inst->flags & INST_MISALIGNED || !legalizer->target->lower(b, inst, &result)) result = apply_action(b, inst);
     legalizer->depth--;
     return result;

@@ -108,6 +108,8 @@ Value legalize_bitcast(Builder *b, const Inst *inst) {
     unsigned bits = total_bits(to);
     if (!is_vector(from) && !is_vector(to)) {
         if (!is_int(from) && !is_int(to)) return build_bitcast(b, to, build_bitcast(b, int_type(bits), x));
+        if (is_float(to) && !has_register(b, to)) return wrap(b, to, x);
+        if (is_float(from) && !has_register(b, from)) return unwrap(b, x);
         Value slot = build_temporary(b, store_size(to));
         build_store(b, x, slot, 0, TEMPORARY_ACCESS);
         return build_load(b, to, slot, 0, TEMPORARY_ACCESS);

@@ -17,11 +17,15 @@ static Holding vector_holding(Builder *b, Type type) {
     return (Holding){FORM_PARTS, vector_of(element, part_lanes), (lanes + part_lanes - 1) / part_lanes};
 }
 
+void refuse_type(const Builder *b, Type type) {
+    fail(b->function->trap, "the type %s is not supported for this target and CPU", type_name(arena_of(b), type));
+}
+
 Holding holding_of(Builder *b, Type type) {
     if (has_register(b, type) && !is_mask(type)) return (Holding){FORM_REGISTER, type, 1};
     if (is_vector(type)) return vector_holding(b, type);
-    if (!is_int(type))
-        fail(b->function->trap, "the type %s is not supported for this target and CPU", type_name(arena_of(b), type));
+    if (is_float(type)) return (Holding){FORM_WRAPPED, as_int(type), 1};
+    if (!is_int(type)) refuse_type(b, type);
     unsigned bits = type_bits(type), word = legalizer_of(b)->word_bits;
     if (bits < word) return (Holding){FORM_WRAPPED, int_type((unsigned)round_up_to_power_of_two(MAX(bits, 32))), 1};
     if (bits % word) return (Holding){FORM_WRAPPED, int_type((unsigned)align_up(bits, word)), 1};

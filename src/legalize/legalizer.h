@@ -4,6 +4,7 @@
  * A value whose type has no register is a constant, or one of two placeholders that generate no code:
  *   an OP_WRAPPER holds it in wider lanes, whose upper bits are arbitrary, or for a vector of i1, copies of the bit;
  *   an OP_TUPLE lists its parts: an integer's limbs, a vector's registers (the last padded), or its lanes one by one.
+ * A float without a register is wrapped in its bits. It can be moved, but neither computed with nor passed.
  * A vector of i1 may have a register. The actions then still take it as wrapped, and the target converts it both ways.
  */
 #pragma once
@@ -62,6 +63,7 @@ Value lower_by_rule(Builder *b, const Inst *inst);
 Value simplify(Builder *b, const Inst *inst);
 
 /* forms.c */
+_Noreturn void refuse_type(const Builder *b, Type type);
 Holding holding_of(Builder *b, Type type);
 Value unwrap(Builder *b, Value value);
 Value wrap(Builder *b, Type type, Value wide);

@@ -179,6 +179,7 @@ static bool lower_by_shape(Builder *b, const Inst *inst, Value *result) {
 bool x86_lower(Builder *b, const Inst *inst, Value *result) {
     if (has_features(b->function, X86_HAS_AVX512F) && (*result = x86_lower_masks(b, inst))) return true;
     if (lower_by_shape(b, inst, result)) return true;
-    /* The rules for vectors assume that registers hold them. */
-    return (!is_vector(inst->type) || class_of(b->function, inst->type)) && x86_lower_by_rule(b, inst, result);
+    /* The rules for vectors and floats assume that registers hold them. */
+    if ((is_vector(inst->type) || is_float(inst->type)) && !class_of(b->function, inst->type)) return false;
+    return x86_lower_by_rule(b, inst, result);
 }
