@@ -31,6 +31,14 @@ static Text take_option_name(Arena *arena, Text *option) {
     return name;
 }
 
+static bool is_harmless(Text name, Text value) {
+    /* Position-independent code serves each of these. */
+    if (text_is(name, "relocation-model")) return is_word_of("static pic pie dynamic-no-pic default", value);
+    /* The debug information stays in the objects, where debuggers look first. */
+    if (text_is(name, "split-debuginfo")) return is_word_of("off unpacked", value);
+    return is_word_of(carried_options, name);
+}
+
 /* Where a value stands for "yes" or "no", the last one counts. */
 typedef struct Switches {
     bool lto, plugin_lto;
@@ -55,11 +63,7 @@ static void read_codegen_option(Arena *arena, RustcFlags *flags, Switches *switc
         switches->lto = is_on;
     else if (text_is(name, "linker-plugin-lto"))
         switches->plugin_lto = is_on;
-    else if (text_is(name, "relocation-model") && is_word_of("static pic pie dynamic-no-pic default", value))
-        return; /* position-independent code serves each of these */
-    else if (text_is(name, "split-debuginfo") && is_word_of("off unpacked", value))
-        return; /* the debug information stays in the objects, where debuggers look first */
-    else if (!is_word_of(carried_options, name))
+    else if (!is_harmless(name, value))
         refuse_flag(arena, flags, "-C ", text_of(option));
 }
 
