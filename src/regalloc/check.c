@@ -1,5 +1,12 @@
 #include "regalloc/regalloc.h"
 
+/* One unit of a larger register, which waits in a slot while a move between two other slots uses it. */
+typedef struct Borrowed {
+    uint32_t position, place;
+    PhysReg unit;
+    Reg owner; /* 0 for none */
+} Borrowed;
+
 /* A state says which Reg each register unit, and then each slot, is known to hold; 0 for none. */
 typedef struct Checker {
     const MachineFunction *code;
@@ -10,6 +17,7 @@ typedef struct Checker {
     uint32_t *positions;    /* of each block's label */
     uint32_t *first_edits;  /* from each block's label on */
     IndexVector *stored_in; /* for each Reg: the places of the slots that ever held it */
+    Borrowed borrowed;
     IndexVector work;
     bool *is_queued;
 } Checker;
@@ -54,15 +62,27 @@ static void apply_edit(Checker *c, const Edit *edit) {
     const MachineFunction *code = c->code;
     const RegClass *classes = code->target->classes;
     uint32_t place = c->place_of_slot[edit->slot];
-    Reg reg = edit->constant              ? code->insts[edit->constant - 1].reg[0]
-              : edit->from == NO_REGISTER ? c->state[place]
-                                          : held_in(c, units_of(code, edit->class, edit->from));
-    if (reg && !edit->changes_width && classes[code->classes.items[reg]].spill_size > classes[edit->class].spill_size)
-        reg = 0;
-    if (edit->to != NO_REGISTER)
-        fill(c, units_of(code, edit->class, edit->to), reg);
+    Borrowed *borrowed = &c->borrowed;
+    Reg reg = 0;
+    if (edit->constant)
+        reg = code->insts[edit->constant - 1].reg[0];
     else
+        reg = edit->from == NO_REGISTER ? c->state[place] : held_in(c, units_of(code, edit->class, edit->from));
+    if (edit->to == NO_REGISTER && place == borrowed->place) borrowed->owner = 0;
+
+    const RegClass *own = &classes[code->classes.items[reg]];
+    if (reg && !edit->changes_width && own->spill_size > classes[edit->class].spill_size) {
+        if (edit->to == NO_REGISTER && own->units > classes[edit->class].units)
+            *borrowed = (Borrowed){edit->position, place, edit->from, reg};
+        reg = 0;
+    }
+    if (edit->to == NO_REGISTER) {
         store_in(c, place, reg);
+        return;
+    }
+    bool gives_back = borrowed->owner && !edit->constant && edit->from == NO_REGISTER && place == borrowed->place &&
+                      edit->to == borrowed->unit && edit->position == borrowed->position;
+    fill(c, units_of(code, edit->class, edit->to), gives_back ? borrowed->owner : reg);
 }
 
 static RegSet operand_units(const Checker *c, const ListOperand *operand) {

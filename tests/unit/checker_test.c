@@ -9,8 +9,8 @@
 static const char source[256] =
     "define i64 @f(i64 %x, i64 %y) { call void @g() %d = sub i64 %x, %y ret i64 %d }\ndeclare void @g()";
 
-static MachineFunction *allocate(Arena *arena) {
-    CompileOptions options = {.architecture = "x86-64"};
+static MachineFunction *allocate(Arena *arena, const char *architecture) {
+    CompileOptions options = {.architecture = architecture};
     Module *module = NEW(arena, Module);
     *module = (Module){.arena = arena, .input = text_of(source)};
     read_module(module, choose_target, &options);
@@ -23,11 +23,11 @@ static MachineFunction *allocate(Arena *arena) {
     return code;
 }
 
-static bool is_accepted_after(void (*damage)(MachineFunction *code)) {
+static bool is_accepted_after(const char *architecture, void (*damage)(MachineFunction *code)) {
     static Trap trap;
     static Arena arena = {.trap = &trap};
     arena_free(&arena);
-    MachineFunction *code = allocate(&arena);
+    MachineFunction *code = allocate(&arena, architecture);
     if (damage) damage(code);
     if (setjmp(trap.jump)) return false;
     check_allocation(code);
@@ -42,13 +42,40 @@ static void move_the_result(MachineFunction *code) { code->insts[code->count - 2
 
 static void test_damage_is_found(void **state) {
     (void)state;
-    assert_true(is_accepted_after(NULL));
-    assert_false(is_accepted_after(drop_moves));
-    assert_false(is_accepted_after(share_a_slot));
-    assert_false(is_accepted_after(move_the_result));
+    assert_true(is_accepted_after("x86-64", NULL));
+    assert_false(is_accepted_after("x86-64", drop_moves));
+    assert_false(is_accepted_after("x86-64", share_a_slot));
+    assert_false(is_accepted_after("x86-64", move_the_result));
+}
+
+/* Just before the return, the low half of the result waits in a slot while its register holds something else. */
+static void borrow_a_half(MachineFunction *code) {
+    Edit edit = {.position = code->count - 1,
+                 .slot = add_slot(code->function, 4, 4, SLOT_PLAIN),
+                 .class = (uint8_t)class_of(code->function, TYPE_I32),
+                 .to = NO_REGISTER,
+                 .from = 0};
+    PUSH(code->arena, code->edits, edit);
+    edit.to = 0;
+    edit.from = 2;
+    PUSH(code->arena, code->edits, edit);
+    edit.from = NO_REGISTER;
+    PUSH(code->arena, code->edits, edit);
+}
+
+static void keep_a_half(MachineFunction *code) {
+    borrow_a_half(code);
+    code->edits.count--;
+}
+
+static void test_half_of_a_pair_is_followed(void **state) {
+    (void)state;
+    assert_true(is_accepted_after("hexagon", borrow_a_half));
+    assert_false(is_accepted_after("hexagon", keep_a_half));
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(test_damage_is_found)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(test_damage_is_found),
+                                       cmocka_unit_test(test_half_of_a_pair_is_followed)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
