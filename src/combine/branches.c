@@ -1,54 +1,5 @@
-/* Changes to the flow of control: tail calls, a branch for each part of a condition, and branches for selects. */
+/* Changes to the flow of control: a branch for each part of a condition, and branches for selects. */
 #include "combine/graph.h"
-
-static bool is_plain_convention(const Signature *signature) {
-    return signature->convention == CONVENTION_C || signature->convention == CONVENTION_FAST;
-}
-
-/* The return that follows the block at once, or in a block that only reads phis. */
-static Value return_after(const Graph *g, BlockId id) {
-    const Block *block = block_of(g->function, id);
-    Value last = terminator_of(g, id);
-    if (inst_at(g, last)->op == OP_JUMP && block->successor_count == 1)
-        last = start_of_code(g, successors_of(g->function, block)[0]);
-    return inst_at(g, last)->op == OP_RETURN ? last : 0;
-}
-
-/* What a value is on the way from `id` into the block where it is used. */
-static Value value_from(const Graph *g, BlockId id, Value value, Value user) {
-    const Inst *inst = inst_at(g, value);
-    if (inst->op != OP_COPY || node_of(g, value)->home != node_of(g, user)->home || node_of(g, user)->home == id)
-        return value;
-    for (uint32_t move = block_of(g->function, id)->moves; move; move = g->function->moves.items[move].next)
-        if (g->function->moves.items[move].phi == inst->arg[0]) return g->function->moves.items[move].value;
-    return 0;
-}
-
-static void make_tail_call(Graph *g, BlockId id) {
-    Function *function = g->function;
-    Value leaving = return_after(g, id), call = node_of(g, terminator_of(g, id))->previous;
-    while (call && inst_at(g, call)->op == OP_RESULT) call = node_of(g, call)->previous;
-    Signature *signature = leaving && inst_at(g, call)->op == OP_CALL ? inst_at(g, call)->signature : NULL;
-    if (!signature || !signature->may_be_tail || signature->stack_size || !is_plain_convention(signature)) return;
-    FOR_EACH(argument, signature->arguments)
-        if (target_of(function)->preserved_registers(function) >> argument->reg & 1) return;
-    const Inst *ret = inst_at(g, leaving);
-    for (uint32_t i = 0; i < ret->count; i++)
-        if (i >= signature->results.count || signature->results.items[i].reg != ret->signature->results.items[i].reg ||
-            value_from(g, id, list_of(function, ret)[i], leaving) != call + 1 + i)
-            return;
-    signature->is_tail = true;
-    block_of(function, id)->moves = 0;
-    set_terminator(g, id, (Inst){.op = OP_UNREACHABLE}, NULL, 0);
-}
-
-void make_tail_calls(Graph *g) {
-    Function *function = g->function;
-    if (!is_plain_convention(function->signature) || function->global->options->no_tail_calls ||
-        function->saves_all_registers || function->calls_setjmp)
-        return;
-    FOR_EACH(id, function->layout) make_tail_call(g, *id);
-}
 
 /* Reads a condition as two of which both, or with `*is_either` one, must hold. */
 static bool read_pair(const Graph *g, const Inst *inst, Value parts[2], bool *is_either) {

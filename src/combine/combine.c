@@ -33,7 +33,6 @@ void combine(Function *function) {
     open_graph(g, function);
     bool is_strict = function_flags(function) & ATTR_STRICTFP;
     if (is_strict) pin_float_operations(g);
-    make_tail_calls(g);
     split_conditions(g);
     branch_on_predictable_selects(g);
     split_indirect_edges(g);

@@ -107,7 +107,6 @@ void pin_float_operations(Graph *g);
 void join_float_tests(Graph *g);
 
 /* branches.c */
-void make_tail_calls(Graph *g);
 void split_conditions(Graph *g);
 void split_indirect_edges(Graph *g);
 void reuse_tested_values(Graph *g);

@@ -55,8 +55,8 @@ void list_patch_area(Emitter *e) {
 void zero_registers(Emitter *e, const MInst *ret) {
     const Target *target = e->target;
     unsigned which = e->function->global->options->zeroed_registers;
-    RegSet chosen = (target->call_clobbers | target->scratch_registers) & ~target->preserved_registers(e->function) &
-                    ~registers_read(e->code, ret);
+    RegSet chosen = (target->call_clobbers | target->scratch_registers) &
+                    ~target->preserved_registers(e->function->signature) & ~registers_read(e->code, ret);
     chosen &= ~target->reserved_registers(e->function) | target->scratch_registers;
     if (which & ZERO_ONLY_USED) chosen &= e->code->written | target->scratch_registers;
     if (which & ZERO_ONLY_GENERAL)

@@ -173,7 +173,7 @@ void front_resume(Front *front, Operand exception) {
     front_require(front, leaves.count && type_of(b, leaves.items[0]) == b->function->address_type,
                   "the operand of resume", exception.type);
     Signature *signature = NEW(front->arena, Signature);
-    signature->can_unwind = true;
+    signature->can_unwind = signature->never_returns = true;
     signature->through_got = front->module->runtime_uses_got;
     add_passing(front->arena, &signature->arguments, b->function->address_type, 0);
     build_list(b, (Inst){.op = OP_CALL, .signature = signature},

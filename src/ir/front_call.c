@@ -101,6 +101,11 @@ static void end_callbr(Front *front, const Call *call, Value taken) {
     front->in_block = false;
 }
 
+static TailMark tail_mark_of(const Call *call) {
+    if (call->is_musttail) return TAIL_REQUIRED;
+    return call->is_tail ? TAIL_ALLOWED : TAIL_NEVER;
+}
+
 static Operand real_call(Front *front, const Call *call, const Global *callee) {
     Function *function = front->builder.function;
     const AttributeList *declared = callee && callee->kind == GLOBAL_FUNCTION && same_type(callee->type, call->type)
@@ -112,8 +117,8 @@ static Operand real_call(Front *front, const Call *call, const Global *callee) {
     *signature = (Signature){
         .convention = (uint16_t)call->convention,
         .is_variadic = call->type->variadic,
-        .is_tail = call->is_musttail,
-        .may_be_tail = call->is_tail,
+        .tail_mark = tail_mark_of(call),
+        .never_returns = flags & ATTR_NORETURN,
         .is_cold = flags & ATTR_COLD,
         .is_builtin = !(flags & ATTR_NOBUILTIN),
         .returns_twice = flags & ATTR_RETURNS_TWICE,
@@ -123,7 +128,8 @@ static Operand real_call(Front *front, const Call *call, const Global *callee) {
         .stays_apart = flags & ATTR_NOMERGE,
     };
     function->calls_setjmp |= signature->returns_twice;
-    function->has_tail_call |= signature->is_tail;
+    function->has_tail_marks |= signature->tail_mark != TAIL_NEVER;
+    function->has_musttail |= signature->tail_mark == TAIL_REQUIRED;
     if (call->is_invoke) {
         signature->landing_pad = call->successors[1];
         PUSH(front->arena, front->invokes, signature);

@@ -31,13 +31,17 @@ typedef struct Passing {
 
 typedef VECTOR(Passing) PassingVector;
 
+/* What the input says of a call. With either mark, the callee reads nothing in the caller's frame. */
+typedef enum TailMark { TAIL_NEVER, TAIL_ALLOWED, TAIL_REQUIRED } TailMark;
+
 /* The interface of a call, of inline assembly, or of the function itself. */
 typedef struct Signature {
     PassingVector arguments, results;
     uint16_t convention;
     bool is_variadic;
-    bool is_tail;     /* a guaranteed tail call */
-    bool may_be_tail; /* the callee reads nothing in the caller's frame */
+    uint8_t tail_mark; /* a TailMark */
+    bool is_tail;      /* set by the legalizer: the caller leaves by a jump to the callee */
+    bool never_returns;
     bool is_cold, is_builtin;
     bool returns_twice;
     bool can_unwind;
@@ -165,8 +169,8 @@ typedef struct Function {
     struct FunctionDebug *debug; /* null without debug information */
     struct Graph *graph;         /* while the combiner runs */
     BlockId frame_block;         /* where the prologue goes; what runs before it needs no frame */
-    bool has_calls, has_dynamic_stack, needs_frame_pointer, calls_setjmp, has_tail_call, has_va_start,
-        saves_all_registers;
+    bool has_calls, has_dynamic_stack, needs_frame_pointer, calls_setjmp, has_va_start, saves_all_registers;
+    bool has_tail_marks, has_musttail;
 } Function;
 
 Function *new_function(Arena *arena, const Module *module, GlobalId id);

@@ -37,15 +37,9 @@ bool place_simple_signature(Function *function, const Inst *inst) {
     return target->place_results(function, signature) && are_in_registers(&signature->results);
 }
 
-/* A signature cut into pieces and placed. */
-typedef struct Placed {
-    Signature signature;
-    bool returns_in_memory; /* the first argument is then the address for the results */
-} Placed;
-
-static Placed place_signature(Builder *b, const Signature *original) {
+Placed place_signature(Builder *b, const Signature *original) {
     const Target *target = legalizer_of(b)->target;
-    Placed placed = {*original, false};
+    Placed placed = {*original, false, original->results.count};
     Signature *signature = &placed.signature;
     signature->arguments = signature->results = (PassingVector){0};
     RESERVE(arena_of(b), signature->arguments, original->arguments.count + 1);
@@ -110,11 +104,22 @@ static void send_in_register(Builder *b, Sent *sent, Value value, PhysReg reg) {
     add_passing(arena_of(b), &sent->passings, type_of(b, value), 0)->reg = reg;
 }
 
+/* Whether a tail call passes on one of the function's own arguments, in the place on the stack where it came. */
+static bool is_in_place(Builder *b, const Passing *piece, Value value, SlotId area) {
+    if (area != INCOMING_SLOT) return false;
+    const Inst *source = def_of(b, value);
+    if (!(piece->flags & ATTR_BYVAL)) {
+        if (source->op != OP_LOAD || value >= legalizer_of(b)->entry_end) return false;
+        source = def_of(b, source->arg[0]);
+    }
+    return source->op == OP_FRAME && source->ref.index == INCOMING_SLOT && source->imm == piece->offset;
+}
+
 /* Copies go first, since a large one is itself a call. */
 static void send_pieces(Builder *b, Sent *sent, const PassingVector *pieces, const Value *values, SlotId area) {
     for (uint32_t i = 0; i < pieces->count; i++) {
         const Passing *piece = &pieces->items[i];
-        if (piece->flags & ATTR_BYVAL)
+        if (piece->flags & ATTR_BYVAL && !is_in_place(b, piece, values[i], area))
             build_memcpy(b, build_frame_address(b, area, piece->offset), values[i], piece->size,
                          aligned_to(MIN(piece->alignment, 8)));
     }
@@ -123,7 +128,7 @@ static void send_pieces(Builder *b, Sent *sent, const PassingVector *pieces, con
         if (piece->reg < STACKED_REGISTER) send_in_register(b, sent, values[i], piece->reg);
         if (piece->shadow_reg != NO_REGISTER)
             send_in_register(b, sent, build_bitcast(b, as_int(piece->type), values[i]), piece->shadow_reg);
-        if (piece->reg == NO_REGISTER && !(piece->flags & ATTR_BYVAL))
+        if (piece->reg == NO_REGISTER && !(piece->flags & ATTR_BYVAL) && !is_in_place(b, piece, values[i], area))
             build_store(b, values[i], build_frame_address(b, area, piece->offset), 0, stack_access(b, piece));
     }
     for (uint32_t i = pieces->count; i--;)
@@ -176,7 +181,7 @@ void legalize_entry(Builder *b, Value *results) {
     Signature *entry = keep_signature(b, whole);
     entry->arguments = those_in_registers(b, &whole->arguments);
     uint32_t named = entry->arguments.count;
-    if (whole->is_variadic && (function->has_va_start || function->has_tail_call))
+    if (whole->is_variadic && (function->has_va_start || function->has_musttail))
         target->list_variadic_registers(function, whole, &legalizer->forwarded);
     FOR_EACH(extra, legalizer->forwarded) PUSH(arena_of(b), entry->arguments, *extra);
     Value first = append_with_results(function, (Inst){.op = OP_ENTRY, .signature = entry}, NULL, 0, &entry->arguments);
@@ -186,6 +191,7 @@ void legalize_entry(Builder *b, Value *results) {
     legalizer->forwarded_values = forwarded;
     if (function->has_va_start) target->save_variadic_registers(b, &legalizer->forwarded, forwarded);
     const Value *pieces = receive_pieces(b, &whole->arguments, first);
+    legalizer->entry_end = function->insts.count;
     legalizer->returns_in_memory = placed.returns_in_memory;
     if (placed.returns_in_memory) legalizer->result_address = *pieces++;
     FOR_EACH(argument, legalizer->original->arguments) {
@@ -199,11 +205,6 @@ void legalize_entry(Builder *b, Value *results) {
 
 void legalize_return(Builder *b, const Value *values) {
     Legalizer *legalizer = legalizer_of(b);
-    if (legalizer->left_by_tail_call) {
-        legalizer->left_by_tail_call = false;
-        build_terminator(b, (Inst){.op = OP_UNREACHABLE}, NULL, 0);
-        return;
-    }
     call_hook(b, b->function->global->options->exit_hook);
     check_stack_guard(b);
     Signature *signature = keep_signature(b, b->function->signature);
@@ -229,12 +230,12 @@ void legalize_return(Builder *b, const Value *values) {
 }
 
 static void reserve_outgoing(Function *function, const Signature *signature) {
-    if (signature->is_tail) {
-        if (signature->stack_size > function->signature->stack_size ||
-            signature->convention != function->signature->convention)
-            fail(function->trap, "a musttail call must have the arguments and the convention of its caller");
-        return;
-    }
+    if (signature->tail_mark == TAIL_REQUIRED && !signature->is_tail)
+        fail(function->trap, "a musttail call must be followed by a return");
+    if (signature->tail_mark == TAIL_REQUIRED && (signature->stack_size > function->signature->stack_size ||
+                                                  signature->convention != function->signature->convention))
+        fail(function->trap, "a musttail call must have the arguments and the convention of its caller");
+    if (signature->is_tail) return;
     Slot *area = &function->slots.items[OUTGOING_SLOT];
     area->size = MAX(area->size, signature->stack_size);
     function->call_alignment = MAX(function->call_alignment, signature->stack_alignment);
@@ -252,9 +253,24 @@ static ValueVector split_arguments(Builder *b, const Signature *original, const 
         if (piece->copied && whole->is_tail)
             fail(b->function->trap,
                  "a musttail call cannot pass an argument that its convention copies to the caller's frame");
-        if (piece->copied || (whole->is_tail && piece->size)) pieces.items[i] = copy_of(b, piece, pieces.items[i]);
+        bool may_be_overwritten =
+            whole->is_tail && piece->size && !is_in_place(b, piece, pieces.items[i], INCOMING_SLOT);
+        if (piece->copied || may_be_overwritten) pieces.items[i] = copy_of(b, piece, pieces.items[i]);
     }
     return pieces;
+}
+
+/* A register that the call names itself keeps the call's value. */
+static void forward_variadic_registers(Builder *b, Sent *sent) {
+    const Legalizer *legalizer = legalizer_of(b);
+    const RegClass *classes = legalizer->target->classes;
+    RegSet taken = 0;
+    FOR_EACH(passing, sent->passings)
+        taken |= low_mask(classes[class_of(b->function, passing->type)].units) << passing->reg;
+    for (uint32_t i = 0; i < legalizer->forwarded.count; i++) {
+        PhysReg reg = legalizer->forwarded.items[i].reg;
+        if (!(taken & REG_BIT(reg))) send_in_register(b, sent, legalizer->forwarded_values[i], reg);
+    }
 }
 
 void legalize_call(Builder *b, const Signature *original, const Value *operands, Value *results) {
@@ -275,20 +291,17 @@ void legalize_call(Builder *b, const Signature *original, const Value *operands,
     RESERVE(arena_of(b), sent.passings, pieces.count + 1);
     PUSH(arena_of(b), sent.values, operands[0]);
     send_pieces(b, &sent, &whole->arguments, pieces.items, whole->is_tail ? INCOMING_SLOT : OUTGOING_SLOT);
-    if (whole->is_tail && whole->is_variadic)
-        for (uint32_t i = 0; i < legalizer->forwarded.count; i++)
-            send_in_register(b, &sent, legalizer->forwarded_values[i], legalizer->forwarded.items[i].reg);
+    if (whole->tail_mark == TAIL_REQUIRED && whole->is_variadic)
+        forward_variadic_registers(b, &sent);
     else if (whole->count_register != NO_REGISTER)
         send_in_register(b, &sent, build_int(b, TYPE_I32, whole->count), whole->count_register);
 
     Signature *call = keep_signature(b, whole);
     call->arguments = sent.passings;
-    call->may_be_tail &= !result_address && !whole->stack_size && whole->convention != CONVENTION_WIN64;
     call->results = whole->is_tail ? (PassingVector){0} : those_in_registers(b, &whole->results);
     Value first = append_with_results(b->function, (Inst){.op = OP_CALL, .signature = call}, sent.values.items,
                                       sent.values.count, &call->results);
     const Value *received = whole->is_tail ? NULL : receive_pieces(b, &whole->results, first);
-    legalizer->left_by_tail_call |= whole->is_tail;
     FOR_EACH(result, original->results) {
         if (whole->is_tail)
             *results++ = build_undef(b, result->type);
@@ -300,7 +313,11 @@ void legalize_call(Builder *b, const Signature *original, const Value *operands,
 }
 
 Value build_call(Builder *b, Value callee, Type result, const Value *arguments, uint32_t count) {
-    Signature signature = {.through_got = b->function->module->runtime_uses_got};
+    Legalizer *legalizer = legalizer_of(b);
+    Signature signature = {.through_got = b->function->module->runtime_uses_got,
+                           .is_tail = legalizer->offers_tail_call};
+    legalizer->has_taken_tail_call = legalizer->offers_tail_call;
+    legalizer->offers_tail_call = false;
     Value *operands = new_values(b, count + 1), value = 0;
     operands[0] = callee;
     for (uint32_t i = 0; i < count; i++) {

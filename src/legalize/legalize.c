@@ -20,7 +20,7 @@ static bool is_legal_as_read(Function *function, const Target *target, const Ins
 /* A value of an illegal type is found where it is defined, so operands need no look. */
 static bool find_legal_instructions(Function *function, bool *is_legal) {
     const Target *target = target_of(function);
-    bool are_all_legal = !function->has_va_start && !function->has_tail_call &&
+    bool are_all_legal = !function->has_va_start && !function->has_musttail &&
                          !function->global->options->trap_function.size &&
                          !function->global->options->entry_hook.size && !function->global->options->exit_hook.size &&
                          !needs_stack_protector(function);
@@ -43,7 +43,8 @@ typedef struct Rewrite {
     bool *is_legal; /* of each old instruction, as far as it alone says */
     Value *values;  /* the new value of each old one */
     IndexVector old_positions;
-    Variable *variables; /* for old phis, whose entry in `values` is an index here plus 1 */
+    Variable *variables;      /* for old phis, whose entry in `values` is an index here plus 1 */
+    const bool *bare_returns; /* null where calls of the runtime stay calls */
 } Rewrite;
 
 static inline Value new_value(Rewrite *r, Value old) {
@@ -77,6 +78,15 @@ static void rewrite_moves(Rewrite *r, const Block *block, bool unwound) {
     }
 }
 
+/* Such a call leaves the frame without a return, so the stack protector checks before it. */
+static bool only_unwinds(const Signature *signature) { return signature->never_returns && signature->can_unwind; }
+
+/* Whether a call that is legal needs nothing around it. */
+static bool is_routine(const Signature *signature) {
+    return !signature->landing_pad && !signature->is_tail && signature->tail_mark != TAIL_REQUIRED &&
+           !only_unwinds(signature);
+}
+
 static void rewrite_listed(Rewrite *r, const Block *block, Value at) {
     const Inst *inst = inst_of(&r->old, at);
     Builder *b = r->b;
@@ -85,7 +95,7 @@ static void rewrite_listed(Rewrite *r, const Block *block, Value at) {
         r->values[at] = build_list(b, *inst, new_list(r, inst), inst->count);
     } else if (inst->op == OP_ENTRY) {
         legalize_entry(b, results);
-    } else if (inst->op == OP_CALL && r->is_legal[at] && !inst->signature->landing_pad && !inst->signature->is_tail) {
+    } else if (inst->op == OP_CALL && r->is_legal[at] && is_routine(inst->signature)) {
         Value first =
             append_with_results(b->function, *inst, new_list(r, inst), inst->count, &inst->signature->results);
         for (uint32_t i = 0; i < inst->signature->results.count; i++) results[i] = first + i;
@@ -96,6 +106,7 @@ static void rewrite_listed(Rewrite *r, const Block *block, Value at) {
         Value first = append_with_results(b->function, *inst, NULL, 0, &inst->signature->results);
         for (uint32_t i = 0; i < inst->signature->results.count; i++) results[i] = first + i;
     } else {
+        if (only_unwinds(inst->signature) && !inst->signature->is_tail) check_stack_guard(b);
         if (inst->signature->landing_pad) rewrite_moves(r, block, true);
         (inst->op == OP_CALL ? legalize_call : legalize_assembly)(b, inst->signature, new_list(r, inst), results);
     }
@@ -104,6 +115,11 @@ static void rewrite_listed(Rewrite *r, const Block *block, Value at) {
 static void rewrite_terminator(Rewrite *r, const Block *block) {
     Inst inst = *inst_of(&r->old, block->end - 1);
     const BlockId *successors = successors_of(&r->old, block);
+    if (legalizer_of(r->b)->has_taken_tail_call) {
+        legalizer_of(r->b)->has_taken_tail_call = false;
+        build_terminator(r->b, (Inst){.op = OP_UNREACHABLE}, NULL, 0);
+        return;
+    }
     rewrite_moves(r, block, false);
     if (inst.op == OP_RETURN) {
         legalize_return(r->b, new_list(r, &inst));
@@ -125,9 +141,18 @@ static inline void keep_position(Rewrite *r, Value old) {
 
 static Value legal_value(const void *context, Value *value) { return ((const Rewrite *)context)->values[*value]; }
 
+/* For an instruction that the function's return follows. */
+static Value legalize_last(Builder *b, const Inst *inst) {
+    legalizer_of(b)->offers_tail_call = true;
+    Value result = legalize_inst(b, inst);
+    legalizer_of(b)->offers_tail_call = false;
+    return result;
+}
+
 static void rewrite_block(Rewrite *r, BlockId id) {
     const Block *block = block_of(&r->old, id);
     Builder *b = r->b;
+    Value runtime_tail_call = r->bare_returns ? find_runtime_tail_call(&r->old, r->bare_returns, block) : 0;
 
     start_block(b, id);
     if (id == ENTRY_BLOCK) make_variables(r);
@@ -145,7 +170,10 @@ static void rewrite_block(Rewrite *r, BlockId id) {
                 stays &= r->is_legal[inst.arg[i]];
                 inst.arg[i] = new_value(r, inst.arg[i]);
             }
-            r->values[at] = stays ? append_inst(b->function, inst) : legalize_inst(b, &inst);
+            if (stays)
+                r->values[at] = append_inst(b->function, inst);
+            else
+                r->values[at] = at == runtime_tail_call ? legalize_last(b, &inst) : legalize_inst(b, &inst);
         }
         keep_position(r, at);
     }
@@ -155,9 +183,6 @@ static void rewrite_block(Rewrite *r, BlockId id) {
 
 void legalize(Function *function) {
     Arena *arena = function->arena;
-    if (function->optimizes && function->moves.count > 1) split_edges(function, find_phi_homes(function), true);
-    bool *is_legal = NEW_UNSET(arena, bool, function->insts.count);
-    if (find_legal_instructions(function, is_legal)) return;
     const Target *target = target_of(function);
     Legalizer legalizer = {
         .builder = {.function = function, .filter = legalize_inst},
@@ -167,11 +192,16 @@ void legalize(Function *function) {
         .vector_bits = target->vector_bits(function->features),
         .original = function->signature,
     };
+    if (function->has_tail_marks) make_tail_calls(&legalizer.builder);
+    if (function->optimizes && function->moves.count > 1) split_edges(function, find_phi_homes(function), true);
+    bool *is_legal = NEW_UNSET(arena, bool, function->insts.count);
+    if (find_legal_instructions(function, is_legal)) return;
     if (needs_stack_protector(function))
         legalizer.guard_slot =
             add_slot(function, store_size(function->address_type), store_size(function->address_type), SLOT_GUARD);
     Rewrite r = {
-        &legalizer.builder, *function, is_legal, NEW_ARRAY(arena, Value, function->insts.count + 1), {0}, NULL};
+        &legalizer.builder, *function, is_legal, NEW_ARRAY(arena, Value, function->insts.count + 1), {0}, NULL, NULL};
+    if (function->optimizes && function->slots.count == FIRST_LOCAL_SLOT) r.bare_returns = find_bare_returns(function);
     if (function->debug) {
         r.old_positions = function->debug->placed;
         function->debug->placed = (IndexVector){0};

@@ -29,8 +29,11 @@ typedef struct Legalizer {
     /* Of the function's own interface. */
     const Signature *original;
     Value result_address; /* of its hidden result */
-    bool returns_in_memory, left_by_tail_call;
-    PassingVector forwarded; /* the registers that may hold its variadic arguments */
+    bool returns_in_memory;
+    Value entry_end;          /* the values before it received the arguments */
+    bool offers_tail_call;    /* the function returns right after what is being legalized */
+    bool has_taken_tail_call; /* and a call of the runtime has left in its place */
+    PassingVector forwarded;  /* the registers that may hold its variadic arguments */
     const Value *forwarded_values;
     SlotId guard_slot;
     BlockId guard_failure;
@@ -147,7 +150,23 @@ Value divide_by_constant(Builder *b, const Inst *inst);
 bool compares_few_bytes(const Function *function, const Inst *call);
 Value compare_bytes(Builder *b, const Value *operands);
 
-/* calls.c. The first places the signature, and says whether that is all it needs. The others fill in `results`. */
+/* A signature cut into pieces and placed. */
+typedef struct Placed {
+    Signature signature;
+    bool returns_in_memory; /* the first argument is then the address for the results */
+    uint32_t leaves;        /* how many results it had before they were cut */
+} Placed;
+
+/* tail_calls.c */
+void make_tail_calls(Builder *b);
+/* For each block, whether it does nothing but return. */
+bool *find_bare_returns(const Function *function);
+/* The instruction at the block's end, if any, that becomes a call of the runtime which can be a tail call. */
+Value find_runtime_tail_call(const Function *function, const bool *bare_returns, const Block *block);
+
+/* calls.c */
+Placed place_signature(Builder *b, const Signature *original);
+/* The first places the signature, and says whether that is all it needs. The others fill in `results`. */
 bool place_simple_signature(Function *function, const Inst *inst);
 void legalize_entry(Builder *b, Value *results);
 void legalize_call(Builder *b, const Signature *signature, const Value *operands, Value *results);

@@ -96,8 +96,8 @@ bool compares_few_bytes(const Function *function, const Inst *call) {
         function_flags(function) & ATTR_OPTSIZE)
         return false;
     const Inst *size = inst_of(function, list_of(function, call)[3]);
-    if (size->op != OP_CONST || !signature->is_builtin || signature->is_tail || signature->landing_pad ||
-        function->global->options->no_builtins)
+    if (size->op != OP_CONST || !signature->is_builtin || signature->tail_mark == TAIL_REQUIRED ||
+        signature->landing_pad || function->global->options->no_builtins)
         return false;
     if (signature->results.count != 1 || signature->results.items[0].type != TYPE_I32 ||
         signature->arguments.items[0].type != function->address_type ||

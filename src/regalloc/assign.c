@@ -301,7 +301,7 @@ void allocate_well(MachineFunction *code) {
         in_use |= class->registers | class->registers << (class->units > 1);
     }
     w.allocatable = in_use & ~target->reserved_registers(code->function);
-    w.cheap = ~target->preserved_registers(code->function);
+    w.cheap = ~target->preserved_registers(code->function->signature);
     build_webs(&w);
     thin_out(&w);
     if (w.allocatable & target->far_registers) keep_within_reach(&w);

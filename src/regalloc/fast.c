@@ -253,7 +253,7 @@ void allocate_fast(MachineFunction *code) {
         a.virtuals[reg] = (Virtual){.reg = NO_REGISTER, .hint = NO_REGISTER};
     a.free = a.allocatable =
         ~target->reserved_registers(code->function) & ~target->partly_preserved & ~target->far_registers;
-    a.cheap = ~target->preserved_registers(code->function);
+    a.cheap = ~target->preserved_registers(code->function->signature);
     const uint8_t *last = scan_backwards(code, a.virtuals);
     for (; a.position < code->count; a.position++) {
         MInst *inst = &code->insts[a.position];

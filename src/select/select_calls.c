@@ -47,7 +47,7 @@ static void select_call(Selector *s, Value call) {
     /* After a longjmp, a register holds what it held at the first return, not what was put there since. */
     if (signature->returns_twice)
         list->clobbers = ~s->target->reserved_registers(s->function) &
-                         (list->clobbers | s->target->preserved_registers(s->function));
+                         (list->clobbers | s->target->preserved_registers(s->function->signature));
 }
 
 static void select_assembly(Selector *s, Value value) {

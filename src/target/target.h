@@ -104,7 +104,7 @@ typedef struct Target {
     RegSet far_registers;
     bool (*reaches_far)(const Function *function, unsigned opcode);
     /* What the function must preserve, and what the allocator may not touch. */
-    RegSet (*preserved_registers)(const Function *function);
+    RegSet (*preserved_registers)(const Signature *signature);
     RegSet (*reserved_registers)(const Function *function);
 
     /* Costs. Whether a constant or an address, as that operand, takes no instruction of its own, or one that is not

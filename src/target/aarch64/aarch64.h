@@ -132,7 +132,7 @@ int a64_find_condition(Text name);
 /* abi.c */
 void a64_place_arguments(const Function *function, Signature *signature);
 bool a64_place_results(const Function *function, Signature *signature);
-RegSet a64_preserved_registers(const Function *function);
+RegSet a64_preserved_registers(const Signature *signature);
 void a64_select_call(MInst *inst, const Inst *callee, const Signature *signature);
 void a64_list_variadic_registers(Function *function, const Signature *named, PassingVector *registers);
 void a64_save_variadic_registers(Builder *b, const PassingVector *registers, const Value *values);

@@ -75,9 +75,9 @@ bool a64_place_results(const Function *function, Signature *signature) {
     return true;
 }
 
-RegSet a64_preserved_registers(const Function *function) {
+RegSet a64_preserved_registers(const Signature *signature) {
     const RegSet temporaries = 0xfe00;
-    switch (function->signature->convention) {
+    switch (signature->convention) {
     case CONVENTION_PRESERVE_MOST: return CALLEE_SAVED | temporaries;
     case CONVENTION_PRESERVE_ALL: return CALLEE_SAVED | temporaries | VECTOR_REGISTERS << ARGUMENT_REGISTERS;
     default: return CALLEE_SAVED;
@@ -113,7 +113,7 @@ void a64_list_variadic_registers(Function *function, const Signature *named, Pas
         list_variadic_register(function, registers, TYPE_F128, V0 + i, GENERAL_AREA_SIZE + 16 * i);
     bool names_result = false;
     FOR_EACH(passing, named->arguments) names_result |= passing->reg == X8;
-    if (function->has_tail_call && !names_result) list_variadic_register(function, registers, TYPE_I64, X8, 0);
+    if (function->has_musttail && !names_result) list_variadic_register(function, registers, TYPE_I64, X8, 0);
 }
 
 void a64_save_variadic_registers(Builder *b, const PassingVector *registers, const Value *values) {

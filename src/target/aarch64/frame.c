@@ -59,7 +59,7 @@ void a64_lay_out_frame(MachineFunction *code) {
     if (!class_of(function, TYPE_F64)) changed &= GENERAL_REGISTERS;
     if (function->has_calls || frame->has_frame_pointer) changed |= REG_BIT(X30);
     if (!(function_flags(function) & ATTR_NAKED))
-        frame->saved = changed & (a64_preserved_registers(function) | REG_BIT(X30));
+        frame->saved = changed & (a64_preserved_registers(function->signature) | REG_BIT(X30));
 
     int32_t saved = save_area(code).size;
     int64_t depth = -place_slots(code, -saved, !function->has_dynamic_stack);

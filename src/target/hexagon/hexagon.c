@@ -32,7 +32,7 @@ static bool cpu_features(Text cpu, FeatureSet *features) {
 }
 
 static uint32_t elf_flags(FeatureSet features) { return 0x65 + floor_log2(features & (2 * HEX_HAS_V68 - 1)); }
-static RegSet preserved_registers(const Function *function) { return (void)function, CALLEE_SAVED; }
+static RegSet preserved_registers(const Signature *signature) { return (void)signature, CALLEE_SAVED; }
 static RegSet reserved_registers(const Function *function) {
     return (void)function, ~(low_mask(R28) | PREDICATE_REGISTERS);
 }

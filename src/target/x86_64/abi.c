@@ -19,7 +19,7 @@ static void check_convention(const Function *function, const Signature *signatur
     case CONVENTION_PRESERVE_MOST:
     case CONVENTION_PRESERVE_ALL:
     case CONVENTION_WIN64:
-        if (!signature->is_tail || signature->convention == CONVENTION_WIN64) return;
+        if (signature->tail_mark != TAIL_REQUIRED || signature->convention == CONVENTION_WIN64) return;
         fail(function->trap, "a musttail call with the convention %s is not supported",
              convention_name(function->arena, signature->convention));
     default:
@@ -120,16 +120,16 @@ bool x86_passes_indirectly(const Signature *signature, const Passing *passing) {
                                      : is_float(passing->type) && type_bits(passing->type) > 64);
 }
 
-RegSet x86_preserved_registers(const Function *function) {
+RegSet x86_preserved_registers(const Signature *signature) {
     RegSet preserved = CALLEE_SAVED;
-    switch (function->signature->convention) {
+    switch (signature->convention) {
     case CONVENTION_PRESERVE_MOST: preserved = GENERAL_REGISTERS & ~REG_BIT(R11); break;
     case CONVENTION_PRESERVE_ALL: preserved = (GENERAL_REGISTERS & ~REG_BIT(R11)) | NEAR_VECTORS; break;
     case CONVENTION_COLD: preserved = (GENERAL_REGISTERS & ~REG_BIT(RAX)) | NEAR_VECTORS; break;
     case CONVENTION_WIN64: preserved |= REG_BIT(RSI) | REG_BIT(RDI) | (NEAR_VECTORS & NEAR_VECTORS << 6); break;
     default: return preserved;
     }
-    FOR_EACH(result, function->signature->results)
+    FOR_EACH(result, signature->results)
         if (result->reg < STACKED_REGISTER) preserved &= ~REG_BIT(result->reg);
     return preserved & ~REG_BIT(RSP);
 }
@@ -164,7 +164,7 @@ static unsigned general_registers_taken(const Signature *signature) {
 
 void x86_list_variadic_registers(Function *function, const Signature *named, PassingVector *registers) {
     if (named->convention == CONVENTION_WIN64) {
-        if (function->has_tail_call)
+        if (function->has_musttail)
             fail(function->trap, "a musttail call in a variadic win64cc function is not supported");
         for (unsigned i = named->arguments.count; i < WINDOWS_ARGUMENTS; i++)
             list_variadic_register(function, registers, TYPE_I64, windows_registers[i], 8 * i);
@@ -175,7 +175,7 @@ void x86_list_variadic_registers(Function *function, const Signature *named, Pas
     bool has_vectors = has_features(function, X86_HAS_SSE2) && !(function_flags(function) & ATTR_NOIMPLICITFLOAT);
     for (unsigned i = named->count; has_vectors && i < VECTOR_ARGUMENTS; i++)
         list_variadic_register(function, registers, TYPE_F128, XMM0 + i, GENERAL_AREA_SIZE + 16 * i);
-    if (function->has_tail_call) list_variadic_register(function, registers, TYPE_I32, RAX, 0);
+    if (function->has_musttail) list_variadic_register(function, registers, TYPE_I32, RAX, 0);
 }
 
 void x86_save_variadic_registers(Builder *b, const PassingVector *registers, const Value *values) {

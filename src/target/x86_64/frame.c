@@ -32,7 +32,8 @@ void x86_lay_out_frame(MachineFunction *code) {
                          ? ~(RegSet)0
                          : code->written | (function->global->options->probe_size ? REG_BIT(R11) : 0);
     if (!(function_flags(function) & ATTR_NAKED))
-        frame->saved = changed & x86_preserved_registers(function) & ~(frame->has_frame_pointer ? REG_BIT(RBP) : 0);
+        frame->saved =
+            changed & x86_preserved_registers(function->signature) & ~(frame->has_frame_pointer ? REG_BIT(RBP) : 0);
     if (!has_features(function, X86_HAS_SSE2)) frame->saved &= GENERAL_REGISTERS;
     uint64_t vector_bytes = (uint64_t)__builtin_popcountll(frame->saved & VECTOR_REGISTERS) *
                             code->target->classes[saved_vector_class(function)].spill_size;

@@ -158,7 +158,7 @@ void x86_print_symbol(Emitter *e, Buffer *out, Ref ref, int64_t offset);
 void x86_place_arguments(const Function *function, Signature *signature);
 bool x86_place_results(const Function *function, Signature *signature);
 bool x86_passes_indirectly(const Signature *signature, const Passing *passing);
-RegSet x86_preserved_registers(const Function *function);
+RegSet x86_preserved_registers(const Signature *signature);
 void x86_select_call(MInst *inst, const Inst *callee, const Signature *signature);
 void x86_list_variadic_registers(Function *function, const Signature *named, PassingVector *registers);
 void x86_save_variadic_registers(Builder *b, const PassingVector *registers, const Value *values);
