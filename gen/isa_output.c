@@ -113,6 +113,7 @@ static void write_instructions(Generator *g, Buffer *out) {
         {"undef", ".defs = 1, .operand_count = 1, .operands = {{0, ROLE_DEF, 0, NO_REGISTER, NOT_TIED}}"},
         {"define", ""},
         {"asm", ""},
+        {"unwind", ""},
     };
     put_format(out, "const InstrInfo %.*s_instrs[] = {\n", TEXT_ARG(g->prefix));
     for (int i = 0; i < M_TARGET; i++)

@@ -5,6 +5,7 @@
 #include "emit/emitter.h"
 #include "emit/object.h"
 #include "finish/finish.h"
+#include "frame/frame.h"
 #include "ir/print.h"
 #include "legalize/legalize.h"
 #include "read/read.h"
@@ -103,7 +104,7 @@ static void compile_function(Worker *worker, Emitter *emitter, GlobalId id) {
         allocate_fast(code);
     if (!after_pass(worker, PASS_ALLOCATE, function, code)) return;
     if (function->debug) note_allocated(code);
-    code->target->lay_out_frame(code);
+    build_frame(code);
     if (worker->jobs->diagnostics) diagnose_function(code, &worker->results, &worker->jobs->diagnostics[worker->job]);
     if (function->optimizes) finish(code);
     if (!after_pass(worker, PASS_FINISH, function, code)) return;

@@ -7,6 +7,7 @@
 #include "ir/debug.h"
 #include "mir/mir.h"
 #include "support/buffer.h"
+#include "target/frame_model.h"
 
 static const char *const attribute_of[] = {[DIAGNOSTIC_FORBIDDEN_CALL] = "dontcall-error",
                                            [DIAGNOSTIC_DISCOURAGED_CALL] = "dontcall-warn",
@@ -78,7 +79,8 @@ static void diagnose_call(const Function *function, Value call, Arena *arena, Di
 static void diagnose_frame(const MachineFunction *code, Arena *arena, DiagnosticVector *found) {
     const Function *function = code->function;
     Text request = request_of(function->global, DIAGNOSTIC_LARGE_FRAME);
-    uint64_t limit = 0, size = (uint64_t)code->frame.pushed + code->frame.size;
+    uint64_t limit = 0,
+             size = (uint64_t)code->frame.saved_size + code->frame.size - code->target->frame->return_address_size;
     if (!request.data) return;
     if (!text_to_number(request, 10, &limit))
         fail(function->trap, "the attribute \"warn-stack-size\" needs a number of bytes, not '%.*s'",

@@ -58,7 +58,10 @@ static int64_t bound_assembly(const Emitter *e, Text text) {
 
 static int64_t bound_instruction(const MachineFunction *code, const MInst *inst) {
     bool starts_frame = inst->op == M_LABEL && inst->ref.index == code->function->frame_block;
-    if (starts_frame || code->infos[inst->op].traits & INSTR_LEAVES) return LONGEST_EPILOGUE;
+    if (starts_frame || code->infos[inst->op].traits & INSTR_LEAVES) {
+        const FunctionOptions *options = code->function->global->options;
+        return options->zeroed_registers || options->probe_size ? 2 * LONGEST_EPILOGUE : LONGEST_EPILOGUE;
+    }
     return code->target->most_bytes ? code->target->most_bytes(inst) : LONGEST_EXPANSION;
 }
 

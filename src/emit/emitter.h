@@ -46,6 +46,15 @@ typedef struct Cfi {
     int32_t value;
 } Cfi;
 
+/* How an unwinder finds the frame's address at some point: as a register plus an offset. */
+typedef struct FrameAddress {
+    PhysReg base;
+    int32_t offset;
+} FrameAddress;
+
+/* One state is kept from before the prologue, and one from before an epilogue. */
+enum { MOST_REMEMBERED = 2 };
+
 /* A call that unwinds to a landing pad. */
 typedef struct CallSite {
     uint32_t start, end; /* labels */
@@ -64,7 +73,9 @@ struct Emitter {
     bool as_text;
     bool wants_unwind_info;
     bool is_traced; /* for debug information */
-    bool is_last_inst, is_framed;
+    bool is_framed; /* the prologue has run at this point */
+    FrameAddress frame_address, remembered[MOST_REMEMBERED];
+    unsigned remembered_count;
     int64_t branch_distance; /* at most how far the branch at hand goes, where its size must be known at once */
     InstVector queue;        /* what waits to be put in packets */
     VECTOR(Cfi) queued_cfi;
@@ -173,7 +184,7 @@ void emit_bare(Emitter *e, unsigned op);
 void emit_before_symbol(Emitter *e);
 void emit_entry(Emitter *e);
 void list_patch_area(Emitter *e);
-void zero_registers(Emitter *e, const MInst *ret);
+void zero_registers(Emitter *e, const MInst *exit);
 
 /* function.c, exceptions.c and inline_asm.c */
 void emit_function(Emitter *e, MachineFunction *code);
@@ -186,6 +197,9 @@ void emit_assembly_text(Emitter *e, Text text);
 /* unwind.c */
 /* DWARF's encodings of pointers: 4 bytes, plain, relative to their place, or relative and through a cell. */
 enum { EH_PLAIN = 0x03, EH_RELATIVE = 0x1b, EH_INDIRECT_RELATIVE = 0x9b, EH_OMITTED = 0xff };
+void start_unwinding(Emitter *e);
+/* Tells the unwind table what the last instruction did. */
+void emit_unwind_step(Emitter *e, UnwindStep step, PhysReg reg, int32_t bytes);
 void print_cfi(Emitter *e, Cfi cfi);
 Text encode_cfi(const Emitter *e, Arena *arena);
 /* Makes the piece that is .eh_frame or .debug_frame, with fixups to what the units hold. Its own start is the label

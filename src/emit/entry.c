@@ -1,6 +1,7 @@
-/* What tools and hardening put around a function's first instruction, and before its returns. */
+/* What tools and hardening put around a function's first instruction, and before it leaves. */
 #include "emit/emitter.h"
 #include "finish/finish.h"
+#include "target/frame_model.h"
 
 void emit_bare(Emitter *e, unsigned op) {
     MInst inst = blank_inst(op);
@@ -52,15 +53,24 @@ void list_patch_area(Emitter *e) {
     emit_value(e, (LinkValue){.plus = e->patch_area}, size);
 }
 
-void zero_registers(Emitter *e, const MInst *ret) {
+/* Those that the function writes, and those that it only reads, such as its arguments. */
+static RegSet registers_used(const MachineFunction *code) {
+    RegSet used = code->written | code->target->scratch_registers;
+    if (code->function->global->options->probe_size) used |= REG_BIT(code->target->frame->probe_register);
+    FOR_EACH(argument, code->function->signature->arguments)
+        if (argument->reg < STACKED_REGISTER) used |= REG_BIT(argument->reg);
+    return used;
+}
+
+void zero_registers(Emitter *e, const MInst *exit) {
     const Target *target = e->target;
     unsigned which = e->function->global->options->zeroed_registers;
     RegSet chosen = (target->call_clobbers | target->scratch_registers) &
-                    ~target->preserved_registers(e->function->signature) & ~registers_read(e->code, ret);
+                    ~target->preserved_registers(e->function->signature) & ~registers_read(e->code, exit);
     chosen &= ~target->reserved_registers(e->function) | target->scratch_registers;
-    if (which & ZERO_ONLY_USED) chosen &= e->code->written | target->scratch_registers;
+    if (which & ZERO_ONLY_USED) chosen &= registers_used(e->code);
     if (which & ZERO_ONLY_GENERAL)
         chosen &= target->classes[class_of(e->function, e->function->address_type)].registers;
     if (which & ZERO_ONLY_ARGUMENTS) chosen &= target->argument_registers;
-    target->zero_registers(e, chosen, which == ZERO_SOME);
+    target->zero_registers(e, exit, chosen, which == ZERO_SOME);
 }

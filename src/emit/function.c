@@ -1,4 +1,5 @@
 #include "debug/debug.h"
+#include "emit/packets.h"
 
 static bool is_label_of(const MInst *inst, Ref target) { return inst->op == M_LABEL && same_ref(inst->ref, target); }
 
@@ -17,16 +18,56 @@ static bool merge_with_jump(const Emitter *e, MInst *branch) {
 
 static void mark_branch_target(Emitter *e) { emit_bare(e, e->target->branch_target_opcode); }
 
+/* A prologue or an epilogue. Its instructions are final, but for pseudo-instructions. */
+static void emit_frame_code(Emitter *e, const InstVector *insts) {
+    e->branch_distance = 0;
+    FOR_EACH(inst, *insts) {
+        if (inst->op == M_UNWIND) {
+            emit_unwind_step(e, (UnwindStep)inst->imm, inst->phys[0], inst->disp);
+        } else if (inst->op == M_LABEL) {
+            bind_label(e, inst->ref.index);
+        } else if (e->infos[inst->op].traits & INSTR_PSEUDO) {
+            MInst expanded = *inst;
+            e->target->finish_inst(e, &expanded);
+        } else if (e->target->packets) {
+            schedule_inst(e, inst);
+        } else {
+            emit_inst(e, inst);
+        }
+    }
+}
+
+static bool has_unwind_steps(const InstVector *insts) {
+    FOR_EACH(inst, *insts)
+        if (inst->op == M_UNWIND) return true;
+    return false;
+}
+
+/* A call, a tail call or a return. The code that follows one that leaves still has the frame. */
+static void emit_transfer(Emitter *e, MInst *inst) {
+    const MachineFunction *code = e->code;
+    bool leaves = e->infos[inst->op].traits & INSTR_LEAVES;
+    if (UNLIKELY(e->function->global->options->zeroed_registers) && leaves) zero_registers(e, inst);
+    if (code->used_classes & e->target->classes_to_clear) e->target->clear_classes(e, inst);
+    if (!leaves || !e->is_framed) {
+        e->target->finish_inst(e, inst);
+        return;
+    }
+    bool keeps_state = inst + 1 < code->insts + code->count && has_unwind_steps(&code->frame.epilogue);
+    if (keeps_state) emit_unwind_step(e, UNWIND_REMEMBER, NO_REGISTER, 0);
+    emit_frame_code(e, &code->frame.epilogue);
+    e->target->finish_inst(e, inst);
+    if (keeps_state) emit_unwind_step(e, UNWIND_RECALL, NO_REGISTER, 0);
+}
+
 static void emit_listed(Emitter *e, MInst *inst) {
     const Signature *signature = operand_list(e->code, inst)->signature;
     BlockId pad = signature->landing_pad;
     uint32_t start = pad ? label_here(e).index : 0;
-    if (UNLIKELY(e->function->global->options->zeroed_registers) && inst->op == e->target->return_opcode)
-        zero_registers(e, inst);
     if (inst->op == M_ASM)
         emit_inline_asm(e, inst);
     else if (inst->op != M_DEFINE)
-        e->target->finish_inst(e, inst);
+        emit_transfer(e, inst);
     if (signature->returns_twice && e->function->global->options->marks_branch_targets) mark_branch_target(e);
     if (!pad) return;
     CallSite site = {start, label_here(e).index, pad};
@@ -72,11 +113,11 @@ static inline void emit_move(Emitter *e, unsigned class, PhysReg to, PhysReg fro
 /* Where the prologue is not at the entry, the blocks that run after it lie together. */
 static void enter_block(Emitter *e, const MInst *label) {
     if (label->ref.index == e->function->frame_block) {
-        emit_cfi(e, CFI_REMEMBER_STATE, 0, 0);
-        e->target->emit_prologue(e);
+        emit_unwind_step(e, UNWIND_REMEMBER, NO_REGISTER, 0);
+        emit_frame_code(e, &e->code->frame.prologue);
         e->is_framed = true;
     } else if (e->is_framed && label->flags & M_IS_FRAMELESS) {
-        emit_cfi(e, CFI_RESTORE_STATE, 0, 0);
+        emit_unwind_step(e, UNWIND_RECALL, NO_REGISTER, 0);
         e->is_framed = false;
     }
 }
@@ -111,7 +152,6 @@ static void emit_body(Emitter *e) {
             if (UNLIKELY(is_target) && is_target[inst->ref.index]) mark_branch_target(e);
             if (UNLIKELY(is_fenced) && is_fenced[inst->ref.index]) emit_fence(e);
         } else if (inst->flags & M_HAS_LIST) {
-            e->is_last_inst = position + 1 == code->count;
             emit_listed(e, inst);
         } else if (inst->op >= M_TARGET) {
             target->finish_inst(e, inst);
@@ -176,7 +216,8 @@ void emit_function(Emitter *e, MachineFunction *code) {
     if (e->is_traced) start_trace(e);
     emit_entry(e);
     e->is_framed = !function->frame_block;
-    if (!(flags & ATTR_NAKED) && e->is_framed) e->target->emit_prologue(e);
+    start_unwinding(e);
+    if (e->is_framed) emit_frame_code(e, &code->frame.prologue);
     emit_body(e);
     end_packets(e);
     if (e->is_traced) trace_gap(e);

@@ -1,4 +1,7 @@
 #include "emit/emitter.h"
+#include "target/frame_model.h"
+
+#include <assert.h>
 
 enum { ADVANCE = 0x40, ADVANCE_1 = 2, ADVANCE_2, ADVANCE_4, SAVED_AT = 0x80, SAVED_AT_EXTENDED = 5, DATA_FACTOR = -4 };
 
@@ -17,6 +20,40 @@ static const struct {
     [CFI_UNDEFINED] = {"undefined", "r", 0x07},
     [CFI_TOGGLE_SIGNED] = {"negate_ra_state", "", 0x2d},
 };
+
+void start_unwinding(Emitter *e) {
+    e->frame_address = (FrameAddress){e->target->stack_pointer, e->target->frame->return_address_size};
+}
+
+static unsigned dwarf_number(const Emitter *e, PhysReg reg) { return (unsigned)e->target->dwarf_register(reg); }
+
+void emit_unwind_step(Emitter *e, UnwindStep step, PhysReg reg, int32_t bytes) {
+    FrameAddress *address = &e->frame_address;
+    switch (step) {
+    case UNWIND_LOWERED:
+        if (address->base != e->target->stack_pointer) break;
+        address->offset += bytes;
+        emit_cfi(e, CFI_DEF_CFA_OFFSET, 0, address->offset);
+        break;
+    case UNWIND_BASED:
+        emit_cfi(e, bytes == address->offset ? CFI_DEF_CFA_REGISTER : CFI_DEF_CFA, dwarf_number(e, reg), bytes);
+        *address = (FrameAddress){reg, bytes};
+        break;
+    case UNWIND_SAVED: emit_cfi(e, CFI_OFFSET, dwarf_number(e, reg), bytes); break;
+    case UNWIND_RESTORED: emit_cfi(e, CFI_RESTORE, dwarf_number(e, reg), 0); break;
+    case UNWIND_SIGNED: emit_cfi(e, CFI_TOGGLE_SIGNED, 0, 0); break;
+    case UNWIND_REMEMBER:
+        assert(e->remembered_count < MOST_REMEMBERED);
+        e->remembered[e->remembered_count++] = *address;
+        emit_cfi(e, CFI_REMEMBER_STATE, 0, 0);
+        break;
+    case UNWIND_RECALL:
+        assert(e->remembered_count);
+        *address = e->remembered[--e->remembered_count];
+        emit_cfi(e, CFI_RESTORE_STATE, 0, 0);
+        break;
+    }
+}
 
 void print_cfi(Emitter *e, Cfi cfi) {
     const char *operands = cfi_ops[cfi.op].operands;

@@ -1,4 +1,5 @@
 #include "finish/blocks.h"
+#include "target/frame_model.h"
 
 static MInst inst_of_edit(const MachineFunction *code, const Edit *edit) {
     MInst inst = blank_inst(M_COPY);
@@ -76,7 +77,7 @@ static void resolve_frame(Blocks *b) {
         for (MInst *inst = block->insts; inst < block->insts + block->count; inst++) {
             if (code->function->frame_block && !block->is_framed)
                 needs_frame_early |= inst->ref.kind == REF_SLOT || registers_written(code, inst) & saved;
-            if (inst->ref.kind == REF_SLOT) code->target->resolve_slot(code, inst);
+            if (inst->ref.kind == REF_SLOT) code->target->frame->resolve_slot(code, inst);
         }
     }
     if (needs_frame_early) code->function->frame_block = ENTRY_BLOCK;

@@ -62,7 +62,8 @@ static void shorten_tail_call(const Blocks *b, MachineBlock *block) {
         uint32_t id = inverts ? block->next : branch->ref.index;
         const MachineBlock *to = block_at(b, id);
         const InstrInfo *info = to->count == 1 ? &b->code->infos[to->insts->op] : NULL;
-        if (function_flags(b->code->function) & ATTR_HARDEN_LOADS) return;
+        const Function *function = b->code->function;
+        if (function_flags(function) & ATTR_HARDEN_LOADS || function->global->options->zeroed_registers) return;
         if (!info || !(info->traits & INSTR_LEAVES) || info->uses || !to->insts->ref.kind || has_epilogue(b, to) ||
             b->code->used_classes & b->code->target->classes_to_clear)
             continue;

@@ -117,16 +117,28 @@ typedef struct JumpTable {
     BlockId block;
 } JumpTable;
 
-/* Filled in by the target. A slot is at `local_base`, plus `base_offset`, plus its own offset. */
+/* What an instruction did to the frame, as an unwinder needs to know it. Offsets count from the frame's address. */
+typedef enum UnwindStep {
+    UNWIND_LOWERED,  /* the stack pointer went down by so many bytes, or up where they are negative */
+    UNWIND_BASED,    /* from here on, the frame's address is the register plus the bytes */
+    UNWIND_SAVED,    /* the caller's value of the register is at that offset */
+    UNWIND_RESTORED, /* it is in the register again */
+    UNWIND_SIGNED,   /* the return address was signed, or its signature removed */
+    UNWIND_REMEMBER, /* all of the above is kept, until */
+    UNWIND_RECALL,   /* it holds again for code that is reached another way */
+} UnwindStep;
+
+/* frame/frame.c draws it. A slot is at `local_base`, plus `base_offset`, plus its own offset. */
 typedef struct Frame {
     PhysReg local_base;
     int32_t base_offset;
     bool has_frame_pointer;
-    int32_t record_offset; /* how far the frame pointer is below the incoming arguments */
+    int32_t record_offset; /* how far the frame pointer is below the frame's address */
     RegSet saved;
-    SlotId save_slot; /* for saved registers that are not pushed */
-    uint32_t pushed;  /* the bytes that the prologue pushes */
-    uint32_t size;    /* by which the prologue lowers the stack pointer, past what it pushes */
+    SlotId save_slot;    /* for saved registers that are not in the save area; 0 for none */
+    uint32_t saved_size; /* of the save area */
+    uint32_t size;       /* of what lies below that */
+    InstVector prologue, epilogue;
 } Frame;
 
 struct MachineFunction {
@@ -163,10 +175,6 @@ static inline unsigned spill_alignment(const MachineFunction *code, unsigned cla
 
 /* The register operands of any instruction, as a list. Those of a plain one are copied into `storage`, by slot. */
 OperandList list_operands(const MachineFunction *code, const MInst *inst, ListOperand storage[REGISTER_SLOTS]);
-
-/* Gives each local slot an offset below `top`, which is negative or zero, and returns the lowest. The slots
- * that need short offsets most go at the top, or with `from_bottom` at the bottom. */
-int64_t place_slots(const MachineFunction *code, int64_t top, bool from_bottom);
 
 void print_machine_function(Buffer *out, const MachineFunction *code);
 /* Checks the operands against the instruction table, and fails with an internal error where they do not fit. */

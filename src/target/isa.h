@@ -78,6 +78,7 @@ typedef enum PseudoOp {
     M_UNDEF,  /* defines slot 0 as anything */
     M_DEFINE, /* gives names to the registers that hold something on entry to a function or a landing pad */
     M_ASM,
+    M_UNWIND, /* in a prologue or an epilogue: the UnwindStep `imm`, with the register in slot 0 and `disp` bytes */
     M_TARGET,
 } PseudoOp;
 

@@ -9,6 +9,7 @@ typedef struct MachineFunction MachineFunction;
 typedef struct Selector Selector;
 typedef struct Emitter Emitter;
 typedef struct Assembler Assembler;
+typedef struct FrameModel FrameModel;
 typedef struct Peephole Peephole;
 typedef struct PacketModel PacketModel;
 
@@ -128,15 +129,14 @@ typedef struct Target {
     bool (*commute)(MInst *inst, unsigned slot);
 
     /* Finishing. `finish_inst` resolves stack slots, expands what needs it, and hands the result to the emitter. */
-    void (*lay_out_frame)(MachineFunction *code);
-    void (*emit_prologue)(Emitter *emitter);
+    const FrameModel *frame;
     void (*finish_inst)(Emitter *emitter, MInst *inst);
     /* Either register may be NO_REGISTER, for the slot. */
     void (*build_move)(const Function *function, MInst *inst, unsigned class, PhysReg to, PhysReg from, SlotId slot);
-    void (*resolve_slot)(const MachineFunction *code, MInst *inst);
     void (*improve)(Peephole *peephole);
     bool branches_reach_symbols; /* a conditional one can be a tail call */
     uint32_t classes_to_clear; /* where a function uses one of these, something must run before each call and return */
+    void (*clear_classes)(Emitter *emitter, const MInst *transfer);
     /* Makes an instruction run only where the branch is taken, or only where it is not. May be null. */
     bool (*predicate)(MInst *inst, const MInst *branch, bool is_taken);
     const PacketModel *packets; /* null where instructions issue one by one */
@@ -173,8 +173,8 @@ typedef struct Target {
     const char *speculation_fence; /* assembly past which nothing runs until every earlier branch is decided */
     uint16_t nop_opcode;
     RegSet argument_registers, scratch_registers; /* the second are not allocated, and not preserved */
-    /* With `is_thorough`, also those that are never allocated. */
-    void (*zero_registers)(Emitter *emitter, RegSet registers, bool is_thorough);
+    /* Before a return or a tail call. With `is_thorough`, also those that are never allocated. */
+    void (*zero_registers)(Emitter *emitter, const MInst *exit, RegSet registers, bool is_thorough);
     /* The guard is at an offset from a register, by default the first of these. The text loads it into $0. */
     const char *guard_registers;
     int32_t guard_offset;

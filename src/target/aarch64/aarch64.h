@@ -124,6 +124,7 @@ bool a64_apply_relocation(uint8_t *place, unsigned type, int64_t distance);
 void a64_print(Emitter *e, const MInst *inst);
 void a64_print_register(Buffer *out, PhysReg reg, const OperandKind *kind);
 const char *a64_register_name(PhysReg reg);
+int a64_dwarf_register(PhysReg reg);
 /* Whatever its width. Returns NO_REGISTER for a name that is none. */
 PhysReg a64_find_register(Text name);
 /* Returns -1 for a name that is none. */
@@ -140,16 +141,16 @@ void a64_save_variadic_registers(Builder *b, const PassingVector *registers, con
 Value a64_lower_variadic(Builder *b, const Inst *inst);
 
 /* frame.c */
+extern const FrameModel a64_frame;
 RegSet a64_reserved_registers(const Function *function);
-int a64_dwarf_register(PhysReg reg);
-extern const LinkModel a64_linking;
-void a64_mark_entry(Emitter *e);
-void a64_zero_registers(Emitter *e, RegSet registers, bool is_thorough);
-Text a64_guard_assembly(Arena *arena, const StackGuard *guard);
-void a64_lay_out_frame(MachineFunction *code);
-void a64_emit_prologue(Emitter *e);
-void a64_emit_epilogue(Emitter *e);
 void a64_resolve_slot(const MachineFunction *code, MInst *inst);
+bool a64_signs_return(const MachineFunction *code);
+
+/* hardening.c and linking.c */
+void a64_mark_entry(Emitter *e);
+void a64_zero_registers(Emitter *e, const MInst *exit, RegSet registers, bool is_thorough);
+Text a64_guard_assembly(Arena *arena, const StackGuard *guard);
+extern const LinkModel a64_linking;
 
 /* expand.c */
 /* Emits a row with its first three registers and its first immediate. */

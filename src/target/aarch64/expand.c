@@ -160,12 +160,7 @@ static void expand_pseudo(Emitter *e, const MInst *inst) {
 }
 
 static NEVER_INLINE void finish_transfer(Emitter *e, const MInst *inst) {
-    const Frame *frame = &e->code->frame;
     bool leaves = a64_instrs[inst->op].traits & INSTR_LEAVES;
-    bool keeps_state = leaves && e->is_framed && !e->is_last_inst &&
-                       (frame->saved || frame->size || e->function->global->options->signs_any_return);
-    if (keeps_state) emit_cfi(e, CFI_REMEMBER_STATE, 0, 0);
-    if (leaves && e->is_framed) a64_emit_epilogue(e);
     if (inst->ref.modifier) {
         emit_with_reference(e, A64_ADRP, X16, 0, inst);
         emit_with_reference(e, A64_LDR64, X16, X16, inst);
@@ -173,7 +168,6 @@ static NEVER_INLINE void finish_transfer(Emitter *e, const MInst *inst) {
     } else {
         emit_inst(e, inst);
     }
-    if (keeps_state) emit_cfi(e, CFI_RESTORE_STATE, 0, 0);
 }
 
 void a64_finish_inst(Emitter *e, MInst *inst) {

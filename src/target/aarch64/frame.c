@@ -1,9 +1,13 @@
-/* The stack frame. From high addresses to low: the incoming arguments, saved registers with the frame record lowest,
- * local slots, dynamic allocations, outgoing arguments. Slot offsets count from the first of these. */
+/* AArch64's part of the stack frame. The save area holds pairs of registers: from the bottom, the frame record, the
+ * general registers and the vector ones. The first pair's store also makes room for all, where it reaches that far. */
 #include "target/aarch64/aarch64.h"
+#include "target/frame_model.h"
 
-/* A jump must reach across the function. */
-enum { MOST_INSTRUCTIONS = 3 << 20, LONGEST_PAIR_STEP = 504 };
+enum { PAIR_SIZE = 16, LONGEST_PAIR_STEP = 504, LONGEST_SINGLE_STEP = 240 };
+/* An addition's immediate has 12 bits, and can be shifted by 12. */
+enum { SHIFTED_UNIT = 4096 };
+/* A load or a store reaches this far below its base. */
+enum { LONGEST_NEGATIVE_OFFSET = 256 };
 
 RegSet a64_reserved_registers(const Function *function) {
     return REG_BIT(X16) | REG_BIT(X17) | REG_BIT(X30) | REG_BIT(SP) |
@@ -28,187 +32,173 @@ static void add_pairs(SaveArea *area, RegSet registers, unsigned size) {
         RegSet rest = registers & (registers - 1);
         area->pairs[area->count++] = (SavedPair){
             (PhysReg)lowest_bit(registers), rest ? (PhysReg)lowest_bit(rest) : NO_REGISTER, (uint8_t)size, area->size};
-        area->size += (int32_t)(rest ? 2 * size : 16);
+        area->size += (int32_t)(rest ? 2 * size : PAIR_SIZE);
         registers = rest & (rest - 1);
     }
 }
 
-static SaveArea save_area(const MachineFunction *code) {
-    SaveArea area;
-    area.count = 0;
-    area.size = 0;
+static void list_pairs(const MachineFunction *code, SaveArea *area) {
+    area->count = 0;
+    area->size = 0;
     RegSet record = code->frame.has_frame_pointer ? REG_BIT(X29) | REG_BIT(X30) : 0;
-    add_pairs(&area, record, 8);
-    add_pairs(&area, code->frame.saved & GENERAL_REGISTERS & ~record, 8);
-    add_pairs(&area, code->frame.saved & VECTOR_REGISTERS,
+    add_pairs(area, record, 8);
+    add_pairs(area, code->frame.saved & GENERAL_REGISTERS & ~record, 8);
+    add_pairs(area, code->frame.saved & VECTOR_REGISTERS,
               code->function->signature->convention == CONVENTION_PRESERVE_ALL ? 16 : 8);
-    return area;
 }
 
-void a64_lay_out_frame(MachineFunction *code) {
-    Function *function = code->function;
+static void plan_saves(MachineFunction *code, RegSet changed) {
+    const Function *function = code->function;
     Frame *frame = &code->frame;
-    if (code->count + code->edits.count > MOST_INSTRUCTIONS)
-        fail(function->trap, "a function of more than %d instructions is not supported", MOST_INSTRUCTIONS);
-    frame->has_frame_pointer = uses_frame_pointer(function);
-    FOR_EACH(list, code->lists)
-        if (frame->has_frame_pointer && list->signature->assembly && list->clobbers & REG_BIT(X29))
-            fail(function->trap, "inline assembly clobbers x29, which is the frame pointer here");
-    RegSet changed = function->saves_all_registers ? ~(RegSet)0 : code->written;
-    if (function->has_calls && function->signature->convention == CONVENTION_PRESERVE_ALL) changed |= SAVED_VECTORS;
-    if (!class_of(function, TYPE_F64)) changed &= GENERAL_REGISTERS;
-    if (function->has_calls || frame->has_frame_pointer) changed |= REG_BIT(X30);
-    if (!(function_flags(function) & ATTR_NAKED))
-        frame->saved = changed & (a64_preserved_registers(function->signature) | REG_BIT(X30));
-
-    int32_t saved = save_area(code).size;
-    int64_t depth = -place_slots(code, -saved, !function->has_dynamic_stack);
-    if (function_flags(function) & ATTR_NAKED && depth)
-        fail(function->trap, "a naked function cannot have a stack frame, but this one needs it");
-    frame->size = (uint32_t)((int64_t)align_up((uint64_t)depth, 16) + outgoing_size(function) - saved);
-    frame->pushed = (uint32_t)saved;
-    frame->record_offset = saved;
-    frame->local_base = function->has_dynamic_stack || realigns_stack(function) ? X29 : SP;
-    frame->base_offset = frame->local_base == X29 ? saved : saved + (int32_t)frame->size;
+    if (!(function_flags(function) & ATTR_NAKED)) {
+        /* A callee keeps only the low halves of these. */
+        if (function->has_calls && function->signature->convention == CONVENTION_PRESERVE_ALL) changed |= SAVED_VECTORS;
+        if (!class_of(function, TYPE_F64)) changed &= GENERAL_REGISTERS;
+        bool changes_link = function->has_calls || function->saves_all_registers || code->written & REG_BIT(X30);
+        frame->saved = changed | (changes_link || frame->has_frame_pointer ? REG_BIT(X30) : 0);
+    }
+    SaveArea area;
+    list_pairs(code, &area);
+    frame->saved_size = (uint32_t)area.size;
+    frame->record_offset = area.size;
 }
 
 /* Offsets from the stack pointer are positive, and reach further. In a large frame, the frame pointer may be nearer. */
 void a64_resolve_slot(const MachineFunction *code, MInst *inst) {
     const Frame *frame = &code->frame;
-    SlotId slot = inst->ref.index;
-    inst->ref = (Ref){0};
-    inst->phys[BASE_SLOT] = SP;
-    if (slot == OUTGOING_SLOT) return;
-    int32_t offset = inst->disp + (int32_t)code->function->slots.items[slot].offset;
-    bool is_near_record = frame->has_frame_pointer && frame->size >= 256 && offset + frame->record_offset >= -256;
-    inst->phys[BASE_SLOT] = is_near_record ? X29 : frame->local_base;
-    inst->disp = offset + (is_near_record ? frame->record_offset : frame->base_offset);
+    bool is_local = inst->ref.index != OUTGOING_SLOT;
+    resolve_from_base(code, inst, SP);
+    int32_t from_record = inst->disp - frame->base_offset + frame->record_offset;
+    if (is_local && frame->has_frame_pointer && frame->size >= LONGEST_NEGATIVE_OFFSET &&
+        from_record >= -LONGEST_NEGATIVE_OFFSET) {
+        inst->phys[BASE_SLOT] = X29;
+        inst->disp = from_record;
+    }
 }
 
-static unsigned dwarf_number(PhysReg reg) { return reg < V0 ? reg : reg + 32U; }
+bool a64_signs_return(const MachineFunction *code) {
+    const FunctionOptions *options = code->function->global->options;
+    return options->signs_any_return || (options->signs_saved_return && code->frame.saved & REG_BIT(X30));
+}
 
-int a64_dwarf_register(PhysReg reg) { return reg < REGISTER_UNITS ? (int)dwarf_number(reg) : -1; }
+/* The rows that move one register or two. Those that step also move the stack pointer. */
+typedef struct PairRows {
+    uint16_t pair, stepping_pair, single, stepping_single;
+} PairRows;
 
-static bool signs_return(const Emitter *e) {
-    const FunctionOptions *options = e->function->global->options;
-    return options->signs_any_return || (options->signs_saved_return && e->code->frame.saved & REG_BIT(X30));
+static PairRows rows_for(const SavedPair *pair, bool stores) {
+    if (pair->first < V0)
+        return stores ? (PairRows){A64_STP64, A64_STP64_PRE, A64_STR64, A64_STR64_PRE}
+                      : (PairRows){A64_LDP64, A64_LDP64_POST, A64_LDR64, A64_LDR64_POST};
+    if (pair->size == 8)
+        return stores ? (PairRows){A64_STPV64, A64_STPV64_PRE, A64_STRV64, A64_STRV64_PRE}
+                      : (PairRows){A64_LDPV64, A64_LDPV64_POST, A64_LDRV64, A64_LDRV64_POST};
+    return stores ? (PairRows){A64_STPV128, A64_STPV128_PRE, A64_STRV128, A64_STRV128_PRE}
+                  : (PairRows){A64_LDPV128, A64_LDPV128_POST, A64_LDRV128, A64_LDRV128_POST};
 }
 
 /* With a `step`, the stack pointer moves too: before a store, or after a load. */
-static void move_pair(Emitter *e, const SavedPair *pair, bool stores, int32_t step) {
-    static const uint16_t ops[3][2][4] = {
-        {{A64_LDP64, A64_LDP64_POST, A64_LDR64, A64_LDR64_POST}, {A64_STP64, A64_STP64_PRE, A64_STR64, A64_STR64_PRE}},
-        {{A64_LDPV64, A64_LDPV64_POST, A64_LDRV64, A64_LDRV64_POST},
-         {A64_STPV64, A64_STPV64_PRE, A64_STRV64, A64_STRV64_PRE}},
-        {{A64_LDPV128, A64_LDPV128_POST, A64_LDRV128, A64_LDRV128_POST},
-         {A64_STPV128, A64_STPV128_PRE, A64_STRV128, A64_STRV128_PRE}},
-    };
+static void move_pair(FrameCode *out, const SavedPair *pair, bool stores, int32_t step) {
+    PairRows rows = rows_for(pair, stores);
     bool is_single = pair->second == NO_REGISTER;
-    MInst inst = blank_inst(ops[(pair->first >= V0) + (pair->size == 16)][stores][2 * is_single + (step != 0)]);
-    unsigned first = stores && step ? 2 : 0;
-    memset(inst.phys, SP, INDEX_SLOT);
-    inst.phys[first] = pair->first;
-    if (!is_single) inst.phys[first + 1] = pair->second;
-    inst.imm = inst.disp = step ? step : pair->offset;
-    emit_inst(e, &inst);
+    unsigned op = step ? rows.stepping_pair : rows.pair;
+    if (is_single) op = step ? rows.stepping_single : rows.single;
+    MInst *inst = add_frame_inst(out, op, SP, SP, step ? step : pair->offset);
+    unsigned first = stores && step ? 2 : 0; /* such a store starts with the new base and the old */
+    memset(inst->phys, SP, INDEX_SLOT);
+    inst->phys[first] = pair->first;
+    if (!is_single) inst->phys[first + 1] = pair->second;
+    inst->disp = (int32_t)inst->imm;
+    if (step) note_step(out, UNWIND_LOWERED, NO_REGISTER, -step);
 }
 
-/* How far the first pair's own instruction can move the stack pointer. */
+/* How far the first pair's own instruction can move the stack pointer: over the whole area, or not at all. */
 static int32_t first_step(const SaveArea *area) {
-    return area->count && area->size <= (area->pairs[0].second == NO_REGISTER ? 240 : LONGEST_PAIR_STEP) ? area->size
-                                                                                                         : 0;
+    if (!area->count) return 0;
+    int32_t reach = area->pairs[0].second == NO_REGISTER ? LONGEST_SINGLE_STEP : LONGEST_PAIR_STEP;
+    return area->size <= reach ? area->size : 0;
 }
 
-/* Moves the stack pointer down by `size`, which may be negative, from `depth` below the frame's address. */
-static void move_stack(Emitter *e, int32_t size, int32_t depth) {
-    bool tracks_cfa = !e->code->frame.has_frame_pointer || depth < e->code->frame.record_offset || depth + size <= 0;
-    int32_t parts[2] = {size - size % 4096, size % 4096};
+static void add_sum(FrameCode *out, PhysReg to, PhysReg from, int32_t offset) {
+    MInst *sum = add_frame_inst(out, A64_ADDRESS, to, NO_REGISTER, 0);
+    sum->phys[BASE_SLOT] = from;
+    sum->disp = offset;
+}
+
+/* In two parts, so that the unwinder is told of each instruction. */
+static void move_stack(FrameCode *out, int32_t size) {
+    int32_t parts[2] = {size - size % SHIFTED_UNIT, size % SHIFTED_UNIT};
     for (int i = 0; i < 2; i++) {
         if (!parts[i]) continue;
-        a64_emit_sum(e, SP, SP, -parts[i]);
-        if (tracks_cfa) emit_cfi(e, CFI_DEF_CFA_OFFSET, 0, depth += parts[i]);
+        add_sum(out, SP, SP, -parts[i]);
+        note_step(out, UNWIND_LOWERED, NO_REGISTER, parts[i]);
     }
 }
 
-/* Touches each page on the way down. Meanwhile x16, the place to stop at, says where the frame is. */
-static void probe_stack(Emitter *e, int32_t size, int32_t page, int32_t depth) {
-    bool tracks_cfa = !e->code->frame.has_frame_pointer;
-    a64_emit_sum(e, X16, SP, -size);
-    if (tracks_cfa) emit_cfi(e, CFI_DEF_CFA, X16, depth + size);
-    Ref again = label_here(e);
-    a64_emit_sum(e, SP, SP, -page);
-    move_pair(e, &(SavedPair){X16, NO_REGISTER, 8, 0}, true, 0);
-    a64_emit(e, A64_SUB64_SP, X17, SP, X16, 0);
-    a64_emit_near_branch(e, A64_CBNZ64, X17, 0, again);
-    if (tracks_cfa) emit_cfi(e, CFI_DEF_CFA_REGISTER, SP, 0);
-}
-
-/* Signing the return address marks the entry too, where that comes first. */
-void a64_mark_entry(Emitter *e) {
-    if (!signs_return(e) || e->function->global->options->nops_after || function_flags(e->function) & ATTR_NAKED)
-        emit_bare(e, A64_BTI_C);
-}
-
-void a64_zero_registers(Emitter *e, RegSet registers, bool is_thorough) {
-    (void)is_thorough;
-    for (registers &= class_of(e->function, TYPE_F64) ? ~(RegSet)0 : GENERAL_REGISTERS; registers;
-         registers &= registers - 1) {
-        PhysReg reg = (PhysReg)lowest_bit(registers);
-        a64_emit(e, reg < V0 ? A64_MOV64_I : A64_MOVI_I8W128, reg, 0, 0, 0);
+static void note_pairs(FrameCode *out, const SaveArea *area, UnwindStep step) {
+    for (const SavedPair *pair = area->pairs; pair < area->pairs + area->count; pair++) {
+        note_step(out, step, pair->first, pair->offset - area->size);
+        if (pair->second != NO_REGISTER) note_step(out, step, pair->second, pair->offset + pair->size - area->size);
     }
 }
 
-Text a64_guard_assembly(Arena *arena, const StackGuard *guard) {
-    if (guard->symbol.size)
-        fail(arena->trap, "a stack guard with both a register and a symbol is not supported for this target");
-    return arena_format(arena, "mrs $0, %.*s\n\tldr $0, [$0, #%d]", TEXT_ARG(guard->reg), guard->offset);
+static void toggle_signature(FrameCode *out, unsigned op) {
+    if (!a64_signs_return(out->code)) return;
+    add_frame_inst(out, op, NO_REGISTER, NO_REGISTER, 0);
+    note_step(out, UNWIND_SIGNED, NO_REGISTER, 0);
 }
 
-void a64_emit_prologue(Emitter *e) {
-    const Frame *frame = &e->code->frame;
-    SaveArea area = save_area(e->code);
-    if (signs_return(e)) emit_bare(e, A64_PACIASP);
-    if (signs_return(e)) emit_cfi(e, CFI_TOGGLE_SIGNED, 0, 0);
-    move_stack(e, area.size - first_step(&area), 0);
-    for (unsigned i = 0; i < area.count; i++) {
-        move_pair(e, &area.pairs[i], true, i ? 0 : -first_step(&area));
-        if (!i && first_step(&area)) emit_cfi(e, CFI_DEF_CFA_OFFSET, 0, area.size);
-    }
-    for (const SavedPair *pair = area.pairs; pair < area.pairs + area.count; pair++) {
-        emit_cfi(e, CFI_OFFSET, dwarf_number(pair->first), pair->offset - area.size);
-        if (pair->second != NO_REGISTER)
-            emit_cfi(e, CFI_OFFSET, dwarf_number(pair->second), pair->offset + pair->size - area.size);
-    }
-    if (frame->has_frame_pointer) {
-        a64_emit_sum(e, X29, SP, 0);
-        emit_cfi(e, CFI_DEF_CFA_REGISTER, X29, 0);
-    }
-    int32_t size = (int32_t)frame->size, page = (int32_t)e->function->global->options->probe_size,
-            probed = page ? size - size % page : 0;
-    if (probed) probe_stack(e, probed, page, area.size);
-    move_stack(e, size - probed, area.size + probed);
-    if (!realigns_stack(e->function)) return;
-    a64_emit_sum(e, X17, SP, 0);
-    a64_emit(e, A64_AND64_I, SP, X17, 0, -body_alignment(e->function));
+static void save_registers(FrameCode *out) {
+    SaveArea area;
+    list_pairs(out->code, &area);
+    toggle_signature(out, A64_PACIASP);
+    move_stack(out, area.size - first_step(&area));
+    for (unsigned i = 0; i < area.count; i++) move_pair(out, &area.pairs[i], true, i ? 0 : -first_step(&area));
+    note_pairs(out, &area, UNWIND_SAVED);
+    if (!out->frame->has_frame_pointer) return;
+    add_sum(out, X29, SP, 0);
+    note_step(out, UNWIND_BASED, X29, area.size);
 }
 
-void a64_emit_epilogue(Emitter *e) {
-    const Frame *frame = &e->code->frame;
-    SaveArea area = save_area(e->code);
-    if (!frame->has_frame_pointer)
-        move_stack(e, -(int32_t)frame->size, area.size + (int32_t)frame->size);
-    else if (frame->size || frame->local_base == X29)
-        a64_emit_sum(e, SP, X29, 0);
-    if (frame->has_frame_pointer) emit_cfi(e, CFI_DEF_CFA_REGISTER, SP, 0);
-    for (unsigned i = area.count; i--;) move_pair(e, &area.pairs[i], false, i ? 0 : first_step(&area));
-    if (first_step(&area)) emit_cfi(e, CFI_DEF_CFA_OFFSET, 0, 0);
-    move_stack(e, first_step(&area) - area.size, area.size);
+static void restore_registers(FrameCode *out, bool needs_reset) {
+    SaveArea area;
+    list_pairs(out->code, &area);
+    if (needs_reset) add_sum(out, SP, X29, 0);
+    if (out->frame->has_frame_pointer) note_step(out, UNWIND_BASED, SP, area.size);
+    for (unsigned i = area.count; i--;) move_pair(out, &area.pairs[i], false, i ? 0 : first_step(&area));
+    move_stack(out, first_step(&area) - area.size);
     /* A signal may now overwrite what lies below the stack pointer. */
-    for (const SavedPair *pair = area.pairs; pair < area.pairs + area.count; pair++) {
-        emit_cfi(e, CFI_RESTORE, dwarf_number(pair->first), 0);
-        if (pair->second != NO_REGISTER) emit_cfi(e, CFI_RESTORE, dwarf_number(pair->second), 0);
-    }
-    if (!signs_return(e)) return;
-    a64_emit(e, A64_AUTIASP, 0, 0, 0, 0);
-    emit_cfi(e, CFI_TOGGLE_SIGNED, 0, 0);
+    note_pairs(out, &area, UNWIND_RESTORED);
+    toggle_signature(out, A64_AUTIASP);
 }
+
+/* `and` can write the stack pointer, but not read it. */
+static void align_stack(FrameCode *out, int64_t alignment) {
+    add_sum(out, X17, SP, 0);
+    add_frame_inst(out, A64_AND64_I, SP, X17, -alignment);
+}
+
+static void set_probe_limit(FrameCode *out, int32_t size) { add_sum(out, X16, SP, -size); }
+
+static void probe_page(FrameCode *out, int32_t page, Ref again) {
+    add_sum(out, SP, SP, -page);
+    move_pair(out, &(SavedPair){X16, NO_REGISTER, 8, 0}, true, 0);
+    add_frame_inst(out, A64_SUB64_SP, X17, SP, 0)->phys[2] = X16;
+    add_frame_inst(out, A64_CBNZ64, X17, NO_REGISTER, 0)->ref = again;
+}
+
+/* What a caller may leave unprobed is agreed with GCC's and LLVM's code. */
+const FrameModel a64_frame = {
+    .frame_pointer = X29,
+    .probe_register = X16,
+    .unprobed_at_calls = 1024,
+    .most_instructions = 3 << 20,
+    .plan_saves = plan_saves,
+    .save_registers = save_registers,
+    .restore_registers = restore_registers,
+    .move_stack = move_stack,
+    .align_stack = align_stack,
+    .set_probe_limit = set_probe_limit,
+    .probe_page = probe_page,
+    .resolve_slot = a64_resolve_slot,
+};

@@ -1,4 +1,5 @@
 /* After allocation: the form of each access, conditional forms, and what takes several instructions. */
+#include "target/frame_model.h"
 #include "target/hexagon/hexagon.h"
 
 static MInst inst_with(unsigned op, PhysReg first, PhysReg second, PhysReg third, int64_t imm) {
@@ -141,6 +142,18 @@ static void start_loop(Emitter *e, MInst *inst) {
     schedule_inst(e, inst);
 }
 
+/* A return or a tail call also takes down the frame. */
+static void emit_exit(Emitter *e, MInst *inst) {
+    bool is_framed = e->is_framed && e->code->frame.has_frame_pointer;
+    if (inst->op == HEX_RETURN) {
+        hex_emit(e, is_framed ? HEX_L4_RETURN : HEX_J2_JUMPR, LR, 0, 0, 0);
+        return;
+    }
+    if (is_framed) hex_emit(e, HEX_L2_DEALLOCFRAME, 0, 0, 0, 0);
+    inst->op = inst->op == HEX_TAIL ? HEX_J2_JUMP : HEX_J2_JUMPR;
+    schedule_inst(e, inst);
+}
+
 static void expand_pseudo(Emitter *e, MInst *inst) {
     PhysReg to = inst->phys[0];
     switch (inst->op) {
@@ -162,7 +175,7 @@ static void expand_pseudo(Emitter *e, MInst *inst) {
     case HEX_LOOP:
     case HEX_LOOP_I: start_loop(e, inst); break;
     case HEX_END_LOOP: schedule_inst(e, inst); break;
-    default: hex_emit_exit(e, inst); break;
+    default: emit_exit(e, inst); break;
     }
 }
 
@@ -206,7 +219,7 @@ static bool split_mux(Emitter *e, const MInst *mux) {
 
 void hex_finish_inst(Emitter *e, MInst *inst) {
     unsigned traits = hex_instrs[inst->op].traits;
-    if (inst->ref.kind == REF_SLOT) hex_resolve_slot(e->code, inst);
+    if (inst->ref.kind == REF_SLOT) resolve_from_base(e->code, inst, SP);
     if (inst->flags & M_HAS_LIST && inst->ref.kind && has_features(e->function, HEX_HAS_LONG_CALLS))
         inst->scale |= IS_FAR;
     if (traits & INSTR_PSEUDO) {

@@ -110,10 +110,7 @@ void hex_save_variadic_registers(Builder *b, const PassingVector *registers, con
 Value hex_lower_variadic(Builder *b, const Inst *inst);
 
 /* frame.c */
-void hex_lay_out_frame(MachineFunction *code);
-void hex_emit_prologue(Emitter *e);
-void hex_emit_exit(Emitter *e, MInst *inst);
-void hex_resolve_slot(const MachineFunction *code, MInst *inst);
+extern const FrameModel hex_frame;
 
 /* expand.c */
 /* Emits a row with its first three registers and its first immediate. */

@@ -1,5 +1,6 @@
 /* GCC's constraints and operand modifiers for inline assembly. */
 #include "emit/assembler.h"
+#include "target/frame_model.h"
 #include "target/x86_64/x86.h"
 
 /* State that holds no value of lathe's across a statement of assembly. The flags never outlive an instruction, the x87
@@ -144,7 +145,7 @@ static void print_memory_argument(Emitter *e, Buffer *out, const AsmArgument *ar
     address.ref = argument->ref;
     address.disp = (int32_t)argument->imm + (modifier == 'H' ? 8 : 0);
     if (modifier && !strchr("bhwkqHPa", modifier)) bad_modifier(e, modifier);
-    if (address.ref.kind == REF_SLOT) x86_resolve_slot(e->code, &address);
+    if (address.ref.kind == REF_SLOT) x86_frame.resolve_slot(e->code, &address);
     if (modifier == 'P' && address.ref.kind) {
         print_symbol_argument(e, out, address.ref, address.disp, is_intel);
     } else if (is_intel) {

@@ -6,14 +6,14 @@ void x86_mark_entry(Emitter *e) {
 }
 
 /* The x87's registers are zeroed by filling the part of its stack that holds no result, and emptying it again. */
-static void zero_x87(Emitter *e) {
+static void zero_x87(Emitter *e, const MInst *exit) {
     unsigned empty = STACK_REGISTERS;
-    FOR_EACH(result, e->function->signature->results) empty -= result->reg == STACKED_REGISTER;
+    FOR_EACH(result, e->function->signature->results) empty -= exit->op == X86_RET && result->reg == STACKED_REGISTER;
     for (unsigned i = 0; i < 2 * empty; i++)
         emit_assembly_text(e, i < empty ? TEXT("\tfldz\n") : TEXT("\tfstp %st(0)\n"));
 }
 
-void x86_zero_registers(Emitter *e, RegSet registers, bool is_thorough) {
+void x86_zero_registers(Emitter *e, const MInst *exit, RegSet registers, bool is_thorough) {
     if (!has_features(e->function, X86_HAS_SSE2)) registers &= GENERAL_REGISTERS;
     for (; registers; registers &= registers - 1) {
         PhysReg reg = (PhysReg)lowest_bit(registers);
@@ -25,7 +25,7 @@ void x86_zero_registers(Emitter *e, RegSet registers, bool is_thorough) {
         zero.phys[0] = zero.phys[1] = zero.phys[2] = reg;
         emit_inst(e, &zero);
     }
-    if (is_thorough && has_features(e->function, X86_HAS_X87)) zero_x87(e);
+    if (is_thorough && has_features(e->function, X86_HAS_X87)) zero_x87(e, exit);
 }
 
 Text x86_guard_assembly(Arena *arena, const StackGuard *guard) {

@@ -55,13 +55,13 @@ static const char *register_name(PhysReg reg) { return x86_sized_register_name(r
     .far_registers = FAR_VECTORS, .reaches_far = x86_reaches_far, .select_by_hand = x86_select_instruction,           \
     .preserved_registers = x86_preserved_registers, .reserved_registers = x86_reserved_registers,                     \
     .select = x86_select, .select_address = x86_mode_address, .select_call = x86_select_call,                         \
-    .return_opcode = X86_RET, .lay_out_frame = x86_lay_out_frame, .emit_prologue = x86_emit_prologue,                 \
-    .finish_inst = x86_finish_inst, .build_move = x86_build_move, .resolve_slot = x86_resolve_slot,                   \
+    .return_opcode = X86_RET, .frame = &x86_frame, .finish_inst = x86_finish_inst, .build_move = x86_build_move,      \
     .improve = x86_improve, .commute = x86_commute, .jump_opcode = X86_JMP, .is_cheap_operand = x86_is_cheap_operand, \
     .folds_index = x86_folds_index, .loop_alignment = 16, .branches_reach_symbols = true,                             \
-    .classes_to_clear = 1 << CLASS_YMM | 1 << CLASS_ZMM, .invert_branch = invert_branch, .encode = x86_encode,        \
-    .can_encode = x86_can_encode, .branch_bytes = x86_branch_bytes, .branch_reaches = x86_branch_reaches,             \
-    .encode_branch = x86_encode_branch, .fill_with_nops = x86_fill_with_nops, .data_relocation = x86_data_relocation, \
+    .clear_classes = x86_clear_upper_halves, .classes_to_clear = 1 << CLASS_YMM | 1 << CLASS_ZMM,                     \
+    .invert_branch = invert_branch, .encode = x86_encode, .can_encode = x86_can_encode,                               \
+    .branch_bytes = x86_branch_bytes, .branch_reaches = x86_branch_reaches, .encode_branch = x86_encode_branch,       \
+    .fill_with_nops = x86_fill_with_nops, .data_relocation = x86_data_relocation,                                     \
     .apply_relocation = x86_apply_relocation, .print = x86_print, .register_name = register_name,                     \
     .branch_target_opcode = X86_ENDBR64, .mark_entry = x86_mark_entry,                                                \
     .feature_property = GNU_PROPERTY_X86_FEATURE_1_AND, .has_fentry = true, .has_thunks = true,                       \

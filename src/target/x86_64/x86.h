@@ -147,6 +147,7 @@ bool x86_apply_relocation(uint8_t *place, unsigned type, int64_t distance);
 /* print.c */
 void x86_print(Emitter *e, const MInst *inst);
 const char *x86_sized_register_name(PhysReg reg, unsigned bits);
+int x86_dwarf_register(PhysReg reg);
 /* Sets the width too. Returns NO_REGISTER for a name that is none. */
 PhysReg x86_find_register(Text name, unsigned *bits);
 /* Returns -1 for a name that is none. */
@@ -167,10 +168,10 @@ Value x86_lower_variadic(Builder *b, const Inst *inst);
 
 /* frame.c */
 RegSet x86_reserved_registers(const Function *function);
-int x86_dwarf_register(PhysReg reg);
-void x86_lay_out_frame(MachineFunction *code);
-void x86_emit_prologue(Emitter *e);
-void x86_resolve_slot(const MachineFunction *code, MInst *inst);
+extern const FrameModel x86_frame;
+
+/* expand.c */
+void x86_clear_upper_halves(Emitter *e, const MInst *inst);
 void x86_finish_inst(Emitter *e, MInst *inst);
 void x86_build_move(const Function *function, MInst *inst, unsigned class, PhysReg to, PhysReg from, SlotId slot);
 
@@ -182,7 +183,7 @@ bool x86_intrinsic_assembly(Text name, InlineAsm *assembly);
 void x86_mark_entry(Emitter *e);
 /* Emits an indirect transfer as a retpoline, or a return as a jump to a thunk, where the function asks for that. */
 bool x86_emit_through_thunk(Emitter *e, const MInst *inst);
-void x86_zero_registers(Emitter *e, RegSet registers, bool is_thorough);
+void x86_zero_registers(Emitter *e, const MInst *exit, RegSet registers, bool is_thorough);
 Text x86_guard_assembly(Arena *arena, const StackGuard *guard);
 
 /* lower.c and shuffle.c. The second returns 0 where it has no good way. */

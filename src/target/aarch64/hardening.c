@@ -1,0 +1,24 @@
+/* What hardening flags add to a function. */
+#include "target/aarch64/aarch64.h"
+
+/* Signing the return address marks the entry too, where that comes first. */
+void a64_mark_entry(Emitter *e) {
+    if (!a64_signs_return(e->code) || e->function->global->options->nops_after ||
+        function_flags(e->function) & ATTR_NAKED)
+        emit_bare(e, A64_BTI_C);
+}
+
+void a64_zero_registers(Emitter *e, const MInst *exit, RegSet registers, bool is_thorough) {
+    (void)exit, (void)is_thorough;
+    for (registers &= class_of(e->function, TYPE_F64) ? ~(RegSet)0 : GENERAL_REGISTERS; registers;
+         registers &= registers - 1) {
+        PhysReg reg = (PhysReg)lowest_bit(registers);
+        a64_emit(e, reg < V0 ? A64_MOV64_I : A64_MOVI_I8W128, reg, 0, 0, 0);
+    }
+}
+
+Text a64_guard_assembly(Arena *arena, const StackGuard *guard) {
+    if (guard->symbol.size)
+        fail(arena->trap, "a stack guard with both a register and a symbol is not supported for this target");
+    return arena_format(arena, "mrs $0, %.*s\n\tldr $0, [$0, #%d]", TEXT_ARG(guard->reg), guard->offset);
+}

@@ -1,0 +1,73 @@
+/* What the frame pass asks of a target: a few facts, and the instructions for each step that it decides on.
+ * frame/frame.c draws the frame. */
+#pragma once
+#include "mir/mir.h"
+
+/* A prologue or an epilogue while it is written. Its instructions have real registers, and no slots. */
+typedef struct FrameCode {
+    MachineFunction *code;
+    const Frame *frame;
+    InstVector *insts;
+    int32_t depth; /* how far the stack pointer is below the frame's address, by the steps noted so far */
+} FrameCode;
+
+struct FrameModel {
+    PhysReg frame_pointer;
+    PhysReg probe_register;      /* the prologue may change it to probe the stack */
+    uint8_t return_address_size; /* the bytes that a call pushes */
+    bool prefers_frame_pointer;  /* as the base of slots, where there is one */
+    bool has_record_or_nothing;  /* a function with any frame has a frame pointer, which is never allocated */
+    /* With probes: the most that a caller may leave untouched above the stack pointer, or 0 where a call touches it. */
+    uint16_t unprobed_at_calls;
+    uint32_t most_instructions; /* in a function, so that a jump reaches across it; 0 for no limit */
+
+    /* The bytes below the stack pointer that a leaf may use. May be null, for none. */
+    unsigned (*red_zone)(const Function *function);
+    /* Given the registers that the body changes and must preserve, sets the frame's `saved`, `saved_size` and
+     * `record_offset`. It may also add a slot to save some in, and decide on a frame pointer. */
+    void (*plan_saves)(MachineFunction *code, RegSet changed);
+
+    /* Fills the save area and sets the frame pointer. It may lower the stack further, as far as the frame goes. */
+    void (*save_registers)(FrameCode *out);
+    /* Undoes that. Unless `needs_reset`, the stack pointer is at the save area; if so, it is anywhere below. */
+    void (*restore_registers)(FrameCode *out, bool needs_reset);
+    /* Saves or restores the registers that are stored only once the whole frame is there. May be null. */
+    void (*move_late_registers)(FrameCode *out, bool saves);
+    /* Lowers the stack pointer, or with a negative size raises it, and notes the step. */
+    void (*move_stack)(FrameCode *out, int32_t size);
+    void (*align_stack)(FrameCode *out, int64_t alignment);
+    /* Sets the probe register to `size` below the stack pointer. This and the next are null without probes. */
+    void (*set_probe_limit)(FrameCode *out, int32_t size);
+    /* Lowers the stack by a page, writes to it, and goes to `again` unless it has reached the probe register. */
+    void (*probe_page)(FrameCode *out, int32_t page, Ref again);
+
+    /* Turns the instruction's slot into a base register and an offset. */
+    void (*resolve_slot)(const MachineFunction *code, MInst *inst);
+};
+
+/* Appends an instruction with its first two registers and its first immediate. The result is good until the next. */
+static inline MInst *add_frame_inst(FrameCode *out, unsigned op, PhysReg first, PhysReg second, int64_t imm) {
+    RESERVE(out->code->arena, *out->insts, 1);
+    MInst *inst = &out->insts->items[out->insts->count++];
+    clear_inst(inst, op);
+    inst->phys[0] = first;
+    inst->phys[1] = second;
+    inst->imm = imm;
+    return inst;
+}
+
+/* Says what the instructions before it did, for the unwind tables. */
+static inline void note_step(FrameCode *out, UnwindStep step, PhysReg reg, int32_t bytes) {
+    add_frame_inst(out, M_UNWIND, reg, NO_REGISTER, step)->disp = bytes;
+    if (step == UNWIND_LOWERED) out->depth += bytes;
+    if (step == UNWIND_BASED && reg == out->code->target->stack_pointer) out->depth = bytes;
+}
+
+/* The usual way to resolve a slot: outgoing arguments are at the stack pointer, and all else at the frame's base. */
+static inline void resolve_from_base(const MachineFunction *code, MInst *inst, PhysReg stack_pointer) {
+    SlotId slot = inst->ref.index;
+    inst->ref = (Ref){0};
+    inst->phys[BASE_SLOT] = slot == OUTGOING_SLOT ? stack_pointer : code->frame.local_base;
+    if (slot != OUTGOING_SLOT)
+        inst->disp += (int32_t)code->function->slots.items[slot].offset + code->frame.base_offset;
+}
