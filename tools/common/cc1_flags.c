@@ -4,9 +4,9 @@
 #include "target/target.h"
 
 typedef enum Treatment {
-    UNKNOWN,
-    REFUSED,
-    HARMLESS,
+    IS_UNKNOWN,
+    IS_REFUSED,
+    IS_HARMLESS,
     SETS_LEVEL,
     SETS_TRIPLE,
     SETS_LANGUAGE,
@@ -66,7 +66,7 @@ static Flag match_word(const Table *table, const char *word, size_t shortest) {
     enum { LONGEST_SPELLING = 100 };
     size_t size = strlen(word);
     Flag flag = {map_get(&table->whole, text_of(word)), word, word + size, 1};
-    for (size = MIN(size, LONGEST_SPELLING); flag.treatment == UNKNOWN && size >= shortest; size--) {
+    for (size = MIN(size, LONGEST_SPELLING); flag.treatment == IS_UNKNOWN && size >= shortest; size--) {
         flag.treatment = map_get(&table->joined, (Text){word, size});
         flag.value = word + size;
     }
@@ -75,17 +75,17 @@ static Flag match_word(const Table *table, const char *word, size_t shortest) {
 
 /* `next` is null after the last word. */
 static Flag read_flag(Arena *arena, const Table *table, const char *word, const char *next) {
-    if (word[0] != '-' || !word[1]) return (Flag){HARMLESS, word, "", 1}; /* an input */
+    if (word[0] != '-' || !word[1]) return (Flag){IS_HARMLESS, word, "", 1}; /* an input */
     /* This flag alone has both a joined value and a separate one. */
-    if (text_starts_with(text_of(word), "-plugin-arg-")) return (Flag){HARMLESS, word, "", 2};
+    if (text_starts_with(text_of(word), "-plugin-arg-")) return (Flag){IS_HARMLESS, word, "", 2};
     Treatment treatment = map_get(&table->separate, text_of(word));
-    if (treatment == UNKNOWN || !next) return match_word(table, word, 1);
+    if (treatment == IS_UNKNOWN || !next) return match_word(table, word, 1);
 
     /* LLVM's own options take one dash or two. */
     bool is_for_llvm = !strcmp(word, "-mllvm");
     const char *value = is_for_llvm && text_starts_with(text_of(next), "--") ? next + 1 : next;
     Flag flag = match_word(table, arena_format(arena, "%s=%s", word, value).data, strlen(word) + 1);
-    if (flag.treatment == UNKNOWN) flag = (Flag){.treatment = treatment, .value = next};
+    if (flag.treatment == IS_UNKNOWN) flag = (Flag){.treatment = treatment, .value = next};
     flag.name = is_for_llvm ? next : arena_format(arena, "%s %s", word, next).data;
     flag.word_count = 2;
     return flag;
@@ -94,9 +94,9 @@ static Flag read_flag(Arena *arena, const Table *table, const char *word, const 
 /* False where the flag, or its value, is beyond lathe. */
 static bool apply_flag(LatheContext *context, Flag flag, Settings *settings) {
     switch (flag.treatment) {
-    case UNKNOWN:
-    case REFUSED: return false;
-    case HARMLESS: break;
+    case IS_UNKNOWN:
+    case IS_REFUSED: return false;
+    case IS_HARMLESS: break;
     case SETS_TRIPLE: settings->triple = flag.value; break;
     case SETS_CPU: settings->cpu = flag.value; break;
     case SETS_LANGUAGE: settings->reads_ir = !strcmp(flag.value, "ir"); break;
@@ -126,7 +126,7 @@ static _Noreturn void refuse_flag(Trap *trap, Flag flag) {
         if (strstr(flag.name, renamed_flags[i].part))
             fail(trap, "the flag '%s' is not supported (cc1 has it as '%s')", renamed_flags[i].written, flag.name);
     if (flag.treatment == SETS_CODE_MODEL) fail(trap, "the %s code model is not supported", flag.value);
-    if (flag.treatment == UNKNOWN) fail(trap, "clang's flag '%s' is not known, and so not supported", flag.name);
+    if (flag.treatment == IS_UNKNOWN) fail(trap, "clang's flag '%s' is not known, and so not supported", flag.name);
     fail(trap, "the code generator's flag '%s' is not supported", flag.name);
 }
 
