@@ -29,6 +29,7 @@ check:
 
 test:
 	xargs scripts/install-packages < tests/packages.txt
+	command -v cargo > /dev/null || scripts/install-packages cargo-web
 	$(MAKE) all OPTIONS="-DLATHE_TESTS=ON $(OPTIONS)"
 	$(CTEST)
 
