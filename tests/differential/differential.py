@@ -134,8 +134,10 @@ class Batch:
             ),
             [],
         )
-        for case in cases:
-            size = ROUNDS * PLACE_BYTES * len(case.outputs)
+        sizes = [ROUNDS * PLACE_BYTES * len(case.outputs) for case in cases]
+        if len(printed) != sum(sizes):
+            raise Failure(f"the program prints {len(printed)} bytes, not {sum(sizes)}")
+        for case, size in zip(cases, sizes):
             found.append(case.results(printed[:size]))
             printed = printed[size:]
         return found
