@@ -178,11 +178,26 @@ typedef struct Walk {
     Cfg cfg;
     Marks *marks;
     IndexVector work, live_out; /* spans */
-    uint64_t steps_left;
+    const bool *is_in_loop;     /* of each span */
+    uint64_t steps_in_loops, steps_elsewhere;
 } Walk;
 
-/* A register may take some steps for each span that mentions it, and more from a common store while that lasts. */
+/* A register may take some steps for each span that mentions it, and more from a common store while that lasts. Those
+ * that a loop mentions have a store of their own, so that the others cannot use it up. */
 enum { STEPS_PER_SPAN = 16, COMMON_STEPS = 1 << 19, COMMON_STEPS_PER_INSTRUCTION = 16 };
+
+/* Loops are contiguous, and only the edges that close one lead back. */
+static bool *find_spans_in_loops(const Webs *w) {
+    bool *is_in_loop = NEW_UNSET(w->arena, bool, w->span_count);
+    uint32_t earliest_target = UINT32_MAX;
+    for (uint32_t span = w->span_count; span--;) {
+        const Block *block = w->spans[span].block;
+        for (uint32_t i = 0; i < block->successor_count; i++)
+            earliest_target = MIN(earliest_target, w->span_of_block[successors_of(w->code->function, block)[i]]);
+        is_in_loop[span] = earliest_target <= span;
+    }
+    return is_in_loop;
+}
 
 /* From each use that its block does not define, back along every path to a definition. Lists the spans that the
  * register is live out of. False where the steps run out. */
@@ -190,21 +205,29 @@ static bool follow_register(const Scan *s, Walk *walk, Reg reg) {
     const Webs *w = s->w;
     Marks *marks = walk->marks;
     walk->work.count = walk->live_out.count = 0;
+    uint64_t own_steps = 0;
+    bool is_in_loop = false;
     for (uint32_t link = s->facts[reg].first_def; link; link = s->links.items[link].next) {
-        marks[s->links.items[link].value].defined = reg;
-        walk->steps_left += STEPS_PER_SPAN;
+        uint32_t span = s->links.items[link].value;
+        marks[span].defined = reg;
+        is_in_loop |= walk->is_in_loop[span];
+        own_steps += STEPS_PER_SPAN;
     }
     for (uint32_t link = s->facts[reg].first_use; link; link = s->links.items[link].next) {
-        marks[s->links.items[link].value].live_in = reg;
-        walk->work.items[walk->work.count++] = s->links.items[link].value;
-        walk->steps_left += STEPS_PER_SPAN;
+        uint32_t span = s->links.items[link].value;
+        marks[span].live_in = reg;
+        walk->work.items[walk->work.count++] = span;
+        is_in_loop |= walk->is_in_loop[span];
+        own_steps += STEPS_PER_SPAN;
     }
+    uint64_t *steps_left = is_in_loop ? &walk->steps_in_loops : &walk->steps_elsewhere;
+    *steps_left += own_steps;
     while (walk->work.count) {
         const Span *reached = &w->spans[walk->work.items[--walk->work.count]];
         BlockId block = (BlockId)(reached->block - w->code->function->blocks.items);
         uint32_t first = walk->cfg.predecessor_start[block], end = walk->cfg.predecessor_start[block + 1];
-        if (end - first > walk->steps_left) return false;
-        walk->steps_left -= end - first;
+        if (end - first > *steps_left) return false;
+        *steps_left -= end - first;
         for (uint32_t i = first; i < end; i++) {
             uint32_t span = w->span_of_block[walk->cfg.predecessors[i]];
             if (marks[span].live_out == reg) continue;
@@ -222,7 +245,8 @@ static void find_live_out(Scan *s) {
     Webs *w = s->w;
     Walk walk = {.cfg = {.function = w->code->function},
                  .marks = NEW_ARRAY(w->arena, Marks, w->span_count),
-                 .steps_left = COMMON_STEPS + COMMON_STEPS_PER_INSTRUCTION * (uint64_t)w->code->count};
+                 .is_in_loop = find_spans_in_loops(w)};
+    walk.steps_in_loops = walk.steps_elsewhere = COMMON_STEPS + COMMON_STEPS_PER_INSTRUCTION * (uint64_t)w->code->count;
     find_predecessors(&walk.cfg);
     RESERVE(w->arena, walk.work, w->span_count);
     RESERVE(w->arena, walk.live_out, w->span_count);
