@@ -111,9 +111,9 @@ static FunctionOptions *read_options(const OptionsCache *cache, const Attributes
     options->no_jump_tables =
         options->uses_retpolines || text_is(string_attribute(attributes, "no-jump-tables"), "true");
     options->no_tail_calls = text_is(string_attribute(attributes, "disable-tail-calls"), "true");
-    options->no_builtins =
-        string_attribute(attributes, "no-builtins").data || string_attribute(attributes, "no-builtin-memcmp").data;
-    options->trap_function = string_attribute(attributes, "trap-func-name");
+    options->no_builtins = string_attribute(attributes, "no-builtins").data ||
+                           string_attribute(attributes, "no-builtin-memcmp").data ||
+                           string_attribute(attributes, "no-builtin-bcmp").data;
     return options;
 }
 

@@ -45,7 +45,7 @@ bool changes_flags(const MachineFunction *code, const MInst *inst) {
 }
 
 bool same_inst(const MachineFunction *code, const MInst *a, const MInst *b) {
-    if (a->op != b->op || a->imm != b->imm || !same_address(a, b) || (a->flags ^ b->flags) & M_IS_VOLATILE)
+    if (a->op != b->op || a->imm != b->imm || !same_address(a, b) || (a->flags | b->flags) & M_IS_VOLATILE)
         return false;
     if (!(a->flags & M_HAS_LIST)) return !memcmp(a->phys, b->phys, sizeof a->phys);
     const Signature *x = operand_list(code, a)->signature, *y = operand_list(code, b)->signature;

@@ -31,8 +31,8 @@ void add_passings(Front *front, PassingVector *passings, const SourceType *type,
 }
 
 void front_check_bundle(Front *front, Text tag) {
-    if (is_word_of("align cold dereferenceable dereferenceable_or_null ignore nonnull noundef separate_storage", tag))
-        return;
+    const Setting *setting = find_setting(&operand_bundles, tag);
+    if (setting && setting->verdict != REFUSED) return;
     fail(front->trap, "the operand bundle \"%.*s\" is not supported", TEXT_ARG(tag));
 }
 
@@ -106,12 +106,19 @@ static TailMark tail_mark_of(const Call *call) {
     return call->is_tail ? TAIL_ALLOWED : TAIL_NEVER;
 }
 
+static _Noreturn void refuse_call(Front *front, const Call *call, const Global *callee) {
+    const Attributes *attributes = &call->attributes->function;
+    if (callee && !(attributes->flags & ATTR_CANNOT_BE_CALLED)) attributes = &callee->attributes->function;
+    fail(front->trap, "a call of a function with the attribute %s is not supported", attributes->refused);
+}
+
 static Operand real_call(Front *front, const Call *call, const Global *callee) {
     Function *function = front->builder.function;
     const AttributeList *declared = callee && callee->kind == GLOBAL_FUNCTION && same_type(callee->type, call->type)
                                         ? callee->attributes
                                         : &no_attributes;
     uint32_t flags = call->attributes->function.flags | (callee ? callee->attributes->function.flags : 0);
+    if (UNLIKELY(flags & ATTR_CANNOT_BE_CALLED)) refuse_call(front, call, callee);
     bool is_assembly = call->direct && call->direct->kind == CONSTANT_ASM;
     Signature *signature = NEW_UNSET(front->arena, Signature, 1);
     *signature = (Signature){

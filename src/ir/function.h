@@ -178,6 +178,10 @@ Function *new_function(Arena *arena, const Module *module, GlobalId id);
 static inline Inst *inst_of(const Function *function, Value value) { return &function->insts.items[value]; }
 static inline Block *block_of(const Function *function, BlockId id) { return &function->blocks.items[id]; }
 static inline uint32_t function_flags(const Function *function) { return function->global->attributes->function.flags; }
+/* Whether lathe may bring in vector registers for work that the input does on integers. */
+static inline bool may_add_vectors(const Function *function) {
+    return !(function_flags(function) & ATTR_NOIMPLICITFLOAT);
+}
 static inline bool has_effect(const Inst *inst) { return op_is(inst->op, EFFECT) || (inst->flags & INST_VOLATILE); }
 
 static inline BlockId *successors_of(const Function *function, const Block *block) {

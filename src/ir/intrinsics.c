@@ -111,8 +111,32 @@ static Value expand_prefetch(Expansion *e) {
                               .arg = {e->x[0]}});
 }
 
-static Value expand_ubsan_trap(Expansion *e) {
-    return build(e->b, (Inst){.op = OP_UBSAN_TRAP, .attribute = (uint8_t)immediate(e, 0)});
+/* With -ftrap-function, each call of a trap names the function that stands for it. UBSan's passes the check's kind. */
+static void call_trap_function(Expansion *e, Text name, bool stays_apart) {
+    Function *function = e->b->function;
+    Signature *signature = NEW(function->arena, Signature);
+    signature->through_got = function->module->runtime_uses_got;
+    signature->stays_apart = stays_apart;
+    Value operands[2] = {build_symbol(e->b, name_ref(function, name), ACCESS_GOT)};
+    if (e->op == OP_UBSAN_TRAP) {
+        operands[1] = build_int(e->b, TYPE_I32, (uint8_t)immediate(e, 0));
+        add_passing(function->arena, &signature->arguments, TYPE_I32, 0);
+    }
+    append_with_results(function, (Inst){.op = OP_CALL, .signature = signature}, operands,
+                        1 + signature->arguments.count, &signature->results);
+}
+
+/* A trap that is `nomerge` is volatile, so that its address tells which check failed. */
+static Value expand_trap(Expansion *e) {
+    const Attributes *attributes = &e->call->attributes->function;
+    bool stays_apart = (attributes->flags | e->callee->attributes->function.flags) & ATTR_NOMERGE;
+    Text name = string_attribute(attributes, "trap-func-name");
+    if (name.size) {
+        call_trap_function(e, name, stays_apart);
+        return 0;
+    }
+    uint8_t kind = e->op == OP_UBSAN_TRAP ? (uint8_t)immediate(e, 0) : 0;
+    return build(e->b, (Inst){.op = (uint16_t)e->op, .attribute = kind, .flags = stays_apart ? INST_VOLATILE : 0});
 }
 
 static Value expand_stack(Expansion *e) {
@@ -129,9 +153,12 @@ static Value expand_stack(Expansion *e) {
 }
 
 static Value expand_stack_guard(Expansion *e) {
-    if (has_own_guard(e->front->module))
-        fail(e->front->trap, "llvm.stackguard is supported only with the guard in its usual place");
-    return expand_operation(e);
+    const Module *module = e->front->module;
+    if (!has_own_guard(module)) return expand_operation(e);
+    if (module->guard.reg.size)
+        fail(e->front->trap, "llvm.stackguard is not supported with a guard at an offset from a register");
+    Value address = build_symbol(e->b, name_ref(e->b->function, module->guard.symbol), ACCESS_GOT);
+    return build_load(e->b, e->type, address, 0, (Access){.flags = INST_VOLATILE});
 }
 
 static Value expand_unwind_init(Expansion *e) {
@@ -348,9 +375,9 @@ static const Intrinsic intrinsics[] = {
     {"memmove", "vppic", expand_memory, OP_MEMMOVE},
     {"memset", "vpiic", expand_memory, OP_MEMSET},
     {"prefetch", "vpccc", expand_prefetch, 0},
-    {"ubsantrap", "vc", expand_ubsan_trap, 0},
-    OPERATION("trap", "v", OP_TRAP),
-    OPERATION("debugtrap", "v", OP_DEBUG_TRAP),
+    {"ubsantrap", "vc", expand_trap, OP_UBSAN_TRAP},
+    {"trap", "v", expand_trap, OP_TRAP},
+    {"debugtrap", "v", expand_trap, OP_DEBUG_TRAP},
     OPERATION("readcyclecounter", "i", OP_CYCLE_COUNTER),
     OPERATION("clear_cache", "vpp", OP_CLEAR_CACHE),
     OPERATION("thread.pointer", "p", OP_THREAD_POINTER),

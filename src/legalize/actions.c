@@ -133,12 +133,6 @@ Value legalize_inst(Builder *b, const Inst *inst) {
     if (op_is(inst->op, FLOATING)) return append_inst(function, *inst);
     Value result = simplify(b, inst);
     if (result) return result;
-    Text trap_function = function->global->options->trap_function;
-    if (UNLIKELY(trap_function.size) && inst->op >= OP_TRAP && inst->op <= OP_DEBUG_TRAP) {
-        Value kind = build_int(b, TYPE_I32, inst->attribute);
-        return build_runtime_call(b, arena_format(function->arena, "%.*s", TEXT_ARG(trap_function)).data, TYPE_VOID,
-                                  &kind, inst->op == OP_UBSAN_TRAP);
-    }
     if (UNLIKELY(divides_by_constant(function, inst))) return divide_by_constant(b, inst);
     if (inst->op == OP_LIFETIME || is_legal_inst(b, inst)) return append_inst(function, *inst);
     if (++legalizer->depth > DEEPEST_LEGALIZATION) cannot_legalize(b, inst);

@@ -9,7 +9,8 @@ static const Setting rows[] = {
     {HONOURED, .names = "no-frame-pointer-elim, no-frame-pointer-elim-non-leaf"},
     {HONOURED, .names = "stackrealign"},
     /* Calls, switches and traps. */
-    {HONOURED, .names = "disable-tail-calls, no-jump-tables, no-builtins, no-builtin-memcmp, trap-func-name"},
+    {HONOURED,
+     .names = "disable-tail-calls, no-jump-tables, no-builtins, no-builtin-memcmp, no-builtin-bcmp, trap-func-name"},
     /* Diagnostics. */
     {HONOURED, .names = "dontcall-error, dontcall-warn, warn-stack-size"},
     /* Section pragmas. Functions had the last one until LLVM 18. */
