@@ -3,7 +3,6 @@
 
 #include "emit/unit.h"
 #include "ir/intrinsics.h"
-#include <elf.h>
 
 static void check_system(Trap *trap, Text triple) {
     Text part = refused_triple_part(triple);
@@ -230,7 +229,9 @@ static void prepare_global(Module *module, GlobalId id, OptionsCache *cache) {
     Global *global = module_global(module, id);
     Trap *trap = module->arena->trap;
     trap->position = global->position;
-    if (text_starts_with(global->name, "llvm.")) prepare_intrinsic(module, global);
+    /* Of LLVM's own variables only the lists are special. The others, such as llvm.embedded.module, are data. */
+    bool is_data = global->kind == GLOBAL_VARIABLE && global->linkage != LINKAGE_APPENDING;
+    if (text_starts_with(global->name, "llvm.") && !is_data) prepare_intrinsic(module, global);
     if (module->is_in_memory) set_distance_in_memory(global);
     if (global->linkage == LINKAGE_APPENDING && !global->is_intrinsic)
         fail(trap, "'@%.*s' has appending linkage, which only LLVM's own lists may have", TEXT_ARG(global->name));
@@ -254,22 +255,20 @@ static void add_property_note(Module *module) {
                         (flag_number(module, "guarded-control-stack") ? 4U : 0);
     if (!features || !module->target->feature_property) return;
     Arena *arena = module->arena;
-    const uint32_t words[] = {
-        sizeof "GNU", 16, NT_GNU_PROPERTY_TYPE_0, (uint32_t)load_little("GNU", 4), module->target->feature_property, 4,
-        features,     0};
-    SourceType *word = simple_type(arena, TYPE_I32), *type = array_type(arena, word, COUNT_OF(words));
+    FeatureNote feature_note = describe_features(module->target, features);
+    SourceType *word = simple_type(arena, TYPE_I32), *type = array_type(arena, word, COUNT_OF(feature_note.words));
     lay_out_type(arena, &module->layout, type);
     Constant contents = {.kind = CONSTANT_BYTES,
-                         .count = COUNT_OF(words),
+                         .count = COUNT_OF(feature_note.words),
                          .type = type,
-                         .bytes = arena_copy(arena, words, sizeof words)};
+                         .bytes = arena_copy(arena, feature_note.words, sizeof feature_note.words)};
     GlobalId id = add_global(module);
     Global *note = module_global(module, id);
     name_global(module, id, TEXT("gnu.property"));
     note->kind = GLOBAL_VARIABLE;
     note->is_defined = note->is_constant = true;
     note->linkage = LINKAGE_PRIVATE;
-    note->section = TEXT(".note.gnu.property");
+    note->section = feature_note.section;
     note->alignment = 8;
     note->type = type;
     note->value = arena_copy(arena, &contents, sizeof contents);

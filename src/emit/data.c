@@ -13,12 +13,18 @@ static void emit_lanes(Emitter *e, Type type, const uint8_t *lanes) {
     }
 }
 
+static bool needs_stub(const Module *module, Ref function, unsigned size) {
+    return size == 4 && module->target->stub_distance_relocation && !is_near(module_global(module, function.owner));
+}
+
 static void emit_simple(Emitter *e, const Constant *constant) {
     Trap *trap = e->arena->trap;
     Type type = constant->type->type;
     if (!is_vector(type) && type_bits(type) <= 64) {
         LinkValue value = evaluate_constant(trap, constant);
         if (!value.plus.kind) value.offset &= (int64_t)low_mask(type_bits(type));
+        if (value.plus.modifier == LOCAL_EQUIVALENT && !needs_stub(e->module, value.plus, store_size(type)))
+            value.plus.modifier = 0;
         emit_value(e, value, store_size(type));
         return;
     }
@@ -65,7 +71,7 @@ void emit_variable(Emitter *e) {
     if (global->linkage == LINKAGE_COMMON) return;
     Content content = content_of(trap, e->module, global);
     switch_section(e, section_for(e->arena, e->options, global, content, true));
-    emit_alignment(e, content == CONTENT_STRING ? 1 : variable_alignment(global));
+    emit_alignment(e, content == CONTENT_STRING ? e->piece->section.entry_size : variable_alignment(global));
     begin_symbol(e);
     if (e->piece->section.type == SECTION_ZEROS)
         emit_zeros(e, global->type->size);
@@ -102,4 +108,28 @@ void emit_structors(Emitter *e) {
         emit_alignment(e, size);
         emit_value(e, function, size);
     }
+}
+
+static void emit_string_list(Emitter *e, const char *section, TextVector strings) {
+    if (!strings.count) return;
+    switch_section(e,
+                   (SectionSpec){.name = text_of(section), .entry_size = 1, .flags = SECTION_MERGED | SECTION_STRINGS});
+    put_byte(&e->piece->bytes, 0);
+    FOR_EACH(string, strings) {
+        put_text(&e->piece->bytes, *string);
+        put_byte(&e->piece->bytes, 0);
+    }
+}
+
+Unit *record_origin(const Module *module, bool as_text) {
+    OutputOptions options = {.module = module, .as_text = as_text};
+    Emitter e;
+    start_unit(&e, module->arena, module, &options, module->globals.count);
+    TextVector producers = {0};
+    FOR_EACH(producer, module->producers) PUSH(module->arena, producers, *producer);
+    /* A module that names no producer was made with -fno-ident, or wants none named. */
+    if (producers.count) PUSH(module->arena, producers, TEXT("lathe " LATHE_VERSION));
+    emit_string_list(&e, PRODUCERS_SECTION, producers);
+    emit_string_list(&e, COMMAND_LINES_SECTION, module->command_lines);
+    return finish_unit(&e, module->arena);
 }

@@ -4,6 +4,9 @@
 
 #include <elf.h>
 
+/* The C library's header lacks these. */
+enum { LLVM_OFFLOADING_TYPE = 0x6fff4c0b, LLVM_LTO_TYPE = 0x6fff4c0c, AARCH64_PURECODE_FLAG = 0x20000000 };
+
 typedef struct ElfWriter {
     Object *object;
     Arena *arena;
@@ -59,6 +62,8 @@ static uint32_t elf_section_type(const Target *target, SectionType type) {
         [SECTION_CONSTRUCTORS] = SHT_INIT_ARRAY,
         [SECTION_DESTRUCTORS] = SHT_FINI_ARRAY,
         [SECTION_UNWIND_TABLE] = SHT_PROGBITS,
+        [SECTION_DEVICE_CODE] = LLVM_OFFLOADING_TYPE,
+        [SECTION_BITCODE] = LLVM_LTO_TYPE,
     };
     return type == SECTION_UNWIND_TABLE && target->elf_machine == EM_X86_64 ? SHT_X86_64_UNWIND : types[type];
 }
@@ -68,9 +73,11 @@ static uint64_t elf_section_flags(const SectionSpec *spec) {
         SectionFlag own;
         uint32_t elf;
     } flags[] = {
-        {SECTION_LOADED, SHF_ALLOC},        {SECTION_WRITABLE, SHF_WRITE},  {SECTION_EXECUTABLE, SHF_EXECINSTR},
-        {SECTION_MERGED, SHF_MERGE},        {SECTION_STRINGS, SHF_STRINGS}, {SECTION_THREAD_LOCAL, SHF_TLS},
-        {SECTION_RETAINED, SHF_GNU_RETAIN},
+        {SECTION_LOADED, SHF_ALLOC},         {SECTION_WRITABLE, SHF_WRITE},
+        {SECTION_EXECUTABLE, SHF_EXECINSTR}, {SECTION_MERGED, SHF_MERGE},
+        {SECTION_STRINGS, SHF_STRINGS},      {SECTION_THREAD_LOCAL, SHF_TLS},
+        {SECTION_RETAINED, SHF_GNU_RETAIN},  {SECTION_LINKED, SHF_LINK_ORDER},
+        {SECTION_EXCLUDED, SHF_EXCLUDE},     {SECTION_EXECUTE_ONLY, AARCH64_PURECODE_FLAG},
     };
     uint64_t result = spec->comdat ? SHF_GROUP : 0;
     for (size_t i = 0; i < COUNT_OF(flags); i++)
@@ -80,12 +87,14 @@ static uint64_t elf_section_flags(const SectionSpec *spec) {
 
 static void write_contents(ElfWriter *w, const Section *section, uint32_t name) {
     const SectionSpec *spec = &section->spec;
+    uint32_t linked = spec->linked_to ? w->object->symbols.items[spec->linked_to - 1].section : 0;
     w->needs_gnu_abi |= (spec->flags & SECTION_RETAINED) != 0;
     start_section(w, (Elf64_Shdr){.sh_name = name,
                                   .sh_type = elf_section_type(w->object->module->target, spec->type),
                                   .sh_flags = elf_section_flags(spec),
                                   .sh_addr = section->address,
                                   .sh_size = section->size,
+                                  .sh_link = linked ? w->first_content + linked - 1 : 0,
                                   .sh_addralign = section->alignment,
                                   .sh_entsize = spec->flags & SECTION_MERGED ? MAX(spec->entry_size, 1) : 0});
     if (spec->type == SECTION_ZEROS) return;

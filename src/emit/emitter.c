@@ -24,7 +24,7 @@ void switch_section(Emitter *e, SectionSpec section) {
     }
     for (uint32_t i = 0; i < MIN(e->pieces.count, SEARCHED_PIECES); i++) {
         e->piece = e->pieces.items[i];
-        if (text_equal(e->piece->section.name, section.name) && e->piece->section.comdat == section.comdat) return;
+        if (same_section(&e->piece->section, &section)) return;
     }
     if (e->pieces.count >= SEARCHED_PIECES) {
         uint32_t *known = map_slot(e->arena, &e->later_pieces, section_key(e->arena, &section));

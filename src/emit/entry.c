@@ -47,7 +47,8 @@ void list_patch_area(Emitter *e) {
     const Global *global = e->function->global;
     unsigned size = e->module->layout.pointer_bits / 8;
     switch_section(e, (SectionSpec){.name = global->options->patch_section,
-                                    .flags = SECTION_LOADED | SECTION_WRITABLE,
+                                    .flags = SECTION_LOADED | SECTION_WRITABLE | SECTION_LINKED,
+                                    .linked_to = e->owner + 1,
                                     .comdat = global->comdat});
     emit_alignment(e, size);
     emit_value(e, (LinkValue){.plus = e->patch_area}, size);

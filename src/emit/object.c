@@ -19,9 +19,13 @@ static uint32_t section_index(Object *object, const SectionSpec *spec) {
 }
 
 static void place_piece(Object *object, Piece *piece) {
+    bool is_in_memory = object->module->is_in_memory;
+    /* No linker follows the JIT, so the sections of one name are joined here. */
+    if (is_in_memory) piece->section.comdat = piece->section.linked_to = piece->section.instance = 0;
     piece->section_index = section_index(object, &piece->section);
     Section *section = &object->sections.items[piece->section_index];
-    if ((section->spec.type == SECTION_ZEROS) != (piece->section.type == SECTION_ZEROS))
+    if (is_in_memory && section->spec.type == SECTION_ZEROS) section->spec.type = piece->section.type;
+    if (!is_in_memory && (section->spec.type == SECTION_ZEROS) != (piece->section.type == SECTION_ZEROS))
         fail(object->arena->trap, "the section %.*s is given two types", TEXT_ARG(section->spec.name));
     piece->offset = align_up(section->size, piece->alignment);
     if (section->spec.type != SECTION_ZEROS) object->padding += piece->offset - section->size;
@@ -169,6 +173,7 @@ static unsigned reduce_data_fixup(Object *object, const Piece *piece, Fixup *fix
                  "an initializer subtracts an address in another section, which a linker cannot compute");
         fixup->addend = wrapping_add(fixup->addend, (int64_t)(piece->offset + fixup->offset - base.value));
     }
+    if (fixup->target.modifier == LOCAL_EQUIVALENT) return object->module->target->stub_distance_relocation;
     unsigned type = object->module->target->data_relocation(fixup->size, is_relative);
     if (!type) fail(object->arena->trap, "an address cannot be stored in %u bytes", fixup->size);
     return type;
@@ -249,6 +254,8 @@ Object join_units(const Module *module, Unit **units) {
         for (uint32_t i = 0; units[*id] && i < units[*id]->piece_count; i++)
             place_piece(&object, &units[*id]->pieces[i]);
     add_unwind_table(&object, units);
+    Unit *origin = record_origin(module, false);
+    for (uint32_t i = 0; i < origin->piece_count; i++) place_piece(&object, &origin->pieces[i]);
     section_index(&object, &(SectionSpec){.name = TEXT(".note.GNU-stack"), .type = SECTION_BYTES});
     define_symbols(&object);
     sign_comdats(&object);

@@ -60,3 +60,42 @@ void print_quoted_name(Trap *trap, Buffer *out, Text name) {
     put_text(out, name);
     if (!is_plain) put_byte(out, '"');
 }
+
+/* The first ifunc on the way from an alias or an ifunc to what it comes down to, if any. */
+static const Global *find_ifunc(const Module *module, const Global *at, int64_t *offset) {
+    do {
+        LinkValue value = evaluate_constant(module->arena->trap, at->value);
+        *offset = wrapping_add(*offset, value.offset);
+        at = module_global(module, value.plus.owner);
+    } while (at->kind == GLOBAL_ALIAS);
+    return at->kind == GLOBAL_IFUNC ? at : NULL;
+}
+
+void settle_aliases(const Module *module) {
+    Trap *trap = module->arena->trap;
+    FOR_EACH(entry, module->globals) {
+        Global *alias = *entry;
+        if (alias->kind <= GLOBAL_VARIABLE || !is_emitted(alias)) continue;
+        int64_t whole_offset = 0, offset = 0;
+        resolve_alias(module, alias, &whole_offset); /* fails unless the way has an end */
+        const Global *ifunc = find_ifunc(module, alias, &offset);
+        if (!ifunc) continue;
+        if (alias->kind == GLOBAL_IFUNC)
+            fail(trap, "the resolver of '@%.*s' is an ifunc, which is not supported", TEXT_ARG(alias->name));
+        if (offset) fail(trap, "'@%.*s' is at an offset from an ifunc, which is not supported", TEXT_ARG(alias->name));
+        alias->kind = GLOBAL_IFUNC;
+        alias->value = ifunc->value;
+    }
+    trap->position = NULL;
+}
+
+uint32_t linked_global(const Module *module, const Global *global) {
+    if (global->associate.kind != REF_GLOBAL) return 0;
+    const Global *other = module_global(module, global->associate.owner);
+    if (!is_emitted(other) || other->linkage == LINKAGE_COMMON) return 0;
+    GlobalId id = global->associate.owner;
+    /* The way has an end, which settle_aliases has checked. */
+    while (module_global(module, id)->kind > GLOBAL_VARIABLE)
+        id = evaluate_constant(module->arena->trap, module_global(module, id)->value).plus.owner;
+    return id + 1;
+}

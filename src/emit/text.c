@@ -94,8 +94,10 @@ void flush_data(Emitter *e) {
         if (!is_power_of_two(fixup->size)) fail(e->arena->trap, "an address cannot be stored in %u bytes", fixup->size);
         print_bytes(out, piece->bytes.items + printed, fixup->offset - printed);
         put_format(out, "\t.%.*s ", TEXT_ARG(word_at("byte short long quad", floor_log2(fixup->size))));
-        print_reference(e, out, fixup->minus.kind ? fixup->target : with_modifier(fixup->target, EXACT_SYMBOL),
-                        fixup->type ? e->target->thread_offset_suffix : "", fixup->addend);
+        const char *suffix = fixup->type ? e->target->thread_offset_suffix : "";
+        if (fixup->target.modifier == LOCAL_EQUIVALENT) suffix = "@PLT";
+        print_reference(e, out, fixup->minus.kind ? fixup->target : with_modifier(fixup->target, EXACT_SYMBOL), suffix,
+                        fixup->addend);
         if (fixup->minus.kind) {
             put_byte(out, '-');
             print_symbol(e, out, fixup->minus);
@@ -149,6 +151,23 @@ static void print_other_symbol(const Module *module, Buffer *out, GlobalId id, b
     }
 }
 
+/* llvm-mc links a section only to a symbol that it has seen, so each of these units follows its associate. */
+static void add_associated_units(const Module *module, Unit *const *units, TextVector *chunks) {
+    bool *is_taken = NEW_ARRAY(module->arena, bool, module->globals.count);
+    IndexVector chain = {0};
+    FOR_EACH(first, module->order) {
+        for (uint32_t link = *first + 1; link;) {
+            GlobalId id = link - 1;
+            const Global *global = module_global(module, id);
+            if (!global->is_associated || !units[id] || is_taken[id]) break;
+            is_taken[id] = true;
+            PUSH(module->arena, chain, id);
+            link = linked_global(module, global);
+        }
+        for (; chain.count; chain.count--) PUSH(module->arena, *chunks, units[LAST(chain)]->text);
+    }
+}
+
 TextVector write_assembly(const Module *module, Unit *const *units, Text preamble) {
     TextVector chunks = {0};
     Buffer tail = {.arena = module->arena};
@@ -158,8 +177,10 @@ TextVector write_assembly(const Module *module, Unit *const *units, Text preambl
     FOR_EACH(id, module->order) {
         for (uint32_t i = 0; units[*id] && i < units[*id]->reference_count; i++)
             is_referenced[units[*id]->references[i]] = true;
-        if (units[*id]) PUSH(module->arena, chunks, units[*id]->text);
+        if (units[*id] && !module_global(module, *id)->is_associated) PUSH(module->arena, chunks, units[*id]->text);
     }
+    add_associated_units(module, units, &chunks);
+    PUSH(module->arena, chunks, record_origin(module, true)->text);
     FOR_EACH(id, module->order) print_other_symbol(module, &tail, *id, is_referenced[*id]);
     put_string(&tail, "\t.section .note.GNU-stack,\"\",@progbits\n");
     PUSH(module->arena, chunks, buffer_text(&tail));

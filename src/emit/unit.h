@@ -13,8 +13,8 @@ typedef struct OutputOptions {
     const Module *module;
     bool as_text;
     bool function_sections, data_sections;
-    Map section_flags; /* of each section that the module names: the union of what its members need, plus 1 */
-    atomic_ullong *assembled_padding; /* the bytes that all units' assembly has asked to be filled */
+    const struct SectionSpec **stated_sections; /* of each global that names its section */
+    atomic_ullong *assembled_padding;           /* the bytes that all units' assembly has asked to be filled */
 } OutputOptions;
 
 /* Sections and symbols are described in no file format's terms. A writer translates them. */
@@ -26,6 +26,8 @@ typedef enum SectionType {
     SECTION_CONSTRUCTORS,
     SECTION_DESTRUCTORS,
     SECTION_UNWIND_TABLE,
+    SECTION_DEVICE_CODE, /* these two hold what LLVM's linkers compile */
+    SECTION_BITCODE,
 } SectionType;
 
 typedef enum SectionFlag {
@@ -36,6 +38,9 @@ typedef enum SectionFlag {
     SECTION_STRINGS = 1 << 4, /* an entry runs up to a zero of `entry_size` bytes */
     SECTION_THREAD_LOCAL = 1 << 5,
     SECTION_RETAINED = 1 << 6, /* the linker keeps it though nothing refers to it */
+    SECTION_LINKED = 1 << 7,   /* it is kept just when the section of `linked_to` is, and in the same order */
+    SECTION_EXCLUDED = 1 << 8, /* the linker leaves it out */
+    SECTION_EXECUTE_ONLY = 1 << 9,
 } SectionFlag;
 
 typedef struct SectionSpec {
@@ -43,7 +48,9 @@ typedef struct SectionSpec {
     SectionType type;
     uint32_t entry_size;
     uint32_t flags;
-    uint32_t comdat; /* as in a Global */
+    uint32_t comdat;    /* as in a Global */
+    uint32_t linked_to; /* a function or a variable that the module defines, plus 1 */
+    uint32_t instance;  /* tells apart sections of one name; 0 for the one that assembly means by the name alone */
 } SectionSpec;
 
 typedef enum SymbolBinding { BINDING_LOCAL, BINDING_GLOBAL, BINDING_WEAK } SymbolBinding;
@@ -117,7 +124,7 @@ typedef struct Unit {
 typedef enum Content {
     CONTENT_CODE,
     CONTENT_CONSTANT,
-    CONTENT_STRING,
+    CONTENT_STRING, /* that may be merged */
     CONTENT_RELOCATED_CONSTANT,
     CONTENT_DATA,
     CONTENT_ZERO,
@@ -128,10 +135,12 @@ typedef enum Content {
 
 /* The section for something that belongs to `owner`. Only with `is_own` does the owner's stated section count. */
 SectionSpec section_for(Arena *arena, const OutputOptions *options, const Global *owner, Content content, bool is_own);
-/* Equal for two specifications of one section. */
-static inline Text section_key(Arena *arena, const SectionSpec *spec) {
-    return spec->comdat ? arena_format(arena, "%u%c%.*s", spec->comdat, 0, TEXT_ARG(spec->name)) : spec->name;
+static inline bool same_section(const SectionSpec *a, const SectionSpec *b) {
+    return text_equal(a->name, b->name) && a->comdat == b->comdat && a->linked_to == b->linked_to &&
+           a->instance == b->instance;
 }
+/* Equal just where same_section holds. For most sections it is the name. */
+Text section_key(Arena *arena, const SectionSpec *spec);
 Content content_of(Trap *trap, const Module *module, const Global *global);
 void plan_sections(const Module *module, OutputOptions *options);
 
@@ -140,6 +149,24 @@ void plan_sections(const Module *module, OutputOptions *options);
 SectionSpec usual_section(Content content);
 /* The type and flags that a section has by its name alone. */
 SectionSpec section_named(Text name);
+
+/* Whether the name is that of a section for tools, which is not loaded. */
+bool names_tool_section(Text name);
+/* Whether lathe gives the name to sections of merged entries. */
+bool names_merged_section(Text name);
+/* Where merged constants go when nothing says otherwise. */
+Text merged_section_name(Arena *arena, const SectionSpec *spec);
+/* Tells the linker which protections all of the object's code has. */
+typedef struct FeatureNote {
+    Text section;
+    uint32_t words[8];
+} FeatureNote;
+FeatureNote describe_features(const Target *target, uint32_t features);
+#define PRODUCERS_SECTION ".comment"
+#define COMMAND_LINES_SECTION ".GCC.command.line"
+
+/* data.c: the unit that says which programs and commands made the module. */
+Unit *record_origin(const Module *module, bool as_text);
 
 /* symbols.c */
 /* Whether the global is output at all. */
@@ -150,6 +177,10 @@ void print_quoted_name(Trap *trap, Buffer *out, Text name);
 uint64_t variable_alignment(const Global *global);
 /* Whether references may skip a global symbol, which a shared library's linker would take for preemptible. */
 bool has_local_alias(const Module *module, const Global *global);
+/* Makes each alias of an ifunc an ifunc with the same resolver. */
+void settle_aliases(const Module *module);
+/* The function or variable whose section an associated global is linked to, plus 1; 0 where the module has none. */
+uint32_t linked_global(const Module *module, const Global *global);
 /* The function or variable that an alias or an ifunc comes down to. */
 GlobalId resolve_alias(const Module *module, const Global *alias, int64_t *offset);
 

@@ -126,7 +126,8 @@ static LinkValue evaluate(Trap *trap, const Constant *constant, unsigned depth) 
     case CONSTANT_ZERO:
     case CONSTANT_UNDEF: return (LinkValue){0};
     case CONSTANT_SMALL: return (LinkValue){.offset = constant->small};
-    case CONSTANT_GLOBAL: return (LinkValue){.plus = constant->ref};
+    case CONSTANT_GLOBAL:
+        return (LinkValue){.plus = with_modifier(constant->ref, constant->is_local_equivalent ? LOCAL_EQUIVALENT : 0)};
     case CONSTANT_GEP: return evaluate_gep(trap, constant, depth);
     case CONSTANT_CAST: return evaluate_cast(trap, constant, depth);
     case CONSTANT_OP: return evaluate_op(trap, constant, depth);
@@ -134,7 +135,13 @@ static LinkValue evaluate(Trap *trap, const Constant *constant, unsigned depth) 
     }
 }
 
-LinkValue evaluate_constant(Trap *trap, const Constant *constant) { return evaluate(trap, constant, 0); }
+LinkValue evaluate_constant(Trap *trap, const Constant *constant) {
+    LinkValue value = evaluate(trap, constant, 0);
+    /* A whole address reaches the function itself, wherever that is. */
+    if (!value.minus.kind) value.plus.modifier = 0;
+    value.minus.modifier = 0;
+    return value;
+}
 
 void check_members(Trap *trap, const Constant *constant) {
     const SourceType *type = constant->type;

@@ -45,7 +45,11 @@ typedef struct InlineAsm {
 } InlineAsm;
 
 typedef struct Constant {
-    uint8_t kind, predicate;
+    uint8_t kind;
+    union {
+        uint8_t predicate;
+        bool is_local_equivalent; /* of a CONSTANT_GLOBAL: any address in this library that leads to the function */
+    };
     uint16_t op;
     uint32_t count;
     SourceType *type;
@@ -64,6 +68,9 @@ typedef struct LinkValue {
     Ref plus, minus;
     int64_t offset;
 } LinkValue;
+
+/* As the modifier of `plus` in a difference: the linker may use a stub that jumps to the function. */
+enum { LOCAL_EQUIVALENT = 30 };
 
 /* Fails where a scalar of at most 64 bits is beyond a linker. */
 LinkValue evaluate_constant(Trap *trap, const Constant *constant);

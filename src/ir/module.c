@@ -88,3 +88,14 @@ TlsModel tls_model(const Module *module, const Global *global) {
     TlsModel needed = module->is_pic && !module->is_pie ? in_library : in_executable;
     return MAX(needed, (TlsModel)global->tls_model);
 }
+
+TextVector *recorded_strings(Module *module, Text name) {
+    if (text_is(name, "llvm.ident")) return &module->producers;
+    return text_is(name, "llvm.commandline") ? &module->command_lines : NULL;
+}
+
+void associate_global(Module *module, GlobalId id, const Constant *associate) {
+    Global *global = module_global(module, id);
+    global->is_associated = true;
+    if (associate && associate->type) global->associate = evaluate_constant(module->arena->trap, associate).plus;
+}

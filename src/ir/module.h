@@ -89,8 +89,11 @@ typedef struct Global {
     uint8_t kind, linkage, visibility, tls_model;
     bool is_defined; /* has a body or an initializer, and lathe is to emit it */
     bool is_constant, is_dso_local, has_unnamed_address;
-    bool is_retained;  /* named by llvm.used */
-    bool is_intrinsic; /* named llvm.* */
+    bool is_retained;   /* named by llvm.used */
+    bool is_intrinsic;  /* named llvm.* */
+    bool is_excluded;   /* is for tools, and the linker leaves it out */
+    bool is_associated; /* the linker keeps it just when it keeps `associate` */
+    Ref associate;      /* may be absent */
     uint16_t convention;
     uint16_t intrinsic; /* see intrinsics.h; 0 for one that lathe does not know */
     uint16_t target_op; /* for an intrinsic of the target */
@@ -135,7 +138,8 @@ typedef struct Module {
     VECTOR(Comdat) comdats;
     VECTOR(ModuleFlag) flags;
     VECTOR(NamedMetadata) named_metadata;
-    MetadataTable metadata; /* text fills it only for debug information */
+    TextVector producers, command_lines; /* that made the module: llvm.ident and llvm.commandline */
+    MetadataTable metadata;              /* text fills it only for debug information */
     VECTOR(DescribedGlobal) described;
     unsigned dwarf_version;       /* 0 without debug information */
     const uint32_t *file_numbers; /* in the line table, of each node that is a file */
@@ -191,6 +195,10 @@ GlobalId add_global(Module *module);
 const Global *find_global(const Module *module, Text name);
 const ModuleFlag *find_module_flag(const Module *module, const char *key);
 const NamedMetadata *find_named_metadata(const Module *module, const char *name);
+/* Where the strings of that named metadata are kept, or null if they are not. */
+TextVector *recorded_strings(Module *module, Text name);
+/* Notes the !associated of a global. The constant is null where the node is empty. */
+void associate_global(Module *module, GlobalId id, const Constant *associate);
 /* Notes the !dbg of a global. */
 void describe_global(Module *module, GlobalId id, MetadataId node);
 /* The cheapest model that is right for the variable in this kind of output. */

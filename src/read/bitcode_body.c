@@ -551,6 +551,8 @@ static void read_own_attachments(BodyReader *reader) {
     const uint64_t *operands = reader->stream.operands.items;
     for (uint32_t i = 0; i < reader->stream.operands.count; i += 2) {
         if (operands[i] == ATTACHMENT_PC_SECTIONS) refuse_pc_sections(reader->trap);
+        if (operands[i] == ATTACHMENT_ASSOCIATED || operands[i] == ATTACHMENT_EXCLUDE)
+            fail(reader->trap, "!associated and !exclude are not supported on a function");
         for (uint32_t part = 0; operands[i] == ATTACHMENT_CHECKED_TYPE && part < 2; part++) {
             const Metadata *node = metadata_by_id(reader, number_in(metadata_by_id(reader, operands[i + 1] + 1), part));
             reader->front.builder.function->checked_type[part] =

@@ -155,6 +155,7 @@ static void read_global_reference(ConstantReader *reader, Constant *constant) {
         malformed_bitcode(reader->arena->trap, "a constant needs a global");
     constant->kind = CONSTANT_GLOBAL;
     constant->type = reader->bitcode->module->pointer;
+    constant->is_local_equivalent = stream->code == CODE_DSO_LOCAL_EQUIVALENT;
     constant->ref = stream->code == CODE_BLOCK_ADDRESS ? label_ref((GlobalId)id, FIRST_SOURCE_BLOCK + (uint32_t)block)
                                                        : global_ref((GlobalId)id);
 }

@@ -52,13 +52,24 @@ static void read_named_node(Module *module, const Bitstream *stream, Text name) 
     IndexVector members = {0};
     FOR_EACH(id, stream->operands) PUSH(module->arena, members, (MetadataId)*id + 1);
     if (members.count) PUSH(module->arena, module->named_metadata, (NamedMetadata){name, members});
+    TextVector *strings = recorded_strings(module, name);
+    if (!strings) return;
+    FOR_EACH(id, members)
+        PUSH(module->arena, *strings, text_in(&module->metadata, metadata_at(&module->metadata, *id), 0));
 }
 
 static void read_global_attachment(Module *module, const Bitstream *stream) {
     uint64_t id = optional_operand(stream, 0);
-    for (uint32_t i = 1; i + 1 < stream->operands.count && id < module->globals.count; i += 2)
-        if (stream->operands.items[i] == ATTACHMENT_DEBUG)
-            describe_global(module, (GlobalId)id, (MetadataId)stream->operands.items[i + 1] + 1);
+    for (uint32_t i = 1; i + 1 < stream->operands.count && id < module->globals.count; i += 2) {
+        uint64_t kind = stream->operands.items[i];
+        MetadataId node = (MetadataId)stream->operands.items[i + 1] + 1;
+        if (kind == ATTACHMENT_DEBUG) describe_global(module, (GlobalId)id, node);
+        if (kind == ATTACHMENT_EXCLUDE) module_global(module, (GlobalId)id)->is_excluded = true;
+        if (kind == ATTACHMENT_ASSOCIATED) {
+            const Metadata *value = node_in(&module->metadata, metadata_at(&module->metadata, node), 0);
+            associate_global(module, (GlobalId)id, value->kind == MD_CONSTANT ? value->constant : NULL);
+        }
+    }
 }
 
 void read_metadata(const Bitcode *bitcode, Bitstream *stream, BitBlock *block, MetadataTable *table, Module *module) {

@@ -227,6 +227,7 @@ static void parse_word_constant(Parser *parser, Constant *constant) {
     case ASSEMBLY: parse_assembly(parser, constant); return;
     case EQUIVALENT:
     case NO_CFI:
+        constant->is_local_equivalent = text_is(start.text, "dso_local_equivalent");
         constant->kind = CONSTANT_GLOBAL;
         constant->ref = global_ref(parse_global_name(parser));
         return;

@@ -11,7 +11,7 @@ typedef struct ModuleParser {
     Parser parser;
     Skeleton skeleton;
     Map comdat_names;
-    VECTOR(MetadataUse) descriptions, named_lists;
+    VECTOR(MetadataUse) descriptions, associations, named_lists;
     const char *checked_type; /* of the function at hand */
     const char *flags;        /* where the list of llvm.module.flags starts */
 } ModuleParser;
@@ -103,9 +103,11 @@ static bool parse_attachment(ModuleParser *m, bool is_early) {
     if (!accept(lexer, TOKEN_METADATA)) return false;
     if (text_is(kind.text, "pcsections")) refuse_pc_sections(trap_at(lexer, &kind));
     if (text_is(kind.text, "func_sanitize")) m->checked_type = lexer->token.start;
-    if (text_is(kind.text, "dbg"))
-        PUSH(m->parser.arena, m->descriptions,
-             (MetadataUse){lexer->token.start, m->skeleton.module->order.count - !is_early});
+    Module *module = m->skeleton.module;
+    MetadataUse use = {lexer->token.start, module->order.count - !is_early};
+    if (text_is(kind.text, "dbg")) PUSH(m->parser.arena, m->descriptions, use);
+    if (text_is(kind.text, "associated")) PUSH(m->parser.arena, m->associations, use);
+    if (text_is(kind.text, "exclude") && !is_early) module_global(module, LAST(module->order))->is_excluded = true;
     parse_metadata(&m->parser, false);
     return true;
 }
@@ -334,6 +336,33 @@ static void parse_debug_information(ModuleParser *m) {
     }
 }
 
+static void parse_association(ModuleParser *m, MetadataUse use) {
+    Module *module = m->skeleton.module;
+    Parser *parser = &m->parser;
+    Lexer *lexer = &parser->lexer;
+    start_lexer(lexer, parser->arena, module->input, use.start);
+    if (lexer->token.kind == TOKEN_METADATA) {
+        uint32_t found = find_name(&parser->text->metadata_names, &lexer->token);
+        if (!found) unexpected(lexer, "metadata that is defined");
+        start_lexer(lexer, parser->arena, module->input, parser->text->metadata.items[found - 1]);
+    }
+    expect(lexer, '!');
+    expect(lexer, '{');
+    associate_global(module, module->order.items[use.user], at_type(parser) ? parse_typed_constant(parser) : NULL);
+}
+
+static void parse_recorded_strings(ModuleParser *m, MetadataUse use) {
+    Module *module = m->skeleton.module;
+    Parser *parser = &m->parser;
+    TextVector *strings = recorded_strings(module, module->named_metadata.items[use.user].name);
+    if (!strings) return;
+    start_lexer(&parser->lexer, parser->arena, module->input, use.start);
+    for (uint64_t i = 0; next_in_list(&parser->lexer, '}', i); i++) {
+        Text string = parse_metadata(parser, true);
+        PUSH(parser->arena, *strings, string);
+    }
+}
+
 static void resolve_references(ModuleParser *m) {
     Module *module = m->skeleton.module;
     Trap *trap = module->arena->trap;
@@ -396,6 +425,8 @@ void read_text_module(Module *module, TypeVector *types) {
         }
     }
     if (find_named_metadata(module, "llvm.dbg.cu")) parse_debug_information(&m);
+    FOR_EACH(use, m.associations) parse_association(&m, *use);
+    FOR_EACH(use, m.named_lists) parse_recorded_strings(&m, *use);
     resolve_references(&m);
     declare_intrinsics(&m);
     module->assembly = buffer_text(&assembly);

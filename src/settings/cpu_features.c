@@ -58,8 +58,6 @@ static const Setting x86_64_added[] = {
 static const Setting x86_64_removed[] = {{REFUSED, .names = "64bit, 64bit-mode"}};
 
 static const Setting aarch64_added[] = {
-    /* No data among the code. */
-    {HONOURED, .names = "execute-only"},
     /* Lathe uses only what these bring with them. */
     {HONOURED, .names = "v9.7a", .implies = "v8.6a"},
     {HONOURED, .names = "lse128", .implies = "lse"},

@@ -34,10 +34,8 @@ static const Setting kind_rows[] = {
 };
 
 static const Setting list_rows[] = {
-    {HONOURED, .names = "llvm.module.flags, llvm.dbg.cu, llvm.commandline"},
+    {HONOURED, .names = "llvm.module.flags, llvm.dbg.cu, llvm.commandline, llvm.ident"},
 
-    /* The front end's name, for a comment. */
-    {HARMLESS, .names = "llvm.ident"},
     /* Only the optimizer, the sanitizers' passes, LTO and LLVM's own tests read these. */
     {HARMLESS, .names =
                    "aliases, symvers, cfi.functions, clang.arc.retainAutoreleasedReturnValueMarker, llvm.debugify, "

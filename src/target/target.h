@@ -153,6 +153,8 @@ typedef struct Target {
     void (*encode_branch)(uint8_t *out, unsigned opcode, int64_t imm, unsigned size, int64_t distance);
     void (*fill_with_nops)(uint8_t *out, size_t size);
     unsigned (*data_relocation)(unsigned size, bool is_relative); /* 0 for none */
+    uint16_t stub_distance_relocation; /* 4 bytes of data: how far it is to a function or its stub; 0 for none */
+    FeatureSet execute_only_feature;   /* asks for code that cannot be read; 0 for none */
     /* Patches in the distance to a nearby target. False for relocations that must be left to the linker. */
     bool (*apply_relocation)(uint8_t *place, unsigned type, int64_t distance);
     const LinkModel *linking; /* null where there is no JIT */

@@ -117,6 +117,7 @@ unsigned a64_branch_bytes(unsigned opcode, unsigned size);
 bool a64_branch_reaches(unsigned opcode, unsigned size, int64_t distance);
 void a64_encode_branch(uint8_t *out, unsigned opcode, int64_t imm, unsigned size, int64_t distance);
 void a64_fill_with_nops(uint8_t *out, size_t size);
+enum { A64_PLT32 = 314 }; /* R_AARCH64_PLT32, which the C library's header lacks */
 unsigned a64_data_relocation(unsigned size, bool is_relative);
 bool a64_apply_relocation(uint8_t *place, unsigned type, int64_t distance);
 

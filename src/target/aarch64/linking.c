@@ -4,7 +4,7 @@
 #include <elf.h>
 
 static Reach reach(unsigned type) {
-    if (type == R_AARCH64_CALL26 || type == R_AARCH64_JUMP26) return REACH_CALL;
+    if (type == R_AARCH64_CALL26 || type == R_AARCH64_JUMP26 || type == A64_PLT32) return REACH_CALL;
     return type == R_AARCH64_ADR_GOT_PAGE || type == R_AARCH64_LD64_GOT_LO12_NC ? REACH_ENTRY : REACH_DIRECT;
 }
 
@@ -30,6 +30,7 @@ static bool patch(uint8_t *place, unsigned type, uint64_t address) {
     switch (type) {
     case R_AARCH64_ABS64: store_little(place, address, 8); return true;
     case R_AARCH64_PREL64: store_little(place, (uint64_t)distance, 8); return true;
+    case A64_PLT32:
     case R_AARCH64_PREL32: return put_field(place, distance, 32, 0);
     case R_AARCH64_ADR_PREL_LO21: return put_split_field(place, distance);
     case R_AARCH64_ADR_GOT_PAGE:
