@@ -172,7 +172,7 @@ static bool put_place(Translation *t, const Binding *binding) {
         put_slot(s, place - REGISTER_UNITS, 0);
         return true;
     }
-    if (class->spill_size > 8 && s->e->target->partly_preserved >> place & 1) return false;
+    if (class->spill_size > 8 && s->e->target->abi->partly_preserved >> place & 1) return false;
     if (total_bits(operand->type) * class->units <= 8U * class->spill_size)
         return put_register(s, (PhysReg)place, false);
     /* The pieces of a pair cannot be a piece themselves. */

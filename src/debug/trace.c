@@ -151,7 +151,7 @@ static void trace_label(Emitter *e, const MInst *inst, PositionId position) {
     }
     /* What a target puts at a label is no instruction of the code. A probe of the stack takes a register. */
     bool has_prologue = block && block == e->function->frame_block;
-    RegSet lost = has_prologue && e->function->global->options->probe_size ? e->target->call_clobbers : 0;
+    RegSet lost = has_prologue && e->function->global->options->probe_size ? e->target->abi->call_clobbers : 0;
     if (has_prologue || e->function->global->options->marks_branch_targets)
         stage(e, (Staged){trace->staged_events.count, .position = position, .lost_early = lost}, true);
 }

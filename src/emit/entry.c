@@ -66,8 +66,8 @@ static RegSet registers_used(const MachineFunction *code) {
 void zero_registers(Emitter *e, const MInst *exit) {
     const Target *target = e->target;
     unsigned which = e->function->global->options->zeroed_registers;
-    RegSet chosen = (target->call_clobbers | target->scratch_registers) &
-                    ~target->preserved_registers(e->function->signature) & ~registers_read(e->code, exit);
+    RegSet chosen = (target->abi->call_clobbers | target->scratch_registers) &
+                    ~preserved_registers(e->function, e->function->signature) & ~registers_read(e->code, exit);
     chosen &= ~target->reserved_registers(e->function) | target->scratch_registers;
     if (which & ZERO_ONLY_USED) chosen &= registers_used(e->code);
     if (which & ZERO_ONLY_GENERAL)

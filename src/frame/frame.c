@@ -42,7 +42,7 @@ static RegSet registers_to_save(const MachineFunction *code) {
     if (is_naked(function)) return 0;
     RegSet changed = function->saves_all_registers ? ~(RegSet)0 : code->written;
     if (function->global->options->probe_size) changed |= REG_BIT(code->target->frame->probe_register);
-    return changed & code->target->preserved_registers(function->signature);
+    return changed & preserved_registers(function, function->signature);
 }
 
 /* `depth` is that of the lowest slot. */

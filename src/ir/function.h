@@ -31,6 +31,9 @@ typedef struct Passing {
 
 typedef VECTOR(Passing) PassingVector;
 
+/* The kinds of register that a convention hands out apart from each other. */
+typedef enum Bank { BANK_GENERAL, BANK_VECTOR, BANK_COUNT } Bank;
+
 /* What the input says of a call. With either mark, the callee reads nothing in the caller's frame. */
 typedef enum TailMark { TAIL_NEVER, TAIL_ALLOWED, TAIL_REQUIRED } TailMark;
 
@@ -50,7 +53,8 @@ typedef struct Signature {
     bool is_untracked;                    /* its callee need not be marked as the target of a branch */
     BlockId landing_pad;                  /* 0 for none */
     uint32_t stack_size, stack_alignment; /* of the arguments */
-    uint8_t count_register, count;        /* a register that the caller must set to a number, or NO_REGISTER */
+    uint8_t registers_taken[BANK_COUNT];  /* by the arguments */
+    uint8_t count_register; /* that the caller must set to the number of vector registers taken, or NO_REGISTER */
     const InlineAsm *assembly;
     uint32_t label_count;      /* of asm goto; the last result then says which was taken, from 1 */
     struct AsmPlan *asm_plan;  /* set by the legalizer */

@@ -19,7 +19,7 @@ static Plan vector_plan(Builder *b, Type type) {
     Holding holding = holding_of(b, type);
     unsigned room = smallest_vector_bits(b);
     bool is_promoted =
-        legalizer_of(b)->target->promotes_vectors && legalizer_of(b)->vector_bits && total_bits(type) < room;
+        legalizer_of(b)->target->abi->promotes_vectors && legalizer_of(b)->vector_bits && total_bits(type) < room;
     if (lanes == 64 && bits == 1 && has_register(b, type)) /* as bytes, in however many registers */
         return (Plan){CUT_WIDEN, holding.inner, 1};
     if (is_promoted && lanes == 1 && bits >= 8 && is_power_of_two(bits) && (is_int(type) || bits == 32))
@@ -113,7 +113,7 @@ Value join_pieces(Builder *b, Passing whole, const Value **pieces) {
     }
     if (plan.cut == CUT_EXTEND) {
         /* On the stack, LLVM may write only the value's own bytes. */
-        bool is_extended = legalizer_of(b)->target->extends_bits && def_of(b, **pieces)->op == OP_RESULT;
+        bool is_extended = legalizer_of(b)->target->abi->extends_bits && def_of(b, **pieces)->op == OP_RESULT;
         unsigned extension = is_extended ? whole.flags & (ATTR_ZEROEXT | ATTR_SIGNEXT) : 0;
         return build(b, (Inst){.op = OP_TRUNC, .attribute = (uint8_t)extension, .type = type, .arg = {*(*pieces)++}});
     }

@@ -104,6 +104,9 @@ static Value apply_action(Builder *b, const Inst *inst) {
     case OP_ATOMIC_STORE:
     case OP_CMPXCHG:
     case OP_RMW: return legalize_atomic(b, inst);
+    case OP_VA_START:
+    case OP_VA_COPY:
+    case OP_VA_ARG: return legalize_variadic(b, inst);
     case OP_ALLOCA: return legalize_alloca(b, inst);
     case OP_EXTRACT:
     case OP_INSERT: return legalize_element(b, inst);

@@ -4,7 +4,7 @@
 
 static bool are_simple(const Function *function, const PassingVector *passings, bool are_sent) {
     unsigned special = ATTR_BYVAL | (are_sent ? ATTR_ZEROEXT | ATTR_SIGNEXT : ATTR_SRET);
-    if (target_of(function)->extends_bits)
+    if (target_of(function)->abi->extends_bits)
         special |= ATTR_ZEROEXT | ATTR_SIGNEXT; /* to note that they arrive extended */
     FOR_EACH(passing, *passings)
         if (passing->flags & special ||
@@ -27,36 +27,36 @@ bool place_simple_signature(Function *function, const Inst *inst) {
     if (inst->op == OP_RETURN) return true; /* the entry's check covers it */
     if (inst->op == OP_LANDING) {
         for (uint32_t i = 0; i < signature->results.count; i++)
-            signature->results.items[i].reg = target->landing_registers[i];
+            signature->results.items[i].reg = target->abi->landing_registers[i];
         return true;
     }
     if (!are_simple(function, &signature->arguments, is_call) || !are_simple(function, &signature->results, !is_call))
         return false;
-    target->place_arguments(function, signature);
+    place_arguments(function, signature);
     if (signature->stack_size || (is_call && signature->count_register != NO_REGISTER)) return false;
-    return target->place_results(function, signature) && are_in_registers(&signature->results);
+    return place_results(function, signature) && are_in_registers(&signature->results);
 }
 
 Placed place_signature(Builder *b, const Signature *original) {
-    const Target *target = legalizer_of(b)->target;
+    const CallingConvention *convention = convention_of(b->function, original);
     Placed placed = {*original, false, original->results.count};
     Signature *signature = &placed.signature;
     signature->arguments = signature->results = (PassingVector){0};
     RESERVE(arena_of(b), signature->arguments, original->arguments.count + 1);
     FOR_EACH(result, original->results) add_pieces(b, &signature->results, *result);
-    if (!target->place_results(b->function, signature)) {
+    if (!place_results(b->function, signature)) {
         placed.returns_in_memory = true;
         signature->results.count = 0;
         add_passing(arena_of(b), &signature->arguments, b->function->address_type, ATTR_SRET);
     }
     FOR_EACH(argument, original->arguments) add_pieces(b, &signature->arguments, *argument);
     FOR_EACH(piece, signature->arguments) {
-        if (!target->passes_indirectly || !target->passes_indirectly(original, piece)) continue;
+        if (!convention->passes_indirectly || !convention->passes_indirectly(piece)) continue;
         piece->copied = piece->type;
         piece->type = b->function->address_type;
         piece->flags &= (uint8_t)~ATTR_BYVAL;
     }
-    target->place_arguments(b->function, signature);
+    place_arguments(b->function, signature);
     return placed;
 }
 
@@ -175,21 +175,20 @@ static Signature *keep_signature(Builder *b, const Signature *signature) {
 void legalize_entry(Builder *b, Value *results) {
     Legalizer *legalizer = legalizer_of(b);
     Function *function = b->function;
-    const Target *target = legalizer->target;
     Placed placed = place_signature(b, legalizer->original);
     const Signature *whole = function->signature = keep_signature(b, &placed.signature);
     Signature *entry = keep_signature(b, whole);
     entry->arguments = those_in_registers(b, &whole->arguments);
     uint32_t named = entry->arguments.count;
     if (whole->is_variadic && (function->has_va_start || function->has_musttail))
-        target->list_variadic_registers(function, whole, &legalizer->forwarded);
+        list_variadic_registers(function, &legalizer->forwarded);
     FOR_EACH(extra, legalizer->forwarded) PUSH(arena_of(b), entry->arguments, *extra);
     Value first = append_with_results(function, (Inst){.op = OP_ENTRY, .signature = entry}, NULL, 0, &entry->arguments);
 
     Value *forwarded = new_values(b, legalizer->forwarded.count);
     for (uint32_t i = 0; i < legalizer->forwarded.count; i++) forwarded[i] = first + named + i;
     legalizer->forwarded_values = forwarded;
-    if (function->has_va_start) target->save_variadic_registers(b, &legalizer->forwarded, forwarded);
+    if (function->has_va_start) save_variadic_registers(b, &legalizer->forwarded, forwarded);
     const Value *pieces = receive_pieces(b, &whole->arguments, first);
     legalizer->entry_end = function->insts.count;
     legalizer->returns_in_memory = placed.returns_in_memory;
@@ -215,11 +214,11 @@ void legalize_return(Builder *b, const Value *values) {
         else
             split_into_pieces(b, *result, *values++, &pieces);
     }
-    if (legalizer->result_address && legalizer->target->returns_sret && !pieces.count) {
+    if (legalizer->result_address && legalizer->target->abi->returns_sret && !pieces.count) {
         signature->results = (PassingVector){0};
         add_passing(arena_of(b), &signature->results, b->function->address_type, 0);
         PUSH(arena_of(b), pieces, legalizer->result_address);
-        legalizer->target->place_results(b->function, signature);
+        place_results(b->function, signature);
     }
     Sent sent = {0};
     send_pieces(b, &sent, &signature->results, pieces.items, OUTGOING_SLOT);
@@ -294,7 +293,7 @@ void legalize_call(Builder *b, const Signature *original, const Value *operands,
     if (whole->tail_mark == TAIL_REQUIRED && whole->is_variadic)
         forward_variadic_registers(b, &sent);
     else if (whole->count_register != NO_REGISTER)
-        send_in_register(b, &sent, build_int(b, TYPE_I32, whole->count), whole->count_register);
+        send_in_register(b, &sent, build_int(b, TYPE_I32, whole->registers_taken[BANK_VECTOR]), whole->count_register);
 
     Signature *call = keep_signature(b, whole);
     call->arguments = sent.passings;

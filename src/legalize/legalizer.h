@@ -157,6 +157,16 @@ typedef struct Placed {
     uint32_t leaves;        /* how many results it had before they were cut */
 } Placed;
 
+/* abi.c. The first two fill in registers and offsets; the second says whether the results fit in registers. */
+void place_arguments(const Function *function, Signature *signature);
+bool place_results(const Function *function, Signature *signature);
+/* Appends the registers that may hold the function's variadic arguments, each with its offset in the save area. */
+void list_variadic_registers(Function *function, PassingVector *registers);
+/* Keeps those registers' values where va_start will find them. */
+void save_variadic_registers(Builder *b, const PassingVector *registers, const Value *values);
+/* For OP_VA_START, OP_VA_COPY and OP_VA_ARG. */
+Value legalize_variadic(Builder *b, const Inst *inst);
+
 /* tail_calls.c */
 void make_tail_calls(Builder *b);
 /* For each block, whether it does nothing but return. */
@@ -175,7 +185,7 @@ void legalize_return(Builder *b, const Value *values);
 /* abi_pieces.c: how a value of any type is cut up to cross a call. */
 static inline bool is_bare_bit(const Function *function, const Passing *passing) {
     return passing->type == TYPE_I1 && !(passing->flags & (ATTR_ZEROEXT | ATTR_SIGNEXT)) &&
-           target_of(function)->extends_bits;
+           target_of(function)->abi->extends_bits;
 }
 void add_pieces(Builder *b, PassingVector *pieces, Passing whole);
 void split_into_pieces(Builder *b, Passing whole, Value value, ValueVector *pieces);

@@ -26,14 +26,6 @@ static inline Value build_runtime_call(Builder *b, const char *name, Type result
     return build_call(b, build_runtime_symbol(b, name), result, arguments, count);
 }
 
-/* Appends a register that may hold a variadic argument, with its offset in the save area. */
-static inline void list_variadic_register(Function *function, PassingVector *registers, Type type, unsigned reg,
-                                          unsigned offset) {
-    Passing *passing = add_passing(function->arena, registers, type, 0);
-    passing->reg = (PhysReg)reg;
-    passing->offset = offset;
-}
-
 /* Inline assembly, with a result unless that is void. Keeps `assembly`. */
 Value build_assembly(Builder *b, const InlineAsm *assembly, Type result, const Value *operands, uint32_t count);
 /* Does an operation on a vector register as two on its halves. */

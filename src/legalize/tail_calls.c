@@ -84,7 +84,7 @@ static int find_hidden_result(const Signature *signature) {
 /* A function that must give back the address of its hidden result can leave that to a callee with the same one. */
 static bool passes_on_hidden_result(const Function *function, const Inst *call) {
     int own = find_hidden_result(function->signature), passed = find_hidden_result(call->signature);
-    if (own < 0 || !target_of(function)->returns_sret) return true;
+    if (own < 0 || !target_of(function)->abi->returns_sret) return true;
     Value first_argument = block_of(function, ENTRY_BLOCK)->first + 1;
     return passed >= 0 && list_of(function, call)[1 + passed] == first_argument + (Value)own;
 }
@@ -106,12 +106,12 @@ static bool results_agree(const Placed *caller, const Placed *callee, const Sign
 
 static bool can_take_over_frame(const Function *function, const Signature *caller, const Signature *callee) {
     const Target *target = target_of(function);
-    RegSet preserved = target->preserved_registers(caller), needed = REG_BIT(target->tail_call_register);
+    RegSet preserved = preserved_registers(function, caller), needed = REG_BIT(target->abi->tail_call_register);
     FOR_EACH(argument, callee->arguments) {
         if (argument->copied) return false;
         if (argument->reg < STACKED_REGISTER) needed |= REG_BIT(argument->reg);
     }
-    return !(preserved & needed) && !(preserved & ~target->preserved_registers(callee)) &&
+    return !(preserved & needed) && !(preserved & ~preserved_registers(function, callee)) &&
            callee->stack_size <= caller->stack_size && callee->stack_alignment <= target->stack_alignment;
 }
 

@@ -9,7 +9,8 @@ enum { WORK_PER_INSTRUCTION = 400, MOST_VICTIMS = 12, MOST_SPLITS = 2, LENGTH_BI
 
 RegSet lost_in_calls(const Webs *w, const Web *web) {
     const Target *target = w->code->target;
-    return target->call_clobbers | (target->classes[web->class].spill_size > 8 ? target->partly_preserved : 0);
+    return target->abi->call_clobbers |
+           (target->classes[web->class].spill_size > 8 ? target->abi->partly_preserved : 0);
 }
 
 RegSet free_registers(const Webs *w, const Web *web, const RangeVector *ranges, RegSet candidates) {
@@ -161,7 +162,7 @@ static PhysReg first_rested(const Webs *w, const Piece *piece, RegSet candidates
 
 /* One that needs no saving, or is saved already, goes before one that would be. */
 static PhysReg first_free(const Webs *w, const Piece *piece, RegSet candidates) {
-    RegSet unsaved = w->code->target->call_clobbers, preferred = w->code->target->seldom_fixed;
+    RegSet unsaved = w->code->target->abi->call_clobbers, preferred = w->code->target->seldom_fixed;
     const RegSet tiers[] = {unsaved & preferred, unsaved & ~preferred, w->cheap & ~unsaved, ~w->cheap & ~unsaved};
     PhysReg rested = w->code->target->packets ? first_rested(w, piece, candidates & unsaved) : NO_REGISTER;
     if (rested != NO_REGISTER) return rested;
@@ -301,7 +302,7 @@ void allocate_well(MachineFunction *code) {
         in_use |= class->registers | class->registers << (class->units > 1);
     }
     w.allocatable = in_use & ~target->reserved_registers(code->function);
-    w.cheap = ~target->preserved_registers(code->function->signature);
+    w.cheap = ~preserved_registers(code->function, code->function->signature);
     build_webs(&w);
     thin_out(&w);
     if (w.allocatable & target->far_registers) keep_within_reach(&w);

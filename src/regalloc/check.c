@@ -148,8 +148,9 @@ static void check_inst(Checker *c, uint32_t position) {
     for (uint32_t i = 0; i < list.count; i++)
         if (list.items[i].reg) check_operand(c, position, &list, &list.items[i]);
     fill(c, list.clobbers, 0);
-    for (RegSet units =
-             c->code->infos[c->code->insts[position].op].traits & INSTR_CALLS ? c->code->target->partly_preserved : 0;
+    for (RegSet units = c->code->infos[c->code->insts[position].op].traits & INSTR_CALLS
+                            ? c->code->target->abi->partly_preserved
+                            : 0;
          units; units &= units - 1)
         if (c->code->target->classes[c->code->classes.items[c->state[lowest_bit(units)]]].spill_size > 8)
             c->state[lowest_bit(units)] = 0;

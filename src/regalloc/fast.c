@@ -252,8 +252,8 @@ void allocate_fast(MachineFunction *code) {
     for (Reg reg = 0; reg < code->classes.count; reg++)
         a.virtuals[reg] = (Virtual){.reg = NO_REGISTER, .hint = NO_REGISTER};
     a.free = a.allocatable =
-        ~target->reserved_registers(code->function) & ~target->partly_preserved & ~target->far_registers;
-    a.cheap = ~target->preserved_registers(code->function->signature);
+        ~target->reserved_registers(code->function) & ~target->abi->partly_preserved & ~target->far_registers;
+    a.cheap = ~preserved_registers(code->function, code->function->signature);
     const uint8_t *last = scan_backwards(code, a.virtuals);
     for (; a.position < code->count; a.position++) {
         MInst *inst = &code->insts[a.position];

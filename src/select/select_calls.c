@@ -38,16 +38,16 @@ static void select_call(Selector *s, Value call) {
     s->target->select_call(s->top, callee, signature);
     if (!callee)
         add_operand(list, use(s, operands[0]), ROLE_USE,
-                    signature->is_tail ? s->target->tail_call_register : NO_REGISTER);
+                    signature->is_tail ? s->target->abi->tail_call_register : NO_REGISTER);
     add_uses(s, list, operands + 1, &signature->arguments);
     add_results(s, list, call, &signature->results);
     if (signature->is_tail) return;
-    list->clobbers = s->target->call_clobbers;
+    list->clobbers = s->target->abi->call_clobbers;
     s->function->has_calls = true;
     /* After a longjmp, a register holds what it held at the first return, not what was put there since. */
     if (signature->returns_twice)
         list->clobbers = ~s->target->reserved_registers(s->function) &
-                         (list->clobbers | s->target->preserved_registers(s->function->signature));
+                         (list->clobbers | preserved_registers(s->function, s->function->signature));
 }
 
 static void select_assembly(Selector *s, Value value) {

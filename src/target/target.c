@@ -84,6 +84,20 @@ unsigned first_mnemonic(const Isa *isa, Text text) {
     return low;
 }
 
+const CallingConvention *convention_of(const Function *function, const Signature *signature) {
+    for (const KnownConvention *known = target_of(function)->abi->conventions; known->rules; known++)
+        if (known->number == signature->convention) return known->rules;
+    fail(function->trap, "the calling convention %s is not supported",
+         convention_name(function->arena, signature->convention));
+}
+
+RegSet preserved_registers(const Function *function, const Signature *signature) {
+    RegSet preserved = convention_of(function, signature)->preserved;
+    FOR_EACH(result, signature->results)
+        if (result->reg < STACKED_REGISTER) preserved &= ~REG_BIT(result->reg);
+    return preserved;
+}
+
 int64_t outgoing_size(const Function *function) {
     return (int64_t)align_up(function->slots.items[OUTGOING_SLOT].size, target_of(function)->stack_alignment);
 }

@@ -2,7 +2,7 @@
 #pragma once
 #include "ir/builder.h"
 #include "support/buffer.h"
-#include "target/isa.h"
+#include "target/abi.h"
 
 typedef struct MInst MInst;
 typedef struct MachineFunction MachineFunction;
@@ -86,26 +86,12 @@ typedef struct Target {
     bool has_small_data;
     bool needs_alignment; /* a misaligned access faults */
 
-    /* Calls. The two `place` functions fill in registers and offsets; the second says whether the results fit. */
-    void (*place_arguments)(const Function *function, Signature *signature);
-    bool (*place_results)(const Function *function, Signature *signature);
-    bool (*passes_indirectly)(const Signature *signature, const Passing *passing); /* may be null */
-    /* Appends the registers that may hold variadic arguments of this function, beyond those of `named`. */
-    void (*list_variadic_registers)(Function *function, const Signature *named, PassingVector *registers);
-    /* Keeps those registers' values where va_start will find them. */
-    void (*save_variadic_registers)(Builder *b, const PassingVector *registers, const Value *values);
-    bool extends_bits;     /* zeroext and signext can be relied on, and even a bare i1 is sent as a byte of 0 or 1 */
-    bool promotes_vectors; /* a vector of integers that is smaller than a register travels in wider lanes */
-    bool returns_sret;     /* a function gives back the address of its hidden result */
-    PhysReg landing_registers[2], tail_call_register;
-    RegSet call_clobbers;
-    RegSet seldom_fixed;     /* the first choice for a value that no instruction wants in one register */
-    RegSet partly_preserved; /* a call keeps only their low 64 bits */
+    const Abi *abi;
+    RegSet seldom_fixed; /* the first choice for a value that no instruction wants in one register */
     /* Only some instructions can name these, and the fast allocator leaves them alone. */
     RegSet far_registers;
     bool (*reaches_far)(const Function *function, unsigned opcode);
-    /* What the function must preserve, and what the allocator may not touch. */
-    RegSet (*preserved_registers)(const Signature *signature);
+    /* What the allocator may not touch. */
     RegSet (*reserved_registers)(const Function *function);
 
     /* Costs. Whether a constant or an address, as that operand, takes no instruction of its own, or one that is not
@@ -215,6 +201,10 @@ static inline bool has_features(const Function *function, FeatureSet wanted) {
 static inline unsigned class_of(const Function *function, Type type) {
     return target_of(function)->class_of(type, function->features);
 }
+/* Fails where the target lacks the signature's convention. */
+const CallingConvention *convention_of(const Function *function, const Signature *signature);
+/* What a function with that signature must leave as it found it. Its results have been placed. */
+RegSet preserved_registers(const Function *function, const Signature *signature);
 /* Whether the function keeps a frame pointer, and whether that register is at least left alone. */
 bool uses_frame_pointer(const Function *function);
 bool reserves_frame_pointer(const Function *function);

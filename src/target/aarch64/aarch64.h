@@ -132,14 +132,8 @@ PhysReg a64_find_register(Text name);
 int a64_find_condition(Text name);
 
 /* abi.c */
-void a64_place_arguments(const Function *function, Signature *signature);
-bool a64_place_results(const Function *function, Signature *signature);
-RegSet a64_preserved_registers(const Signature *signature);
+extern const Abi a64_abi;
 void a64_select_call(MInst *inst, const Inst *callee, const Signature *signature);
-void a64_list_variadic_registers(Function *function, const Signature *named, PassingVector *registers);
-void a64_save_variadic_registers(Builder *b, const PassingVector *registers, const Value *values);
-/* For OP_VA_START, OP_VA_COPY and OP_VA_ARG. */
-Value a64_lower_variadic(Builder *b, const Inst *inst);
 
 /* frame.c */
 extern const FrameModel a64_frame;

@@ -2,16 +2,7 @@
 #include "legalize/rules.h"
 #include "target/aarch64/aarch64.h"
 
-/* A signature's `count` holds how many general registers its arguments take, and above that, how many vector ones. */
-enum { ARGUMENT_REGISTERS = 8, VECTOR_COUNT_SHIFT = 4 };
-
-static void check_convention(const Function *function, const Signature *signature) {
-    unsigned convention = signature->convention;
-    bool preserves_more = convention == CONVENTION_PRESERVE_MOST || convention == CONVENTION_PRESERVE_ALL;
-    if (convention != CONVENTION_C && convention != CONVENTION_FAST && convention != CONVENTION_COLD && !preserves_more)
-        fail(function->trap, "the calling convention %s is not supported",
-             convention_name(function->arena, convention));
-}
+enum { ARGUMENT_REGISTERS = 8, WORD = 8, LARGEST_ALIGNMENT = 16 };
 
 /* How many values from this one on must stay together: the members of an array of one type. */
 static uint32_t group_size(const PassingVector *passings, const Passing *first) {
@@ -23,65 +14,31 @@ static uint32_t group_size(const PassingVector *passings, const Passing *first) 
 }
 
 /* The members of a group lie side by side. */
-static void place_on_stack(const Function *function, Signature *signature, Passing *first, uint32_t count,
-                           uint64_t alignment) {
-    uint64_t size =
-        first->flags & ATTR_BYVAL ? first->size : MAX(store_size(first->type), is_scalar_int(first->type) ? 4 : 2);
-    uint64_t offset = align_up(signature->stack_size, MAX(alignment, 8));
-    if (offset + size * count > 1 << 29) fail(function->trap, "arguments of more than 2^29 bytes are not supported");
-    for (uint32_t i = 0; i < count; i++, offset += size) {
-        first[i].reg = NO_REGISTER;
-        first[i].offset = (uint32_t)offset;
-    }
-    signature->stack_size = (uint32_t)align_up(size ? offset : offset + 1, 8);
+static void place_on_stack(Placement *placement, Passing *first, uint32_t count, uint64_t alignment) {
+    uint64_t size = MAX(store_size(first->type), is_scalar_int(first->type) ? 4 : 2);
+    if (first->flags & ATTR_BYVAL) size = MAX(first->size, 1);
+    for (uint32_t i = 0; i < count; i++) give_stack(placement, &first[i], size, i ? 1 : MAX(alignment, WORD));
 }
 
 /* General and vector registers each fill in order, and what does not fit uses up its kind. An integer in several
  * pieces starts in an even register. */
-void a64_place_arguments(const Function *function, Signature *signature) {
-    check_convention(function, signature);
-    signature->stack_size = 0;
-    signature->count_register = NO_REGISTER;
-    unsigned taken[2] = {0, 0};
-    for (uint32_t at = 0, count = 1; at < signature->arguments.count; at += count) {
-        Passing *passing = &signature->arguments.items[at];
-        bool is_general = is_scalar_int(passing->type),
-             is_split = passing->type == TYPE_I64 && passing->pieces > 1 && !passing->is_piece;
-        unsigned *next = &taken[!is_general];
-        count = group_size(&signature->arguments, passing);
-        if (passing->flags & ATTR_BYVAL) {
-            place_on_stack(function, signature, passing, 1, passing->alignment);
-        } else if (passing->flags & (ATTR_SRET | ATTR_NEST | ATTR_SWIFTSELF)) {
-            passing->reg = passing->flags & ATTR_SRET ? X8 : passing->flags & ATTR_NEST ? X15 : X20;
-        } else if ((*next += is_split && *next % 2) + count <= ARGUMENT_REGISTERS) {
-            for (uint32_t i = 0; i < count; i++) passing[i].reg = (PhysReg)((is_general ? X0 : V0) + (*next)++);
-        } else {
-            *next = ARGUMENT_REGISTERS;
-            place_on_stack(function, signature, passing, count,
-                           is_split ? 16 : MIN(MAX(passing->alignment, store_size(passing->type)), 16));
-        }
+static uint32_t place_argument(Placement *placement, Passing *passing) {
+    if (passing->flags & ATTR_BYVAL) {
+        place_on_stack(placement, passing, 1, passing->alignment);
+        return 1;
     }
-    signature->count = (uint8_t)(taken[0] | taken[1] << VECTOR_COUNT_SHIFT);
-}
-
-bool a64_place_results(const Function *function, Signature *signature) {
-    (void)function;
-    unsigned taken[2] = {0, 0};
-    FOR_EACH(passing, signature->results) {
-        bool is_general = is_scalar_int(passing->type);
-        if (taken[!is_general] == ARGUMENT_REGISTERS) return false;
-        passing->reg = (PhysReg)((is_general ? X0 : V0) + taken[!is_general]++);
+    Bank bank = bank_of(passing->type);
+    uint32_t count = group_size(&placement->signature->arguments, passing);
+    bool is_split = passing->type == TYPE_I64 && passing->pieces > 1 && !passing->is_piece;
+    if (is_split) placement->taken[bank] = (uint8_t)align_up(placement->taken[bank], 2);
+    if (count <= registers_left(placement, bank)) {
+        for (uint32_t i = 0; i < count; i++) give_register(placement, bank, &passing[i]);
+        return count;
     }
-    return true;
-}
-
-RegSet a64_preserved_registers(const Signature *signature) {
-    const RegSet temporaries = 0xfe00;
-    switch (signature->convention) {
-    case CONVENTION_PRESERVE_MOST: return CALLEE_SAVED | temporaries;
-    case CONVENTION_PRESERVE_ALL: return CALLEE_SAVED | temporaries | VECTOR_REGISTERS << ARGUMENT_REGISTERS;
-    default: return CALLEE_SAVED;
-    }
+    placement->taken[bank] = ARGUMENT_REGISTERS;
+    uint64_t alignment = MIN(MAX(passing->alignment, store_size(passing->type)), LARGEST_ALIGNMENT);
+    place_on_stack(placement, passing, count, is_split ? LARGEST_ALIGNMENT : alignment);
+    return count;
 }
 
 void a64_select_call(MInst *inst, const Inst *callee, const Signature *signature) {
@@ -103,36 +60,16 @@ enum {
 };
 enum { GENERAL_AREA_SIZE = 8 * ARGUMENT_REGISTERS, SAVE_AREA_SIZE = GENERAL_AREA_SIZE + 16 * ARGUMENT_REGISTERS };
 
-static unsigned general_taken(const Signature *named) { return named->count & low_mask(VECTOR_COUNT_SHIFT); }
-static unsigned vectors_taken(const Signature *named) { return named->count >> VECTOR_COUNT_SHIFT; }
-
-void a64_list_variadic_registers(Function *function, const Signature *named, PassingVector *registers) {
-    for (unsigned i = general_taken(named); i < ARGUMENT_REGISTERS; i++)
-        list_variadic_register(function, registers, TYPE_I64, X0 + i, 8 * i);
-    for (unsigned i = vectors_taken(named); class_of(function, TYPE_F128) && i < ARGUMENT_REGISTERS; i++)
-        list_variadic_register(function, registers, TYPE_F128, V0 + i, GENERAL_AREA_SIZE + 16 * i);
-    bool names_result = false;
-    FOR_EACH(passing, named->arguments) names_result |= passing->reg == X8;
-    if (function->has_musttail && !names_result) list_variadic_register(function, registers, TYPE_I64, X8, 0);
-}
-
-void a64_save_variadic_registers(Builder *b, const PassingVector *registers, const Value *values) {
-    SlotId slot = b->function->variadic_slot = add_slot(b->function, SAVE_AREA_SIZE, 16, SLOT_PLAIN);
-    FOR_EACH(passing, *registers)
-        if (passing->reg != X8)
-            build_store(b, *values++, build_frame_address(b, slot, passing->offset), 0, TEMPORARY_ACCESS);
-}
-
 static void start_list(Builder *b, Value list) {
     const Signature *named = b->function->signature;
     SlotId slot = b->function->variadic_slot;
     build_store(b, build_frame_address(b, INCOMING_SLOT, named->stack_size), list, STACK_ADDRESS, TEMPORARY_ACCESS);
     build_store(b, build_frame_address(b, slot, GENERAL_AREA_SIZE), list, GENERAL_TOP, TEMPORARY_ACCESS);
     build_store(b, build_frame_address(b, slot, SAVE_AREA_SIZE), list, VECTOR_TOP, TEMPORARY_ACCESS);
-    build_store(b, build_int(b, TYPE_I32, 8 * ((int64_t)general_taken(named) - ARGUMENT_REGISTERS)), list,
-                GENERAL_OFFSET, TEMPORARY_ACCESS);
-    build_store(b, build_int(b, TYPE_I32, 16 * ((int64_t)vectors_taken(named) - ARGUMENT_REGISTERS)), list,
-                VECTOR_OFFSET, TEMPORARY_ACCESS);
+    build_store(b, build_int(b, TYPE_I32, 8 * ((int64_t)named->registers_taken[BANK_GENERAL] - ARGUMENT_REGISTERS)),
+                list, GENERAL_OFFSET, TEMPORARY_ACCESS);
+    build_store(b, build_int(b, TYPE_I32, 16 * ((int64_t)named->registers_taken[BANK_VECTOR] - ARGUMENT_REGISTERS)),
+                list, VECTOR_OFFSET, TEMPORARY_ACCESS);
 }
 
 static Value round_up(Builder *b, Value x, int64_t size) {
@@ -157,11 +94,52 @@ static Value next_argument(Builder *b, Type type, Value list) {
     return build_load(b, type, build_select(b, is_saved, saved, stacked), 0, TEMPORARY_ACCESS);
 }
 
-Value a64_lower_variadic(Builder *b, const Inst *inst) {
-    if (inst->op == OP_VA_ARG) return next_argument(b, inst->type, inst->arg[0]);
-    if (inst->op == OP_VA_START)
-        start_list(b, inst->arg[0]);
-    else
-        build_memcpy(b, inst->arg[0], inst->arg[1], VA_LIST_SIZE, TEMPORARY_ACCESS);
-    return 0;
-}
+static const VariadicModel variadics = {
+    .saved_types = {[BANK_GENERAL] = TYPE_I64, [BANK_VECTOR] = TYPE_F128},
+    .bank_offsets = {[BANK_GENERAL] = 0, [BANK_VECTOR] = GENERAL_AREA_SIZE},
+    .area_size = SAVE_AREA_SIZE,
+    .area_alignment = LARGEST_ALIGNMENT,
+    .forwarded_register = X8,
+    .forwarded_type = TYPE_I64,
+    .list_size = VA_LIST_SIZE,
+    .list_alignment = WORD,
+    .start_list = start_list,
+    .next_argument = next_argument,
+};
+
+#define EIGHT_FROM(reg)                                                                            \
+    {                                                                                              \
+        ARGUMENT_REGISTERS, { reg, reg + 1, reg + 2, reg + 3, reg + 4, reg + 5, reg + 6, reg + 7 } \
+    }
+#define BANKS \
+    { [BANK_GENERAL] = EIGHT_FROM(X0), [BANK_VECTOR] = EIGHT_FROM(V0) }
+/* The variants differ only in what the callee preserves. */
+#define PLACES                                                                                                  \
+    .arguments = BANKS, .results = BANKS, .sret_register = X8, .nest_register = X15, .swiftself_register = X20, \
+    .count_register = NO_REGISTER, .place_argument = place_argument, .place_result = place_in_bank,             \
+    .variadics = &variadics
+#define X9_TO_X15 ((RegSet)0xfe00)
+#define V8_TO_V31 (VECTOR_REGISTERS << ARGUMENT_REGISTERS)
+
+static const CallingConvention plain = {PLACES, .preserved = CALLEE_SAVED};
+static const CallingConvention preserve_most = {PLACES, .preserved = CALLEE_SAVED | X9_TO_X15};
+static const CallingConvention preserve_all = {PLACES, .preserved = CALLEE_SAVED | X9_TO_X15 | V8_TO_V31};
+
+static const KnownConvention conventions[] = {
+    {CONVENTION_C, &plain},
+    {CONVENTION_FAST, &plain},
+    {CONVENTION_COLD, &plain},
+    {CONVENTION_PRESERVE_MOST, &preserve_most},
+    {CONVENTION_PRESERVE_ALL, &preserve_all},
+    {0},
+};
+
+const Abi a64_abi = {
+    .conventions = conventions,
+    .extends_bits = true,
+    .promotes_vectors = true,
+    .landing_registers = {X0, X1},
+    .tail_call_register = X16,
+    .call_clobbers = (GENERAL_REGISTERS | VECTOR_REGISTERS) & ~CALLEE_SAVED,
+    .partly_preserved = SAVED_VECTORS,
+};

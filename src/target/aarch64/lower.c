@@ -102,9 +102,6 @@ static Value gather_signs(Builder *b, Value x) {
 
 static bool lower_by_shape(Builder *b, const Inst *inst, Value *result) {
     switch (inst->op) {
-    case OP_VA_START:
-    case OP_VA_COPY:
-    case OP_VA_ARG: *result = a64_lower_variadic(b, inst); return true;
     case OP_ATOMIC_LOAD:
     case OP_ATOMIC_STORE:
     case OP_CMPXCHG:

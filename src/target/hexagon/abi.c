@@ -1,55 +1,30 @@
-/* The calling convention of Linux with musl. */
+/* The calling convention of Linux with musl. Every type travels in the general registers. */
 #include "legalize/rules.h"
 #include "target/hexagon/hexagon.h"
 
-/* A signature's `count` holds how many registers its arguments take. */
-enum { ARGUMENT_REGISTERS = 6, RESULT_REGISTERS = 2 };
+enum { ARGUMENT_REGISTERS = 6, WORD = 4, PAIR_SIZE = 8 };
 
-static void check_signature(const Function *function, const Signature *signature) {
-    unsigned convention = signature->convention;
-    Text triple = function->module->triple;
-    if (convention != CONVENTION_C && convention != CONVENTION_FAST && convention != CONVENTION_COLD)
-        fail(function->trap, "the calling convention %s is not supported",
-             convention_name(function->arena, convention));
-    if (signature->is_variadic && triple.size && !text_contains(triple, "musl"))
-        fail(function->trap, "variadic functions are supported only for hexagon-unknown-linux-musl");
+static unsigned words_of(const Passing *passing) { return store_size(passing->type) > WORD ? 2 : 1; }
+
+static bool give_words(Placement *placement, Passing *passing) {
+    if (registers_left(placement, BANK_GENERAL) < words_of(passing)) return false;
+    give_register(placement, BANK_GENERAL, passing);
+    placement->taken[BANK_GENERAL] += words_of(passing) - 1;
+    return true;
 }
-
-static unsigned words_of(const Passing *passing) { return total_bits(passing->type) > 32 ? 2 : 1; }
 
 /* A pair, or a value in several pieces, starts at an even register. The one that it skips stays empty. */
-void hex_place_arguments(const Function *function, Signature *signature) {
-    check_signature(function, signature);
-    signature->count_register = NO_REGISTER;
-    uint64_t next = 0, offset = 0;
-    FOR_EACH(passing, signature->arguments) {
-        bool is_copied = passing->flags & ATTR_BYVAL;
-        uint64_t words = words_of(passing);
-        if (!is_copied) next = align_up(next, passing->pieces > 1 && !passing->is_piece ? 2 : words);
-        if (!is_copied && next < ARGUMENT_REGISTERS) {
-            passing->reg = (PhysReg)next;
-            next += words;
-            continue;
-        }
-        offset = align_up(offset, is_copied ? MAX(passing->alignment, 1) : 4 * words);
-        passing->reg = NO_REGISTER;
-        passing->offset = (uint32_t)offset;
-        if (is_copied) signature->stack_alignment = MAX(signature->stack_alignment, passing->alignment);
-        offset += is_copied ? MAX(passing->size, 8) : 4 * words;
-        if (offset > 1 << 29) fail(function->trap, "arguments of more than 2^29 bytes are not supported");
+static uint32_t place_argument(Placement *placement, Passing *passing) {
+    if (passing->flags & ATTR_BYVAL) {
+        give_stack(placement, passing, MAX(passing->size, PAIR_SIZE), MAX(passing->alignment, 1));
+        placement->signature->stack_alignment = MAX(placement->signature->stack_alignment, passing->alignment);
+        return 1;
     }
-    signature->stack_size = (uint32_t)align_up(offset, 4);
-    signature->count = (uint8_t)next;
-}
-
-bool hex_place_results(const Function *function, Signature *signature) {
-    (void)function;
-    unsigned next = 0;
-    FOR_EACH(passing, signature->results) {
-        passing->reg = (PhysReg)next;
-        if ((next += words_of(passing)) > RESULT_REGISTERS) return false;
-    }
-    return true;
+    uint64_t words = words_of(passing);
+    if (words == 2 || (passing->pieces > 1 && !passing->is_piece))
+        placement->taken[BANK_GENERAL] = (uint8_t)align_up(placement->taken[BANK_GENERAL], 2);
+    if (!give_words(placement, passing)) give_stack(placement, passing, WORD * words, WORD * words);
+    return 1;
 }
 
 void hex_select_call(MInst *inst, const Inst *callee, const Signature *signature) {
@@ -62,17 +37,6 @@ void hex_select_call(MInst *inst, const Inst *callee, const Signature *signature
 /* A va_list has the addresses of the next saved register, of the end of those, and of the next argument on the stack.
  */
 enum { NEXT_SAVED = 0, SAVED_END = 4, NEXT_STACKED = 8, VA_LIST_SIZE = 12, SAVE_AREA_SIZE = 4 * ARGUMENT_REGISTERS };
-
-void hex_list_variadic_registers(Function *function, const Signature *named, PassingVector *registers) {
-    for (unsigned reg = named->count; reg < ARGUMENT_REGISTERS; reg++)
-        list_variadic_register(function, registers, TYPE_I32, reg, 4 * reg);
-}
-
-void hex_save_variadic_registers(Builder *b, const PassingVector *registers, const Value *values) {
-    SlotId slot = b->function->variadic_slot = add_slot(b->function, SAVE_AREA_SIZE, 8, SLOT_PLAIN);
-    FOR_EACH(passing, *registers)
-        build_store(b, *values++, build_frame_address(b, slot, passing->offset), 0, aligned_to(4));
-}
 
 static Value load_aligned_address(Builder *b, Value list, uint64_t field, int64_t alignment) {
     return build_with_int(
@@ -93,17 +57,51 @@ static Value next_argument(Builder *b, Type type, Value list) {
     return build_load(b, type, address, 0, aligned_to((uint64_t)size));
 }
 
-Value hex_lower_variadic(Builder *b, const Inst *inst) {
+static void start_list(Builder *b, Value list) {
     const Signature *named = b->function->signature;
-    Value list = inst->arg[0];
-    if (inst->op == OP_VA_ARG) return next_argument(b, inst->type, list);
-    if (inst->op == OP_VA_COPY) {
-        build_memcpy(b, list, inst->arg[1], VA_LIST_SIZE, aligned_to(4));
-        return 0;
-    }
-    build_store(b, build_frame_address(b, b->function->variadic_slot, 4 * (int64_t)named->count), list, NEXT_SAVED,
-                aligned_to(4));
+    build_store(b,
+                build_frame_address(b, b->function->variadic_slot, 4 * (int64_t)named->registers_taken[BANK_GENERAL]),
+                list, NEXT_SAVED, aligned_to(4));
     build_store(b, build_frame_address(b, b->function->variadic_slot, SAVE_AREA_SIZE), list, SAVED_END, aligned_to(4));
     build_store(b, build_frame_address(b, INCOMING_SLOT, named->stack_size), list, NEXT_STACKED, aligned_to(4));
-    return 0;
 }
+
+static const VariadicModel variadics = {
+    .saved_types = {[BANK_GENERAL] = TYPE_I32},
+    .area_size = SAVE_AREA_SIZE,
+    .area_alignment = PAIR_SIZE,
+    .forwarded_register = NO_REGISTER,
+    .list_size = VA_LIST_SIZE,
+    .list_alignment = WORD,
+    .start_list = start_list,
+    .next_argument = next_argument,
+};
+
+static const CallingConvention plain = {
+    .arguments = {[BANK_GENERAL] = {ARGUMENT_REGISTERS, {R0, R0 + 1, R0 + 2, R0 + 3, R0 + 4, R0 + 5}}},
+    .results = {[BANK_GENERAL] = {2, {R0, R1}}},
+    .sret_register = NO_REGISTER,
+    .nest_register = NO_REGISTER,
+    .swiftself_register = NO_REGISTER,
+    .count_register = NO_REGISTER,
+    .preserved = CALLEE_SAVED,
+    .place_argument = place_argument,
+    .place_result = give_words,
+    .variadics = &variadics,
+};
+
+static const KnownConvention conventions[] = {
+    {CONVENTION_C, &plain},
+    {CONVENTION_FAST, &plain},
+    {CONVENTION_COLD, &plain},
+    {0},
+};
+
+const Abi hex_abi = {
+    .conventions = conventions,
+    .variadic_environment = "musl",
+    .extends_bits = true,
+    .landing_registers = {R0, R1},
+    .tail_call_register = R14,
+    .call_clobbers = (REG_BIT(R16) - 1) | PREDICATE_REGISTERS,
+};

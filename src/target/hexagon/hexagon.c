@@ -32,7 +32,6 @@ static bool cpu_features(Text cpu, FeatureSet *features) {
 }
 
 static uint32_t elf_flags(FeatureSet features) { return 0x65 + floor_log2(features & (2 * HEX_HAS_V68 - 1)); }
-static RegSet preserved_registers(const Signature *signature) { return (void)signature, CALLEE_SAVED; }
 static RegSet reserved_registers(const Function *function) {
     return (void)function, ~(low_mask(R28) | PREDICATE_REGISTERS);
 }
@@ -70,16 +69,8 @@ const Target hex_target = {
     .long_double = TYPE_F64,
     .has_small_data = true,
     .needs_alignment = true,
-    .place_arguments = hex_place_arguments,
-    .place_results = hex_place_results,
-    .list_variadic_registers = hex_list_variadic_registers,
-    .save_variadic_registers = hex_save_variadic_registers,
-    .extends_bits = true,
-    .landing_registers = {R0, R1},
-    .tail_call_register = R14,
-    .call_clobbers = 0xffff | PREDICATE_REGISTERS,
+    .abi = &hex_abi,
     .seldom_fixed = 0xff,
-    .preserved_registers = preserved_registers,
     .reserved_registers = reserved_registers,
     .is_cheap_operand = hex_is_cheap_operand,
     .folds_index = folds_index,

@@ -101,13 +101,8 @@ PhysReg hex_find_register(Text name);
 extern const PacketModel hex_packets;
 
 /* abi.c */
-void hex_place_arguments(const Function *function, Signature *signature);
-bool hex_place_results(const Function *function, Signature *signature);
+extern const Abi hex_abi;
 void hex_select_call(MInst *inst, const Inst *callee, const Signature *signature);
-void hex_list_variadic_registers(Function *function, const Signature *named, PassingVector *registers);
-void hex_save_variadic_registers(Builder *b, const PassingVector *registers, const Value *values);
-/* For OP_VA_START, OP_VA_COPY and OP_VA_ARG. */
-Value hex_lower_variadic(Builder *b, const Inst *inst);
 
 /* frame.c */
 extern const FrameModel hex_frame;

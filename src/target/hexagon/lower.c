@@ -57,9 +57,6 @@ bool hex_lower(Builder *b, const Inst *inst, Value *result) {
     Type type = inst->type;
     if (hex_lower_by_rule(b, inst, result)) return true;
     switch (inst->op) {
-    case OP_VA_START:
-    case OP_VA_COPY:
-    case OP_VA_ARG: *result = hex_lower_variadic(b, inst); return true;
     case OP_UDIV:
     case OP_SDIV:
     case OP_UREM:

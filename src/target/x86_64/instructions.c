@@ -78,3 +78,20 @@ bool x86_select_instruction(Selector *s, Value value) {
     }
     return true;
 }
+
+void x86_select_call(MInst *inst, const Inst *callee, const Signature *signature) {
+    bool is_far = callee && callee->attribute == ACCESS_GOT;
+    if (!callee) {
+        inst->op = signature->is_tail ? X86_TAIL_INDIRECT : X86_CALL_INDIRECT;
+    } else if (callee->ref.modifier) {
+        inst->op = X86_TLS_CALL;
+        inst->ref = callee->ref;
+    } else if (is_far && (signature->through_got || signature->convention == CONVENTION_PRESERVE_MOST ||
+                          signature->convention == CONVENTION_PRESERVE_ALL)) {
+        inst->op = signature->is_tail ? X86_TAIL_INDIRECT_M : X86_CALL_INDIRECT_M;
+        inst->ref = with_modifier(callee->ref, MODIFIER_GOT);
+    } else {
+        inst->op = signature->is_tail ? X86_TAIL : X86_CALL;
+        inst->ref = with_modifier(callee->ref, is_far ? MODIFIER_PLT : 0);
+    }
+}

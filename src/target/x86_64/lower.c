@@ -149,9 +149,6 @@ static Value access_wide_atomic(Builder *b, const Inst *inst) {
 static bool lower_by_shape(Builder *b, const Inst *inst, Value *result) {
     int64_t lane = 0;
     switch (inst->op) {
-    case OP_VA_START:
-    case OP_VA_COPY:
-    case OP_VA_ARG: *result = x86_lower_variadic(b, inst); return true;
     case OP_SETJMP:
     case OP_LONGJMP: *result = lower_setjmp(b, inst); return true;
     case OP_TLS_ADDRESS: *result = lower_tls(b, inst); return true;

@@ -46,22 +46,17 @@ static const char *register_name(PhysReg reg) { return x86_sized_register_name(r
     .default_cpu = "x86-64", .isa = &x86_isa, .classes = classes, .layout = {64, 16}, .elf_machine = EM_X86_64,       \
     .stack_alignment = 16, .function_alignment = 16, .stack_pointer = RSP, .cpu_features = x86_cpu_features,          \
     .long_double = TYPE_F80, .smallest_vector_bits = 128, .gnu_assembler = "x86_64-linux-gnu-as",                     \
-    .assembly_start = "", .assembly_reset = "", .settle_dialect = x86_settle_dialect,                                 \
-    .place_arguments = x86_place_arguments, .place_results = x86_place_results,                                       \
-    .passes_indirectly = x86_passes_indirectly, .list_variadic_registers = x86_list_variadic_registers,               \
-    .save_variadic_registers = x86_save_variadic_registers, .returns_sret = true, .landing_registers = {RAX, RDX},    \
-    .tail_call_register = R11,                                                                                        \
-    .call_clobbers = (GENERAL_REGISTERS | VECTOR_REGISTERS | MASK_REGISTERS) & ~CALLEE_SAVED & ~REG_BIT(RSP),         \
+    .assembly_start = "", .assembly_reset = "", .settle_dialect = x86_settle_dialect, .abi = &x86_system_v,           \
+                                                                                                                      \
     .far_registers = FAR_VECTORS, .reaches_far = x86_reaches_far, .select_by_hand = x86_select_instruction,           \
-    .preserved_registers = x86_preserved_registers, .reserved_registers = x86_reserved_registers,                     \
-    .select = x86_select, .select_address = x86_mode_address, .select_call = x86_select_call,                         \
-    .return_opcode = X86_RET, .frame = &x86_frame, .finish_inst = x86_finish_inst, .build_move = x86_build_move,      \
-    .improve = x86_improve, .commute = x86_commute, .jump_opcode = X86_JMP, .is_cheap_operand = x86_is_cheap_operand, \
-    .folds_index = x86_folds_index, .loop_alignment = 16, .branches_reach_symbols = true,                             \
-    .clear_classes = x86_clear_upper_halves, .classes_to_clear = 1 << CLASS_YMM | 1 << CLASS_ZMM,                     \
-    .invert_branch = invert_branch, .encode = x86_encode, .can_encode = x86_can_encode,                               \
-    .branch_bytes = x86_branch_bytes, .branch_reaches = x86_branch_reaches, .encode_branch = x86_encode_branch,       \
-    .fill_with_nops = x86_fill_with_nops, .data_relocation = x86_data_relocation,                                     \
+    .reserved_registers = x86_reserved_registers, .select = x86_select, .select_address = x86_mode_address,           \
+    .select_call = x86_select_call, .return_opcode = X86_RET, .frame = &x86_frame, .finish_inst = x86_finish_inst,    \
+    .build_move = x86_build_move, .improve = x86_improve, .commute = x86_commute, .jump_opcode = X86_JMP,             \
+    .is_cheap_operand = x86_is_cheap_operand, .folds_index = x86_folds_index, .loop_alignment = 16,                   \
+    .branches_reach_symbols = true, .clear_classes = x86_clear_upper_halves,                                          \
+    .classes_to_clear = 1 << CLASS_YMM | 1 << CLASS_ZMM, .invert_branch = invert_branch, .encode = x86_encode,        \
+    .can_encode = x86_can_encode, .branch_bytes = x86_branch_bytes, .branch_reaches = x86_branch_reaches,             \
+    .encode_branch = x86_encode_branch, .fill_with_nops = x86_fill_with_nops, .data_relocation = x86_data_relocation, \
     .stub_distance_relocation = R_X86_64_PLT32, .apply_relocation = x86_apply_relocation, .print = x86_print,         \
     .register_name = register_name, .branch_target_opcode = X86_ENDBR64, .mark_entry = x86_mark_entry,                \
     .feature_property = GNU_PROPERTY_X86_FEATURE_1_AND, .has_fentry = true, .has_thunks = true,                       \

@@ -155,16 +155,14 @@ int x86_find_condition(Text name);
 void x86_print_address(Emitter *e, Buffer *out, const MInst *inst, unsigned index_bits);
 void x86_print_symbol(Emitter *e, Buffer *out, Ref ref, int64_t offset);
 
-/* abi.c */
-void x86_place_arguments(const Function *function, Signature *signature);
-bool x86_place_results(const Function *function, Signature *signature);
-bool x86_passes_indirectly(const Signature *signature, const Passing *passing);
-RegSet x86_preserved_registers(const Signature *signature);
-void x86_select_call(MInst *inst, const Inst *callee, const Signature *signature);
-void x86_list_variadic_registers(Function *function, const Signature *named, PassingVector *registers);
-void x86_save_variadic_registers(Builder *b, const PassingVector *registers, const Value *values);
-/* For OP_VA_START, OP_VA_COPY and OP_VA_ARG. */
-Value x86_lower_variadic(Builder *b, const Inst *inst);
+/* system_v.c and win64.c */
+#define RESULT_REGISTERS                                                                                   \
+    {                                                                                                      \
+        [BANK_GENERAL] = {3, {RAX, RDX, RCX}}, [BANK_VECTOR] = { 4, {XMM0, XMM0 + 1, XMM0 + 2, XMM0 + 3} } \
+    }
+extern const Abi x86_system_v;
+extern const CallingConvention x86_win64;
+bool x86_place_result(Placement *placement, Passing *passing);
 
 /* frame.c */
 RegSet x86_reserved_registers(const Function *function);
@@ -200,6 +198,7 @@ int64_t mask_bits(const Function *function, Value constant);
 Value x86_instruction(Builder *b, unsigned opcode, Type type, Operands sources);
 bool x86_is_whole_instruction(const Function *function, const Inst *inst);
 bool x86_select_instruction(Selector *s, Value value);
+void x86_select_call(MInst *inst, const Inst *callee, const Signature *signature);
 /* The row for vectors of that many bits, where `smallest` is followed by its two larger sizes. */
 unsigned x86_row_of_size(unsigned smallest, unsigned bits);
 

@@ -1,0 +1,107 @@
+/* The ABI driver: gives each argument and result of a signature its register or its place on the stack, and keeps what
+ * a variadic function needs. A convention (target/abi.h) lists its registers and has one short rule for a single value.
+ * The walk over the values, the special registers, and the variadic save area are here, once for every target.
+ *
+ *     call @f(i64, double, ptr nest, i64)    =>    rdi, xmm0, r10, rsi    (with System V's x86-64 convention) */
+#include "legalize/legalizer.h"
+
+static const CallingConvention *checked_convention(const Function *function, const Signature *signature) {
+    const CallingConvention *convention = convention_of(function, signature);
+    const char *environment = target_of(function)->abi->variadic_environment;
+    if (signature->tail_mark == TAIL_REQUIRED && convention->refuses_musttail)
+        fail(function->trap, "a musttail call with the convention %s is not supported",
+             convention_name(function->arena, signature->convention));
+    Text triple = function->module->triple;
+    if (signature->is_variadic && environment && triple.size && !text_contains(triple, environment))
+        fail(function->trap, "variadic functions are supported only for this target's %s environment", environment);
+    return convention;
+}
+
+static PhysReg special_register(const CallingConvention *convention, const Passing *passing) {
+    if (LIKELY(!(passing->flags & (ATTR_SRET | ATTR_NEST | ATTR_SWIFTSELF))) || passing->flags & ATTR_BYVAL)
+        return NO_REGISTER;
+    if (passing->flags & ATTR_SRET) return convention->sret_register;
+    return passing->flags & ATTR_NEST ? convention->nest_register : convention->swiftself_register;
+}
+
+void place_arguments(const Function *function, Signature *signature) {
+    const CallingConvention *convention = checked_convention(function, signature);
+    Placement placement = {function, signature, convention->arguments, {0}, 0};
+    signature->stack_size = 0;
+    for (uint32_t at = 0; at < signature->arguments.count;) {
+        Passing *passing = &signature->arguments.items[at];
+        passing->reg = special_register(convention, passing);
+        at += passing->reg == NO_REGISTER ? convention->place_argument(&placement, passing) : 1;
+    }
+    uint64_t size = align_up(signature->stack_size, store_size(function->address_type));
+    signature->stack_size = (uint32_t)MAX(size, convention->least_stack_size);
+    signature->count_register = signature->is_variadic ? convention->count_register : NO_REGISTER;
+    memcpy(signature->registers_taken, placement.taken, sizeof placement.taken);
+}
+
+bool place_results(const Function *function, Signature *signature) {
+    const CallingConvention *convention = convention_of(function, signature);
+    Placement placement = {function, signature, convention->results, {0}, 0};
+    FOR_EACH(passing, signature->results)
+        if (!convention->place_result(&placement, passing)) return false;
+    return true;
+}
+
+static const VariadicModel *variadics_of(const Function *function) {
+    return convention_of(function, function->signature)->variadics;
+}
+
+static bool saves_bank(const Function *function, Bank bank) {
+    const VariadicModel *model = variadics_of(function);
+    if (!model->saved_types[bank] || !class_of(function, model->saved_types[bank])) return false;
+    return bank == BANK_GENERAL || !model->obeys_noimplicitfloat || !(function_flags(function) & ATTR_NOIMPLICITFLOAT);
+}
+
+static bool carries_argument(const Signature *signature, PhysReg reg) {
+    FOR_EACH(passing, signature->arguments)
+        if (passing->reg == reg) return true;
+    return false;
+}
+
+void list_variadic_registers(Function *function, PassingVector *registers) {
+    const Signature *named = function->signature;
+    const CallingConvention *convention = convention_of(function, named);
+    const VariadicModel *model = convention->variadics;
+    if (function->has_musttail && !model->area_size)
+        fail(function->trap, "a musttail call in a variadic %s function is not supported",
+             convention_name(function->arena, named->convention));
+    for (Bank bank = 0; bank < BANK_COUNT; bank++) {
+        if (!saves_bank(function, bank)) continue;
+        for (unsigned i = named->registers_taken[bank]; i < convention->arguments[bank].count; i++) {
+            Passing *passing = add_passing(function->arena, registers, model->saved_types[bank], 0);
+            passing->reg = convention->arguments[bank].items[i];
+            passing->offset = model->bank_offsets[bank] + i * store_size(passing->type);
+        }
+    }
+    PhysReg extra = model->forwarded_register;
+    if (function->has_musttail && extra != NO_REGISTER && !carries_argument(named, extra))
+        add_passing(function->arena, registers, model->forwarded_type, 0)->reg = extra;
+}
+
+void save_variadic_registers(Builder *b, const PassingVector *registers, const Value *values) {
+    Function *function = b->function;
+    const VariadicModel *model = variadics_of(function);
+    function->variadic_slot =
+        model->area_size ? add_slot(function, model->area_size, model->area_alignment, SLOT_PLAIN) : INCOMING_SLOT;
+    for (uint32_t i = 0; i < registers->count; i++) {
+        const Passing *passing = &registers->items[i];
+        if (passing->reg == model->forwarded_register) continue;
+        build_store(b, values[i], build_frame_address(b, function->variadic_slot, passing->offset), 0,
+                    aligned_to(model->list_alignment));
+    }
+}
+
+Value legalize_variadic(Builder *b, const Inst *inst) {
+    const VariadicModel *model = variadics_of(b->function);
+    if (inst->op == OP_VA_ARG) return model->next_argument(b, inst->type, inst->arg[0]);
+    if (inst->op == OP_VA_START)
+        model->start_list(b, inst->arg[0]);
+    else
+        build_memcpy(b, inst->arg[0], inst->arg[1], model->list_size, aligned_to(model->list_alignment));
+    return 0;
+}

@@ -1,0 +1,135 @@
+/* The System V calling convention, and its variants that preserve more registers. */
+#include "legalize/rules.h"
+#include "target/x86_64/x86.h"
+
+enum { GENERAL_ARGUMENTS = 6, VECTOR_ARGUMENTS = 8, WORD = 8, WIDEST_VARIADIC_BITS = 128 };
+
+static void place_on_stack(Placement *placement, Passing *passing) {
+    bool is_copy = passing->flags & ATTR_BYVAL;
+    uint64_t size = is_copy ? passing->size : round_up_to_power_of_two(store_size(passing->type));
+    uint64_t alignment = MAX(WORD, MAX(passing->alignment, is_copy ? 0 : size));
+    give_stack(placement, passing, MAX(size, 1), alignment);
+    placement->signature->stack_alignment = MAX(placement->signature->stack_alignment, (uint32_t)alignment);
+}
+
+/* Integers and vectors fill their own registers in order, and the rest go on the stack. An i128, which alone has an
+ * alignment on the first of two pieces, takes two registers or none. */
+static uint32_t place_argument(Placement *placement, Passing *passing) {
+    Type type = passing->type;
+    bool starts_i128 = passing->pieces == 2 && !passing->is_piece && passing->alignment && is_scalar_int(type);
+    if (starts_i128 && registers_left(placement, BANK_GENERAL) < 2) {
+        place_on_stack(placement, passing);
+        place_on_stack(placement, passing + 1);
+        return 2;
+    }
+    bool needs_stack = passing->flags & ATTR_BYVAL || type == TYPE_F80 ||
+                       (placement->signature->is_variadic && total_bits(type) > WIDEST_VARIADIC_BITS);
+    if (needs_stack || !give_register(placement, bank_of(type), passing)) place_on_stack(placement, passing);
+    return 1;
+}
+
+/* C uses two registers of each kind. LLVM, for other languages, goes on to a third integer, four vectors, and the x87
+ * stack for further floats. */
+bool x86_place_result(Placement *placement, Passing *passing) {
+    enum { C_RESULTS = 2, FAST_SCALAR_RESULTS = 3, STACKED_RESULTS = 2 };
+    unsigned vectors = placement->taken[BANK_VECTOR];
+    unsigned most_scalars = placement->signature->convention == CONVENTION_FAST ? FAST_SCALAR_RESULTS : C_RESULTS;
+    bool is_scalar = passing->type == TYPE_F32 || passing->type == TYPE_F64;
+    if (passing->type == TYPE_F80 || (is_scalar && vectors >= most_scalars)) {
+        passing->reg = STACKED_REGISTER;
+        return placement->stacked++ < STACKED_RESULTS;
+    }
+    return (passing->type != TYPE_F128 || vectors < C_RESULTS) && place_in_bank(placement, passing);
+}
+
+/* A va_list has the offsets of the next general and vector registers in the save area, the address of the next
+ * argument on the stack, and that of the save area. */
+enum { GENERAL_OFFSET = 0, VECTOR_OFFSET = 4, STACK_ADDRESS = 8, AREA_ADDRESS = 16, VA_LIST_SIZE = 24 };
+enum {
+    VECTOR_SIZE = 16,
+    GENERAL_AREA_SIZE = WORD * GENERAL_ARGUMENTS,
+    SAVE_AREA_SIZE = GENERAL_AREA_SIZE + VECTOR_SIZE * VECTOR_ARGUMENTS
+};
+
+static void start_list(Builder *b, Value list) {
+    const Signature *named = b->function->signature;
+    int64_t next_general = WORD * (int64_t)named->registers_taken[BANK_GENERAL];
+    int64_t next_vector = GENERAL_AREA_SIZE + VECTOR_SIZE * (int64_t)named->registers_taken[BANK_VECTOR];
+    build_store(b, build_int(b, TYPE_I32, next_general), list, GENERAL_OFFSET, TEMPORARY_ACCESS);
+    build_store(b, build_int(b, TYPE_I32, next_vector), list, VECTOR_OFFSET, TEMPORARY_ACCESS);
+    build_store(b, build_frame_address(b, INCOMING_SLOT, named->stack_size), list, STACK_ADDRESS, TEMPORARY_ACCESS);
+    build_store(b, build_frame_address(b, b->function->variadic_slot, 0), list, AREA_ADDRESS, TEMPORARY_ACCESS);
+}
+
+static Value next_argument(Builder *b, Type type, Value list) {
+    bool is_general = is_scalar_int(type);
+    int64_t size = (int64_t)round_up_to_power_of_two(MAX(store_size(type), 8));
+    uint64_t field = is_general ? GENERAL_OFFSET : VECTOR_OFFSET;
+    if (size > VECTOR_SIZE)
+        fail(b->function->trap, "va_arg of %s is not supported", type_name(b->function->arena, type));
+    Value stack = build_load(b, TYPE_I64, list, STACK_ADDRESS, TEMPORARY_ACCESS);
+    Value address = size > 8 ? build_with_int(b, OP_AND, build_offset(b, stack, size - 1), -size) : stack,
+          after = build_offset(b, address, size);
+    if (type != TYPE_F80) {
+        int64_t step = is_general ? size : VECTOR_SIZE;
+        Value offset = build_load(b, TYPE_I32, list, field, aligned_to(4));
+        Value is_saved =
+            build_compare_int(b, ICMP_ULE, offset, (is_general ? GENERAL_AREA_SIZE : SAVE_AREA_SIZE) - step);
+        Value saved = build_binary(b, OP_ADD, build_load(b, TYPE_I64, list, AREA_ADDRESS, TEMPORARY_ACCESS),
+                                   build_convert(b, OP_ZEXT, TYPE_I64, offset));
+        build_store(b, build_select(b, is_saved, build_with_int(b, OP_ADD, offset, step), offset), list, field,
+                    aligned_to(4));
+        address = build_select(b, is_saved, saved, address);
+        after = build_select(b, is_saved, stack, after);
+    }
+    build_store(b, after, list, STACK_ADDRESS, TEMPORARY_ACCESS);
+    return build_load(b, type, address, 0, TEMPORARY_ACCESS);
+}
+
+static const VariadicModel variadics = {
+    .saved_types = {[BANK_GENERAL] = TYPE_I64, [BANK_VECTOR] = TYPE_F128},
+    .bank_offsets = {[BANK_GENERAL] = 0, [BANK_VECTOR] = GENERAL_AREA_SIZE},
+    .area_size = SAVE_AREA_SIZE,
+    .area_alignment = VECTOR_SIZE,
+    .obeys_noimplicitfloat = true,
+    .forwarded_register = RAX,
+    .forwarded_type = TYPE_I32,
+    .list_size = VA_LIST_SIZE,
+    .list_alignment = WORD,
+    .start_list = start_list,
+    .next_argument = next_argument,
+};
+
+/* The variants differ only in what the callee preserves. */
+#define PLACES                                                                                                     \
+    .arguments = {[BANK_GENERAL] = {GENERAL_ARGUMENTS, {RDI, RSI, RDX, RCX, R8, R9}},                              \
+                  [BANK_VECTOR] = {VECTOR_ARGUMENTS,                                                               \
+                                   {XMM0, XMM0 + 1, XMM0 + 2, XMM0 + 3, XMM0 + 4, XMM0 + 5, XMM0 + 6, XMM0 + 7}}}, \
+    .results = RESULT_REGISTERS, .sret_register = NO_REGISTER, .nest_register = R10, .swiftself_register = R13,    \
+    .count_register = RAX, .place_argument = place_argument, .place_result = x86_place_result, .variadics = &variadics
+#define ALL_BUT(reg) (GENERAL_REGISTERS & ~REG_BIT(RSP) & ~REG_BIT(reg))
+
+static const CallingConvention plain = {PLACES, .preserved = CALLEE_SAVED};
+static const CallingConvention cold = {PLACES, .preserved = ALL_BUT(RAX) | NEAR_VECTORS, .refuses_musttail = true};
+static const CallingConvention preserve_most = {PLACES, .preserved = ALL_BUT(R11), .refuses_musttail = true};
+static const CallingConvention preserve_all = {PLACES, .preserved = ALL_BUT(R11) | NEAR_VECTORS,
+                                               .refuses_musttail = true};
+
+static const KnownConvention conventions[] = {
+    {CONVENTION_C, &plain},
+    {CONVENTION_FAST, &plain},
+    {CONVENTION_SYSV64, &plain},
+    {CONVENTION_COLD, &cold},
+    {CONVENTION_PRESERVE_MOST, &preserve_most},
+    {CONVENTION_PRESERVE_ALL, &preserve_all},
+    {CONVENTION_WIN64, &x86_win64},
+    {0},
+};
+
+const Abi x86_system_v = {
+    .conventions = conventions,
+    .returns_sret = true,
+    .landing_registers = {RAX, RDX},
+    .tail_call_register = R11,
+    .call_clobbers = (GENERAL_REGISTERS | VECTOR_REGISTERS | MASK_REGISTERS) & ~CALLEE_SAVED & ~REG_BIT(RSP),
+};

@@ -1,0 +1,64 @@
+/* The calling convention of Windows. Each argument has a position, and eight bytes of the stack for it. The first four
+ * travel in the general or the vector register of their position instead, and the callee may store them in that room.
+ */
+#include "legalize/rules.h"
+#include "target/x86_64/x86.h"
+
+enum { WORD = 8, REGISTER_POSITIONS = 4, FIRST_PRESERVED_VECTOR = 6 };
+
+/* A variadic callee looks for every argument in the general register. */
+static uint32_t place_argument(Placement *placement, Passing *passing) {
+    unsigned position = placement->taken[BANK_GENERAL];
+    give_stack(placement, passing, WORD, WORD);
+    if (!give_register(placement, BANK_GENERAL, passing) || is_int(passing->type)) return 1;
+    if (placement->signature->is_variadic) passing->shadow_reg = passing->reg;
+    passing->reg = placement->banks[BANK_VECTOR].items[position];
+    return 1;
+}
+
+static bool passes_indirectly(const Passing *passing) {
+    if (passing->flags & ATTR_BYVAL) return true;
+    if (is_vector(passing->type)) return type_lanes(passing->type) > 1;
+    return is_float(passing->type) && store_size(passing->type) > WORD;
+}
+
+/* A va_list is the address of the next argument. */
+static void start_list(Builder *b, Value list) {
+    const Signature *named = b->function->signature;
+    unsigned positions = named->registers_taken[BANK_GENERAL];
+    int64_t offset = positions < REGISTER_POSITIONS ? WORD * positions : named->stack_size;
+    build_store(b, build_frame_address(b, INCOMING_SLOT, offset), list, 0, TEMPORARY_ACCESS);
+}
+
+static Value next_argument(Builder *b, Type type, Value list) {
+    if (store_size(type) > WORD)
+        fail(b->function->trap, "va_arg of %s is not supported", type_name(b->function->arena, type));
+    Value address = build_load(b, TYPE_I64, list, 0, TEMPORARY_ACCESS);
+    build_store(b, build_offset(b, address, WORD), list, 0, TEMPORARY_ACCESS);
+    return build_load(b, type, address, 0, TEMPORARY_ACCESS);
+}
+
+static const VariadicModel variadics = {
+    .saved_types = {[BANK_GENERAL] = TYPE_I64},
+    .forwarded_register = NO_REGISTER,
+    .list_size = WORD,
+    .list_alignment = WORD,
+    .start_list = start_list,
+    .next_argument = next_argument,
+};
+
+const CallingConvention x86_win64 = {
+    .arguments = {[BANK_GENERAL] = {REGISTER_POSITIONS, {RCX, RDX, R8, R9}},
+                  [BANK_VECTOR] = {REGISTER_POSITIONS, {XMM0, XMM0 + 1, XMM0 + 2, XMM0 + 3}}},
+    .results = RESULT_REGISTERS,
+    .sret_register = NO_REGISTER,
+    .nest_register = R10,
+    .swiftself_register = NO_REGISTER,
+    .count_register = NO_REGISTER,
+    .preserved = CALLEE_SAVED | REG_BIT(RSI) | REG_BIT(RDI) | (NEAR_VECTORS & NEAR_VECTORS << FIRST_PRESERVED_VECTOR),
+    .least_stack_size = WORD * REGISTER_POSITIONS,
+    .place_argument = place_argument,
+    .place_result = x86_place_result,
+    .passes_indirectly = passes_indirectly,
+    .variadics = &variadics,
+};
