@@ -11,7 +11,7 @@ typedef struct MachineBlock {
     uint32_t forward; /* of one that has been emptied: where its label now stands */
     float frequency, taken_frequency;
     bool is_framed;
-    bool is_dispatch; /* of a computed goto. It is repeated in each handler, where its jump is predicted alone */
+    bool is_dispatch; /* it leads straight to a computed goto. Each handler repeats it, to be predicted alone */
     bool is_named;    /* by a table, an address or the unwinder */
     RegSet live_in;
 } MachineBlock;

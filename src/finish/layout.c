@@ -1,6 +1,7 @@
 /* Orders the blocks such that the most frequent edges fall through, and writes them out as one array. */
 #include "finish/blocks.h"
 
+#include "ir/cfg.h"
 #include "support/sort.h"
 
 enum { LONGEST_REPEATED_RETURN = 2 };
@@ -25,33 +26,52 @@ static bool has_epilogue(const Blocks *b, const MachineBlock *block) {
     return block->is_framed && (frame->saved || frame->size || frame->has_frame_pointer);
 }
 
+/* Of the instructions with a list, only a final return or jump may be repeated. */
 static bool can_repeat(const Blocks *b, uint32_t id) {
     const MachineBlock *block = block_at(b, id);
-    if (!id || !block->count || block->next || id == b->code->function->frame_block) return false;
-    for (uint32_t i = 0; i + 1 < block->count; i++)
-        if (block->insts[i].flags & M_HAS_LIST) return false;
+    if (!id || id == b->code->function->frame_block || branch_of(b, block)) return false;
+    for (uint32_t i = 0; i < block->count; i++)
+        if (block->insts[i].flags & M_HAS_LIST && (block->next || i + 1 < block->count)) return false;
     return true;
 }
 
-/* A long dispatch is repeated where its handlers are long too, so that the code at most triples. */
+/* An optimizer may have moved what several handlers end with into blocks before the jump's. Those count too. A
+ * short dispatch is always repeated, and longer ones while they at most triple the code. */
 void find_dispatches(Blocks *b) {
-    enum { SHORT_DISPATCH = 24, SHORT_DISPATCH_FOR_SIZE = 4, MOST_GROWTH = 2 };
+    enum { SHORT_DISPATCH = 24, SHORT_DISPATCH_FOR_SIZE = 6, MOST_GROWTH = 2 };
     const Function *function = b->code->function;
-    FOR_EACH(id, function->layout) {
-        const Block *source = block_of(function, *id);
-        if (inst_of(function, source->end - 1)->op != OP_INDIRECT_JUMP) continue;
-        uint32_t longest = function_flags(function) & ATTR_OPTSIZE
-                               ? SHORT_DISPATCH_FOR_SIZE
-                               : MAX(SHORT_DISPATCH, MOST_GROWTH * (b->code->count / (source->successor_count + 1)));
-        block_at(b, *id)->is_dispatch = block_at(b, *id)->count <= longest && can_repeat(b, *id);
+    Arena *arena = b->code->arena;
+    IndexVector work = {0};
+    FOR_EACH(id, function->layout)
+        if (inst_of(function, block_of(function, *id)->end - 1)->op == OP_INDIRECT_JUMP) PUSH(arena, work, *id);
+    if (!work.count) return;
+    Cfg cfg = {.function = function};
+    find_predecessors(&cfg);
+    bool saves_size = function_flags(function) & ATTR_OPTSIZE;
+    uint64_t room = saves_size ? 0 : MOST_GROWTH * (uint64_t)b->code->count;
+    uint32_t *lengths = NEW_ARRAY(arena, uint32_t, b->blocks.count); /* from each block's start to the jump */
+    while (work.count) {
+        uint32_t id = work.items[--work.count];
+        MachineBlock *block = block_at(b, id);
+        if (!can_repeat(b, id)) continue;
+        lengths[id] = block->count + lengths[block->next];
+        uint32_t copies = cfg.predecessor_start[id + 1] - cfg.predecessor_start[id];
+        if (lengths[id] > (saves_size ? SHORT_DISPATCH_FOR_SIZE : SHORT_DISPATCH)) {
+            uint64_t growth = (uint64_t)lengths[id] * (copies - 1);
+            if (growth > room) continue;
+            room -= growth;
+        }
+        block->is_dispatch = true;
+        for (uint32_t i = cfg.predecessor_start[id]; i < cfg.predecessor_start[id + 1]; i++)
+            if (block_at(b, cfg.predecessors[i])->next == id) PUSH(arena, work, cfg.predecessors[i]);
     }
 }
 
-/* A copy of the block is better than a jump to it: it is a bare return, or a dispatch. */
+/* A copy of the block is better than a jump to it: it is a bare return, or part of a dispatch. */
 static bool is_repeated(const Blocks *b, uint32_t id) {
     const MachineBlock *block = block_at(b, id);
     if (block->is_dispatch) return true;
-    return block->count <= LONGEST_REPEATED_RETURN && can_repeat(b, id) &&
+    return block->count && block->count <= LONGEST_REPEATED_RETURN && !block->next && can_repeat(b, id) &&
            block->insts[block->count - 1].op == b->code->target->return_opcode && !has_epilogue(b, block);
 }
 
@@ -173,12 +193,10 @@ static void write_block(const Layout *l, InstVector *out, uint32_t place) {
     add_body(b, out, block);
     const MInst *branch = branch_of(b, block);
     if (!block->next || block->next == following) return;
-    if (!branch && is_repeated(b, block->next)) {
-        add_body(b, out, block_at(b, block->next));
-        return;
-    }
-    if (branch && block_at(b, block->next)->is_dispatch && branch->ref.index != following) {
-        add_body(b, out, block_at(b, block->next));
+    bool shares_dispatch = block_at(b, block->next)->is_dispatch && l->chains[block->next].references > 1;
+    if (branch ? shares_dispatch && branch->ref.index != following : is_repeated(b, block->next)) {
+        for (uint32_t copied = block->next; copied; copied = block_at(b, copied)->next)
+            add_body(b, out, block_at(b, copied));
         return;
     }
     /* Of two ways that both need a jump, the more frequent takes the first. */
