@@ -15,6 +15,7 @@ enum {
     BLOCK_ATTACHMENTS,
     BLOCK_TYPES = 17,
     BLOCK_BUNDLE_TAGS = 21,
+    BLOCK_METADATA_KINDS,
     BLOCK_STRINGS = 23,
 };
 
@@ -25,7 +26,6 @@ enum {
     ATTACHMENT_ASSOCIATED = 22,
     ATTACHMENT_CHECKED_TYPE = 32,
     ATTACHMENT_EXCLUDE,
-    ATTACHMENT_PC_SECTIONS = 37
 };
 typedef VECTOR(Constant *) ConstantVector;
 
@@ -40,7 +40,13 @@ typedef struct Bitcode {
 
     bool has_weights, has_all_metadata;
     TextVector bundle_tags;
+    TextVector refused_kinds; /* of metadata, by number; the others have no name here */
 } Bitcode;
+
+static inline void check_attachment(const Bitcode *bitcode, Trap *trap, uint64_t kind) {
+    if (UNLIKELY(kind < bitcode->refused_kinds.count && bitcode->refused_kinds.items[kind].size))
+        refuse_metadata(trap, bitcode->refused_kinds.items[kind]);
+}
 
 static inline SourceType *type_by_id(const Bitcode *bitcode, Trap *trap, uint64_t id) {
     if (UNLIKELY(id >= bitcode->types.count)) malformed_bitcode(trap, "a type is not defined");

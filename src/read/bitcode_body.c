@@ -550,7 +550,7 @@ static void read_weights(BodyReader *reader, Value inst, const Metadata *node) {
 static void read_own_attachments(BodyReader *reader) {
     const uint64_t *operands = reader->stream.operands.items;
     for (uint32_t i = 0; i < reader->stream.operands.count; i += 2) {
-        if (operands[i] == ATTACHMENT_PC_SECTIONS) refuse_pc_sections(reader->trap);
+        check_attachment(reader->bitcode, reader->trap, operands[i]);
         if (operands[i] == ATTACHMENT_ASSOCIATED || operands[i] == ATTACHMENT_EXCLUDE)
             fail(reader->trap, "!associated and !exclude are not supported on a function");
         for (uint32_t part = 0; operands[i] == ATTACHMENT_CHECKED_TYPE && part < 2; part++) {
@@ -571,14 +571,16 @@ static bool may_have_weights(BodyReader *reader) {
 static void read_attachments(BodyReader *reader, BitBlock *block) {
     bool has_more = next_record(&reader->stream, block);
     if (has_more && reader->stream.operands.count % 2 == 0) read_own_attachments(reader);
-    if (!has_more || !reader->front.builder.function->optimizes || !may_have_weights(reader)) return;
+    bool wants_weights = has_more && reader->front.builder.function->optimizes && may_have_weights(reader);
     for (; has_more; has_more = next_record(&reader->stream, block)) {
         const uint64_t *operands = reader->stream.operands.items;
         uint32_t count = reader->stream.operands.count;
         Value inst = count % 2 && operands[0] < reader->last_built.count ? reader->last_built.items[operands[0]] : 0;
-        for (uint32_t i = 1; inst && i < count; i += 2)
-            if (operands[i] == ATTACHMENT_PROFILE)
+        for (uint32_t i = 1; count % 2 && i < count; i += 2) {
+            check_attachment(reader->bitcode, reader->trap, operands[i]);
+            if (wants_weights && inst && operands[i] == ATTACHMENT_PROFILE)
                 read_weights(reader, inst, metadata_by_id(reader, operands[i + 1] + 1));
+        }
     }
 }
 

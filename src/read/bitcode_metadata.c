@@ -86,6 +86,8 @@ void read_metadata(const Bitcode *bitcode, Bitstream *stream, BitBlock *block, M
             if (module) read_named_node(module, stream, name);
             break;
         case CODE_GLOBAL_ATTACHMENT:
+            for (uint32_t i = 1; i < stream->operands.count; i += 2)
+                check_attachment(bitcode, stream->arena->trap, stream->operands.items[i]);
             if (module) read_global_attachment(module, stream);
             break;
         default: PUSH(stream->arena, table->nodes, read_node(bitcode, stream, shift)); break;

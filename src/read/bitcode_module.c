@@ -262,6 +262,20 @@ static void note_body(ModuleReader *reader, uint64_t header, const BitBlock *blo
     global->body_size = (block->end - header) / 8;
 }
 
+/* A record is a kind's number and then its name. Which number a kind has depends on the version of LLVM. */
+static void read_metadata_kinds(ModuleReader *reader, BitBlock *block) {
+    Bitstream *stream = &reader->stream;
+    while (next_record(stream, block)) {
+        uint64_t kind = operand(reader, 0);
+        if (!stream->operands.count || kind > stream->end / 8)
+            malformed_bitcode(reader->trap, "a kind of metadata has a bad number");
+        Text name = operand_text(stream, 1, stream->operands.count - 1);
+        if (!is_refused(&metadata_kinds, name)) continue;
+        EXTEND_TO(reader->arena, reader->bitcode->refused_kinds, kind);
+        reader->bitcode->refused_kinds.items[kind] = name;
+    }
+}
+
 static void read_module_block(ModuleReader *reader, BitBlock *outer) {
     Bitstream *stream = &reader->stream;
     Bitcode *bitcode = reader->bitcode;
@@ -279,6 +293,7 @@ static void read_module_block(ModuleReader *reader, BitBlock *outer) {
         case BLOCK_TYPES: read_types(bitcode, stream, &block); break;
         case BLOCK_CONSTANTS: read_constants(bitcode, stream, &block, &bitcode->values, 0); break;
         case BLOCK_METADATA: read_metadata(bitcode, stream, &block, &reader->module->metadata, reader->module); break;
+        case BLOCK_METADATA_KINDS: read_metadata_kinds(reader, &block); break;
         case BLOCK_FUNCTION: note_body(reader, header, &block); break;
         case BLOCK_BUNDLE_TAGS:
             while (next_record(stream, &block)) PUSH(reader->arena, bitcode->bundle_tags, record_text(stream));

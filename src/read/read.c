@@ -49,7 +49,7 @@ void read_module(Module *module, void (*choose_target)(Module *module, void *con
     FOR_EACH(type, types) lay_out_type(arena, &module->layout, *type);
 }
 
-void refuse_pc_sections(Trap *trap) { fail(trap, "the metadata !pcsections is not supported"); }
+void refuse_metadata(Trap *trap, Text kind) { fail(trap, "the metadata !%.*s is not supported", TEXT_ARG(kind)); }
 
 void refuse_funclets(Trap *trap) {
     fail(trap, "Windows exception handling (catchswitch, catchpad, cleanuppad) is not supported");

@@ -26,7 +26,7 @@ void read_text_module(Module *module, TypeVector *types);
 SourceType *pointer_type(Arena *arena, const Module *module, uint64_t address_space);
 _Noreturn void refuse_typed_pointers(Trap *trap);
 _Noreturn void refuse_funclets(Trap *trap);
-_Noreturn void refuse_pc_sections(Trap *trap);
+_Noreturn void refuse_metadata(Trap *trap, Text kind);
 
 /* Rough, and on the generous side: it sizes a function's arrays. */
 enum { BITCODE_BYTES_PER_INSTRUCTION = 4, TEXT_BYTES_PER_BITCODE_BYTE = 7 };

@@ -201,6 +201,8 @@ static bool has_more(BodyParser *body) {
         bool is_profile = body->front.builder.function->optimizes && text_is(body->lexer->token.text, "prof");
         const FunctionDebug *debug =
             text_is(body->lexer->token.text, "dbg") ? body->front.builder.function->debug : NULL;
+        if (!debug && is_refused(&metadata_kinds, body->lexer->token.text))
+            refuse_metadata(trap_at(body->lexer, &body->lexer->token), body->lexer->token.text);
         advance(body->lexer);
         if (is_profile) parse_weights(body);
         if (debug)

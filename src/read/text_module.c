@@ -101,7 +101,7 @@ static bool parse_attachment(ModuleParser *m, bool is_early) {
     Lexer *lexer = &m->parser.lexer;
     Token kind = lexer->token;
     if (!accept(lexer, TOKEN_METADATA)) return false;
-    if (text_is(kind.text, "pcsections")) refuse_pc_sections(trap_at(lexer, &kind));
+    if (is_refused(&metadata_kinds, kind.text)) refuse_metadata(trap_at(lexer, &kind), kind.text);
     if (text_is(kind.text, "func_sanitize")) m->checked_type = lexer->token.start;
     Module *module = m->skeleton.module;
     MetadataUse use = {lexer->token.start, module->order.count - !is_early};
