@@ -21,7 +21,6 @@ static bool is_legal_as_read(Function *function, const Target *target, const Ins
 static bool find_legal_instructions(Function *function, bool *is_legal) {
     const Target *target = target_of(function);
     bool are_all_legal = !function->has_va_start && !function->has_musttail &&
-                         !function->global->options->trap_function.size &&
                          !function->global->options->entry_hook.size && !function->global->options->exit_hook.size &&
                          !needs_stack_protector(function);
     for (Value at = 1, count = function->insts.count; at < count; at++) {
@@ -165,7 +164,7 @@ static void rewrite_block(Rewrite *r, BlockId id) {
         } else if (inst.op == OP_COPY && inst_of(&r->old, inst.arg[0])->op == OP_PHI) {
             r->values[at] = read_variable(b, &r->variables[r->values[inst.arg[0]] - 1]);
         } else {
-            bool stays = r->is_legal[at] && (inst.op < OP_TRAP || inst.op > OP_DEBUG_TRAP);
+            bool stays = r->is_legal[at];
             for (unsigned i = 0; i < info->operands; i++) {
                 stays &= r->is_legal[inst.arg[i]];
                 inst.arg[i] = new_value(r, inst.arg[i]);
