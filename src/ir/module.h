@@ -74,7 +74,6 @@ typedef struct FunctionOptions {
     uint8_t zeroed_registers;         /* on return */
     uint16_t nops_before, nops_after; /* its entry, to be patched */
     Text patch_section, entry_hook, exit_hook;
-    Text trap_function;
     Text refused; /* an attribute that lathe cannot honour */
 } FunctionOptions;
 

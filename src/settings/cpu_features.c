@@ -133,8 +133,8 @@ static const Setting hexagon_added[] = {
               "hvxv68, hvxv69, hvxv71, hvxv73, hvxv75, hvxv79, hvxv81, reserved-r19, tinycore"},
 };
 
-/* Lathe cannot do without these. */
-static const Setting hexagon_removed[] = {{REFUSED, .names = "compound, duplex, memops, nvj, nvs, packets"}};
+/* Lathe cannot do without these. To go without packets or compound instructions would change only the speed. */
+static const Setting hexagon_removed[] = {{REFUSED, .names = "duplex, memops, nvj, nvs"}};
 
 const FeatureSettings *feature_settings(unsigned elf_machine) {
     static const FeatureSettings x86_64 = {{x86_64_added, COUNT_OF(x86_64_added)},
