@@ -1,7 +1,8 @@
 // Has lathe generate clang's machine code, within clang: clang-22 -fpass-plugin=lathe-clang.so
 //
-// Clang calls the plugin twice: as it sets up the optimizer, and in place of the code generator. Where the second call
-// will never come, because the code is left to the linker or to a command without the plugin, the first one objects.
+// Clang calls the plugin as it loads it, as it sets up the optimizer, and in place of the code generator. Where the
+// last call will never come, as when the code is left to the linker or to a command without the plugin, an earlier one
+// objects.
 #include "../common/cc1_flags.h"
 #include "diagnostics.h"
 
@@ -204,7 +205,8 @@ void refuse_at_once(llvm::StringRef reason) {
     std::_Exit(1);
 }
 
-struct Refusal : llvm::PassInfoMixin<Refusal> {
+class Refusal : public llvm::PassInfoMixin<Refusal> {
+  public:
     explicit Refusal(std::string reason) : reason(std::move(reason)) {}
     static bool isRequired() { return true; }
     llvm::PreservedAnalyses run(llvm::Module &module, llvm::ModuleAnalysisManager &) const {
@@ -212,6 +214,7 @@ struct Refusal : llvm::PassInfoMixin<Refusal> {
         return llvm::PreservedAnalyses::all();
     }
 
+  private:
     std::string reason;
 };
 

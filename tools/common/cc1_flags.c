@@ -3,6 +3,8 @@
 #include "api/context.h"
 #include "target/target.h"
 
+#include <elf.h>
+
 typedef enum Treatment {
     IS_UNKNOWN,
     IS_REFUSED,
@@ -131,13 +133,15 @@ static _Noreturn void refuse_flag(Trap *trap, Flag flag) {
 }
 
 /* Clang lists all of the CPU's features on each function of a source, so lathe need not know that CPU. A file of IR may
- * have functions that list none, and for those it must. */
+ * have functions that list none. For those it must, unless the driver lists the features too, as it does on AArch64. */
 static bool needs_cpu(const Settings *settings) {
     if (!settings->cpu) return false;
     Text triple = text_of(settings->triple);
     const Target *target = find_target(text_split(&triple, '-'));
+    if (!target) return false;
     FeatureSet features = 0;
-    return settings->reads_ir || (target && target->cpu_features(text_of(settings->cpu), &features));
+    if (target->cpu_features(text_of(settings->cpu), &features)) return true;
+    return settings->reads_ir && target->elf_machine != EM_AARCH64;
 }
 
 static void apply_words(LatheContext *context, const char *source, const char *const *words, size_t count) {

@@ -19,6 +19,7 @@ static int fall_back(Arena *arena, Words job, const char *bitcode) {
     job.items[job.count - 2] = "ir";
     LAST(job) = bitcode;
     PUSH(arena, job, "-disable-llvm-passes");
+    PUSH(arena, job, "-fno-caret-diagnostics"); /* which would quote the bitcode as if it were the source */
     return run_program(arena, job, (Surroundings){0});
 }
 
