@@ -121,6 +121,15 @@ static void emit_string_list(Emitter *e, const char *section, TextVector strings
     }
 }
 
+/* GNU as warns where anything but this directive opens their section. */
+static void print_producers(Buffer *out, TextVector producers) {
+    FOR_EACH(producer, producers) {
+        put_string(out, "\t.ident ");
+        print_string(out, *producer);
+        put_byte(out, '\n');
+    }
+}
+
 Unit *record_origin(const Module *module, bool as_text) {
     OutputOptions options = {.module = module, .as_text = as_text};
     Emitter e;
@@ -129,7 +138,10 @@ Unit *record_origin(const Module *module, bool as_text) {
     FOR_EACH(producer, module->producers) PUSH(module->arena, producers, *producer);
     /* A module that names no producer was made with -fno-ident, or wants none named. */
     if (producers.count) PUSH(module->arena, producers, TEXT("lathe " LATHE_VERSION));
-    emit_string_list(&e, PRODUCERS_SECTION, producers);
+    if (as_text)
+        print_producers(&e.text, producers);
+    else
+        emit_string_list(&e, PRODUCERS_SECTION, producers);
     emit_string_list(&e, COMMAND_LINES_SECTION, module->command_lines);
     return finish_unit(&e, module->arena);
 }

@@ -85,6 +85,23 @@ static void print_bytes(Buffer *out, const uint8_t *bytes, size_t size) {
     }
 }
 
+static void print_fixup_value(Emitter *e, Buffer *out, const Fixup *fixup) {
+    if (!fixup->minus.kind) {
+        print_reference(e, out, with_modifier(fixup->target, EXACT_SYMBOL),
+                        fixup->type ? e->target->thread_offset_suffix : "", fixup->addend);
+    } else if (fixup->target.modifier == LOCAL_EQUIVALENT) {
+        /* GNU as subtracts nothing from a stub's address, so the distance is taken in two steps, through this place. */
+        print_reference(e, out, fixup->target, e->target->stub_distance_suffix, fixup->addend);
+        put_string(out, "+(.-");
+        print_symbol(e, out, fixup->minus);
+        put_byte(out, ')');
+    } else {
+        print_reference(e, out, fixup->target, "", fixup->addend);
+        put_byte(out, '-');
+        print_symbol(e, out, fixup->minus);
+    }
+}
+
 void flush_data(Emitter *e) {
     OpenPiece *piece = e->piece;
     if (!piece || (!piece->bytes.count && !piece->zeros)) return;
@@ -94,14 +111,7 @@ void flush_data(Emitter *e) {
         if (!is_power_of_two(fixup->size)) fail(e->arena->trap, "an address cannot be stored in %u bytes", fixup->size);
         print_bytes(out, piece->bytes.items + printed, fixup->offset - printed);
         put_format(out, "\t.%.*s ", TEXT_ARG(word_at("byte short long quad", floor_log2(fixup->size))));
-        const char *suffix = fixup->type ? e->target->thread_offset_suffix : "";
-        if (fixup->target.modifier == LOCAL_EQUIVALENT) suffix = "@PLT";
-        print_reference(e, out, fixup->minus.kind ? fixup->target : with_modifier(fixup->target, EXACT_SYMBOL), suffix,
-                        fixup->addend);
-        if (fixup->minus.kind) {
-            put_byte(out, '-');
-            print_symbol(e, out, fixup->minus);
-        }
+        print_fixup_value(e, out, fixup);
         put_byte(out, '\n');
         printed = fixup->offset + fixup->size;
     }

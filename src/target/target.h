@@ -140,6 +140,7 @@ typedef struct Target {
     void (*fill_with_nops)(uint8_t *out, size_t size);
     unsigned (*data_relocation)(unsigned size, bool is_relative); /* 0 for none */
     uint16_t stub_distance_relocation; /* 4 bytes of data: how far it is to a function or its stub; 0 for none */
+    const char *stub_distance_suffix;  /* after the function's name, makes that relocation in assembly */
     FeatureSet execute_only_feature;   /* asks for code that cannot be read; 0 for none */
     /* Patches in the distance to a nearby target. False for relocations that must be left to the linker. */
     bool (*apply_relocation)(uint8_t *place, unsigned type, int64_t distance);

@@ -63,6 +63,7 @@ const Target a64_target = {
     .fill_with_nops = a64_fill_with_nops,
     .data_relocation = a64_data_relocation,
     .stub_distance_relocation = A64_PLT32,
+    .stub_distance_suffix = "@PLT-.",
     .execute_only_feature = A64_HAS_EXECUTE_ONLY,
     .apply_relocation = a64_apply_relocation,
     .print = a64_print,

@@ -57,8 +57,9 @@ static const char *register_name(PhysReg reg) { return x86_sized_register_name(r
     .classes_to_clear = 1 << CLASS_YMM | 1 << CLASS_ZMM, .invert_branch = invert_branch, .encode = x86_encode,        \
     .can_encode = x86_can_encode, .branch_bytes = x86_branch_bytes, .branch_reaches = x86_branch_reaches,             \
     .encode_branch = x86_encode_branch, .fill_with_nops = x86_fill_with_nops, .data_relocation = x86_data_relocation, \
-    .stub_distance_relocation = R_X86_64_PLT32, .apply_relocation = x86_apply_relocation, .print = x86_print,         \
-    .register_name = register_name, .branch_target_opcode = X86_ENDBR64, .mark_entry = x86_mark_entry,                \
+    .stub_distance_relocation = R_X86_64_PLT32, .stub_distance_suffix = "@PLT",                                       \
+    .apply_relocation = x86_apply_relocation, .print = x86_print, .register_name = register_name,                     \
+    .branch_target_opcode = X86_ENDBR64, .mark_entry = x86_mark_entry,                                                \
     .feature_property = GNU_PROPERTY_X86_FEATURE_1_AND, .has_fentry = true, .has_thunks = true,                       \
     .speculation_fence = "\tlfence\n", .intrinsic_assembly = x86_intrinsic_assembly, .linking = &x86_linking,         \
     .nop_opcode = X86_NOP, .argument_registers = ARGUMENT_REGISTERS, .zero_registers = x86_zero_registers,            \
