@@ -131,10 +131,14 @@ def debug_metadata(n: int) -> Lines:
         yield f'!{2 * i + 11} = !DILocalVariable(name: "v{i}", scope: !3, type: !4)'
 
 
-# The smaller size of each shape.
-SHAPES: dict[Callable[[int], Lines], int] = dict.fromkeys(
-    (functions, one_block, blocks, live_values, switch_cases, phi_inputs, loop_depth, debug_metadata), 10000
-) | dict.fromkeys((conditions, cleanups, scopes, handlers), 10000) | {constant_array: 100000, vector_width: 800}
+# The smaller size of each shape. Past some 10,000 handlers, coalescing grows faster until its budget is spent.
+SHAPES: dict[Callable[[int], Lines], int] = {
+    **dict.fromkeys((functions, one_block, blocks, live_values, switch_cases, phi_inputs, loop_depth), 10000),
+    **dict.fromkeys((conditions, cleanups, scopes, debug_metadata), 10000),
+    handlers: 1000,
+    constant_array: 100000,
+    vector_width: 800,
+}
 
 
 def measure(command: list[str]) -> tuple[float, int]:
