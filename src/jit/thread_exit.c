@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 /* The C library's. The handle keeps lathe's own library loaded until the call. */
-int __cxa_thread_atexit_impl(void (*function)(void *), void *argument,
-                             void *handle); /* NOLINT(*-reserved-identifier,cert-dcl*) */
+/* NOLINTNEXTLINE(*-reserved-identifier,cert-dcl*) */
+int __cxa_thread_atexit_impl(void (*function)(void *), void *argument, void *handle);
 
 typedef struct ThreadDestructor {
     Owned owned;
