@@ -20,9 +20,9 @@ typedef enum Verdict {
 /* Each list has a comma and a space between its items. */
 typedef struct Setting {
     Verdict verdict;
+    bool binds_callers; /* of an attribute: it changes how the function must be called */
     const char *names;
     const char *values;  /* any other is refused; null allows all */
-    bool binds_callers;  /* of an attribute: it changes how the function must be called */
     const char *implies; /* of a CPU feature: those of lathe's own that come with it, as in -mattr */
 } Setting;
 
@@ -42,8 +42,8 @@ bool is_refused(const SettingTable *table, Text name);
 /* Keyword attributes are numbered as in bitcode, from 1. */
 typedef struct Keyword {
     Verdict verdict;
+    uint32_t flags; /* of AttributeFlag */
     const char *name;
-    uint32_t flags;     /* of AttributeFlag */
     const char *quoted; /* the name of one that is refused, for the error */
 } Keyword;
 
