@@ -19,14 +19,15 @@ typedef struct Passing {
     bool is_variadic : 1;
     bool is_member : 1; /* of an aggregate, or of a vector that travels lane by lane */
 
-    bool is_piece : 1;     /* continues the value before it */
-    uint16_t pieces;       /* on the first piece of a value: how many it has */
-    Type copied;           /* where a pointer to a copy travels in the value's place: the value's type */
-    uint32_t alignment;    /* of a byval copy, or of the whole value */
-    uint32_t array_length; /* on the first leaf of an array: how many it has */
-    uint32_t field_offset; /* of a leaf, within its aggregate */
-    uint32_t size;         /* of a byval copy */
-    uint32_t offset;       /* on the stack */
+    bool is_piece : 1;      /* continues the value before it */
+    bool is_short_mask : 1; /* stands for a vector of 2 to 7 lanes of i1, where those are spread over a pair */
+    uint16_t pieces;        /* on the first piece of a value: how many it has */
+    Type copied;            /* where a pointer to a copy travels in the value's place: the value's type */
+    uint32_t alignment;     /* of a byval copy, or of the whole value */
+    uint32_t array_length;  /* on the first leaf of an array: how many it has */
+    uint32_t field_offset;  /* of a leaf, within its aggregate */
+    uint32_t size;          /* of a byval copy */
+    uint32_t offset;        /* on the stack */
 } Passing;
 
 typedef VECTOR(Passing) PassingVector;

@@ -3,14 +3,24 @@
  */
 #include "legalize/legalizer.h"
 
-/* CUT_WIDEN gives a wider vector, which is then cut in turn. */
-typedef enum Cut { CUT_WHOLE, CUT_EXTEND, CUT_WIDEN, CUT_PAD, CUT_WORDS, CUT_SLICES, CUT_LANES } Cut;
+/* CUT_WIDEN gives a vector of wider lanes, and maybe of more, which is then cut in turn. CUT_UPPER_HALF puts a bfloat
+ * where it reads as a float. */
+typedef enum Cut { CUT_WHOLE, CUT_EXTEND, CUT_WIDEN, CUT_PAD, CUT_UPPER_HALF, CUT_WORDS, CUT_SLICES, CUT_LANES } Cut;
 
 typedef struct Plan {
     Cut cut;
     Type piece;
     unsigned count;
 } Plan;
+
+enum { PAIR_BITS = 64, PREDICATE_LANES = 8 };
+
+/* A long vector of i1 whose length is no power of two still goes lane by lane. */
+static bool is_spread_mask(Builder *b, Type type) {
+    unsigned lanes = type_lanes(type);
+    return is_mask(type) && legalizer_of(b)->target->abi->spreads_masks && lanes > 1 &&
+           (lanes < PREDICATE_LANES || is_power_of_two(lanes));
+}
 
 static Plan vector_plan(Builder *b, Type type) {
     unsigned bits = type_bits(type), lanes = type_lanes(type);
@@ -20,11 +30,20 @@ static Plan vector_plan(Builder *b, Type type) {
     unsigned room = smallest_vector_bits(b);
     bool is_promoted =
         legalizer_of(b)->target->abi->promotes_vectors && legalizer_of(b)->vector_bits && total_bits(type) < room;
+    if (is_spread_mask(b, type)) {
+        unsigned padded = (unsigned)round_up_to_power_of_two(lanes);
+        return (Plan){CUT_WIDEN, vector_of(int_type(PAIR_BITS / MIN(padded, PREDICATE_LANES)), padded), 1};
+    }
     if (lanes == 64 && bits == 1 && has_register(b, type)) /* as bytes, in however many registers */
         return (Plan){CUT_WIDEN, holding.inner, 1};
     if (is_promoted && lanes == 1 && bits >= 8 && is_power_of_two(bits) && (is_int(type) || bits == 32))
         return (Plan){CUT_PAD, vector_of(element_of(type), room / bits), 1};
-    if (lanes == 1 || !is_vector(holding.inner) || (room == 32 && bits > 1 && total_bits(type) <= 16)) return by_lanes;
+    /* x86-64 pads a lone 16-bit float to a whole vector, which shows in the room that it takes on the stack. */
+    if (lanes == 1 && bits == 16 && is_float(type) && !legalizer_of(b)->target->abi->promotes_vectors && room > 32 &&
+        holding_of(b, vector_of(element_of(type), room / bits)).form == FORM_REGISTER)
+        return (Plan){CUT_PAD, vector_of(element_of(type), room / bits), 1};
+    if (lanes == 1 || !is_vector(holding.inner)) return by_lanes;
+    if (room == 32 && type == vector_of(TYPE_I8, 2)) return by_lanes;
     if (is_promoted && is_int(type) && is_power_of_two(lanes) && room / lanes >= 8)
         return (Plan){CUT_EXTEND, with_bits(type, room / lanes), 1};
     bool pads_to_register = holding.count == 1 && (is_float(type) || type_lanes(holding.inner) < 2 * lanes);
@@ -43,6 +62,7 @@ static Plan plan_for(Builder *b, Passing whole) {
     if (is_scalar_int(type) && (!has_register(b, type) || (bits < 32 && whole.flags & (ATTR_ZEROEXT | ATTR_SIGNEXT)) ||
                                 is_bare_bit(b->function, &whole)))
         return (Plan){CUT_EXTEND, bits > 32 ? TYPE_I64 : TYPE_I32, 1};
+    if (type == TYPE_BF16 && legalizer_of(b)->target->abi->promotes_bfloat) return (Plan){CUT_UPPER_HALF, TYPE_I32, 1};
     if (holding_of(b, type).form == FORM_REGISTER) return (Plan){CUT_WHOLE, type, 1};
     if (!is_vector(type)) refuse_type(b, type);
     return vector_plan(b, type);
@@ -51,6 +71,7 @@ static Plan plan_for(Builder *b, Passing whole) {
 void add_pieces(Builder *b, PassingVector *pieces, Passing whole) {
     Plan plan = plan_for(b, whole);
     if (plan.cut == CUT_WIDEN) {
+        whole.is_short_mask = is_spread_mask(b, whole.type) && type_lanes(whole.type) < PREDICATE_LANES;
         whole.type = plan.piece;
         add_pieces(b, pieces, whole);
         return;
@@ -81,10 +102,13 @@ static Op extension_of(Passing whole) {
 void split_into_pieces(Builder *b, Passing whole, Value value, ValueVector *pieces) {
     Plan plan = plan_for(b, whole);
     if (plan.cut == CUT_WIDEN) {
+        if (type_lanes(plan.piece) > type_lanes(whole.type)) value = build_slice(b, value, 0, type_lanes(plan.piece));
         whole.type = plan.piece;
         split_into_pieces(b, whole, build_convert(b, extension_of(whole), plan.piece, value), pieces);
         return;
     }
+    if (plan.cut == CUT_UPPER_HALF)
+        value = build_with_int(b, OP_SHL, build_convert(b, OP_ANYEXT, TYPE_I32, build_bitcast(b, TYPE_I16, value)), 16);
     if (plan.cut == CUT_PAD) value = build_slice(b, value, 0, type_lanes(plan.piece));
     if (is_bare_bit(b->function, &whole)) value = build_convert(b, OP_ZEXT, plan.piece, value);
     if (plan.cut == CUT_EXTEND || plan.cut == CUT_WORDS)
@@ -109,7 +133,13 @@ Value join_pieces(Builder *b, Passing whole, const Value **pieces) {
     if (plan.cut == CUT_WHOLE) return *(*pieces)++;
     if (plan.cut == CUT_WIDEN) {
         whole.type = plan.piece;
-        return build_convert(b, OP_TRUNC, type, join_pieces(b, whole, pieces));
+        Value padded =
+            build_convert(b, OP_TRUNC, with_bits(plan.piece, type_bits(type)), join_pieces(b, whole, pieces));
+        return type_lanes(plan.piece) > type_lanes(type) ? build_slice(b, padded, 0, type_lanes(type)) : padded;
+    }
+    if (plan.cut == CUT_UPPER_HALF) {
+        Value word = join_pieces(b, (Passing){.type = plan.piece}, pieces);
+        return build_bitcast(b, type, build_convert(b, OP_TRUNC, TYPE_I16, build_with_int(b, OP_LSHR, word, 16)));
     }
     if (plan.cut == CUT_EXTEND) {
         /* On the stack, LLVM may write only the value's own bytes. */

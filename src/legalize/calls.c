@@ -8,8 +8,8 @@ static bool are_simple(const Function *function, const PassingVector *passings, 
         special |= ATTR_ZEROEXT | ATTR_SIGNEXT; /* to note that they arrive extended */
     FOR_EACH(passing, *passings)
         if (passing->flags & special ||
-            (passing->type != function->address_type &&
-             (!class_of(function, passing->type) || is_mask(passing->type) || is_bare_bit(function, passing))))
+            (passing->type != function->address_type && (!class_of(function, passing->type) || is_mask(passing->type) ||
+                                                         passing->type == TYPE_BF16 || is_bare_bit(function, passing))))
             return false;
     return true;
 }

@@ -176,6 +176,22 @@ static bool is_high_byte(const Constraint *constraint) {
     return constraint->choice.is_high_byte && total_bits(constraint->type) <= 8;
 }
 
+/* A high byte takes its whole register, so the low byte cannot be another input, or another output. */
+static void check_high_bytes(const Assembly *a) {
+    FOR_EACH(high, a->constraints) {
+        if (!is_high_byte(high)) continue;
+        bool is_tied = false;
+        FOR_EACH(other, a->constraints) is_tied |= other->tied_to == high - a->constraints.items;
+        FOR_EACH(other, a->constraints) {
+            const Constraint *model = other->tied_to < 0 ? other : &a->constraints.items[other->tied_to];
+            if (model != high && model->choice.registers == high->choice.registers &&
+                (other->is_output == high->is_output || is_tied))
+                fail(a->b->function->trap, "inline assembly with both '%.*s' and '%.*s' is not supported",
+                     TEXT_ARG(high->text), TEXT_ARG(model->text));
+        }
+    }
+}
+
 /* Adds the registers of an output, or with an `input`, of that; false where the value fits none. */
 static bool add_registers(Assembly *a, const Constraint *model, AsmArgument *argument, Value input) {
     Builder *b = a->b;
@@ -344,6 +360,7 @@ void legalize_assembly(Builder *b, const Signature *signature, const Value *oper
     a.lowered->results = (PassingVector){0};
     a.lowered->asm_plan = a.plan;
     read_constraints(&a, operands);
+    check_high_bytes(&a);
     AsmArgument *arguments = a.plan->arguments.items;
     for (uint32_t i = 0; i < a.constraints.count; i++)
         if (a.constraints.items[i].is_output) place_output(&a, &a.constraints.items[i], &arguments[i]);

@@ -64,6 +64,8 @@ typedef struct Abi {
     const char *variadic_environment;   /* the only one in a triple whose variadic calls these are; null for any */
     bool extends_bits;     /* zeroext and signext can be relied on, and even a bare i1 is sent as a byte of 0 or 1 */
     bool promotes_vectors; /* a vector of integers that is smaller than a register travels in wider lanes */
+    bool promotes_bfloat;  /* it travels as a float */
+    bool spreads_masks;    /* a vector of i1 travels in 64-bit registers, with up to eight lanes in each */
     bool returns_sret;     /* a function gives back the address of its hidden result */
     PhysReg landing_registers[2]; /* the exception and the selector */
     PhysReg tail_call_register;   /* holds the callee of an indirect tail call */

@@ -5,11 +5,16 @@ from operations import Generator
 from values import Type
 
 
+def is_short_mask(of: Type) -> bool:
+    """On Hexagon, lathe refuses these as results, and llc cannot call itself with one on the stack."""
+    return of.bits == 1 and 1 < of.lanes < 8
+
+
 def passed_type(c: Case) -> Type:
     roll = c.random.random()
     if roll < 0.2:
         of = c.any_type()
-        return of if of.total_bits <= 512 else Type("i128")
+        return of if of.total_bits <= 512 and not is_short_mask(of) else Type("i128")
     names = [
         "i1",
         "i8",
@@ -123,7 +128,7 @@ class Sides:
                 f"call void @take_argument({copy}, i32 {ord(kind)}, {self.callee.output_address(of)})"
             )
 
-    def finish(self, convention: str) -> None:
+    def finish(self, convention: str, result_type: Type | None = None) -> None:
         caller, callee = self.caller, self.callee
         name, fields = (
             aggregate_of(caller)
@@ -134,6 +139,8 @@ class Sides:
             convention == "coldcc"
         ):  # llc restores the other result registers before it returns
             name, fields = "", [Type("i64")]
+        if result_type:
+            name, fields = "", [result_type]
         members = [callee.load(field) for field in fields]
         returned, how = (
             (gather(callee, name, members), "")
@@ -184,5 +191,20 @@ def call(c: Case, convention: str) -> None:
     sides.finish("" if convention == "variadic" else convention)
 
 
+def call_with_odd_types(c: Case, _: str) -> None:
+    """Types that no C ABI covers and that LLVM has a rule for, first in registers and then on the stack."""
+    others = [Type("i1", 8), Type("i1", 16), Type("i1", 64), Type("i2", 4), Type("i8", 2), Type("half", 1)]
+    turn = int(c.seed.rpartition("-")[2])
+    sides = Sides(c)
+    # On Hexagon, llc lays out a short mask in memory in a way of its own, and changes a bfloat that is not a number.
+    lanes = Type("i16", 2 + turn % 4)
+    mask = sides.add(c.compare("slt", c.load(lanes), "zeroinitializer"))
+    sides.callee.store(sides.callee.cast("zext", mask, lanes))
+    sides.callee.store(sides.add(c.cast("bitcast", c.binary("and", c.load(Type("i16")), "16383"), Type("bfloat"))))
+    for of in [*[Type("i64"), Type("double")] * 8, *others]:
+        sides.callee.store(sides.add(c.load(of)))
+    sides.finish("ccc", others[turn % len(others)])
+
+
 def call_generators(conventions: list[str]) -> dict[str, Generator]:
-    return dict.fromkeys(["ccc", "variadic", "fastcc", *conventions], call)
+    return dict.fromkeys(["ccc", "variadic", "fastcc", *conventions], call) | {"odd": call_with_odd_types}

@@ -27,6 +27,13 @@ static uint32_t place_argument(Placement *placement, Passing *passing) {
     return 1;
 }
 
+/* LLVM returns a short vector of i1 in memory, laid out as a predicate register is. */
+static bool place_result(Placement *placement, Passing *passing) {
+    if (passing->is_short_mask)
+        fail(placement->function->trap, "returning a vector of 2 to 7 lanes of i1 is not supported for this target");
+    return give_words(placement, passing);
+}
+
 void hex_select_call(MInst *inst, const Inst *callee, const Signature *signature) {
     inst->op = callee               ? (signature->is_tail ? HEX_TAIL : HEX_J2_CALL)
                : signature->is_tail ? HEX_TAIL_INDIRECT
@@ -86,7 +93,7 @@ static const CallingConvention plain = {
     .count_register = NO_REGISTER,
     .preserved = CALLEE_SAVED,
     .place_argument = place_argument,
-    .place_result = give_words,
+    .place_result = place_result,
     .variadics = &variadics,
 };
 
@@ -101,6 +108,8 @@ const Abi hex_abi = {
     .conventions = conventions,
     .variadic_environment = "musl",
     .extends_bits = true,
+    .promotes_bfloat = true,
+    .spreads_masks = true,
     .landing_registers = {R0, R1},
     .tail_call_register = R14,
     .call_clobbers = (REG_BIT(R16) - 1) | PREDICATE_REGISTERS,

@@ -68,7 +68,8 @@ def run(*command: str | Path) -> subprocess.CompletedProcess[str]:
 def code_of(path: Path) -> list[str]:
     """The bytes and relocations of each statement, which has a section to itself."""
     dump = run("llvm-objdump", "-sr", path).stdout
-    return sorted(part.strip() for part in re.split(r"(?=RELOCATION RECORDS|Contents of)", dump) if ".case" in part[:40])
+    parts = re.split(r"(?=RELOCATION RECORDS|Contents of)", dump)
+    return sorted(part.strip() for part in parts if ".case" in part[:40])
 
 
 def with_llvm(source: Path) -> subprocess.CompletedProcess[str]:
