@@ -114,8 +114,7 @@ static void compile_function(Worker *worker, Emitter *emitter, GlobalId id) {
 static void compile_module_assembly(Emitter *emitter) {
     emitter->function = new_function(emitter->arena, emitter->module, emitter->owner);
     switch_section(emitter, section_named(TEXT(".text")));
-    emit_assembly_text(emitter, arena_format(emitter->arena, "%.*s\n%s", TEXT_ARG(emitter->module->assembly),
-                                             emitter->target->assembly_reset));
+    emit_assembly_text(emitter, arena_format(emitter->arena, "%.*s\n", TEXT_ARG(emitter->module->assembly)));
 }
 
 static void run_job(Worker *worker) {

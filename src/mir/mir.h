@@ -83,7 +83,7 @@ struct AsmArgument {
     Type type;
     int operand; /* in the instruction's list: the register, or the address; -1 for none */
     PhysReg reg; /* filled in from that, to print it */
-    int64_t imm; /* a number, an offset from `ref`, the number of a label, a depth or a condition */
+    int64_t imm; /* a number, an offset from `ref`, the number of a label, a depth, a condition or a first bit */
     Ref ref;
 };
 

@@ -179,7 +179,6 @@ typedef struct Target {
     void (*print_asm_set)(Buffer *out, PhysReg reg, unsigned number, bool is_condition);
     const char *jump_mnemonic, *comment_start;
     const char *assembly_start;  /* the first lines of a file */
-    const char *assembly_reset;  /* undoes a change of dialect */
     const char *gnu_assembler;   /* its name on another machine */
     bool addresses_in_registers; /* a memory operand cannot name a slot or a symbol */
     bool shifts_keep_sign;       /* ">>" in assembly does */

@@ -94,7 +94,6 @@ const Target a64_target = {
     .jump_mnemonic = "b",
     .comment_start = "//",
     .assembly_start = "\t.arch armv8.6-a+crypto+sha3+sm4+fp16+fp16fml+sve2+memtag+rng\n",
-    .assembly_reset = "",
     .gnu_assembler = "aarch64-linux-gnu-as",
     .addresses_in_registers = true,
     .assemble = a64_assemble,

@@ -108,7 +108,6 @@ const Target hex_target = {
     .jump_mnemonic = "jump",
     .comment_start = "//",
     .assembly_start = "",
-    .assembly_reset = "",
     .shifts_keep_sign = true,
     .gnu_assembler = "hexagon-linux-musl-as",
     .addresses_in_registers = true,

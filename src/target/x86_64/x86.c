@@ -46,7 +46,7 @@ static const char *register_name(PhysReg reg) { return x86_sized_register_name(r
     .default_cpu = "x86-64", .isa = &x86_isa, .classes = classes, .layout = {64, 16}, .elf_machine = EM_X86_64,       \
     .stack_alignment = 16, .function_alignment = 16, .stack_pointer = RSP, .cpu_features = x86_cpu_features,          \
     .long_double = TYPE_F80, .smallest_vector_bits = 128, .gnu_assembler = "x86_64-linux-gnu-as",                     \
-    .assembly_start = "", .assembly_reset = "", .settle_dialect = x86_settle_dialect, .abi = &x86_system_v,           \
+    .assembly_start = "", .settle_dialect = x86_settle_dialect, .abi = &x86_system_v,                                 \
                                                                                                                       \
     .far_registers = FAR_VECTORS, .reaches_far = x86_reaches_far, .select_by_hand = x86_select_instruction,           \
     .reserved_registers = x86_reserved_registers, .select = x86_select, .select_address = x86_mode_address,           \
