@@ -65,7 +65,7 @@ generate(hex FOLDER src/target/hexagon FROM scalar.isa vector.isa control.isa sc
          WRITES isa.h isa.c rules.c)
 
 # The tests build these two again, with a target of their own.
-set(TARGET_LIST_SOURCES ${PROJECT_SOURCE_DIR}/src/target/target.c ${PROJECT_SOURCE_DIR}/src/target/x86_64/x86.c)
+set(TARGET_LIST_SOURCES ${PROJECT_SOURCE_DIR}/src/machine/target.c ${PROJECT_SOURCE_DIR}/src/target/x86_64/x86.c)
 file(GLOB_RECURSE LIBRARY_SOURCES CONFIGURE_DEPENDS src/*.c)
 list(REMOVE_ITEM LIBRARY_SOURCES ${SUPPORT_SOURCES} ${PROJECT_SOURCE_DIR}/src/ir/op.c)
 # The matchers are half of the library. They have no loops that padding would help, and no exception passes through them.

@@ -2,9 +2,9 @@
 #pragma once
 #include "ir/op.h"
 #include "ir/type.h"
+#include "machine/isa.h"
 #include "support/buffer.h"
 #include "support/map.h"
-#include "target/isa.h"
 
 /* Where a line came from, for errors. */
 typedef struct Place {

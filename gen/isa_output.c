@@ -29,7 +29,7 @@ static int compare_spellings(const void *a, const void *b) {
 
 static void write_header(Generator *g, Buffer *out, const Operation *operations) {
     Text upper = g->upper_prefix;
-    put_string(out, "#pragma once\n#include \"target/target.h\"\nenum {\n");
+    put_string(out, "#pragma once\n#include \"machine/target.h\"\nenum {\n");
     for (uint32_t i = 0; i < g->rows.count; i++)
         put_format(out, "    %.*s_%.*s = M_TARGET + %u,\n", TEXT_ARG(upper),
                    TEXT_ARG(identifier(g, g->rows.items[i].name)), i);

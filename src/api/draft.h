@@ -3,8 +3,8 @@
  * record. */
 #pragma once
 #include "api/context.h"
-#include "ir/front.h"
-#include "read/read.h"
+#include "import/front.h"
+#include "import/read.h"
 
 #define LIST(type)          \
     struct {                \

@@ -5,7 +5,7 @@
 #include "ir/builder.h"
 #include "ir/debug.h"
 #include "ir/loops.h"
-#include "target/target.h"
+#include "machine/target.h"
 
 typedef struct Node {
     Value next, previous;

@@ -5,9 +5,9 @@
  * so the blocks are walked from the entry, and a branch on a constant leads only where it would go. */
 #include "driver/diagnostics.h"
 #include "ir/debug.h"
+#include "machine/frame_model.h"
 #include "mir/mir.h"
 #include "support/buffer.h"
-#include "target/frame_model.h"
 
 static const char *const attribute_of[] = {[DIAGNOSTIC_FORBIDDEN_CALL] = "dontcall-error",
                                            [DIAGNOSTIC_DISCOURAGED_CALL] = "dontcall-warn",

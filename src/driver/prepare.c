@@ -1,8 +1,8 @@
 #include "driver/prepare.h"
-#include "debug/debug.h"
+#include "dwarf/debug.h"
 
-#include "emit/unit.h"
-#include "ir/intrinsics.h"
+#include "code/unit.h"
+#include "import/intrinsics.h"
 
 static void check_system(Trap *trap, Text triple) {
     Text part = refused_triple_part(triple);

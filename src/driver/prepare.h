@@ -1,7 +1,7 @@
 /* Between reading a module's skeleton and compiling its bodies: settles everything that workers will only read. */
 #pragma once
 #include "driver/compile.h"
-#include "target/target.h"
+#include "machine/target.h"
 
 /* For read_module; the context is the CompileOptions. */
 void choose_target(Module *module, void *context);

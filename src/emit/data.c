@@ -1,4 +1,4 @@
-#include "emit/emitter.h"
+#include "code/emitter.h"
 
 enum { DEFAULT_PRIORITY = 65535 };
 

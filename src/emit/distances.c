@@ -3,7 +3,7 @@
  * Assemblers for targets of one instruction size do not lengthen branches, so text must choose each branch's form
  * itself. So must a branch in a packet. One walk takes every instruction at its longest. Inline assembly is measured by
  * its text; where that does not show the size, every branch over it gets its longest form. */
-#include "emit/assembler.h"
+#include "asm/assembler.h"
 
 enum {
     LONGEST_EXPANSION = 40,

@@ -1,7 +1,7 @@
 /* What tools and hardening put around a function's first instruction, and before it leaves. */
-#include "emit/emitter.h"
+#include "code/emitter.h"
 #include "finish/finish.h"
-#include "target/frame_model.h"
+#include "machine/frame_model.h"
 
 void emit_bare(Emitter *e, unsigned op) {
     MInst inst = blank_inst(op);

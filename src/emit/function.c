@@ -1,4 +1,4 @@
-#include "debug/debug.h"
+#include "dwarf/debug.h"
 #include "emit/packets.h"
 
 static bool is_label_of(const MInst *inst, Ref target) { return inst->op == M_LABEL && same_ref(inst->ref, target); }

@@ -1,5 +1,5 @@
 /* Fills in the operands of inline assembly. */
-#include "emit/assembler.h"
+#include "asm/assembler.h"
 
 typedef struct Template {
     Emitter *e;

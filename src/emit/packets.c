@@ -1,5 +1,5 @@
 #include "emit/packets.h"
-#include "debug/debug.h"
+#include "dwarf/debug.h"
 
 /* A run of so many instructions is scheduled at once, so that a set of them is a word. */
 enum { LONGEST_RUN = 64 };

@@ -3,7 +3,7 @@
  * All members of a packet read their sources before any writes. Its accesses to memory take the lowest slots, and
  * happen from the higher slot to the lower. A transfer of control happens after all else. */
 #pragma once
-#include "emit/emitter.h"
+#include "code/emitter.h"
 
 enum { LARGEST_PACKET = 4 };
 

@@ -1,6 +1,6 @@
 /* Allocated code as blocks, which the finishing passes share. A block's number is its label. */
 #pragma once
-#include "debug/notes.h"
+#include "mir/notes.h"
 
 #include "finish/finish.h"
 

@@ -1,5 +1,5 @@
 #include "finish/blocks.h"
-#include "target/frame_model.h"
+#include "machine/frame_model.h"
 
 static MInst inst_of_edit(const MachineFunction *code, const Edit *edit) {
     MInst inst = blank_inst(M_COPY);

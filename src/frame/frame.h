@@ -1,6 +1,6 @@
 /* The frame pass: gives allocated code its stack frame, its prologue and its epilogue. */
 #pragma once
-#include "target/frame_model.h"
+#include "machine/frame_model.h"
 
 /* Fills in `code->frame`, and the offset of each slot. */
 void build_frame(MachineFunction *code);

@@ -1,7 +1,7 @@
 /* Adding, linking and removing code. Linking calls the user's resolver and the modules' constructors, which may call
  * the API again; so it allocates nothing, and does not use the trap. */
 #include "jit/jit.h"
-#include "target/target.h"
+#include "machine/target.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
  * module through a word in its writable pages, and linking fills those words later. */
 #pragma once
 #include "api/context.h"
-#include "emit/object.h"
+#include "object/object.h"
 
 #include <pthread.h>
 

@@ -1,6 +1,6 @@
 /* Lays an object out in two runs of pages: code, constants and stubs; then variables and the table of addresses. */
 #include "jit/jit.h"
-#include "target/target.h"
+#include "machine/target.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* Meets the constraints of inline assembly: chooses a register, memory or an immediate for each operand, and converts
  * values to and from what was chosen. */
-#include "emit/assembler.h"
+#include "asm/assembler.h"
 #include "legalize/legalizer.h"
 
 typedef struct Constraint {

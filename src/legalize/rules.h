@@ -1,6 +1,6 @@
 /* What generated rules and a target's own lowerings may call. Each Builder here is the legalizer's. */
 #pragma once
-#include "target/target.h"
+#include "machine/target.h"
 
 static inline Type twice_as_wide(Type type) { return with_bits(type, 2 * type_bits(type)); }
 static inline Type as_f32(Type type) { return with_element(type, TYPE_F32); }

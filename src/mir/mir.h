@@ -1,7 +1,7 @@
 /* Machine instructions. Each names virtual registers; the allocator writes the real ones beside them, and lists the
  * moves that go between. Both stay, so that a checker can compare them. */
 #pragma once
-#include "target/target.h"
+#include "machine/target.h"
 
 typedef uint32_t Reg; /* 0 is none: the slot is unused, or `phys` is set from the start */
 

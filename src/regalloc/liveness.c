@@ -1,6 +1,6 @@
 /* Finds where each register is live, and lists the operands that the allocator must serve. */
-#include "debug/notes.h"
 #include "ir/cfg.h"
+#include "mir/notes.h"
 #include "regalloc/webs.h"
 
 typedef struct Link {

@@ -1,5 +1,5 @@
 /* Turns the pieces into registers in the instructions, and into the moves between them. */
-#include "debug/notes.h"
+#include "mir/notes.h"
 #include "regalloc/webs.h"
 
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 #include "select/select.h"
-#include "debug/notes.h"
+#include "mir/notes.h"
 #include "select/selector.h"
 
 static void count_use(uint8_t *uses, Value value) { uses[value] += uses[value] < 2; }

@@ -1,5 +1,5 @@
 #pragma once
-#include "target/target.h"
+#include "machine/target.h"
 
 /* Gives an x86-64 instruction the mask and the broadcast that the bits of `choice` ask for, where its row takes them.
  */

@@ -1,7 +1,7 @@
 /* The allocation checker accepts the allocator's work, and objects where that is damaged. */
 #include "driver/prepare.h"
+#include "import/read.h"
 #include "legalize/legalize.h"
-#include "read/read.h"
 #include "regalloc/regalloc.h"
 #include "select/select.h"
 #include "unit.h"

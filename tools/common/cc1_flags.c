@@ -1,7 +1,7 @@
 /* Looks each of a command's flags up in cc1_flags.def, and does what its row says. */
 #include "cc1_flags.h"
 #include "api/context.h"
-#include "target/target.h"
+#include "machine/target.h"
 
 #include <elf.h>
 

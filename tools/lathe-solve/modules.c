@@ -1,9 +1,9 @@
 #include "modules.h"
+#include "code/unit.h"
 #include "combine/combine.h"
 #include "driver/prepare.h"
-#include "emit/unit.h"
+#include "import/read.h"
 #include "legalize/legalize.h"
-#include "read/read.h"
 #include "select/select.h"
 
 void visit_functions(Arena *arena, Text input, const char *target, bool combines, void (*visit)(void *, Function *),

@@ -1,5 +1,5 @@
+#include "machine/target.h"
 #include "proof.h"
-#include "target/target.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "a64_isa.h"
-#include "emit/emitter.h"
+#include "code/emitter.h"
 
 /* The low five bits of a register's number are its encoding. x16 and x17 are kept for what is expanded after
  * allocation. */

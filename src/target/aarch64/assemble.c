@@ -1,5 +1,5 @@
 /* Reads one instruction, by matching its text against the syntax of each row of that name. */
-#include "emit/assembler.h"
+#include "asm/assembler.h"
 #include "target/aarch64/aarch64.h"
 
 #include <stdlib.h>

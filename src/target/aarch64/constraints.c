@@ -1,5 +1,5 @@
 /* GCC's constraints and operand modifiers for inline assembly. */
-#include "emit/assembler.h"
+#include "asm/assembler.h"
 #include "target/aarch64/aarch64.h"
 
 /* A tile of SME's array, which zig calls za0d and LLVM zad0. */

@@ -1,7 +1,7 @@
 /* AArch64's part of the stack frame. The save area holds pairs of registers: from the bottom, the frame record, the
  * general registers and the vector ones. The first pair's store also makes room for all, where it reaches that far. */
+#include "machine/frame_model.h"
 #include "target/aarch64/aarch64.h"
-#include "target/frame_model.h"
 
 enum { PAIR_SIZE = 16, LONGEST_PAIR_STEP = 504, LONGEST_SINGLE_STEP = 240 };
 /* An addition's immediate has 12 bits, and can be shifted by 12. */

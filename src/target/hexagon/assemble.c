@@ -1,5 +1,5 @@
 /* Reads one instruction, by matching its text against the syntax of each row, and gathers packets. */
-#include "emit/assembler.h"
+#include "asm/assembler.h"
 #include "target/hexagon/hexagon.h"
 
 #include <strings.h>

@@ -1,5 +1,5 @@
 /* GCC's constraints and operand modifiers for inline assembly. */
-#include "emit/assembler.h"
+#include "asm/assembler.h"
 #include "target/hexagon/hexagon.h"
 
 enum { PREDICATES_CONTROL = 4 }; /* c4 is all four predicates */

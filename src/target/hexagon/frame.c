@@ -1,7 +1,7 @@
 /* Hexagon's part of the stack frame. The save area holds, from the top, the frame record and pairs of registers.
  * allocframe pushes the record and lowers the stack in one step. What undoes it is part of the return or the tail call,
  * in expand.c. */
-#include "target/frame_model.h"
+#include "machine/frame_model.h"
 #include "target/hexagon/hexagon.h"
 
 enum { WORD = 4, PAIR_SIZE = 8, RECORD_SIZE = 8, LARGEST_ALLOCFRAME = 16376 };

@@ -1,5 +1,5 @@
 /* Reads one instruction in AT&T or Intel syntax, and finds the row of the table that it fits. */
-#include "emit/assembler.h"
+#include "asm/assembler.h"
 #include "target/x86_64/x86.h"
 
 /* A bare expression is CATEGORY_LABEL; in Intel syntax it may be an immediate too. */

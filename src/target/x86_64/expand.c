@@ -1,5 +1,5 @@
 /* After allocation: moves, and what takes several instructions. */
-#include "target/frame_model.h"
+#include "machine/frame_model.h"
 #include "target/x86_64/x86.h"
 
 static void emit_simple(Emitter *e, unsigned op, PhysReg first, PhysReg second, int64_t imm) {

@@ -1,6 +1,6 @@
 /* x86-64's part of the stack frame. The save area holds, from the top: the return address, the frame pointer, and the
  * other general registers, each pushed. Vector registers, which only some conventions preserve, get a slot. */
-#include "target/frame_model.h"
+#include "machine/frame_model.h"
 #include "target/x86_64/x86.h"
 
 enum { WORD = 8, RECORD_SIZE = 16, RED_ZONE = 128 };

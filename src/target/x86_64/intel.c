@@ -10,7 +10,7 @@
  *
  * What LLVM refuses is refused, and so is what it accepts by dropping a part, such as the sign in [rbx - 2*rcx].
  * Directives have GNU's precedence in both assemblers, and stay as they are. */
-#include "emit/assembler.h"
+#include "asm/assembler.h"
 #include "target/x86_64/x86.h"
 
 #define OPERATOR_WORDS "not or shl shr xor and mod offset"

@@ -1,6 +1,6 @@
 /* What the x86-64 target's files, and the code generated from its tables, share. */
 #pragma once
-#include "emit/emitter.h"
+#include "code/emitter.h"
 #include "x86_isa.h"
 
 /* In the order of their encodings. The high bytes exist only in assembly text. */

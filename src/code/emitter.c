@@ -1,0 +1,174 @@
+#include "code/emitter.h"
+
+void start_unit(Emitter *e, Arena *arena, const Module *module, const OutputOptions *options, GlobalId owner) {
+    *e = (Emitter){
+        .arena = arena,
+        .module = module,
+        .target = module->target,
+        .options = options,
+        .infos = module->target->isa->instrs,
+        .owner = owner,
+        .as_text = options->as_text,
+        .text = {.arena = arena},
+        .symbol_label = NO_LABEL,
+        .end_label = NO_LABEL,
+        .exception_table = NO_LABEL,
+    };
+}
+
+void switch_section(Emitter *e, SectionSpec section) {
+    enum { SEARCHED_PIECES = 8 };
+    if (e->as_text) {
+        flush_data(e);
+        print_section(e, &section);
+    }
+    for (uint32_t i = 0; i < MIN(e->pieces.count, SEARCHED_PIECES); i++) {
+        e->piece = e->pieces.items[i];
+        if (same_section(&e->piece->section, &section)) return;
+    }
+    if (e->pieces.count >= SEARCHED_PIECES) {
+        uint32_t *known = map_slot(e->arena, &e->later_pieces, section_key(e->arena, &section));
+        if (*known) {
+            e->piece = e->pieces.items[*known];
+            return;
+        }
+        *known = e->pieces.count;
+    }
+    e->piece = NEW(e->arena, OpenPiece);
+    e->piece->bytes.arena = e->arena;
+    e->piece->section = section;
+    e->piece->alignment = 1;
+    e->piece->index = e->pieces.count;
+    PUSH(e->arena, e->pieces, e->piece);
+}
+
+void emit_alignment(Emitter *e, uint64_t alignment) {
+    OpenPiece *piece = e->piece;
+    if (alignment <= 1) return;
+    end_packets(e);
+    piece->alignment = MAX(piece->alignment, alignment);
+    if (e->as_text) {
+        flush_data(e);
+        put_format(&e->text, "\t.p2align %u\n", floor_log2(alignment));
+    } else if (piece->section.type == SECTION_ZEROS) {
+        piece->zeros = align_up(piece->zeros, alignment);
+    } else if (piece->bytes.count || piece->gaps.count) {
+        PUSH(e->arena, piece->gaps, (Gap){.offset = piece->bytes.count, .label = (uint32_t)MIN(alignment, 1U << 30)});
+    }
+}
+
+uint32_t new_label(Emitter *e) {
+    PUSH(e->arena, e->labels, (OpenLabel){0});
+    return e->labels.count - 1;
+}
+
+static OpenLabel current_place(const Emitter *e) {
+    return (OpenLabel){e->piece->index + 1, e->piece->bytes.count + (uint32_t)e->piece->zeros, e->piece->gaps.count};
+}
+
+void bind_label(Emitter *e, uint32_t label) {
+    end_packets(e);
+    e->labels.items[label] = current_place(e);
+    if (LIKELY(!e->as_text)) return;
+    flush_data(e);
+    print_symbol(e, &e->text, own_label(e, label));
+    put_string(&e->text, ":\n");
+}
+
+Ref label_here(Emitter *e) {
+    uint32_t label = new_label(e);
+    bind_label(e, label);
+    return own_label(e, label);
+}
+
+void begin_symbol(Emitter *e) {
+    if (e->as_text)
+        print_symbol_start(e);
+    else
+        e->symbol_label = label_here(e).index;
+}
+
+void end_symbol(Emitter *e) {
+    if (!e->as_text) {
+        e->end_label = label_here(e).index;
+        return;
+    }
+    flush_data(e);
+    Ref self = global_ref(e->owner);
+    self.modifier = EXACT_SYMBOL;
+    put_string(&e->text, "\t.size ");
+    print_symbol(e, &e->text, self);
+    put_string(&e->text, ", .-");
+    print_symbol(e, &e->text, self);
+    put_byte(&e->text, '\n');
+}
+
+void emit_zeros(Emitter *e, uint64_t size) {
+    if (e->piece->section.type == SECTION_ZEROS)
+        e->piece->zeros += size;
+    else
+        put_zeros(&e->piece->bytes, size);
+}
+
+void emit_value(Emitter *e, LinkValue value, unsigned size) {
+    OpenPiece *piece = e->piece;
+    bool is_symbolic = value.plus.kind || value.minus.kind;
+    if (is_symbolic)
+        PUSH(e->arena, piece->fixups,
+             (Fixup){piece->bytes.count, 0, (uint8_t)size, value.plus, value.minus, value.offset});
+    put_little(&piece->bytes, is_symbolic ? 0 : (uint64_t)value.offset, size);
+}
+
+void emit_cfi(Emitter *e, CfiOp op, unsigned reg, int32_t value) {
+    if (!e->wants_unwind_info) return;
+    Cfi cfi = {current_place(e), op, reg, value};
+    if (e->queue.count)
+        PUSH(e->arena, e->queued_cfi, cfi);
+    else if (e->as_text)
+        print_cfi(e, cfi);
+    else
+        PUSH(e->arena, e->cfi, cfi);
+}
+
+void emit_branch(Emitter *e, const MInst *inst) {
+    PUSH(e->arena, e->piece->gaps,
+         (Gap){.offset = e->piece->bytes.count,
+               .label = inst->ref.index,
+               .opcode = inst->op,
+               .imm = (uint16_t)((uint8_t)inst->imm | inst->phys[0] << 8)});
+}
+
+Unit *finish_unit(Emitter *e, Arena *arena) {
+    Unit *unit = NEW(arena, Unit);
+    if (e->as_text) {
+        flush_data(e);
+        unit->text = arena_text(arena, buffer_text(&e->text));
+        unit->reference_count = e->references.count;
+        unit->references = arena_copy(arena, e->references.items, e->references.count * sizeof(GlobalId));
+        return unit;
+    }
+    unit->piece_count = e->pieces.count;
+    unit->pieces = NEW_UNSET(arena, Piece, e->pieces.count);
+    for (uint32_t i = 0; i < e->pieces.count; i++) close_piece(e, e->pieces.items[i], &unit->pieces[i], arena);
+    unit->label_count = e->labels.count;
+    unit->labels = NEW_UNSET(arena, Label, e->labels.count);
+    for (uint32_t i = 0; i < e->labels.count; i++) {
+        OpenLabel label = e->labels.items[i];
+        unit->labels[i] = label.piece ? (Label){label.piece - 1, final_offset(e, label)} : (Label){0};
+    }
+    unit->symbol_label = e->symbol_label;
+    if (e->symbol_label != NO_LABEL)
+        unit->symbol_size =
+            e->code ? unit->labels[e->end_label].offset - unit->labels[e->symbol_label].offset : unit->pieces[0].size;
+    unit->name_count = e->function ? e->function->names.count : 0;
+    unit->names = NEW_UNSET(arena, Text, unit->name_count);
+    for (uint32_t i = 0; i < unit->name_count; i++) unit->names[i] = arena_text(arena, e->function->names.items[i]);
+    unit->declaration_count = e->declarations.count;
+    unit->declarations = arena_copy(arena, e->declarations.items, e->declarations.count * sizeof(Declaration));
+    for (uint32_t i = 0; i < unit->declaration_count; i++)
+        unit->declarations[i].name = arena_text(arena, unit->declarations[i].name);
+    unit->has_unwind_info = e->wants_unwind_info;
+    if (e->wants_unwind_info) unit->unwind_instructions = encode_cfi(e, arena);
+    unit->exception_table = e->exception_table;
+    return unit;
+}

@@ -1,0 +1,191 @@
+/* A unit is what one global compiles to: pieces of sections, with labels and fixups. A worker makes it alone, and it
+ * gets its addresses only when the units are joined. */
+#pragma once
+#include "machine/target.h"
+#include "support/buffer.h"
+
+#include <stdatomic.h>
+
+/* A few bytes of input can ask for any number of zeros. This bounds a module's data, and again its padding. */
+#define LARGEST_CONTENTS ((uint64_t)1 << 31)
+
+typedef struct OutputOptions {
+    const Module *module;
+    bool as_text;
+    bool function_sections, data_sections;
+    const struct SectionSpec **stated_sections; /* of each global that names its section */
+    atomic_ullong *assembled_padding;           /* the bytes that all units' assembly has asked to be filled */
+} OutputOptions;
+
+/* Sections and symbols are described in no file format's terms. A writer translates them. */
+typedef enum SectionType {
+    SECTION_BYTES,
+    SECTION_ZEROS, /* takes no room in the file */
+    SECTION_NOTES,
+    SECTION_EARLY_CONSTRUCTORS, /* these three hold addresses of functions, which the loader calls */
+    SECTION_CONSTRUCTORS,
+    SECTION_DESTRUCTORS,
+    SECTION_UNWIND_TABLE,
+    SECTION_DEVICE_CODE, /* these two hold what LLVM's linkers compile */
+    SECTION_BITCODE,
+} SectionType;
+
+typedef enum SectionFlag {
+    SECTION_LOADED = 1 << 0,
+    SECTION_WRITABLE = 1 << 1,
+    SECTION_EXECUTABLE = 1 << 2,
+    SECTION_MERGED = 1 << 3,  /* the linker keeps one of several equal entries */
+    SECTION_STRINGS = 1 << 4, /* an entry runs up to a zero of `entry_size` bytes */
+    SECTION_THREAD_LOCAL = 1 << 5,
+    SECTION_RETAINED = 1 << 6, /* the linker keeps it though nothing refers to it */
+    SECTION_LINKED = 1 << 7,   /* it is kept just when the section of `linked_to` is, and in the same order */
+    SECTION_EXCLUDED = 1 << 8, /* the linker leaves it out */
+    SECTION_EXECUTE_ONLY = 1 << 9,
+} SectionFlag;
+
+typedef struct SectionSpec {
+    Text name;
+    SectionType type;
+    uint32_t entry_size;
+    uint32_t flags;
+    uint32_t comdat;    /* as in a Global */
+    uint32_t linked_to; /* a function or a variable that the module defines, plus 1 */
+    uint32_t instance;  /* tells apart sections of one name; 0 for the one that assembly means by the name alone */
+} SectionSpec;
+
+typedef enum SymbolBinding { BINDING_LOCAL, BINDING_GLOBAL, BINDING_WEAK } SymbolBinding;
+
+typedef enum SymbolType {
+    SYMBOL_UNTYPED,
+    SYMBOL_VARIABLE,
+    SYMBOL_FUNCTION,
+    SYMBOL_SECTION,
+    SYMBOL_THREAD_LOCAL,
+    SYMBOL_IFUNC, /* its place is that of a resolver, which returns the function */
+} SymbolType;
+
+/* With `type` 0, `size` bytes that hold target - minus + addend. Otherwise one of the target's relocations. */
+typedef struct Fixup {
+    uint32_t offset;
+    uint16_t type;
+    uint8_t size;
+    Ref target, minus;
+    int64_t addend;
+} Fixup;
+
+typedef VECTOR(Fixup) FixupVector;
+
+typedef struct Piece {
+    SectionSpec section;
+    uint64_t alignment;
+    uint64_t size;
+    uint8_t *bytes; /* null for a section that takes no room in the file */
+    Fixup *fixups;
+    uint32_t fixup_count;
+    uint32_t section_index; /* these two are set when the units are joined */
+    uint64_t offset;
+} Piece;
+
+typedef struct Label {
+    uint32_t piece, offset;
+} Label;
+
+enum { NO_LABEL = UINT32_MAX };
+
+/* What assembly text says about a symbol. */
+typedef struct Declaration {
+    Text name;
+    uint32_t label, end_label; /* where it is defined, and where its size is measured to */
+    bool has_binding, has_type;
+    SymbolBinding binding;
+    SymbolType type;
+    Visibility visibility; /* the default where the text is silent */
+    uint64_t size;
+} Declaration;
+
+typedef struct Unit {
+    Piece *pieces;
+    Label *labels;
+    Text *names; /* see REF_NAME */
+    Declaration *declarations;
+    uint32_t piece_count, label_count, name_count, declaration_count;
+    uint32_t symbol_label; /* where the global starts; NO_LABEL for a unit that defines none */
+    uint64_t symbol_size;
+    bool has_unwind_info;
+    Text unwind_instructions;
+    uint32_t exception_table;   /* a label */
+    const GlobalId *references; /* that `text` makes to what the module does not define */
+    uint32_t reference_count;
+    Text text;                  /* all of the unit, where the output is assembly */
+    struct DebugSummary *debug; /* of a function with debug information */
+} Unit;
+
+/* sections.c */
+typedef enum Content {
+    CONTENT_CODE,
+    CONTENT_CONSTANT,
+    CONTENT_STRING, /* that may be merged */
+    CONTENT_RELOCATED_CONSTANT,
+    CONTENT_DATA,
+    CONTENT_ZERO,
+    CONTENT_THREAD_DATA,
+    CONTENT_THREAD_ZERO,
+    CONTENT_EXCEPTION_TABLE
+} Content;
+
+/* The section for something that belongs to `owner`. Only with `is_own` does the owner's stated section count. */
+SectionSpec section_for(Arena *arena, const OutputOptions *options, const Global *owner, Content content, bool is_own);
+static inline bool same_section(const SectionSpec *a, const SectionSpec *b) {
+    return text_equal(a->name, b->name) && a->comdat == b->comdat && a->linked_to == b->linked_to &&
+           a->instance == b->instance;
+}
+/* Equal just where same_section holds. For most sections it is the name. */
+Text section_key(Arena *arena, const SectionSpec *spec);
+Content content_of(Trap *trap, const Module *module, const Global *global);
+void plan_sections(const Module *module, OutputOptions *options);
+
+/* elf_sections.c */
+/* Where such content goes when nothing says otherwise. */
+SectionSpec usual_section(Content content);
+/* The type and flags that a section has by its name alone. */
+SectionSpec section_named(Text name);
+
+/* Whether the name is that of a section for tools, which is not loaded. */
+bool names_tool_section(Text name);
+/* Whether lathe gives the name to sections of merged entries. */
+bool names_merged_section(Text name);
+/* Where merged constants go when nothing says otherwise. */
+Text merged_section_name(Arena *arena, const SectionSpec *spec);
+/* Tells the linker which protections all of the object's code has. */
+typedef struct FeatureNote {
+    Text section;
+    uint32_t words[8];
+} FeatureNote;
+FeatureNote describe_features(const Target *target, uint32_t features);
+#define PRODUCERS_SECTION ".comment"
+#define COMMAND_LINES_SECTION ".GCC.command.line"
+
+/* data.c: the unit that says which programs and commands made the module. */
+Unit *record_origin(const Module *module, bool as_text);
+
+/* symbols.c */
+/* Whether the global is output at all. */
+bool is_emitted(const Global *global);
+Text symbol_name(Arena *arena, const Global *global);
+/* As assembly spells it. */
+void print_quoted_name(Trap *trap, Buffer *out, Text name);
+uint64_t variable_alignment(const Global *global);
+/* Whether references may skip a global symbol, which a shared library's linker would take for preemptible. */
+bool has_local_alias(const Module *module, const Global *global);
+/* Makes each alias of an ifunc an ifunc with the same resolver. */
+void settle_aliases(const Module *module);
+/* The function or variable whose section an associated global is linked to, plus 1; 0 where the module has none. */
+uint32_t linked_global(const Module *module, const Global *global);
+/* The function or variable that an alias or an ifunc comes down to. */
+GlobalId resolve_alias(const Module *module, const Global *alias, int64_t *offset);
+
+/* elf.c and text.c: the file's contents, as chunks. `units` has an entry for each global, perhaps null, and a spare
+ * one. */
+struct Object;
+TextVector write_object(struct Object *object);
+TextVector write_assembly(const Module *module, Unit *const *units, Text preamble);

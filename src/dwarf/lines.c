@@ -1,0 +1,52 @@
+/* A function's rows of the line table, as a program or as directives. */
+#include "dwarf/trace.h"
+
+enum { ADVANCE_PC = 2, ADVANCE_LINE, SET_FILE, SET_COLUMN, NEGATE_STATEMENT, END_PROLOGUE = 10 };
+
+static void put_opcode(Buffer *out, unsigned opcode, uint64_t operand) {
+    put_byte(out, opcode);
+    put_uleb128(out, operand);
+}
+
+/* One special opcode adds a row, and advances by a little. */
+static void put_advance(Buffer *out, int64_t lines, uint32_t bytes) {
+    if (lines < LINE_BASE || lines >= LINE_BASE + LINE_RANGE) {
+        put_byte(out, ADVANCE_LINE);
+        put_sleb128(out, lines);
+        lines = 0;
+    }
+    unsigned opcode = (unsigned)(lines - LINE_BASE) + OPCODE_BASE;
+    bool fits = bytes <= (UINT8_MAX - opcode) / LINE_RANGE;
+    if (!fits) put_opcode(out, ADVANCE_PC, bytes);
+    put_byte(out, opcode + (fits ? bytes * LINE_RANGE : 0));
+}
+
+Text encode_lines(Summarizer *s) {
+    Buffer out = {.arena = s->e->arena};
+    RESERVE(out.arena, out, 6 * (size_t)s->trace->rows.count + 8);
+    Position state = {.line = 1, .file = 1};
+    CodePoint address = 0;
+    bool is_statement = true;
+    FOR_EACH(row, s->trace->rows) {
+        Position position = s->debug->positions.items[row->position];
+        CodePoint point = point_of_mark(s, row->mark);
+        position.file = MAX(position.file, 1);
+        if (position.file != state.file) put_opcode(&out, SET_FILE, position.file);
+        if (position.column != state.column) put_opcode(&out, SET_COLUMN, position.column);
+        if (row->is_statement != is_statement) put_byte(&out, NEGATE_STATEMENT);
+        if (row->ends_prologue) put_byte(&out, END_PROLOGUE);
+        put_advance(&out, (int64_t)position.line - state.line, point - address);
+        state = position;
+        address = point;
+        is_statement = row->is_statement;
+    }
+    put_opcode(&out, ADVANCE_PC, point_of_mark(s, s->trace->marks.count - 1) - address);
+    put_bytes(&out, "\0\1\1", 3); /* ends the sequence */
+    return arena_text(s->results, buffer_text(&out));
+}
+
+void print_row(Emitter *e, Row row) {
+    Position position = e->function->debug->positions.items[row.position];
+    put_format(&e->text, "\t.loc %u %u %u%s is_stmt %d\n", MAX(position.file, 1), position.line, position.column,
+               row.ends_prologue ? " prologue_end" : "", row.is_statement);
+}

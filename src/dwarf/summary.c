@@ -1,0 +1,109 @@
+/* Turns a function's trace into what the debug sections will need of it. */
+#include "dwarf/trace.h"
+
+CodePoint point_of_mark(const Summarizer *s, uint32_t mark) {
+    const Mark *marks = s->trace->marks.items;
+    return s->e->as_text
+               ? marks[mark].label
+               : final_offset(s->e, marks[mark].place) - final_offset(s->e, s->e->labels.items[s->e->symbol_label]);
+}
+
+/* At each change of scope, those on the way up to the common one end, and those on the way down start. */
+static void find_scope_ranges(Summarizer *s) {
+    const Scope *scopes = s->debug->scopes.items;
+    Arena *arena = s->e->arena;
+    uint32_t last = s->trace->marks.count - 1;
+    MarkRanges *ranges = s->scope_ranges = NEW_ARRAY(arena, MarkRanges, s->debug->scopes.count);
+    if (last) PUSH(arena, ranges[0], (CodeRange){0, last});
+    ScopeId current = 0;
+    for (uint32_t mark = 0; mark <= last; mark++) {
+        ScopeId next = mark < last ? s->debug->positions.items[s->trace->marks.items[mark].position].scope : 0;
+        for (ScopeId left = current, entered = next; left != entered;) {
+            if (left > entered) {
+                LAST(ranges[left]).end = mark;
+                left = scopes[left].parent;
+            } else {
+                PUSH(arena, ranges[entered], (CodeRange){mark, 0});
+                entered = scopes[entered].parent;
+            }
+        }
+        current = next;
+    }
+}
+
+static void summarize_scopes(Summarizer *s) {
+    DebugSummary *summary = s->summary;
+    for (ScopeId id = 0; id < s->debug->scopes.count; id++) {
+        PUSH(s->e->arena, summary->scopes,
+             (ScopeSummary){s->debug->scopes.items[id], summary->ranges.count, s->scope_ranges[id].count});
+        FOR_EACH(range, s->scope_ranges[id])
+            PUSH(s->e->arena, summary->ranges,
+                 (CodeRange){point_of_mark(s, range->start), point_of_mark(s, range->end)});
+    }
+}
+
+static Text take_expression(Summarizer *s) {
+    Text text = arena_text(s->results, buffer_text(&s->expression));
+    s->expression.count = 0;
+    return text;
+}
+
+/* An argument is described by what the call leaves alone, so that a debugger can compute it from the callee. */
+static void summarize_call(Summarizer *s, TracedCall traced) {
+    const Function *function = s->e->function;
+    const OperandList *list = &s->e->code->lists.items[traced.list];
+    const Inst *callee = inst_of(function, list_of(function, inst_of(function, list->call))[0]);
+    const DebugOperand *operands = s->trace->call_operands && !list->is_shared
+                                       ? s->debug->operands.items + s->trace->call_operands[traced.list]
+                                       : NULL;
+    CallSummary call = {.after = point_of_mark(s, MIN(traced.mark + 1, s->trace->marks.count - 1)),
+                        .first_argument = s->summary->arguments.count,
+                        .is_tail = list->signature->is_tail};
+    s->expression.count = 0;
+    if (callee->op == OP_SYMBOL)
+        call.callee = callee->ref;
+    else if (operands && describe_value(s, operands, traced.mark))
+        call.target = take_expression(s);
+    for (uint32_t i = 0; operands && i < list->signature->arguments.count; i++) {
+        if (!describe_value(s, &operands[i + 1], traced.mark)) continue;
+        CallArgument argument = {.value = take_expression(s)};
+        if (!describe_register(s, list->signature->arguments.items[i].reg)) continue;
+        argument.place = take_expression(s);
+        PUSH(s->e->arena, s->summary->arguments, argument);
+        call.argument_count++;
+    }
+    PUSH(s->e->arena, s->summary->calls, call);
+}
+
+/* A tail call that became a conditional branch was not traced. */
+static bool has_traced_every_tail_call(const MachineFunction *code) {
+    for (const MInst *inst = code->insts; inst < code->insts + code->count; inst++)
+        if (code->infos[inst->op].traits & INSTR_BRANCH && inst->ref.kind != REF_LABEL) return false;
+    return true;
+}
+
+#define KEEP(arena, vector) \
+    ((vector).items = arena_copy(arena, (vector).items, (vector).count * sizeof *(vector).items))
+
+DebugSummary *summarize_trace(Emitter *e, Arena *arena) {
+    Summarizer s = {e,     e->function->debug,          trace_of(e->code), NEW(arena, DebugSummary),
+                    arena, .expression.arena = e->arena};
+    DebugSummary *summary = s.summary;
+    if (s.trace->follows_values) find_holdings(e);
+    find_scope_ranges(&s);
+    summarize_scopes(&s);
+    summarize_variables(&s);
+    bool has_variables =
+        s.debug->bindings.count || number_in(metadata_at(s.debug->table, s.debug->subprogram), SUBPROGRAM_TYPE);
+    if (has_variables)
+        FOR_EACH(call, s.trace->calls) summarize_call(&s, *call);
+    summary->lists_calls = has_variables && e->function->optimizes && has_traced_every_tail_call(e->code);
+    if (!e->as_text) summary->line_program = encode_lines(&s);
+    KEEP(arena, summary->scopes);
+    KEEP(arena, summary->ranges);
+    KEEP(arena, summary->variables);
+    KEEP(arena, summary->locations);
+    KEEP(arena, summary->calls);
+    KEEP(arena, summary->arguments);
+    return summary;
+}

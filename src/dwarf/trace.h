@@ -1,0 +1,189 @@
+/* What is gathered of one function's machine code, and the summary that is made of it. */
+#pragma once
+#include "dwarf/debug.h"
+
+/* A register's first unit, or REGISTER_UNITS plus a slot. */
+typedef uint32_t Place;
+enum { NO_PLACE = UINT32_MAX };
+
+/* What an instruction was when registers were allocated. */
+typedef struct Note {
+    PositionId position;
+    BlockId block;
+    Reg value;   /* that it defines, where that is followed */
+    SlotId slot; /* that a spill or a reload names */
+    uint16_t op;
+    uint8_t size;   /* of a move: 0 for any other instruction */
+    PhysReg stored; /* of a spill; NO_REGISTER otherwise */
+} Note;
+
+typedef struct Arrival {
+    Reg value;
+    Place place;
+    uint32_t next; /* an index plus 1 */
+} Arrival;
+
+/* The final code, as what it does to places and to the flow of control. */
+typedef struct Event {
+    enum {
+        EVENT_NOTHING,
+        EVENT_MARK,
+        EVENT_CLOBBER,
+        EVENT_LOSE_SLOTS,
+        EVENT_DEFINE,
+        EVENT_MOVE,
+        EVENT_LABEL,
+        EVENT_EDGE,
+        EVENT_END
+    } kind;
+    uint32_t to; /* a place, or a label */
+    union {
+        RegSet registers;
+        Reg value;
+        struct {
+            Place from;
+            uint32_t size;
+        };
+    };
+} Event;
+
+typedef VECTOR(Event) EventVector;
+
+/* A point in the code. Each lies after the one before. */
+typedef struct Mark {
+    OpenLabel place;
+    uint32_t label; /* in text */
+    PositionId position;
+} Mark;
+
+typedef struct Row {
+    uint32_t mark;
+    PositionId position;
+    bool is_statement, ends_prologue;
+} Row;
+
+typedef struct TracedCall {
+    uint32_t mark, list;
+} TracedCall;
+
+/* The events of one instruction, which for a packet wait until all that it became has its place. */
+typedef struct Staged {
+    uint32_t first_event, event_count, waiting;
+    uint32_t call; /* its list, plus 1 */
+    PositionId position;
+    RegSet lost_early;
+} Staged;
+
+/* Where a value is from one mark up to another. */
+typedef struct Holding {
+    uint32_t start, end;
+    Place place;
+} Holding;
+
+typedef VECTOR(Holding) HoldingVector;
+
+typedef struct Trace {
+    IndexVector selected;       /* the position of each instruction, from the last */
+    IndexVector dropped_copies; /* pairs of a result and a source */
+    VECTOR(Note) notes;
+    VECTOR(Arrival) arrivals;
+    IndexVector first_arrivals;
+    bool follows_values;     /* some operand needs a register or a spill slot */
+    bool *is_followed;       /* of each Reg */
+    uint32_t *call_operands; /* for each list that is a call: where its callee and arguments start among the operands */
+    PositionId *positions;   /* of each final instruction, none being left without */
+    EventVector events, staged_events;
+    VECTOR(Staged) staged;
+    VECTOR(Mark) marks;
+    VECTOR(Row) rows;
+    VECTOR(TracedCall) calls;
+    uint32_t last_mark_event, text_at_mark, last_line;
+    bool starts_block, has_left_prologue;
+    HoldingVector *holdings; /* of each Reg, in order */
+} Trace;
+
+static inline Trace *trace_of(const MachineFunction *code) { return code->function->debug->trace; }
+
+/* An offset from the function's start; in text, a label. */
+typedef uint32_t CodePoint;
+
+typedef struct CodeRange {
+    CodePoint start, end;
+} CodeRange;
+
+typedef struct Location {
+    CodeRange range;
+    Text expression;
+} Location;
+
+typedef struct VariableSummary {
+    MetadataId node;
+    ScopeId scope;
+    uint32_t first_location, location_count;
+    bool is_fixed; /* its one location holds everywhere. That of a label is its place. */
+} VariableSummary;
+
+typedef struct ScopeSummary {
+    Scope scope;
+    uint32_t first_range, range_count;
+} ScopeSummary;
+
+typedef struct CallArgument {
+    Text place, value;
+} CallArgument;
+
+typedef struct CallSummary {
+    CodePoint after;
+    Ref callee;
+    Text target;
+    uint32_t first_argument, argument_count;
+    bool is_tail;
+} CallSummary;
+
+typedef struct DebugSummary {
+    VECTOR(ScopeSummary) scopes;
+    VECTOR(CodeRange) ranges;          /* the first is the whole function */
+    VECTOR(VariableSummary) variables; /* parameters first, in their order */
+    VECTOR(Location) locations;
+    VECTOR(CallSummary) calls;
+    VECTOR(CallArgument) arguments;
+    Text line_program; /* in an object: all of its sequence but the first address */
+    bool lists_calls;
+    uint32_t die; /* the function's entry, once it is made */
+} DebugSummary;
+
+/* Ranges of marks. */
+typedef VECTOR(CodeRange) MarkRanges;
+
+typedef struct Summarizer {
+    Emitter *e;
+    FunctionDebug *debug;
+    Trace *trace;
+    DebugSummary *summary; /* grows in the emitter's arena; its texts are in `results` */
+    Arena *results;
+    MarkRanges *scope_ranges;
+    Buffer expression;
+} Summarizer;
+
+CodePoint point_of_mark(const Summarizer *s, uint32_t mark);
+
+/* holdings.c */
+void find_holdings(Emitter *e);
+/* Where the value is at the mark, or NO_PLACE. Lowers `*until` to the next mark at which that changes. */
+Place place_at(const Trace *trace, Reg value, uint32_t mark, uint32_t *until);
+
+/* variables.c */
+void summarize_variables(Summarizer *s);
+
+/* expression.c. Each appends to `s->expression`, or returns false and appends nothing. `until` is as for place_at. */
+bool describe_binding(Summarizer *s, const Binding *binding, uint32_t mark, uint32_t *until);
+bool describe_value(Summarizer *s, const DebugOperand *operand, uint32_t mark);
+bool describe_register(Summarizer *s, PhysReg reg);
+void put_piece(Buffer *out, uint32_t bits);
+/* The operations of an expression that has no operands. False where one has no equal in DWARF. */
+bool put_operations(Buffer *out, DebugExpression expression, unsigned address_bits);
+
+/* lines.c */
+enum { LINE_BASE = -5, LINE_RANGE = 14, OPCODE_BASE = 13 };
+Text encode_lines(Summarizer *s);
+void print_row(Emitter *e, Row row);

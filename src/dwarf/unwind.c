@@ -1,0 +1,202 @@
+#include "code/emitter.h"
+#include "machine/frame_model.h"
+
+#include <assert.h>
+
+enum { ADVANCE = 0x40, ADVANCE_1 = 2, ADVANCE_2, ADVANCE_4, SAVED_AT = 0x80, SAVED_AT_EXTENDED = 5, DATA_FACTOR = -4 };
+
+/* `operands` has r for the register and v for the value. */
+static const struct {
+    char directive[20], operands[3];
+    uint8_t code;
+} cfi_ops[] = {
+    [CFI_DEF_CFA] = {"def_cfa", "rv", 0x0c},
+    [CFI_DEF_CFA_REGISTER] = {"def_cfa_register", "r", 0x0d},
+    [CFI_DEF_CFA_OFFSET] = {"def_cfa_offset", "v", 0x0e},
+    [CFI_OFFSET] = {"offset", "rv", SAVED_AT_EXTENDED},
+    [CFI_REMEMBER_STATE] = {"remember_state", "", 0x0a},
+    [CFI_RESTORE_STATE] = {"restore_state", "", 0x0b},
+    [CFI_RESTORE] = {"restore", "r", 0x06},
+    [CFI_UNDEFINED] = {"undefined", "r", 0x07},
+    [CFI_TOGGLE_SIGNED] = {"negate_ra_state", "", 0x2d},
+};
+
+void start_unwinding(Emitter *e) {
+    e->frame_address = (FrameAddress){e->target->stack_pointer, e->target->frame->return_address_size};
+}
+
+static unsigned dwarf_number(const Emitter *e, PhysReg reg) { return (unsigned)e->target->dwarf_register(reg); }
+
+void emit_unwind_step(Emitter *e, UnwindStep step, PhysReg reg, int32_t bytes) {
+    FrameAddress *address = &e->frame_address;
+    switch (step) {
+    case UNWIND_LOWERED:
+        if (address->base != e->target->stack_pointer) break;
+        address->offset += bytes;
+        emit_cfi(e, CFI_DEF_CFA_OFFSET, 0, address->offset);
+        break;
+    case UNWIND_BASED:
+        emit_cfi(e, bytes == address->offset ? CFI_DEF_CFA_REGISTER : CFI_DEF_CFA, dwarf_number(e, reg), bytes);
+        *address = (FrameAddress){reg, bytes};
+        break;
+    case UNWIND_SAVED: emit_cfi(e, CFI_OFFSET, dwarf_number(e, reg), bytes); break;
+    case UNWIND_RESTORED: emit_cfi(e, CFI_RESTORE, dwarf_number(e, reg), 0); break;
+    case UNWIND_SIGNED: emit_cfi(e, CFI_TOGGLE_SIGNED, 0, 0); break;
+    case UNWIND_REMEMBER:
+        assert(e->remembered_count < MOST_REMEMBERED);
+        e->remembered[e->remembered_count++] = *address;
+        emit_cfi(e, CFI_REMEMBER_STATE, 0, 0);
+        break;
+    case UNWIND_RECALL:
+        assert(e->remembered_count);
+        *address = e->remembered[--e->remembered_count];
+        emit_cfi(e, CFI_RESTORE_STATE, 0, 0);
+        break;
+    }
+}
+
+void print_cfi(Emitter *e, Cfi cfi) {
+    const char *operands = cfi_ops[cfi.op].operands;
+    put_format(&e->text, "\t.cfi_%s", cfi_ops[cfi.op].directive);
+    for (unsigned i = 0; operands[i]; i++)
+        put_format(&e->text, i ? ", %d" : " %d", operands[i] == 'r' ? (int)cfi.reg : cfi.value);
+    put_byte(&e->text, '\n');
+}
+
+static void put_advance(Buffer *out, uint32_t distance) {
+    if (!distance) return;
+    unsigned size = distance < ADVANCE ? 0 : distance >> 16 ? 4 : distance >> 8 ? 2 : 1;
+    put_byte(out, !size ? ADVANCE | distance : ADVANCE_1 + floor_log2(size));
+    put_little(out, distance, size);
+}
+
+Text encode_cfi(const Emitter *e, Arena *arena) {
+    Buffer out = {.arena = e->arena};
+    RESERVE(e->arena, out, 64);
+    uint32_t reached = final_offset(e, e->labels.items[e->symbol_label]);
+    FOR_EACH(cfi, e->cfi) {
+        uint32_t offset = final_offset(e, cfi->place);
+        put_advance(&out, (offset - reached) / e->target->code_alignment_factor);
+        reached = offset;
+        bool is_short = cfi->op == CFI_OFFSET && cfi->reg < 0x40;
+        put_byte(&out, is_short ? SAVED_AT | cfi->reg : cfi_ops[cfi->op].code);
+        for (const char *operand = cfi_ops[cfi->op].operands + is_short; *operand; operand++)
+            put_uleb128(&out, *operand == 'r'
+                                  ? cfi->reg
+                                  : (uint32_t)(cfi->op == CFI_OFFSET ? cfi->value / DATA_FACTOR : cfi->value));
+    }
+    return arena_text(arena, buffer_text(&out));
+}
+
+typedef struct UnwindTable {
+    const Module *module;
+    Buffer bytes;
+    FixupVector fixups;
+    Ref self;
+    uint32_t *common_entries; /* for each personality's cell, and then for none: an offset plus 1 */
+} UnwindTable;
+
+static void put_relative(UnwindTable *table, Ref target) {
+    PUSH(table->module->arena, table->fixups,
+         (Fixup){.offset = table->bytes.count,
+                 .size = 4,
+                 .target = target,
+                 .minus = table->self,
+                 .addend = -(int64_t)table->bytes.count});
+    put_little(&table->bytes, 0, 4);
+}
+
+/* A record starts with its length, and is padded with instructions that do nothing. */
+static void end_record(Buffer *out, uint32_t start) {
+    put_padding(out, 4);
+    store_little(out->items + start, out->count - start - 4, 4);
+}
+
+/* In .debug_frame the common entry has no augmentation, and addresses are whole. */
+static void put_debug_entry(UnwindTable *table, GlobalId id, const Unit *unit) {
+    const Target *target = table->module->target;
+    Buffer *out = &table->bytes;
+    unsigned address_size = table->module->layout.pointer_bits / 8;
+    if (!out->count) {
+        put_little(out, (uint64_t)UINT32_MAX << 32, 8);
+        put_bytes(out,
+                  (uint8_t[]){1, 0, target->code_alignment_factor, DATA_FACTOR & 0x7f, target->dwarf_return_register},
+                  5);
+        put_bytes(out, target->initial_cfi, target->initial_cfi_size);
+        put_padding(out, address_size);
+        end_record(out, 0);
+    }
+    uint32_t start = out->count;
+    PUSH(out->arena, table->fixups, (Fixup){.offset = start + 4, .size = 4, .target = table->self});
+    PUSH(out->arena, table->fixups,
+         (Fixup){.offset = start + 8, .size = (uint8_t)address_size, .target = label_ref(id, unit->symbol_label)});
+    put_zeros(out, 8 + address_size);
+    put_little(out, unit->symbol_size, address_size);
+    put_text(out, unit->unwind_instructions);
+    put_padding(out, address_size);
+    end_record(out, start);
+}
+
+static uint32_t common_entry(UnwindTable *table, const Global *function) {
+    const Target *target = table->module->target;
+    Buffer *out = &table->bytes;
+    uint32_t *known =
+        &table->common_entries[function->personality ? function->personality_cell : table->module->globals.count];
+    if (*known) return *known - 1;
+    uint32_t start = out->count;
+    put_little(out, 0, 8);
+    put_byte(out, 1);
+    put_bytes(out, function->personality ? "zPLR" : "zR", function->personality ? 5 : 3);
+    put_uleb128(out, target->code_alignment_factor);
+    put_sleb128(out, DATA_FACTOR);
+    put_byte(out, target->dwarf_return_register);
+    put_byte(out, function->personality ? 7 : 1);
+    if (function->personality) {
+        put_byte(out, EH_INDIRECT_RELATIVE);
+        put_relative(table, global_ref(function->personality_cell));
+        put_byte(out, EH_RELATIVE);
+    }
+    put_byte(out, EH_RELATIVE);
+    put_bytes(out, target->initial_cfi, target->initial_cfi_size);
+    end_record(out, start);
+    *known = start + 1;
+    return start;
+}
+
+Piece build_unwind_table(const Module *module, Unit *const *units, Ref self) {
+    UnwindTable table = {
+        module, {.arena = module->arena}, {0}, self, NEW_ARRAY(module->arena, uint32_t, module->globals.count + 1)};
+    Buffer *out = &table.bytes;
+    size_t functions = 0, size = 64;
+    FOR_EACH(id, module->order) {
+        if (!units[*id] || !units[*id]->has_unwind_info) continue;
+        functions++;
+        size += 24 + units[*id]->unwind_instructions.size;
+    }
+    RESERVE(module->arena, table.bytes, size);
+    RESERVE(module->arena, table.fixups, functions);
+    FOR_EACH(id, module->order) {
+        const Unit *unit = units[*id];
+        if (!unit || !unit->has_unwind_info) continue;
+        if (module->has_debug_frames) {
+            put_debug_entry(&table, *id, unit);
+            continue;
+        }
+        const Global *function = module_global(module, *id);
+        uint32_t common = common_entry(&table, function), start = out->count;
+        put_little(out, (uint64_t)(start + 4 - common) << 32, 8);
+        put_relative(&table, label_ref(*id, unit->symbol_label));
+        put_little(out, unit->symbol_size, 4);
+        put_byte(out, function->personality ? 4 : 0);
+        if (function->personality) put_relative(&table, label_ref(*id, unit->exception_table));
+        put_text(out, unit->unwind_instructions);
+        end_record(out, start);
+    }
+    SectionSpec section = {.name = TEXT(".eh_frame"), .type = SECTION_UNWIND_TABLE, .flags = SECTION_LOADED};
+    return (Piece){.section = module->has_debug_frames ? section_named(TEXT(".debug_frame")) : section,
+                   .alignment = module->layout.pointer_bits / 8,
+                   .size = out->count,
+                   .bytes = out->items,
+                   .fixups = table.fixups.items,
+                   .fixup_count = table.fixups.count};
+}

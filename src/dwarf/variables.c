@@ -1,0 +1,351 @@
+/* Makes each variable's list of locations. At a mark, the position says which binding holds, as it would in the input's
+ * flow of control; and the holdings say where that binding's operands are. */
+#include "dwarf/trace.h"
+
+#include <stdlib.h>
+
+/* Once the work is spent, further fragments and variables are unknown. */
+enum { WORK_PER_MARK = 2000, ENTRIES_PER_ITEM = 256 };
+
+typedef uint32_t BindingId; /* an index plus 1; 0 where nothing is known */
+enum { UNVISITED = UINT32_MAX };
+
+typedef struct Variable {
+    MetadataId node;
+    ScopeId scope;
+    uint32_t argument, order;
+    IndexVector bindings; /* in the order of their positions */
+} Variable;
+
+/* One fragment of the variable at hand. */
+typedef struct Part {
+    Fragment fragment;
+    BindingId everywhere;
+    BindingId *at_entry; /* of each block in the extent */
+    BindingId now;
+} Part;
+
+typedef struct Finder {
+    Summarizer *s;
+    Arena *arena;
+    VECTOR(Variable) variables;
+    Map known;
+    CodeRange *extents; /* of each scope: the blocks of the input from its first to its last */
+    uint64_t work;
+    /* Of the variable at hand. */
+    const Variable *variable;
+    CodeRange extent;
+    Part *parts; /* with room for one for each binding */
+    unsigned part_count;
+    uint32_t *first_bindings; /* for each block of the extent, and one more: an index among the variable's */
+    IndexVector at_entry_storage;
+    uint32_t *entered_from; /* for each block: the first and the last that lead to it */
+} Finder;
+
+static const Binding *binding_at(const Finder *f, BindingId id) { return &f->s->debug->bindings.items[id - 1]; }
+
+static Variable *variable_for(Finder *f, MetadataId node, ScopeId scope) {
+    const uint32_t key[] = {node, scope};
+    uint32_t *known = map_slot(f->arena, &f->known, (Text){arena_copy(f->arena, key, sizeof key), sizeof key});
+    if (!*known) {
+        const Metadata *described = metadata_at(f->s->debug->table, node);
+        uint32_t argument = described->kind == MD_LOCAL_VARIABLE ? (uint32_t)number_in(described, LOCAL_ARGUMENT) : 0;
+        Variable variable = {node, scope, argument - 1, f->variables.count, {0}};
+        PUSH(f->arena, f->variables, variable);
+        *known = f->variables.count;
+    }
+    return &f->variables.items[*known - 1];
+}
+
+/* A variable that was optimized away is still listed. */
+static void add_retained(Finder *f, ScopeId id) {
+    const MetadataTable *table = f->s->debug->table;
+    Scope instance = f->s->debug->scopes.items[id];
+    const Metadata *subprogram = metadata_at(table, instance.node);
+    if (subprogram->kind != MD_SUBPROGRAM || !f->s->scope_ranges[id].count) return;
+    const Metadata *retained = node_in(table, subprogram, SUBPROGRAM_RETAINED);
+    FOR_MEMBERS(member, table, retained) {
+        const Metadata *node = metadata_at(table, member);
+        ScopeId scope = 0;
+        if (!f->work) return;
+        f->work--;
+        if (node->kind == MD_LOCAL_VARIABLE &&
+            find_scope(f->s->e->function, id_in(table, node, LOCAL_SCOPE), instance.inlined_at, false, &scope))
+            variable_for(f, member, scope);
+    }
+}
+
+static int compare_variables(const void *a, const void *b) {
+    const Variable *x = a, *y = b;
+    return (x->argument != y->argument ? x->argument < y->argument : x->order < y->order) ? -1 : 1;
+}
+
+static bool overlap(Fragment a, Fragment b) { return a.start < b.end && b.start < a.end; }
+static bool same_fragment(Fragment a, Fragment b) { return a.start == b.start && a.end == b.end; }
+
+/* An address that no value interrupts holds everywhere. Returns whether any part changes with the position. */
+static bool list_parts(Finder *f) {
+    bool has_values = false, has_address = false;
+    FOR_EACH(id, f->variable->bindings) {
+        has_values |= binding_at(f, *id)->kind == BINDS_VALUE;
+        has_address |= binding_at(f, *id)->kind == BINDS_ADDRESS;
+    }
+    bool varies = has_values && !has_address;
+    f->part_count = 0;
+    FOR_EACH(id, f->variable->bindings) {
+        const Binding *binding = binding_at(f, *id);
+        bool is_new = (f->work || !f->part_count) && (!has_address || binding->kind == BINDS_ADDRESS);
+        f->work -= MIN(f->work, f->part_count);
+        for (unsigned i = 0; is_new && i < f->part_count; i++)
+            is_new = !(varies ? same_fragment : overlap)(f->parts[i].fragment, binding->fragment);
+        if (!is_new) continue;
+        unsigned at = f->part_count++;
+        for (; at && f->parts[at - 1].fragment.start > binding->fragment.start; at--) f->parts[at] = f->parts[at - 1];
+        f->parts[at] = (Part){.fragment = binding->fragment, .everywhere = varies ? 0 : *id};
+    }
+    return varies;
+}
+
+/* The binding of a part once those of `block` up to `position` are made. */
+static BindingId binding_within(Finder *f, const Part *part, BlockId block, PositionId position) {
+    uint32_t index = block - f->extent.start, first = f->first_bindings[index], low = first;
+    const BindingId *bindings = f->variable->bindings.items;
+    for (uint32_t high = f->first_bindings[index + 1]; low < high;) {
+        uint32_t middle = (low + high) / 2;
+        if (binding_at(f, bindings[middle])->position <= position)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    for (; low > first; low--, f->work -= f->work != 0) {
+        Fragment fragment = binding_at(f, bindings[low - 1])->fragment;
+        if (overlap(fragment, part->fragment)) return same_fragment(fragment, part->fragment) ? bindings[low - 1] : 0;
+    }
+    return part->at_entry[index];
+}
+
+static bool same_binding(const Finder *f, BindingId a, BindingId b) {
+    if (a == b || !a || !b) return a == b;
+    const Binding *x = binding_at(f, a), *y = binding_at(f, b);
+    const DebugOperand *p = f->s->debug->operands.items + x->first_operand,
+                       *q = f->s->debug->operands.items + y->first_operand;
+    return x->kind == y->kind && !x->expression.count && !y->expression.count && x->operand_count == 1 &&
+           y->operand_count == 1 && p->kind == q->kind && p->id == q->id && p->offset == q->offset &&
+           p->type == q->type && !p->is_extended && !q->is_extended && p->alignment == q->alignment &&
+           p->slack == q->slack;
+}
+
+/* Returns whether a block that was already passed has changed. */
+static bool flow_from(Finder *f, Part *part, BlockId id) {
+    const FunctionDebug *debug = f->s->debug;
+    BindingId leaving = binding_within(f, part, id, UINT32_MAX);
+    bool must_repeat = false;
+    for (uint32_t i = 0; i < debug->blocks[id].successor_count; i++) {
+        BlockId to = debug->successors[debug->blocks[id].first_successor + i];
+        if (to < f->extent.start || to >= f->extent.end) continue;
+        BindingId *known = &part->at_entry[to - f->extent.start];
+        if (*known != UNVISITED && (!*known || same_binding(f, *known, leaving))) continue;
+        *known = *known == UNVISITED ? leaving : 0;
+        must_repeat |= to <= id;
+    }
+    f->work -= MIN(f->work, debug->blocks[id].successor_count + 1);
+    return must_repeat;
+}
+
+/* Nothing is known in a block that is entered from outside the extent. False where the work runs out. */
+static bool solve_part(Finder *f, Part *part) {
+    for (BlockId id = f->extent.start; id < f->extent.end; id++) {
+        bool is_entered =
+            !id || f->entered_from[2 * id] < f->extent.start || f->entered_from[2 * id + 1] >= f->extent.end;
+        part->at_entry[id - f->extent.start] = is_entered ? 0 : UNVISITED;
+    }
+    for (bool must_repeat = true; must_repeat && f->work;) {
+        must_repeat = false;
+        for (BlockId id = f->extent.start; id < f->extent.end; id++)
+            if (part->at_entry[id - f->extent.start] != UNVISITED) must_repeat |= flow_from(f, part, id);
+    }
+    return f->work;
+}
+
+static bool solve_parts(Finder *f) {
+    const IndexVector *bindings = &f->variable->bindings;
+    f->extent = f->extents[f->variable->scope];
+    f->extent.start = MIN(f->extent.start, binding_at(f, bindings->items[0])->block);
+    f->extent.end = MAX(f->extent.end, binding_at(f, LAST(*bindings))->block + 1);
+    uint32_t size = f->extent.end - f->extent.start;
+    for (uint32_t index = 0, next = 0; index <= size && f->work; index++) {
+        while (next < bindings->count && binding_at(f, bindings->items[next])->block < f->extent.start + index) next++;
+        f->first_bindings[index] = next;
+    }
+    /* The tables of one variable take memory in proportion to the function. */
+    uint64_t room = (uint64_t)ENTRIES_PER_ITEM * (f->s->debug->block_count + f->s->debug->bindings.count);
+    f->part_count = (unsigned)MIN(f->part_count, room / size);
+    RESERVE(f->arena, f->at_entry_storage, (size_t)f->part_count * size);
+    for (unsigned i = 0; i < f->part_count; i++) {
+        f->parts[i].at_entry = f->at_entry_storage.items + (size_t)i * size;
+        if (!f->work || !solve_part(f, &f->parts[i])) return false;
+    }
+    return true;
+}
+
+/* Returns whether any part has another binding than before. What the first block starts with holds in the prologue. */
+static bool choose_bindings(Finder *f, PositionId id) {
+    const FunctionDebug *debug = f->s->debug;
+    if (id == OPENING_POSITION && id + 1 < debug->positions.count &&
+        debug->positions.items[id + 1].block == FIRST_SOURCE_BLOCK)
+        id++;
+    BlockId block = debug->positions.items[id].block;
+    bool has_changed = false;
+    for (Part *part = f->parts; part < f->parts + f->part_count; part++) {
+        BindingId now = part->everywhere;
+        if (!now && block >= f->extent.start && block < f->extent.end) now = binding_within(f, part, block, id);
+        if (now == UNVISITED) now = 0;
+        has_changed |= now != part->now;
+        part->now = now;
+    }
+    return has_changed;
+}
+
+/* Leaves the variable's location at the mark in the summarizer, and returns the mark up to which it holds. */
+static uint32_t describe_parts(Finder *f, uint32_t mark) {
+    Buffer *out = &f->s->expression;
+    uint32_t until = UINT32_MAX, covered = 0;
+    out->count = 0;
+    for (const Part *part = f->parts; part < f->parts + f->part_count; part++) {
+        uint32_t start = out->count;
+        if (!part->now || part->fragment.start < covered) continue;
+        if (part->fragment.start > covered) put_piece(out, part->fragment.start - covered);
+        if (!describe_binding(f->s, binding_at(f, part->now), mark, &until)) {
+            out->count = start;
+            continue;
+        }
+        covered = part->fragment.end;
+        if (covered != UINT32_MAX) put_piece(out, covered - part->fragment.start);
+    }
+    return until;
+}
+
+static void add_location(Finder *f, VariableSummary *summary, CodeRange range) {
+    DebugSummary *all = f->s->summary;
+    Text expression = buffer_text(&f->s->expression);
+    bool is_same = summary->location_count && text_equal(LAST(all->locations).expression, expression);
+    Location *last = is_same ? &LAST(all->locations) : NULL;
+    if (!expression.size || expression.size > UINT16_MAX) return;
+    if (is_same && last->range.end == range.start) {
+        last->range.end = range.end;
+        return;
+    }
+    Location location = {range, is_same ? last->expression : arena_text(f->s->results, expression)};
+    PUSH(f->arena, all->locations, location);
+    summary->location_count++;
+}
+
+/* Locations are in marks until the end. One that is the same all through the scope needs no list. */
+static void list_locations(Finder *f, VariableSummary *summary) {
+    const Mark *marks = f->s->trace->marks.items;
+    const MarkRanges *ranges = &f->s->scope_ranges[summary->scope];
+    uint32_t until = 0, described = 0, size = 0;
+    FOR_EACH(range, *ranges) {
+        size += range->end - range->start;
+        for (uint32_t mark = range->start, end; mark < range->end && f->work; mark = end) {
+            if (choose_bindings(f, marks[mark].position) || mark >= until) until = describe_parts(f, mark);
+            for (end = mark + 1; end < MIN(range->end, until) && marks[end].position == marks[mark].position;) end++;
+            add_location(f, summary, (CodeRange){mark, end});
+            f->work -= MIN(f->work, end - mark + f->part_count);
+        }
+    }
+    Location *locations = f->s->summary->locations.items + summary->first_location;
+    for (uint32_t i = 0; i < summary->location_count; i++) {
+        described += locations[i].expression.data == locations->expression.data
+                         ? locations[i].range.end - locations[i].range.start
+                         : 0;
+        locations[i].range =
+            (CodeRange){point_of_mark(f->s, locations[i].range.start), point_of_mark(f->s, locations[i].range.end)};
+    }
+    summary->is_fixed = described == size;
+}
+
+static bool needs_holdings(const Finder *f) {
+    for (const Part *part = f->parts; part < f->parts + f->part_count; part++) {
+        const Binding *binding = binding_at(f, part->everywhere);
+        for (uint32_t i = 0; i < binding->operand_count; i++)
+            if (f->s->debug->operands.items[binding->first_operand + i].kind == DEBUG_VALUE) return true;
+    }
+    return false;
+}
+
+/* A label stands at the first code of its block that is not before it. */
+static void locate_label(Finder *f, VariableSummary *summary) {
+    const Binding *binding = binding_at(f, f->variable->bindings.items[0]);
+    const Trace *trace = f->s->trace;
+    for (uint32_t mark = 0; mark < trace->marks.count && f->work; mark++, f->work--) {
+        PositionId position = trace->marks.items[mark].position;
+        if (position < binding->position || f->s->debug->positions.items[position].block != binding->block) continue;
+        PUSH(f->arena, f->s->summary->locations, (Location){.range.start = point_of_mark(f->s, mark)});
+        summary->location_count = 1;
+        return;
+    }
+}
+
+static void measure_extents(Finder *f) {
+    const FunctionDebug *debug = f->s->debug;
+    f->extents = NEW_UNSET(f->arena, CodeRange, debug->scopes.count);
+    for (ScopeId id = 0; id < debug->scopes.count; id++) f->extents[id] = (CodeRange){UINT32_MAX, 0};
+    FOR_EACH(position, debug->positions) {
+        CodeRange *extent = &f->extents[position->scope];
+        if (position->block != NO_BLOCK)
+            *extent = (CodeRange){MIN(extent->start, position->block), MAX(extent->end, position->block + 1)};
+    }
+    for (ScopeId id = debug->scopes.count; --id;) {
+        CodeRange *outer = &f->extents[debug->scopes.items[id].parent];
+        *outer = (CodeRange){MIN(outer->start, f->extents[id].start), MAX(outer->end, f->extents[id].end)};
+    }
+    f->first_bindings = NEW_UNSET(f->arena, uint32_t, debug->block_count + 1);
+    f->entered_from = NEW_UNSET(f->arena, uint32_t, 2 * (size_t)debug->block_count);
+    for (BlockId id = 0; id < 2 * debug->block_count; id++) f->entered_from[id] = id / 2;
+    for (BlockId id = 0; id < debug->block_count; id++) {
+        for (uint32_t i = 0; i < debug->blocks[id].successor_count; i++) {
+            uint32_t *from = &f->entered_from[2 * debug->successors[debug->blocks[id].first_successor + i]];
+            from[0] = MIN(from[0], id);
+            from[1] = MAX(from[1], id);
+        }
+    }
+}
+
+static void locate_variable(Finder *f, VariableSummary *summary) {
+    if (binding_at(f, f->variable->bindings.items[0])->kind == BINDS_LABEL) {
+        locate_label(f, summary);
+    } else if (list_parts(f)) {
+        if (!f->extents) measure_extents(f);
+        if (solve_parts(f)) list_locations(f, summary);
+    } else if (needs_holdings(f)) {
+        list_locations(f, summary);
+    } else {
+        choose_bindings(f, 0);
+        describe_parts(f, 0);
+        add_location(f, summary, (CodeRange){0});
+        summary->is_fixed = true;
+    }
+}
+
+void summarize_variables(Summarizer *s) {
+    const FunctionDebug *debug = s->debug;
+    Finder f = {.s = s,
+                .arena = s->e->arena,
+                .work = WORK_PER_MARK * ((uint64_t)s->trace->marks.count + debug->block_count + debug->bindings.count)};
+    RESERVE(f.arena, f.variables, debug->bindings.count);
+    f.parts = NEW_UNSET(f.arena, Part, debug->bindings.count);
+    for (ScopeId id = 0; id < debug->scopes.count; id++) add_retained(&f, id);
+    for (BindingId id = 1; id <= debug->bindings.count; id++) {
+        Variable *variable = variable_for(&f, binding_at(&f, id)->variable, binding_at(&f, id)->scope);
+        PUSH(f.arena, variable->bindings, id);
+    }
+    if (f.variables.count) qsort(f.variables.items, f.variables.count, sizeof(Variable), compare_variables);
+    FOR_EACH(variable, f.variables) {
+        if (!s->scope_ranges[variable->scope].count && variable->scope) continue;
+        VariableSummary summary = {variable->node, variable->scope, s->summary->locations.count, 0, false};
+        f.variable = variable;
+        if (variable->bindings.count) locate_variable(&f, &summary);
+        PUSH(f.arena, s->summary->variables, summary);
+    }
+}

@@ -1,0 +1,211 @@
+#include "import/bitstream.h"
+
+enum { END_BLOCK, ENTER_SUBBLOCK, DEFINE_ABBREVIATION, UNABBREVIATED, FIRST_ABBREVIATION };
+enum { WIDEST_FIELD = 32, WIDEST_PLAIN_RECORD = 128, BLOCK_INFO_SET_ID = 1 };
+
+void malformed_bitcode(Trap *trap, const char *what) { fail(trap, "malformed bitcode: %s", what); }
+
+static _Noreturn void truncated(const Bitstream *stream) { fail(stream->arena->trap, "the bitcode is truncated"); }
+
+/* The position lives in a local while a record is read, where no store to the operands can disturb it. */
+typedef struct Cursor {
+    const Bitstream *stream;
+    const uint8_t *bytes;
+    uint64_t position, end;
+} Cursor;
+
+ALWAYS_INLINE Cursor cursor_of(const Bitstream *stream) {
+    return (Cursor){stream, stream->bytes, stream->position, stream->end};
+}
+
+/* At least 57 bits. The input's padding covers a load at its very end. */
+ALWAYS_INLINE uint64_t peek_bits(const Cursor *cursor) {
+    if (UNLIKELY(cursor->position > cursor->end)) truncated(cursor->stream);
+    return load_little(cursor->bytes + (cursor->position >> 3), 8) >> (cursor->position & 7);
+}
+
+ALWAYS_INLINE uint64_t read_masked(Cursor *cursor, unsigned width, uint64_t mask) {
+    uint64_t bits = peek_bits(cursor) & mask;
+    cursor->position += width;
+    return bits;
+}
+
+ALWAYS_INLINE uint64_t read_fixed(Cursor *cursor, unsigned width) {
+    return read_masked(cursor, width, ((uint64_t)1 << width) - 1);
+}
+
+ALWAYS_INLINE uint64_t read_vbr_masked(Cursor *cursor, unsigned width, uint64_t mask) {
+    uint64_t payload = mask >> 1;
+    uint64_t chunk = read_masked(cursor, width, mask);
+    if (LIKELY(chunk <= payload)) return chunk;
+    uint64_t value = chunk & payload;
+    for (unsigned shift = width - 1; chunk > payload; shift += width - 1) {
+        if (UNLIKELY(shift >= 64)) malformed_bitcode(cursor->stream->arena->trap, "a number is too long");
+        chunk = read_masked(cursor, width, mask);
+        value |= (chunk & payload) << shift;
+    }
+    return value;
+}
+
+ALWAYS_INLINE uint64_t read_vbr(Cursor *cursor, unsigned width) {
+    return read_vbr_masked(cursor, width, ((uint64_t)1 << width) - 1);
+}
+
+ALWAYS_INLINE uint64_t read_field(Cursor *cursor, const AbbreviationField *field) {
+    if (field->kind == FIELD_FIXED) return read_masked(cursor, field->width, field->mask);
+    if (field->kind == FIELD_VBR) return read_vbr_masked(cursor, field->width, field->mask);
+    if (field->kind == FIELD_LITERAL) return field->literal;
+    return (uint8_t) "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._"[read_fixed(cursor, 6)];
+}
+
+/* For the scalars of a plain abbreviation: one path for every kind, and no check of the position. */
+ALWAYS_INLINE uint64_t read_plain_field(Cursor *cursor, const AbbreviationField *field) {
+    uint64_t bits = load_little(cursor->bytes + (cursor->position >> 3), 8) >> (cursor->position & 7) & field->mask;
+    if (UNLIKELY(bits & field->unusual)) return read_vbr_masked(cursor, field->width, field->mask);
+    cursor->position += field->width;
+    return bits | field->literal;
+}
+
+/* Reads a count of things that each take a bit or more, so that a bad count cannot ask for much memory. */
+ALWAYS_INLINE uint64_t read_count(Cursor *cursor, unsigned width) {
+    uint64_t count = read_vbr(cursor, width);
+    if (UNLIKELY(count > cursor->end || count + cursor->position > cursor->end)) truncated(cursor->stream);
+    return count;
+}
+
+static AbbreviationField read_field_definition(Cursor *cursor) {
+    if (read_fixed(cursor, 1)) return (AbbreviationField){.kind = FIELD_LITERAL, .literal = read_vbr(cursor, 8)};
+    uint64_t kind = read_fixed(cursor, 3);
+    uint64_t width = kind == FIELD_FIXED || kind == FIELD_VBR ? read_vbr(cursor, 5) : 6;
+    if (!kind || kind > FIELD_BLOB || width > WIDEST_FIELD || (kind == FIELD_VBR && width == 1))
+        malformed_bitcode(cursor->stream->arena->trap, "an abbreviation has a bad field");
+    return (AbbreviationField){.kind = (uint8_t)(width ? kind : FIELD_LITERAL),
+                               .width = (uint8_t)width,
+                               .mask = (uint32_t)low_mask(width),
+                               .unusual = kind == FIELD_VBR && width ? 1U << (width - 1) : 0};
+}
+
+static NEVER_INLINE void define_abbreviation(Bitstream *stream, AbbreviationVector *abbreviations) {
+    Cursor cursor = cursor_of(stream);
+    uint64_t count = read_count(&cursor, 5);
+    AbbreviationField *fields = NEW_UNSET(stream->arena, AbbreviationField, count);
+    for (uint64_t i = 0; i < count; i++) fields[i] = read_field_definition(&cursor);
+    stream->position = cursor.position;
+
+    uint32_t scalars = 0;
+    while (scalars < count && fields[scalars].kind != FIELD_ARRAY && fields[scalars].kind != FIELD_BLOB) scalars++;
+    FieldKind tail = scalars < count ? fields[scalars].kind : FIELD_LITERAL;
+    bool is_sound =
+        scalars && count == scalars + (tail == FIELD_ARRAY ? 2U : tail == FIELD_BLOB) &&
+        (tail != FIELD_ARRAY || (fields[count - 1].kind != FIELD_ARRAY && fields[count - 1].kind != FIELD_BLOB));
+    if (!is_sound) scalars = 0; /* an error only where it is used: zig defines some that it never uses */
+    uint64_t width = 0;
+    for (uint32_t i = 0; i < scalars; i++)
+        width += fields[i].kind == FIELD_CHAR6 ? WIDEST_PLAIN_RECORD + 1 : fields[i].width;
+    PUSH(stream->arena, *abbreviations,
+         (Abbreviation){fields, scalars, tail, is_sound && width <= WIDEST_PLAIN_RECORD});
+}
+
+ALWAYS_INLINE void read_abbreviated(Bitstream *stream, Cursor *cursor, const Abbreviation *abbreviation) {
+    const AbbreviationField *field = abbreviation->fields;
+    uint32_t scalars = abbreviation->scalars - 1;
+    if (UNLIKELY(!abbreviation->scalars)) malformed_bitcode(stream->arena->trap, "an abbreviation has a bad shape");
+    RESERVE(stream->arena, stream->operands, scalars);
+    uint64_t *out = stream->operands.items;
+    if (LIKELY(abbreviation->is_plain)) {
+        stream->code = read_plain_field(cursor, field++);
+        for (uint32_t i = 0; i < scalars; i++) out[i] = read_plain_field(cursor, field++);
+    } else {
+        stream->code = read_field(cursor, field++);
+        for (uint32_t i = 0; i < scalars; i++) out[i] = read_field(cursor, field++);
+    }
+    stream->operands.count = scalars;
+    if (abbreviation->tail == FIELD_LITERAL) return;
+
+    uint64_t count = read_count(cursor, 6);
+    if (abbreviation->tail == FIELD_ARRAY) {
+        RESERVE(stream->arena, stream->operands, count);
+        AbbreviationField element = field[1];
+        out = stream->operands.items + scalars;
+        for (uint64_t i = 0; i < count; i++) out[i] = read_field(cursor, &element);
+        stream->operands.count += (uint32_t)count;
+        return;
+    }
+    uint64_t start = align_up(cursor->position, 32);
+    cursor->position = align_up(start + count * 8, 32);
+    if (cursor->position > cursor->end) truncated(stream);
+    stream->blob = (Text){(const char *)cursor->bytes + start / 8, count};
+}
+
+Entry next_entry(Bitstream *stream, BitBlock *block) {
+    Cursor cursor = cursor_of(stream);
+    uint64_t id = read_fixed(&cursor, block->code_width);
+    while (UNLIKELY(id == DEFINE_ABBREVIATION)) {
+        stream->position = cursor.position;
+        define_abbreviation(stream, &block->abbreviations);
+        cursor.position = stream->position;
+        id = read_fixed(&cursor, block->code_width);
+    }
+    stream->operands.count = 0;
+    if (id >= FIRST_ABBREVIATION) {
+        if (UNLIKELY(id - FIRST_ABBREVIATION >= block->abbreviations.count))
+            malformed_bitcode(stream->arena->trap, "an abbreviation is not defined");
+        read_abbreviated(stream, &cursor, &block->abbreviations.items[id - FIRST_ABBREVIATION]);
+    } else if (id == UNABBREVIATED) {
+        stream->code = read_vbr(&cursor, 6);
+        uint64_t count = read_count(&cursor, 6);
+        RESERVE(stream->arena, stream->operands, count);
+        uint64_t *out = stream->operands.items;
+        for (uint64_t i = 0; i < count; i++) out[i] = read_vbr(&cursor, 6);
+        stream->operands.count = (uint32_t)count;
+    } else {
+        stream->position = id == END_BLOCK ? align_up(cursor.position, 32) : cursor.position;
+        return id == END_BLOCK ? ENTRY_END : ENTRY_BLOCK_START;
+    }
+    stream->position = cursor.position;
+    return ENTRY_RECORD;
+}
+
+bool next_record(Bitstream *stream, BitBlock *block) {
+    for (;;) {
+        Entry entry = next_entry(stream, block);
+        if (entry != ENTRY_BLOCK_START) return entry == ENTRY_RECORD;
+        BitBlock inner = enter_block(stream);
+        skip_block(stream, &inner);
+    }
+}
+
+BitBlock enter_block(Bitstream *stream) {
+    Cursor cursor = cursor_of(stream);
+    BitBlock block = {.id = read_vbr(&cursor, 8)};
+    uint64_t code_width = read_vbr(&cursor, 4);
+    cursor.position = align_up(cursor.position, 32);
+    uint64_t words = read_fixed(&cursor, 32);
+    stream->position = cursor.position;
+    block.end = cursor.position + words * 32;
+    if (block.end > stream->end) truncated(stream);
+    if (code_width < 2 || code_width > WIDEST_FIELD) malformed_bitcode(stream->arena->trap, "a block has a bad header");
+    block.code_width = (unsigned)code_width;
+    if (block.id < KNOWN_BLOCKS) block.abbreviations = stream->info->blocks[block.id];
+    block.abbreviations.capacity = block.abbreviations.count; /* so that adding one copies them */
+    return block;
+}
+
+void read_block_info(Bitstream *stream, BitBlock *block, BlockInfo *info) {
+    uint64_t described = KNOWN_BLOCKS;
+    for (bool more = true; more;) {
+        more = next_record(stream, block);
+        FOR_EACH(abbreviation, block->abbreviations)
+            if (described < KNOWN_BLOCKS) PUSH(stream->arena, info->blocks[described], *abbreviation);
+        block->abbreviations.count = 0;
+        if (more && stream->code == BLOCK_INFO_SET_ID) described = optional_operand(stream, 0);
+    }
+}
+
+Text operand_text(const Bitstream *stream, uint64_t first, uint64_t count) {
+    if (first > stream->operands.count || count > stream->operands.count - first)
+        malformed_bitcode(stream->arena->trap, "a string leaves its record");
+    char *text = arena_allocate(stream->arena, count);
+    for (uint64_t i = 0; i < count; i++) text[i] = (char)stream->operands.items[first + i];
+    return (Text){text, count};
+}

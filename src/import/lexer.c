@@ -1,0 +1,222 @@
+#include "import/lexer.h"
+
+enum { LONGEST_TOKEN_SHOWN = 40, LONGEST_EXACT_NUMBER = 19 };
+
+Trap *trap_at(const Lexer *lexer, const Token *token) {
+    lexer->arena->trap->position = token->start;
+    return lexer->arena->trap;
+}
+
+void unexpected(const Lexer *lexer, const char *what) {
+    Trap *trap = trap_at(lexer, &lexer->token);
+    if (lexer->token.kind == TOKEN_END) fail(trap, "expected %s, but the input ends here", what);
+    Text found = {lexer->token.start, MIN((size_t)(lexer->next - lexer->token.start), LONGEST_TOKEN_SHOWN)};
+    fail(trap, "expected %s, but found '%.*s'", what, TEXT_ARG(found));
+}
+
+void missing_punctuation(const Lexer *lexer, int kind) {
+    unexpected(lexer, arena_format(lexer->arena, "'%c'", kind).data);
+}
+
+/* Letters, digits and "$-._". A table of bytes is the fastest, and is made from the bits of ASCII's two halves. */
+static inline bool is_name_character(char c) {
+#define BIT(n) (((n) < 64 ? 0x03ff601000000000 : 0x07fffffe87fffffe) >> (n) % 64 & 1)
+#define FOUR(n) BIT(n), BIT((n) + 1), BIT((n) + 2), BIT((n) + 3)
+#define ROW(n) FOUR(n), FOUR((n) + 4), FOUR((n) + 8), FOUR((n) + 12)
+    static const bool allowed[256] = {ROW(0), ROW(16), ROW(32), ROW(48), ROW(64), ROW(80), ROW(96), ROW(112)};
+    return allowed[(uint8_t)c];
+}
+
+static int hex_digit(char c) {
+    return is_digit(c) ? c - '0' : (c | 0x20) >= 'a' && (c | 0x20) <= 'f' ? (c | 0x20) - 'a' + 10 : -1;
+}
+
+static const char *closing_quote(const Lexer *lexer, const char *open) {
+    const char *close = memchr(open + 1, '"', (size_t)(lexer->end - open - 1));
+    if (!close) fail(trap_at(lexer, &(Token){.start = open}), "a string has no closing quote");
+    return close;
+}
+
+/* Returns where the string ends. A line break within it reads the same with or without a carriage return. */
+static const char *read_string(Lexer *lexer, const char *open) {
+    const char *close = closing_quote(lexer, open);
+    Text raw = lexer->token.text = text_between(open + 1, close);
+    if (!memchr(raw.data, '\\', raw.size) && !memchr(raw.data, '\r', raw.size)) return close + 1;
+    char *out = arena_allocate(lexer->arena, raw.size);
+    size_t size = 0;
+    for (const char *c = raw.data; c < close; c++) {
+        if (*c == '\\' && hex_digit(c[1]) >= 0 && hex_digit(c[2]) >= 0) {
+            out[size++] = (char)(hex_digit(c[1]) * 16 + hex_digit(c[2]));
+            c += 2;
+        } else if (*c != '\r' || c[1] != '\n') {
+            out[size++] = *c;
+            c += *c == '\\' && c[1] == '\\';
+        }
+    }
+    lexer->token.text = (Text){out, size};
+    return close + 1;
+}
+
+/* Returns where the name ends. */
+static inline const char *read_name(Token *token, const char *start) {
+    const char *c = start;
+    uint64_t number = 0;
+    for (; is_digit(*c); c++) number = number * 10 + (uint64_t)(*c - '0');
+    const char *digits_end = c;
+    while (is_name_character(*c)) c++;
+    token->text = text_between(start, c);
+    token->number = number;
+    token->is_numbered = c == digits_end && c != start && c - start <= LONGEST_EXACT_NUMBER;
+    return c;
+}
+
+static inline const char *read_word_or_number(Token *token, const char *start) {
+    bool is_int_type = *start == 'i' && is_digit(start[1]);
+    const char *c = read_name(token, start + (is_int_type || *start == '+'));
+    if (*c == ':') {
+        token->kind = TOKEN_LABEL;
+        token->is_numbered &= !is_int_type;
+        token->text = text_between(start, c);
+        return c + 1;
+    }
+    if (is_digit(*start) || *start == '-' || *start == '+') {
+        token->kind = TOKEN_NUMBER;
+        if (*c == '+' && (c[-1] | 0x20) == 'e')
+            for (c++; is_digit(*c);) c++;
+    } else {
+        token->kind = is_int_type && token->is_numbered ? TOKEN_INT_TYPE : TOKEN_WORD;
+    }
+    token->text = text_between(start, c);
+    return c;
+}
+
+static const char *skip_block_comment(const Lexer *lexer, const char *open) {
+    const char *close = memmem(open + 2, (size_t)(lexer->end - open - 2), "*/", 2);
+    if (!close) fail(trap_at(lexer, &(Token){.start = open}), "a comment has no end");
+    return close + 2;
+}
+
+static inline const char *skip_blanks(const Lexer *lexer, const char *c) {
+    for (;;) {
+        if (is_space(*c))
+            c++;
+        else if (*c == ';')
+            c += strcspn(c, "\n\r");
+        else if (UNLIKELY(*c == '/' && c[1] == '*'))
+            c = skip_block_comment(lexer, c);
+        else
+            return c;
+    }
+}
+
+static const char *read_with_sigil(Lexer *lexer, const char *sigil, TokenKind kind) {
+    Token *token = &lexer->token;
+    if (sigil[1] == '"' && kind != TOKEN_METADATA) {
+        token->kind = kind;
+        return read_string(lexer, sigil + 1);
+    }
+    const char *end = read_name(token, sigil + 1);
+    while (kind == TOKEN_METADATA && *end == '\\') end = read_name(&(Token){0}, end + 1);
+    token->kind = end == sigil + 1 ? *sigil : (int)kind;
+    return end;
+}
+
+void advance(Lexer *lexer) {
+    Token *token = &lexer->token;
+    const char *c = token->start = skip_blanks(lexer, lexer->next);
+    token->is_numbered = false;
+    switch (*c) {
+    case '%': c = read_with_sigil(lexer, c, TOKEN_LOCAL); break;
+    case '@': c = read_with_sigil(lexer, c, TOKEN_GLOBAL); break;
+    case '$': c = read_with_sigil(lexer, c, TOKEN_COMDAT); break;
+    case '!': c = read_with_sigil(lexer, c, TOKEN_METADATA); break;
+    case '#': c = read_with_sigil(lexer, c, TOKEN_HASH); break;
+    case '^': c = read_with_sigil(lexer, c, TOKEN_SUMMARY); break;
+    case ',':
+    case '=':
+    case '(':
+    case ')':
+    case '[':
+    case ']':
+    case '{':
+    case '}':
+    case '<':
+    case '>':
+    case '*':
+    case ':':
+    case '|': token->kind = (uint8_t)*c++; break;
+    case '"':
+        c = read_string(lexer, c);
+        token->kind = *c == ':' ? TOKEN_LABEL : TOKEN_STRING;
+        c += *c == ':';
+        break;
+    default:
+        if (LIKELY(is_name_character(*c) || *c == '+'))
+            c = read_word_or_number(token, c);
+        else if (c >= lexer->end)
+            token->kind = TOKEN_END;
+        else
+            fail(trap_at(lexer, token), "unexpected byte 0x%02x; is this LLVM IR, in UTF-8?", (uint8_t)*c);
+    }
+    if (UNLIKELY(token->kind == TOKEN_COMDAT && *c == ':')) { /* a label may start with '$' */
+        token->kind = TOKEN_LABEL;
+        token->is_numbered = false;
+        token->text = text_between(token->start, c++);
+    }
+    lexer->next = c;
+}
+
+void start_lexer(Lexer *lexer, Arena *arena, Text input, const char *position) {
+    *lexer = (Lexer){.arena = arena, .next = position, .end = input.data + input.size};
+    advance(lexer);
+}
+
+void skip_brackets(Lexer *lexer) {
+    char open = (char)lexer->token.kind;
+    const char *stops = open == '{' ? "{}\";/" : open == '(' ? "()\";/" : "[]\";/";
+    const char *c = lexer->next;
+    for (size_t depth = 1; depth;) {
+        c += strcspn(c, stops);
+        if (!*c) fail(trap_at(lexer, &lexer->token), "this '%c' is never closed; is the input truncated?", open);
+        if (*c == '"') c = closing_quote(lexer, c);
+        depth += (size_t)(*c == open) - (*c == stops[1]);
+        c = *c == ';' || (*c == '/' && c[1] == '*') ? skip_blanks(lexer, c) : c + 1;
+    }
+    lexer->next = c;
+    advance(lexer);
+}
+
+void skip_through_brackets(Lexer *lexer, int open) {
+    for (; lexer->token.kind != open; advance(lexer))
+        if (lexer->token.kind == TOKEN_END) missing_punctuation(lexer, open);
+    skip_brackets(lexer);
+}
+
+void expect_word(Lexer *lexer, const char *word) {
+    if (!accept_word(lexer, word)) unexpected(lexer, arena_format(lexer->arena, "'%s'", word).data);
+}
+
+int accept_one_of(Lexer *lexer, const char *words) {
+    int index = lexer->token.kind == TOKEN_WORD ? word_index(words, lexer->token.text) : -1;
+    if (index >= 0) advance(lexer);
+    return index;
+}
+
+int expect_one_of(Lexer *lexer, const char *words, const char *what) {
+    int index = accept_one_of(lexer, words);
+    if (index < 0) unexpected(lexer, what);
+    return index;
+}
+
+Token expect_token(Lexer *lexer, int kind, const char *what) {
+    Token token = lexer->token;
+    if (!accept(lexer, kind)) unexpected(lexer, what);
+    return token;
+}
+
+uint64_t expect_unsigned(Lexer *lexer) {
+    uint64_t number = lexer->token.number;
+    if (lexer->token.kind != TOKEN_NUMBER || !lexer->token.is_numbered) unexpected(lexer, "a whole number");
+    advance(lexer);
+    return number;
+}

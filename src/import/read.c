@@ -1,0 +1,56 @@
+#include "import/read.h"
+
+SourceType *pointer_type(Arena *arena, const Module *module, uint64_t address_space) {
+    if (!address_space) return module->pointer;
+    return refused_type(arena,
+                        arena_format(arena, "a pointer in addrspace(%llu)", (unsigned long long)address_space).data);
+}
+
+void refuse_typed_pointers(Trap *trap) {
+    fail(trap, "typed pointers are not supported; lathe reads the opaque pointers ('ptr') of LLVM 15 to 22");
+}
+
+static bool is_bitcode(Text input) {
+    return text_starts_with(input, "BC\xc0\xde") || text_starts_with(input, "\xde\xc0\x17\x0b");
+}
+
+static void check_is_text(Trap *trap, Text input) {
+    if (!input.size) fail(trap, "the input is empty");
+    if (text_starts_with(input, "\xff\xfe") || text_starts_with(input, "\xfe\xff") ||
+        (input.size > 1 && !input.data[0] != !input.data[1]))
+        fail(trap, "the input looks like UTF-16 or a binary file; lathe reads bitcode, or text in UTF-8");
+    if (text_starts_with(input, "\177ELF"))
+        fail(trap, "the input is an ELF file, not LLVM IR; compile it with -emit-llvm");
+    if (text_starts_with(input, "BC") && input.size < 4) fail(trap, "the bitcode is truncated");
+}
+
+/* Before the target is known, pointers have no width. */
+static void give_pointers_width(Module *module, TypeVector *types) {
+    module->pointer->type = SCALAR_TYPE((Type)KIND_POINTER, module->layout.pointer_bits);
+    FOR_EACH(type, *types)
+        if (is_vector((*type)->type) && is_pointer((*type)->type))
+            (*type)->type = with_element((*type)->type, module->pointer->type);
+}
+
+void read_module(Module *module, void (*choose_target)(Module *module, void *context), void *context) {
+    Arena *arena = module->arena;
+    TypeVector types = {0};
+    module->pointer = simple_type(arena, SCALAR_TYPE(KIND_POINTER, 0));
+    PUSH(arena, types, module->pointer);
+    if (is_bitcode(module->input)) {
+        read_bitcode_module(module, &types);
+    } else {
+        check_is_text(arena->trap, module->input);
+        read_text_module(module, &types);
+    }
+    arena->trap->position = NULL;
+    choose_target(module, context);
+    give_pointers_width(module, &types);
+    FOR_EACH(type, types) lay_out_type(arena, &module->layout, *type);
+}
+
+void refuse_metadata(Trap *trap, Text kind) { fail(trap, "the metadata !%.*s is not supported", TEXT_ARG(kind)); }
+
+void refuse_funclets(Trap *trap) {
+    fail(trap, "Windows exception handling (catchswitch, catchpad, cleanuppad) is not supported");
+}

@@ -1,0 +1,103 @@
+/* Calling conventions, as a target describes them. legalize/abi.c is the one driver that reads these descriptions: it
+ * finds a call's convention, walks its arguments and results, and keeps the registers of a variadic function. */
+#pragma once
+#include "ir/builder.h"
+#include "machine/isa.h"
+
+enum { LONGEST_REGISTER_LIST = 8 };
+
+/* Registers in the order in which they are taken. */
+typedef struct RegisterList {
+    uint8_t count;
+    PhysReg items[LONGEST_REGISTER_LIST];
+} RegisterList;
+
+/* The arguments or the results of one signature, while they get their places. */
+typedef struct Placement {
+    const Function *function;
+    Signature *signature;
+    const RegisterList *banks; /* for each Bank */
+    uint8_t taken[BANK_COUNT]; /* how many of each bank's registers are used up */
+    uint8_t stacked;           /* how many values are on a register stack */
+} Placement;
+
+/* What the callee of a variadic call does with the registers that its named arguments left over. */
+typedef struct VariadicModel {
+    Type saved_types[BANK_COUNT];      /* of a saved register; void where that bank is not saved */
+    uint16_t bank_offsets[BANK_COUNT]; /* in the save area */
+    uint16_t area_size;                /* 0 where the caller's stack arguments start with room for it */
+    uint8_t area_alignment;
+    bool obeys_noimplicitfloat; /* such a function saves no vector register */
+    /* A musttail call passes this one on too, with that type; NO_REGISTER for none. */
+    PhysReg forwarded_register;
+    Type forwarded_type;
+    uint8_t list_size, list_alignment; /* of a va_list */
+    void (*start_list)(Builder *b, Value list);
+    Value (*next_argument)(Builder *b, Type type, Value list);
+} VariadicModel;
+
+typedef struct CallingConvention {
+    RegisterList arguments[BANK_COUNT], results[BANK_COUNT];
+    /* For arguments with these attributes; NO_REGISTER where they are placed like any other. */
+    PhysReg sret_register, nest_register, swiftself_register;
+    PhysReg count_register; /* a variadic call sets it to the number of vector registers taken; or NO_REGISTER */
+    RegSet preserved;       /* by the callee, but for those that carry its results */
+    uint8_t least_stack_size;
+    bool refuses_musttail;
+    /* Places one argument, or several that must stay together, and returns how many. */
+    uint32_t (*place_argument)(Placement *placement, Passing *passing);
+    /* False where there is no room, so that all results go through memory. */
+    bool (*place_result)(Placement *placement, Passing *passing);
+    /* Whether a pointer to a copy travels in the argument's place. May be null. */
+    bool (*passes_indirectly)(const Passing *passing);
+    const VariadicModel *variadics;
+} CallingConvention;
+
+typedef struct KnownConvention {
+    Convention number;
+    const CallingConvention *rules; /* null ends a list */
+} KnownConvention;
+
+/* What holds for all of a platform's conventions. */
+typedef struct Abi {
+    const KnownConvention *conventions; /* any other is refused */
+    const char *variadic_environment;   /* the only one in a triple whose variadic calls these are; null for any */
+    bool extends_bits;     /* zeroext and signext can be relied on, and even a bare i1 is sent as a byte of 0 or 1 */
+    bool promotes_vectors; /* a vector of integers that is smaller than a register travels in wider lanes */
+    bool promotes_bfloat;  /* it travels as a float */
+    bool spreads_masks;    /* a vector of i1 travels in 64-bit registers, with up to eight lanes in each */
+    bool returns_sret;     /* a function gives back the address of its hidden result */
+    PhysReg landing_registers[2]; /* the exception and the selector */
+    PhysReg tail_call_register;   /* holds the callee of an indirect tail call */
+    RegSet call_clobbers;         /* what a caller assumes to be lost, whatever the callee's convention */
+    RegSet partly_preserved;      /* a call keeps only their low 64 bits */
+} Abi;
+
+static inline Bank bank_of(Type type) { return is_scalar_int(type) ? BANK_GENERAL : BANK_VECTOR; }
+
+static inline unsigned registers_left(const Placement *placement, Bank bank) {
+    return placement->banks[bank].count - placement->taken[bank];
+}
+
+/* Gives the value the bank's next register. False where there is none. */
+static inline bool give_register(Placement *placement, Bank bank, Passing *passing) {
+    if (!registers_left(placement, bank)) return false;
+    passing->reg = placement->banks[bank].items[placement->taken[bank]++];
+    return true;
+}
+
+/* Gives the argument the next `size` bytes of the stack at that alignment. */
+static inline void give_stack(Placement *placement, Passing *passing, uint64_t size, uint64_t alignment) {
+    enum { LARGEST_ARGUMENTS = 1 << 29 };
+    uint64_t offset = align_up(placement->signature->stack_size, alignment);
+    if (offset + size > LARGEST_ARGUMENTS)
+        fail(placement->function->trap, "arguments of more than 2^29 bytes are not supported");
+    passing->reg = NO_REGISTER;
+    passing->offset = (uint32_t)offset;
+    placement->signature->stack_size = (uint32_t)(offset + size);
+}
+
+/* The usual rule for a result. */
+static inline bool place_in_bank(Placement *placement, Passing *passing) {
+    return give_register(placement, bank_of(passing->type), passing);
+}

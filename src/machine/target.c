@@ -1,0 +1,124 @@
+#include "machine/target.h"
+
+extern const Target x86_target, x86_narrow_target, a64_target, hex_target;
+
+static const Target *const targets[] = {
+    &x86_target,
+    &a64_target,
+    &hex_target,
+#ifdef LATHE_TEST_TARGET
+    &x86_narrow_target,
+#endif
+};
+
+const Target *find_target(Text architecture) {
+    for (size_t i = 0; i < COUNT_OF(targets); i++)
+        if (is_word_of(targets[i]->names, architecture)) return targets[i];
+    return NULL;
+}
+
+const Target *host_target(void) { return find_target(TEXT(LATHE_HOST_ARCHITECTURE)); }
+
+static unsigned find_exact_operation(const Isa *isa, Text name) {
+    for (unsigned low = 0, high = isa->operation_count; low < high;) {
+        unsigned middle = (low + high) / 2;
+        const char *candidate = isa_string(isa, isa->operations[middle].name);
+        if (text_is(name, candidate)) return OP_TARGET + middle;
+        if (strncmp(candidate, name.data, name.size) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return 0;
+}
+
+/* As in i32, f64, bf16, p0 or v4i16. */
+static bool is_mangled_type(Text word) {
+    return (text_strip(&word, "bf") || text_strip(&word, "i") || text_strip(&word, "f") || text_strip(&word, "p") ||
+            text_strip(&word, "v")) &&
+           word.size && is_digit(word.data[0]);
+}
+
+unsigned find_target_operation(const Target *target, Text name) {
+    for (;;) {
+        unsigned op = find_exact_operation(target->isa, name);
+        const char *dot = memrchr(name.data, '.', name.size);
+        if (op || !dot || !is_mangled_type(text_between(dot + 1, name.data + name.size))) return op;
+        name = text_between(name.data, dot);
+    }
+}
+
+const char *operation_name(const Target *target, unsigned op) {
+    return op < OP_TARGET ? op_info(op)->name : isa_string(target->isa, target->isa->operations[op - OP_TARGET].name);
+}
+
+Text apply_features(const Isa *isa, Text list, FeatureSet *features) {
+    Text unknown = {0};
+    while (list.size) {
+        Text name = text_trim(text_split(&list, ','));
+        bool removes = text_strip(&name, "-");
+        text_strip(&name, "+");
+        unsigned index = 0;
+        while (index < isa->feature_count && !text_is(name, isa->features[index].name)) index++;
+        if (index == isa->feature_count) {
+            if (!unknown.size) unknown = name;
+        } else if (!removes) {
+            *features |= isa->features[index].implies;
+        } else {
+            for (unsigned other = 0; other < isa->feature_count; other++)
+                if (isa->features[other].implies >> index & 1) *features &= ~((FeatureSet)1 << other);
+        }
+    }
+    return unknown;
+}
+
+unsigned first_mnemonic(const Isa *isa, Text text) {
+    unsigned low = 0;
+    for (unsigned high = isa->mnemonic_count; low < high;) {
+        unsigned middle = (low + high) / 2;
+        if (strncmp(isa_string(isa, isa->mnemonics[middle].text), text.data, text.size) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+const CallingConvention *convention_of(const Function *function, const Signature *signature) {
+    for (const KnownConvention *known = target_of(function)->abi->conventions; known->rules; known++)
+        if (known->number == signature->convention) return known->rules;
+    fail(function->trap, "the calling convention %s is not supported",
+         convention_name(function->arena, signature->convention));
+}
+
+RegSet preserved_registers(const Function *function, const Signature *signature) {
+    RegSet preserved = convention_of(function, signature)->preserved;
+    FOR_EACH(result, signature->results)
+        if (result->reg < STACKED_REGISTER) preserved &= ~REG_BIT(result->reg);
+    return preserved;
+}
+
+int64_t outgoing_size(const Function *function) {
+    return (int64_t)align_up(function->slots.items[OUTGOING_SLOT].size, target_of(function)->stack_alignment);
+}
+
+int64_t body_alignment(const Function *function) {
+    return MAX(MAX(function->call_alignment, function->global->attributes->function.stack_alignment),
+               target_of(function)->stack_alignment);
+}
+
+bool realigns_stack(const Function *function) {
+    return body_alignment(function) > target_of(function)->stack_alignment || function->global->options->realign_stack;
+}
+
+bool uses_frame_pointer(const Function *function) {
+    FramePointer wanted = function->global->options->frame_pointer;
+    if (function_flags(function) & ATTR_NAKED) return false;
+    return wanted == FRAME_POINTER_ALL || (wanted >= FRAME_POINTER_NON_LEAF && function->has_calls) ||
+           function->has_dynamic_stack || function->needs_frame_pointer || realigns_stack(function);
+}
+
+bool reserves_frame_pointer(const Function *function) {
+    FramePointer wanted = function->global->options->frame_pointer;
+    return uses_frame_pointer(function) || wanted == FRAME_POINTER_RESERVED || wanted == FRAME_POINTER_NON_LEAF;
+}

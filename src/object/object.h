@@ -1,0 +1,46 @@
+/* Units joined into sections and symbols, with every fixup either applied or turned into a relocation. */
+#pragma once
+#include "code/unit.h"
+
+typedef uint32_t SymbolId; /* a global's id is its symbol's too */
+enum { COMMON_SECTION = UINT32_MAX };
+
+typedef struct Symbol {
+    Text name; /* empty for a global's, until it is listed */
+    uint64_t value, size;
+    uint32_t section;                  /* an index plus 1, 0 for none, or COMMON_SECTION */
+    uint32_t index;                    /* in the file's table */
+    uint8_t binding, type, visibility; /* SymbolBinding, SymbolType, Visibility */
+    bool is_listed;
+    bool is_direct; /* a reference may use its place in its section instead */
+} Symbol;
+
+typedef struct Relocation {
+    uint64_t offset;
+    int64_t addend;
+    SymbolId symbol;
+    uint32_t type;
+} Relocation;
+
+typedef struct Section {
+    SectionSpec spec;
+    uint64_t size, alignment;
+    uint64_t address; /* once a JIT has placed it */
+    VECTOR(const Piece *) pieces;
+    VECTOR(Relocation) relocations;
+    uint32_t fixup_count;
+    SymbolId symbol;
+} Section;
+
+typedef struct Object {
+    const Module *module;
+    Arena *arena;
+    Unit *const *units;
+    VECTOR(Section) sections;
+    VECTOR(Symbol) symbols;
+    Map section_names, symbol_names;
+    uint64_t padding;     /* between the pieces that the file holds */
+    SymbolId *signatures; /* of each comdat that has a section, plus 1 */
+} Object;
+
+Object join_units(const Module *module, Unit **units);
