@@ -12,6 +12,11 @@ option(LATHE_FUZZERS "With the tests, build the fuzzers, which need clang" OFF)
 option(LATHE_PROGRAMS "Build and install the programs, and install the libraries" ${IS_TOP})
 option(LATHE_SOLVER "Build lathe-solve, which needs Z3" ${IS_TOP})
 option(LATHE_STATIC "Link the programs statically, which halves their start-up time" ON)
+set(ALL_TARGETS x86_64 aarch64 hexagon)
+set(LATHE_TARGETS "${ALL_TARGETS}" CACHE STRING "The folders of src/target to build, with semicolons between them")
+if(NOT LATHE_TARGETS)
+    message(FATAL_ERROR "LATHE_TARGETS needs at least one of: ${ALL_TARGETS}")
+endif()
 
 set(CMAKE_C_STANDARD 17)
 set(CMAKE_C_EXTENSIONS OFF)
@@ -26,6 +31,8 @@ set(GENERATED ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${GENERATED})
 add_compile_options(-Wall -Wextra $<$<BOOL:${LATHE_WERROR}>:-Werror>)
 add_compile_definitions(_GNU_SOURCE LATHE_VERSION="${PROJECT_VERSION}" LATHE_HOST_ARCHITECTURE="${CMAKE_SYSTEM_PROCESSOR}")
+# Assertions are on in the tests' builds, and in those for debugging.
+add_compile_definitions($<$<NOT:$<OR:$<BOOL:${LATHE_TESTS}>,$<CONFIG:Debug>>>:NDEBUG>)
 include_directories(include src ${GENERATED})
 include(GNUInstallDirs)
 find_package(Threads REQUIRED)
@@ -55,18 +62,17 @@ endfunction()
 
 generate(generic FOLDER src/legalize FROM lower.rules WRITES rules.c)
 generate(combine FOLDER src/combine FROM combine.rules learned.rules WRITES rules.c)
-generate(x86 FOLDER src/target/x86_64 FROM base.isa x87.isa vector.isa avx512.isa avx512_float.isa amx.isa
-         integer.rules float.rules vector.rules avx512.rules WRITES isa.h isa.c rules.c)
 
-generate(a64 FOLDER src/target/aarch64 FROM base.isa float.isa vector.isa integer.rules float.rules vector.rules
-         WRITES isa.h isa.c rules.c)
-
-generate(hex FOLDER src/target/hexagon FROM scalar.isa vector.isa control.isa scalar.rules vector.rules control.rules
-         WRITES isa.h isa.c rules.c)
-
-# The tests build these two again, with a target of their own.
-set(TARGET_LIST_SOURCES ${PROJECT_SOURCE_DIR}/src/machine/target.c ${PROJECT_SOURCE_DIR}/src/target/x86_64/x86.c)
-file(GLOB_RECURSE LIBRARY_SOURCES CONFIGURE_DEPENDS src/*.c)
+file(GLOB LIBRARY_SOURCES CONFIGURE_DEPENDS src/*/*.c)
+foreach(target ${LATHE_TARGETS})
+    if(NOT target IN_LIST ALL_TARGETS)
+        message(FATAL_ERROR "LATHE_TARGETS names '${target}', which is not among: ${ALL_TARGETS}")
+    endif()
+    include(src/target/${target}/target.cmake)
+    file(GLOB sources CONFIGURE_DEPENDS src/target/${target}/*.c)
+    list(APPEND LIBRARY_SOURCES ${sources})
+endforeach()
+file(CONFIGURE OUTPUT ${GENERATED}/known_targets.def CONTENT "${KNOWN_TARGETS}")
 list(REMOVE_ITEM LIBRARY_SOURCES ${SUPPORT_SOURCES} ${PROJECT_SOURCE_DIR}/src/ir/op.c)
 # The matchers are half of the library. They have no loops that padding would help, and no exception passes through them.
 set_source_files_properties(${GENERATED_SOURCES} PROPERTIES COMPILE_OPTIONS "-Wno-override-init;-fno-asynchronous-unwind-tables;-falign-functions=1;$<$<C_COMPILER_ID:GNU>:-falign-jumps=1>")

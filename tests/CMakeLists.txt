@@ -1,6 +1,9 @@
-# lathe, with one more target: -march=narrow computes in nothing but i32.
-add_executable(lathe-narrow ../tools/lathe/main.c ../tools/lathe/command_line.c ${TARGET_LIST_SOURCES})
-target_compile_definitions(lathe-narrow PRIVATE LATHE_TEST_TARGET)
+if(NOT LATHE_TARGETS STREQUAL ALL_TARGETS)
+    message(FATAL_ERROR "The tests need every target: leave LATHE_TARGETS as it is")
+endif()
+
+# lathe, for a target that computes in nothing but i32.
+add_executable(lathe-narrow ../tools/lathe/main.c ../tools/lathe/command_line.c differential/narrow_target.c)
 target_link_libraries(lathe-narrow PRIVATE lathe_core)
 
 add_executable(list-rows rows/list_rows.c rows/evex_options.c)

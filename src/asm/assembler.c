@@ -61,7 +61,7 @@ TextVector split_statements(const Emitter *e, Text text) {
         if (text_starts_with(text, "/*")) {
             const char *end = memmem(text.data + 2, text.size - 2, "*/", 2);
             size = end ? (size_t)(end + 2 - text.data) : text.size;
-        } else if (text_starts_with(text, e->target->comment_start) || text_starts_with(text, "//")) {
+        } else if (text_starts_with(text, e->target->syntax->comment_start) || text_starts_with(text, "//")) {
             while (size < text.size && text.data[size] != '\n') size++;
         } else if (text.data[0] == '\n' || text.data[0] == ';') {
             if (text_trim(buffer_text(&current)).size) PUSH(e->arena, statements, text_trim(buffer_text(&current)));
@@ -123,7 +123,7 @@ void assemble(Emitter *e, Text text) {
         rest = text_trim(rest);
         if (text_strip(&mnemonic, "."))
             assemble_directive(&a, mnemonic, rest);
-        else if ((!mnemonic.size && !e->target->packets) || !e->target->assemble(&a, mnemonic, rest))
+        else if ((!mnemonic.size && !e->target->finishing->packets) || !e->target->syntax->assemble(&a, mnemonic, rest))
             beyond_assembler(&a);
     }
     /* What follows is lathe's own code, which must find things as it left them. */

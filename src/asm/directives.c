@@ -170,8 +170,9 @@ static void assemble_dialect(Assembler *a, Text operands, unsigned is_intel) {
 static void assemble_undefined(Assembler *a, Text operands, unsigned unused) {
     (void)unused;
     const Target *target = a->e->target;
-    if (a->has_changed_section || !is_word_of(target->return_address_names, operands)) beyond_assembler(a);
-    emit_cfi(a->e, CFI_UNDEFINED, target->dwarf_return_register, 0);
+    if (a->has_changed_section || !is_word_of(target->platform->dwarf->return_address_names, operands))
+        beyond_assembler(a);
+    emit_cfi(a->e, CFI_UNDEFINED, target->platform->dwarf->dwarf_return_register, 0);
 }
 
 void assemble_directive(Assembler *a, Text name, Text operands) {
@@ -209,8 +210,9 @@ void assemble_directive(Assembler *a, Text name, Text operands) {
     };
     if (is_word_of("arch arch_extension", name)) return; /* every row of the table is allowed */
     /* These two mean different things on different targets. */
-    if (text_is(name, "word")) name = a->e->target->code_alignment_factor > 1 ? TEXT("long") : TEXT("short");
-    if (text_is(name, "align")) name = a->e->target->code_alignment_factor > 1 ? TEXT("p2align") : TEXT("balign");
+    if (text_is(name, "word")) name = a->e->target->encoder->instruction_alignment > 1 ? TEXT("long") : TEXT("short");
+    if (text_is(name, "align"))
+        name = a->e->target->encoder->instruction_alignment > 1 ? TEXT("p2align") : TEXT("balign");
     for (size_t i = 0; i < COUNT_OF(directives); i++) {
         if (!is_word_of(directives[i].names, name)) continue;
         directives[i].assemble(a, operands, directives[i].argument);

@@ -102,7 +102,7 @@ static LinkValue parse_level(ExpressionParser *p, unsigned level) {
         if (operators[i].level != level || !accept(p, operators[i].token)) continue;
         int64_t a = require_number(p, left), b = require_number(p, level ? parse_level(p, 0) : parse_operand(p));
         Op op = operators[i].op;
-        if (op == OP_LSHR && p->a->e->target->shifts_keep_sign) op = OP_ASHR;
+        if (op == OP_LSHR && p->a->e->target->syntax->shifts_keep_sign) op = OP_ASHR;
         if ((op == OP_SHL || op == OP_LSHR || op == OP_ASHR) && (uint64_t)b >= 64)
             fail(p->a->e->arena->trap, "the assembly '%.*s' shifts by a count outside 0 to 63",
                  TEXT_ARG(p->a->statement));

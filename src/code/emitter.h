@@ -121,11 +121,11 @@ void emit_branch(Emitter *e, const MInst *inst);
 /* Takes an instruction whose operands are all real. */
 static inline void emit_inst(Emitter *e, const MInst *inst) {
     if (UNLIKELY(e->as_text))
-        e->target->print(e, inst);
+        e->target->syntax->print(e, inst);
     else if (e->infos[inst->op].traits & INSTR_BRANCH && inst->ref.kind == REF_LABEL && inst->ref.owner == e->owner)
         emit_branch(e, inst);
     else
-        e->target->encode(e, inst);
+        e->target->encoder->encode(e, inst);
 }
 
 /* For encoders: room for one instruction, then its end, and a relocation at a place within it. */

@@ -19,8 +19,8 @@ static int64_t distance_of(const Emitter *e, const OpenPiece *piece, const Gap *
 static void measure_gaps(const Emitter *e, OpenPiece *piece) {
     uint64_t shift = 0;
     FOR_EACH(gap, piece->gaps) {
-        shift +=
-            gap->opcode ? e->target->branch_bytes(gap->opcode, gap->size) : -(gap->offset + shift) & (gap->label - 1);
+        shift += gap->opcode ? e->target->encoder->branch_bytes(gap->opcode, gap->size)
+                             : -(gap->offset + shift) & (gap->label - 1);
         if (shift > INT32_MAX) fail(e->arena->trap, "a function or variable of more than 2 GiB is not supported");
         gap->shift = (uint32_t)shift;
     }
@@ -31,7 +31,7 @@ static bool grow_branches(const Emitter *e, OpenPiece *piece, bool to_longest) {
     FOR_EACH(gap, piece->gaps) {
         if (!gap->opcode) continue;
         int64_t distance = to_longest ? INT32_MAX : distance_of(e, piece, gap);
-        for (; !e->target->branch_reaches(gap->opcode, gap->size, distance); gap->size++) grew = true;
+        for (; !e->target->encoder->branch_reaches(gap->opcode, gap->size, distance); gap->size++) grew = true;
     }
     return grew;
 }
@@ -56,9 +56,9 @@ static void write_bytes(const Emitter *e, const OpenPiece *open, uint8_t *out) {
         copied = gap->offset;
         size_t size = (size_t)(out + gap->offset + gap->shift - place);
         if (gap->opcode)
-            e->target->encode_branch(place, gap->opcode, gap->imm, gap->size, distance_of(e, open, gap));
+            e->target->encoder->encode_branch(place, gap->opcode, gap->imm, gap->size, distance_of(e, open, gap));
         else if (open->section.flags & SECTION_EXECUTABLE)
-            e->target->fill_with_nops(place, size);
+            e->target->encoder->fill_with_nops(place, size);
         else
             memset(place, 0, size);
     }

@@ -133,7 +133,7 @@ static SectionSpec needs_of(Trap *trap, const Module *module, const Global *glob
         spec.flags |= SECTION_MERGED;
         spec.entry_size = (uint32_t)global->type->size;
     }
-    if (content == CONTENT_CODE && global->options->features & module->target->execute_only_feature) {
+    if (content == CONTENT_CODE && global->options->features & module->target->hardening->execute_only_feature) {
         spec.flags |= SECTION_EXECUTE_ONLY;
         spec.instance = EXECUTE_ONLY_INSTANCE;
     }

@@ -88,10 +88,10 @@ static void print_bytes(Buffer *out, const uint8_t *bytes, size_t size) {
 static void print_fixup_value(Emitter *e, Buffer *out, const Fixup *fixup) {
     if (!fixup->minus.kind) {
         print_reference(e, out, with_modifier(fixup->target, EXACT_SYMBOL),
-                        fixup->type ? e->target->thread_offset_suffix : "", fixup->addend);
+                        fixup->type ? e->target->platform->relocations->thread_offset_suffix : "", fixup->addend);
     } else if (fixup->target.modifier == LOCAL_EQUIVALENT) {
         /* GNU as subtracts nothing from a stub's address, so the distance is taken in two steps, through this place. */
-        print_reference(e, out, fixup->target, e->target->stub_distance_suffix, fixup->addend);
+        print_reference(e, out, fixup->target, e->target->platform->relocations->stub_distance_suffix, fixup->addend);
         put_string(out, "+(.-");
         print_symbol(e, out, fixup->minus);
         put_byte(out, ')');
@@ -182,7 +182,7 @@ TextVector write_assembly(const Module *module, Unit *const *units, Text preambl
     TextVector chunks = {0};
     Buffer tail = {.arena = module->arena};
     bool *is_referenced = NEW_ARRAY(module->arena, bool, module->globals.count);
-    PUSH(module->arena, chunks, text_of(module->target->assembly_start));
+    PUSH(module->arena, chunks, text_of(module->target->syntax->assembly_start));
     PUSH(module->arena, chunks, preamble);
     FOR_EACH(id, module->order) {
         for (uint32_t i = 0; units[*id] && i < units[*id]->reference_count; i++)

@@ -15,7 +15,8 @@ static bool read_pair(const Graph *g, const Inst *inst, Value parts[2], bool *is
 static void spell_out_equality(Graph *g, Value condition) {
     Inst compare = *inst_at(g, condition);
     if (compare.op != OP_FCMP || !is_pure(&compare) ||
-        (compare.attribute != FCMP_OEQ && compare.attribute != FCMP_UNE) || target_of(g->function)->chains_comparisons)
+        (compare.attribute != FCMP_OEQ && compare.attribute != FCMP_UNE) ||
+        target_of(g->function)->costs->chains_comparisons)
         return;
     bool is_equal = compare.attribute == FCMP_OEQ;
     Builder *b = building_before(g, condition);
@@ -26,7 +27,7 @@ static void spell_out_equality(Graph *g, Value condition) {
 
 static bool is_chained(const Graph *g, Value part) {
     const Inst *inst = inst_at(g, part);
-    return target_of(g->function)->chains_comparisons && inst->op == OP_ICMP &&
+    return target_of(g->function)->costs->chains_comparisons && inst->op == OP_ICMP &&
            type_bits(inst_at(g, inst->arg[0])->type) >= 32 && inst_at(g, inst->arg[1])->op != OP_CONST;
 }
 

@@ -7,7 +7,7 @@ enum { MOST_LOOPS_LEFT = 3 };
 /* Rules may need to see a vector's value: as a shift's count, in a mask, or as an immediate. */
 static bool must_stay_visible(const Graph *g, const Inst *user, const Inst *constant) {
     if (constant->op == OP_UNDEF || constant->op == OP_FRAME ||
-        !target_of(g->function)->classes[class_of(g->function, constant->type)].registers)
+        !target_of(g->function)->registers->classes[class_of(g->function, constant->type)].registers)
         return true;
     if (user->op == OP_COPY || user->op == OP_ASM || user->op == OP_TLS_ADDRESS || user->op == OP_EXTRACT ||
         user->op == OP_INSERT)
@@ -59,15 +59,16 @@ void share_constants(Graph *g) {
                 Inst *user = inst_at(g, value);
                 Value operand = operands_of(function, user).items[i];
                 if (!is_floating(g, operand) || op_is(user->op, VARIADIC) > (user->op >= OP_TARGET)) continue;
-                if (must_stay_visible(g, user, inst_at(g, operand)) || target->is_cheap_operand(function, user, i))
+                if (must_stay_visible(g, user, inst_at(g, operand)) ||
+                    target->costs->is_cheap_operand(function, user, i))
                     continue;
                 if (!is_scalar_int(inst_at(g, operand)->type) && place_for(g, *id) == *id &&
-                    target->folds_index(0, true, 1))
+                    target->costs->folds_index(0, true, 1))
                     continue;
                 Value copy = shared_copy(g, &copies, operand, value);
                 user = inst_at(g, value);
                 operands_of(function, user).items[i] = copy;
-                if (!target->is_legal(function, user)) operands_of(function, user).items[i] = operand;
+                if (!target->lowering->is_legal(function, user)) operands_of(function, user).items[i] = operand;
             }
         }
     }

@@ -33,7 +33,8 @@ Value add_before(Graph *g, Inst inst, Value next) {
 
 static Value build_in_graph(Builder *b, const Inst *inst) {
     Graph *g = (Graph *)b;
-    if (!op_is(inst->op, FLOATING | PINNED)) g->built_illegal |= !target_of(g->function)->is_legal(g->function, inst);
+    if (!op_is(inst->op, FLOATING | PINNED))
+        g->built_illegal |= !target_of(g->function)->lowering->is_legal(g->function, inst);
     Value value = add_before(g, *inst, g->cursor);
     node_of(g, value)->uses = 1;
     return value;

@@ -68,7 +68,8 @@ static void reduce_access(Graph *g, Loop *loop, const Counter *counter, const In
         int64_t scale = scale_of(g, inst->arg[side], counter->value);
         if (!scale || !is_outside(g, loop, inst->arg[!side])) continue;
         if (is_power_of_two((uint64_t)scale) &&
-            target_of(g->function)->folds_index(lowest_bit((uint64_t)scale), has_offset, store_size(access->type)))
+            target_of(g->function)
+                ->costs->folds_index(lowest_bit((uint64_t)scale), has_offset, store_size(access->type)))
             return;
         add_variable(g, loop, counter, sum, inst->arg[!side], scale);
         return;
@@ -137,7 +138,7 @@ static bool visit_counters(Graph *g, bool reduces) {
             counters++;
             if (reduces)
                 reduce_accesses(g, &loop, &counter);
-            else if (target_of(g->function)->counts_loops && count_in_hardware(g, &loop, &counter))
+            else if (target_of(g->function)->costs->counts_loops && count_in_hardware(g, &loop, &counter))
                 has_changed = true;
             else
                 count_to_zero(g, &loop, &counter);

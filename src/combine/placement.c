@@ -12,7 +12,7 @@ static bool is_condition(const Inst *inst) { return op_is(inst->op, PREDICATE); 
 static bool is_scaled_index(const Graph *g, const Inst *inst, unsigned size, bool has_offset) {
     const Inst *amount = inst_at(g, inst->arg[1]);
     return inst->op == OP_SHL && amount->op == OP_CONST && (uint64_t)amount->imm < 8 &&
-           target_of(g->function)->folds_index((unsigned)amount->imm, has_offset, size);
+           target_of(g->function)->costs->folds_index((unsigned)amount->imm, has_offset, size);
 }
 
 /* Those that their users fold would only take up a register. */
@@ -80,7 +80,7 @@ static void sink_address(Graph *g, Value user, unsigned position, unsigned size)
         BlockId loop = g->loops[node_of(g, user)->home].loop;
         bool is_shared_widely = node_of(g, value)->is_more_than_address || node_of(g, value)->uses > 2;
         if (is_shared_widely || (loop && is_invariant(g, loop, value)) ||
-            !target_of(g->function)->folds_index(0, has_offset, size))
+            !target_of(g->function)->costs->folds_index(0, has_offset, size))
             return;
         user = bring_near(g, user, position, false);
         if (is_scaled_index(g, inst_at(g, inst_at(g, user)->arg[1]), size, has_offset)) bring_near(g, user, 1, false);

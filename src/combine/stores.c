@@ -42,7 +42,8 @@ static bool join(Graph *g, const Store *earlier, Store *later) {
     Inst joined = *inst_at(g, low->value);
     joined.type = wants_vector ? vector_of(TYPE_I64, 2) : int_type(8 * size);
     joined.arg[0] = build_int(&g->builder, joined.type, (int64_t)bits);
-    if (!class_of(g->function, joined.type) || !target_of(g->function)->is_legal(g->function, &joined)) return false;
+    if (!class_of(g->function, joined.type) || !target_of(g->function)->lowering->is_legal(g->function, &joined))
+        return false;
     *inst_at(g, later->value) = joined;
     unlink_node(g, earlier->value);
     *later = (Store){later->value, size, later->base, low->offset, bits};

@@ -2,6 +2,7 @@
 #include "code/emitter.h"
 #include "combine/combine.h"
 #include "driver/prepare.h"
+#include "driver/targets.h"
 #include "dwarf/debug.h"
 #include "finish/finish.h"
 #include "frame/frame.h"
@@ -250,7 +251,7 @@ void compile_module(Arena *arena, const Source *source, const CompileOptions *op
         source->read(module, source->data, options);
     else
         read_module(module, choose_target, (void *)options);
-    result->assembler = module->target == host_target() ? "as" : module->target->gnu_assembler;
+    result->assembler = module->target == host_target() ? "as" : module->target->platform->gnu_assembler;
     prepare_module(module, options, &result->warnings);
     GlobalId debug_owner = module->dwarf_version ? add_global(module) : 0;
     Jobs jobs = {.module = module, .options = options, .units = NEW_ARRAY(arena, Unit *, module->globals.count + 1)};

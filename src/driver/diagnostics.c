@@ -5,7 +5,6 @@
  * so the blocks are walked from the entry, and a branch on a constant leads only where it would go. */
 #include "driver/diagnostics.h"
 #include "ir/debug.h"
-#include "machine/frame_model.h"
 #include "mir/mir.h"
 #include "support/buffer.h"
 

@@ -2,7 +2,8 @@
 #include "driver/prepare.h"
 
 static void add_feature(const Module *module, Text name, FeatureChoice *choice) {
-    const Setting *setting = find_setting(&feature_settings(module->target->elf_machine)->added, name);
+    const Setting *setting =
+        find_setting(&feature_settings(module->target->platform->relocations->machine)->added, name);
     if (!setting) {
         choice->refused = arena_format(module->arena, "the unknown CPU feature '+%.*s'", TEXT_ARG(name));
     } else if (setting->verdict == REFUSED) {
@@ -16,7 +17,7 @@ static void add_feature(const Module *module, Text name, FeatureChoice *choice) 
 
 /* Lathe uses no feature that it has never heard of, so to take such a one away is harmless. */
 static void remove_feature(const Module *module, Text name, FeatureChoice *choice) {
-    const FeatureSettings *settings = feature_settings(module->target->elf_machine);
+    const FeatureSettings *settings = feature_settings(module->target->platform->relocations->machine);
     if (is_refused(&settings->removed, name))
         choice->refused = arena_format(module->arena, "the CPU feature '-%.*s'", TEXT_ARG(name));
     else if (!find_setting(&settings->added, name))

@@ -12,17 +12,18 @@ static void choose_features(const OptionsCache *cache, const Attributes *attribu
     const Module *module = cache->module;
     const Target *target = module->target;
     Text cpu = string_attribute(attributes, "target-cpu");
-    if (!cpu.size) cpu = text_of(cache->command_line->cpu ? cache->command_line->cpu : target->default_cpu);
+    if (!cpu.size) cpu = text_of(cache->command_line->cpu ? cache->command_line->cpu : target->cpus->default_cpu);
     FeatureChoice choice = {0};
     /* A front end lists every feature, so a CPU that lathe does not know loses nothing. */
-    if (!target->cpu_features(cpu, &choice.features))
-        target->cpu_features(text_of(target->default_cpu), &choice.features);
+    if (!target->cpus->cpu_features(cpu, &choice.features))
+        target->cpus->cpu_features(text_of(target->cpus->default_cpu), &choice.features);
     Text own = string_attribute(attributes, "target-features");
     choose_listed_features(module, own, &choice);
     if (!own.data || !cache->command_line->features_are_defaults)
         choose_listed_features(module, text_of(cache->command_line->features), &choice);
-    if (module->is_in_memory) apply_features(target->isa, text_of(target->linking->features), &choice.features);
-    if (target->settle_features) target->settle_features(attributes, &choice.features);
+    if (module->is_in_memory)
+        apply_features(target->isa, text_of(target->platform->relocations->linking->features), &choice.features);
+    if (target->cpus->settle_features) target->cpus->settle_features(attributes, &choice.features);
     options->features = choice.features;
     options->uses_retpolines = choice.uses_retpolines;
     options->has_external_thunks = choice.has_external_thunks;
@@ -35,8 +36,8 @@ static void choose_protection(const Module *module, const Attributes *attributes
     options->marks_branch_targets = marks.data ? !text_is(marks, "false") : module->marks_branch_targets;
     options->signs_saved_return = signs.data ? !text_is(signs, "none") : module->signs_saved_return;
     options->signs_any_return = signs.data ? text_is(signs, "all") : module->signs_any_return;
-    if ((options->marks_branch_targets && !module->target->mark_entry) ||
-        (options->signs_saved_return && !module->target->signs_returns))
+    if ((options->marks_branch_targets && !module->target->hardening->mark_entry) ||
+        (options->signs_saved_return && !module->target->hardening->signs_returns))
         options->refused = TEXT("branch protection on this target");
 }
 
@@ -46,7 +47,7 @@ static void choose_zeroing(const Module *module, const Attributes *attributes, F
     options->zeroed_registers = ZERO_SOME | (text_contains(mode, "used") ? ZERO_ONLY_USED : 0) |
                                 (text_contains(mode, "gpr") ? ZERO_ONLY_GENERAL : 0) |
                                 (text_contains(mode, "arg") ? ZERO_ONLY_ARGUMENTS : 0);
-    if (!module->target->zero_registers)
+    if (!module->target->hardening->zero_registers)
         options->refused =
             arena_format(module->arena, "the attribute \"zero-call-used-regs\"=\"%.*s\"", TEXT_ARG(mode));
 }
@@ -65,10 +66,10 @@ static void choose_instrumentation(const Target *target, const Attributes *attri
     options->nops_after = (uint16_t)after;
     options->patch_section = string_attribute(attributes, "patchable-function-entry-section");
     if (!options->patch_section.size) options->patch_section = TEXT("__patchable_function_entries");
-    if (before | after && !target->nop_opcode) options->refused = TEXT("a patchable entry on this target");
+    if (before | after && !target->hardening->nop_opcode) options->refused = TEXT("a patchable entry on this target");
     if ((before | after) > UINT16_MAX) options->refused = TEXT("a patchable entry of more than 65,535 instructions");
     options->calls_fentry = text_is(string_attribute(attributes, "fentry-call"), "true");
-    if (options->calls_fentry && !target->has_fentry)
+    if (options->calls_fentry && !target->hardening->has_fentry)
         options->refused = TEXT("the attribute \"fentry-call\" on this target");
     options->entry_hook =
         choose_hook(attributes, "instrument-function-entry", "instrument-function-entry-inlined", options);

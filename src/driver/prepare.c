@@ -1,4 +1,5 @@
 #include "driver/prepare.h"
+#include "driver/targets.h"
 #include "dwarf/debug.h"
 
 #include "code/unit.h"
@@ -53,12 +54,12 @@ void choose_target(Module *module, void *context) {
     module->is_in_memory = options->output == OUTPUT_IN_MEMORY;
     if (module->is_in_memory && target != host_target())
         fail(trap, "the JIT cannot run code for '%.*s' on this machine", TEXT_ARG(architecture));
-    module->layout = target->layout;
-    module->stack_alignment = target->stack_alignment;
+    module->layout = target->platform->layout;
+    module->stack_alignment = target->frame->stack_alignment;
     read_data_layout(module, options);
     module->triple = triple;
     FeatureSet features = 0;
-    if (options->cpu && !target->cpu_features(text_of(options->cpu), &features))
+    if (options->cpu && !target->cpus->cpu_features(text_of(options->cpu), &features))
         fail(trap, "unknown CPU '%s' for this target", options->cpu);
 }
 
@@ -78,24 +79,24 @@ static void place_guard(Module *module) {
     const ModuleFlag *offset = find_module_flag(module, "stack-protector-guard-offset");
     StackGuard guard = {flag_text(module, "stack-protector-guard-reg"),
                         flag_text(module, "stack-protector-guard-symbol"),
-                        offset ? (int32_t)offset->number : target->guard_offset};
+                        offset ? (int32_t)offset->number : target->platform->guard_offset};
     /* Only Linux keeps a guard beside the thread pointer. */
-    bool has_thread_guard = target->guard_offset && is_for_linux(module->triple);
+    bool has_thread_guard = target->platform->guard_offset && is_for_linux(module->triple);
     bool is_global = kind.size ? text_is(kind, "global") : !has_thread_guard;
     if (is_global) {
-        bool is_usual = !kind.size && !target->guard_offset;
+        bool is_usual = !kind.size && !target->platform->guard_offset;
         if (guard.symbol.size)
             module->guard.symbol = guard.symbol;
         else if (!is_usual)
             module->guard.symbol = TEXT("__stack_chk_guard");
         return;
     }
-    if (target->guard_offset && !guard.reg.size && !guard.symbol.size && !offset) return;
-    if (!guard.reg.size && target->guard_registers) guard.reg = word_at(target->guard_registers, 0);
+    if (target->platform->guard_offset && !guard.reg.size && !guard.symbol.size && !offset) return;
+    if (!guard.reg.size && target->platform->guard_registers) guard.reg = word_at(target->platform->guard_registers, 0);
     bool is_plain = true;
     for (size_t i = 0; i < guard.symbol.size; i++)
         is_plain &= is_letter(guard.symbol.data[i]) || is_digit(guard.symbol.data[i]) || guard.symbol.data[i] == '_';
-    if (!target->guard_registers || !is_word_of(target->guard_registers, guard.reg) || !is_plain)
+    if (!target->platform->guard_registers || !is_word_of(target->platform->guard_registers, guard.reg) || !is_plain)
         fail(module->arena->trap, "the stack guard '%.*s' in '%.*s%.*s' is not supported for this target",
              TEXT_ARG(kind), TEXT_ARG(guard.reg), TEXT_ARG(guard.symbol));
     module->guard = guard;
@@ -127,7 +128,8 @@ static void apply_module_flags(Module *module, const CompileOptions *options) {
     module->optimizes = options->optimizes;
     module->traps_unreachable = options->traps_unreachable;
     module->is_pic = options->relocation == RELOCATION_PIC;
-    module->small_data_size = module->is_pic || !module->target->has_small_data ? 0 : options->small_data_size;
+    module->small_data_size =
+        module->is_pic || !module->target->platform->has_small_data ? 0 : options->small_data_size;
     module->is_pie = module->is_in_memory || flag_number(module, "PIE Level");
     module->runtime_uses_got = flag_number(module, "RtLibUseGOT");
 }
@@ -197,7 +199,8 @@ static void prepare_intrinsic(const Module *module, Global *global) {
     InlineAsm assembly;
     if (global->target_op) {
         global->target_op_has_effect = module->target->isa->operations[global->target_op - OP_TARGET].has_effect;
-    } else if (module->target->intrinsic_assembly && module->target->intrinsic_assembly(global->name, &assembly)) {
+    } else if (module->target->lowering->intrinsic_assembly &&
+               module->target->lowering->intrinsic_assembly(global->name, &assembly)) {
         Constant callee = {CONSTANT_ASM, .type = module->pointer,
                            .assembly = arena_copy(module->arena, &assembly, sizeof assembly)};
         global->assembly = arena_copy(module->arena, &callee, sizeof callee);
@@ -241,9 +244,10 @@ static void prepare_global(Module *module, GlobalId id, OptionsCache *cache) {
     if (global->kind != GLOBAL_FUNCTION || !is_emitted(global)) return;
     global->options = function_options(cache, &global->attributes->function);
     uint32_t flags = global->attributes->function.flags;
-    if (flags & ATTR_HARDEN_LOADS && !module->target->speculation_fence)
+    if (flags & ATTR_HARDEN_LOADS && !module->target->hardening->speculation_fence)
         global->refused = "speculative load hardening on this target";
-    if (flags & ATTR_RETURN_THUNK && !module->target->has_thunks) global->refused = "a return thunk on this target";
+    if (flags & ATTR_RETURN_THUNK && !module->target->hardening->has_thunks)
+        global->refused = "a return thunk on this target";
     module->features |= global->options->features;
     if (global->personality) global->personality_cell = personality_cell(module, global->personality);
 }
@@ -253,7 +257,7 @@ static void add_property_note(Module *module) {
     uint32_t features = (uint32_t)module->marks_branch_targets |
                         (uint32_t)(module->signs_saved_return || module->has_shadow_stack) << 1 |
                         (flag_number(module, "guarded-control-stack") ? 4U : 0);
-    if (!features || !module->target->feature_property) return;
+    if (!features || !module->target->platform->relocations->feature_property) return;
     Arena *arena = module->arena;
     FeatureNote feature_note = describe_features(module->target, features);
     SourceType *word = simple_type(arena, TYPE_I32), *type = array_type(arena, word, COUNT_OF(feature_note.words));

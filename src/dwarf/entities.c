@@ -180,7 +180,7 @@ static bool put_static_part(Writer *w, DebugSection *out, const StaticExpression
     Fragment fragment = take_fragment(&expression);
     const Global *global = part->global.kind ? module_global(w->module, part->global.owner) : NULL;
     if (fragment.start < *covered || (!global && !expression.count) ||
-        (global && global->tls_model && !w->e->target->thread_offset_relocation))
+        (global && global->tls_model && !w->e->target->platform->relocations->thread_offset_relocation))
         return false;
     if (fragment.start > *covered) put_piece(&out->bytes, (uint32_t)(fragment.start - *covered));
     if (global) {
@@ -188,7 +188,7 @@ static bool put_static_part(Writer *w, DebugSection *out, const StaticExpression
                               : w->address_size == 8 ? DW_OP_CONST8U
                                                      : DW_OP_CONST4U);
         put_link_value(out, (LinkValue){.plus = part->global}, w->address_size);
-        if (global->tls_model) LAST(out->fixups).type = w->e->target->thread_offset_relocation;
+        if (global->tls_model) LAST(out->fixups).type = w->e->target->platform->relocations->thread_offset_relocation;
         if (global->tls_model) put_byte(&out->bytes, DW_OP_GNU_TLS_ADDRESS);
     }
     *covered = fragment.end;

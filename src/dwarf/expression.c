@@ -41,7 +41,7 @@ void put_piece(Buffer *out, uint32_t bits) {
 }
 
 static bool put_register(Summarizer *s, PhysReg reg, bool is_base) {
-    int number = s->e->target->dwarf_register(reg);
+    int number = s->e->target->platform->dwarf->dwarf_register(reg);
     if (number < 0) return false;
     put_byte(&s->expression, number < 32 ? (is_base ? DW_OP_BREG0 : DW_OP_REG0) + (unsigned)number
                              : is_base   ? DW_OP_BREGX
@@ -166,7 +166,7 @@ static bool put_place(Translation *t, const Binding *binding) {
     if (operand->kind != DEBUG_VALUE || operand->offset || operand->is_extended || type_bits(operand->type) % 8)
         return false;
     Place place = place_at(s->trace, operand->id, t->mark, t->until);
-    const RegClass *class = &s->e->target->classes[s->e->code->classes.items[operand->id]];
+    const RegClass *class = &s->e->target->registers->classes[s->e->code->classes.items[operand->id]];
     if (place == NO_PLACE || total_bits(operand->type) > 8U * class->spill_size) return false;
     if (place >= REGISTER_UNITS) {
         put_slot(s, place - REGISTER_UNITS, 0);

@@ -30,7 +30,7 @@ typedef struct Machine {
 } Machine;
 
 static const RegClass *class_of_value(const Machine *m, Reg value) {
-    return &m->code->target->classes[m->code->classes.items[value]];
+    return &m->code->target->registers->classes[m->code->classes.items[value]];
 }
 
 static bool is_open(const HoldingVector *holdings) { return holdings->count && LAST(*holdings).end == UINT32_MAX; }
@@ -93,7 +93,8 @@ static void fill_place(Machine *m, Held held) {
 /* A move that is narrower than a value does not carry it. */
 static void move(Machine *m, const Event *event) {
     Reg value = m->holders[event->from];
-    if (event->to < REGISTER_UNITS && m->code->target->packets && event->size > m->code->target->word_bits / 8)
+    if (event->to < REGISTER_UNITS && m->code->target->finishing->packets &&
+        event->size > m->code->target->lowering->word_bits / 8)
         empty_registers(m, (RegSet)3 << event->to);
     fill_place(m, (Held){event->to, value && class_of_value(m, value)->spill_size <= event->size ? value : 0});
 }

@@ -65,7 +65,7 @@ static void release(Emitter *e, const Staged *staged) {
     if (staged->call) PUSH(e->arena, trace->calls, (TracedCall){trace->marks.count - 1, staged->call - 1});
 }
 
-static bool makes_packets(const Emitter *e) { return e->target->packets && e->function->optimizes; }
+static bool makes_packets(const Emitter *e) { return e->target->finishing->packets && e->function->optimizes; }
 
 /* The events from `staged.first_event` on are those of the next instruction. */
 static void stage(Emitter *e, Staged staged, bool may_wait) {
@@ -134,7 +134,7 @@ void trace_edit(Emitter *e, const Edit *edit) {
     Staged staged = {trace->staged_events.count, .position = trace->positions[edit->position - is_late]};
     if (is_routine(e, staged.position)) return;
     add_event(e, &trace->staged_events,
-              move_event(edit->to, edit->from, edit->slot, e->target->classes[edit->class].spill_size));
+              move_event(edit->to, edit->from, edit->slot, e->target->registers->classes[edit->class].spill_size));
     stage(e, staged, true);
 }
 
@@ -189,7 +189,7 @@ static void stage_plain(Emitter *e, const MInst *inst, const Note *note, RegSet 
         add_event(e, events, (Event){EVENT_DEFINE, inst->phys[0], .value = note->value});
     /* A peephole may have made this of a spill. */
     bool is_suspect = (!is_unchanged || note->stored != NO_REGISTER) && e->infos[inst->op].traits & INSTR_EFFECT;
-    if (is_suspect && registers_read(e->code, inst) & e->target->reserved_registers(e->function))
+    if (is_suspect && registers_read(e->code, inst) & e->target->registers->reserved_registers(e->function))
         add_event(e, events, (Event){.kind = EVENT_LOSE_SLOTS});
 }
 
@@ -221,7 +221,7 @@ void trace_inst(Emitter *e, const MInst *inst) {
         unsigned traits = e->infos[inst->op].traits;
         RegSet written = traits & INSTR_LEAVES ? ~(RegSet)0 : written_by(code, inst);
         /* A debugger looks at a caller within its call, and may stop within what takes several instructions. */
-        if (list || traits & (INSTR_PSEUDO | INSTR_CALLS) || e->target->code_alignment_factor > 1)
+        if (list || traits & (INSTR_PSEUDO | INSTR_CALLS) || e->target->encoder->instruction_alignment > 1)
             staged.lost_early = written & ~(list || traits & INSTR_PSEUDO ? 0 : registers_read(code, inst));
         if (list) {
             add_event(e, &trace->staged_events, clobber(written));

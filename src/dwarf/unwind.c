@@ -1,5 +1,4 @@
 #include "code/emitter.h"
-#include "machine/frame_model.h"
 
 #include <assert.h>
 
@@ -22,16 +21,18 @@ static const struct {
 };
 
 void start_unwinding(Emitter *e) {
-    e->frame_address = (FrameAddress){e->target->stack_pointer, e->target->frame->return_address_size};
+    e->frame_address = (FrameAddress){e->target->registers->stack_pointer, e->target->frame->return_address_size};
 }
 
-static unsigned dwarf_number(const Emitter *e, PhysReg reg) { return (unsigned)e->target->dwarf_register(reg); }
+static unsigned dwarf_number(const Emitter *e, PhysReg reg) {
+    return (unsigned)e->target->platform->dwarf->dwarf_register(reg);
+}
 
 void emit_unwind_step(Emitter *e, UnwindStep step, PhysReg reg, int32_t bytes) {
     FrameAddress *address = &e->frame_address;
     switch (step) {
     case UNWIND_LOWERED:
-        if (address->base != e->target->stack_pointer) break;
+        if (address->base != e->target->registers->stack_pointer) break;
         address->offset += bytes;
         emit_cfi(e, CFI_DEF_CFA_OFFSET, 0, address->offset);
         break;
@@ -76,7 +77,7 @@ Text encode_cfi(const Emitter *e, Arena *arena) {
     uint32_t reached = final_offset(e, e->labels.items[e->symbol_label]);
     FOR_EACH(cfi, e->cfi) {
         uint32_t offset = final_offset(e, cfi->place);
-        put_advance(&out, (offset - reached) / e->target->code_alignment_factor);
+        put_advance(&out, (offset - reached) / e->target->encoder->instruction_alignment);
         reached = offset;
         bool is_short = cfi->op == CFI_OFFSET && cfi->reg < 0x40;
         put_byte(&out, is_short ? SAVED_AT | cfi->reg : cfi_ops[cfi->op].code);
@@ -120,9 +121,10 @@ static void put_debug_entry(UnwindTable *table, GlobalId id, const Unit *unit) {
     if (!out->count) {
         put_little(out, (uint64_t)UINT32_MAX << 32, 8);
         put_bytes(out,
-                  (uint8_t[]){1, 0, target->code_alignment_factor, DATA_FACTOR & 0x7f, target->dwarf_return_register},
+                  (uint8_t[]){1, 0, target->encoder->instruction_alignment, DATA_FACTOR & 0x7f,
+                              target->platform->dwarf->dwarf_return_register},
                   5);
-        put_bytes(out, target->initial_cfi, target->initial_cfi_size);
+        put_bytes(out, target->platform->dwarf->initial_cfi, target->platform->dwarf->initial_cfi_size);
         put_padding(out, address_size);
         end_record(out, 0);
     }
@@ -147,9 +149,9 @@ static uint32_t common_entry(UnwindTable *table, const Global *function) {
     put_little(out, 0, 8);
     put_byte(out, 1);
     put_bytes(out, function->personality ? "zPLR" : "zR", function->personality ? 5 : 3);
-    put_uleb128(out, target->code_alignment_factor);
+    put_uleb128(out, target->encoder->instruction_alignment);
     put_sleb128(out, DATA_FACTOR);
-    put_byte(out, target->dwarf_return_register);
+    put_byte(out, target->platform->dwarf->dwarf_return_register);
     put_byte(out, function->personality ? 7 : 1);
     if (function->personality) {
         put_byte(out, EH_INDIRECT_RELATIVE);
@@ -157,7 +159,7 @@ static uint32_t common_entry(UnwindTable *table, const Global *function) {
         put_byte(out, EH_RELATIVE);
     }
     put_byte(out, EH_RELATIVE);
-    put_bytes(out, target->initial_cfi, target->initial_cfi_size);
+    put_bytes(out, target->platform->dwarf->initial_cfi, target->platform->dwarf->initial_cfi_size);
     end_record(out, start);
     *known = start + 1;
     return start;

@@ -14,7 +14,8 @@ static void emit_lanes(Emitter *e, Type type, const uint8_t *lanes) {
 }
 
 static bool needs_stub(const Module *module, Ref function, unsigned size) {
-    return size == 4 && module->target->stub_distance_relocation && !is_near(module_global(module, function.owner));
+    return size == 4 && module->target->platform->relocations->stub_distance_relocation &&
+           !is_near(module_global(module, function.owner));
 }
 
 static void emit_simple(Emitter *e, const Constant *constant) {

@@ -22,7 +22,7 @@ static bool starts_instruction(const Target *target, Text word) {
     }
     uint64_t number = 0;
     bool is_register = text_strip(&word, "r") || text_strip(&word, "p");
-    return target->packets && is_register && text_to_number(word, 10, &number);
+    return target->finishing->packets && is_register && text_to_number(word, 10, &number);
 }
 
 /* What a directive adds beyond the bytes that its own length accounts for. */
@@ -62,7 +62,7 @@ static int64_t bound_instruction(const MachineFunction *code, const MInst *inst)
         const FunctionOptions *options = code->function->global->options;
         return options->zeroed_registers || options->probe_size ? 2 * LONGEST_EPILOGUE : LONGEST_EPILOGUE;
     }
-    return code->target->most_bytes ? code->target->most_bytes(inst) : LONGEST_EXPANSION;
+    return code->target->encoder->most_bytes ? code->target->encoder->most_bytes(inst) : LONGEST_EXPANSION;
 }
 
 int64_t *bound_offsets(const Emitter *e) {

@@ -1,7 +1,6 @@
 /* What tools and hardening put around a function's first instruction, and before it leaves. */
 #include "code/emitter.h"
 #include "finish/finish.h"
-#include "machine/frame_model.h"
 
 void emit_bare(Emitter *e, unsigned op) {
     MInst inst = blank_inst(op);
@@ -10,7 +9,7 @@ void emit_bare(Emitter *e, unsigned op) {
 
 static void emit_nops(Emitter *e, uint32_t count) {
     if (!e->patch_area.kind) e->patch_area = label_here(e);
-    while (count--) emit_bare(e, e->target->nop_opcode);
+    while (count--) emit_bare(e, e->target->hardening->nop_opcode);
 }
 
 /* UBSan finds a function's type by a signature beside it: before the function, or up to clang 16 at its start, where
@@ -38,7 +37,7 @@ void emit_entry(Emitter *e) {
     emit_checked_type(e, false);
     if (global->prologue) emit_constant(e, global->prologue);
     if (e->as_text) flush_data(e);
-    if (options->marks_branch_targets) e->target->mark_entry(e);
+    if (options->marks_branch_targets) e->target->hardening->mark_entry(e);
     if (options->nops_after) emit_nops(e, options->nops_after);
     if (options->calls_fentry) emit_assembly_text(e, TEXT("\tcall __fentry__@PLT\n"));
 }
@@ -56,7 +55,7 @@ void list_patch_area(Emitter *e) {
 
 /* Those that the function writes, and those that it only reads, such as its arguments. */
 static RegSet registers_used(const MachineFunction *code) {
-    RegSet used = code->written | code->target->scratch_registers;
+    RegSet used = code->written | code->target->hardening->scratch_registers;
     if (code->function->global->options->probe_size) used |= REG_BIT(code->target->frame->probe_register);
     FOR_EACH(argument, code->function->signature->arguments)
         if (argument->reg < STACKED_REGISTER) used |= REG_BIT(argument->reg);
@@ -66,12 +65,12 @@ static RegSet registers_used(const MachineFunction *code) {
 void zero_registers(Emitter *e, const MInst *exit) {
     const Target *target = e->target;
     unsigned which = e->function->global->options->zeroed_registers;
-    RegSet chosen = (target->abi->call_clobbers | target->scratch_registers) &
+    RegSet chosen = (target->abi->call_clobbers | target->hardening->scratch_registers) &
                     ~preserved_registers(e->function, e->function->signature) & ~registers_read(e->code, exit);
-    chosen &= ~target->reserved_registers(e->function) | target->scratch_registers;
+    chosen &= ~target->registers->reserved_registers(e->function) | target->hardening->scratch_registers;
     if (which & ZERO_ONLY_USED) chosen &= registers_used(e->code);
     if (which & ZERO_ONLY_GENERAL)
-        chosen &= target->classes[class_of(e->function, e->function->address_type)].registers;
-    if (which & ZERO_ONLY_ARGUMENTS) chosen &= target->argument_registers;
-    target->zero_registers(e, exit, chosen, which == ZERO_SOME);
+        chosen &= target->registers->classes[class_of(e->function, e->function->address_type)].registers;
+    if (which & ZERO_ONLY_ARGUMENTS) chosen &= target->hardening->argument_registers;
+    target->hardening->zero_registers(e, exit, chosen, which == ZERO_SOME);
 }

@@ -10,13 +10,13 @@ static bool merge_with_jump(const Emitter *e, MInst *branch) {
     const MInst *jump = branch + 1;
     if (branch + 2 >= code->insts + code->count || !is_label_of(branch + 2, branch->ref)) return false;
     if ((e->infos[jump->op].traits & (INSTR_BRANCH | INSTR_ENDS)) != (INSTR_BRANCH | INSTR_ENDS) ||
-        !e->target->invert_branch(branch))
+        !e->target->finishing->invert_branch(branch))
         return false;
     branch->ref = jump->ref;
     return true;
 }
 
-static void mark_branch_target(Emitter *e) { emit_bare(e, e->target->branch_target_opcode); }
+static void mark_branch_target(Emitter *e) { emit_bare(e, e->target->hardening->branch_target_opcode); }
 
 /* A prologue or an epilogue. Its instructions are final, but for pseudo-instructions. */
 static void emit_frame_code(Emitter *e, const InstVector *insts) {
@@ -28,8 +28,8 @@ static void emit_frame_code(Emitter *e, const InstVector *insts) {
             bind_label(e, inst->ref.index);
         } else if (e->infos[inst->op].traits & INSTR_PSEUDO) {
             MInst expanded = *inst;
-            e->target->finish_inst(e, &expanded);
-        } else if (e->target->packets) {
+            e->target->encoder->finish_inst(e, &expanded);
+        } else if (e->target->finishing->packets) {
             schedule_inst(e, inst);
         } else {
             emit_inst(e, inst);
@@ -48,15 +48,15 @@ static void emit_transfer(Emitter *e, MInst *inst) {
     const MachineFunction *code = e->code;
     bool leaves = e->infos[inst->op].traits & INSTR_LEAVES;
     if (UNLIKELY(e->function->global->options->zeroed_registers) && leaves) zero_registers(e, inst);
-    if (code->used_classes & e->target->classes_to_clear) e->target->clear_classes(e, inst);
+    if (code->used_classes & e->target->encoder->classes_to_clear) e->target->encoder->clear_classes(e, inst);
     if (!leaves || !e->is_framed) {
-        e->target->finish_inst(e, inst);
+        e->target->encoder->finish_inst(e, inst);
         return;
     }
     bool keeps_state = inst + 1 < code->insts + code->count && has_unwind_steps(&code->frame.epilogue);
     if (keeps_state) emit_unwind_step(e, UNWIND_REMEMBER, NO_REGISTER, 0);
     emit_frame_code(e, &code->frame.epilogue);
-    e->target->finish_inst(e, inst);
+    e->target->encoder->finish_inst(e, inst);
     if (keeps_state) emit_unwind_step(e, UNWIND_RECALL, NO_REGISTER, 0);
 }
 
@@ -102,12 +102,12 @@ static bool *find_fenced_labels(const Emitter *e) {
     return is_fenced;
 }
 
-static void emit_fence(Emitter *e) { emit_assembly_text(e, text_of(e->target->speculation_fence)); }
+static void emit_fence(Emitter *e) { emit_assembly_text(e, text_of(e->target->hardening->speculation_fence)); }
 
 static inline void emit_move(Emitter *e, unsigned class, PhysReg to, PhysReg from, SlotId slot) {
     MInst move;
-    e->target->build_move(e->function, &move, class, to, from, slot);
-    e->target->finish_inst(e, &move);
+    e->target->registers->build_move(e->function, &move, class, to, from, slot);
+    e->target->encoder->finish_inst(e, &move);
 }
 
 /* Where the prologue is not at the entry, the blocks that run after it lie together. */
@@ -124,7 +124,9 @@ static void enter_block(Emitter *e, const MInst *label) {
 
 static void emit_body(Emitter *e) {
     const int64_t *offsets =
-        (e->as_text && e->target->code_alignment_factor > 1) || e->target->most_bytes ? bound_offsets(e) : NULL;
+        (e->as_text && e->target->encoder->instruction_alignment > 1) || e->target->encoder->most_bytes
+            ? bound_offsets(e)
+            : NULL;
     const bool *is_target = e->function->global->options->marks_branch_targets ? find_indirect_targets(e->code) : NULL;
     const bool *is_fenced = function_flags(e->function) & ATTR_HARDEN_LOADS ? find_fenced_labels(e) : NULL;
     MachineFunction *code = e->code;
@@ -154,7 +156,7 @@ static void emit_body(Emitter *e) {
         } else if (inst->flags & M_HAS_LIST) {
             emit_listed(e, inst);
         } else if (inst->op >= M_TARGET) {
-            target->finish_inst(e, inst);
+            target->encoder->finish_inst(e, inst);
             if (UNLIKELY(is_fenced) && is_conditional_branch(e, inst)) emit_fence(e);
         } else if (inst->op == M_COPY && inst->phys[0] != inst->phys[1]) {
             emit_move(e, inst->reg[0] ? code->classes.items[inst->reg[0]] : (unsigned)inst->imm, inst->phys[0],
@@ -206,8 +208,8 @@ void emit_function(Emitter *e, MachineFunction *code) {
     RESERVE(e->arena, e->piece->bytes, (size_t)code->count * 4 + LONGEST_INSTRUCTION);
     RESERVE(e->arena, e->piece->gaps, function->layout.count);
     RESERVE(e->arena, e->piece->fixups, code->lists.count + 4);
-    uint64_t usual_alignment =
-        flags & ATTR_OPTSIZE ? MAX(e->target->code_alignment_factor, 2U) : e->target->function_alignment;
+    uint64_t usual_alignment = flags & ATTR_OPTSIZE ? MAX(e->target->encoder->instruction_alignment, 2U)
+                                                    : e->target->costs->function_alignment;
     emit_alignment(e, MAX(global->alignment, usual_alignment));
     emit_before_symbol(e);
     begin_symbol(e);

@@ -23,8 +23,8 @@ static void print_argument(Template *t, Text number, Text modifier) {
     if (argument.kind == ASM_LABEL)
         print_goto_label(t, argument.imm);
     else
-        t->e->target->print_asm_argument(t->e, &t->out, &argument, modifier.size ? modifier.data[0] : '\0',
-                                         t->signature->assembly->is_intel);
+        t->e->target->syntax->print_asm_argument(t->e, &t->out, &argument, modifier.size ? modifier.data[0] : '\0',
+                                                 t->signature->assembly->is_intel);
 }
 
 /* What stands within ${...}. */
@@ -35,7 +35,7 @@ static void print_braced(Template *t, Text inside) {
     else if (text_is(inside, "uid"))
         put_format(&t->out, "%u%05u", t->e->owner + 1, t->id);
     else if (is_word_of("comment private", inside))
-        put_string(&t->out, text_is(inside, "private") ? ".L" : t->e->target->comment_start);
+        put_string(&t->out, text_is(inside, "private") ? ".L" : t->e->target->syntax->comment_start);
     else
         fail(t->e->arena->trap, "inline assembly has an unknown escape: '${:%.*s}'", TEXT_ARG(inside));
 }
@@ -79,7 +79,7 @@ static void print_exits(Template *t) {
     uint32_t labels = t->signature->label_count;
     for (uint32_t label = 0; label <= labels; label++) {
         if (label) {
-            put_format(&t->out, "\t%s ", target->jump_mnemonic);
+            put_format(&t->out, "\t%s ", target->syntax->jump_mnemonic);
             print_goto_label(t, 0);
             put_byte(&t->out, '\n');
             print_goto_label(t, label);
@@ -87,8 +87,9 @@ static void print_exits(Template *t) {
         }
         FOR_EACH(argument, plan->arguments)
             if (argument->kind == ASM_FLAG)
-                target->print_asm_set(&t->out, t->list->items[argument->operand].phys, (unsigned)argument->imm, true);
-        if (labels) target->print_asm_set(&t->out, t->list->items[plan->label_operand].phys, label, false);
+                target->syntax->print_asm_set(&t->out, t->list->items[argument->operand].phys, (unsigned)argument->imm,
+                                              true);
+        if (labels) target->syntax->print_asm_set(&t->out, t->list->items[plan->label_operand].phys, label, false);
     }
     if (!labels) return;
     print_goto_label(t, 0);
@@ -96,7 +97,7 @@ static void print_exits(Template *t) {
 }
 
 static Text settle_dialect(Emitter *e, Text text, bool is_intel) {
-    return e->target->settle_dialect ? e->target->settle_dialect(e, text, is_intel) : text;
+    return e->target->syntax->settle_dialect ? e->target->syntax->settle_dialect(e, text, is_intel) : text;
 }
 
 static void emit_settled_text(Emitter *e, Text text) {

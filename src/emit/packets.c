@@ -71,7 +71,7 @@ void emit_packet(Emitter *e, Packet *packet) {
         sorted.needs[place] = packet->needs[i];
         sorted.slots[place] = packet->slots[i];
     }
-    e->target->packets->emit(e, &sorted);
+    e->target->finishing->packets->emit(e, &sorted);
 }
 
 typedef struct Node {
@@ -177,7 +177,7 @@ static void release_cfi(Emitter *e) {
 /* What the unwinder is told within the run holds from its first call or branch on. */
 void flush_queue(Emitter *e) {
     Schedule s;
-    s.model = e->target->packets;
+    s.model = e->target->finishing->packets;
     s.insts = e->queue.items;
     s.count = e->queue.count;
     s.done = e->queue.count = 0;
@@ -208,6 +208,6 @@ void schedule_inst(Emitter *e, const MInst *inst) {
         e->queue.items[e->queue.count++] = *inst;
         if (e->is_traced) trace_queued(e, &LAST(e->queue));
     } else {
-        (e->as_text ? e->target->print : e->target->encode)(e, inst);
+        (e->as_text ? e->target->syntax->print : e->target->encoder->encode)(e, inst);
     }
 }

@@ -1,5 +1,4 @@
 #include "finish/blocks.h"
-#include "machine/frame_model.h"
 
 static MInst inst_of_edit(const MachineFunction *code, const Edit *edit) {
     MInst inst = blank_inst(M_COPY);
@@ -12,7 +11,7 @@ static MInst inst_of_edit(const MachineFunction *code, const Edit *edit) {
         inst.phys[1] = edit->from;
         inst.imm = edit->class;
     } else {
-        code->target->build_move(code->function, &inst, edit->class, edit->to, edit->from, edit->slot);
+        code->target->registers->build_move(code->function, &inst, edit->class, edit->to, edit->from, edit->slot);
         inst.flags = M_IS_SPILL;
     }
     if (code->function->debug) note_edit(code, &inst, edit);
@@ -28,7 +27,7 @@ static void end_block(Blocks *b, uint32_t id, const MInst *end) {
     const Block *source = block_of(function, id);
     MachineBlock *block = block_at(b, id);
     block->count = (uint32_t)(end - block->insts);
-    if (block->count && end[-1].op == b->code->target->jump_opcode)
+    if (block->count && end[-1].op == b->code->target->selection->jump_opcode)
         block->next = block->insts[--block->count].ref.index;
     const MInst *branch = branch_of(b, block);
     if (branch) block->taken_frequency = MIN(block_of(function, branch->ref.index)->frequency, block->frequency);
@@ -93,7 +92,7 @@ void finish(MachineFunction *code) {
     improve_blocks(&b);
     find_dispatches(&b);
     thread_jumps(&b);
-    if (code->target->predicate) predicate_blocks(&b);
+    if (code->target->finishing->predicate) predicate_blocks(&b);
     merge_tails(&b);
     thread_jumps(&b);
     lay_out_blocks(&b);

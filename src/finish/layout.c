@@ -72,23 +72,23 @@ static bool is_repeated(const Blocks *b, uint32_t id) {
     const MachineBlock *block = block_at(b, id);
     if (block->is_dispatch) return true;
     return block->count && block->count <= LONGEST_REPEATED_RETURN && !block->next && can_repeat(b, id) &&
-           block->insts[block->count - 1].op == b->code->target->return_opcode && !has_epilogue(b, block);
+           block->insts[block->count - 1].op == b->code->target->selection->return_opcode && !has_epilogue(b, block);
 }
 
 /* A branch to a tail call that needs no epilogue can go to the callee itself. */
 static void shorten_tail_call(const Blocks *b, MachineBlock *block) {
     MInst *branch = branch_of(b, block);
-    for (int inverts = 0; branch && b->code->target->branches_reach_symbols && inverts < 2; inverts++) {
+    for (int inverts = 0; branch && b->code->target->finishing->branches_reach_symbols && inverts < 2; inverts++) {
         uint32_t id = inverts ? block->next : branch->ref.index;
         const MachineBlock *to = block_at(b, id);
         const InstrInfo *info = to->count == 1 ? &b->code->infos[to->insts->op] : NULL;
         const Function *function = b->code->function;
         if (function_flags(function) & ATTR_HARDEN_LOADS || function->global->options->zeroed_registers) return;
         if (!info || !(info->traits & INSTR_LEAVES) || info->uses || !to->insts->ref.kind || has_epilogue(b, to) ||
-            b->code->used_classes & b->code->target->classes_to_clear)
+            b->code->used_classes & b->code->target->encoder->classes_to_clear)
             continue;
         if (inverts) block->next = branch->ref.index;
-        if (inverts) b->code->target->invert_branch(branch);
+        if (inverts) b->code->target->finishing->invert_branch(branch);
         branch->ref = to->insts->ref;
         return;
     }
@@ -189,7 +189,7 @@ static void write_block(const Layout *l, InstVector *out, uint32_t place) {
     add_with_label(b, out, M_LABEL, id);
     for (uint32_t at = start; !block->is_framed && at < out->count; at++) out->items[at].flags = M_IS_FRAMELESS;
     if (l->chains[id].starts_hot_loop && !(function_flags(b->code->function) & ATTR_OPTSIZE))
-        out->items[start].imm = b->code->target->loop_alignment;
+        out->items[start].imm = b->code->target->costs->loop_alignment;
     add_body(b, out, block);
     const MInst *branch = branch_of(b, block);
     if (!block->next || block->next == following) return;
@@ -203,11 +203,11 @@ static void write_block(const Layout *l, InstVector *out, uint32_t place) {
     uint32_t next = block->next;
     if (branch && branch->ref.kind == REF_LABEL &&
         (branch->ref.index == following || 2 * block->taken_frequency < block->frequency) &&
-        b->code->target->invert_branch(&LAST(*out))) {
+        b->code->target->finishing->invert_branch(&LAST(*out))) {
         LAST(*out).ref.index = next;
         next = branch->ref.index;
     }
-    if (next != following) add_with_label(b, out, b->code->target->jump_opcode, next);
+    if (next != following) add_with_label(b, out, b->code->target->selection->jump_opcode, next);
 }
 
 /* Tells each counted loop where its rounds start, and drops the labels that would only keep packets apart. */
@@ -248,7 +248,7 @@ void lay_out_blocks(Blocks *b) {
     FOR_EACH(id, l.order) size += block_at(b, *id)->count + 2;
     RESERVE(b->code->arena, out, size + 1);
     for (uint32_t place = 0; place < l.order.count; place++) write_block(&l, &out, place);
-    if (b->code->target->packets) settle_labels(&l, &out);
+    if (b->code->target->finishing->packets) settle_labels(&l, &out);
     b->code->insts = out.items;
     b->code->count = out.count;
 }

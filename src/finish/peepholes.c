@@ -5,7 +5,8 @@
 
 /* The slots that hold two units. */
 static inline unsigned pairs_of(const MachineFunction *code, const MInst *inst) {
-    return inst->op == M_COPY ? (code->target->classes[inst->imm].units - 1U) * 3 : code->infos[inst->op].pairs;
+    return inst->op == M_COPY ? (code->target->registers->classes[inst->imm].units - 1U) * 3
+                              : code->infos[inst->op].pairs;
 }
 
 static inline RegSet registers_in(const MachineFunction *code, const MInst *inst, unsigned slots) {
@@ -86,8 +87,9 @@ static void read_through_copies(const MachineFunction *code, const Known *known,
         unsigned slot = lowest_bit(slots);
         const MInst *copy = maker_of(known, inst->phys[slot]);
         bool is_tied = info->defs && info->operands[0].tied != NOT_TIED && inst->phys[slot] == inst->phys[0];
-        if (copy && copy->op == M_COPY && !is_tied && copy->phys[1] != code->target->stack_pointer &&
-            (inst->op == M_COPY ? inst->imm == copy->imm : !(code->target->far_registers >> copy->phys[1] & 1)) &&
+        if (copy && copy->op == M_COPY && !is_tied && copy->phys[1] != code->target->registers->stack_pointer &&
+            (inst->op == M_COPY ? inst->imm == copy->imm
+                                : !(code->target->registers->far_registers >> copy->phys[1] & 1)) &&
             (pairs_of(code, inst) >> slot & 1) <= (pairs_of(code, copy) & 1))
             inst->phys[slot] = copy->phys[1];
     }
@@ -202,10 +204,10 @@ static void improve_block(Blocks *b, uint32_t id, RegSet reserved) {
             remove_inst(p.inst);
         } else if (code->function->debug) {
             MInst old = *p.inst;
-            code->target->improve(&p);
+            code->target->finishing->improve(&p);
             note_rewritten(code, p.inst, &old);
         } else {
-            code->target->improve(&p);
+            code->target->finishing->improve(&p);
         }
         p.live = (p.live & ~registers_written(code, p.inst)) | registers_read(code, p.inst) | reserved;
         p.conditions = (changes_flags(code, p.inst) ? 0 : p.conditions) | conditions_tested(code, p.inst);
@@ -231,7 +233,7 @@ static void reuse_flags(Blocks *b, const MachineBlock *block) {
 }
 
 void improve_blocks(Blocks *b) {
-    RegSet reserved = b->code->target->reserved_registers(b->code->function);
+    RegSet reserved = b->code->target->registers->reserved_registers(b->code->function);
     FOR_EACH(id, b->order) propagate(b->code, block_at(b, *id));
     find_live_registers(b);
     FOR_EACH(id, b->order) improve_block(b, *id, reserved);

@@ -19,7 +19,7 @@ static bool append_predicated(const Blocks *b, InstVector *out, const MachineBlo
     for (uint32_t i = 0; i < side->count; i++) {
         MInst inst = side->insts[i];
         if (registers_written(b->code, &inst) & registers_read(b->code, branch) ||
-            !b->code->target->predicate(&inst, branch, is_taken))
+            !b->code->target->finishing->predicate(&inst, branch, is_taken))
             return false;
         if (b->code->function->debug) note_merged(b->code, &inst, &inst);
         out->items[out->count++] = inst;

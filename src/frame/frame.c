@@ -34,7 +34,7 @@ static void check_supported(const MachineFunction *code) {
     FOR_EACH(list, code->lists)
         if (list->signature->assembly && list->clobbers & REG_BIT(model->frame_pointer))
             fail(function->trap, "inline assembly clobbers %s, which is the frame pointer here",
-                 code->target->register_name(model->frame_pointer));
+                 code->target->registers->register_name(model->frame_pointer));
 }
 
 static RegSet registers_to_save(const MachineFunction *code) {
@@ -56,7 +56,7 @@ static uint32_t size_below_saves(const MachineFunction *code, int64_t depth) {
     }
     bool is_leaf = !function->has_calls && !has_moving_stack(function);
     if (is_leaf && depth - saved <= (model->red_zone ? model->red_zone(function) : 0)) return 0;
-    int64_t aligned = (int64_t)align_up((uint64_t)depth, code->target->stack_alignment);
+    int64_t aligned = (int64_t)align_up((uint64_t)depth, code->target->frame->stack_alignment);
     return (uint32_t)(aligned + outgoing_size(function) - saved);
 }
 
@@ -74,7 +74,7 @@ void build_frame(MachineFunction *code) {
         frame->has_frame_pointer = frame->size != 0;
         if (!frame->size) frame->saved_size = 0;
     }
-    frame->local_base = is_based_on_record ? model->frame_pointer : code->target->stack_pointer;
+    frame->local_base = is_based_on_record ? model->frame_pointer : code->target->registers->stack_pointer;
     frame->base_offset = is_based_on_record ? frame->record_offset : (int32_t)(frame->saved_size + frame->size);
     if (!is_naked(function)) write_frame_code(code);
 }

@@ -1,6 +1,6 @@
 /* The frame pass: gives allocated code its stack frame, its prologue and its epilogue. */
 #pragma once
-#include "machine/frame_model.h"
+#include "frame/frame_code.h"
 
 /* Fills in `code->frame`, and the offset of each slot. */
 void build_frame(MachineFunction *code);

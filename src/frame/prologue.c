@@ -13,8 +13,8 @@ static void touch_stack(FrameCode *out) {
     const MachineFunction *code = out->code;
     const Function *function = code->function;
     MInst *load = add_frame_inst(out, M_UNDEF, NO_REGISTER, NO_REGISTER, 0);
-    code->target->build_move(function, load, class_of(function, function->address_type),
-                             code->target->frame->probe_register, NO_REGISTER, OUTGOING_SLOT);
+    code->target->registers->build_move(function, load, class_of(function, function->address_type),
+                                        code->target->frame->probe_register, NO_REGISTER, OUTGOING_SLOT);
     code->target->frame->resolve_slot(code, load);
 }
 
@@ -31,7 +31,7 @@ static void probe_pages(FrameCode *out, int32_t size, int32_t page) {
     if (out->frame->has_frame_pointer)
         note_step(out, UNWIND_LOWERED, NO_REGISTER, size);
     else
-        note_step(out, UNWIND_BASED, code->target->stack_pointer, depth);
+        note_step(out, UNWIND_BASED, code->target->registers->stack_pointer, depth);
 }
 
 /* Aligning the stack pointer lowers it by less than the alignment, so pages that it may skip are touched before. */
@@ -51,7 +51,7 @@ static void align_with_probes(FrameCode *out, int32_t page) {
 static bool lower_with_probes(FrameCode *out, int32_t size, int32_t page) {
     const FrameModel *model = out->code->target->frame;
     Function *function = out->code->function;
-    int32_t at_calls = MIN(model->unprobed_at_calls, page / 4 & -(int32_t)out->code->target->stack_alignment);
+    int32_t at_calls = MIN(model->unprobed_at_calls, page / 4 & -(int32_t)out->code->target->frame->stack_alignment);
     int32_t unprobed = out->frame->saved_size ? 0 : at_calls; /* the save area's lowest word has been written */
     bool probes = unprobed + size >= page;
     if (probes && unprobed) {

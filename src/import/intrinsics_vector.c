@@ -33,7 +33,8 @@ static bool is_done_by_target(Expansion *e, const MaskedAccess *access, Value *r
     require_shape(e, type_of(b, access->mask) == with_bits(type, 1) && type_bits(type) % 8 == 0);
     require_shape(e, type_of(b, access->address) ==
                          (access->style == MASKED_SCATTERED ? with_element(type, address) : address));
-    return target_of(b->function)->access_masked && target_of(b->function)->access_masked(b, access, result);
+    return target_of(b->function)->lowering->access_masked &&
+           target_of(b->function)->lowering->access_masked(b, access, result);
 }
 
 static Value next_address(MaskedLanes *lanes, unsigned lane, Value *is_on) {

@@ -1,6 +1,7 @@
 /* Adding, linking and removing code. Linking calls the user's resolver and the modules' constructors, which may call
  * the API again; so it allocates nothing, and does not use the trap. */
 #include "jit/jit.h"
+#include "driver/targets.h"
 #include "machine/target.h"
 
 #include <dlfcn.h>
@@ -22,7 +23,7 @@ __attribute__((constructor)) static void note_process_arguments(int count, char 
 static void free_jit(Owned *owned) { lathe_jit_free((LatheJit *)owned); }
 
 LatheJit *lathe_jit_create(LatheContext *context, LatheResolver *resolver, void *data) {
-    bool has_target = host_target() && host_target()->linking;
+    bool has_target = host_target() && host_target()->platform->relocations->linking;
     LatheJit *jit = context && has_target ? malloc(sizeof *jit) : NULL;
     if (!jit) {
         if (context) refuse(context, has_target ? "out of memory" : "the JIT runs on x86-64 and AArch64 only");
@@ -153,7 +154,8 @@ static bool fill_words(LatheCode *code, bool for_ifuncs) {
         const Import *import = &code->imports.items[use->import];
         if ((import->is_ifunc || (import->source && import->source->ifunc)) != for_ifuncs) continue;
         uintptr_t address = (uintptr_t)(import->source ? address_of_export(import->source) : import->address);
-        if (!host_target()->linking->patch(use->place, use->type, address + (uint64_t)use->addend))
+        if (!host_target()->platform->relocations->linking->patch(use->place, use->type,
+                                                                  address + (uint64_t)use->addend))
             return refuse(code->jit->context, "%s cannot reach '%s' from its data", code->name, import->name);
     }
     return true;

@@ -122,7 +122,7 @@ static void map_pages(Placer *p, uint64_t page) {
         if (!is_loaded(section)) continue;
         uint8_t *start = code->base + section->address;
         if (section->spec.flags & SECTION_EXECUTABLE && section->pieces.count > 1)
-            p->object->module->target->fill_with_nops(start, section->size);
+            p->object->module->target->encoder->fill_with_nops(start, section->size);
         FOR_EACH(piece, section->pieces)
             if ((*piece)->bytes) memcpy(start + (*piece)->offset, (*piece)->bytes, (*piece)->size);
         if (is_unwind_table(section)) code->unwind_table = start;
@@ -188,7 +188,7 @@ static void fill_tables(Placer *p, SymbolId id) {
     const Symbol *symbol = &p->object->symbols.items[id];
     uint8_t *base = p->code->base, *entry = base + p->entries + p->symbols[id].entry - 1;
     bool is_atexit = is_supplied(symbol) && text_is(symbol->name, "atexit");
-    unsigned word = p->object->module->target->data_relocation(sizeof(void *), false);
+    unsigned word = p->object->module->target->platform->relocations->data_relocation(sizeof(void *), false);
     if (p->symbols[id].stub)
         p->model->write_stub(base + p->stubs + p->symbols[id].stub - 1, entry, is_atexit ? base : NULL);
     if (is_atexit)
@@ -292,7 +292,7 @@ void place_code(LatheCode *code, Object *object) {
     Placer p = {code,
                 object,
                 object->arena->trap,
-                object->module->target->linking,
+                object->module->target->platform->relocations->linking,
                 NEW_ARRAY(object->arena, Reaching, object->symbols.count),
                 .alignment = 1};
     uint64_t page = (uint64_t)getpagesize();

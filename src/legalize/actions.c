@@ -6,7 +6,7 @@ enum { DEEPEST_LEGALIZATION = 200 };
 bool is_legal_inst(const Builder *b, const Inst *inst) {
     const Function *function = b->function;
     if (inst->op == OP_COPY || inst->op == OP_FREEZE) return has_register(b, inst->type);
-    if (inst->flags & INST_MISALIGNED || !target_of(function)->is_legal(function, inst)) return false;
+    if (inst->flags & INST_MISALIGNED || !target_of(function)->lowering->is_legal(function, inst)) return false;
     if (is_beyond_registers(function, inst->type)) return false;
     /* Where a rule leaves an operand's type open, it is the result's, an address, or one that must have a register. */
     if (!op_is(inst->op, CONVERSION | PREDICATE | VARIADIC) && inst->op != OP_SELECT && inst->op != OP_EXTRACT &&
@@ -141,7 +141,8 @@ Value legalize_inst(Builder *b, const Inst *inst) {
     if (++legalizer->depth > DEEPEST_LEGALIZATION) cannot_legalize(b, inst);
     /* Where a variadic float or vector is depends on registers that such a CPU lacks. */
     if (inst->op == OP_VA_ARG && !is_scalar_int(inst->type) && !has_register(b, TYPE_F32)) refuse_type(b, inst->type);
-    if (inst->flags & INST_MISALIGNED || !legalizer->target->lower(b, inst, &result)) result = apply_action(b, inst);
+    if (inst->flags & INST_MISALIGNED || !legalizer->target->lowering->lower(b, inst, &result))
+        result = apply_action(b, inst);
     legalizer->depth--;
     return result;
 }

@@ -23,7 +23,7 @@ static void expand_inline(Builder *b, const Inst *inst, uint64_t size, uint64_t 
     for (uint64_t done = 0; done < size; count++) {
         uint64_t left = size - done, width = MIN(widest, (uint64_t)1 << floor_log2(left));
         if (width < left && width < widest && done >= 2 * width && !access.flags &&
-            !legalizer_of(b)->target->needs_alignment)
+            !legalizer_of(b)->target->lowering->needs_alignment)
             width *= 2;
         uint64_t offset = chunks[count].offset = MIN(done, size - width);
         Type type = chunk_type(width);
@@ -62,7 +62,7 @@ void legalize_block_operation(Builder *b, const Inst *inst) {
     bool may_use_vectors =
         legalizer->vector_bits >= WIDEST_CHUNK_BITS && !(function_flags(b->function) & ATTR_NOIMPLICITFLOAT);
     uint64_t widest = (may_use_vectors ? WIDEST_CHUNK_BITS : legalizer->word_bits) / 8;
-    if (legalizer->target->needs_alignment) widest = MIN(widest, (uint64_t)1 << inst->attribute);
+    if (legalizer->target->lowering->needs_alignment) widest = MIN(widest, (uint64_t)1 << inst->attribute);
     int64_t size = 0;
     if (is_constant(b, inst->arg[2], &size) && (uint64_t)size <= MOST_INLINE_ACCESSES * widest) {
         expand_inline(b, inst, (uint64_t)size, widest);

@@ -134,7 +134,7 @@ static void send_pieces(Builder *b, Sent *sent, const PassingVector *pieces, con
     for (uint32_t i = pieces->count; i--;)
         if (pieces->items[i].reg == STACKED_REGISTER)
             build_op(b, OP_STACKED_PUSH, TYPE_VOID,
-                     build_convert(b, OP_FPEXT, legalizer_of(b)->target->long_double, values[i]), 0, 0);
+                     build_convert(b, OP_FPEXT, legalizer_of(b)->target->platform->long_double, values[i]), 0, 0);
 }
 
 static PassingVector those_in_registers(Builder *b, const PassingVector *pieces) {
@@ -147,7 +147,7 @@ static PassingVector those_in_registers(Builder *b, const PassingVector *pieces)
 
 static Value pop_stacked(Builder *b, Type type) {
     return build_convert(b, OP_FPTRUNC, type,
-                         build_op(b, OP_STACKED_POP, legalizer_of(b)->target->long_double, 0, 0, 0));
+                         build_op(b, OP_STACKED_POP, legalizer_of(b)->target->platform->long_double, 0, 0, 0));
 }
 
 /* `next` is the first of the values that arrived in registers. */
@@ -262,7 +262,7 @@ static ValueVector split_arguments(Builder *b, const Signature *original, const 
 /* A register that the call names itself keeps the call's value. */
 static void forward_variadic_registers(Builder *b, Sent *sent) {
     const Legalizer *legalizer = legalizer_of(b);
-    const RegClass *classes = legalizer->target->classes;
+    const RegClass *classes = legalizer->target->registers->classes;
     RegSet taken = 0;
     FOR_EACH(passing, sent->passings)
         taken |= low_mask(classes[class_of(b->function, passing->type)].units) << passing->reg;

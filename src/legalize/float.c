@@ -117,10 +117,10 @@ Value legalize_float(Builder *b, const Inst *inst) {
     if (inst->op >= OP_FADD && inst->op <= OP_FDIV)
         return call_by_mode(b, word_at("add sub mul div", inst->op - OP_FADD), 3, type, inst->arg);
     if (inst->op == OP_POWI) return call_by_mode(b, TEXT("powi"), 2, type, inst->arg);
-    const char *suffix = type == TYPE_F32                               ? "f"
-                         : type == TYPE_F64                             ? ""
-                         : type == legalizer_of(b)->target->long_double ? "l"
-                                                                        : "f128";
+    const char *suffix = type == TYPE_F32                                         ? "f"
+                         : type == TYPE_F64                                       ? ""
+                         : type == legalizer_of(b)->target->platform->long_double ? "l"
+                                                                                  : "f128";
     return build_runtime_call(b, arena_format(arena_of(b), "%.*s%s", TEXT_ARG(library_name(inst)), suffix).data, type,
                               inst->arg, op_info(inst->op)->operands);
 }

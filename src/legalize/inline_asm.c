@@ -35,7 +35,7 @@ static bool fits_immediate(const Assembly *a, const Constraint *constraint, char
     if (constraint->is_output || constraint->is_indirect) return false;
     if (def->op == OP_SYMBOL) return code == 'i' || code == 's' || code == 'S' || code == 'X';
     return def->op == OP_CONST && is_scalar_int(def->type) && code != 's' && code != 'S' &&
-           legalizer_of(a->b)->target->constant_fits(code, def->imm);
+           legalizer_of(a->b)->target->syntax->constant_fits(code, def->imm);
 }
 
 /* Of several alternatives, the first is taken. Its codes together say what is allowed. */
@@ -52,7 +52,7 @@ static void read_codes(Assembly *a, Constraint *constraint, Text codes) {
         char code = codes.data[0];
         if (code == '{') codes = lowercase(arena_of(a->b), codes); /* a register's name may be in any case */
         AsmChoice choice = {0};
-        if (!legalizer_of(a->b)->target->read_constraint(a->b->function, &codes, constraint->type, &choice))
+        if (!legalizer_of(a->b)->target->syntax->read_constraint(a->b->function, &codes, constraint->type, &choice))
             reject(a, constraint);
         AsmChoice known = constraint->choice;
         if (!known.registers && !known.stacked) constraint->choice = choice;
@@ -68,12 +68,12 @@ static void read_clobber(Assembly *a, Text name) {
     Text codes = lowercase(arena_of(a->b), name);
     /* No access to memory moves across any assembly. */
     if (text_is(codes, "{memory}")) return;
-    if (!text_starts_with(codes, "{") || !target->read_constraint(function, &codes, TYPE_VOID, &choice) || codes.size ||
-        choice.is_flag)
+    if (!text_starts_with(codes, "{") || !target->syntax->read_constraint(function, &codes, TYPE_VOID, &choice) ||
+        codes.size || choice.is_flag)
         fail(function->trap, "inline assembly clobbers '%.*s', which is no known register of this target",
              TEXT_ARG(name));
     if (choice.stacked) a->clobbered_depths |= 1U << choice.depth;
-    a->plan->clobbers |= choice.registers & ~REG_BIT(target->stack_pointer);
+    a->plan->clobbers |= choice.registers & ~REG_BIT(target->registers->stack_pointer);
 }
 
 static void read_constraints(Assembly *a, const Value *operands) {
@@ -128,7 +128,7 @@ static Type register_type(Builder *b, Type type, RegSet registers) {
                          vector_of(TYPE_I1, MIN(MAX(bits, 8), 64))};
     for (size_t i = 0; bits && i < COUNT_OF(candidates); i++)
         if (total_bits(candidates[i]) >= bits &&
-            target_of(b->function)->classes[class_of(b->function, candidates[i])].registers & registers)
+            target_of(b->function)->registers->classes[class_of(b->function, candidates[i])].registers & registers)
             return candidates[i];
     return TYPE_VOID;
 }
@@ -168,7 +168,7 @@ static bool is_zero_extended(Builder *b, Value input, RegSet registers) {
     const Inst *def = def_of(b, input);
     if (!is_scalar_int(def->type) || type_bits(def->type) >= 32) return false;
     return (def->type == TYPE_I1 || def->op == OP_CONST) &&
-           target_of(b->function)->classes[class_of(b->function, TYPE_I32)].registers & registers;
+           target_of(b->function)->registers->classes[class_of(b->function, TYPE_I32)].registers & registers;
 }
 
 /* As in LLVM, the name of a high byte stands for the whole register where the value is wider. */
@@ -221,7 +221,7 @@ static void add_memory(Assembly *a, AsmArgument *argument, Value address) {
     const Inst *def = def_of(a->b, address);
     argument->kind = ASM_MEMORY;
     bool is_named = def->op == OP_FRAME || (def->op == OP_SYMBOL && def->attribute == ACCESS_DIRECT);
-    if (is_named && !legalizer_of(a->b)->target->addresses_in_registers) {
+    if (is_named && !legalizer_of(a->b)->target->syntax->addresses_in_registers) {
         argument->ref = def->ref;
         argument->imm = def->imm;
     } else {
@@ -303,7 +303,7 @@ static unsigned push_stacked_inputs(Assembly *a) {
                 argument->imm++;
             if (stack[argument->imm] || !is_float(type_of(a->b, constraint->value))) reject(a, constraint);
             stack[argument->imm] =
-                build_convert(a->b, OP_FPEXT, legalizer_of(a->b)->target->long_double, constraint->value);
+                build_convert(a->b, OP_FPEXT, legalizer_of(a->b)->target->platform->long_double, constraint->value);
             left += !constraint->is_popped && !(a->clobbered_depths >> argument->imm & 1);
         }
     }
@@ -339,7 +339,7 @@ static void take_outputs(Assembly *a, Value first, unsigned inputs_left, Value *
         outputs = MAX(outputs, (unsigned)argument->imm + 1);
     }
     for (unsigned depth = 0; depth < outputs + inputs_left; depth++)
-        stack[depth] = build_op(a->b, OP_STACKED_POP, legalizer_of(a->b)->target->long_double, 0, 0, 0);
+        stack[depth] = build_op(a->b, OP_STACKED_POP, legalizer_of(a->b)->target->platform->long_double, 0, 0, 0);
     for (uint32_t i = 0; i < a->constraints.count; i++) {
         const Constraint *constraint = &a->constraints.items[i];
         const AsmArgument *argument = &a->plan->arguments.items[i];

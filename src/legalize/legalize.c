@@ -7,13 +7,13 @@ static bool is_legal_as_read(Function *function, const Target *target, const Ins
     unsigned traits = op_info(inst->op)->traits;
     if (LIKELY(!(traits & (FLOATING | PINNED | VARIADIC))))
         return inst->op == OP_JUMP || inst->op == OP_LIFETIME ||
-               (target->is_legal(function, inst) && !(inst->flags & INST_MISALIGNED) &&
+               (target->lowering->is_legal(function, inst) && !(inst->flags & INST_MISALIGNED) &&
                 !is_beyond_registers(function, inst->type));
     if (traits & FLOATING)
         return inst->type == function->address_type || inst->op == OP_TUPLE ||
-               target->class_of(inst->type, function->features);
-    if (traits & PINNED) return target->class_of(inst->type, function->features);
-    if (inst->op >= OP_TARGET) return target->is_legal(function, inst);
+               target->registers->class_of(inst->type, function->features);
+    if (traits & PINNED) return target->registers->class_of(inst->type, function->features);
+    if (inst->op >= OP_TARGET) return target->lowering->is_legal(function, inst);
     return inst->op != OP_SWITCH && inst->op != OP_ASM && place_simple_signature(function, inst);
 }
 
@@ -187,8 +187,8 @@ void legalize(Function *function) {
         .builder = {.function = function, .filter = legalize_inst},
         .function = function,
         .target = target,
-        .word_bits = target->word_bits,
-        .vector_bits = target->vector_bits(function->features),
+        .word_bits = target->lowering->word_bits,
+        .vector_bits = target->lowering->vector_bits(function->features),
         .original = function->signature,
     };
     if (function->has_tail_marks) make_tail_calls(&legalizer.builder);

@@ -42,7 +42,9 @@ typedef struct Legalizer {
 static inline Legalizer *legalizer_of(Builder *b) { return (Legalizer *)b; }
 static inline Arena *arena_of(const Builder *b) { return b->function->arena; }
 static inline Value *new_values(const Builder *b, size_t count) { return NEW_UNSET(arena_of(b), Value, count); }
-static inline unsigned smallest_vector_bits(const Builder *b) { return target_of(b->function)->smallest_vector_bits; }
+static inline unsigned smallest_vector_bits(const Builder *b) {
+    return target_of(b->function)->lowering->smallest_vector_bits;
+}
 static inline bool has_register(const Builder *b, Type type) { return class_of(b->function, type); }
 
 /* Rules for floats and vectors may match on a CPU that has no registers for them. Those for integers never do. */

@@ -92,8 +92,8 @@ static Text callee_name(const Function *function, const Inst *call) {
 
 bool compares_few_bytes(const Function *function, const Inst *call) {
     const Signature *signature = call->signature;
-    if (call->op != OP_CALL || call->count != 4 || !function->optimizes || target_of(function)->needs_alignment ||
-        function_flags(function) & ATTR_OPTSIZE)
+    if (call->op != OP_CALL || call->count != 4 || !function->optimizes ||
+        target_of(function)->lowering->needs_alignment || function_flags(function) & ATTR_OPTSIZE)
         return false;
     const Inst *size = inst_of(function, list_of(function, call)[3]);
     if (size->op != OP_CONST || !signature->is_builtin || signature->tail_mark == TAIL_REQUIRED ||

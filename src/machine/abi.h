@@ -1,8 +1,7 @@
 /* Calling conventions, as a target describes them. legalize/abi.c is the one driver that reads these descriptions: it
  * finds a call's convention, walks its arguments and results, and keeps the registers of a variadic function. */
 #pragma once
-#include "ir/builder.h"
-#include "machine/isa.h"
+#include "machine/passes.h"
 
 enum { LONGEST_REGISTER_LIST = 8 };
 

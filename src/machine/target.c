@@ -1,23 +1,5 @@
+/* Questions about a target that shared code answers from its parts. */
 #include "machine/target.h"
-
-extern const Target x86_target, x86_narrow_target, a64_target, hex_target;
-
-static const Target *const targets[] = {
-    &x86_target,
-    &a64_target,
-    &hex_target,
-#ifdef LATHE_TEST_TARGET
-    &x86_narrow_target,
-#endif
-};
-
-const Target *find_target(Text architecture) {
-    for (size_t i = 0; i < COUNT_OF(targets); i++)
-        if (is_word_of(targets[i]->names, architecture)) return targets[i];
-    return NULL;
-}
-
-const Target *host_target(void) { return find_target(TEXT(LATHE_HOST_ARCHITECTURE)); }
 
 static unsigned find_exact_operation(const Isa *isa, Text name) {
     for (unsigned low = 0, high = isa->operation_count; low < high;) {
@@ -99,16 +81,17 @@ RegSet preserved_registers(const Function *function, const Signature *signature)
 }
 
 int64_t outgoing_size(const Function *function) {
-    return (int64_t)align_up(function->slots.items[OUTGOING_SLOT].size, target_of(function)->stack_alignment);
+    return (int64_t)align_up(function->slots.items[OUTGOING_SLOT].size, target_of(function)->frame->stack_alignment);
 }
 
 int64_t body_alignment(const Function *function) {
     return MAX(MAX(function->call_alignment, function->global->attributes->function.stack_alignment),
-               target_of(function)->stack_alignment);
+               target_of(function)->frame->stack_alignment);
 }
 
 bool realigns_stack(const Function *function) {
-    return body_alignment(function) > target_of(function)->stack_alignment || function->global->options->realign_stack;
+    return body_alignment(function) > target_of(function)->frame->stack_alignment ||
+           function->global->options->realign_stack;
 }
 
 bool uses_frame_pointer(const Function *function) {

@@ -165,12 +165,12 @@ static inline OperandList *operand_list(const MachineFunction *code, const MInst
 }
 
 static inline RegSet units_of(const MachineFunction *code, unsigned class, PhysReg reg) {
-    return low_mask(code->target->classes[class].units) << reg;
+    return low_mask(code->target->registers->classes[class].units) << reg;
 }
 
 static inline unsigned spill_alignment(const MachineFunction *code, unsigned class) {
-    return MIN(code->target->classes[class].spill_size,
-               code->function->global->options->realign_stack ? 8 : code->target->stack_alignment);
+    return MIN(code->target->registers->classes[class].spill_size,
+               code->function->global->options->realign_stack ? 8 : code->target->frame->stack_alignment);
 }
 
 /* The register operands of any instruction, as a list. Those of a plain one are copied into `storage`, by slot. */

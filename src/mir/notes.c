@@ -34,7 +34,7 @@ void forget_arrivals(const MachineFunction *code, BlockId block) {
 }
 
 static unsigned size_of(const MachineFunction *code, Reg reg) {
-    return code->target->classes[code->classes.items[reg]].spill_size;
+    return code->target->registers->classes[code->classes.items[reg]].spill_size;
 }
 
 static void name_result(Reg *names, Reg reg, Reg name) { names[reg] = names[reg] ? DEFINED_TWICE : name; }
@@ -135,7 +135,7 @@ static void set_note(const MachineFunction *code, MInst *inst, Note note) {
 /* A spill ends the work of the instruction before it, and any other move starts that of the next. */
 void note_edit(const MachineFunction *code, MInst *inst, const Edit *edit) {
     Note note = {.slot = edit->slot, .op = inst->op, .stored = edit->to == NO_REGISTER ? edit->from : NO_REGISTER};
-    if (!edit->constant) note.size = code->target->classes[edit->class].spill_size;
+    if (!edit->constant) note.size = code->target->registers->classes[edit->class].spill_size;
     if (edit->to != NO_REGISTER && edit->position < code->count)
         note.position = note_of(code, &code->insts[edit->position]).position;
     set_note(code, inst, note);

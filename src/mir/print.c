@@ -5,7 +5,7 @@ static void print_place(Buffer *out, const MachineFunction *code, PhysReg reg, S
     if (reg == NO_REGISTER)
         put_format(out, "slot%u", slot);
     else
-        put_string(out, code->target->register_name(reg));
+        put_string(out, code->target->registers->register_name(reg));
 }
 
 static void print_edit(Buffer *out, const MachineFunction *code, const Edit *edit) {
@@ -31,7 +31,7 @@ static void print_inst(Buffer *out, const MachineFunction *code, const MInst *in
         if (!operand->reg && operand->phys == NO_REGISTER) continue;
         put_string(out, operand->role == ROLE_USE ? " " : " =");
         if (operand->reg) put_format(out, "%%%u", operand->reg);
-        if (reg != NO_REGISTER) put_format(out, ":%s", code->target->register_name(reg));
+        if (reg != NO_REGISTER) put_format(out, ":%s", code->target->registers->register_name(reg));
     }
     if (inst->ref.kind) {
         put_byte(out, ' ');

@@ -8,7 +8,7 @@ static void require(const MachineFunction *code, const MInst *inst, bool holds, 
 
 static void verify_operands(const MachineFunction *code, const MInst *inst) {
     const InstrInfo *info = &code->infos[inst->op];
-    const RegClass *classes = code->target->classes;
+    const RegClass *classes = code->target->registers->classes;
     for (unsigned slot = 0; slot < REGISTER_SLOTS; slot++) {
         Reg reg = inst->reg[slot];
         bool is_operand = (info->uses | info->defs) >> slot & 1;

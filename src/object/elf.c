@@ -37,7 +37,7 @@ static void add_chunk(ElfWriter *w, const void *data, uint64_t size) {
 static void add_padding(ElfWriter *w, uint64_t size, bool is_code) {
     if (!size) return;
     uint8_t *padding = arena_zeroed(w->arena, size);
-    if (is_code) w->object->module->target->fill_with_nops(padding, size);
+    if (is_code) w->object->module->target->encoder->fill_with_nops(padding, size);
     add_chunk(w, padding, size);
 }
 
@@ -65,7 +65,8 @@ static uint32_t elf_section_type(const Target *target, SectionType type) {
         [SECTION_DEVICE_CODE] = LLVM_OFFLOADING_TYPE,
         [SECTION_BITCODE] = LLVM_LTO_TYPE,
     };
-    return type == SECTION_UNWIND_TABLE && target->elf_machine == EM_X86_64 ? SHT_X86_64_UNWIND : types[type];
+    return type == SECTION_UNWIND_TABLE && target->platform->relocations->machine == EM_X86_64 ? SHT_X86_64_UNWIND
+                                                                                               : types[type];
 }
 
 static uint64_t elf_section_flags(const SectionSpec *spec) {
@@ -294,8 +295,10 @@ static void write_headers(ElfWriter *w, Elf64_Ehdr *file, uint32_t string_table)
         .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT,
                     w->needs_gnu_abi ? ELFOSABI_GNU : ELFOSABI_NONE},
         .e_type = ET_REL,
-        .e_machine = module->target->elf_machine,
-        .e_flags = module->target->elf_flags ? module->target->elf_flags(module->features) : 0,
+        .e_machine = module->target->platform->relocations->machine,
+        .e_flags = module->target->platform->relocations->header_flags
+                       ? module->target->platform->relocations->header_flags(module->features)
+                       : 0,
         .e_version = EV_CURRENT,
         .e_shoff = w->size,
         .e_ehsize = sizeof(Elf64_Ehdr),

@@ -72,7 +72,7 @@ FeatureNote describe_features(const Target *target, uint32_t features) {
     enum { PROPERTY_SIZE = 16 };
     return (FeatureNote){TEXT(".note.gnu.property"),
                          {sizeof "GNU", PROPERTY_SIZE, NT_GNU_PROPERTY_TYPE_0, (uint32_t)load_little("GNU", 4),
-                          target->feature_property, sizeof features, features, 0}};
+                          target->platform->relocations->feature_property, sizeof features, features, 0}};
 }
 
 void print_section(Emitter *e, const SectionSpec *section) {

@@ -12,7 +12,7 @@ static uint32_t section_index(Object *object, const SectionSpec *spec) {
     SymbolId symbol = add_symbol(object, (Symbol){.section = object->sections.count + 1, .type = SYMBOL_SECTION});
     PUSH(object->arena, object->sections, (Section){.spec = *spec, .alignment = 1, .symbol = symbol});
     *known = object->sections.count;
-    const char *marker = object->module->target->code_symbol;
+    const char *marker = object->module->target->platform->relocations->code_symbol;
     if (marker && spec->flags & SECTION_EXECUTABLE)
         add_symbol(object, (Symbol){.name = text_of(marker), .section = object->sections.count, .is_listed = true});
     return *known - 1;
@@ -173,8 +173,9 @@ static unsigned reduce_data_fixup(Object *object, const Piece *piece, Fixup *fix
                  "an initializer subtracts an address in another section, which a linker cannot compute");
         fixup->addend = wrapping_add(fixup->addend, (int64_t)(piece->offset + fixup->offset - base.value));
     }
-    if (fixup->target.modifier == LOCAL_EQUIVALENT) return object->module->target->stub_distance_relocation;
-    unsigned type = object->module->target->data_relocation(fixup->size, is_relative);
+    if (fixup->target.modifier == LOCAL_EQUIVALENT)
+        return object->module->target->platform->relocations->stub_distance_relocation;
+    unsigned type = object->module->target->platform->relocations->data_relocation(fixup->size, is_relative);
     if (!type) fail(object->arena->trap, "an address cannot be stored in %u bytes", fixup->size);
     return type;
 }
@@ -187,8 +188,8 @@ static void apply_fixup(Object *object, const Piece *piece, Fixup fixup) {
     if (fixup.type) {
         bool is_near = target.is_direct && target.section == piece->section_index + 1;
         if (is_near &&
-            object->module->target->apply_relocation(piece->bytes + fixup.offset, fixup.type,
-                                                     wrapping_add((int64_t)(target.value - place), fixup.addend)))
+            object->module->target->platform->relocations->apply_relocation(
+                piece->bytes + fixup.offset, fixup.type, wrapping_add((int64_t)(target.value - place), fixup.addend)))
             return;
     } else {
         /* An address in data must be the one that other modules see, so only a local symbol is skipped. */

@@ -10,7 +10,7 @@ enum { WORK_PER_INSTRUCTION = 400, MOST_VICTIMS = 12, MOST_SPLITS = 2, LENGTH_BI
 RegSet lost_in_calls(const Webs *w, const Web *web) {
     const Target *target = w->code->target;
     return target->abi->call_clobbers |
-           (target->classes[web->class].spill_size > 8 ? target->abi->partly_preserved : 0);
+           (target->registers->classes[web->class].spill_size > 8 ? target->abi->partly_preserved : 0);
 }
 
 RegSet free_registers(const Webs *w, const Web *web, const RangeVector *ranges, RegSet candidates) {
@@ -162,9 +162,9 @@ static PhysReg first_rested(const Webs *w, const Piece *piece, RegSet candidates
 
 /* One that needs no saving, or is saved already, goes before one that would be. */
 static PhysReg first_free(const Webs *w, const Piece *piece, RegSet candidates) {
-    RegSet unsaved = w->code->target->abi->call_clobbers, preferred = w->code->target->seldom_fixed;
+    RegSet unsaved = w->code->target->abi->call_clobbers, preferred = w->code->target->registers->seldom_fixed;
     const RegSet tiers[] = {unsaved & preferred, unsaved & ~preferred, w->cheap & ~unsaved, ~w->cheap & ~unsaved};
-    PhysReg rested = w->code->target->packets ? first_rested(w, piece, candidates & unsaved) : NO_REGISTER;
+    PhysReg rested = w->code->target->finishing->packets ? first_rested(w, piece, candidates & unsaved) : NO_REGISTER;
     if (rested != NO_REGISTER) return rested;
     for (size_t tier = 0; tier < COUNT_OF(tiers); tier++)
         for (RegSet left = candidates & tiers[tier]; left; left &= left - 1)
@@ -281,12 +281,12 @@ static void thin_out(Webs *w) {
 /* A constant may be built anew in any register that its class has, so one that cannot reach them all is not. */
 static void keep_within_reach(const Webs *w) {
     const MachineFunction *code = w->code;
-    RegSet far = code->target->far_registers;
+    RegSet far = code->target->registers->far_registers;
     for (const Mention *m = w->mentions; m < w->mentions + w->mention_count; m++) {
         const MInst *inst = &code->insts[m->inst];
         Web *web = web_at(w, m->web);
-        if (!(code->target->classes[web->class].registers & far) || inst->op < M_TARGET || inst->flags & M_HAS_LIST ||
-            code->target->reaches_far(code->function, inst->op))
+        if (!(code->target->registers->classes[web->class].registers & far) || inst->op < M_TARGET ||
+            inst->flags & M_HAS_LIST || code->target->registers->reaches_far(code->function, inst->op))
             continue;
         web->allowed &= ~far;
         if (m->is_def) web->constant = 0;
@@ -298,14 +298,14 @@ void allocate_well(MachineFunction *code) {
     Webs w = {.code = code, .arena = code->arena, .budget = WORK_PER_INSTRUCTION * ((uint64_t)code->count + 1000)};
     RegSet in_use = 0;
     for (Reg reg = 0; reg < code->classes.count; reg++) {
-        const RegClass *class = &target->classes[code->classes.items[reg]];
+        const RegClass *class = &target->registers->classes[code->classes.items[reg]];
         in_use |= class->registers | class->registers << (class->units > 1);
     }
-    w.allocatable = in_use & ~target->reserved_registers(code->function);
+    w.allocatable = in_use & ~target->registers->reserved_registers(code->function);
     w.cheap = ~preserved_registers(code->function, code->function->signature);
     build_webs(&w);
     thin_out(&w);
-    if (w.allocatable & target->far_registers) keep_within_reach(&w);
+    if (w.allocatable & target->registers->far_registers) keep_within_reach(&w);
     coalesce(&w);
 
     for (RegSet left = w.allocatable; left; left &= left - 1) {

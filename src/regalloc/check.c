@@ -60,7 +60,7 @@ static void store_in(Checker *c, uint32_t place, Reg reg) {
 
 static void apply_edit(Checker *c, const Edit *edit) {
     const MachineFunction *code = c->code;
-    const RegClass *classes = code->target->classes;
+    const RegClass *classes = code->target->registers->classes;
     uint32_t place = c->place_of_slot[edit->slot];
     Borrowed *borrowed = &c->borrowed;
     Reg reg = 0;
@@ -99,8 +99,8 @@ static void check_operand(const Checker *c, uint32_t position, const OperandList
                 "reads a slot that may hold another value");
         return;
     }
-    RegSet allowed = code->target->classes[code->classes.items[operand->reg]].registers &
-                     ~code->target->reserved_registers(code->function);
+    RegSet allowed = code->target->registers->classes[code->classes.items[operand->reg]].registers &
+                     ~code->target->registers->reserved_registers(code->function);
     if (operand->allowed) allowed &= operand->allowed;
     require(c, position, operand->fixed != NO_REGISTER ? operand->phys == operand->fixed : allowed >> operand->phys & 1,
             "has a register that its operand does not allow");
@@ -152,7 +152,7 @@ static void check_inst(Checker *c, uint32_t position) {
                             ? c->code->target->abi->partly_preserved
                             : 0;
          units; units &= units - 1)
-        if (c->code->target->classes[c->code->classes.items[c->state[lowest_bit(units)]]].spill_size > 8)
+        if (c->code->target->registers->classes[c->code->classes.items[c->state[lowest_bit(units)]]].spill_size > 8)
             c->state[lowest_bit(units)] = 0;
     if (list.signature && list.signature->landing_pad) flow_to(c, list.signature->landing_pad);
     for (uint32_t i = 0; i < list.count; i++)

@@ -37,7 +37,7 @@ static void join(Webs *w, WebId first, WebId second) {
     w->budget -= MIN(w->budget, small->ranges.count);
     if (overlap(&small->ranges, &large->ranges)) return;
     merge_ranges(w, &large->ranges, &small->ranges);
-    const RegClass *classes = w->code->target->classes;
+    const RegClass *classes = w->code->target->registers->classes;
     if (classes[small->class].spill_size > classes[large->class].spill_size) large->class = small->class;
     large->allowed &= small->allowed;
     large->meets_unwinder |= small->meets_unwinder;

@@ -246,13 +246,13 @@ static NEVER_INLINE void allocate_through_list(Allocator *a, MInst *inst, unsign
 void allocate_fast(MachineFunction *code) {
     const Target *target = code->target;
     Allocator a = {.code = code,
-                   .classes = target->classes,
+                   .classes = target->registers->classes,
                    .class_of = code->classes.items,
                    .virtuals = NEW_UNSET(code->arena, Virtual, code->classes.count)};
     for (Reg reg = 0; reg < code->classes.count; reg++)
         a.virtuals[reg] = (Virtual){.reg = NO_REGISTER, .hint = NO_REGISTER};
-    a.free = a.allocatable =
-        ~target->reserved_registers(code->function) & ~target->abi->partly_preserved & ~target->far_registers;
+    a.free = a.allocatable = ~target->registers->reserved_registers(code->function) & ~target->abi->partly_preserved &
+                             ~target->registers->far_registers;
     a.cheap = ~preserved_registers(code->function, code->function->signature);
     const uint8_t *last = scan_backwards(code, a.virtuals);
     for (; a.position < code->count; a.position++) {

@@ -270,7 +270,7 @@ static inline Web *web_for(Scan *s, Reg reg) {
     w->code->used_classes |= 1U << class;
     PUSH(w->arena, w->webs,
          (Web){.class = (uint8_t) class,
-               .allowed = w->code->target->classes[class].registers & w->allocatable,
+               .allowed = w->code->target->registers->classes[class].registers & w->allocatable,
                .stays_in_slot = s->facts[reg].is_unfollowed,
                .lives_beyond_ranges = s->facts[reg].is_unfollowed});
     return &LAST(w->webs);
@@ -312,7 +312,7 @@ static void block_register(Webs *w, PhysReg reg, uint32_t start, uint32_t end) {
 static void block_operand(Scan *s, const Operand *operand, uint32_t start, uint32_t end) {
     const MachineFunction *code = s->w->code;
     block_register(s->w, *operand->phys = operand->fixed, start, end);
-    if (code->target->classes[code->classes.items[*operand->reg]].units > 1)
+    if (code->target->registers->classes[code->classes.items[*operand->reg]].units > 1)
         block_register(s->w, operand->fixed + 1, start, end);
 }
 
@@ -330,7 +330,7 @@ static void choose_tied_source(Scan *s, MInst *inst) {
         if (fitness_for_tie(s, inst->reg[slot], inst->reg[0]) <= fitness_for_tie(s, inst->reg[1], inst->reg[0]))
             continue;
         if (!(slot == 2 && code->infos[inst->op].traits & INSTR_COMMUTES) &&
-            !(code->target->commute && code->target->commute(inst, slot)))
+            !(code->target->finishing->commute && code->target->finishing->commute(inst, slot)))
             continue;
         Reg first = inst->reg[1];
         inst->reg[1] = inst->reg[slot];
@@ -345,7 +345,8 @@ static inline bool can_fold(const MachineFunction *code, const MInst *inst, unsi
     unsigned class = code->classes.items[inst->reg[slot]];
     for (unsigned other = 0; other < BASE_SLOT; other++)
         if (other != slot && inst->reg[other] == inst->reg[slot]) return false;
-    return memory->category == CATEGORY_MEMORY && memory->bits <= 8 * code->target->classes[class].spill_size &&
+    return memory->category == CATEGORY_MEMORY &&
+           memory->bits <= 8 * code->target->registers->classes[class].spill_size &&
            memory->alignment <= spill_alignment(code, class);
 }
 

@@ -18,7 +18,7 @@ typedef struct Rewriter {
 } Rewriter;
 
 static unsigned spill_size(const Webs *w, WebId id) {
-    return w->code->target->classes[web_at(w, id)->class].spill_size;
+    return w->code->target->registers->classes[web_at(w, id)->class].spill_size;
 }
 
 static RegSet units_for(const Webs *w, WebId id, PhysReg reg) {
@@ -147,7 +147,8 @@ static void add_edit(Rewriter *r, uint32_t position, Move move) {
 /* Those of the web's class that hold nothing while the moves before the instruction run. */
 static RegSet spare_registers(const Webs *w, const Web *web, uint32_t position) {
     RangeVector around = {&(Range){position * POSITIONS, position * POSITIONS + AT_CLOBBER}, 1, 1};
-    return free_registers(w, web, &around, w->code->target->classes[web->class].registers & w->allocatable & w->cheap);
+    return free_registers(w, web, &around,
+                          w->code->target->registers->classes[web->class].registers & w->allocatable & w->cheap);
 }
 
 /* A copy from memory to memory goes through a free register, or borrows one. */
@@ -155,11 +156,11 @@ static void copy_through_register(Rewriter *r, uint32_t position, Move move) {
     Webs *w = r->w;
     const Web *from = web_at(w, move.from_web);
     if (!from->constant && slot_of_web(r->w, move.from_web) == slot_of_web(r->w, move.to_web)) return;
-    RegSet usable = w->code->target->classes[from->class].registers & w->allocatable,
+    RegSet usable = w->code->target->registers->classes[from->class].registers & w->allocatable,
            free = spare_registers(w, from, position);
     PhysReg reg = (PhysReg)lowest_bit(free ? free : usable);
     Edit borrow = {.position = position, .class = from->class, .to = NO_REGISTER, .from = reg};
-    const RegClass *classes = w->code->target->classes;
+    const RegClass *classes = w->code->target->registers->classes;
     for (uint32_t left = w->code->used_classes; left; left &= left - 1)
         if (classes[lowest_bit(left)].registers >> reg & 1 && classes[lowest_bit(left)].units == units_in(w, from))
             borrow.class = (uint8_t)lowest_bit(left);

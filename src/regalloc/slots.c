@@ -22,7 +22,9 @@ typedef struct SpillSlots {
     SlotHeap heaps[SIZE_CLASSES]; /* by the logarithm of the size */
 } SpillSlots;
 
-static unsigned size_for(const Webs *w, const Web *web) { return w->code->target->classes[web->class].spill_size; }
+static unsigned size_for(const Webs *w, const Web *web) {
+    return w->code->target->registers->classes[web->class].spill_size;
+}
 
 static SlotId new_slot(const Webs *w, const Web *web) {
     return add_slot(w->code->function, size_for(w, web), spill_alignment(w->code, web->class), SLOT_PLAIN);

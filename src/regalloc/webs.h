@@ -117,7 +117,9 @@ typedef struct Webs {
 
 static inline Web *web_at(const Webs *w, WebId id) { return &w->webs.items[id]; }
 static inline Piece *piece_at(const Webs *w, PieceId id) { return &w->pieces.items[id]; }
-static inline unsigned units_in(const Webs *w, const Web *web) { return w->code->target->classes[web->class].units; }
+static inline unsigned units_in(const Webs *w, const Web *web) {
+    return w->code->target->registers->classes[web->class].units;
+}
 static inline Mention *mention_of(const Webs *w, const Web *web, uint32_t index) {
     return &w->mentions[web->mentions[index]];
 }

@@ -12,7 +12,7 @@ inline Reg use(Selector *s, Value value) {
     uint8_t *class = &s->code->classes.items[value];
     if (*class) return value;
     const Inst *inst = &s->insts[value];
-    unsigned wanted = s->target->class_of(inst->type, s->function->features);
+    unsigned wanted = s->target->registers->class_of(inst->type, s->function->features);
     if (op_is(inst->op, FLOATING)) return use_floating(s, value, wanted);
     *class = (uint8_t)wanted;
     return value;
@@ -56,7 +56,7 @@ void use_or_fold(Selector *s, MInst *inst, unsigned position, Value value) {
             if (is_pooled)
                 set_pool(s, inst, value);
             else
-                s->target->select_address(s, inst, def->arg[0], memory->bits / 8);
+                s->target->selection->select_address(s, inst, def->arg[0], memory->bits / 8);
             return;
         }
     }
@@ -126,7 +126,8 @@ void set_home_of_result(Selector *s, MInst *inst, Reg result) {
     EXTEND_TO(s->code->arena, s->homes, result);
     SlotId *home = &s->homes.items[result];
     if (!*home)
-        *home = add_slot(s->function, s->target->classes[s->code->classes.items[result]].spill_size, 8, SLOT_PLAIN);
+        *home = add_slot(s->function, s->target->registers->classes[s->code->classes.items[result]].spill_size, 8,
+                         SLOT_PLAIN);
     inst->ref = slot_ref(*home);
 }
 

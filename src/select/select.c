@@ -32,20 +32,20 @@ static void reverse_since(Selector *s, size_t start) {
 }
 
 static bool lives_in_memory(const Selector *s, Reg reg) {
-    return !s->target->classes[s->code->classes.items[reg]].registers;
+    return !s->target->registers->classes[s->code->classes.items[reg]].registers;
 }
 
 static inline void apply_rule(Selector *s, Value value, Reg result) {
     const Inst *inst = &s->insts[value];
     size_t start = emitted(s);
     s->result = result;
-    if (LIKELY(s->target->select(s, value))) {
+    if (LIKELY(s->target->selection->select(s, value))) {
         if (emitted(s) > start + 1) reverse_since(s, start);
     } else if (inst->op == OP_COPY) {
         emit_copy(s, result, inst->arg[0]);
     } else if (inst->op == OP_UNDEF) {
         if (!lives_in_memory(s, result)) emit(s, M_UNDEF)->reg[0] = result;
-    } else if (!s->target->select_by_hand || !s->target->select_by_hand(s, value)) {
+    } else if (!s->target->selection->select_by_hand || !s->target->selection->select_by_hand(s, value)) {
         fail(s->function->trap, "internal error: no rule selects %s on %s", operation_name(s->target, inst->op),
              type_name(s->code->arena, inst->type));
     }

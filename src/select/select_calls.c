@@ -35,7 +35,7 @@ static void select_call(Selector *s, Value call) {
     if (callee->op != OP_SYMBOL || callee->imm) callee = NULL;
     OperandList *list = emit_with_list(s, M_DEFINE, signature, inst->count + signature->results.count);
     list->call = call;
-    s->target->select_call(s->top, callee, signature);
+    s->target->selection->select_call(s->top, callee, signature);
     if (!callee)
         add_operand(list, use(s, operands[0]), ROLE_USE,
                     signature->is_tail ? s->target->abi->tail_call_register : NO_REGISTER);
@@ -46,7 +46,7 @@ static void select_call(Selector *s, Value call) {
     s->function->has_calls = true;
     /* After a longjmp, a register holds what it held at the first return, not what was put there since. */
     if (signature->returns_twice)
-        list->clobbers = ~s->target->reserved_registers(s->function) &
+        list->clobbers = ~s->target->registers->reserved_registers(s->function) &
                          (list->clobbers | preserved_registers(s->function, s->function->signature));
 }
 
@@ -72,8 +72,8 @@ void select_listed(Selector *s, Value value) {
     case OP_CALL: select_call(s, value); break;
     case OP_ASM: select_assembly(s, value); break;
     case OP_RETURN:
-        add_uses(s, emit_with_list(s, s->target->return_opcode, signature, inst->count), list_of(s->function, inst),
-                 &signature->results);
+        add_uses(s, emit_with_list(s, s->target->selection->return_opcode, signature, inst->count),
+                 list_of(s->function, inst), &signature->results);
         break;
     default: add_results(s, emit_with_list(s, M_DEFINE, signature, defined->count), value, defined); break;
     }

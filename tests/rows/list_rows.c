@@ -1,6 +1,7 @@
 /* list-rows TARGET [COUNT]: prints samples of every row of a target's table, one to a line:
  * its name, its bytes, its assembly, and the register or number that each operand has.
  * With COUNT, a row has that many samples, and they do just what its meaning says: none has a mask or a broadcast. */
+#include "driver/targets.h"
 #include "evex_options.h"
 #include "target/hexagon/hexagon.h"
 
@@ -41,7 +42,8 @@ static MInst pick_operands(Sampler *sampler, unsigned op, RegSet avoided) {
     const Target *target = sampler->target;
     const InstrInfo *info = &target->isa->instrs[op];
     MInst inst = blank_inst(op);
-    RegSet taken = target->packets ? REG_BIT(SP) | REG_BIT(FP) | REG_BIT(LR) : REG_BIT(target->stack_pointer);
+    RegSet taken = target->finishing->packets ? REG_BIT(SP) | REG_BIT(FP) | REG_BIT(LR)
+                                              : REG_BIT(target->registers->stack_pointer);
     taken |= avoided;
     for (unsigned i = 0; i < info->operand_count; i++)
         if (info->operands[i].fixed != NO_REGISTER) taken |= REG_BIT(inst.phys[i] = info->operands[i].fixed);
@@ -49,24 +51,28 @@ static MInst pick_operands(Sampler *sampler, unsigned op, RegSet avoided) {
         const OperandInfo *operand = &info->operands[i];
         const OperandKind *kind = &target->isa->kinds[operand->kind];
         if (kind->category == CATEGORY_REGISTER && operand->fixed == NO_REGISTER)
-            inst.phys[i] = operand->tied == NOT_TIED ? pick_register(sampler, &target->classes[kind->class], &taken)
-                                                     : inst.phys[operand->tied];
+            inst.phys[i] = operand->tied == NOT_TIED
+                               ? pick_register(sampler, &target->registers->classes[kind->class], &taken)
+                               : inst.phys[operand->tied];
         if (kind->category == CATEGORY_IMMEDIATE) set_immediate(&inst, operand, pick_number(sampler));
         if (kind->category != CATEGORY_MEMORY) continue;
-        if (target->packets && !next_random(sampler, 4)) {
+        if (target->finishing->packets && !next_random(sampler, 4)) {
             inst.disp = next_random(sampler, 8) ? ADDRESS_IN_MACHINE : (int32_t)next_random(sampler, 1 << 16);
             continue;
         }
-        const RegClass *addresses = &target->classes[target->class_of(int_type(target->layout.pointer_bits), 0)];
+        const RegClass *addresses =
+            &target->registers
+                 ->classes[target->registers->class_of(int_type(target->platform->layout.pointer_bits), 0)];
         inst.phys[BASE_SLOT] =
-            next_random(sampler, 5) ? pick_register(sampler, addresses, &taken) : target->stack_pointer;
+            next_random(sampler, 5) ? pick_register(sampler, addresses, &taken) : target->registers->stack_pointer;
         if (next_random(sampler, 2)) inst.disp = (int32_t)pick_number(sampler);
         if (next_random(sampler, 2)) continue;
-        inst.phys[INDEX_SLOT] = pick_register(sampler, kind->class ? &target->classes[kind->class] : addresses, &taken);
-        inst.scale = (uint8_t)next_random(sampler, target->packets ? 4 : 24);
+        inst.phys[INDEX_SLOT] =
+            pick_register(sampler, kind->class ? &target->registers->classes[kind->class] : addresses, &taken);
+        inst.scale = (uint8_t)next_random(sampler, target->finishing->packets ? 4 : 24);
     }
     if (!sampler->is_plain) add_evex_options(target, &inst, sampler->random >> 40);
-    if (target->packets && guard_position(&inst) >= 0)
+    if (target->finishing->packets && guard_position(&inst) >= 0)
         inst.scale |= next_random(sampler, 256) & (GUARD_IS_NEW | GUARD_IS_NEGATED);
     return inst;
 }
@@ -101,11 +107,11 @@ static void emit_in_packet(Emitter *e, const MInst *inst) {
 static void print_sample(Emitter *e, const MInst *inst) {
     const InstrInfo *info = &e->infos[inst->op];
     e->piece->bytes.count = e->text.count = 0;
-    if (e->target->packets) {
+    if (e->target->finishing->packets) {
         emit_in_packet(e, inst);
     } else {
-        e->target->encode(e, inst);
-        e->target->print(e, inst);
+        e->target->encoder->encode(e, inst);
+        e->target->syntax->print(e, inst);
     }
     printf("%s\t", isa_string(e->target->isa, info->name));
     FOR_EACH(byte, e->piece->bytes) printf("%02x", *byte);
@@ -148,7 +154,7 @@ int main(int count, char **arguments) {
             MInst inst = pick_operands(&sampler, op, avoided);
             /* Random numbers could miss all the values for which a meaning is defined, such as a lane's index. */
             if (sampler.is_plain && tries < FIXED_TRIES) set_immediates(target, &inst, tries % 2 ? -1 : 1);
-            if (!target->can_encode(&inst)) continue;
+            if (!target->encoder->can_encode(&inst)) continue;
             print_sample(&e, &inst);
             found++;
         }

@@ -1,6 +1,7 @@
 /* Looks each of a command's flags up in cc1_flags.def, and does what its row says. */
 #include "cc1_flags.h"
 #include "api/context.h"
+#include "driver/targets.h"
 #include "machine/target.h"
 
 #include <elf.h>
@@ -140,8 +141,8 @@ static bool needs_cpu(const Settings *settings) {
     const Target *target = find_target(text_split(&triple, '-'));
     if (!target) return false;
     FeatureSet features = 0;
-    if (target->cpu_features(text_of(settings->cpu), &features)) return true;
-    return settings->reads_ir && target->elf_machine != EM_AARCH64;
+    if (target->cpus->cpu_features(text_of(settings->cpu), &features)) return true;
+    return settings->reads_ir && target->platform->relocations->machine != EM_AARCH64;
 }
 
 static void apply_words(LatheContext *context, const char *source, const char *const *words, size_t count) {

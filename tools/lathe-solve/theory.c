@@ -1,3 +1,4 @@
+#include "driver/targets.h"
 #include "machine/target.h"
 #include "proof.h"
 
@@ -46,7 +47,8 @@ static void list_types(Theory *theory, const Target *target) {
              width = MAX(2 * width, 32)) {
             if (width && width < type_bits(element)) continue;
             Type type = width ? vector_of(element, width / type_bits(element)) : element;
-            if (!target || target->class_of(type, ~(FeatureSet)0)) PUSH(theory->g.arena, theory->types, type);
+            if (!target || target->registers->class_of(type, ~(FeatureSet)0))
+                PUSH(theory->g.arena, theory->types, type);
         }
     }
 }
@@ -80,8 +82,8 @@ Theory *load_theory(Arena *arena, unsigned index, const char *const *extra, unsi
         PUSH(arena, theory->premises, premise);
     }
     const Target *target = find_target(text_of(theory->name));
-    theory->address_type = target ? int_type(target->layout.pointer_bits) : TYPE_I64;
-    if (target) target->cpu_features(text_of(target->default_cpu), &theory->base_features);
+    theory->address_type = target ? int_type(target->platform->layout.pointer_bits) : TYPE_I64;
+    if (target) target->cpus->cpu_features(text_of(target->cpus->default_cpu), &theory->base_features);
     list_types(theory, target);
     return theory;
 }

@@ -1,5 +1,6 @@
 /* lathe: compiles LLVM IR, and takes llc's flags. */
 #include "command_line.h"
+#include "driver/targets.h"
 #include "support/leftovers.h"
 
 #include <errno.h>
@@ -27,13 +28,19 @@ static const char *default_output(const CommandLine *line) {
     return path;
 }
 
+static void print_version(void) {
+    printf("lathe %s\nreads the IR of LLVM 15 to 22\ntargets:", lathe_version());
+    for (const Target *const *target = known_targets; *target; target++)
+        printf(" %.*s", TEXT_ARG(word_at((*target)->names, 0)));
+    putchar('\n');
+}
+
 int main(int count, char **arguments) {
     static LatheContext *context; /* is never freed, which would only take time */
     context = lathe_context_create();
     CommandLine line = parse_command_line(context, count, arguments);
     if (line.wants_help) print_help();
-    if (line.wants_version)
-        printf("lathe %s\nreads the IR of LLVM 15 to 22\ntargets: x86-64 aarch64 hexagon\n", lathe_version());
+    if (line.wants_version) print_version();
     if (line.wants_help || line.wants_version) return 0;
     if (line.runs) hand_over(arguments);
     clean_up_on_signals();

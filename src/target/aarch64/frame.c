@@ -1,6 +1,6 @@
 /* AArch64's part of the stack frame. The save area holds pairs of registers: from the bottom, the frame record, the
  * general registers and the vector ones. The first pair's store also makes room for all, where it reaches that far. */
-#include "machine/frame_model.h"
+#include "frame/frame_code.h"
 #include "target/aarch64/aarch64.h"
 
 enum { PAIR_SIZE = 16, LONGEST_PAIR_STEP = 504, LONGEST_SINGLE_STEP = 240 };
@@ -189,6 +189,7 @@ static void probe_page(FrameCode *out, int32_t page, Ref again) {
 
 /* What a caller may leave unprobed is agreed with GCC's and LLVM's code. */
 const FrameModel a64_frame = {
+    .stack_alignment = 16,
     .frame_pointer = X29,
     .probe_register = X16,
     .unprobed_at_calls = 1024,

@@ -1,5 +1,5 @@
 /* After allocation: the form of each access, conditional forms, and what takes several instructions. */
-#include "machine/frame_model.h"
+#include "frame/frame_code.h"
 #include "target/hexagon/hexagon.h"
 
 static MInst inst_with(unsigned op, PhysReg first, PhysReg second, PhysReg third, int64_t imm) {

@@ -1,7 +1,7 @@
 /* Hexagon's part of the stack frame. The save area holds, from the top, the frame record and pairs of registers.
  * allocframe pushes the record and lowers the stack in one step. What undoes it is part of the return or the tail call,
  * in expand.c. */
-#include "machine/frame_model.h"
+#include "frame/frame_code.h"
 #include "target/hexagon/hexagon.h"
 
 enum { WORD = 4, PAIR_SIZE = 8, RECORD_SIZE = 8, LARGEST_ALLOCFRAME = 16376 };
@@ -60,6 +60,7 @@ static void align_stack(FrameCode *out, int64_t alignment) { add_frame_inst(out,
 static void resolve_slot(const MachineFunction *code, MInst *inst) { resolve_from_base(code, inst, SP); }
 
 const FrameModel hex_frame = {
+    .stack_alignment = 8,
     .frame_pointer = FP,
     .has_record_or_nothing = true,
     .plan_saves = plan_saves,

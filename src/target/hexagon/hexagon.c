@@ -45,71 +45,116 @@ static bool invert_branch(MInst *inst) {
     return true;
 }
 
-/* On entry the frame's address is the stack pointer. */
 static int dwarf_register(PhysReg reg) { return reg < P0 ? reg : -1; }
 
-const Target hex_target = {
-    .names = "hexagon",
+static const CpuModel cpus = {
     .default_cpu = "hexagonv68",
-    .isa = &hex_isa,
-    .classes = classes,
-    .layout = {32, 8},
-    .elf_machine = EM_QDSP6,
-    .elf_flags = elf_flags,
-    .stack_alignment = 8,
-    .function_alignment = 4,
-    .stack_pointer = SP,
     .cpu_features = cpu_features,
+};
+
+static const RegisterFile registers = {
+    .classes = classes,
+    .class_of = hex_class_of,
+    .reserved_registers = reserved_registers,
+    .seldom_fixed = 0xff,
+    .build_move = hex_build_move,
+    .register_name = hex_register_name,
+    .stack_pointer = SP,
+};
+
+static const Lowering lowering = {
     .word_bits = 64,
     .smallest_vector_bits = 32,
-    .class_of = hex_class_of,
     .vector_bits = vector_bits,
+    .needs_alignment = true,
     .is_legal = hex_is_legal,
     .lower = hex_lower,
-    .long_double = TYPE_F64,
-    .has_small_data = true,
-    .needs_alignment = true,
-    .abi = &hex_abi,
-    .seldom_fixed = 0xff,
-    .reserved_registers = reserved_registers,
+};
+
+static const Costs costs = {
     .is_cheap_operand = hex_is_cheap_operand,
     .folds_index = folds_index,
     .counts_loops = true,
+    .function_alignment = 4,
+};
+
+static const Selection selection = {
     .select = hex_select,
     .select_address = hex_mode_address,
     .select_call = hex_select_call,
     .return_opcode = HEX_RETURN,
     .jump_opcode = HEX_J2_JUMP,
-    .frame = &hex_frame,
-    .finish_inst = hex_finish_inst,
-    .build_move = hex_build_move,
+};
+
+static const Finishing finishing = {
     .improve = hex_improve,
+    .invert_branch = invert_branch,
     .predicate = hex_predicate,
     .packets = &hex_packets,
-    .invert_branch = invert_branch,
+};
+
+static const Encoder encoder = {
+    .finish_inst = hex_finish_inst,
     .encode = hex_encode,
     .can_encode = hex_can_encode,
-    .most_bytes = hex_most_bytes,
     .fill_with_nops = hex_fill_with_nops,
-    .data_relocation = hex_data_relocation,
-    .apply_relocation = hex_apply_relocation,
+    .instruction_alignment = 4,
+    .most_bytes = hex_most_bytes,
+};
+
+static const Syntax syntax = {
     .print = hex_print,
-    .register_name = hex_register_name,
-    .dwarf_register = dwarf_register,
-    .return_address_names = "lr r31 31",
-    .dwarf_return_register = LR,
-    .code_alignment_factor = 4,
-    .initial_cfi_size = 3,
-    .initial_cfi = {0x0c, SP, 0},
-    .read_constraint = hex_read_constraint,
-    .constant_fits = hex_constant_fits,
-    .print_asm_argument = hex_print_asm_argument,
-    .print_asm_set = hex_print_asm_set,
     .jump_mnemonic = "jump",
     .comment_start = "//",
     .assembly_start = "",
-    .shifts_keep_sign = true,
-    .gnu_assembler = "hexagon-linux-musl-as",
+    .read_constraint = hex_read_constraint,
+    .constant_fits = hex_constant_fits,
     .addresses_in_registers = true,
+    .print_asm_argument = hex_print_asm_argument,
+    .print_asm_set = hex_print_asm_set,
+    .shifts_keep_sign = true,
     .assemble = hex_assemble,
+};
+
+static const Hardening hardening = {0};
+
+static const Relocations relocations = {
+    .machine = EM_QDSP6,
+    .header_flags = elf_flags,
+    .data_relocation = hex_data_relocation,
+    .apply_relocation = hex_apply_relocation,
+};
+
+static const DwarfModel dwarf = {
+    .dwarf_register = dwarf_register,
+    .dwarf_return_register = LR,
+    .return_address_names = "lr r31 31",
+    .initial_cfi_size = 3,
+    .initial_cfi = {0x0c, SP, 0},
+};
+
+static const Platform platform = {
+    .layout = {32, 8},
+    .long_double = TYPE_F64,
+    .has_small_data = true,
+    .gnu_assembler = "hexagon-linux-musl-as",
+    .relocations = &relocations,
+    .dwarf = &dwarf,
+};
+
+const Target hex_target = {
+    .names = "hexagon",
+    .isa = &hex_isa,
+    .cpus = &cpus,
+    .registers = &registers,
+    .lowering = &lowering,
+    .costs = &costs,
+    .selection = &selection,
+    .abi = &hex_abi,
+    .frame = &hex_frame,
+    .finishing = &finishing,
+    .encoder = &encoder,
+    .syntax = &syntax,
+    .hardening = &hardening,
+    .platform = &platform,
 };

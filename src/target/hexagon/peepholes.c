@@ -50,12 +50,12 @@ static void simplify_condition(const Peephole *p) {
         jump->phys[0] = maker->phys[1];
         jump->scale = 0;
         remove_inst(maker);
-        p->code->target->invert_branch(jump);
+        p->code->target->finishing->invert_branch(jump);
     }
     for (size_t i = 0; i < COUNT_OF(opposites); i++) {
         if (maker->op != opposites[i][0]) continue;
         maker->op = opposites[i][1];
-        p->code->target->invert_branch(jump);
+        p->code->target->finishing->invert_branch(jump);
     }
 }
 

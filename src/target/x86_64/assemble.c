@@ -222,9 +222,9 @@ static bool fit_operand(const Statement *s, const Written *operand, unsigned pos
     inst->phys[position] = operand->reg;
     if (operand->category != CATEGORY_REGISTER || operand->copies) return false;
     bool is_special = (operand->reg >= K0 && operand->reg < HIGH_BYTES) || kind->class >= CLASS_MASK16;
-    return (is_special
-                ? operand->reg < HIGH_BYTES && s->a->e->target->classes[kind->class].registers >> operand->reg & 1
-                : operand->bits == kind->bits) &&
+    return (is_special ? operand->reg < HIGH_BYTES &&
+                             s->a->e->target->registers->classes[kind->class].registers >> operand->reg & 1
+                       : operand->bits == kind->bits) &&
            (required == NO_REGISTER || required == operand->reg);
 }
 

@@ -1,6 +1,5 @@
 /* GCC's constraints and operand modifiers for inline assembly. */
 #include "asm/assembler.h"
-#include "machine/frame_model.h"
 #include "target/x86_64/x86.h"
 
 /* State that holds no value of lathe's across a statement of assembly. The flags never outlive an instruction, the x87

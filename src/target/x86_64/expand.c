@@ -1,5 +1,5 @@
 /* After allocation: moves, and what takes several instructions. */
-#include "machine/frame_model.h"
+#include "frame/frame_code.h"
 #include "target/x86_64/x86.h"
 
 static void emit_simple(Emitter *e, unsigned op, PhysReg first, PhysReg second, int64_t imm) {
@@ -68,7 +68,7 @@ void x86_clear_upper_halves(Emitter *e, const MInst *inst) {
     const OperandList *list = operand_list(e->code, inst);
     for (uint32_t i = 0; i < list->count; i++)
         if (list->items[i].role == ROLE_USE &&
-            e->target->classes_to_clear >> e->code->classes.items[list->items[i].reg] & 1)
+            e->target->encoder->classes_to_clear >> e->code->classes.items[list->items[i].reg] & 1)
             return;
     if (e->function->signature->convention != CONVENTION_PRESERVE_ALL)
         emit_simple(e, X86_VZEROUPPER, NO_REGISTER, NO_REGISTER, 0);

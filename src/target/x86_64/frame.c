@@ -1,6 +1,6 @@
 /* x86-64's part of the stack frame. The save area holds, from the top: the return address, the frame pointer, and the
  * other general registers, each pushed. Vector registers, which only some conventions preserve, get a slot. */
-#include "machine/frame_model.h"
+#include "frame/frame_code.h"
 #include "target/x86_64/x86.h"
 
 enum { WORD = 8, RECORD_SIZE = 16, RED_ZONE = 128 };
@@ -32,8 +32,9 @@ static void plan_saves(MachineFunction *code, RegSet changed) {
     frame->record_offset = RECORD_SIZE;
     uint64_t vectors = count_bits(frame->saved & VECTOR_REGISTERS);
     if (vectors)
-        frame->save_slot = add_slot(function, vectors * code->target->classes[saved_vector_class(function)].spill_size,
-                                    WORD, SLOT_PLAIN);
+        frame->save_slot =
+            add_slot(function, vectors * code->target->registers->classes[saved_vector_class(function)].spill_size,
+                     WORD, SLOT_PLAIN);
 }
 
 static void add_with_memory(FrameCode *out, unsigned op, PhysReg reg, PhysReg base, int32_t offset) {
@@ -84,7 +85,7 @@ static void move_saved_vectors(FrameCode *out, bool saves) {
                        out->frame->save_slot);
         move->disp = offset;
         resolve_slot(code, move);
-        offset += code->target->classes[class].spill_size;
+        offset += code->target->registers->classes[class].spill_size;
     }
 }
 
@@ -105,6 +106,7 @@ static void probe_page(FrameCode *out, int32_t page, Ref again) {
 }
 
 const FrameModel x86_frame = {
+    .stack_alignment = 16,
     .frame_pointer = RBP,
     .probe_register = R11,
     .return_address_size = WORD,

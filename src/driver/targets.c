@@ -1,0 +1,9 @@
+#include "driver/targets.h"
+
+const Target *find_target(Text architecture) {
+    for (const Target *const *target = known_targets; *target; target++)
+        if (is_word_of((*target)->names, architecture)) return *target;
+    return NULL;
+}
+
+const Target *host_target(void) { return find_target(TEXT(LATHE_HOST_ARCHITECTURE)); }

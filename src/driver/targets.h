@@ -1,0 +1,10 @@
+/* The targets that this build of lathe has. */
+#pragma once
+#include "machine/target.h"
+
+/* Ends in null. It is alone in known_targets.c, so that a test can link a list of its own. */
+extern const Target *const known_targets[];
+
+/* These return null where no target has that architecture. */
+const Target *find_target(Text architecture);
+const Target *host_target(void);

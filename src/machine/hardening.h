@@ -1,0 +1,17 @@
+/* What an instruction set offers to hardening and patching. A member is 0 where it lacks that, and a function that asks
+ * for it is then refused. */
+#pragma once
+#include "machine/passes.h"
+
+typedef struct Hardening {
+    uint16_t branch_target_opcode;        /* stands where an indirect jump may land */
+    void (*mark_entry)(Emitter *emitter); /* as where an indirect call may */
+    bool signs_returns, has_fentry, has_thunks;
+    const char *speculation_fence; /* assembly past which nothing runs until every earlier branch is decided */
+    uint16_t nop_opcode;
+    RegSet argument_registers;
+    RegSet scratch_registers; /* not allocated, and not preserved */
+    /* Before a return or a tail call. With `is_thorough`, also those that are never allocated. */
+    void (*zero_registers)(Emitter *emitter, const MInst *exit, RegSet registers, bool is_thorough);
+    FeatureSet execute_only_feature; /* asks for code that cannot be read */
+} Hardening;

@@ -1,0 +1,36 @@
+/* What the passes over IR ask of an instruction set: what is legal, how to rewrite what is not, and what is cheap. */
+#pragma once
+#include "machine/passes.h"
+
+/* A load or a store of those lanes that a mask picks. `vector` is what is stored, or what the other lanes keep. */
+typedef struct MaskedAccess {
+    enum { MASKED_CONSECUTIVE, MASKED_SCATTERED, MASKED_PACKED } style;
+    bool stores;
+    Value address, mask, vector;
+} MaskedAccess;
+
+typedef struct Lowering {
+    /* Integers are computed in limbs of `word_bits`, and vectors in registers from the smallest size to the widest. */
+    unsigned word_bits, smallest_vector_bits;
+    unsigned (*vector_bits)(FeatureSet features);
+    bool needs_alignment; /* a misaligned access faults */
+    /* Generated from the selection rules. */
+    bool (*is_legal)(const Function *function, const Inst *inst);
+    /* Offered what is not legal, on any types, before the generic actions. False to leave it to them. */
+    bool (*lower)(Builder *b, const Inst *inst, Value *result);
+    /* Offered while the function is read, before the access is made lane by lane. May be null. */
+    bool (*access_masked)(Builder *b, const MaskedAccess *access, Value *result);
+    /* For an intrinsic that is a line of assembly. May be null. */
+    bool (*intrinsic_assembly)(Text name, InlineAsm *assembly);
+} Lowering;
+
+typedef struct Costs {
+    /* Whether a constant or an address, as that operand, takes no instruction of its own, or one that is not worth a
+     * register through a loop. */
+    bool (*is_cheap_operand)(const Function *function, const Inst *user, unsigned position);
+    /* Whether a shifted index and an offset fit in the address of an access of `size` bytes. */
+    bool (*folds_index)(unsigned shift, bool has_offset, unsigned size);
+    bool chains_comparisons; /* one branch can test two */
+    bool counts_loops;       /* it has rules for OP_COUNT_ROUNDS and OP_REPEAT */
+    uint8_t loop_alignment, function_alignment;
+} Costs;

@@ -1,0 +1,54 @@
+/* What a system adds to an instruction set: the layout of data, the stack guard, relocations, and unwinding. */
+#pragma once
+#include "machine/passes.h"
+
+/* What a relocation wants of its symbol: the address, a word that holds it, or something to call. */
+typedef enum Reach { REACH_DIRECT, REACH_ENTRY, REACH_CALL } Reach;
+
+/* What the JIT needs of a target. */
+typedef struct LinkModel {
+    Reach (*reach)(unsigned type);
+    /* False where the type is unknown, or the address is out of its range. */
+    bool (*patch)(uint8_t *place, unsigned type, uint64_t address);
+    /* Jumps to where `entry` points. With a handle, first sets the second argument to null and the third to that. */
+    void (*write_stub)(uint8_t *out, const uint8_t *entry, const uint8_t *handle);
+    unsigned stub_size;
+    const char *features; /* that code in memory must have, or lack */
+} LinkModel;
+
+/* An instruction set's numbers in an object format. */
+typedef struct Relocations {
+    uint16_t machine;
+    uint32_t (*header_flags)(FeatureSet features);                /* may be null */
+    unsigned (*data_relocation)(unsigned size, bool is_relative); /* 0 for none */
+    /* Patches in the distance to a nearby target. False for relocations that must be left to the linker. */
+    bool (*apply_relocation)(uint8_t *place, unsigned type, int64_t distance);
+    uint16_t thread_offset_relocation; /* for the place of a thread-local in debug information; 0 for none */
+    const char *thread_offset_suffix;  /* the same in assembly text */
+    const char *code_symbol;           /* marks the start of each section of code; may be null */
+    uint32_t feature_property;         /* the GNU property that says which protections an object has */
+    const LinkModel *linking;          /* null where there is no JIT */
+    uint16_t stub_distance_relocation; /* 4 bytes of data: how far it is to a function or its stub; 0 for none */
+    const char *stub_distance_suffix;  /* after the function's name, makes that relocation in assembly */
+} Relocations;
+
+/* An instruction set's numbers in DWARF. */
+typedef struct DwarfModel {
+    int (*dwarf_register)(PhysReg reg); /* -1 for one that a debugger cannot read as a value */
+    uint8_t dwarf_return_register;
+    const char *return_address_names;         /* in unwind directives */
+    uint8_t initial_cfi_size, initial_cfi[8]; /* what holds at a function's entry */
+} DwarfModel;
+
+typedef struct Platform {
+    DataLayout layout;
+    Type long_double;
+    bool has_small_data;
+    /* The guard is at an offset from a register, by default the first of these. The text loads it into $0. */
+    const char *guard_registers;
+    int32_t guard_offset;
+    Text (*guard_assembly)(Arena *arena, const StackGuard *guard);
+    const Relocations *relocations;
+    const DwarfModel *dwarf;
+    const char *gnu_assembler; /* its name on another machine */
+} Platform;
