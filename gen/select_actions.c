@@ -79,7 +79,7 @@ static void write_address(Writer *w, const Tree *tree, uint64_t size) {
         Tree *const *parts = tree->items.items;
         if (!write_reference(w, parts[0])) write_register(w, BASE_SLOT, parts[0]->text);
         if (tree->items.count > 1) write_register(w, INDEX_SLOT, parts[1]->text);
-        if (tree->items.count > 2) write_number(w, "m->scale = (uint8_t)", parts[2]->text);
+        if (tree->items.count > 2) write_number(w, "m->scale_and_options = (uint8_t)", parts[2]->text);
         if (tree->items.count > 3) write_number(w, "m->disp += (int32_t)", parts[3]->text);
     } else if (tree->kind == TREE_ATOM) {
         put_string(w->out, "set_table(s, m);\n");
@@ -117,7 +117,7 @@ static bool is_test(const Tree *argument) {
 }
 
 static void write_argument(Writer *w, const Row *row, unsigned position, const Tree *argument, Text name) {
-    static const char *const fields[] = {"m->imm = ", "m->disp = (int32_t)", "m->scale = (uint8_t)"};
+    static const char *const fields[] = {"m->imm = ", "m->disp = (int32_t)", "m->third_immediate = (uint8_t)"};
     const RowOperand *operand = &row->operands[position];
     Category category = category_of(w->g, operand);
     if (is_address(w, argument) != (category == CATEGORY_MEMORY))

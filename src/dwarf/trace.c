@@ -141,7 +141,8 @@ void trace_edit(Emitter *e, const Edit *edit) {
 static void trace_label(Emitter *e, const MInst *inst, PositionId position) {
     Trace *trace = trace_of(e->code);
     BlockId block = inst->ref.index;
-    trace->starts_block |= block > FIRST_SOURCE_BLOCK && (e->function->optimizes || inst->flags & M_STARTS_REGION);
+    trace->starts_block |=
+        block > FIRST_SOURCE_BLOCK && (e->function->optimizes || inst->label_flags & LABEL_STARTS_REGION);
     add_event(e, &trace->events, (Event){EVENT_LABEL, block, .value = 0});
     uint32_t next = block < trace->first_arrivals.count ? trace->first_arrivals.items[block] : 0;
     for (const Arrival *arrival; next; next = arrival->next) {

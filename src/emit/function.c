@@ -116,7 +116,7 @@ static void enter_block(Emitter *e, const MInst *label) {
         emit_unwind_step(e, UNWIND_REMEMBER, NO_REGISTER, 0);
         emit_frame_code(e, &e->code->frame.prologue);
         e->is_framed = true;
-    } else if (e->is_framed && label->flags & M_IS_FRAMELESS) {
+    } else if (e->is_framed && label->label_flags & LABEL_IS_FRAMELESS) {
         emit_unwind_step(e, UNWIND_RECALL, NO_REGISTER, 0);
         e->is_framed = false;
     }
@@ -146,8 +146,8 @@ static void emit_body(Emitter *e) {
         }
         if (UNLIKELY(is_traced) && inst->op != M_LABEL) trace_inst(e, inst);
         if (inst->op == M_LABEL) {
-            if (UNLIKELY(inst->imm) && is_traced) trace_gap(e);
-            if (UNLIKELY(inst->imm)) emit_alignment(e, (uint64_t)inst->imm);
+            if (UNLIKELY(inst->alignment) && is_traced) trace_gap(e);
+            if (UNLIKELY(inst->alignment)) emit_alignment(e, (uint64_t)inst->alignment);
             bind_label(e, inst->ref.index);
             if (UNLIKELY(is_traced)) trace_inst(e, inst);
             if (UNLIKELY(e->function->frame_block)) enter_block(e, inst);
@@ -159,7 +159,7 @@ static void emit_body(Emitter *e) {
             target->encoder->finish_inst(e, inst);
             if (UNLIKELY(is_fenced) && is_conditional_branch(e, inst)) emit_fence(e);
         } else if (inst->op == M_COPY && inst->phys[0] != inst->phys[1]) {
-            emit_move(e, inst->reg[0] ? code->classes.items[inst->reg[0]] : (unsigned)inst->imm, inst->phys[0],
+            emit_move(e, inst->reg[0] ? code->classes.items[inst->reg[0]] : (unsigned)inst->copy_class, inst->phys[0],
                       inst->phys[1], 0);
         }
     }

@@ -9,7 +9,7 @@ static MInst inst_of_edit(const MachineFunction *code, const Edit *edit) {
     } else if (edit->to != NO_REGISTER && edit->from != NO_REGISTER) {
         inst.phys[0] = edit->to;
         inst.phys[1] = edit->from;
-        inst.imm = edit->class;
+        inst.copy_class = edit->class;
     } else {
         code->target->registers->build_move(code->function, &inst, edit->class, edit->to, edit->from, edit->slot);
         inst.flags = M_IS_SPILL;
@@ -54,11 +54,14 @@ static void gather_blocks(Blocks *b) {
             PUSH(code->arena, b->order, inst->ref.index);
         } else if (!does_nothing(inst)) {
             *out = *inst;
-            if (inst->op == M_COPY) out->imm = code->classes.items[inst->reg[0]];
+            if (inst->op == M_COPY) {
+                out->renames = false;
+                out->copy_class = code->classes.items[inst->reg[0]];
+            }
             if (code->infos[inst->op].traits & INSTR_COPIES) {
                 out->op = M_COPY;
                 out->phys[1] += (PhysReg)inst->imm;
-                out->imm = code->classes.items[inst->reg[0]];
+                out->copy_class = code->classes.items[inst->reg[0]];
             }
             out++;
         }

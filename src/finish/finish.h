@@ -30,12 +30,12 @@ bool changes_flags(const MachineFunction *code, const MInst *inst);
 static inline void take_address(MInst *inst, const MInst *from) {
     inst->phys[BASE_SLOT] = from->phys[BASE_SLOT];
     inst->phys[INDEX_SLOT] = from->phys[INDEX_SLOT];
-    inst->scale = from->scale;
+    inst->scale_and_options = from->scale_and_options;
     inst->disp = from->disp;
     inst->ref = from->ref;
 }
 
 static inline bool same_address(const MInst *a, const MInst *b) {
     return a->phys[BASE_SLOT] == b->phys[BASE_SLOT] && a->phys[INDEX_SLOT] == b->phys[INDEX_SLOT] &&
-           a->scale == b->scale && a->disp == b->disp && same_ref(a->ref, b->ref);
+           a->scale_and_options == b->scale_and_options && a->disp == b->disp && same_ref(a->ref, b->ref);
 }

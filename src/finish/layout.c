@@ -187,9 +187,11 @@ static void write_block(const Layout *l, InstVector *out, uint32_t place) {
     for (uint32_t alias = l->chains[id].first_alias; alias; alias = l->chains[alias].next_alias)
         add_with_label(b, out, M_LABEL, alias);
     add_with_label(b, out, M_LABEL, id);
-    for (uint32_t at = start; !block->is_framed && at < out->count; at++) out->items[at].flags = M_IS_FRAMELESS;
+    for (uint32_t at = start; !block->is_framed && at < out->count; at++)
+        out->items[at].label_flags = LABEL_IS_FRAMELESS;
+    if (place && !block_at(b, l->order.items[place - 1])->next) out->items[start].label_flags |= LABEL_FOLLOWS_END;
     if (l->chains[id].starts_hot_loop && !(function_flags(b->code->function) & ATTR_OPTSIZE))
-        out->items[start].imm = b->code->target->costs->loop_alignment;
+        out->items[start].alignment = b->code->target->costs->loop_alignment;
     add_body(b, out, block);
     const MInst *branch = branch_of(b, block);
     if (!block->next || block->next == following) return;
@@ -223,9 +225,10 @@ static void settle_labels(const Layout *l, InstVector *out) {
     FOR_EACH(inst, *out) {
         if (code->infos[inst->op].traits & INSTR_STARTS_LOOP)
             inst->ref = label_ref(code->function->id, starts[inst->imm]);
-        bool is_idle = inst->op == M_LABEL && kept && !block_at(b, inst->ref.index)->is_named && !inst->imm &&
-                       inst->flags == state && inst->ref.index != code->function->frame_block;
-        if (inst->op == M_LABEL) state = inst->flags;
+        bool is_idle = inst->op == M_LABEL && kept && !block_at(b, inst->ref.index)->is_named && !inst->alignment &&
+                       (inst->label_flags & LABEL_IS_FRAMELESS) == state &&
+                       inst->ref.index != code->function->frame_block;
+        if (inst->op == M_LABEL) state = inst->label_flags & LABEL_IS_FRAMELESS;
         if (!is_idle) out->items[kept++] = *inst;
     }
     out->count = kept;

@@ -5,7 +5,7 @@
 
 /* The slots that hold two units. */
 static inline unsigned pairs_of(const MachineFunction *code, const MInst *inst) {
-    return inst->op == M_COPY ? (code->target->registers->classes[inst->imm].units - 1U) * 3
+    return inst->op == M_COPY ? (code->target->registers->classes[inst->copy_class].units - 1U) * 3
                               : code->infos[inst->op].pairs;
 }
 
@@ -88,7 +88,7 @@ static void read_through_copies(const MachineFunction *code, const Known *known,
         const MInst *copy = maker_of(known, inst->phys[slot]);
         bool is_tied = info->defs && info->operands[0].tied != NOT_TIED && inst->phys[slot] == inst->phys[0];
         if (copy && copy->op == M_COPY && !is_tied && copy->phys[1] != code->target->registers->stack_pointer &&
-            (inst->op == M_COPY ? inst->imm == copy->imm
+            (inst->op == M_COPY ? inst->copy_class == copy->copy_class
                                 : !(code->target->registers->far_registers >> copy->phys[1] & 1)) &&
             (pairs_of(code, inst) >> slot & 1) <= (pairs_of(code, copy) & 1))
             inst->phys[slot] = copy->phys[1];

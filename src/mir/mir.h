@@ -6,35 +6,53 @@
 typedef uint32_t Reg; /* 0 is none: the slot is unused, or `phys` is set from the start */
 
 typedef enum MInstFlag {
-    M_HAS_LIST = 1,      /* the register operands are an OperandList, whose index is in reg[LIST_SLOT] */
-    M_STARTS_REGION = 2, /* a label that more than the block before it leads to */
-    M_READS_SLOT =
-        4, /* the allocator left a source in its slot, and chose the twin that reads memory; or a copy ends in one */
+    M_HAS_LIST = 1,   /* the register operands are an OperandList, whose index is in reg[LIST_SLOT] */
+    M_KEPT_APART = 2, /* its result must not be coalesced with its source */
+    /* The allocator left a source in its slot, and chose the twin that reads memory; or a copy ends in a slot. */
+    M_READS_SLOT = 4,
     M_IS_CONSTANT = 8,  /* builds its result from nothing that changes, and leaves the flags alone */
     M_IS_VOLATILE = 16, /* must stay as it is */
     M_IS_DROPPED = 32,  /* a constant that is built elsewhere instead */
     M_IS_SPILL = 64,    /* a move to or from a slot of the allocator's */
     M_IS_MASKED = 128,  /* after allocation: it also reads the mask in MASK_SLOT, and its result's register */
-    /* These three mean something on one pseudo-instruction only. */
-    M_KEPT_APART = 2,   /* a copy that must not be coalesced */
-    M_RENAMES = 128,    /* a copy whose sides are in the same places */
-    M_IS_FRAMELESS = 4, /* a label of code that runs before the prologue */
 } MInstFlag;
+
+typedef enum LabelFlag {
+    LABEL_STARTS_REGION = 1, /* more than the block before it leads to it */
+    LABEL_IS_FRAMELESS = 2,  /* its code runs before the prologue */
+    LABEL_FOLLOWS_END = 4,   /* in finished code: control never falls into it */
+} LabelFlag;
 
 enum { MASK_SLOT = 5, LIST_SLOT = 7 };
 
+/* It fills one cache line, so the kinds of instruction share some of its bytes. Each use has its own name. */
 struct MInst {
     uint16_t op;
-    uint8_t flags;
-    uint8_t scale; /* the logarithm of the index's factor */
-    int32_t disp;
-    int64_t imm;
+    uint8_t flags; /* of MInstFlag */
+    union {
+        struct {
+            uint8_t scale : 3;   /* the logarithm of the index's factor */
+            uint8_t options : 5; /* the target's: variants of the row that have no row of their own */
+        };
+        uint8_t scale_and_options; /* to set, copy or compare both */
+        uint8_t third_immediate;   /* of a row that has three */
+        uint8_t label_flags;       /* of an M_LABEL */
+        bool renames;              /* of an M_COPY until it is finished: both sides are in the same places */
+    };
+    int32_t disp; /* of the address, or else the second immediate */
+    union {
+        int64_t imm;
+        int64_t alignment;  /* of an M_LABEL; 0 for none */
+        int64_t copy_class; /* of an M_COPY that is finished, and so has no Reg to tell it */
+    };
     Ref ref; /* of the address, or else of the label or immediate */
     Reg reg[REGISTER_SLOTS];
     PhysReg phys[REGISTER_SLOTS];
 };
 
 typedef VECTOR(MInst) InstVector;
+
+static inline bool only_renames(const MInst *inst) { return inst->op == M_COPY && inst->renames; }
 
 static inline void clear_inst(MInst *inst, unsigned op) {
     memset(inst, 0, offsetof(MInst, phys));
@@ -49,13 +67,13 @@ static inline MInst blank_inst(unsigned op) {
 }
 
 static inline int64_t immediate_of(const MInst *inst, const OperandInfo *operand) {
-    return operand->field == IN_IMM ? inst->imm : operand->field == IN_DISP ? inst->disp : inst->scale;
+    return operand->field == IN_IMM ? inst->imm : operand->field == IN_DISP ? inst->disp : inst->third_immediate;
 }
 
 static inline void set_immediate(MInst *inst, const OperandInfo *operand, int64_t value) {
     if (operand->field == IN_IMM) inst->imm = value;
     if (operand->field == IN_DISP) inst->disp = (int32_t)value;
-    if (operand->field == IN_SCALE) inst->scale = (uint8_t)value;
+    if (operand->field == IN_SCALE) inst->third_immediate = (uint8_t)value;
 }
 
 typedef struct ListOperand {

@@ -42,11 +42,11 @@ static void name_result(Reg *names, Reg reg, Reg name) { names[reg] = names[reg]
 /* The name of a copy is that of its source, so that either is found wherever the other is. */
 static void name_copy(const MachineFunction *code, Reg *names, const MInst *copy) {
     Reg to = copy->reg[0], from = copy->reg[1];
-    bool is_same = size_of(code, to) == size_of(code, from) ||
-                   (copy->flags & M_RENAMES && size_of(code, to) < size_of(code, from));
+    bool is_same =
+        size_of(code, to) == size_of(code, from) || (copy->renames && size_of(code, to) < size_of(code, from));
     if (is_same && !holds_phi(code, from))
         name_result(names, to, names[from] ? names[from] : DEFINED_TWICE);
-    else if (holds_phi(code, from) || !(copy->flags & M_RENAMES))
+    else if (holds_phi(code, from) || !copy->renames)
         name_result(names, to, to);
 }
 

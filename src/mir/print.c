@@ -38,6 +38,7 @@ static void print_inst(Buffer *out, const MachineFunction *code, const MInst *in
         print_ref(out, code->function, inst->ref);
     }
     if (inst->scale) put_format(out, " scale=%u", inst->scale);
+    if (inst->options) put_format(out, " options=%u", inst->options);
     if (inst->disp) put_format(out, " disp=%d", inst->disp);
     if (inst->imm) put_format(out, " imm=%lld", (long long)inst->imm);
     put_byte(out, '\n');

@@ -138,11 +138,11 @@ static void apply_definition(Checker *c, const MInst *inst, const ListOperand *o
 /* A state only ever loses knowledge, so a use that fails on the way would fail in the end too. */
 static void check_inst(Checker *c, uint32_t position) {
     const MInst *inst = &c->code->insts[position];
-    if (inst->flags & M_RENAMES) {
+    if (only_renames(inst)) {
         rename_value(c, inst->reg[0], 0);
         rename_value(c, inst->reg[1], inst->reg[0]);
     }
-    if (inst->flags & (M_RENAMES | M_IS_DROPPED)) return;
+    if (only_renames(inst) || inst->flags & M_IS_DROPPED) return;
     ListOperand storage[REGISTER_SLOTS];
     OperandList list = list_operands(c->code, &c->code->insts[position], storage);
     for (uint32_t i = 0; i < list.count; i++)

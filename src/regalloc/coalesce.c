@@ -49,7 +49,7 @@ static void join_touching_ranges(const Webs *w, RangeVector *ranges) {
     uint32_t last = 0;
     for (uint32_t i = 1; i < ranges->count; i++) {
         Range next = ranges->items[i];
-        bool is_renamed = next.start % POSITIONS == AT_USE && w->code->insts[next.start / POSITIONS].flags & M_RENAMES;
+        bool is_renamed = next.start % POSITIONS == AT_USE && only_renames(&w->code->insts[next.start / POSITIONS]);
         if (ranges->items[last].end == next.start && (is_renamed || starts_block(w, next.start)))
             ranges->items[last].end = next.end;
         else
@@ -64,7 +64,7 @@ static void list_mentions(Webs *w) {
     for (Mention *m = w->mentions; m < end; m++) {
         if (m->partner && w->code->insts[m->inst].op == M_COPY && w->mentions[m->partner - 1].web == m->web) {
             m->need = RENAMED;
-            w->code->insts[m->inst].flags |= M_RENAMES;
+            w->code->insts[m->inst].renames = true;
         }
         web_at(w, m->web)->mention_count += m->need != RENAMED;
     }

@@ -46,7 +46,7 @@ static uint8_t *scan_backwards(const MachineFunction *code, Virtual *virtuals) {
     for (uint32_t position = code->count; position--;) {
         const MInst *inst = &code->insts[position];
         if (inst->op == M_LABEL)
-            region += inst->flags == M_STARTS_REGION;
+            region += inst->op == M_LABEL && inst->label_flags & LABEL_STARTS_REGION;
         else if (inst->flags & M_HAS_LIST)
             scan_list(virtuals, operand_list(code, inst), region);
         else

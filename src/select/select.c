@@ -231,7 +231,7 @@ MachineFunction *select_instructions(Function *function) {
         select_block(&s, layout[i],
                      i + 1 < function->layout.count && !function->optimizes ? layout[i + 1] : ENTRY_BLOCK);
         if (!i || only_predecessors[layout[i]] != layout[i - 1] + 1 || block_of(function, layout[i])->is_landing_pad)
-            s.top->flags = M_STARTS_REGION;
+            s.top->label_flags = LABEL_STARTS_REGION;
     }
     code->insts = s.top;
     code->count = (uint32_t)emitted(&s);

@@ -69,11 +69,11 @@ static MInst pick_operands(Sampler *sampler, unsigned op, RegSet avoided) {
         if (next_random(sampler, 2)) continue;
         inst.phys[INDEX_SLOT] =
             pick_register(sampler, kind->class ? &target->registers->classes[kind->class] : addresses, &taken);
-        inst.scale = (uint8_t)next_random(sampler, target->finishing->packets ? 4 : 24);
+        inst.scale_and_options = (uint8_t)next_random(sampler, target->finishing->packets ? 4 : 24);
     }
     if (!sampler->is_plain) add_evex_options(target, &inst, sampler->random >> 40);
     if (target->finishing->packets && guard_position(&inst) >= 0)
-        inst.scale |= next_random(sampler, 256) & (GUARD_IS_NEW | GUARD_IS_NEGATED);
+        inst.options |= next_random(sampler, 256) >> 3 & (GUARD_IS_NEW | GUARD_IS_NEGATED);
     return inst;
 }
 
@@ -91,7 +91,7 @@ static void emit_in_packet(Emitter *e, const MInst *inst) {
     for (unsigned i = 0; i < info->operand_count; i++) {
         const OperandKind *kind = hex_kind(info, i);
         if (kind->category != CATEGORY_REGISTER ||
-            (kind->style != STYLE_NEW && (kind->style != STYLE_GUARD || !(inst->scale & GUARD_IS_NEW))))
+            (kind->style != STYLE_NEW && (kind->style != STYLE_GUARD || !(inst->options & GUARD_IS_NEW))))
             continue;
         MInst copy;
         hex_build_move(NULL, &copy, kind->class, inst->phys[i], inst->phys[i], 0);
@@ -119,13 +119,13 @@ static void print_sample(Emitter *e, const MInst *inst) {
     for (unsigned i = 0; i < info->operand_count; i++) {
         Category category = e->target->isa->kinds[info->operands[i].kind].category;
         if (category == CATEGORY_MEMORY)
-            printf("%u:%u:%u:%d ", inst->phys[BASE_SLOT], inst->phys[INDEX_SLOT], inst->scale, inst->disp);
+            printf("%u:%u:%u:%d ", inst->phys[BASE_SLOT], inst->phys[INDEX_SLOT], inst->scale_and_options, inst->disp);
         else
             printf("%lld ", category == CATEGORY_IMMEDIATE ? (long long)immediate_of(inst, &info->operands[i])
                             : i < BASE_SLOT                ? inst->phys[i]
                                                            : 0);
     }
-    printf("\t%u\n", inst->scale);
+    printf("\t%u\n", inst->scale_and_options);
 }
 
 static bool has_label(const Target *target, const InstrInfo *info) {

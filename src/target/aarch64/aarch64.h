@@ -76,7 +76,8 @@ enum { MODIFIER_GOT = 1, MODIFIER_GOTTPREL, MODIFIER_TLSDESC, MODIFIER_TPREL_HIG
 #define CONDITION_NAMES "eq ne hs lo mi pl vs vc hi ls ge lt gt le al nv"
 enum { CONDITION_EQ, CONDITION_NE };
 
-/* An address's scale is its shift, plus EXTENSION_UNIT times the place of its extension here. */
+/* An address's `options` are the place of its extension here. A rule gives both: EXTENSION_UNIT times that, plus the
+ * scale. */
 #define INDEX_EXTENSION_NAMES "lsl uxtw sxtw"
 enum { EXTENSION_UNIT = 8 };
 

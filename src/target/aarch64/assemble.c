@@ -76,7 +76,7 @@ static bool match_index(Match *m) {
     int64_t shift = 0;
     if (extension < 0 || is_narrow != (extension != 0) || (next_character(m) != ']' && !match_number(m, &shift)))
         return false;
-    m->inst.scale = (uint8_t)((int64_t)extension * EXTENSION_UNIT + shift);
+    m->inst.scale_and_options = (uint8_t)((int64_t)extension * EXTENSION_UNIT + shift);
     return shift >= 0 && shift < EXTENSION_UNIT;
 }
 

@@ -13,7 +13,7 @@ bool a64_offset_fits(int64_t offset, unsigned size) { return is_scaled(offset, s
 static bool encode_address(const MInst *inst, const OperandKind *kind, uint32_t *word) {
     unsigned size = kind->bits / 8;
     static const uint32_t extensions[] = {0x6000, 0x4000, 0xc000, 0};
-    unsigned shift = inst->scale % EXTENSION_UNIT, extension = inst->scale / EXTENSION_UNIT;
+    unsigned shift = inst->scale, extension = inst->options;
     *word |= (inst->phys[BASE_SLOT] & 31U) << 5;
     if (kind->style == STYLE_BASE_ALONE) return inst->phys[INDEX_SLOT] == NO_REGISTER && !inst->disp && !inst->ref.kind;
     if (inst->phys[INDEX_SLOT] != NO_REGISTER) {

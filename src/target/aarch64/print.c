@@ -53,10 +53,10 @@ static void print_address(Emitter *e, const MInst *inst) {
     put_string(out, a64_register_name(inst->phys[BASE_SLOT]));
     if (inst->phys[INDEX_SLOT] != NO_REGISTER) {
         put_string(out, ", ");
-        a64_print_register(out, inst->phys[INDEX_SLOT], &(OperandKind){.bits = inst->scale < EXTENSION_UNIT ? 64 : 32});
-        if (inst->scale)
-            put_format(out, ", %.*s", TEXT_ARG(word_at(INDEX_EXTENSION_NAMES, inst->scale / EXTENSION_UNIT)));
-        if (inst->scale % EXTENSION_UNIT) put_format(out, " #%d", inst->scale % EXTENSION_UNIT);
+        a64_print_register(out, inst->phys[INDEX_SLOT], &(OperandKind){.bits = inst->options ? 32 : 64});
+        if (inst->scale || inst->options)
+            put_format(out, ", %.*s", TEXT_ARG(word_at(INDEX_EXTENSION_NAMES, inst->options)));
+        if (inst->scale) put_format(out, " #%d", inst->scale);
     } else if (inst->ref.kind) {
         put_string(out, ", ");
         print_part(e, inst, MODIFIER_NAMES);

@@ -28,11 +28,11 @@ static PhysReg take_register(Match *m) {
 
 static bool match_register(Match *m, const OperandKind *kind, PhysReg *reg) {
     if (kind->style == STYLE_GUARD && hex_encodings[m->inst.op].N && accept(m, TEXT("!")))
-        m->inst.scale |= GUARD_IS_NEGATED;
+        m->inst.options |= GUARD_IS_NEGATED;
     *reg = take_register(m);
     if (*reg == NO_REGISTER || (*reg >= P0) != (kind->class == CLASS_PREDICATE)) return false;
     if (kind->is_pair) return --*reg % 2 == 0 && accept(m, arena_format(m->a->e->arena, ":%u", *reg));
-    if (kind->style == STYLE_GUARD && accept(m, TEXT(".new"))) m->inst.scale |= GUARD_IS_NEW;
+    if (kind->style == STYLE_GUARD && accept(m, TEXT(".new"))) m->inst.options |= GUARD_IS_NEW;
     return kind->style != STYLE_NEW || accept(m, TEXT(".new"));
 }
 
@@ -63,7 +63,7 @@ static bool match_address(Match *m, const OperandKind *kind) {
         if (!match_register(m, &word, &m->inst.phys[INDEX_SLOT]) ||
             (accept(m, TEXT("<<")) && (!accept_hashes(m) || !match_value(m, &number, false))))
             return false;
-        m->inst.scale |= number & SHIFT_BITS;
+        m->inst.scale = number & LARGEST_SHIFT;
         return fits_unsigned(number, 2);
     }
     if (!accept_hashes(m) || !match_value(m, &number, kind->style & STYLE_ABSOLUTE)) return false;
@@ -79,7 +79,7 @@ static bool match_operand(Match *m, unsigned position) {
     case CATEGORY_REGISTER: return match_register(m, kind, &m->inst.phys[position]);
     case CATEGORY_MEMORY: return match_address(m, kind);
     case CATEGORY_LABEL:
-        if (accept(m, TEXT("##"))) m->inst.scale |= IS_FAR;
+        if (accept(m, TEXT("##"))) m->inst.options |= IS_FAR;
         return take_register(&(Match){.a = m->a, .rest = m->rest}) == NO_REGISTER && match_value(m, NULL, true);
     default:
         if (!accept_hashes(m) || !match_value(m, &number, m->inst.op == HEX_A2_TFRSI)) return false;
@@ -92,9 +92,9 @@ static bool match_row(Match *m) {
     const InstrInfo *info = &hex_instrs[m->inst.op];
     for (const char *c = isa_string(&hex_isa, info->syntax); *c; c++) {
         if (*c == '^' && c[1] == ' ')
-            m->inst.scale |= !accept(m, TEXT(":nt")) && accept(m, TEXT(":t")) ? IS_LIKELY : 0;
+            m->inst.options |= !accept(m, TEXT(":nt")) && accept(m, TEXT(":t")) ? IS_LIKELY : 0;
         else if (*c == '~' && c[1] == 'c')
-            m->inst.scale |= accept(m, TEXT("!")) ? GUARD_IS_NEGATED : 0;
+            m->inst.options |= accept(m, TEXT("!")) ? GUARD_IS_NEGATED : 0;
         else if (*c <= MAX_OPERANDS ? !match_operand(m, (unsigned)*c - 1) : *c != ' ' && !accept(m, (Text){c, 1}))
             return false;
     }
@@ -125,7 +125,7 @@ static bool has_its_sources(const Packet *packet) {
         for (unsigned i = 0; i < hex_instrs[inst->op].operand_count; i++) {
             const OperandKind *kind = hex_kind(&hex_instrs[inst->op], i);
             bool is_new = kind->category == CATEGORY_REGISTER &&
-                          (kind->style == STYLE_NEW || (kind->style == STYLE_GUARD && inst->scale & GUARD_IS_NEW));
+                          (kind->style == STYLE_NEW || (kind->style == STYLE_GUARD && inst->options & GUARD_IS_NEW));
             if (is_new && !(written >> inst->phys[i] & 1)) return false;
         }
     }

@@ -91,9 +91,9 @@ static Words words_of(const MInst *inst) {
     const InstrInfo *info = &hex_instrs[inst->op];
     const Encoding *encoding = &hex_encodings[inst->op];
     Words words = {.own = encoding->op, .fits = true};
-    if (inst->scale > SHIFT_BITS)
-        words.own |= (inst->scale & GUARD_IS_NEGATED ? encoding->N : 0) |
-                     (inst->scale & GUARD_IS_NEW ? encoding->W : 0) | (inst->scale & IS_LIKELY ? encoding->T : 0);
+    if (inst->options)
+        words.own |= (inst->options & GUARD_IS_NEGATED ? encoding->N : 0) |
+                     (inst->options & GUARD_IS_NEW ? encoding->W : 0) | (inst->options & IS_LIKELY ? encoding->T : 0);
     for (unsigned i = 0; i < info->operand_count; i++) {
         const OperandKind *kind = hex_kind(info, i);
         uint32_t field = encoding->fields[i];
@@ -104,7 +104,7 @@ static Words words_of(const MInst *inst) {
             add_address(&words, inst, kind, field);
         } else if (kind->category == CATEGORY_LABEL) {
             words.named_field = field;
-            words.is_extended = inst->scale & IS_FAR;
+            words.is_extended = inst->options & IS_FAR;
         } else {
             bool is_named = inst->ref.kind && info->operand_count - 1U == i && !(info->traits & INSTR_HAS_MEMORY);
             if (is_named) words.named_field = field;

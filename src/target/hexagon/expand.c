@@ -39,14 +39,15 @@ static void choose_form(const Module *module, MInst *inst) {
     if (inst->phys[BASE_SLOT] != NO_REGISTER) return;
     bool is_small = module && inst->ref.kind == REF_GLOBAL && !inst->ref.modifier &&
                     is_small_data(module, module_global(module, inst->ref.owner));
-    inst->op += is_small && inst->scale ? AT_GLOBAL : AT_ABSOLUTE;
-    inst->scale = 0;
+    bool is_near_gp = inst->scale; /* an address without an index has no other use for its scale */
+    inst->op += is_small && is_near_gp ? AT_GLOBAL : AT_ABSOLUTE;
+    inst->scale_and_options = 0;
 }
 
 static MInst address_into(const Emitter *e, PhysReg to, const MInst *model) {
     PhysReg base = model->phys[BASE_SLOT];
     if (model->phys[INDEX_SLOT] != NO_REGISTER)
-        return inst_with(HEX_S2_ADDASL_RRRI, to, base, model->phys[INDEX_SLOT], model->scale & SHIFT_BITS);
+        return inst_with(HEX_S2_ADDASL_RRRI, to, base, model->phys[INDEX_SLOT], model->scale);
     if (base != NO_REGISTER) return inst_with(HEX_A2_ADDI, to, base, NO_REGISTER, model->disp);
     MInst inst = inst_with(e->module->is_pic ? HEX_C4_ADDIPC : HEX_A2_TFRSI, to, NO_REGISTER, NO_REGISTER, 0);
     inst.ref = model->ref;
@@ -69,7 +70,8 @@ static void finish_access(Emitter *e, MInst *inst) {
         schedule_inst(e, &address);
         inst->phys[BASE_SLOT] = R28;
         inst->phys[INDEX_SLOT] = NO_REGISTER;
-        inst->disp = inst->scale = 0;
+        inst->disp = 0;
+        inst->scale_and_options = 0;
         inst->ref = (Ref){0};
         schedule_inst(e, inst);
     }
@@ -129,7 +131,7 @@ static void move_predicate(Emitter *e, MInst *inst) {
 /* A packet's start, from which a label is measured, may lie a little before the instruction. */
 static void size_label(const Emitter *e, MInst *inst, unsigned reach, int64_t margin) {
     int64_t distance = e->branch_distance;
-    if (!fits_signed(distance + (distance < 0 ? -margin : margin), reach)) inst->scale |= IS_FAR;
+    if (!fits_signed(distance + (distance < 0 ? -margin : margin), reach)) inst->options |= IS_FAR;
 }
 
 static void start_loop(Emitter *e, MInst *inst) {
@@ -185,13 +187,13 @@ static bool make_conditional(MInst *inst, PhysReg guard, bool is_negated) {
         return false;
     inst->op++;
     inst->phys[guard_position(inst)] = guard;
-    inst->scale |= is_negated ? GUARD_IS_NEGATED : 0;
+    inst->options |= is_negated ? GUARD_IS_NEGATED : 0;
     return hex_can_encode(inst);
 }
 
 bool hex_predicate(MInst *inst, const MInst *branch, bool is_taken) {
     if (guard_position(branch) < 0 || inst->flags & M_HAS_LIST) return false;
-    if (inst->op == M_COPY) hex_build_move(NULL, inst, (unsigned)inst->imm, inst->phys[0], inst->phys[1], 0);
+    if (inst->op == M_COPY) hex_build_move(NULL, inst, (unsigned)inst->copy_class, inst->phys[0], inst->phys[1], 0);
     if (inst->op == HEX_ADDRESS && !inst->ref.kind)
         *inst = inst_with(HEX_A2_ADDI, inst->phys[0], inst->phys[BASE_SLOT], 0, inst->disp);
     choose_form(NULL, inst);
@@ -221,7 +223,7 @@ void hex_finish_inst(Emitter *e, MInst *inst) {
     unsigned traits = hex_instrs[inst->op].traits;
     if (inst->ref.kind == REF_SLOT) resolve_from_base(e->code, inst, SP);
     if (inst->flags & M_HAS_LIST && inst->ref.kind && has_features(e->function, HEX_HAS_LONG_CALLS))
-        inst->scale |= IS_FAR;
+        inst->options |= IS_FAR;
     if (traits & INSTR_PSEUDO) {
         expand_pseudo(e, inst);
     } else if (traits & INSTR_HAS_MEMORY) {
@@ -229,7 +231,7 @@ void hex_finish_inst(Emitter *e, MInst *inst) {
     } else if (traits & INSTR_BRANCH) {
         size_label(e, inst, inst->op == HEX_J2_JUMP ? 24 : 17, 32);
         inst->imm = e->branch_distance;
-        inst->scale |= e->branch_distance < 0 ? IS_LIKELY : 0;
+        inst->options |= e->branch_distance < 0 ? IS_LIKELY : 0;
         schedule_inst(e, inst);
     } else if (inst->op < HEX_C2_MUX || inst->op > HEX_C2_MUXII || !split_mux(e, inst)) {
         bool is_in_place =

@@ -17,15 +17,15 @@ enum { CLASS_WORD = 1, CLASS_PAIR, CLASS_PREDICATE, CLASS_COUNT };
 enum { STYLE_GUARD = 1, STYLE_NEW };
 enum { STYLE_SIGNED = 1, STYLE_EXTENSIBLE = 2, STYLE_INDEXED = 4, STYLE_ABSOLUTE = 8 };
 
-/* An instruction's `scale` holds the shift of its index, and these. */
+/* An instruction's `options`. */
 enum {
-    SHIFT_BITS = 3,
-    IS_LIKELY = 0x08,
-    IS_FAR = 0x10,       /* its label needs an extender */
-    GUARD_DIES = 0x20,   /* nothing reads the predicate after it */
-    GUARD_IS_NEW = 0x40, /* this packet writes the predicate */
-    GUARD_IS_NEGATED = 0x80,
+    IS_LIKELY = 1,
+    IS_FAR = 2,       /* its label needs an extender */
+    GUARD_DIES = 4,   /* nothing reads the predicate after it */
+    GUARD_IS_NEW = 8, /* this packet writes the predicate */
+    GUARD_IS_NEGATED = 16,
 };
+enum { LARGEST_SHIFT = 3 };
 
 #define MODIFIER_NAMES "- GOT GDGOT GDPLT IE IEGOT TPREL"
 enum { MODIFIER_GOT = 1, MODIFIER_GDGOT, MODIFIER_GDPLT, MODIFIER_IE, MODIFIER_IEGOT, MODIFIER_TPREL };
@@ -56,7 +56,9 @@ static inline int guard_position(const MInst *inst) {
                                                         : hex_instrs[inst->op].operand_count - 1;
 }
 
-static inline bool is_negated(const MInst *inst) { return inst->op == HEX_J2_JUMPF || inst->scale & GUARD_IS_NEGATED; }
+static inline bool is_negated(const MInst *inst) {
+    return inst->op == HEX_J2_JUMPF || inst->options & GUARD_IS_NEGATED;
+}
 
 /* A branch's immediate bounds its distance. */
 static inline bool is_within_kibibyte(const MInst *branch) {

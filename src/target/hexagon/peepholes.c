@@ -43,12 +43,12 @@ static void simplify_condition(const Peephole *p) {
                                             {HEX_C4_CMPLTEU, HEX_C2_CMPGTU}, {HEX_C4_CMPLTEUI, HEX_C2_CMPGTUI}};
     MInst *jump = p->inst, *maker = last_to_mention(p, REG_BIT(jump->phys[0]));
     if (is_live(p, jump->phys[0])) return;
-    jump->scale |= GUARD_DIES;
+    jump->options |= GUARD_DIES;
     if (!maker || maker->phys[0] != jump->phys[0]) return;
     if (maker->op == HEX_C2_NOT &&
         (maker->phys[1] == maker->phys[0] || last_to_mention(p, REG_BIT(maker->phys[1])) == maker)) {
         jump->phys[0] = maker->phys[1];
-        jump->scale = 0;
+        jump->options = 0;
         remove_inst(maker);
         p->code->target->finishing->invert_branch(jump);
     }

@@ -34,7 +34,7 @@ static void print_address(Emitter *e, const MInst *inst, const OperandKind *kind
     if (kind->style != STYLE_ABSOLUTE + STYLE_EXTENSIBLE)
         put_format(out, "%s+", kind->style == STYLE_ABSOLUTE ? "gp" : hex_register_name(inst->phys[BASE_SLOT]));
     if (kind->style == STYLE_INDEXED) {
-        put_format(out, "%s<<#%d", hex_register_name(inst->phys[INDEX_SLOT]), inst->scale & SHIFT_BITS);
+        put_format(out, "%s<<#%d", hex_register_name(inst->phys[INDEX_SLOT]), inst->scale);
         return;
     }
     put_string(out, kind->style & STYLE_EXTENSIBLE &&
@@ -49,15 +49,15 @@ static void print_operand(Emitter *e, const MInst *inst, unsigned position) {
     const OperandKind *kind = hex_kind(info, position);
     Buffer *out = &e->text;
     if (kind->category == CATEGORY_REGISTER) {
-        if (kind->style == STYLE_GUARD && inst->scale & GUARD_IS_NEGATED) put_byte(out, '!');
+        if (kind->style == STYLE_GUARD && inst->options & GUARD_IS_NEGATED) put_byte(out, '!');
         hex_print_register(out, inst->phys[position], kind->is_pair);
-        if (kind->style == STYLE_NEW || (kind->style == STYLE_GUARD && inst->scale & GUARD_IS_NEW))
+        if (kind->style == STYLE_NEW || (kind->style == STYLE_GUARD && inst->options & GUARD_IS_NEW))
             put_string(out, ".new");
     } else if (kind->category == CATEGORY_MEMORY) {
         print_address(e, inst, kind);
     } else if (kind->category == CATEGORY_LABEL ||
                (inst->ref.kind && position + 1 == info->operand_count && !(info->traits & INSTR_HAS_MEMORY))) {
-        if (kind->category != CATEGORY_LABEL || inst->scale & IS_FAR) put_string(out, "##");
+        if (kind->category != CATEGORY_LABEL || inst->options & IS_FAR) put_string(out, "##");
         print_named(e, inst);
     } else {
         put_byte(out, '#');
@@ -70,7 +70,7 @@ static void print_row(Emitter *e, const MInst *inst) {
         if (*c <= MAX_OPERANDS)
             print_operand(e, inst, (unsigned)*c - 1);
         else if (*c == '^' && c[1] == ' ')
-            put_string(&e->text, inst->scale & IS_LIKELY ? ":t" : ":nt");
+            put_string(&e->text, inst->options & IS_LIKELY ? ":t" : ":nt");
         else if (*c == '~' && c[1] == 'c')
             put_string(&e->text, is_negated(inst) ? "!" : "");
         else

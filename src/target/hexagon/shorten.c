@@ -23,7 +23,7 @@ static uint32_t compound_of(const MInst *compare, const MInst *jump) {
         if (compare->op != ops[i] || compare->phys[0] != jump->phys[0] || first < 0 || !fits_unsigned(second, 5))
             continue;
         return (has_number ? 0x10000000 | (uint32_t)is_p1 << 25 : 0x14000000 | (uint32_t)is_p1 << 12) | i % 3 << 23 |
-               (uint32_t)is_negated(jump) << 22 | (uint32_t)first << 16 | (jump->scale & IS_LIKELY ? 0x2000 : 0) |
+               (uint32_t)is_negated(jump) << 22 | (uint32_t)first << 16 | (jump->options & IS_LIKELY ? 0x2000 : 0) |
                (uint32_t)second << 8;
     }
     return 0;
@@ -33,7 +33,7 @@ uint32_t hex_take_compound(Packet *packet, Ref *target) {
     for (unsigned j = 0; j < packet->count; j++) {
         const MInst *jump = &packet->insts[j];
         bool is_near = (jump->op == HEX_J2_JUMPT || jump->op == HEX_J2_JUMPF) && is_within_kibibyte(jump);
-        for (unsigned i = 0; is_near && jump->scale & GUARD_IS_NEW && jump->phys[0] <= P1 && i < packet->count; i++) {
+        for (unsigned i = 0; is_near && jump->options & GUARD_IS_NEW && jump->phys[0] <= P1 && i < packet->count; i++) {
             uint32_t word = compound_of(&packet->insts[i], jump);
             if (!word) continue;
             /* It goes first, in the highest slot, so nothing else may need that. */

@@ -92,7 +92,7 @@ static bool gives_new_value(const MInst *writer, RegSet shared) {
 static bool forward(const MInst *writer, MInst *reader, RegSet shared) {
     int guard = guard_position(reader);
     if (guard >= 0 && shared == REG_BIT(reader->phys[guard])) {
-        reader->scale |= GUARD_IS_NEW;
+        reader->options |= GUARD_IS_NEW;
         return writer->op < HEX_L2_LOADRB_IO;
     }
     if (!is_plain_store(reader->op)) return false;
@@ -132,7 +132,7 @@ static bool fuse(const Packet *pair, const Packet *before, MInst *fused) {
     size_t row = 0;
     while (row < COUNT_OF(ops) && compare->op != ops[row][0]) row++;
     if (row == COUNT_OF(ops) || (jump->op != HEX_J2_JUMPT && jump->op != HEX_J2_JUMPF) ||
-        jump->phys[0] != compare->phys[0] || !(jump->scale & GUARD_DIES) || !(jump->scale & GUARD_IS_NEW) ||
+        jump->phys[0] != compare->phys[0] || !(jump->options & GUARD_DIES) || !(jump->options & GUARD_IS_NEW) ||
         !fits_unsigned(compare->imm, 5))
         return false;
     for (unsigned i = 0; i < before->count; i++) {
@@ -148,8 +148,8 @@ static bool fuse(const Packet *pair, const Packet *before, MInst *fused) {
     fused->phys[1] = compare->phys[2 - is_second];
     fused->imm = compare->imm;
     fused->ref = jump->ref;
-    fused->scale =
-        (jump->scale & IS_LIKELY) | (is_negated(jump) ? GUARD_IS_NEGATED : 0) | (is_within_kibibyte(jump) ? 0 : IS_FAR);
+    fused->options = (jump->options & IS_LIKELY) | (is_negated(jump) ? GUARD_IS_NEGATED : 0) |
+                     (is_within_kibibyte(jump) ? 0 : IS_FAR);
     return true;
 }
 

@@ -191,7 +191,8 @@ static bool fit_memory(const Written *operand, const OperandKind *kind, MInst *i
         return false;
     inst->phys[BASE_SLOT] = operand->reg;
     inst->phys[INDEX_SLOT] = operand->index;
-    inst->scale |= operand->scale | (operand->copies ? BROADCASTS : 0);
+    inst->scale = operand->scale;
+    if (operand->copies) inst->options |= BROADCASTS;
     return operand->is_relative == is_rip_relative(inst);
 }
 
@@ -237,7 +238,7 @@ static bool fit_mask(const Statement *s, MInst *inst) {
     if (s->mask == NO_REGISTER) return !s->zeroes;
     inst->flags = M_IS_MASKED;
     inst->phys[MASK_SLOT] = s->mask;
-    inst->scale = s->zeroes ? ZEROES : 0;
+    inst->options = s->zeroes ? ZEROES : 0;
     return encoding->lane && !(s->zeroes && x86_kind(&x86_instrs[inst->op], 0)->class >= CLASS_MASK16);
 }
 

@@ -34,7 +34,7 @@ ALWAYS_INLINE Fields register_fields(const InstrInfo *info, const Encoding *enco
 
 static bool operand_fits(const MInst *inst, const OperandKind *kind) {
     if (kind->category == CATEGORY_MEMORY)
-        return (inst->scale & ~(BROADCASTS | ZEROES)) <= SCALE_BITS &&
+        return inst->scale <= LARGEST_SCALE && !(inst->options & ~(BROADCASTS | ZEROES)) &&
                (!kind->style || inst->phys[INDEX_SLOT] != NO_REGISTER);
     if (kind->category != CATEGORY_IMMEDIATE) return true;
     if (!kind->bits)
@@ -48,7 +48,7 @@ static bool needs_evex(const Encoding *encoding, const MInst *inst) {
     bool names_far = false;
     for (unsigned slots = info->uses | info->defs; slots; slots &= slots - 1)
         names_far |= is_far(inst->phys[lowest_bit(slots)]);
-    return names_far || encoding->evex == EVEX_ONLY || x86_mask_of(inst) != NO_REGISTER || inst->scale & BROADCASTS;
+    return names_far || encoding->evex == EVEX_ONLY || x86_mask_of(inst) != NO_REGISTER || inst->options & BROADCASTS;
 }
 
 /* A high byte cannot stand in an instruction that needs a REX prefix. */
@@ -148,8 +148,8 @@ static uint8_t *put_evex(uint8_t *out, const Encoding *encoding, const MInst *in
     *out++ = 0x62;
     *out++ = (uint8_t)(!(f.reg & 8) << 7 | !f.x << 6 | !(f.rm & 8) << 5 | (f.reg < 16) << 4 | encoding->map);
     *out++ = (uint8_t)((encoding->w || encoding->size == 64) << 7 | (~f.vvvv & 15) << 3 | 4 | f.implied);
-    *out++ = (uint8_t)((encoding->zeroes || inst->scale & ZEROES) << 7 | length << 5 |
-                       (encoding->sae || inst->scale & BROADCASTS) << 4 | (f.vvvv < 16) << 3 |
+    *out++ = (uint8_t)((encoding->zeroes || inst->options & ZEROES) << 7 | length << 5 |
+                       (encoding->sae || inst->options & BROADCASTS) << 4 | (f.vvvv < 16) << 3 |
                        (x86_mask_of(inst) == NO_REGISTER ? 0 : x86_mask_of(inst) - K0));
     return out;
 }
@@ -157,7 +157,7 @@ static uint8_t *put_evex(uint8_t *out, const Encoding *encoding, const MInst *in
 static int displacement_unit(const Encoding *encoding, const MInst *inst) {
     const InstrInfo *info = &x86_instrs[inst->op];
     if (encoding->unit) return encoding->unit;
-    return (inst->scale & BROADCASTS ? encoding->broadcast : x86_kind(info, x86_memory_position(info))->bits) / 8;
+    return (inst->options & BROADCASTS ? encoding->broadcast : x86_kind(info, x86_memory_position(info))->bits) / 8;
 }
 
 static NEVER_INLINE void encode_vector(Emitter *e, const MInst *inst, const OperandKind *last) {

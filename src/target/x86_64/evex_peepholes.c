@@ -13,7 +13,7 @@ static bool take_mask(const Peephole *p, MInst *inst, PhysReg mask) {
     inst->phys[0] = p->inst->phys[0];
     inst->phys[MASK_SLOT] = mask;
     inst->flags = M_IS_MASKED;
-    if (x86_encodings[p->inst->op].zeroes) inst->scale |= ZEROES;
+    if (x86_encodings[p->inst->op].zeroes) inst->options |= ZEROES;
     remove_inst(p->inst);
     return true;
 }
@@ -64,7 +64,7 @@ static void fold_broadcast(const Peephole *p, MInst *load) {
     if (folded.phys[slot] != reg || registers_read(p->code, &folded) >> reg & 1) return;
     folded.phys[slot] = NO_REGISTER;
     take_address(&folded, load);
-    folded.scale |= BROADCASTS | (p->inst->scale & ZEROES);
+    folded.options |= BROADCASTS | (p->inst->options & ZEROES);
     *p->inst = folded;
     remove_inst(load);
 }

@@ -67,7 +67,7 @@ void x86_print_address(Emitter *e, Buffer *out, const MInst *inst, unsigned inde
     if (index != NO_REGISTER) {
         put_byte(out, ',');
         print_register(out, index, index_bits);
-        put_bytes(out, (char[]){',', (char)('0' + (1 << (inst->scale & SCALE_BITS)))}, 2);
+        put_bytes(out, (char[]){',', (char)('0' + (1 << inst->scale))}, 2);
     }
     put_byte(out, ')');
 }
@@ -80,7 +80,7 @@ static void print_operand(Emitter *e, const MInst *inst, unsigned position) {
         print_register(out, inst->phys[position], kind->bits);
     } else if (kind->category == CATEGORY_MEMORY) {
         x86_print_address(e, out, inst, kind->style == STYLE_VECTOR_INDEX ? kind->bits : 64);
-        if (inst->scale & BROADCASTS) put_format(out, "{1to%u}", kind->bits / x86_encodings[inst->op].broadcast);
+        if (inst->options & BROADCASTS) put_format(out, "{1to%u}", kind->bits / x86_encodings[inst->op].broadcast);
     } else if (kind->style == STYLE_ROUNDING) {
         put_format(out, "{%.*s}", TEXT_ARG(word_at(ROUNDING_NAMES, (unsigned)inst->imm)));
     } else if (kind->style == STYLE_CONDITION) {
@@ -108,7 +108,7 @@ void x86_print(Emitter *e, const MInst *inst) {
             put_byte(out, *c == '<' ? '{' : *c == '>' ? '}' : (unsigned)*c);
     }
     if (x86_mask_of(inst) != NO_REGISTER) put_format(out, " {%%k%d}", x86_mask_of(inst) - K0);
-    if (inst->scale & ZEROES || x86_encodings[inst->op].zeroes) put_string(out, " {z}");
+    if (inst->options & ZEROES || x86_encodings[inst->op].zeroes) put_string(out, " {z}");
     put_byte(out, '\n');
 }
 

@@ -56,8 +56,9 @@ enum {
 enum { STYLE_SIGN_EXTENDED = 1, STYLE_CONDITION, STYLE_STACK, STYLE_VECTOR_INDEX, STYLE_STRIDED, STYLE_ROUNDING };
 /* Whether a row can take an EVEX prefix in place of its VEX prefix, and with which feature; or must. */
 enum { EVEX_WITH_F = 1, EVEX_WITH_BW, EVEX_WITH_DQ, EVEX_ONLY };
-/* Beside the logarithm in an instruction's `scale`. */
-enum { SCALE_BITS = 3, BROADCASTS = 64, ZEROES = 128 };
+/* An instruction's `options`. */
+enum { BROADCASTS = 8, ZEROES = 16 };
+enum { LARGEST_SCALE = 3 };
 
 #define MODIFIER_NAMES "- GOTPCREL PLT GOTTPOFF TLSGD TLSLD TPOFF DTPOFF"
 enum {
