@@ -58,8 +58,23 @@ static double lap(double *clock) {
     return *clock - before;
 }
 
+static void verify_after(Pass pass, const Function *function, MachineFunction *code) {
+    switch (pass) {
+    case PASS_READ:
+    case PASS_LEGALIZE:
+    case PASS_COMBINE: verify_function(function); break;
+    case PASS_SELECT: verify_machine_function(code); break;
+    case PASS_ALLOCATE: check_allocation(code); break;
+    case PASS_FINISH:
+        verify_final_code(code);
+        check_final_code(code);
+        break;
+    default: break;
+    }
+}
+
 /* Times, verifies and prints as the options ask. Returns whether the pipeline goes on. */
-static bool after_pass(Worker *worker, Pass pass, const Function *function, const MachineFunction *code) {
+static bool after_pass(Worker *worker, Pass pass, const Function *function, MachineFunction *code) {
     const CompileOptions *options = worker->jobs->options;
     if (options->time_passes) worker->seconds[pass] += lap(&worker->clock);
     if (options->print_after >> pass & 1 ||
@@ -70,11 +85,8 @@ static bool after_pass(Worker *worker, Pass pass, const Function *function, cons
         else
             print_function(&worker->dump, function, operation_name);
     }
-    if (options->verify && pass < PASS_FINISH) {
-        if (code)
-            (pass == PASS_SELECT ? verify_machine_function : check_allocation)(code);
-        else
-            verify_function(function);
+    if (options->verify) {
+        verify_after(pass, function, code);
         lap(&worker->clock);
     }
     return options->stop_after != pass;

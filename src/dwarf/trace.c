@@ -1,7 +1,7 @@
 /* Records, as a function is emitted, its rows of the line table and what each instruction does to places. */
 #include "dwarf/trace.h"
 #include "emit/packets.h"
-#include "finish/finish.h"
+#include "mir/effects.h"
 
 enum { SECOND_NOTE_SLOT = NOTE_SLOT - 1 };
 
@@ -194,12 +194,6 @@ static void stage_plain(Emitter *e, const MInst *inst, const Note *note, RegSet 
         add_event(e, events, (Event){.kind = EVENT_LOSE_SLOTS});
 }
 
-/* The fast tier leaves the class of a copy with its register. */
-static RegSet written_by(const MachineFunction *code, const MInst *inst) {
-    return inst->op == M_COPY && inst->reg[0] ? units_of(code, code->classes.items[inst->reg[0]], inst->phys[0])
-                                              : registers_written(code, inst);
-}
-
 void trace_inst(Emitter *e, const MInst *inst) {
     const MachineFunction *code = e->code;
     Trace *trace = trace_of(code);
@@ -220,7 +214,7 @@ void trace_inst(Emitter *e, const MInst *inst) {
     if (inst->op == M_ASM) end_packets(e);
     if (trace->follows_values) {
         unsigned traits = e->infos[inst->op].traits;
-        RegSet written = traits & INSTR_LEAVES ? ~(RegSet)0 : written_by(code, inst);
+        RegSet written = traits & INSTR_LEAVES ? ~(RegSet)0 : registers_written(code, inst);
         /* A debugger looks at a caller within its call, and may stop within what takes several instructions. */
         if (list || traits & (INSTR_PSEUDO | INSTR_CALLS) || e->target->encoder->instruction_alignment > 1)
             staged.lost_early = written & ~(list || traits & INSTR_PSEUDO ? 0 : registers_read(code, inst));

@@ -1,6 +1,6 @@
 /* What tools and hardening put around a function's first instruction, and before it leaves. */
 #include "code/emitter.h"
-#include "finish/finish.h"
+#include "mir/effects.h"
 
 void emit_bare(Emitter *e, unsigned op) {
     MInst inst = blank_inst(op);

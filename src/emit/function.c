@@ -1,5 +1,6 @@
 #include "dwarf/debug.h"
 #include "emit/packets.h"
+#include "mir/effects.h"
 
 static bool is_label_of(const MInst *inst, Ref target) { return inst->op == M_LABEL && same_ref(inst->ref, target); }
 
@@ -159,8 +160,7 @@ static void emit_body(Emitter *e) {
             target->encoder->finish_inst(e, inst);
             if (UNLIKELY(is_fenced) && is_conditional_branch(e, inst)) emit_fence(e);
         } else if (inst->op == M_COPY && inst->phys[0] != inst->phys[1]) {
-            emit_move(e, inst->reg[0] ? code->classes.items[inst->reg[0]] : (unsigned)inst->copy_class, inst->phys[0],
-                      inst->phys[1], 0);
+            emit_move(e, class_of_copy(code, inst), inst->phys[0], inst->phys[1], 0);
         }
     }
 }

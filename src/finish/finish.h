@@ -1,7 +1,7 @@
 /* The optimizing tier's work on allocated code, once the frame is laid out. */
 #pragma once
 
-#include "mir/mir.h"
+#include "mir/effects.h"
 
 /* Leaves code without edits, in its final order, with no jump to the next block. */
 void finish(MachineFunction *code);
@@ -24,9 +24,6 @@ static inline MInst *previous_inst(const Peephole *p, MInst *inst) {
 static inline void remove_inst(MInst *inst) { clear_inst(inst, M_UNDEF); }
 static inline bool is_live(const Peephole *p, PhysReg reg) { return p->live >> reg & 1; }
 
-RegSet registers_read(const MachineFunction *code, const MInst *inst);
-RegSet registers_written(const MachineFunction *code, const MInst *inst);
-bool changes_flags(const MachineFunction *code, const MInst *inst);
 static inline void take_address(MInst *inst, const MInst *from) {
     inst->phys[BASE_SLOT] = from->phys[BASE_SLOT];
     inst->phys[INDEX_SLOT] = from->phys[INDEX_SLOT];

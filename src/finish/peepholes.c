@@ -3,48 +3,6 @@
 
 #include "ir/cfg.h"
 
-/* The slots that hold two units. */
-static inline unsigned pairs_of(const MachineFunction *code, const MInst *inst) {
-    return inst->op == M_COPY ? (code->target->registers->classes[inst->copy_class].units - 1U) * 3
-                              : code->infos[inst->op].pairs;
-}
-
-static inline RegSet registers_in(const MachineFunction *code, const MInst *inst, unsigned slots) {
-    RegSet set = 0;
-    for (unsigned pairs = pairs_of(code, inst); slots; slots &= slots - 1) {
-        unsigned slot = (unsigned)__builtin_ctz(slots);
-        if (inst->phys[slot] < REGISTER_UNITS) set |= (RegSet)(1 + 2 * (pairs >> slot & 1)) << inst->phys[slot];
-    }
-    return set;
-}
-
-static RegSet registers_listed(const MachineFunction *code, const MInst *inst, bool are_read) {
-    const OperandList *list = operand_list(code, inst);
-    RegSet set = are_read ? 0 : list->clobbers;
-    for (const ListOperand *operand = list->items; operand < list->items + list->count; operand++)
-        if ((operand->role == ROLE_USE) == are_read && operand->phys != NO_REGISTER)
-            set |= units_of(code, code->classes.items[operand->reg], operand->phys);
-    return set;
-}
-
-RegSet registers_read(const MachineFunction *code, const MInst *inst) {
-    unsigned uses = code->infos[inst->op].uses;
-    if (UNLIKELY(inst->flags & M_IS_MASKED) && inst->op >= M_TARGET) uses |= 1 | 1 << MASK_SLOT;
-    return inst->flags & M_HAS_LIST
-               ? registers_listed(code, inst, true) | registers_in(code, inst, uses >> BASE_SLOT << BASE_SLOT)
-               : registers_in(code, inst, uses);
-}
-
-RegSet registers_written(const MachineFunction *code, const MInst *inst) {
-    return inst->flags & M_HAS_LIST
-               ? registers_listed(code, inst, false)
-               : registers_in(code, inst, code->infos[inst->op].defs) | code->infos[inst->op].clobbers;
-}
-
-bool changes_flags(const MachineFunction *code, const MInst *inst) {
-    return inst->flags & M_HAS_LIST || code->infos[inst->op].traits & INSTR_WRITES_FLAGS;
-}
-
 bool same_inst(const MachineFunction *code, const MInst *a, const MInst *b) {
     if (a->op != b->op || a->imm != b->imm || !same_address(a, b) || (a->flags | b->flags) & M_IS_VOLATILE)
         return false;

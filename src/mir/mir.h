@@ -136,6 +136,7 @@ typedef struct JumpTable {
 } JumpTable;
 
 /* What an instruction did to the frame, as an unwinder needs to know it. Offsets count from the frame's address. */
+#define UNWIND_STEP_NAMES "lowered based saved restored signed remember recall"
 typedef enum UnwindStep {
     UNWIND_LOWERED,  /* the stack pointer went down by so many bytes, or up where they are negative */
     UNWIND_BASED,    /* from here on, the frame's address is the register plus the bytes */
@@ -174,6 +175,7 @@ struct MachineFunction {
     uint32_t label_count;
     uint32_t used_classes; /* a set */
     RegSet written;        /* every register that the body may change */
+    RegSet undefined;      /* noted by the checker: those that may be read while they hold an undefined value */
     bool is_allocated;
     Frame frame;
 };
@@ -197,3 +199,5 @@ OperandList list_operands(const MachineFunction *code, const MInst *inst, ListOp
 void print_machine_function(Buffer *out, const MachineFunction *code);
 /* Checks the operands against the instruction table, and fails with an internal error where they do not fit. */
 void verify_machine_function(const MachineFunction *code);
+/* The same for real registers, in the body, the prologue and the epilogue. */
+void verify_final_code(const MachineFunction *code);

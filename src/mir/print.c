@@ -44,16 +44,39 @@ static void print_inst(Buffer *out, const MachineFunction *code, const MInst *in
     put_byte(out, '\n');
 }
 
+static void print_step(Buffer *out, const MachineFunction *code, const MInst *step) {
+    put_format(out, "    ; %.*s", TEXT_ARG(word_at(UNWIND_STEP_NAMES, (unsigned)step->imm)));
+    if (step->phys[0] != NO_REGISTER) put_format(out, " %s", code->target->registers->register_name(step->phys[0]));
+    put_format(out, " %d\n", step->disp);
+}
+
+static void print_frame_code(Buffer *out, const MachineFunction *code, const InstVector *insts) {
+    FOR_EACH(inst, *insts) {
+        if (inst->op == M_UNWIND)
+            print_step(out, code, inst);
+        else
+            print_inst(out, code, inst);
+    }
+}
+
 void print_machine_function(Buffer *out, const MachineFunction *code) {
     put_format(out, "machine function @%.*s\n", TEXT_ARG(code->function->global->name));
     uint32_t edit = 0;
+    bool is_framed = false;
     for (uint32_t position = 0; position < code->count; position++) {
         const MInst *inst = &code->insts[position];
         for (; edit < code->edits.count && code->edits.items[edit].position == position; edit++)
             print_edit(out, code, &code->edits.items[edit]);
-        if (inst->op == M_LABEL)
-            put_format(out, "b%u:\n", inst->ref.index);
-        else
+        if (inst->op != M_LABEL) {
+            if (is_framed && code->infos[inst->op].traits & INSTR_LEAVES)
+                print_frame_code(out, code, &code->frame.epilogue);
             print_inst(out, code, inst);
+            continue;
+        }
+        put_format(out, "b%u:\n", inst->ref.index);
+        if (inst->label_flags & LABEL_IS_FRAMELESS) is_framed = false;
+        if (inst->ref.index != code->function->frame_block) continue;
+        print_frame_code(out, code, &code->frame.prologue);
+        is_framed = true;
     }
 }

@@ -2,8 +2,11 @@
 
 static void require(const MachineFunction *code, const MInst *inst, bool holds, const char *what) {
     if (holds) return;
-    fail(code->function->trap, "internal error: machine instruction %td (%s) %s", inst - code->insts,
-         isa_string(code->target->isa, code->infos[inst->op].name), what);
+    const char *name = isa_string(code->target->isa, code->infos[inst->op].name);
+    size_t position = ((uintptr_t)inst - (uintptr_t)code->insts) / sizeof *inst;
+    if (position < code->count)
+        fail(code->function->trap, "internal error: machine instruction %zu (%s) %s", position, name, what);
+    fail(code->function->trap, "internal error: the frame's instruction %s %s", name, what);
 }
 
 static void verify_operands(const MachineFunction *code, const MInst *inst) {
@@ -37,5 +40,46 @@ void verify_machine_function(const MachineFunction *code) {
         flags_are_set = (flags_are_set || info->traits & INSTR_WRITES_FLAGS) && inst->op != M_LABEL &&
                         !(info->traits & INSTR_CALLS);
         if (!(inst->flags & M_HAS_LIST)) verify_operands(code, inst);
+    }
+}
+
+/* Outside its class, an operand may name a register that is never allocated, such as the stack pointer or zero. */
+static bool fits_class(const MachineFunction *code, const OperandKind *kind, PhysReg reg) {
+    const RegisterFile *registers = code->target->registers;
+    if (reg >= REGISTER_UNITS) return reg != NO_REGISTER;
+    return REG_BIT(reg) & (registers->classes[kind->class].registers | registers->reserved_registers(code->function));
+}
+
+static void verify_final_inst(const MachineFunction *code, const MInst *inst, const bool *is_bound) {
+    const InstrInfo *info = &code->infos[inst->op];
+    require(code, inst, has_features(code->function, info->needs), "needs a feature that the CPU lacks");
+    if (info->traits & INSTR_BRANCH && inst->ref.kind == REF_LABEL)
+        require(code, inst, is_bound[inst->ref.index], "branches to a label that is nowhere");
+    if (inst->op < M_TARGET || inst->flags & M_HAS_LIST) return;
+    for (unsigned slot = 0; slot < MIN(info->operand_count, BASE_SLOT); slot++) {
+        const OperandInfo *operand = &info->operands[slot];
+        if (!((info->uses | info->defs) >> slot & 1)) continue;
+        PhysReg reg = inst->phys[slot];
+        require(code, inst, fits_class(code, &code->target->isa->kinds[operand->kind], reg),
+                "has a register of the wrong class");
+        require(code, inst, operand->fixed == NO_REGISTER || operand->fixed == reg,
+                "lacks a register that its row fixes");
+        require(code, inst, operand->tied == NOT_TIED || inst->phys[operand->tied] == reg,
+                "has tied operands in two registers");
+    }
+}
+
+void verify_final_code(const MachineFunction *code) {
+    const InstVector parts[] = {code->frame.prologue, {code->insts, code->count, 0}, code->frame.epilogue};
+    bool *is_bound = NEW_ARRAY(code->arena, bool, code->label_count);
+    for (size_t part = 0; part < COUNT_OF(parts); part++) {
+        FOR_EACH(inst, parts[part]) {
+            if (inst->op != M_LABEL) continue;
+            require(code, inst, !is_bound[inst->ref.index], "binds its label a second time");
+            is_bound[inst->ref.index] = true;
+        }
+    }
+    for (size_t part = 0; part < COUNT_OF(parts); part++) {
+        FOR_EACH(inst, parts[part]) verify_final_inst(code, inst, is_bound);
     }
 }

@@ -176,7 +176,14 @@ static void check_block(Checker *c, BlockId id) {
     }
 }
 
-void check_allocation(const MachineFunction *code) {
+/* Those of an undefined value, and a base that a rule names outright, as in a trap whose address is only a code. */
+static RegSet undefined_units(const MachineFunction *code, const MInst *inst) {
+    if (inst->op == M_UNDEF && inst->phys[0] != NO_REGISTER)
+        return units_of(code, code->classes.items[inst->reg[0]], inst->phys[0]);
+    return !inst->reg[BASE_SLOT] && inst->phys[BASE_SLOT] < REGISTER_UNITS ? REG_BIT(inst->phys[BASE_SLOT]) : 0;
+}
+
+void check_allocation(MachineFunction *code) {
     Arena *arena = code->arena;
     uint32_t blocks = code->function->blocks.count;
     Checker c = {
@@ -195,6 +202,7 @@ void check_allocation(const MachineFunction *code) {
             c.place_of_slot[edit->slot] = c.places++;
     for (uint32_t position = 0, edit = 0; position < code->count; position++) {
         while (edit < code->edits.count && code->edits.items[edit].position <= position) edit++;
+        code->undefined |= undefined_units(code, &code->insts[position]);
         if (code->insts[position].op != M_LABEL) continue;
         c.positions[code->insts[position].ref.index] = position;
         c.first_edits[code->insts[position].ref.index] = edit;

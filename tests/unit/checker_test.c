@@ -1,5 +1,6 @@
 /* The allocation checker accepts the allocator's work, and objects where that is damaged. */
 #include "driver/prepare.h"
+#include "frame/frame.h"
 #include "import/read.h"
 #include "legalize/legalize.h"
 #include "regalloc/regalloc.h"
@@ -74,8 +75,38 @@ static void test_half_of_a_pair_is_followed(void **state) {
     assert_false(is_accepted_after("hexagon", keep_a_half));
 }
 
+static bool is_final_code_accepted_after(void (*damage)(MachineFunction *code)) {
+    static Trap trap;
+    static Arena arena = {.trap = &trap};
+    arena_free(&arena);
+    MachineFunction *code = allocate(&arena, "aarch64");
+    check_allocation(code);
+    build_frame(code);
+    if (damage) damage(code);
+    if (setjmp(trap.jump)) return false;
+    verify_final_code(code);
+    check_final_code(code);
+    return true;
+}
+
+enum { X19 = 19, V0 = 32 };
+static MInst *subtraction(const MachineFunction *code) { return &code->insts[code->count - 2]; }
+static void use_a_preserved_register(MachineFunction *code) { code->edits.items[code->edits.count - 1].to = X19; }
+static void use_another_class(MachineFunction *code) { subtraction(code)->phys[0] = V0; }
+static void claim_to_save(MachineFunction *code) { code->frame.saved |= REG_BIT(X19); }
+
+static void test_damage_to_final_code_is_found(void **state) {
+    (void)state;
+    assert_true(is_final_code_accepted_after(NULL));
+    assert_false(is_final_code_accepted_after(drop_moves));
+    assert_false(is_final_code_accepted_after(use_a_preserved_register));
+    assert_false(is_final_code_accepted_after(use_another_class));
+    assert_false(is_final_code_accepted_after(claim_to_save));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(test_damage_is_found),
-                                       cmocka_unit_test(test_half_of_a_pair_is_followed)};
+                                       cmocka_unit_test(test_half_of_a_pair_is_followed),
+                                       cmocka_unit_test(test_damage_to_final_code_is_found)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
