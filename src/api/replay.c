@@ -107,6 +107,7 @@ static void list_constructors(Module *module, const Replay *replay, const Draft 
     Global *global = module_global(module, add_global(module));
     global->name = are_destructors ? TEXT("llvm.global_dtors") : TEXT("llvm.global_ctors");
     global->kind = GLOBAL_VARIABLE;
+    global->linkage = LINKAGE_APPENDING;
     global->type = module->pointer;
     global->value = list;
 }
