@@ -1,5 +1,6 @@
 /* Holds a list of CPU features against the target's own, and then against settings/cpu_features.c. */
 #include "driver/prepare.h"
+#include "settings/settings.h"
 
 static void add_feature(const Module *module, Text name, FeatureChoice *choice) {
     const Setting *setting =

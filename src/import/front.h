@@ -1,6 +1,7 @@
 /* The checking builder that readers go through. It takes LLVM's instructions with LLVM's types, checks them, and builds
  * the smaller IR that the passes trust: no pointers, aggregates, getelementptr, constant expressions or intrinsics. */
 #pragma once
+#include "import/attributes.h"
 #include "ir/builder.h"
 
 /* A value with its type in the input. An aggregate's value is an OP_TUPLE of its leaves. */

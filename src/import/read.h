@@ -1,5 +1,6 @@
 /* Reading LLVM's IR, as bitcode or as text. The skeleton is read once; any thread may then read any body. */
 #pragma once
+#include "import/attributes.h"
 #include "ir/function.h"
 
 typedef struct Reader {

@@ -1,63 +1,12 @@
+/* Looks up attributes that have been read. */
 #include "ir/attributes.h"
 
 const AttributeList no_attributes;
 
-/* Of several refusals, a set keeps one that binds callers, since calls look only for those. */
-static void note_refusal(Attributes *set, const char *attribute, bool binds_callers) {
-    if (!(set->flags & ATTR_CANNOT_BE_CALLED)) set->refused = attribute;
-    if (binds_callers) set->flags |= ATTR_CANNOT_BE_CALLED;
-}
-
-void add_attribute(Trap *trap, Attributes *set, uint64_t kind, uint64_t number, SourceType *type) {
-    const Keyword *keyword = keyword_numbered(kind);
-    if (!keyword)
-        fail(trap, "unknown attribute number %llu; lathe reads the IR of LLVM 15 to 22", (unsigned long long)kind);
-    if (keyword->verdict == REFUSED) note_refusal(set, keyword->quoted, false);
-    set->flags |= keyword->flags;
-    if (kind == ATTRIBUTE_ALIGN || kind == ATTRIBUTE_ALIGNSTACK) {
-        if (!is_power_of_two(number)) fail(trap, "an alignment must be a power of two");
-        *(kind == ATTRIBUTE_ALIGN ? &set->alignment : &set->stack_alignment) = (uint32_t)MIN(number, 1U << 30);
-    }
-    if (kind == ATTRIBUTE_BYVAL && !type) fail(trap, "byval needs a type");
-    if (kind == ATTRIBUTE_BYVAL || kind == ATTRIBUTE_ELEMENTTYPE) set->type = type;
-}
-
-static void link_string(Arena *arena, Attributes *set, Text key, Text value) {
-    StringAttribute attribute = {key, value, set->strings};
-    set->strings = arena_copy(arena, &attribute, sizeof attribute);
-}
-
-void add_string_attribute(Arena *arena, Attributes *set, Text key, Text value) {
-    const Setting *setting = find_setting(&string_attributes, key);
-    if (setting && !allows_value(setting, value)) {
-        Text spelling = value.size ? arena_format(arena, "\"%.*s\"=\"%.*s\"", TEXT_ARG(key), TEXT_ARG(value))
-                                   : arena_format(arena, "\"%.*s\"", TEXT_ARG(key));
-        note_refusal(set, spelling.data, setting->binds_callers);
-    }
-    link_string(arena, set, key, value);
-}
-
-void merge_attributes(Arena *arena, Attributes *into, const Attributes *from) {
-    if (from->refused) note_refusal(into, from->refused, from->flags & ATTR_CANNOT_BE_CALLED);
-    into->flags |= from->flags;
-    if (from->alignment) into->alignment = from->alignment;
-    if (from->stack_alignment) into->stack_alignment = from->stack_alignment;
-    if (from->type) into->type = from->type;
-    if (!into->strings) {
-        into->strings = from->strings;
-        return;
-    }
-    for (const StringAttribute *s = from->strings; s; s = s->next) link_string(arena, into, s->key, s->value);
-}
-
-void set_parameter_attributes(Arena *arena, AttributeList *list, uint32_t index, const Attributes *set) {
-    if (!set->flags && !set->alignment && !set->stack_alignment && !set->type && !set->refused) return;
-    EXTEND_TO(arena, list->parameters, index);
-    merge_attributes(arena, &list->parameters.items[index], set);
-}
-
 Text string_attribute(const Attributes *attributes, const char *key) {
-    for (const StringAttribute *string = attributes->strings; string; string = string->next)
-        if (text_is(string->key, key)) return string->value.data ? string->value : TEXT("");
+    for (const StringAttribute *string = attributes->strings; string; string = string->next) {
+        if (!text_is(string->key, key)) continue;
+        return string->value.data ? string->value : TEXT("");
+    }
     return (Text){0};
 }

@@ -1,8 +1,9 @@
-/* Attributes of functions, calls and parameters. The tables in settings/ say which are refused. */
+/* The attributes of functions, calls and parameters, as the passes read them. import/attributes.h builds these sets. */
 #pragma once
 #include "ir/source_type.h"
-#include "settings/settings.h"
+#include "support/text.h"
 
+/* The keyword attributes that some pass acts on. */
 typedef enum AttributeFlag {
     ATTR_ZEROEXT = 1 << 0,
     ATTR_SIGNEXT = 1 << 1,
@@ -35,13 +36,14 @@ typedef enum AttributeFlag {
     ATTR_PASSING = 0xff,             /* those that change how a value is passed */
 } AttributeFlag;
 
+/* "key"="value", in a list whose tail other sets may share. */
 typedef struct StringAttribute {
     Text key, value;
     const struct StringAttribute *next;
 } StringAttribute;
 
 typedef struct Attributes {
-    uint32_t flags;
+    uint32_t flags;                      /* of AttributeFlag */
     uint32_t alignment, stack_alignment; /* 0 where not given */
     SourceType *type;                    /* of byval or elementtype */
     const char *refused;                 /* one that lathe cannot honour, in quotes */
@@ -50,17 +52,10 @@ typedef struct Attributes {
 
 typedef struct AttributeList {
     Attributes function, result;
-    VECTOR(Attributes) parameters;
+    VECTOR(Attributes) parameters; /* ends at the last that has any; read it through parameter_attributes */
 } AttributeList;
 
 extern const AttributeList no_attributes;
-
-/* Attributes are numbered as in bitcode. These take an argument that matters. */
-enum { ATTRIBUTE_ALIGN = 1, ATTRIBUTE_BYVAL = 3, ATTRIBUTE_ALIGNSTACK = 25, ATTRIBUTE_ELEMENTTYPE = 77 };
-
-void add_attribute(Trap *trap, Attributes *set, uint64_t kind, uint64_t number, SourceType *type);
-void add_string_attribute(Arena *arena, Attributes *set, Text key, Text value);
-void merge_attributes(Arena *arena, Attributes *into, const Attributes *from);
 
 /* Fails where the set holds an attribute that lathe cannot honour. */
 static inline void require_supported(Trap *trap, const Attributes *set) {
@@ -71,6 +66,5 @@ static inline const Attributes *parameter_attributes(const AttributeList *list, 
     return index < list->parameters.count ? &list->parameters.items[index] : &no_attributes.result;
 }
 
-void set_parameter_attributes(Arena *arena, AttributeList *list, uint32_t index, const Attributes *set);
 /* The value's data is null where the set lacks the key. */
 Text string_attribute(const Attributes *attributes, const char *key);
