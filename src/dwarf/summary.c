@@ -53,8 +53,8 @@ static void summarize_call(Summarizer *s, TracedCall traced) {
     const Function *function = s->e->function;
     const OperandList *list = &s->e->code->lists.items[traced.list];
     const Inst *callee = inst_of(function, list_of(function, inst_of(function, list->call))[0]);
-    const DebugOperand *operands = s->trace->call_operands && !list->is_shared
-                                       ? s->debug->operands.items + s->trace->call_operands[traced.list]
+    const DebugOperand *operands = s->trace->notes->call_operands && !list->is_shared
+                                       ? s->debug->operands.items + s->trace->notes->call_operands[traced.list]
                                        : NULL;
     CallSummary call = {.after = point_of_mark(s, MIN(traced.mark + 1, s->trace->marks.count - 1)),
                         .first_argument = s->summary->arguments.count,
@@ -89,7 +89,7 @@ DebugSummary *summarize_trace(Emitter *e, Arena *arena) {
     Summarizer s = {e,     e->function->debug,          trace_of(e->code), NEW(arena, DebugSummary),
                     arena, .expression.arena = e->arena};
     DebugSummary *summary = s.summary;
-    if (s.trace->follows_values) find_holdings(e);
+    if (s.trace->notes->follows_values) find_holdings(e);
     find_scope_ranges(&s);
     summarize_scopes(&s);
     summarize_variables(&s);

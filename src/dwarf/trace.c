@@ -3,8 +3,6 @@
 #include "emit/packets.h"
 #include "mir/effects.h"
 
-enum { SECOND_NOTE_SLOT = NOTE_SLOT - 1 };
-
 static bool has_code_since_mark(const Emitter *e, const Trace *trace) {
     if (!trace->marks.count) return true;
     OpenLabel last = LAST(trace->marks).place;
@@ -33,7 +31,7 @@ static void add_row(Emitter *e, Trace *trace, PositionId id) {
 static void add_mark(Emitter *e, PositionId position) {
     Trace *trace = trace_of(e->code);
     if (!has_code_since_mark(e, trace)) {
-        if (trace->follows_values) trace->events.items[trace->last_mark_event].kind = EVENT_NOTHING;
+        if (trace->notes->follows_values) trace->events.items[trace->last_mark_event].kind = EVENT_NOTHING;
         LAST(trace->marks).position = position;
     } else {
         Mark mark = {{e->piece->index + 1, e->piece->bytes.count, e->piece->gaps.count},
@@ -43,11 +41,11 @@ static void add_mark(Emitter *e, PositionId position) {
     }
     trace->text_at_mark = e->text.count;
     trace->last_mark_event = trace->events.count;
-    if (trace->follows_values) PUSH(e->arena, trace->events, (Event){.kind = EVENT_MARK});
+    if (trace->notes->follows_values) PUSH(e->arena, trace->events, (Event){.kind = EVENT_MARK});
 }
 
 static void add_event(const Emitter *e, EventVector *events, Event event) {
-    if (trace_of(e->code)->follows_values && (event.kind != EVENT_CLOBBER || event.registers))
+    if (trace_of(e->code)->notes->follows_values && (event.kind != EVENT_CLOBBER || event.registers))
         PUSH(e->arena, *events, event);
 }
 
@@ -83,16 +81,17 @@ static void stage(Emitter *e, Staged staged, bool may_wait) {
 
 static void define_results(const Emitter *e, EventVector *events, const OperandList *list) {
     for (const ListOperand *result = list->items; !list->is_shared && result < list->items + list->count; result++)
-        if (result->role != ROLE_USE && result->phys != NO_REGISTER && trace_of(e->code)->is_followed[result->reg])
+        if (result->role != ROLE_USE && result->phys != NO_REGISTER &&
+            trace_of(e->code)->notes->is_followed[result->reg])
             add_event(e, events, (Event){EVENT_DEFINE, result->phys, .value = result->reg});
 }
 
 static PositionId *fill_positions(const MachineFunction *code) {
-    const Note *notes = trace_of(code)->notes.items;
+    const Note *notes = trace_of(code)->notes->all.items;
     PositionId *positions = NEW_UNSET(code->arena, PositionId, code->count + 1), last = OPENING_POSITION;
     for (uint32_t at = 0, unplaced = 0, end = code->count; at < end; at++) {
         const MInst *inst = &code->insts[at];
-        PositionId own = inst->op == M_LABEL ? 0 : notes[inst->reg[NOTE_SLOT]].position;
+        PositionId own = inst->op == M_LABEL ? 0 : notes[inst->note].position;
         /* What starts a block belongs to what follows it. What starts the function is its prologue. */
         if (inst->op == M_LABEL) unplaced = inst->ref.index > FIRST_SOURCE_BLOCK ? at : 0;
         for (; own && unplaced && unplaced < at; unplaced++) positions[unplaced] = own;
@@ -105,11 +104,13 @@ static PositionId *fill_positions(const MachineFunction *code) {
 
 void start_trace(Emitter *e) {
     const MachineFunction *code = e->code;
-    Trace *trace = trace_of(code);
+    Trace *trace = NEW(code->function->arena, Trace);
+    code->function->debug->trace = trace;
+    trace->notes = notes_of(code);
     trace->positions = fill_positions(code);
-    RESERVE(e->arena, trace->marks, trace->follows_values ? code->count + 2 : code->count / 2 + 2);
+    RESERVE(e->arena, trace->marks, trace->notes->follows_values ? code->count + 2 : code->count / 2 + 2);
     RESERVE(e->arena, trace->rows, code->count / 2 + 2);
-    if (trace->follows_values) RESERVE(e->arena, trace->events, 3 * (size_t)code->count);
+    if (trace->notes->follows_values) RESERVE(e->arena, trace->events, 3 * (size_t)code->count);
     if (code->count > 1 && code->insts[1].op == M_DEFINE)
         define_results(e, &trace->events, operand_list(code, &code->insts[1]));
     stage(e, (Staged){.position = OPENING_POSITION}, false);
@@ -119,7 +120,7 @@ void start_trace(Emitter *e) {
 /* Without values to follow, only a change of position needs a mark. */
 static bool is_routine(const Emitter *e, PositionId position) {
     const Trace *trace = trace_of(e->code);
-    return !trace->follows_values && !e->function->optimizes && !trace->starts_block &&
+    return !trace->notes->follows_values && !e->function->optimizes && !trace->starts_block &&
            LAST(trace->marks).position == position;
 }
 
@@ -144,10 +145,10 @@ static void trace_label(Emitter *e, const MInst *inst, PositionId position) {
     trace->starts_block |=
         block > FIRST_SOURCE_BLOCK && (e->function->optimizes || inst->label_flags & LABEL_STARTS_REGION);
     add_event(e, &trace->events, (Event){EVENT_LABEL, block, .value = 0});
-    uint32_t next = block < trace->first_arrivals.count ? trace->first_arrivals.items[block] : 0;
+    uint32_t next = block < trace->notes->first_arrivals.count ? trace->notes->first_arrivals.items[block] : 0;
     for (const Arrival *arrival; next; next = arrival->next) {
-        arrival = &trace->arrivals.items[next - 1];
-        if (trace->is_followed[arrival->value])
+        arrival = &trace->notes->arrivals.items[next - 1];
+        if (trace->notes->is_followed[arrival->value])
             add_event(e, &trace->events, (Event){EVENT_DEFINE, arrival->place, .value = arrival->value});
     }
     /* What a target puts at a label is no instruction of the code. A probe of the stack takes a register. */
@@ -203,7 +204,7 @@ void trace_inst(Emitter *e, const MInst *inst) {
         return;
     }
     if (is_routine(e, staged.position)) return;
-    const Note *note = &trace->notes.items[inst->reg[NOTE_SLOT]];
+    const Note *note = &trace->notes->all.items[inst->note];
     const OperandList *list = inst->flags & M_HAS_LIST ? operand_list(code, inst) : NULL;
     if (inst->op == M_DEFINE || inst->op == M_UNDEF || (inst->op == M_COPY && inst->phys[0] == inst->phys[1])) {
         if (list && !e->queue.count) define_results(e, &trace->events, list);
@@ -212,7 +213,7 @@ void trace_inst(Emitter *e, const MInst *inst) {
         return;
     }
     if (inst->op == M_ASM) end_packets(e);
-    if (trace->follows_values) {
+    if (trace->notes->follows_values) {
         unsigned traits = e->infos[inst->op].traits;
         RegSet written = traits & INSTR_LEAVES ? ~(RegSet)0 : registers_written(code, inst);
         /* A debugger looks at a caller within its call, and may stop within what takes several instructions. */
@@ -227,7 +228,7 @@ void trace_inst(Emitter *e, const MInst *inst) {
         stage_flow(e, inst, note);
         if (list && list->signature->landing_pad) define_results(e, &trace->staged_events, list);
     }
-    if (list && list->call && e->function->optimizes) staged.call = inst->reg[LIST_SLOT] + 1;
+    if (list && list->call && e->function->optimizes) staged.call = inst->list + 1;
     stage(e, staged, inst->op != M_ASM);
 }
 
@@ -239,13 +240,13 @@ void trace_gap(Emitter *e) {
 void trace_queued(Emitter *e, MInst *inst) {
     Trace *trace = trace_of(e->code);
     LAST(trace->staged).waiting++;
-    inst->reg[NOTE_SLOT] = trace->staged.count;
-    inst->reg[SECOND_NOTE_SLOT] = 0;
+    inst->staged = trace->staged.count;
+    inst->fused_staged = 0;
 }
 
 void trace_fused(MInst *fused, const MInst pair[2]) {
-    fused->reg[NOTE_SLOT] = pair[0].reg[NOTE_SLOT];
-    fused->reg[SECOND_NOTE_SLOT] = pair[1].reg[NOTE_SLOT];
+    fused->staged = pair[0].staged;
+    fused->fused_staged = pair[1].staged;
 }
 
 /* A packet does what its members would, one by one in the program's order. It has the position of its call, if any. */
@@ -257,7 +258,7 @@ void trace_packet(Emitter *e, const Packet *packet) {
     } members[2 * (LARGEST_PACKET + 1)] = {0};
     unsigned count = 0;
     for (unsigned i = 0; i < 2 * packet->count; i++) {
-        uint32_t id = packet->insts[i / 2].reg[i % 2 ? SECOND_NOTE_SLOT : NOTE_SLOT];
+        uint32_t id = i % 2 ? packet->insts[i / 2].fused_staged : packet->insts[i / 2].staged;
         if (!id) continue;
         unsigned at = count++;
         for (; at && members[at - 1].staged > &trace->staged.items[id - 1]; at--) members[at] = members[at - 1];

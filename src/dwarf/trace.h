@@ -2,27 +2,6 @@
 #pragma once
 #include "dwarf/debug.h"
 
-/* A register's first unit, or REGISTER_UNITS plus a slot. */
-typedef uint32_t Place;
-enum { NO_PLACE = UINT32_MAX };
-
-/* What an instruction was when registers were allocated. */
-typedef struct Note {
-    PositionId position;
-    BlockId block;
-    Reg value;   /* that it defines, where that is followed */
-    SlotId slot; /* that a spill or a reload names */
-    uint16_t op;
-    uint8_t size;   /* of a move: 0 for any other instruction */
-    PhysReg stored; /* of a spill; NO_REGISTER otherwise */
-} Note;
-
-typedef struct Arrival {
-    Reg value;
-    Place place;
-    uint32_t next; /* an index plus 1 */
-} Arrival;
-
 /* The final code, as what it does to places and to the flow of control. */
 typedef struct Event {
     enum {
@@ -83,15 +62,8 @@ typedef struct Holding {
 typedef VECTOR(Holding) HoldingVector;
 
 typedef struct Trace {
-    IndexVector selected;       /* the position of each instruction, from the last */
-    IndexVector dropped_copies; /* pairs of a result and a source */
-    VECTOR(Note) notes;
-    VECTOR(Arrival) arrivals;
-    IndexVector first_arrivals;
-    bool follows_values;     /* some operand needs a register or a spill slot */
-    bool *is_followed;       /* of each Reg */
-    uint32_t *call_operands; /* for each list that is a call: where its callee and arguments start among the operands */
-    PositionId *positions;   /* of each final instruction, none being left without */
+    const Notes *notes;
+    PositionId *positions; /* of each final instruction, none being left without */
     EventVector events, staged_events;
     VECTOR(Staged) staged;
     VECTOR(Mark) marks;

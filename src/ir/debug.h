@@ -90,7 +90,8 @@ typedef struct FunctionDebug {
     const Block *blocks;
     const BlockId *successors;
     uint32_t block_count;
-    struct Trace *trace; /* from selection on */
+    struct Notes *notes; /* from selection on */
+    struct Trace *trace; /* from emission on */
 } FunctionDebug;
 
 /* The arguments of a debug intrinsic. That of a label has only the second. */

@@ -1,29 +1,33 @@
-/* What an allocated instruction reads and writes. */
+/* What an allocated instruction reads and writes, as sets of register units. */
 #pragma once
 #include "mir/mir.h"
 
-/* The fast tier leaves the class of a copy with its Reg. */
+/* A finished copy names its class itself. Any other has that of its result. */
 static inline unsigned class_of_copy(const MachineFunction *code, const MInst *copy) {
     return copy->copy_class ? (unsigned)copy->copy_class : code->classes.items[copy->reg[0]];
 }
 
-/* The slots that hold two units. */
+/* The set of operand slots whose registers are pairs, of two units. */
 static inline unsigned pairs_of(const MachineFunction *code, const MInst *inst) {
-    return inst->op == M_COPY ? (code->target->registers->classes[class_of_copy(code, inst)].units - 1U) * 3
-                              : code->infos[inst->op].pairs;
+    enum { BOTH_SIDES = 1 << 0 | 1 << 1 };
+    if (inst->op != M_COPY) return code->infos[inst->op].pairs;
+    return code->target->registers->classes[class_of_copy(code, inst)].units == 2 ? BOTH_SIDES : 0;
 }
 
 /* The units of the registers in a set of slots. */
 static inline RegSet registers_in(const MachineFunction *code, const MInst *inst, unsigned slots) {
     RegSet set = 0;
-    for (unsigned pairs = pairs_of(code, inst); slots; slots &= slots - 1) {
+    unsigned pairs = pairs_of(code, inst);
+    for (; slots; slots &= slots - 1) {
         unsigned slot = (unsigned)__builtin_ctz(slots);
-        if (inst->phys[slot] < REGISTER_UNITS) set |= (RegSet)(1 + 2 * (pairs >> slot & 1)) << inst->phys[slot];
+        RegSet units = pairs >> slot & 1 ? 0x3 : 0x1;
+        if (inst->phys[slot] < REGISTER_UNITS) set |= units << inst->phys[slot];
     }
     return set;
 }
 
 RegSet registers_read(const MachineFunction *code, const MInst *inst);
-/* With those that it clobbers. */
+/* Its results, and the registers that it clobbers. */
 RegSet registers_written(const MachineFunction *code, const MInst *inst);
+/* Whatever has a list is taken to change them. */
 bool changes_flags(const MachineFunction *code, const MInst *inst);

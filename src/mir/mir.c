@@ -1,3 +1,4 @@
+/* One view of an instruction's register operands, whether they lie in its slots or in a list. */
 #include "mir/mir.h"
 
 OperandList list_operands(const MachineFunction *code, const MInst *inst, ListOperand storage[REGISTER_SLOTS]) {

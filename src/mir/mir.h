@@ -1,14 +1,29 @@
-/* Machine instructions. Each names virtual registers; the allocator writes the real ones beside them, and lists the
- * moves that go between. Both stay, so that a checker can compare them. */
+/* Machine instructions (MIR): a function's code as one array of fixed-size records, each block led by an M_LABEL.
+ *
+ * The code goes through three states:
+ *
+ *   selected    Operands are virtual registers, in `reg`. Phis have become copies, so a Reg may have several defs.
+ *   allocated   `phys` has the real register beside each virtual one. Spills, reloads and other moves are no
+ *               instructions yet, but a list of *edits*. Both names stay, so that a checker can compare them.
+ *   finished    In the optimizing tier only. The edits have become instructions, and only `phys` counts.
+ *
+ * An instruction's *row* is its entry in the target's table, `infos[op]`. Its register operands lie in eight *operand
+ * slots*, which are not to be confused with stack slots:
+ *
+ *     0 1 2 3 4 5                       6            7
+ *     operands, in the row's order      BASE_SLOT    INDEX_SLOT of the address
+ *
+ * A call, a return or inline assembly has too many operands for that, and names an OperandList instead. */
 #pragma once
 #include "machine/target.h"
 
 typedef uint32_t Reg; /* 0 is none: the slot is unused, or `phys` is set from the start */
 
 typedef enum MInstFlag {
-    M_HAS_LIST = 1,   /* the register operands are an OperandList, whose index is in reg[LIST_SLOT] */
+    M_HAS_LIST = 1,   /* the register operands are an OperandList, whose index is in `list` */
     M_KEPT_APART = 2, /* its result must not be coalesced with its source */
-    /* The allocator left a source in its slot, and chose the twin that reads memory; or a copy ends in a slot. */
+    /* The allocator left a source in its stack slot and chose the row's *twin*, the next row, which reads that source
+     * from memory. On an M_COPY, it is the result that is in the slot. */
     M_READS_SLOT = 4,
     M_IS_CONSTANT = 8,  /* builds its result from nothing that changes, and leaves the flags alone */
     M_IS_VOLATILE = 16, /* must stay as it is */
@@ -23,7 +38,7 @@ typedef enum LabelFlag {
     LABEL_FOLLOWS_END = 4,   /* in finished code: control never falls into it */
 } LabelFlag;
 
-enum { MASK_SLOT = 5, LIST_SLOT = 7 };
+enum { MASK_SLOT = 5 };
 
 /* It fills one cache line, so the kinds of instruction share some of its bytes. Each use has its own name. */
 struct MInst {
@@ -46,9 +61,23 @@ struct MInst {
         int64_t copy_class; /* of an M_COPY that is finished, and so has no Reg to tell it */
     };
     Ref ref; /* of the address, or else of the label or immediate */
-    Reg reg[REGISTER_SLOTS];
+    union {
+        Reg reg[REGISTER_SLOTS];
+        /* Numbers that are no registers. Each takes the place of a Reg that is unused, or no longer needed. */
+        struct {
+            Reg reserved_for_regs[REGISTER_SLOTS - 3];
+            uint32_t fused_staged; /* as `staged`, for the second of two instructions that were fused */
+            union {
+                uint32_t note;   /* with debug information, once allocated: its Note (see notes.h), or 0 */
+                uint32_t staged; /* while it waits for its packet: its record in the trace, plus 1 */
+            };
+            uint32_t list; /* with M_HAS_LIST: its OperandList */
+        };
+    };
     PhysReg phys[REGISTER_SLOTS];
 };
+
+_Static_assert(sizeof(MInst) == 64, "an instruction fills one cache line");
 
 typedef VECTOR(MInst) InstVector;
 
@@ -67,7 +96,8 @@ static inline MInst blank_inst(unsigned op) {
 }
 
 static inline int64_t immediate_of(const MInst *inst, const OperandInfo *operand) {
-    return operand->field == IN_IMM ? inst->imm : operand->field == IN_DISP ? inst->disp : inst->third_immediate;
+    if (operand->field == IN_IMM) return inst->imm;
+    return operand->field == IN_DISP ? inst->disp : inst->third_immediate;
 }
 
 static inline void set_immediate(MInst *inst, const OperandInfo *operand, int64_t value) {
@@ -76,12 +106,14 @@ static inline void set_immediate(MInst *inst, const OperandInfo *operand, int64_
     if (operand->field == IN_SCALE) inst->third_immediate = (uint8_t)value;
 }
 
+/* A register operand, with its constraints. */
 typedef struct ListOperand {
     Reg reg;
-    uint8_t role;
-    PhysReg fixed, phys;
-    uint8_t tied;
-    bool is_last;   /* the allocator's: nothing reads it after this */
+    uint8_t role;   /* a Role */
+    PhysReg fixed;  /* the register that it must have, or NO_REGISTER */
+    PhysReg phys;   /* the register that it got */
+    uint8_t tied;   /* of a result: the index of the source whose register it shares, or NOT_TIED */
+    bool is_last;   /* set by the fast allocator: nothing reads it after this */
     RegSet allowed; /* 0 for its whole class */
 } ListOperand;
 
@@ -113,16 +145,18 @@ typedef struct AsmPlan {
     int label_operand; /* the result that says which label was taken */
 } AsmPlan;
 
-/* A move that the allocator puts before the instruction at `position`. NO_REGISTER stands for the slot. */
+/* A move that the allocator puts before an instruction: a copy, a spill, a reload, or a constant that is built anew.
+ * Edits are listed in the order in which they run. */
 typedef struct Edit {
-    uint32_t position;
+    uint32_t position; /* of that instruction */
     SlotId slot;
     uint8_t class;
-    PhysReg to, from;
-    bool changes_width; /* it serves a copy or a tie between two classes */
+    PhysReg to, from;   /* NO_REGISTER stands for the slot */
+    bool changes_width; /* it serves a copy or a tie between two values, whose classes may differ */
     uint32_t constant;  /* in place of the slot: the instruction to repeat, plus 1 */
 } Edit;
 
+/* A constant that the code loads from memory. */
 typedef struct PoolEntry {
     uint32_t label;
     uint32_t size;
@@ -181,9 +215,10 @@ struct MachineFunction {
 };
 
 static inline OperandList *operand_list(const MachineFunction *code, const MInst *inst) {
-    return &code->lists.items[inst->reg[LIST_SLOT]];
+    return &code->lists.items[inst->list];
 }
 
+/* The register units that a value of the class takes up, if it is in `reg`. */
 static inline RegSet units_of(const MachineFunction *code, unsigned class, PhysReg reg) {
     return low_mask(code->target->registers->classes[class].units) << reg;
 }

@@ -1,3 +1,5 @@
+/* Prints machine code for -print-after. `=%5:rax` is a result: the virtual register 5, which is in rax. A line that
+ * starts with `move` is one of the allocator's edits, and one that starts with `;` is a step for the unwinder. */
 #include "ir/print.h"
 #include "mir/mir.h"
 

@@ -1,8 +1,14 @@
+/* The verifier of -verify-machineinstrs: holds each instruction to its row in the target's table.
+ *
+ * It runs on selected code, where it checks the classes of virtual registers and that flags are set before they are
+ * read, and again on the final code, where it checks real registers, ties and labels. Whether a register holds the
+ * right value is for regalloc/check.c to say. */
 #include "mir/mir.h"
 
 static void require(const MachineFunction *code, const MInst *inst, bool holds, const char *what) {
     if (holds) return;
     const char *name = isa_string(code->target->isa, code->infos[inst->op].name);
+    /* An instruction of the prologue or the epilogue lies outside the array. */
     size_t position = ((uintptr_t)inst - (uintptr_t)code->insts) / sizeof *inst;
     if (position < code->count)
         fail(code->function->trap, "internal error: machine instruction %zu (%s) %s", position, name, what);
@@ -37,8 +43,8 @@ void verify_machine_function(const MachineFunction *code) {
         const InstrInfo *info = &code->infos[inst->op];
         require(code, inst, has_features(code->function, info->needs), "needs a feature that the CPU lacks");
         require(code, inst, flags_are_set || !(info->traits & INSTR_READS_FLAGS), "reads flags that nothing has set");
-        flags_are_set = (flags_are_set || info->traits & INSTR_WRITES_FLAGS) && inst->op != M_LABEL &&
-                        !(info->traits & INSTR_CALLS);
+        if (info->traits & INSTR_WRITES_FLAGS) flags_are_set = true;
+        if (inst->op == M_LABEL || info->traits & INSTR_CALLS) flags_are_set = false;
         if (!(inst->flags & M_HAS_LIST)) verify_operands(code, inst);
     }
 }

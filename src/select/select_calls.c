@@ -4,7 +4,7 @@ static OperandList *emit_with_list(Selector *s, unsigned op, const Signature *si
     MachineFunction *code = s->code;
     MInst *inst = emit(s, op);
     inst->flags = M_HAS_LIST;
-    inst->reg[LIST_SLOT] = code->lists.count;
+    inst->list = code->lists.count;
     PUSH(code->arena, code->lists,
          (OperandList){.items = NEW_UNSET(code->arena, ListOperand, capacity), .signature = signature});
     return &LAST(code->lists);
