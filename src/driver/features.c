@@ -1,24 +1,25 @@
-/* Holds a list of CPU features against the target's own, and then against settings/cpu_features.c. */
+/* Holds a list of CPU features against those that the target's instruction tables declare, and then against its
+ * FeatureSettings. */
 #include "driver/prepare.h"
 #include "settings/settings.h"
 
 static void add_feature(const Module *module, Text name, FeatureChoice *choice) {
-    const Setting *setting =
-        find_setting(&feature_settings(module->target->platform->relocations->machine)->added, name);
+    const FeatureSettings *settings = module->target->cpus->settings;
+    const Setting *setting = find_setting(&settings->added, name);
     if (!setting) {
         choice->refused = arena_format(module->arena, "the unknown CPU feature '+%.*s'", TEXT_ARG(name));
     } else if (setting->verdict == REFUSED) {
         choice->refused = arena_format(module->arena, "the CPU feature '+%.*s'", TEXT_ARG(name));
     } else {
         apply_features(module->target->isa, text_of(setting->implies), &choice->features);
-        choice->uses_retpolines |= text_starts_with(name, "retpoline");
-        choice->has_external_thunks |= text_is(name, "retpoline-external-thunk");
+        choice->uses_retpolines |= settings->retpolines && is_word_of(settings->retpolines, name);
+        choice->has_external_thunks |= settings->external_thunks && is_word_of(settings->external_thunks, name);
     }
 }
 
 /* Lathe uses no feature that it has never heard of, so to take such a one away is harmless. */
 static void remove_feature(const Module *module, Text name, FeatureChoice *choice) {
-    const FeatureSettings *settings = feature_settings(module->target->platform->relocations->machine);
+    const FeatureSettings *settings = module->target->cpus->settings;
     if (is_refused(&settings->removed, name))
         choice->refused = arena_format(module->arena, "the CPU feature '-%.*s'", TEXT_ARG(name));
     else if (!find_setting(&settings->added, name))

@@ -167,7 +167,7 @@ typedef struct Function {
     Map exception_type_ids;
 
     const Constant *checked_type[2]; /* for UBSan: a signature, and the function's type */
-    SlotId tile_slot;
+    SlotId target_slot;      /* one that the target's lowering makes when it first needs it, and shares */
     SlotId variadic_slot;    /* where the registers with variadic arguments are saved */
     uint32_t call_alignment; /* what the stack pointer must be aligned to at calls, where more than usual */
     bool optimizes;

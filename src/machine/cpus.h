@@ -1,6 +1,16 @@
 /* The CPUs of an instruction set, and their features. The instruction tables declare the features that lathe uses. */
 #pragma once
 #include "machine/passes.h"
+#include "settings/settings.h"
+
+/* A target's CPU features, beyond those that its instruction tables declare. */
+typedef struct FeatureSettings {
+    SettingTable added;   /* every feature, as "+name" */
+    SettingTable removed; /* those that are refused as "-name" */
+    /* The features that ask for retpolines, and for thunks that the program supplies. Each is a list with spaces
+     * between its names, or null. */
+    const char *retpolines, *external_thunks;
+} FeatureSettings;
 
 typedef struct CpuModel {
     const char *default_cpu;
@@ -8,4 +18,5 @@ typedef struct CpuModel {
     bool (*cpu_features)(Text cpu, FeatureSet *features);
     /* Lets a function's other attributes take features away. May be null. */
     void (*settle_features)(const Attributes *attributes, FeatureSet *features);
+    const FeatureSettings *settings;
 } CpuModel;

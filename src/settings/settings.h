@@ -51,14 +51,6 @@ typedef struct Keyword {
 const Keyword *keyword_numbered(uint64_t number);
 unsigned find_attribute(Text name);
 
-/* A target's CPU features, beyond those that its instruction tables declare. */
-typedef struct FeatureSettings {
-    SettingTable added;   /* every feature, as "+name" */
-    SettingTable removed; /* those that are refused as "-name" */
-} FeatureSettings;
-
-const FeatureSettings *feature_settings(unsigned elf_machine);
-
 /* Returns the first part of the triple, after its architecture, that is refused or has no row; or nothing. */
 Text refused_triple_part(Text triple);
 /* An empty triple stands for the host. */

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Holds the tables in src/settings against the installed LLVM 22: each name in one of LLVM's lists must have a row.
+"""Holds the tables of settings against the installed LLVM 22: each name in one of LLVM's lists must have a row.
 
 LLVM has no list of the string attributes, module flags and named metadata that it reads. On x86-64 those are found in
 its library, as the string that is loaded just before each call of a function that looks one up.
@@ -68,7 +68,7 @@ def unknown_features(target: str) -> set[str]:
     listed = run("llc-22", f"-mtriple={target}", "-mattr=help").split("Available features")[1]
     features = set(re.findall(r"^  (\S+) +- ", listed, re.MULTILINE))
     assert features, target
-    return {name for name in features - rows(f"cpu_features.c:{target}_added")
+    return {name for name in features - rows(f"../target/{target}/cpu_features.c:added")
             if "error" in run("lathe", f"-march={target}", f"-mattr=+{name}", "-o", "/dev/null", "-")}
 
 

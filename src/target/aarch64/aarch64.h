@@ -93,6 +93,24 @@ static inline const OperandKind *a64_kind(const InstrInfo *info, unsigned positi
     return &a64_kinds[info->operands[position].kind];
 }
 
+static inline unsigned a64_vector_bits(FeatureSet features) { return features & A64_HAS_NEON ? 128 : 0; }
+
+static inline bool tests_bit(unsigned opcode) { return opcode >= A64_TBZ32 && opcode <= A64_TBNZ64; }
+
+/* The parts of the target, each with the file that defines it. */
+extern const FeatureSettings a64_feature_settings; /* cpu_features.c */
+extern const CpuModel a64_cpus;                    /* cpus.c */
+extern const RegisterFile a64_registers;           /* registers.c */
+extern const DwarfModel a64_dwarf;                 /* registers.c */
+extern const Lowering a64_lowering;                /* lower.c */
+extern const Costs a64_costs;                      /* costs.c */
+extern const Selection a64_selection;              /* abi.c */
+extern const Finishing a64_finishing;              /* peepholes.c */
+extern const Encoder a64_encoder;                  /* encode.c */
+extern const Syntax a64_syntax;                    /* constraints.c */
+extern const Hardening a64_hardening;              /* hardening.c */
+extern const Relocations a64_relocations;          /* elf.c */
+
 /* immediates.c */
 /* Adds the operand's bits to `word`. False where they cannot say it. */
 bool a64_encode_immediate(const MInst *inst, const OperandInfo *operand, uint32_t *word);
@@ -110,23 +128,19 @@ int64_t is_zero_extended(const Function *function, Value value);
 int64_t is_sign_extended(const Function *function, Value value);
 
 /* encode.c */
-void a64_encode(Emitter *e, const MInst *inst);
 bool a64_can_encode(const MInst *inst);
 bool a64_offset_fits(int64_t offset, unsigned size);
 bool a64_invert_branch(MInst *inst);
-unsigned a64_branch_bytes(unsigned opcode, unsigned size);
 bool a64_branch_reaches(unsigned opcode, unsigned size, int64_t distance);
-void a64_encode_branch(uint8_t *out, unsigned opcode, int64_t imm, unsigned size, int64_t distance);
-void a64_fill_with_nops(uint8_t *out, size_t size);
-enum { A64_PLT32 = 314 }; /* R_AARCH64_PLT32, which the C library's header lacks */
-unsigned a64_data_relocation(unsigned size, bool is_relative);
-bool a64_apply_relocation(uint8_t *place, unsigned type, int64_t distance);
+
+/* elf.c */
+/* The relocation for the symbol or the label that an instruction names. */
+unsigned a64_relocation_type(const MInst *inst);
 
 /* print.c */
 void a64_print(Emitter *e, const MInst *inst);
 void a64_print_register(Buffer *out, PhysReg reg, const OperandKind *kind);
 const char *a64_register_name(PhysReg reg);
-int a64_dwarf_register(PhysReg reg);
 /* Whatever its width. Returns NO_REGISTER for a name that is none. */
 PhysReg a64_find_register(Text name);
 /* Returns -1 for a name that is none. */
@@ -134,7 +148,6 @@ int a64_find_condition(Text name);
 
 /* abi.c */
 extern const Abi a64_abi;
-void a64_select_call(MInst *inst, const Inst *callee, const Signature *signature);
 
 /* frame.c */
 extern const FrameModel a64_frame;
@@ -142,35 +155,19 @@ RegSet a64_reserved_registers(const Function *function);
 void a64_resolve_slot(const MachineFunction *code, MInst *inst);
 bool a64_signs_return(const MachineFunction *code);
 
-/* hardening.c and linking.c */
-void a64_mark_entry(Emitter *e);
-void a64_zero_registers(Emitter *e, const MInst *exit, RegSet registers, bool is_thorough);
+/* hardening.c */
 Text a64_guard_assembly(Arena *arena, const StackGuard *guard);
-extern const LinkModel a64_linking;
 
 /* expand.c */
 /* Emits a row with its first three registers and its first immediate. */
 void a64_emit(Emitter *e, unsigned op, PhysReg first, PhysReg second, PhysReg third, int64_t imm);
-void a64_emit_sum(Emitter *e, PhysReg to, PhysReg from, int64_t offset);
-void a64_emit_near_branch(Emitter *e, unsigned op, PhysReg tested, int64_t imm, Ref target);
 void a64_build_move(const Function *function, MInst *inst, unsigned class, PhysReg to, PhysReg from, SlotId slot);
 void a64_finish_inst(Emitter *e, MInst *inst);
 
-/* lower.c, shuffle.c and neon.c. The last two return whether they apply. */
-bool a64_lower(Builder *b, const Inst *inst, Value *result);
+/* shuffle.c and neon.c. The last two return whether they apply. */
 Value a64_lower_shuffle(Builder *b, const Inst *inst);
 bool a64_lower_structure(Builder *b, const Inst *inst);
 bool a64_lower_in_lanes(Builder *b, const Inst *inst, Value *result);
 
-/* peepholes.c and costs.c */
-void a64_improve(Peephole *p);
-bool a64_is_cheap_operand(const Function *function, const Inst *user, unsigned position);
-bool a64_folds_index(unsigned shift, bool has_offset, unsigned size);
-
-/* cpus.c, constraints.c and assemble.c */
-bool a64_cpu_features(Text cpu, FeatureSet *features);
-bool a64_read_constraint(const Function *function, Text *codes, Type type, AsmChoice *choice);
-bool a64_constant_fits(char code, int64_t value);
-void a64_print_asm_argument(Emitter *e, Buffer *out, const AsmArgument *argument, char modifier, bool is_intel);
-void a64_print_asm_set(Buffer *out, PhysReg reg, unsigned number, bool is_condition);
+/* assemble.c */
 bool a64_assemble(Assembler *a, Text mnemonic, Text operands);

@@ -41,7 +41,7 @@ static uint32_t place_argument(Placement *placement, Passing *passing) {
     return count;
 }
 
-void a64_select_call(MInst *inst, const Inst *callee, const Signature *signature) {
+static void select_call(MInst *inst, const Inst *callee, const Signature *signature) {
     inst->op = callee ? (signature->is_tail ? A64_TAIL : A64_BL) : signature->is_tail ? A64_TAIL_INDIRECT : A64_BLR;
     if (callee)
         inst->ref =
@@ -142,4 +142,12 @@ const Abi a64_abi = {
     .tail_call_register = X16,
     .call_clobbers = (GENERAL_REGISTERS | VECTOR_REGISTERS) & ~CALLEE_SAVED,
     .partly_preserved = SAVED_VECTORS,
+};
+
+const Selection a64_selection = {
+    .select = a64_select,
+    .select_address = a64_mode_address,
+    .select_call = select_call,
+    .return_opcode = A64_RET,
+    .jump_opcode = A64_B,
 };

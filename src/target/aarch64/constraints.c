@@ -37,7 +37,7 @@ static bool read_named(Text name, AsmChoice *choice) {
     return true;
 }
 
-bool a64_read_constraint(const Function *function, Text *codes, Type type, AsmChoice *choice) {
+static bool read_constraint(const Function *function, Text *codes, Type type, AsmChoice *choice) {
     if (text_strip(codes, "{")) return read_named(text_split(codes, '}'), choice);
     if (text_strip(codes, "@3Ump")) return choice->memory = true;
     char code = codes->data[0];
@@ -51,7 +51,7 @@ bool a64_read_constraint(const Function *function, Text *codes, Type type, AsmCh
     return choice->registers || choice->memory || choice->address || choice->immediate;
 }
 
-bool a64_constant_fits(char code, int64_t value) {
+static bool constant_fits(char code, int64_t value) {
     switch (code) {
     case 'I': return a64_is_arithmetic(value);
     case 'J': return a64_is_arithmetic(wrapping_multiply(value, -1));
@@ -65,7 +65,7 @@ bool a64_constant_fits(char code, int64_t value) {
     }
 }
 
-void a64_print_asm_argument(Emitter *e, Buffer *out, const AsmArgument *argument, char modifier, bool is_intel) {
+static void print_asm_argument(Emitter *e, Buffer *out, const AsmArgument *argument, char modifier, bool is_intel) {
     static const char scalar_sizes[] = "bhsdq";
     const char *size = modifier ? strchr(scalar_sizes, modifier) : NULL;
     bool names_general = modifier == 'w' || modifier == 'x',
@@ -88,9 +88,22 @@ void a64_print_asm_argument(Emitter *e, Buffer *out, const AsmArgument *argument
         a64_print_register(out, is_zero ? ZR : argument->reg, &(OperandKind){.bits = modifier == 'w' ? 32 : 64});
 }
 
-void a64_print_asm_set(Buffer *out, PhysReg reg, unsigned number, bool is_condition) {
+static void print_asm_set(Buffer *out, PhysReg reg, unsigned number, bool is_condition) {
     if (is_condition)
         put_format(out, "\tcset w%u, %.*s\n", reg, TEXT_ARG(word_at(CONDITION_NAMES, number)));
     else
         put_format(out, "\tmov w%u, #%u\n", reg, number);
 }
+
+const Syntax a64_syntax = {
+    .print = a64_print,
+    .jump_mnemonic = "b",
+    .comment_start = "//",
+    .assembly_start = "\t.arch armv8.6-a+crypto+sha3+sm4+fp16+fp16fml+sve2+memtag+rng\n",
+    .read_constraint = read_constraint,
+    .constant_fits = constant_fits,
+    .addresses_in_registers = true,
+    .print_asm_argument = print_asm_argument,
+    .print_asm_set = print_asm_set,
+    .assemble = a64_assemble,
+};

@@ -1,11 +1,11 @@
 /* What operands and addresses cost. */
 #include "target/aarch64/aarch64.h"
 
-bool a64_folds_index(unsigned shift, bool has_offset, unsigned size) {
+static bool folds_index(unsigned shift, bool has_offset, unsigned size) {
     return !has_offset && (!shift || 1U << shift == size);
 }
 
-bool a64_is_cheap_operand(const Function *function, const Inst *user, unsigned position) {
+static bool is_cheap_operand(const Function *function, const Inst *user, unsigned position) {
     const Inst *operand = inst_of(function, operands_of(function, (Inst *)user).items[position]);
     if (operand->op != OP_CONST || is_vector(operand->type)) return false;
     int64_t value = operand->imm;
@@ -33,3 +33,10 @@ bool a64_is_cheap_operand(const Function *function, const Inst *user, unsigned p
     default: return false;
     }
 }
+
+const Costs a64_costs = {
+    .is_cheap_operand = is_cheap_operand,
+    .folds_index = folds_index,
+    .chains_comparisons = true,
+    .function_alignment = 4,
+};

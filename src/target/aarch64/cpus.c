@@ -36,9 +36,15 @@ static FeatureSet host_features(void) {
     return features;
 }
 
-bool a64_cpu_features(Text cpu, FeatureSet *features) {
+static bool cpu_features(Text cpu, FeatureSet *features) {
     *features = text_is(cpu, "native") ? host_features() : 0;
     for (size_t i = 0; !*features && i < COUNT_OF(cpus); i++)
         if (is_word_of(cpus[i].names, cpu)) apply_features(&a64_isa, text_of(cpus[i].features), features);
     return *features;
 }
+
+const CpuModel a64_cpus = {
+    .default_cpu = "generic",
+    .cpu_features = cpu_features,
+    .settings = &a64_feature_settings,
+};

@@ -19,7 +19,7 @@ static void emit_with_reference(Emitter *e, unsigned op, PhysReg to, PhysReg fro
     emit_inst(e, &inst);
 }
 
-void a64_emit_near_branch(Emitter *e, unsigned op, PhysReg tested, int64_t imm, Ref target) {
+static void emit_near_branch(Emitter *e, unsigned op, PhysReg tested, int64_t imm, Ref target) {
     MInst inst = blank_inst(op);
     inst.phys[0] = tested;
     inst.imm = imm;
@@ -40,7 +40,7 @@ static void emit_constant_move(Emitter *e, PhysReg to, uint64_t value, unsigned 
     }
 }
 
-void a64_emit_sum(Emitter *e, PhysReg to, PhysReg from, int64_t offset) {
+static void emit_sum(Emitter *e, PhysReg to, PhysReg from, int64_t offset) {
     int64_t size = offset < 0 ? -offset : offset;
     unsigned op = offset < 0 ? A64_SUB64_I : A64_ADD64_I;
     if (!size) {
@@ -66,12 +66,12 @@ static void finish_access(Emitter *e, MInst *inst) {
         inst->phys[BASE_SLOT] = scratch;
     } else if (UNLIKELY(!a64_offset_fits(inst->disp, size))) {
         int32_t low = inst->disp & (int32_t)(size - 1) ? 0 : inst->disp & 0xfff;
-        a64_emit_sum(e, scratch, inst->phys[BASE_SLOT], inst->disp - low);
+        emit_sum(e, scratch, inst->phys[BASE_SLOT], inst->disp - low);
         inst->phys[BASE_SLOT] = scratch;
         inst->disp = low;
     }
     emit_inst(e, inst);
-    if (sets_stack) a64_emit_sum(e, SP, X16, 0);
+    if (sets_stack) emit_sum(e, SP, X16, 0);
 }
 
 void a64_build_move(const Function *function, MInst *inst, unsigned class, PhysReg to, PhysReg from, SlotId slot) {
@@ -106,7 +106,7 @@ static void emit_rmw_loop(Emitter *e, const MInst *inst, unsigned size_index) {
     if (inst->imm != RMW_XCHG) a64_emit(e, ops[inst->imm], X16, old, operand, 0);
     if (inst->imm == RMW_NAND) a64_emit(e, A64_MVN64, X16, X16, 0, 0);
     a64_emit(e, of_size(A64_STLXR8, size_index), X17, inst->imm == RMW_XCHG ? operand : X16, address, 0);
-    a64_emit_near_branch(e, A64_CBNZ32, X17, 0, again);
+    emit_near_branch(e, A64_CBNZ32, X17, 0, again);
 }
 
 static void emit_exchange_loop(Emitter *e, const MInst *inst, unsigned size_index) {
@@ -115,9 +115,9 @@ static void emit_exchange_loop(Emitter *e, const MInst *inst, unsigned size_inde
     Ref again = label_here(e), done = own_label(e, new_label(e));
     a64_emit(e, of_size(A64_LDAXR8, size_index), old, address, 0, 0);
     a64_emit(e, comparisons[size_index], old, inst->phys[2], 0, 0);
-    a64_emit_near_branch(e, A64_B_COND, 0, CONDITION_NE, done);
+    emit_near_branch(e, A64_B_COND, 0, CONDITION_NE, done);
     a64_emit(e, of_size(A64_STLXR8, size_index), X17, inst->phys[3], address, 0);
-    a64_emit_near_branch(e, A64_CBNZ32, X17, 0, again);
+    emit_near_branch(e, A64_CBNZ32, X17, 0, again);
     bind_label(e, done.index);
 }
 
@@ -135,13 +135,13 @@ static void emit_pair_loop(Emitter *e, PhysReg address) {
     a64_emit(e, A64_CSEL64, X16, X2, X4, CONDITION_EQ);
     a64_emit(e, A64_CSEL64, X17, X3, X5, CONDITION_EQ);
     emit_inst(e, &store);
-    a64_emit_near_branch(e, A64_CBNZ32, X30, 0, again);
+    emit_near_branch(e, A64_CBNZ32, X30, 0, again);
 }
 
 static void expand_pseudo(Emitter *e, const MInst *inst) {
     unsigned size_index = (unsigned)(inst->op - A64_LDR8) / (A64_LDR16 - A64_LDR8);
     if (inst->op == A64_ADDRESS && !inst->ref.kind) {
-        a64_emit_sum(e, inst->phys[0], inst->phys[BASE_SLOT], inst->disp);
+        emit_sum(e, inst->phys[0], inst->phys[BASE_SLOT], inst->disp);
     } else if (inst->op == A64_ADDRESS || inst->op == A64_TLS_DESCRIPTOR) {
         bool looks_up = inst->op == A64_TLS_DESCRIPTOR;
         emit_with_reference(e, A64_ADRP, inst->phys[0], 0, inst);

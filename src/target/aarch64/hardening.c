@@ -2,13 +2,13 @@
 #include "target/aarch64/aarch64.h"
 
 /* Signing the return address marks the entry too, where that comes first. */
-void a64_mark_entry(Emitter *e) {
+static void mark_entry(Emitter *e) {
     if (!a64_signs_return(e->code) || e->function->global->options->nops_after ||
         function_flags(e->function) & ATTR_NAKED)
         emit_bare(e, A64_BTI_C);
 }
 
-void a64_zero_registers(Emitter *e, const MInst *exit, RegSet registers, bool is_thorough) {
+static void a64_zero_registers(Emitter *e, const MInst *exit, RegSet registers, bool is_thorough) {
     (void)exit, (void)is_thorough;
     for (registers &= class_of(e->function, TYPE_F64) ? ~(RegSet)0 : GENERAL_REGISTERS; registers;
          registers &= registers - 1) {
@@ -22,3 +22,15 @@ Text a64_guard_assembly(Arena *arena, const StackGuard *guard) {
         fail(arena->trap, "a stack guard with both a register and a symbol is not supported for this target");
     return arena_format(arena, "mrs $0, %.*s\n\tldr $0, [$0, #%d]", TEXT_ARG(guard->reg), guard->offset);
 }
+
+const Hardening a64_hardening = {
+    .branch_target_opcode = A64_BTI_J,
+    .mark_entry = mark_entry,
+    .signs_returns = true,
+    .speculation_fence = "\tdsb sy\n\tisb\n",
+    .nop_opcode = A64_NOP,
+    .argument_registers = 0x1ff | (RegSet)0xff << V0,
+    .scratch_registers = REG_BIT(X16) | REG_BIT(X17),
+    .zero_registers = a64_zero_registers,
+    .execute_only_feature = A64_HAS_EXECUTE_ONLY,
+};

@@ -123,7 +123,15 @@ static bool lower_by_shape(Builder *b, const Inst *inst, Value *result) {
     }
 }
 
-bool a64_lower(Builder *b, const Inst *inst, Value *result) {
+static bool lower(Builder *b, const Inst *inst, Value *result) {
     return lower_by_shape(b, inst, result) || a64_lower_by_rule(b, inst, result) ||
            (inst->op >= OP_TARGET && a64_lower_in_lanes(b, inst, result));
 }
+
+const Lowering a64_lowering = {
+    .word_bits = 64,
+    .smallest_vector_bits = 64,
+    .vector_bits = a64_vector_bits,
+    .is_legal = a64_is_legal,
+    .lower = lower,
+};

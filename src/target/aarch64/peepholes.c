@@ -121,7 +121,7 @@ static void drop_comparison(const Peephole *p) {
     }
 }
 
-void a64_improve(Peephole *p) {
+static void improve(Peephole *p) {
     MInst *inst = p->inst;
     if (inst->op == A64_CMP32_I || inst->op == A64_CMP64_I) {
         drop_comparison(p);
@@ -135,3 +135,8 @@ void a64_improve(Peephole *p) {
         if (sum) join_step(inst, sum, true);
     }
 }
+
+const Finishing a64_finishing = {
+    .improve = improve,
+    .invert_branch = a64_invert_branch,
+};

@@ -128,9 +128,3 @@ void a64_print(Emitter *e, const MInst *inst) {
     bool is_far = a64_instrs[inst->op].traits & INSTR_BRANCH && !a64_branch_reaches(inst->op, 0, e->branch_distance);
     (is_far ? print_long_branch : print_row)(e, inst);
 }
-
-int a64_dwarf_register(PhysReg reg) {
-    enum { FIRST_VECTOR = 64 };
-    if (reg < V0) return reg;
-    return reg < REGISTER_UNITS ? FIRST_VECTOR + reg - V0 : -1;
-}

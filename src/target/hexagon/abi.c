@@ -34,7 +34,7 @@ static bool place_result(Placement *placement, Passing *passing) {
     return give_words(placement, passing);
 }
 
-void hex_select_call(MInst *inst, const Inst *callee, const Signature *signature) {
+static void select_call(MInst *inst, const Inst *callee, const Signature *signature) {
     inst->op = callee               ? (signature->is_tail ? HEX_TAIL : HEX_J2_CALL)
                : signature->is_tail ? HEX_TAIL_INDIRECT
                                     : HEX_J2_CALLR;
@@ -113,4 +113,12 @@ const Abi hex_abi = {
     .landing_registers = {R0, R1},
     .tail_call_register = R14,
     .call_clobbers = (REG_BIT(R16) - 1) | PREDICATE_REGISTERS,
+};
+
+const Selection hex_selection = {
+    .select = hex_select,
+    .select_address = hex_mode_address,
+    .select_call = select_call,
+    .return_opcode = HEX_RETURN,
+    .jump_opcode = HEX_J2_JUMP,
 };

@@ -47,7 +47,7 @@ static bool read_named(Text name, Type type, AsmChoice *choice) {
     return is_power_of_two(registers);
 }
 
-bool hex_read_constraint(const Function *function, Text *codes, Type type, AsmChoice *choice) {
+static bool read_constraint(const Function *function, Text *codes, Type type, AsmChoice *choice) {
     (void)function;
     if (text_strip(codes, "{")) return read_named(text_split(codes, '}'), type, choice);
     char code = codes->data[0];
@@ -59,9 +59,9 @@ bool hex_read_constraint(const Function *function, Text *codes, Type type, AsmCh
     return choice->registers || choice->memory || choice->address || choice->immediate;
 }
 
-bool hex_constant_fits(char code, int64_t value) { return (void)code, fits_signed(value, 33); }
+static bool constant_fits(char code, int64_t value) { return (void)code, fits_signed(value, 33); }
 
-void hex_print_asm_argument(Emitter *e, Buffer *out, const AsmArgument *argument, char modifier, bool is_intel) {
+static void print_asm_argument(Emitter *e, Buffer *out, const AsmArgument *argument, char modifier, bool is_intel) {
     bool is_pair = argument->kind == ASM_REGISTER && total_bits(argument->type) > 32;
     if (is_intel || (modifier && !strchr(is_pair ? "HLI" : argument->kind == ASM_IMMEDIATE ? "Icnl" : "I", modifier)))
         fail(e->arena->trap, "inline assembly cannot apply the modifier '%c' to this operand", modifier);
@@ -74,7 +74,21 @@ void hex_print_asm_argument(Emitter *e, Buffer *out, const AsmArgument *argument
         hex_print_register(out, argument->reg + (modifier == 'H'), is_pair && !modifier);
 }
 
-void hex_print_asm_set(Buffer *out, PhysReg reg, unsigned number, bool is_condition) {
+static void print_asm_set(Buffer *out, PhysReg reg, unsigned number, bool is_condition) {
     (void)is_condition;
     put_format(out, "\tr%u = #%u\n", reg, number);
 }
+
+const Syntax hex_syntax = {
+    .print = hex_print,
+    .jump_mnemonic = "jump",
+    .comment_start = "//",
+    .assembly_start = "",
+    .read_constraint = read_constraint,
+    .constant_fits = constant_fits,
+    .addresses_in_registers = true,
+    .print_asm_argument = print_asm_argument,
+    .print_asm_set = print_asm_set,
+    .shifts_keep_sign = true,
+    .assemble = hex_assemble,
+};

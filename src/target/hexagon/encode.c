@@ -1,50 +1,7 @@
-/* Packets as words, with their extenders, and relocations. */
+/* Packets as words, with their extenders. */
 #include "target/hexagon/hexagon.h"
 
-enum {
-    R_HEX_B22_PCREL = 1,
-    R_HEX_B15_PCREL,
-    R_HEX_B7_PCREL,
-    R_HEX_32 = 6,
-    R_HEX_16,
-    R_HEX_8,
-    R_HEX_GPREL16_0,
-    R_HEX_B9_PCREL = 15,
-    R_HEX_B32_PCREL_X,
-    R_HEX_32_6_X,
-    R_HEX_B22_PCREL_X,
-    R_HEX_B15_PCREL_X,
-    R_HEX_B9_PCREL_X = 21,
-    R_HEX_B7_PCREL_X,
-    R_HEX_16_X,
-    R_HEX_32_PCREL = 31,
-    R_HEX_GD_PLT_B22_PCREL = 49,
-    R_HEX_6_PCREL_X = 65,
-    R_HEX_GOT_32_6_X = 69,
-    R_HEX_GOT_11_X = 71,
-    R_HEX_GD_GOT_32_6_X = 75,
-    R_HEX_GD_GOT_16_X,
-    R_HEX_IE_32_6_X = 78,
-    R_HEX_IE_16_X,
-    R_HEX_IE_GOT_32_6_X,
-    R_HEX_IE_GOT_11_X = 82,
-    R_HEX_TPREL_32_6_X,
-    R_HEX_TPREL_16_X,
-    R_HEX_GD_PLT_B22_PCREL_X = 95,
-    R_HEX_GD_PLT_B32_PCREL_X,
-};
-
-enum { EXTENDER_FIELD = 0x0fff3fff, EXTENDED_BITS = 6, GOES_ON = 0x4000, ENDS_LOOP = 0x8000, ENDS_PACKET = 0xc000 };
-
-/* Fields that hold a distance in words, and what the same field is under an extender. */
-static const struct {
-    uint32_t field;
-    uint8_t bits, near, extended;
-} distances[] = {{0x01ff3ffe, 24, R_HEX_B22_PCREL, R_HEX_B22_PCREL_X},
-                 {0x00df20fe, 17, R_HEX_B15_PCREL, R_HEX_B15_PCREL_X},
-                 {0x003000fe, 11, R_HEX_B9_PCREL, R_HEX_B9_PCREL_X},
-                 {0x00001f18, 9, R_HEX_B7_PCREL, R_HEX_B7_PCREL_X},
-                 {0x00001f80, 0, 0, R_HEX_6_PCREL_X}};
+enum { GOES_ON = 0x4000, ENDS_LOOP = 0x8000, ENDS_PACKET = 0xc000 };
 
 typedef struct Words {
     uint32_t own, extender;
@@ -121,31 +78,6 @@ unsigned hex_words(const MInst *inst) {
 
 bool hex_can_encode(const MInst *inst) { return hex_words(inst); }
 
-/* The relocations of the extender, and of the instruction. */
-static void choose_relocations(const MInst *inst, const Words *words, unsigned types[2]) {
-    static const uint8_t by_modifier[][2] = {{R_HEX_32_6_X, R_HEX_16_X},
-                                             [MODIFIER_GOT] = {R_HEX_GOT_32_6_X, R_HEX_GOT_11_X},
-                                             [MODIFIER_GDGOT] = {R_HEX_GD_GOT_32_6_X, R_HEX_GD_GOT_16_X},
-                                             [MODIFIER_GDPLT] = {R_HEX_GD_PLT_B32_PCREL_X, R_HEX_GD_PLT_B22_PCREL_X},
-                                             [MODIFIER_IE] = {R_HEX_IE_32_6_X, R_HEX_IE_16_X},
-                                             [MODIFIER_IEGOT] = {R_HEX_IE_GOT_32_6_X, R_HEX_IE_GOT_11_X},
-                                             [MODIFIER_TPREL] = {R_HEX_TPREL_32_6_X, R_HEX_TPREL_16_X}};
-    types[0] = by_modifier[inst->ref.modifier][0];
-    types[1] = by_modifier[inst->ref.modifier][1];
-    if (inst->ref.modifier == MODIFIER_GDPLT && !words->is_extended) types[1] = R_HEX_GD_PLT_B22_PCREL;
-    if (hex_instrs[inst->op].traits & INSTR_HAS_MEMORY) {
-        if (!words->is_extended)
-            types[1] =
-                R_HEX_GPREL16_0 + floor_log2(hex_kind(&hex_instrs[inst->op], is_plain_load(inst->op))->alignment);
-        return;
-    }
-    for (size_t i = 0; !inst->ref.modifier && i < COUNT_OF(distances); i++) {
-        if (distances[i].field != words->named_field) continue;
-        types[0] = R_HEX_B32_PCREL_X;
-        types[1] = words->is_extended ? distances[i].extended : distances[i].near;
-    }
-}
-
 typedef struct Output {
     Emitter *e;
     uint8_t *start;
@@ -167,14 +99,14 @@ static void add_inst(Output *out, const MInst *inst, unsigned distance_to_source
     for (unsigned i = 0; distance_to_source && i < info->operand_count; i++)
         if (hex_kind(info, i)->category == CATEGORY_REGISTER && hex_kind(info, i)->style == STYLE_NEW)
             words.own |= deposit(distance_to_source << 1, hex_encodings[inst->op].fields[i]);
-    unsigned types[2] = {0};
-    if (inst->ref.kind) choose_relocations(inst, &words, types);
-    for (int is_own = !words.is_extended; is_own < 2; is_own++) {
-        if (inst->ref.kind)
-            relocate(out, types[is_own], types[0] == R_HEX_B32_PCREL_X || inst->ref.modifier == MODIFIER_GDPLT,
-                     inst->ref, inst->disp);
-        out->words[out->count++] = is_own ? words.own : words.extender;
+    InstRelocations types = {0};
+    if (inst->ref.kind) types = hex_choose_relocations(inst, words.named_field, words.is_extended);
+    if (words.is_extended) {
+        if (inst->ref.kind) relocate(out, types.extender, types.is_distance, inst->ref, inst->disp);
+        out->words[out->count++] = words.extender;
     }
+    if (inst->ref.kind) relocate(out, types.own, types.is_distance, inst->ref, inst->disp);
+    out->words[out->count++] = words.own;
 }
 
 static void write_words(const Output *out, bool ends_loop, bool ends_in_duplex) {
@@ -187,7 +119,7 @@ static void write_words(const Output *out, bool ends_loop, bool ends_in_duplex) 
     end_bytes(out->e, out->start + 4 * out->count);
 }
 
-void hex_encode(Emitter *e, const MInst *inst) {
+static void encode(Emitter *e, const MInst *inst) {
     Output out = {.e = e, .start = begin_bytes(e)};
     add_inst(&out, inst, 0);
     write_words(&out, false, false);
@@ -211,7 +143,7 @@ void hex_encode_packet(Emitter *e, Packet *packet, bool ends_loop) {
     uint32_t compound = hex_take_compound(packet, &target);
     uint32_t duplex = ends_loop && packet->count == 2 ? 0 : hex_take_duplex(packet, compound != 0);
     if (compound) {
-        relocate(&out, R_HEX_B9_PCREL, true, target, 0);
+        relocate(&out, hex_compound_relocation(), true, target, 0);
         out.words[out.count++] = compound;
     }
     for (unsigned i = 0; i < packet->count; i++)
@@ -220,31 +152,17 @@ void hex_encode_packet(Emitter *e, Packet *packet, bool ends_loop) {
     write_words(&out, ends_loop, duplex);
 }
 
-void hex_fill_with_nops(uint8_t *out, size_t size) {
+static void fill_with_nops(uint8_t *out, size_t size) {
     memset(out, 0, size % 4);
     for (size_t at = size % 4; at < size; at += 4)
         store_little(out + at, hex_encodings[HEX_A2_NOP].op | ENDS_PACKET, 4);
 }
 
-unsigned hex_data_relocation(unsigned size, bool is_relative) {
-    return is_relative ? (size == 4 ? R_HEX_32_PCREL : 0)
-           : size == 4 ? R_HEX_32
-           : size == 2 ? R_HEX_16
-           : size == 1 ? R_HEX_8
-                       : 0;
-}
-
-bool hex_apply_relocation(uint8_t *place, unsigned type, int64_t distance) {
-    uint32_t bits = deposit((uint32_t)distance >> EXTENDED_BITS, EXTENDER_FIELD);
-    if (type != R_HEX_B32_PCREL_X) {
-        size_t i = 0;
-        while (i < COUNT_OF(distances) && type != distances[i].near && type != distances[i].extended) i++;
-        if (i == COUNT_OF(distances) || (type == distances[i].near && !fits_signed(distance, distances[i].bits)))
-            return false;
-        bits =
-            deposit((uint32_t)(type == distances[i].near ? distance >> 2 : distance & (int64_t)low_mask(EXTENDED_BITS)),
-                    distances[i].field);
-    }
-    store_little(place, load_little(place, 4) | bits, 4);
-    return true;
-}
+const Encoder hex_encoder = {
+    .finish_inst = hex_finish_inst,
+    .encode = encode,
+    .can_encode = hex_can_encode,
+    .fill_with_nops = fill_with_nops,
+    .instruction_alignment = 4,
+    .most_bytes = hex_most_bytes,
+};

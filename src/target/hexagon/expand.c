@@ -11,7 +11,8 @@ static MInst inst_with(unsigned op, PhysReg first, PhysReg second, PhysReg third
     return inst;
 }
 
-void hex_emit(Emitter *e, unsigned op, PhysReg first, PhysReg second, PhysReg third, int64_t imm) {
+/* Emits a row with its first three registers and its first immediate. */
+static void hex_emit(Emitter *e, unsigned op, PhysReg first, PhysReg second, PhysReg third, int64_t imm) {
     MInst inst = inst_with(op, first, second, third, imm);
     schedule_inst(e, &inst);
 }

@@ -27,6 +27,9 @@ enum {
 };
 enum { LARGEST_SHIFT = 3 };
 
+/* An extender is a word that holds all but the lowest EXTENDED_BITS of the next instruction's number. */
+enum { EXTENDER_FIELD = 0x0fff3fff, EXTENDED_BITS = 6 };
+
 #define MODIFIER_NAMES "- GOT GDGOT GDPLT IE IEGOT TPREL"
 enum { MODIFIER_GOT = 1, MODIFIER_GDGOT, MODIFIER_GDPLT, MODIFIER_IE, MODIFIER_IEGOT, MODIFIER_TPREL };
 
@@ -77,15 +80,36 @@ static inline uint32_t deposit(uint32_t value, uint32_t mask) {
     return word;
 }
 
+/* The parts of the target, each with the file that defines it. */
+extern const FeatureSettings hex_feature_settings; /* cpu_features.c */
+extern const CpuModel hex_cpus;                    /* cpus.c */
+extern const RegisterFile hex_registers;           /* registers.c */
+extern const DwarfModel hex_dwarf;                 /* registers.c */
+extern const Lowering hex_lowering;                /* lower.c */
+extern const Costs hex_costs;                      /* lower.c */
+extern const Selection hex_selection;              /* abi.c */
+extern const Finishing hex_finishing;              /* peepholes.c */
+extern const Encoder hex_encoder;                  /* encode.c */
+extern const Syntax hex_syntax;                    /* constraints.c */
+extern const Relocations hex_relocations;          /* elf.c */
+
 /* encode.c */
 /* How many words the instruction takes, with its extender; 0 where its operands are out of reach. */
 unsigned hex_words(const MInst *inst);
 bool hex_can_encode(const MInst *inst);
-void hex_encode(Emitter *e, const MInst *inst);
 void hex_encode_packet(Emitter *e, Packet *packet, bool ends_loop);
-void hex_fill_with_nops(uint8_t *out, size_t size);
-unsigned hex_data_relocation(unsigned size, bool is_relative);
-bool hex_apply_relocation(uint8_t *place, unsigned type, int64_t distance);
+
+/* elf.c */
+/* The relocations of an instruction's extender and of its own word, and whether they count from the packet. */
+typedef struct InstRelocations {
+    unsigned extender, own;
+    bool is_distance;
+} InstRelocations;
+
+/* For an instruction that names a symbol or a label in the bits of `field`. */
+InstRelocations hex_choose_relocations(const MInst *inst, uint32_t field, bool is_extended);
+/* For the label of a compound of an instruction and a jump. */
+unsigned hex_compound_relocation(void);
 
 /* shorten.c. Each takes two members out of the packet, and gives the word that does the work of both; or returns 0. */
 uint32_t hex_take_compound(Packet *packet, Ref *target);
@@ -104,22 +128,17 @@ extern const PacketModel hex_packets;
 
 /* abi.c */
 extern const Abi hex_abi;
-void hex_select_call(MInst *inst, const Inst *callee, const Signature *signature);
 
 /* frame.c */
 extern const FrameModel hex_frame;
 
 /* expand.c */
-/* Emits a row with its first three registers and its first immediate. */
-void hex_emit(Emitter *e, unsigned op, PhysReg first, PhysReg second, PhysReg third, int64_t imm);
 void hex_build_move(const Function *function, MInst *inst, unsigned class, PhysReg to, PhysReg from, SlotId slot);
 void hex_finish_inst(Emitter *e, MInst *inst);
 unsigned hex_most_bytes(const MInst *inst);
 bool hex_predicate(MInst *inst, const MInst *branch, bool is_taken);
 
 /* lower.c, with the escapes of the rules. */
-bool hex_lower(Builder *b, const Inst *inst, Value *result);
-bool hex_is_cheap_operand(const Function *function, const Inst *user, unsigned position);
 int64_t is_position_independent(const Function *function);
 int64_t is_near_gp(const Function *function, Value symbol, int64_t size);
 int64_t fills_with_zeros(const Function *function, Value value);
@@ -127,12 +146,5 @@ int64_t fills_with_sign(const Function *function, Value value);
 int64_t packed_bits(const Function *function, Value constant);
 int64_t is_constant_of(const Function *function, Value value);
 
-/* peepholes.c and assemble.c */
-void hex_improve(Peephole *p);
+/* assemble.c */
 bool hex_assemble(Assembler *a, Text mnemonic, Text operands);
-
-/* constraints.c */
-bool hex_read_constraint(const Function *function, Text *codes, Type type, AsmChoice *choice);
-bool hex_constant_fits(char code, int64_t value);
-void hex_print_asm_argument(Emitter *e, Buffer *out, const AsmArgument *argument, char modifier, bool is_intel);
-void hex_print_asm_set(Buffer *out, PhysReg reg, unsigned number, bool is_condition);

@@ -29,7 +29,7 @@ int64_t packed_bits(const Function *function, Value constant) {
 }
 
 /* An extender costs a word but no time, so only what takes an instruction of its own is worth a register. */
-bool hex_is_cheap_operand(const Function *function, const Inst *user, unsigned position) {
+static bool is_cheap_operand(const Function *function, const Inst *user, unsigned position) {
     const Inst *operand = inst_of(function, operands_of(function, (Inst *)user).items[position]);
     if (operand->op == OP_SYMBOL) return !function->module->is_pic && (user->op == OP_LOAD || user->op == OP_STORE);
     if (operand->op != OP_CONST || is_vector(operand->type)) return false;
@@ -53,7 +53,7 @@ static Value look_up_thread_local(Builder *b, Value symbol) {
                       &slot, 1);
 }
 
-bool hex_lower(Builder *b, const Inst *inst, Value *result) {
+static bool lower(Builder *b, const Inst *inst, Value *result) {
     Type type = inst->type;
     if (hex_lower_by_rule(b, inst, result)) return true;
     switch (inst->op) {
@@ -81,3 +81,25 @@ bool hex_lower(Builder *b, const Inst *inst, Value *result) {
                class_of(b->function, type) && (*result = scalarize(b, inst));
     }
 }
+
+static unsigned vector_bits(FeatureSet features) { return (void)features, 64; }
+
+static bool folds_index(unsigned shift, bool has_offset, unsigned size) {
+    return (void)size, shift <= 3 && !has_offset;
+}
+
+const Lowering hex_lowering = {
+    .word_bits = 64,
+    .smallest_vector_bits = 32,
+    .vector_bits = vector_bits,
+    .needs_alignment = true,
+    .is_legal = hex_is_legal,
+    .lower = lower,
+};
+
+const Costs hex_costs = {
+    .is_cheap_operand = is_cheap_operand,
+    .folds_index = folds_index,
+    .counts_loops = true,
+    .function_alignment = 4,
+};

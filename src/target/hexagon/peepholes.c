@@ -59,7 +59,7 @@ static void simplify_condition(const Peephole *p) {
     }
 }
 
-void hex_improve(Peephole *p) {
+static void improve(Peephole *p) {
     MInst *inst = p->inst, *other = NULL;
     if (inst->op == HEX_J2_JUMPT || inst->op == HEX_J2_JUMPF)
         simplify_condition(p);
@@ -70,3 +70,16 @@ void hex_improve(Peephole *p) {
              (other = last_to_mention(p, REG_BIT(inst->phys[BASE_SLOT]))))
         join_step(p, inst, other, -other->imm);
 }
+
+static bool invert_branch(MInst *inst) {
+    if (inst->op != HEX_J2_JUMPT && inst->op != HEX_J2_JUMPF) return false;
+    inst->op ^= HEX_J2_JUMPT ^ HEX_J2_JUMPF;
+    return true;
+}
+
+const Finishing hex_finishing = {
+    .improve = improve,
+    .invert_branch = invert_branch,
+    .predicate = hex_predicate,
+    .packets = &hex_packets,
+};

@@ -43,7 +43,7 @@ static bool read_named(Text name, AsmChoice *choice) {
     return true;
 }
 
-bool x86_read_constraint(const Function *function, Text *codes, Type type, AsmChoice *choice) {
+static bool read_constraint(const Function *function, Text *codes, Type type, AsmChoice *choice) {
     static const struct {
         char code;
         RegSet registers;
@@ -90,7 +90,7 @@ bool x86_read_constraint(const Function *function, Text *codes, Type type, AsmCh
     return choice->registers || choice->memory || choice->address || choice->immediate || choice->stacked;
 }
 
-bool x86_constant_fits(char code, int64_t value) {
+static bool constant_fits(char code, int64_t value) {
     switch (code) {
     case 'I': return fits_unsigned(value, 5);
     case 'J': return fits_unsigned(value, 6);
@@ -167,7 +167,7 @@ static void print_immediate_argument(Emitter *e, Buffer *out, const AsmArgument 
     if (modifier == 'a' && argument->ref.kind && !is_intel) put_string(out, "(%rip)");
 }
 
-void x86_print_asm_argument(Emitter *e, Buffer *out, const AsmArgument *argument, char modifier, bool is_intel) {
+static void print_asm_argument(Emitter *e, Buffer *out, const AsmArgument *argument, char modifier, bool is_intel) {
     if (argument->kind == ASM_STACKED)
         put_format(out, is_intel ? "st(%d)" : "%%st(%d)", (int)argument->imm);
     else
@@ -176,10 +176,23 @@ void x86_print_asm_argument(Emitter *e, Buffer *out, const AsmArgument *argument
                                            : print_register_argument)(e, out, argument, modifier, is_intel);
 }
 
-void x86_print_asm_set(Buffer *out, PhysReg reg, unsigned number, bool is_condition) {
+static void print_asm_set(Buffer *out, PhysReg reg, unsigned number, bool is_condition) {
     if (is_condition)
         put_format(out, "\tset%.*s %%%s\n", TEXT_ARG(word_at(CONDITION_NAMES, number)),
                    x86_sized_register_name(reg, 8));
     else
         put_format(out, "\tmovl $%u, %%%s\n", number, x86_sized_register_name(reg, 32));
 }
+
+const Syntax x86_syntax = {
+    .print = x86_print,
+    .jump_mnemonic = "jmp",
+    .comment_start = "#",
+    .assembly_start = "",
+    .read_constraint = read_constraint,
+    .constant_fits = constant_fits,
+    .print_asm_argument = print_asm_argument,
+    .print_asm_set = print_asm_set,
+    .settle_dialect = x86_settle_dialect,
+    .assemble = x86_assemble,
+};

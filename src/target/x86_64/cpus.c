@@ -73,9 +73,17 @@ static FeatureSet host_features(void) {
     return features;
 }
 
+static bool cpu_features(Text cpu, FeatureSet *features) {
+    *features = 0;
+    if (text_is(cpu, "native")) *features = host_features();
+    for (size_t i = 0; !*features && i < COUNT_OF(cpus); i++)
+        if (is_word_of(cpus[i].names, cpu)) apply_features(&x86_isa, text_of(cpus[i].features), features);
+    return *features;
+}
+
 /* As in LLVM, since it decides how vectors are passed: a function that says it needs no more than 256 bits, and is
  * tuned to prefer those, leaves the larger registers alone. */
-void x86_settle_features(const Attributes *attributes, FeatureSet *features) {
+static void settle_features(const Attributes *attributes, FeatureSet *features) {
     uint64_t needed = 0, preferred = 0;
     *features = *features & X86_HAS_AVX512F ? *features | X86_HAS_ZMM : *features & ~X86_HAS_ZMM;
     if (!(*features & X86_HAS_AVX512VL) ||
@@ -83,17 +91,16 @@ void x86_settle_features(const Attributes *attributes, FeatureSet *features) {
         return;
     FeatureSet tuning = *features;
     Text tuned_for = string_attribute(attributes, "tune-cpu");
-    if (tuned_for.size) x86_cpu_features(tuned_for, &tuning);
+    if (tuned_for.size) cpu_features(tuned_for, &tuning);
     bool has_preference = text_to_number(string_attribute(attributes, "prefer-vector-width"), 10, &preferred);
     bool prefers_narrow = has_preference ? preferred < 512 : tuning & X86_HAS_PREFER_256_BIT;
     if (prefers_narrow || text_contains(string_attribute(attributes, "target-features"), "-evex512"))
         *features &= ~X86_HAS_ZMM;
 }
 
-bool x86_cpu_features(Text cpu, FeatureSet *features) {
-    *features = 0;
-    if (text_is(cpu, "native")) *features = host_features();
-    for (size_t i = 0; !*features && i < COUNT_OF(cpus); i++)
-        if (is_word_of(cpus[i].names, cpu)) apply_features(&x86_isa, text_of(cpus[i].features), features);
-    return *features;
-}
+const CpuModel x86_cpus = {
+    .default_cpu = "x86-64",
+    .cpu_features = cpu_features,
+    .settle_features = settle_features,
+    .settings = &x86_feature_settings,
+};

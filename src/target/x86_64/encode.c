@@ -1,7 +1,5 @@
 #include "target/x86_64/x86.h"
 
-#include <elf.h>
-
 enum { REX = 0x40, REX_W = 8, REX_R = 4, REX_X = 2, REX_B = 1, NEEDS_NO_REX = 0x80 };
 
 /* A register's four-bit number. Adds to `rex` what a byte register asks of the prefix. */
@@ -71,23 +69,6 @@ static inline uint8_t *put_prefixes(uint8_t *out, const Encoding *encoding, unsi
     return out;
 }
 
-static unsigned relocation_type(const MInst *inst, unsigned unmodified) {
-    static const uint8_t types[] = {0,
-                                    R_X86_64_GOTPCREL,
-                                    R_X86_64_PLT32,
-                                    R_X86_64_GOTTPOFF,
-                                    R_X86_64_TLSGD,
-                                    R_X86_64_TLSLD,
-                                    R_X86_64_TPOFF32,
-                                    R_X86_64_DTPOFF32};
-    /* For these the linker may put the address in the instruction, and skip the table. */
-    if (inst->ref.modifier == MODIFIER_GOT && !inst->disp && inst->op == X86_MOV64) return R_X86_64_REX_GOTPCRELX;
-    if (inst->ref.modifier == MODIFIER_GOT && !inst->disp &&
-        (inst->op == X86_CALL_INDIRECT_M || inst->op == X86_TAIL_INDIRECT_M))
-        return R_X86_64_GOTPCRELX;
-    return inst->ref.modifier ? types[inst->ref.modifier] : unmodified;
-}
-
 /* ModRM, SIB and the displacement. A symbolic one is left as the last four bytes. A short one counts in `unit`s. */
 ALWAYS_INLINE uint8_t *put_address(uint8_t *out, const MInst *inst, unsigned reg, int unit) {
     enum { HAS_SIB = 4, NO_BASE = 5, NO_INDEX = 4 };
@@ -107,20 +88,31 @@ ALWAYS_INLINE uint8_t *put_address(uint8_t *out, const MInst *inst, unsigned reg
     return out + (base == NO_REGISTER || mode == 2 ? 4 : mode);
 }
 
+static SymbolField field_of_immediate(const OperandKind *kind) {
+    if (kind->bits == 64) return FIELD_64;
+    return kind->style == STYLE_SIGN_EXTENDED ? FIELD_SIGNED_32 : FIELD_UNSIGNED_32;
+}
+
+/* Adds the relocation for the symbol of an instruction that ends at `end`. The symbol is in the address, if there is
+ * one and so `address_end` is not null, and otherwise in the last operand. The CPU counts a distance from the end of
+ * the instruction and the linker from the start of the field, so the addend makes up the difference. */
 static NEVER_INLINE void relocate(Emitter *e, const MInst *inst, const OperandKind *last, uint8_t *address_end,
                                   uint8_t *end) {
+    uint8_t *place;
+    SymbolField field;
     if (address_end) {
-        bool is_relative = is_rip_relative(inst);
-        add_relocation(e, address_end - 4, relocation_type(inst, is_relative ? R_X86_64_PC32 : R_X86_64_32S), inst->ref,
-                       inst->disp - (is_relative ? end - address_end + 4 : 0));
+        place = address_end - 4;
+        field = is_rip_relative(inst) ? FIELD_DISTANCE : FIELD_SIGNED_32;
     } else if (last->category == CATEGORY_LABEL) {
-        add_relocation(e, end - 4, R_X86_64_PLT32, inst->ref, (int64_t)inst->disp - 4);
+        place = end - 4;
+        field = FIELD_BRANCH;
     } else {
-        unsigned type = last->bits == 64                     ? R_X86_64_64
-                        : last->style == STYLE_SIGN_EXTENDED ? R_X86_64_32S
-                                                             : R_X86_64_32;
-        add_relocation(e, end - last->bits / 8, relocation_type(inst, type), inst->ref, inst->disp);
+        place = end - last->bits / 8;
+        field = field_of_immediate(last);
     }
+    int64_t addend = inst->disp;
+    if (field == FIELD_DISTANCE || field == FIELD_BRANCH) addend -= end - place;
+    add_relocation(e, place, x86_relocation_type(inst, field), inst->ref, addend);
 }
 
 /* The five bits of the register in that field, or 0 for none. */
@@ -187,7 +179,7 @@ static NEVER_INLINE void encode_vector(Emitter *e, const MInst *inst, const Oper
 
 /* No instruction has more than one immediate. It, or a label, is the last operand; a condition may come before a label.
  */
-void x86_encode(Emitter *e, const MInst *inst) {
+static void encode(Emitter *e, const MInst *inst) {
     const InstrInfo *info = &x86_instrs[inst->op];
     const Encoding *encoding = &x86_encodings[inst->op];
     const OperandKind *last = x86_kind(info, info->operand_count ? info->operand_count - 1U : 0);
@@ -222,15 +214,15 @@ void x86_encode(Emitter *e, const MInst *inst) {
     end_bytes(e, out);
 }
 
-unsigned x86_branch_bytes(unsigned opcode, unsigned size) { return !size ? 2 : opcode == X86_JMP ? 5 : 6; }
+static unsigned branch_bytes(unsigned opcode, unsigned size) { return !size ? 2 : opcode == X86_JMP ? 5 : 6; }
 
-bool x86_branch_reaches(unsigned opcode, unsigned size, int64_t distance) {
-    return size || fits_signed(distance - x86_branch_bytes(opcode, 0), 8);
+static bool branch_reaches(unsigned opcode, unsigned size, int64_t distance) {
+    return size || fits_signed(distance - branch_bytes(opcode, 0), 8);
 }
 
-void x86_encode_branch(uint8_t *out, unsigned opcode, int64_t imm, unsigned size, int64_t distance) {
+static void encode_branch(uint8_t *out, unsigned opcode, int64_t imm, unsigned size, int64_t distance) {
     const Encoding *encoding = &x86_encodings[opcode];
-    distance -= x86_branch_bytes(opcode, size);
+    distance -= branch_bytes(opcode, size);
     if (size && encoding->map) *out++ = 0x0f;
     *out++ = (uint8_t)((size ? encoding->op : encoding->short_op) + imm);
     if (size)
@@ -239,7 +231,7 @@ void x86_encode_branch(uint8_t *out, unsigned opcode, int64_t imm, unsigned size
         *out = (uint8_t)distance;
 }
 
-void x86_fill_with_nops(uint8_t *out, size_t size) {
+static void fill_with_nops(uint8_t *out, size_t size) {
     static const uint64_t nops[] = {
         0, 0x90, 0x9066, 0x001f0f, 0x00401f0f, 0x0000441f0f, 0x0000441f0f66, 0x00000000801f0f, 0x0000000000841f0f};
     for (size_t length; size; out += length, size -= length) {
@@ -248,16 +240,15 @@ void x86_fill_with_nops(uint8_t *out, size_t size) {
     }
 }
 
-unsigned x86_data_relocation(unsigned size, bool is_relative) {
-    static const uint8_t types[][2] = {{R_X86_64_8, R_X86_64_PC8},
-                                       {R_X86_64_16, R_X86_64_PC16},
-                                       {R_X86_64_32, R_X86_64_PC32},
-                                       {R_X86_64_64, R_X86_64_PC64}};
-    return is_power_of_two(size) ? types[floor_log2(size)][is_relative] : 0;
-}
-
-bool x86_apply_relocation(uint8_t *place, unsigned type, int64_t distance) {
-    if ((type != R_X86_64_PC32 && type != R_X86_64_PLT32) || !fits_signed(distance, 32)) return false;
-    store_little(place, (uint64_t)distance, 4);
-    return true;
-}
+const Encoder x86_encoder = {
+    .finish_inst = x86_finish_inst,
+    .classes_to_clear = 1 << CLASS_YMM | 1 << CLASS_ZMM,
+    .clear_classes = x86_clear_upper_halves,
+    .encode = encode,
+    .can_encode = x86_can_encode,
+    .fill_with_nops = fill_with_nops,
+    .instruction_alignment = 1,
+    .branch_bytes = branch_bytes,
+    .branch_reaches = branch_reaches,
+    .encode_branch = encode_branch,
+};

@@ -1,7 +1,7 @@
 /* What hardening flags add to a function. */
 #include "target/x86_64/x86.h"
 
-void x86_mark_entry(Emitter *e) {
+static void mark_entry(Emitter *e) {
     if (!(function_flags(e->function) & ATTR_NOCF_CHECK)) emit_bare(e, X86_ENDBR64);
 }
 
@@ -13,7 +13,7 @@ static void zero_x87(Emitter *e, const MInst *exit) {
         emit_assembly_text(e, i < empty ? TEXT("\tfldz\n") : TEXT("\tfstp %st(0)\n"));
 }
 
-void x86_zero_registers(Emitter *e, const MInst *exit, RegSet registers, bool is_thorough) {
+static void x86_zero_registers(Emitter *e, const MInst *exit, RegSet registers, bool is_thorough) {
     if (!has_features(e->function, X86_HAS_SSE2)) registers &= GENERAL_REGISTERS;
     for (; registers; registers &= registers - 1) {
         PhysReg reg = (PhysReg)lowest_bit(registers);
@@ -92,3 +92,14 @@ bool x86_emit_through_thunk(Emitter *e, const MInst *inst) {
     }
     return true;
 }
+
+const Hardening x86_hardening = {
+    .branch_target_opcode = X86_ENDBR64,
+    .mark_entry = mark_entry,
+    .has_fentry = true,
+    .has_thunks = true,
+    .speculation_fence = "\tlfence\n",
+    .nop_opcode = X86_NOP,
+    .argument_registers = ARGUMENT_REGISTERS,
+    .zero_registers = x86_zero_registers,
+};

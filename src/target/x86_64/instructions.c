@@ -53,7 +53,7 @@ static void select_memory(Selector *s, MInst *inst, const OperandKind *kind, con
     inst->scale = (uint8_t)floor_log2((uint64_t)s->insts[source[2]].imm);
 }
 
-bool x86_select_instruction(Selector *s, Value value) {
+static bool select_instruction(Selector *s, Value value) {
     const Inst *root = &s->insts[value];
     if (root->op != X86_OP_INSTRUCTION) return false;
     const Value *source = list_of(s->function, root);
@@ -79,7 +79,7 @@ bool x86_select_instruction(Selector *s, Value value) {
     return true;
 }
 
-void x86_select_call(MInst *inst, const Inst *callee, const Signature *signature) {
+static void select_call(MInst *inst, const Inst *callee, const Signature *signature) {
     bool is_far = callee && callee->attribute == ACCESS_GOT;
     if (!callee) {
         inst->op = signature->is_tail ? X86_TAIL_INDIRECT : X86_CALL_INDIRECT;
@@ -95,3 +95,12 @@ void x86_select_call(MInst *inst, const Inst *callee, const Signature *signature
         inst->ref = with_modifier(callee->ref, is_far ? MODIFIER_PLT : 0);
     }
 }
+
+const Selection x86_selection = {
+    .select = x86_select,
+    .select_address = x86_mode_address,
+    .select_by_hand = select_instruction,
+    .select_call = select_call,
+    .return_opcode = X86_RET,
+    .jump_opcode = X86_JMP,
+};

@@ -173,10 +173,20 @@ static bool lower_by_shape(Builder *b, const Inst *inst, Value *result) {
     }
 }
 
-bool x86_lower(Builder *b, const Inst *inst, Value *result) {
+static bool lower(Builder *b, const Inst *inst, Value *result) {
     if (has_features(b->function, X86_HAS_AVX512F) && (*result = x86_lower_masks(b, inst))) return true;
     if (lower_by_shape(b, inst, result)) return true;
     /* The rules for vectors and floats assume that registers hold them. */
     if ((is_vector(inst->type) || is_float(inst->type)) && !class_of(b->function, inst->type)) return false;
     return x86_lower_by_rule(b, inst, result);
 }
+
+const Lowering x86_lowering = {
+    .word_bits = 64,
+    .smallest_vector_bits = 128,
+    .vector_bits = x86_vector_bits,
+    .is_legal = x86_is_legal,
+    .lower = lower,
+    .access_masked = x86_access_masked,
+    .intrinsic_assembly = x86_intrinsic_assembly,
+};

@@ -209,7 +209,7 @@ static void read_high_byte(const Peephole *p) {
     if (is_copied) remove_inst(copy);
 }
 
-void x86_improve(Peephole *p) {
+static void improve(Peephole *p) {
     MInst *inst = p->inst;
     switch (inst->op) {
     case X86_MOV32_I:
@@ -248,3 +248,47 @@ void x86_improve(Peephole *p) {
     }
     if (!(inst->flags & M_HAS_LIST)) fold_load(p);
 }
+
+static bool commute(MInst *inst, unsigned slot) {
+    static const uint16_t accumulating[][2] = {
+        {X86_VFMADD213SS, X86_VFMADD231SS},     {X86_VFMADD213SD, X86_VFMADD231SD},
+        {X86_VFMADD213PS, X86_VFMADD231PS},     {X86_VFMADD213PD, X86_VFMADD231PD},
+        {X86_VFMADD213PS_Y, X86_VFMADD231PS_Y}, {X86_VFMADD213PD_Y, X86_VFMADD231PD_Y},
+        {X86_VFMADD213PS_Z, X86_VFMADD231PS_Z}, {X86_VFMADD213PD_Z, X86_VFMADD231PD_Z}};
+    for (size_t i = 0; slot == 3 && i < COUNT_OF(accumulating); i++)
+        if (inst->op == accumulating[i][0]) return (inst->op = accumulating[i][1]);
+    switch (slot == 2 ? inst->op : 0) {
+    case X86_CMOV32:
+    case X86_CMOV64: inst->imm ^= 1; return true;
+    case X86_PBLENDW: inst->imm ^= 0xff; return true;
+    case X86_BLENDPS: inst->imm ^= 0xf; return true;
+    case X86_BLENDPD: inst->imm ^= 3; return true;
+    case X86_PCLMULQDQ: inst->imm = (inst->imm & 1) << 4 | (inst->imm >> 4 & 1); return true;
+    case X86_CMPPS:
+    case X86_CMPPD: return (inst->imm & 3) == 0 || (inst->imm & 3) == 3; /* equality and order have no direction */
+    case X86_SHLD32_I:
+    case X86_SHRD32_I:
+    case X86_SHLD64_I:
+    case X86_SHRD64_I: {
+        if (!inst->imm) return false;
+        bool is_wide = inst->op == X86_SHLD64_I || inst->op == X86_SHRD64_I,
+             is_left = inst->op == X86_SHLD32_I || inst->op == X86_SHLD64_I;
+        inst->imm = (is_wide ? 64 : 32) - inst->imm;
+        inst->op = is_wide ? (is_left ? X86_SHRD64_I : X86_SHLD64_I) : is_left ? X86_SHRD32_I : X86_SHLD32_I;
+        return true;
+    }
+    default: return false;
+    }
+}
+
+static bool invert_branch(MInst *inst) {
+    if (inst->op == X86_JCC) inst->imm ^= 1;
+    return inst->op == X86_JCC;
+}
+
+const Finishing x86_finishing = {
+    .commute = commute,
+    .improve = improve,
+    .invert_branch = invert_branch,
+    .branches_reach_symbols = true,
+};

@@ -111,12 +111,3 @@ void x86_print(Emitter *e, const MInst *inst) {
     if (inst->options & ZEROES || x86_encodings[inst->op].zeroes) put_string(out, " {z}");
     put_byte(out, '\n');
 }
-
-int x86_dwarf_register(PhysReg reg) {
-    static const uint8_t first_eight[] = {0, 2, 1, 3, 7, 6, 4, 5};
-    enum { FIRST_VECTOR = 17, FIRST_FAR_VECTOR = 67, FIRST_MASK = 118 };
-    if (reg < XMM0) return reg < R8 ? first_eight[reg] : reg;
-    if (reg < XMM16) return FIRST_VECTOR + reg - XMM0;
-    if (reg < K0) return FIRST_FAR_VECTOR + reg - XMM16;
-    return reg < TMM0 ? FIRST_MASK + reg - K0 : -1;
-}

@@ -13,9 +13,9 @@ enum { TILE_BYTES = 1024, MOST_TILES = 3, CONFIGURATION_BYTES = 64, WIDTHS_OFFSE
 
 static Value work_area(Builder *b) {
     Function *function = b->function;
-    if (!function->tile_slot)
-        function->tile_slot = add_slot(function, CONFIGURATION_BYTES + MOST_TILES * TILE_BYTES, 8, SLOT_PLAIN);
-    return build_frame_address(b, function->tile_slot, 0);
+    if (!function->target_slot)
+        function->target_slot = add_slot(function, CONFIGURATION_BYTES + MOST_TILES * TILE_BYTES, 8, SLOT_PLAIN);
+    return build_frame_address(b, function->target_slot, 0);
 }
 
 static void configure(Builder *b, unsigned tile, Value rows, Value row_bytes) {

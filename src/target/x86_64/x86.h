@@ -134,21 +134,31 @@ static inline bool has_evex_lanes(const Function *function, unsigned bits) {
     return has_features(function, bits < 32 ? X86_HAS_AVX512BW : X86_HAS_AVX512F);
 }
 
-/* encode.c */
-void x86_encode(Emitter *e, const MInst *inst);
+/* The parts of the target, each with the file that defines it. */
+extern const FeatureSettings x86_feature_settings; /* cpu_features.c */
+extern const CpuModel x86_cpus;                    /* cpus.c */
+extern const RegisterFile x86_registers;           /* registers.c */
+extern const DwarfModel x86_dwarf;                 /* registers.c */
+extern const Lowering x86_lowering;                /* lower.c */
+extern const Costs x86_costs;                      /* costs.c */
+extern const Selection x86_selection;              /* instructions.c */
+extern const Finishing x86_finishing;              /* peepholes.c */
+extern const Encoder x86_encoder;                  /* encode.c */
+extern const Syntax x86_syntax;                    /* constraints.c */
+extern const Hardening x86_hardening;              /* hardening.c */
+extern const Relocations x86_relocations;          /* elf.c */
 
+/* encode.c */
 bool x86_can_encode(const MInst *inst);
-unsigned x86_branch_bytes(unsigned opcode, unsigned size);
-bool x86_branch_reaches(unsigned opcode, unsigned size, int64_t distance);
-void x86_encode_branch(uint8_t *out, unsigned opcode, int64_t imm, unsigned size, int64_t distance);
-void x86_fill_with_nops(uint8_t *out, size_t size);
-unsigned x86_data_relocation(unsigned size, bool is_relative);
-bool x86_apply_relocation(uint8_t *place, unsigned type, int64_t distance);
+
+/* elf.c */
+/* How an instruction holds a symbol: as a distance from itself, to data or to code, or as an address. */
+typedef enum SymbolField { FIELD_DISTANCE, FIELD_BRANCH, FIELD_SIGNED_32, FIELD_UNSIGNED_32, FIELD_64 } SymbolField;
+unsigned x86_relocation_type(const MInst *inst, SymbolField field);
 
 /* print.c */
 void x86_print(Emitter *e, const MInst *inst);
 const char *x86_sized_register_name(PhysReg reg, unsigned bits);
-int x86_dwarf_register(PhysReg reg);
 /* Sets the width too. Returns NO_REGISTER for a name that is none. */
 PhysReg x86_find_register(Text name, unsigned *bits);
 /* Returns -1 for a name that is none. */
@@ -174,19 +184,15 @@ void x86_clear_upper_halves(Emitter *e, const MInst *inst);
 void x86_finish_inst(Emitter *e, MInst *inst);
 void x86_build_move(const Function *function, MInst *inst, unsigned class, PhysReg to, PhysReg from, SlotId slot);
 
-/* linking.c and system.c */
-extern const LinkModel x86_linking;
+/* system.c */
 bool x86_intrinsic_assembly(Text name, InlineAsm *assembly);
 
 /* hardening.c */
-void x86_mark_entry(Emitter *e);
 /* Emits an indirect transfer as a retpoline, or a return as a jump to a thunk, where the function asks for that. */
 bool x86_emit_through_thunk(Emitter *e, const MInst *inst);
-void x86_zero_registers(Emitter *e, const MInst *exit, RegSet registers, bool is_thorough);
 Text x86_guard_assembly(Arena *arena, const StackGuard *guard);
 
-/* lower.c and shuffle.c. The second returns 0 where it has no good way. */
-bool x86_lower(Builder *b, const Inst *inst, Value *result);
+/* shuffle.c: returns 0 where it has no good way. */
 Value x86_lower_shuffle(Builder *b, const Inst *inst);
 
 /* masks.c: returns 0 where the generic actions do as well. */
@@ -198,8 +204,6 @@ int64_t mask_bits(const Function *function, Value constant);
 #define SOURCES(...) ((Operands){(Value[]){__VA_ARGS__}, sizeof((Value[]){__VA_ARGS__}) / sizeof(Value)})
 Value x86_instruction(Builder *b, unsigned opcode, Type type, Operands sources);
 bool x86_is_whole_instruction(const Function *function, const Inst *inst);
-bool x86_select_instruction(Selector *s, Value value);
-void x86_select_call(MInst *inst, const Inst *callee, const Signature *signature);
 /* The row for vectors of that many bits, where `smallest` is followed by its two larger sizes. */
 unsigned x86_row_of_size(unsigned smallest, unsigned bits);
 
@@ -208,24 +212,14 @@ bool x86_lower_intrinsic(Builder *b, const Inst *inst, Value *result);
 bool x86_access_masked(Builder *b, const MaskedAccess *access, Value *result);
 bool x86_lower_tiles(Builder *b, const Inst *inst, Value *result);
 
-/* peepholes.c, evex_peepholes.c and costs.c */
+/* evex_peepholes.c, registers.c and costs.c */
 /* Returns whether the instruction at hand is then gone. */
 bool x86_improve_evex(const Peephole *p);
 bool x86_reaches_far(const Function *function, unsigned opcode);
-void x86_improve(Peephole *p);
-bool x86_commute(MInst *inst, unsigned slot);
-bool x86_is_cheap_operand(const Function *function, const Inst *user, unsigned position);
-bool x86_folds_index(unsigned shift, bool has_offset, unsigned size);
 int64_t is_filled_with_zeros(const Function *function, Value value);
 
-/* cpus.c, constraints.c and assemble.c */
-bool x86_cpu_features(Text cpu, FeatureSet *features);
-void x86_settle_features(const Attributes *attributes, FeatureSet *features);
-bool x86_read_constraint(const Function *function, Text *codes, Type type, AsmChoice *choice);
+/* intel.c and assemble.c */
 Text x86_settle_dialect(Emitter *e, Text text, bool is_intel);
 /* Whether some assembler reads a name as a register or a keyword in Intel syntax. */
 bool x86_is_intel_word(Arena *arena, Text name);
-bool x86_constant_fits(char code, int64_t value);
-void x86_print_asm_argument(Emitter *e, Buffer *out, const AsmArgument *argument, char modifier, bool is_intel);
-void x86_print_asm_set(Buffer *out, PhysReg reg, unsigned number, bool is_condition);
 bool x86_assemble(Assembler *a, Text mnemonic, Text operands);

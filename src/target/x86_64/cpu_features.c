@@ -1,0 +1,61 @@
+/* The CPU features of LLVM 15 to 22. Those that the instruction tables declare are honoured, and need no row here. To
+ * take a feature away is harmless unless a row says otherwise, since lathe does not use what it does not declare. */
+#include "target/x86_64/x86.h"
+
+static const Setting added[] = {
+    /* Retpolines. */
+    {HONOURED, .names = "retpoline, retpoline-external-thunk, retpoline-indirect-branches, retpoline-indirect-calls"},
+    /* Without it, a function that needs no more than 256 bits leaves the larger registers alone. */
+    {HONOURED, .names = "evex512"},
+    /* Lathe uses only what these bring with them, which also decides how vectors are passed. */
+    {HONOURED, .names = "sse4a", .implies = "sse3"},
+    {HONOURED, .names = "kl, widekl", .implies = "sse2"},
+    {HONOURED, .names = "fma4, sm3, xop", .implies = "avx"},
+    {HONOURED, .names = "avxifma, avxneconvert, avxvnni, avxvnniint16, avxvnniint8, sha512, sm4", .implies = "avx2"},
+    {HONOURED, .names = "avx512er, avx512pf, avx512vp2intersect", .implies = "avx512f"},
+    {HONOURED, .names = "avx512bf16, avx512fp16", .implies = "avx512bw"},
+    {HONOURED, .names = "avx10.1, avx10.1-256, avx10.1-512, avx10.2, avx10.2-256, avx10.2-512",
+     .implies = "avx512cd,avx512dq,avx512vl,avx512vnni,avx512ifma,avx512vpopcntdq,avx512vbmi,avx512vbmi2,avx512bitalg"},
+    {HONOURED,
+     .names = "amx-avx512, amx-bf16, amx-complex, amx-fp16, amx-fp8, amx-int8, amx-movrs, amx-tf32, amx-transpose",
+     .implies = "amx-tile"},
+    {HONOURED, .names = "xsavec, xsaveopt, xsaves", .implies = "xsave"},
+
+    /* Every x86-64 CPU has these. */
+    {HARMLESS, .names = "64bit, 64bit-mode, cmov, cx8, fxsr, mmx, nopl"},
+    /* Tuning. */
+    {HARMLESS, .names =
+                   "allow-light-256-bit, branch-hint, branchfusion, ermsb, false-deps-getmant, false-deps-lzcnt-tzcnt, "
+                   "false-deps-mulc, false-deps-mullq, false-deps-perm, false-deps-popcnt, false-deps-range, "
+                   "fast-11bytenop, fast-15bytenop, fast-7bytenop, fast-bextr, fast-dpwssd, fast-gather, fast-hops, "
+                   "fast-imm16, fast-lzcnt, fast-movbe, fast-scalar-fsqrt, fast-scalar-shift-masks, fast-shld-rotate, "
+                   "fast-variable-crosslane-shuffle, fast-variable-perlane-shuffle, fast-vector-fsqrt, "
+                   "fast-vector-shift-masks, faster-shift-than-shuffle, fsrm, idivl-to-divb, idivq-to-divl, lea-sp, "
+                   "lea-uses-ag, macrofusion, no-bypass-delay, no-bypass-delay-blend, no-bypass-delay-mov, "
+                   "no-bypass-delay-shuffle, pad-short-functions, prefer-128-bit, prefer-legacy-setcc, "
+                   "prefer-mask-registers, prefer-movmsk-over-vtest, prefer-no-gather, prefer-no-scatter, "
+                   "sbb-dep-breaking, slow-3ops-lea, slow-incdec, slow-lea, slow-pmaddwd, slow-pmulld, slow-pmullq, "
+                   "slow-shld, slow-two-mem-ops, slow-unaligned-mem-16, slow-unaligned-mem-32, "
+                   "tuning-fast-imm-vector-shift, use-glm-div-sqrt-costs, use-slm-arith-costs, vzeroupper"},
+    /* These permit instructions that lathe does not choose. Their intrinsics are refused by name. */
+    {HARMLESS,
+     .names = "3dnow, 3dnowa, ccmp, cf, cldemote, clzero, cmpccxadd, egpr, enqcmd, fsgsbase, hreset, "
+              "inline-asm-use-gpr32, invpcid, lwp, movdir64b, movdiri, movrs, mwaitx, ndd, nf, pconfig, pku, ppx, "
+              "prefetchi, prefetchwt1, ptwrite, push2pop2, raoint, rdpid, rdpru, rtm, sahf, serialize, sgx, shstk, "
+              "sse-unaligned-mem, tbm, tsxldtrk, uintr, usermsr, waitpkg, wbnoinvd, zu"},
+
+    /* Other modes and ABIs. */
+    {REFUSED, .names = "16bit-mode, 32bit-mode, soft-float, tagged-globals, x32"},
+    /* Hardening that lathe lacks. */
+    {REFUSED, .names = "harden-sls-ijmp, harden-sls-ret, lvi-cfi, lvi-load-hardening, seses"},
+};
+
+/* Lathe writes only 64-bit code. */
+static const Setting removed[] = {{REFUSED, .names = "64bit, 64bit-mode"}};
+
+const FeatureSettings x86_feature_settings = {
+    .added = {added, COUNT_OF(added)},
+    .removed = {removed, COUNT_OF(removed)},
+    .retpolines = "retpoline retpoline-external-thunk retpoline-indirect-branches retpoline-indirect-calls",
+    .external_thunks = "retpoline-external-thunk",
+};
