@@ -1,5 +1,6 @@
 /* The options, which are also the flags of the lathe program. */
 #include "api/context.h"
+#include "combine/combine.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -56,7 +57,8 @@ static const struct {
      "give only the module's first N functions the optimizing tier, to bisect a fault; or 'all'"},
     {"verify-machineinstrs", NULL, "check the IR, the machine code and the allocation after each pass"},
     {"disable-verify", NULL, "accepted; the input's checks are part of reading it"},
-    {"print-after", PASS_NAMES, "report each function after that pass"},
+    {"print-after", PASS_NAMES " " COMBINE_STEP_NAMES,
+     "report each function after that pass; those after 'emit' are parts of 'combine'"},
     {"stop-after", PASS_NAMES, "write that pass's result in place of the output"},
     {"time-passes", NULL, "report where the time went"},
 };

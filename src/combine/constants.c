@@ -1,5 +1,9 @@
-/* Selection builds a constant anew at each use. One that costs instructions is instead built once, outside loops, and
- * copied; the allocator builds it again where no register is free. */
+/* Selection builds a constant anew at each use. One that costs instructions is instead built once, outside loops:
+ *
+ *     loop: y = mul x, 0x123456789       =>     before: k = copy 0x123456789
+ *                                               loop:   y = mul x, k
+ *
+ * The allocator knows such a copy, and builds the constant again where no register is free. */
 #include "combine/graph.h"
 
 enum { MOST_LOOPS_LEFT = 3 };
@@ -17,8 +21,10 @@ static bool must_stay_visible(const Graph *g, const Inst *user, const Inst *cons
            (!constant->imm || constant->imm == -1 || (user->op >= OP_SHL && user->op <= OP_ASHR));
 }
 
+/* Before the outermost loop that is worth leaving, or else the user's own block. */
 static BlockId place_for(const Graph *g, BlockId user) {
-    BlockId best = user, loop = g->loops[user].loop;
+    BlockId best = user;
+    BlockId loop = g->loops[user].loop;
     for (int left = 0; loop && left < MOST_LOOPS_LEFT; left++, loop = g->loops[loop].outer) {
         BlockId before = g->cfg.dominator[loop];
         if (!may_unwind(g, before) && dominates(&g->cfg, before, user) &&
@@ -45,31 +51,40 @@ static Value shared_copy(Graph *g, Map *copies, Value constant, Value user) {
     bool is_before_loop = known_home != home && place != home &&
                           frequency_of(g, known_home) <= frequency_of(g, place) && !may_unwind(g, known_home);
     if (*known && (known_home == home || (is_before_loop && dominates(&g->cfg, known_home, home)))) return *known;
-    return *known = add_before(g, (Inst){.op = OP_COPY, .type = inst_at(g, constant)->type, .arg = {constant}},
-                               place == home ? user : terminator_of(g, place));
+    Inst copy = {.op = OP_COPY, .type = inst_at(g, constant)->type, .arg = {constant}};
+    *known = add_before(g, copy, place == home ? user : terminator_of(g, place));
+    return *known;
 }
 
-void share_constants(Graph *g) {
+static bool is_worth_sharing(const Graph *g, Value user, unsigned position, Value constant) {
+    const Inst *inst = inst_at(g, user);
+    if (must_stay_visible(g, inst, inst_at(g, constant)) || costs_of(g)->is_cheap_operand(g->function, inst, position))
+        return false;
+    /* Outside loops, a target with rich addresses reads a float or a vector from memory as part of its user. */
+    BlockId home = node_of(g, user)->home;
+    return is_scalar_int(inst_at(g, constant)->type) || place_for(g, home) != home ||
+           !costs_of(g)->folds_index(0, true, 1);
+}
+
+static void share_operands(Graph *g, Map *copies, Value user) {
     Function *function = g->function;
-    const Target *target = target_of(function);
+    for (uint32_t i = 0; i < operands_of(function, inst_at(g, user)).count; i++) {
+        Value constant = operands_of(function, inst_at(g, user)).items[i];
+        if (!is_floating(g, constant) || !is_worth_sharing(g, user, i, constant)) continue;
+        Value copy = shared_copy(g, copies, constant, user);
+        Value *operand = &operands_of(function, inst_at(g, user)).items[i];
+        *operand = copy;
+        if (!g->options.is_legal(function, inst_at(g, user))) *operand = constant;
+    }
+}
+
+/* The operands of calls and returns go to fixed registers, where they are best built. */
+void share_constants(Graph *g) {
     Map copies = {0};
-    FOR_EACH(id, function->layout) {
+    FOR_EACH(id, g->function->layout) {
         FOR_NODES(value, g, *id) {
-            for (uint32_t i = 0; i < operands_of(function, inst_at(g, value)).count; i++) {
-                Inst *user = inst_at(g, value);
-                Value operand = operands_of(function, user).items[i];
-                if (!is_floating(g, operand) || op_is(user->op, VARIADIC) > (user->op >= OP_TARGET)) continue;
-                if (must_stay_visible(g, user, inst_at(g, operand)) ||
-                    target->costs->is_cheap_operand(function, user, i))
-                    continue;
-                if (!is_scalar_int(inst_at(g, operand)->type) && place_for(g, *id) == *id &&
-                    target->costs->folds_index(0, true, 1))
-                    continue;
-                Value copy = shared_copy(g, &copies, operand, value);
-                user = inst_at(g, value);
-                operands_of(function, user).items[i] = copy;
-                if (!target->lowering->is_legal(function, user)) operands_of(function, user).items[i] = operand;
-            }
+            unsigned op = inst_at(g, value)->op;
+            if (!op_is(op, VARIADIC) || op >= OP_TARGET) share_operands(g, &copies, value);
         }
     }
 }

@@ -1,16 +1,24 @@
-/* One pass in layout order that applies the rules, and reuses a value where one that dominates computes the same. */
+/* Applies the rules of combine.rules, and numbers values: an instruction is replaced where one that dominates it
+ * computes the same.
+ *
+ *     a = add p, 8;  b = add a, 4;  c = add p, 12    =>    b = add p, 12, which stands for c too
+ *
+ * It is one walk in layout order, so operands are simplified before their users. What a rule builds is visited at once,
+ * to a limited depth. A rule's result counts only if all of it is legal. The walk also looks through copies and
+ * freezes, and forwards the stores to slots that the legalizer makes to the loads after them. A replaced value is
+ * unlinked here, and the sweep that follows rewrites its remaining uses and drops what became unused. */
 #include "combine/graph.h"
 
-enum { MOST_REWRITES = 8, REMEMBERED_STORES = 8 };
+enum { MOST_REWRITES = 8, REMEMBERED_STORES = 8, OFFSET_BITS = 20 };
 
 typedef struct Simplifier {
     Graph *g;
     Value *table; /* open addressing, by an instruction's contents */
     uint32_t mask, filled;
-    uint32_t *move_counts; /* of each phi, and the last value assigned to it */
-    Value *assigned;
-    bool may_be_skipped; /* a call before this in the block may unwind */
-    Value stores[REMEMBERED_STORES];
+    uint32_t *move_counts;           /* of each phi */
+    Value *assigned;                 /* the last value assigned to each phi */
+    bool may_be_skipped;             /* a call before this in the block may unwind */
+    Value stores[REMEMBERED_STORES]; /* to slots, since the last other effect */
     unsigned store_count;
 } Simplifier;
 
@@ -27,6 +35,7 @@ static Value *table_place(const Simplifier *s, const Inst *inst) {
     return &s->table[at];
 }
 
+/* Returns an equal value that is available here, or else remembers this one. The table never fills up. */
 static Value reuse(Simplifier *s, Value value) {
     Graph *g = s->g;
     Value *known = table_place(s, inst_at(g, value));
@@ -34,8 +43,9 @@ static Value reuse(Simplifier *s, Value value) {
         inst_at(g, *known)->flags &= inst_at(g, value)->flags;
         return *known;
     }
-    if ((is_floating(g, value) || !s->may_be_skipped) && (*known || s->filled++ < s->mask - s->mask / 8))
-        *known = value;
+    if (s->may_be_skipped && !is_floating(g, value)) return value;
+    if (!*known) s->filled++;
+    if (*known || s->filled <= s->mask - s->mask / 8) *known = value;
     return value;
 }
 
@@ -59,7 +69,7 @@ static void settle_operands(Simplifier *s, Value value) {
             *source = (Inst){.op = OP_CONST, .type = source->type};
         operands.items[i] = op_is(source->op, FLOATING) && is_pure(inst) ? reuse(s, operand) : operand;
     }
-    if (op_is(inst->op, COMMUTATIVE) && inst_at(g, inst->arg[0])->op == OP_CONST) {
+    if (op_is(inst->op, COMMUTATIVE) && is_integer(g, inst->arg[0])) {
         Value constant = inst->arg[0];
         inst->arg[0] = inst->arg[1];
         inst->arg[1] = constant;
@@ -68,13 +78,14 @@ static void settle_operands(Simplifier *s, Value value) {
 
 static void visit(Simplifier *s, Value value, unsigned rewrites);
 
+/* A slot or a symbol takes a small offset into itself. */
 static Value fold_address(Graph *g, const Inst *inst) {
-    if (inst->op != OP_ADD || inst_at(g, inst->arg[1])->op != OP_CONST) return 0;
+    if (inst->op != OP_ADD || !is_integer(g, inst->arg[1])) return 0;
     const Inst *base = inst_at(g, inst->arg[0]);
     bool is_named = base->op == OP_FRAME || (base->op == OP_SYMBOL && base->attribute == ACCESS_DIRECT);
-    return is_named && fits_signed(base->imm, 20) && fits_signed(inst_at(g, inst->arg[1])->imm, 20)
-               ? build_offset(&g->builder, inst->arg[0], inst_at(g, inst->arg[1])->imm)
-               : 0;
+    int64_t offset = inst_at(g, inst->arg[1])->imm;
+    if (!is_named || !fits_signed(base->imm, OFFSET_BITS) || !fits_signed(offset, OFFSET_BITS)) return 0;
+    return build_offset(&g->builder, inst->arg[0], offset);
 }
 
 /* What a rule builds is visited in turn. Where it proves illegal, it is left unused. */
@@ -84,15 +95,16 @@ static Value rewrite(Simplifier *s, Value value, unsigned rewrites) {
     Inst inst = *inst_at(g, value);
     Builder *b = building_before(g, value);
     Value result = fold_address(g, &inst);
-    if (!result && inst.op == OP_OR && inst.flags & INST_EXACT && inst_at(g, inst.arg[1])->op == OP_CONST)
+    if (!result && inst.op == OP_OR && inst.flags & INST_EXACT && is_integer(g, inst.arg[1]))
         result = build_binary(b, OP_ADD, inst.arg[0], inst.arg[1]);
-    if ((!result && !combine_lower_by_rule(b, &inst, &result)) || g->built_illegal) return 0;
+    if (!result && !combine_lower_by_rule(b, &inst, &result)) return 0;
+    if (g->built_illegal) return 0;
     if (result >= first_new) {
         node_of(g, result)->uses = 0;
         node_of(g, result)->feeds_phi = node_of(g, value)->feeds_phi;
     }
-    for (Value at = before ? node_of(g, before)->next : block_of(g->function, node_of(g, value)->home)->first, next;
-         at != value; at = next) {
+    Value first_built = before ? node_of(g, before)->next : block_of(g->function, node_of(g, value)->home)->first;
+    for (Value at = first_built, next; at != value; at = next) {
         next = node_of(g, at)->next;
         visit(s, at, rewrites + 1);
     }
@@ -102,12 +114,13 @@ static Value rewrite(Simplifier *s, Value value, unsigned rewrites) {
 /* A load from a slot, just after a store there, as the legalizer leaves them. */
 static Value forward_store(Simplifier *s, Value value) {
     Graph *g = s->g;
-    const Inst *inst = inst_at(g, value),
-               *address = address_position(inst) < 0 ? NULL : inst_at(g, inst->arg[address_position(inst)]);
+    const Inst *inst = inst_at(g, value);
+    const Inst *address = address_position(inst) < 0 ? NULL : inst_at(g, inst->arg[address_position(inst)]);
     bool is_in_slot = address && address->op == OP_FRAME && !(inst->flags & INST_VOLATILE);
     if (has_effect(inst) && (!is_in_slot || s->store_count == REMEMBERED_STORES)) s->store_count = 0;
     if (is_in_slot && inst->op == OP_STORE) s->stores[s->store_count++] = value;
-    for (unsigned i = is_in_slot && inst->op == OP_LOAD ? s->store_count : 0; i--;) {
+    if (!is_in_slot || inst->op != OP_LOAD) return 0;
+    for (unsigned i = s->store_count; i--;) {
         const Inst *store = inst_at(g, s->stores[i]), *place = inst_at(g, store->arg[1]);
         if (!same_ref(place->ref, address->ref) || place->imm >= address->imm + store_size(inst->type) ||
             address->imm >= place->imm + store_size(store->type))
@@ -158,9 +171,9 @@ void simplify_graph(Graph *g) {
                     .move_counts = NEW_ARRAY(function->arena, uint32_t, g->nodes.count),
                     .assigned = NEW_UNSET(function->arena, Value, g->nodes.count)};
     FOR_EACH(id, function->layout) {
-        for (uint32_t move = block_of(function, *id)->moves; move; move = function->moves.items[move].next) {
-            s.move_counts[function->moves.items[move].phi]++;
-            s.assigned[function->moves.items[move].phi] = function->moves.items[move].value;
+        FOR_MOVES(move, g, *id) {
+            s.move_counts[move_at(g, move)->phi]++;
+            s.assigned[move_at(g, move)->phi] = move_at(g, move)->value;
         }
     }
     FOR_EACH(id, function->layout) {

@@ -107,7 +107,7 @@ static void compile_function(Worker *worker, Emitter *emitter, GlobalId id) {
     if (!after_pass(worker, PASS_READ, function, NULL)) return;
     legalize(function);
     if (!after_pass(worker, PASS_LEGALIZE, function, NULL)) return;
-    if (function->optimizes) combine(function);
+    if (function->optimizes) combine(function, worker->jobs->options->print_after >> PASS_COUNT, &worker->dump);
     if (!after_pass(worker, PASS_COMBINE, function, NULL)) return;
     MachineFunction *code = select_instructions(function);
     if (!after_pass(worker, PASS_SELECT, function, code)) return;

@@ -34,7 +34,7 @@ typedef struct CompileOptions {
     unsigned threads;        /* 0 for the usable cores */
     unsigned small_data_size;
     unsigned first_unoptimized; /* counted from 1, among the functions with bodies; 0 for none */
-    unsigned print_after;       /* a set of passes */
+    unsigned print_after;       /* a set of passes, and from bit PASS_COUNT on of CombineSteps */
     Pass stop_after;            /* before PASS_EMIT, the output is that pass's dump */
 } CompileOptions;
 

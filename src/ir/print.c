@@ -1,5 +1,6 @@
+/* Prints a function, whether its blocks are ranges or an open graph. Constants stand in place of their uses. */
 #include "ir/print.h"
-#include "ir/builder.h"
+#include "ir/graph.h"
 
 void print_ref(Buffer *out, const Function *function, Ref ref) {
     switch (ref.kind) {
@@ -11,6 +12,7 @@ void print_ref(Buffer *out, const Function *function, Ref ref) {
 }
 
 static void print_value(Buffer *out, const Function *function, Value value) {
+    if (function->graph && value < function->graph->nodes.count) value = resolve(function->graph, value);
     const Inst *inst = inst_of(function, value);
     switch (inst->op) {
     case OP_CONST: put_decimal(out, inst->imm); break;
@@ -55,17 +57,23 @@ static void print_inst(Buffer *out, const Function *function, Value value, const
         put_format(out, " %d", inst->lanes[i]);
 }
 
+/* 0 after the terminator. */
+static Value next_in_block(const Function *function, const Block *block, Value value) {
+    if (value == block->end - 1) return 0;
+    return function->graph ? node_of(function->graph, value)->next : value + 1;
+}
+
 void print_function(Buffer *out, const Function *function,
                     const char *(*op_name)(const struct Target *target, unsigned op)) {
     put_format(out, "function @%.*s\n", TEXT_ARG(function->global->name));
     FOR_EACH(id, function->layout) {
         const Block *block = block_of(function, *id);
         put_format(out, "b%u:\n", *id);
-        for (Value at = block->first; at < block->end; at++) {
+        for (Value at = block->first; at; at = next_in_block(function, block, at)) {
             unsigned op = inst_of(function, at)->op;
             if (op_is(op, FLOATING)) continue;
             print_inst(out, function, at, op_name(function->module->target, op));
-            if (at + 1 < block->end) put_byte(out, '\n');
+            if (at != block->end - 1) put_byte(out, '\n');
         }
         for (uint32_t i = 0; i < block->successor_count; i++)
             put_format(out, " b%u", successors_of(function, block)[i]);

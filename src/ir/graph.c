@@ -1,4 +1,5 @@
-#include "combine/graph.h"
+/* Opens, edits and closes the graph. */
+#include "ir/graph.h"
 
 static Value add_node(Graph *g, Inst inst) {
     Value value = append_inst(g->function, inst);
@@ -6,19 +7,29 @@ static Value add_node(Graph *g, Inst inst) {
     return value;
 }
 
+/* Makes `value` come after `previous`, or first in the block where that is 0. */
+static void set_next(Graph *g, BlockId block, Value previous, Value value) {
+    if (previous)
+        node_of(g, previous)->next = value;
+    else
+        block_of(g->function, block)->first = value;
+}
+
 void link_before(Graph *g, Value value, Value next) {
     Node *node = node_of(g, value), *after = node_of(g, next);
+    assert(!node->is_linked && after->is_linked);
     node->next = next;
     node->previous = after->previous;
     node->home = after->home;
     node->is_linked = true;
-    *(after->previous ? &node_of(g, after->previous)->next : &block_of(g->function, node->home)->first) = value;
+    set_next(g, node->home, after->previous, value);
     after->previous = value;
 }
 
 void unlink_node(Graph *g, Value value) {
     Node *node = node_of(g, value);
-    *(node->previous ? &node_of(g, node->previous)->next : &block_of(g->function, node->home)->first) = node->next;
+    assert(node->is_linked && node->next); /* a terminator is only ever overwritten */
+    set_next(g, node->home, node->previous, node->next);
     node_of(g, node->next)->previous = node->previous;
     node->is_linked = false;
 }
@@ -33,8 +44,8 @@ Value add_before(Graph *g, Inst inst, Value next) {
 
 static Value build_in_graph(Builder *b, const Inst *inst) {
     Graph *g = (Graph *)b;
-    if (!op_is(inst->op, FLOATING | PINNED))
-        g->built_illegal |= !target_of(g->function)->lowering->is_legal(g->function, inst);
+    if (g->options.is_legal && !op_is(inst->op, FLOATING | PINNED))
+        g->built_illegal |= !g->options.is_legal(g->function, inst);
     Value value = add_before(g, *inst, g->cursor);
     node_of(g, value)->uses = 1;
     return value;
@@ -46,16 +57,16 @@ Builder *building_before(Graph *g, Value next) {
     return &g->builder;
 }
 
-/* Floating values and phis are in no list. */
 static void link_range(Graph *g, BlockId id) {
     Block *block = block_of(g->function, id);
     Value previous = 0;
     for (Value at = block->first, end = block->end; at < end; at++) {
         const Inst *inst = inst_at(g, at);
-        if (op_is(inst->op, FLOATING) || inst->op == OP_PHI || inst->op == OP_LIFETIME) continue;
-        if (inst->op == OP_COPY && inst_at(g, inst->arg[0])->op == OP_PHI) node_of(g, inst->arg[0])->home = id;
+        if (op_is(inst->op, FLOATING) || inst->op == OP_PHI) continue;
+        if (inst->op == OP_LIFETIME && g->options.drops_lifetimes) continue;
+        if (reads_phi(g, inst)) node_of(g, inst->arg[0])->home = id;
         *node_of(g, at) = (Node){.previous = previous, .home = id, .is_linked = true};
-        *(previous ? &node_of(g, previous)->next : &block->first) = at;
+        set_next(g, id, previous, at);
         previous = at;
     }
 }
@@ -65,8 +76,10 @@ void adopt_blocks(Graph *g, BlockId first) {
     for (BlockId id = first; id < g->function->blocks.count; id++) link_range(g, id);
 }
 
-void open_graph(Graph *g, Function *function) {
-    *g = (Graph){.builder = {.function = function, .filter = build_in_graph}, .function = function};
+Graph *open_graph(Function *function, GraphOptions options) {
+    assert(!function->graph);
+    Graph *g = function->graph = NEW_UNSET(function->arena, Graph, 1);
+    *g = (Graph){.builder = {.function = function, .filter = build_in_graph}, .function = function, .options = options};
     size_t count = function->insts.count, spare = count / 4 + function->successors.count + 16;
     RESERVE(function->arena, function->insts, spare);
     START_ZEROED(function->arena, g->nodes, count, spare);
@@ -76,11 +89,12 @@ void open_graph(Graph *g, Function *function) {
             Operands operands = operands_of(function, inst_at(g, value));
             for (uint32_t i = 0; i < operands.count; i++) node_of(g, operands.items[i])->uses++;
         }
-        for (uint32_t move = block_of(function, *id)->moves; move; move = function->moves.items[move].next) {
-            node_of(g, function->moves.items[move].value)->uses++;
-            node_of(g, function->moves.items[move].value)->feeds_phi = true;
+        FOR_MOVES(move, g, *id) {
+            node_of(g, move_at(g, move)->value)->uses++;
+            node_of(g, move_at(g, move)->value)->feeds_phi = true;
         }
     }
+    return g;
 }
 
 BlockId add_block(Graph *g, Inst terminator, const BlockId *successors, uint32_t count) {
@@ -99,87 +113,28 @@ void set_terminator(Graph *g, BlockId id, Inst terminator, const BlockId *succes
     for (uint32_t i = 0; i < count; i++) PUSH(function->arena, function->successors, successors[i]);
 }
 
-Value resolve(const Graph *g, Value value) {
-    while (node_of(g, value)->replacement) value = node_of(g, value)->replacement;
-    return value;
+uint32_t take_moves(Graph *g, BlockId block) {
+    uint32_t first = block_of(g->function, block)->moves;
+    block_of(g->function, block)->moves = 0;
+    return first;
 }
 
 Value start_of_code(const Graph *g, BlockId block) {
     Value at = block_of(g->function, block)->first;
     for (;; at = node_of(g, at)->next) {
         const Inst *inst = inst_at(g, at);
-        bool reads_phi = inst->op == OP_COPY && inst_at(g, inst->arg[0])->op == OP_PHI;
-        if (!reads_phi && inst->op != OP_ENTRY && inst->op != OP_LANDING && inst->op != OP_RESULT) return at;
+        if (!reads_phi(g, inst) && inst->op != OP_ENTRY && inst->op != OP_LANDING && inst->op != OP_RESULT) return at;
     }
 }
 
-typedef struct Marker {
-    Graph *g;
-    ValueVector work;
-    uint32_t *first_moves, *next_moves; /* list the moves of each phi */
-} Marker;
-
-static inline void mark(Marker *m, Value *use) {
-    Value value = *use = resolve(m->g, *use);
-    const Inst *inst = inst_at(m->g, value);
-    if (!node_of(m->g, value)->uses++ && !op_is(inst->op, FLOATING) && !has_effect(inst))
-        m->work.items[m->work.count++] = value;
-}
-
-static void mark_operands(Marker *m, Value value) {
-    Graph *g = m->g;
-    Inst *inst = inst_at(g, value);
-    Operands operands = operands_of(g->function, inst);
-    for (uint32_t i = 0; i < operands.count; i++) {
-        mark(m, &operands.items[i]);
-        if (inst->op != OP_ADD && (int)i != address_position(inst))
-            node_of(g, operands.items[i])->is_more_than_address = true;
-    }
-    for (uint32_t move = inst->op == OP_PHI ? m->first_moves[value] : 0; move; move = m->next_moves[move]) {
-        mark(m, &g->function->moves.items[move].value);
-        Node *source = node_of(g, g->function->moves.items[move].value);
-        source->feeds_phi = source->is_more_than_address = true;
-    }
-}
-
-static void drop_unused(Graph *g, BlockId id) {
-    Function *function = g->function;
-    for (Value value = terminator_of(g, id); value; value = node_of(g, value)->previous) {
+/* A block that ends the program or calls a cold function. A tail call is followed by `unreachable` too. */
+static bool seldom_runs(const Graph *g, BlockId id) {
+    bool is_cold = inst_at(g, terminator_of(g, id))->op == OP_UNREACHABLE;
+    FOR_NODES(value, g, id) {
         const Inst *inst = inst_at(g, value);
-        const Node *node = node_of(g, value);
-        if (!node->uses && !has_effect(inst) && inst->op != OP_RESULT) {
-            unlink_node(g, value);
-        } else if (inst->op == OP_ADD && (node->is_more_than_address || !is_floating(g, inst->arg[1]))) {
-            node_of(g, inst->arg[0])->is_more_than_address = node_of(g, inst->arg[1])->is_more_than_address = true;
-        }
+        if (inst->op == OP_CALL) is_cold = (is_cold && !inst->signature->is_tail) || inst->signature->is_cold;
     }
-    for (uint32_t *link = &block_of(function, id)->moves; *link;) {
-        PhiMove *move = &function->moves.items[*link];
-        if (node_of(g, move->phi)->uses)
-            link = &move->next;
-        else
-            *link = move->next;
-    }
-}
-
-void sweep(Graph *g) {
-    Function *function = g->function;
-    Marker m = {g,
-                {0},
-                NEW_ARRAY(function->arena, uint32_t, g->nodes.count),
-                NEW_UNSET(function->arena, uint32_t, function->moves.count)};
-    RESERVE(function->arena, m.work, g->nodes.count);
-    FOR_EACH(node, g->nodes) node->uses = node->feeds_phi = node->is_more_than_address = 0;
-    FOR_EACH(id, function->layout) {
-        for (uint32_t move = block_of(function, *id)->moves; move; move = function->moves.items[move].next) {
-            m.next_moves[move] = m.first_moves[function->moves.items[move].phi];
-            m.first_moves[function->moves.items[move].phi] = move;
-        }
-        FOR_NODES(value, g, *id)
-        if (has_effect(inst_at(g, value))) m.work.items[m.work.count++] = value;
-    }
-    while (m.work.count) mark_operands(&m, m.work.items[--m.work.count]);
-    for (uint32_t place = function->layout.count; place--;) drop_unused(g, function->layout.items[place]);
+    return is_cold;
 }
 
 void analyze_flow(Graph *g) {
@@ -190,21 +145,16 @@ void analyze_flow(Graph *g) {
     find_dominators(&g->cfg);
     g->loops = find_loops(function, &g->cfg);
     bool *is_cold = NEW_ARRAY(function->arena, bool, function->blocks.count);
-    FOR_EACH(id, function->layout) {
-        is_cold[*id] = inst_at(g, terminator_of(g, *id))->op == OP_UNREACHABLE;
-        FOR_NODES(value, g, *id) {
-            const Inst *inst = inst_at(g, value);
-            if (inst->op == OP_CALL)
-                is_cold[*id] = (is_cold[*id] && !inst->signature->is_tail) || inst->signature->is_cold;
-        }
-    }
+    FOR_EACH(id, function->layout) is_cold[*id] = seldom_runs(g, *id);
     estimate_frequencies(function, g->loops, is_cold);
 }
 
+/* The function's new array, while the graph is closed. */
 typedef struct Copier {
     const Inst *old;
     Inst *insts;
-    Value *values, count;
+    Value *values; /* the new number of each old value, or 0 */
+    Value count;
     const Graph *g;
 } Copier;
 
@@ -212,7 +162,8 @@ typedef struct Copier {
 static inline Value copy_of(Copier *c, Value value) {
     if (c->values[value]) return c->values[value];
     c->insts[c->count] = c->old[value];
-    return c->values[value] = c->count++;
+    c->values[value] = c->count++;
+    return c->values[value];
 }
 
 static Value copied_value(const void *context, Value *value) {
@@ -248,7 +199,7 @@ void close_graph(Graph *g) {
         for (uint32_t i = 0; i < operands.count; i++) operands.items[i] = copy_of(&c, operands.items[i]);
     }
     FOR_EACH(id, function->layout) {
-        for (uint32_t index = block_of(function, *id)->moves; index; index = function->moves.items[index].next) {
+        FOR_MOVES(index, g, *id) {
             PhiMove *move = &function->moves.items[index];
             *move = (PhiMove){copy_of(&c, move->phi), copy_of(&c, move->value), move->next};
         }
