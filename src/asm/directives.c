@@ -1,4 +1,5 @@
 #include "asm/assembler.h"
+#include "code/object_format.h"
 
 enum { MOST_PADDING = 1 << 28 };
 
@@ -101,17 +102,11 @@ static void assemble_visibility(Assembler *a, Text operands, unsigned visibility
     while (operands.size) declare_symbol(a, name_operand(a, &operands))->visibility = visibility;
 }
 
-static Text without_type_sigil(Text text) {
-    return text_starts_with(text, "@") || text_starts_with(text, "%") ? text_after(text, 1) : text;
-}
-
 static void assemble_type(Assembler *a, Text operands, unsigned unused) {
     (void)unused;
     Declaration *declaration = declare_symbol(a, name_operand(a, &operands));
-    int type = word_index("notype object function", without_type_sigil(operands));
-    if (type < 0) beyond_assembler(a);
+    if (!object_format(a->e->module)->read_symbol_type(operands, &declaration->type)) beyond_assembler(a);
     declaration->has_type = true;
-    declaration->type = (SymbolType)type;
 }
 
 static void assemble_size(Assembler *a, Text operands, unsigned unused) {
@@ -133,20 +128,14 @@ static void change_section(Assembler *a, SectionSpec section) {
 }
 
 static void assemble_section(Assembler *a, Text operands, unsigned pushes) {
-    static const SectionFlag flags[] = {SECTION_LOADED, SECTION_WRITABLE, SECTION_EXECUTABLE};
-    static const SectionType types[] = {SECTION_BYTES, SECTION_ZEROS, SECTION_NOTES, SECTION_CONSTRUCTORS,
-                                        SECTION_DESTRUCTORS};
     Text name = next_operand(&operands);
-    SectionSpec section = section_named(text_starts_with(name, "\"") ? take_asm_name(&name) : name);
-    for (Text letters = name_operand(a, &operands); letters.size; letters = text_after(letters, 1)) {
-        int flag = word_index("a w x", (Text){letters.data, 1});
-        if (flag < 0) beyond_assembler(a);
-        section.flags |= flags[flag];
+    if (text_starts_with(name, "\"")) {
+        Text quoted = name;
+        name = take_asm_name(&quoted);
     }
-    int type =
-        operands.size ? word_index("progbits nobits note init_array fini_array", without_type_sigil(operands)) : 0;
-    if (type < 0 || !section.name.size || section.flags & (SECTION_THREAD_LOCAL | SECTION_MERGED)) beyond_assembler(a);
-    if (operands.size) section.type = types[type];
+    Text flags = name_operand(a, &operands);
+    SectionSpec section;
+    if (!name.size || !object_format(a->e->module)->read_section(name, flags, operands, &section)) beyond_assembler(a);
     if (pushes) PUSH(a->e->arena, a->pushed, a->e->piece->section);
     change_section(a, section);
 }
@@ -158,7 +147,7 @@ static void assemble_switch(Assembler *a, Text operands, unsigned where) {
     if (where >= TO_PREVIOUS)
         change_section(a, where == TO_PREVIOUS ? a->previous : a->pushed.items[--a->pushed.count]);
     else
-        change_section(a, section_named(word_at(".text .data .bss", where)));
+        change_section(a, object_format(a->e->module)->section_named(word_at(".text .data .bss", where)));
 }
 
 static void assemble_dialect(Assembler *a, Text operands, unsigned is_intel) {
@@ -172,7 +161,7 @@ static void assemble_undefined(Assembler *a, Text operands, unsigned unused) {
     const Target *target = a->e->target;
     if (a->has_changed_section || !is_word_of(target->platform->dwarf->return_address_names, operands))
         beyond_assembler(a);
-    emit_cfi(a->e, CFI_UNDEFINED, target->platform->dwarf->dwarf_return_register, 0);
+    emit_unwind_step(a->e, UNWIND_OUTERMOST, NO_REGISTER, 0);
 }
 
 void assemble_directive(Assembler *a, Text name, Text operands) {

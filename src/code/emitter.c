@@ -1,4 +1,6 @@
 #include "code/emitter.h"
+#include "code/object_format.h"
+#include "code/unwind_format.h"
 
 void start_unit(Emitter *e, Arena *arena, const Module *module, const OutputOptions *options, GlobalId owner) {
     *e = (Emitter){
@@ -20,7 +22,7 @@ void switch_section(Emitter *e, SectionSpec section) {
     enum { SEARCHED_PIECES = 8 };
     if (e->as_text) {
         flush_data(e);
-        print_section(e, &section);
+        object_format(e->module)->print_section(&e->text, e->module, &section);
     }
     for (uint32_t i = 0; i < MIN(e->pieces.count, SEARCHED_PIECES); i++) {
         e->piece = e->pieces.items[i];
@@ -45,7 +47,7 @@ void switch_section(Emitter *e, SectionSpec section) {
 void emit_alignment(Emitter *e, uint64_t alignment) {
     OpenPiece *piece = e->piece;
     if (alignment <= 1) return;
-    end_packets(e);
+    flush_instructions(e);
     piece->alignment = MAX(piece->alignment, alignment);
     if (e->as_text) {
         flush_data(e);
@@ -62,12 +64,8 @@ uint32_t new_label(Emitter *e) {
     return e->labels.count - 1;
 }
 
-static OpenLabel current_place(const Emitter *e) {
-    return (OpenLabel){e->piece->index + 1, e->piece->bytes.count + (uint32_t)e->piece->zeros, e->piece->gaps.count};
-}
-
 void bind_label(Emitter *e, uint32_t label) {
-    end_packets(e);
+    flush_instructions(e);
     e->labels.items[label] = current_place(e);
     if (LIKELY(!e->as_text)) return;
     flush_data(e);
@@ -82,10 +80,19 @@ Ref label_here(Emitter *e) {
 }
 
 void begin_symbol(Emitter *e) {
-    if (e->as_text)
-        print_symbol_start(e);
-    else
+    if (!e->as_text) {
         e->symbol_label = label_here(e).index;
+        return;
+    }
+    const Global *global = module_global(e->module, e->owner);
+    flush_data(e);
+    object_format(e->module)->print_symbol_start(&e->text, global);
+    print_global(&e->text, global);
+    put_string(&e->text, ":\n");
+    if (has_local_alias(e->module, global)) {
+        print_local_alias(&e->text, e->owner);
+        put_string(&e->text, ":\n");
+    }
 }
 
 void end_symbol(Emitter *e) {
@@ -94,13 +101,7 @@ void end_symbol(Emitter *e) {
         return;
     }
     flush_data(e);
-    Ref self = global_ref(e->owner);
-    self.modifier = EXACT_SYMBOL;
-    put_string(&e->text, "\t.size ");
-    print_symbol(e, &e->text, self);
-    put_string(&e->text, ", .-");
-    print_symbol(e, &e->text, self);
-    put_byte(&e->text, '\n');
+    object_format(e->module)->print_symbol_end(&e->text, module_global(e->module, e->owner));
 }
 
 void emit_zeros(Emitter *e, uint64_t size) {
@@ -119,15 +120,9 @@ void emit_value(Emitter *e, LinkValue value, unsigned size) {
     put_little(&piece->bytes, is_symbolic ? 0 : (uint64_t)value.offset, size);
 }
 
-void emit_cfi(Emitter *e, CfiOp op, unsigned reg, int32_t value) {
-    if (!e->wants_unwind_info) return;
-    Cfi cfi = {current_place(e), op, reg, value};
-    if (e->queue.count)
-        PUSH(e->arena, e->queued_cfi, cfi);
-    else if (e->as_text)
-        print_cfi(e, cfi);
-    else
-        PUSH(e->arena, e->cfi, cfi);
+void emit_bare(Emitter *e, unsigned op) {
+    MInst inst = blank_inst(op);
+    emit_inst(e, &inst);
 }
 
 void emit_branch(Emitter *e, const MInst *inst) {
@@ -167,8 +162,8 @@ Unit *finish_unit(Emitter *e, Arena *arena) {
     unit->declarations = arena_copy(arena, e->declarations.items, e->declarations.count * sizeof(Declaration));
     for (uint32_t i = 0; i < unit->declaration_count; i++)
         unit->declarations[i].name = arena_text(arena, unit->declarations[i].name);
-    unit->has_unwind_info = e->wants_unwind_info;
-    if (e->wants_unwind_info) unit->unwind_instructions = encode_cfi(e, arena);
+    unit->has_unwind_info = e->unwinding.is_wanted;
+    if (e->unwinding.is_wanted) unit->unwind_instructions = unwind_format(e->module)->encode_steps(e, arena);
     unit->exception_table = e->exception_table;
     return unit;
 }

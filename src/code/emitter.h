@@ -1,50 +1,41 @@
-/* Builds one unit, as bytes or as assembly text. Its callers need not know which. */
+/* The emitter is the sink that all output goes through. It builds one unit, as bytes or as assembly text, and its
+ * callers need not know which. It takes sections, labels, instructions, data and unwind steps, in no format's terms.
+ *
+ * Bytes go to the open piece of the current section. A branch or an alignment leaves a "gap" among them, which has no
+ * size until the unit is finished (see relax.c). In text, data gathers in the piece too, until a line must follow it.
+ */
 #pragma once
-#include "code/unit.h"
+#include "code/sections.h"
 #include "mir/mir.h"
 
-/* A branch or an alignment, whose size is known only when all of the piece is. */
 typedef struct Gap {
-    uint32_t offset;      /* among the bytes, which leave no room for gaps */
-    uint32_t label;       /* or the alignment */
+    uint32_t offset; /* among the piece's bytes, which leave no room for gaps */
+    union {
+        uint32_t label;     /* that a branch leads to */
+        uint32_t alignment; /* of padding */
+    };
     uint32_t shift;       /* the size of all gaps up to and including this one */
-    uint16_t opcode : 14; /* 0 for an alignment */
+    uint16_t opcode : 14; /* of a branch; 0 for padding */
     uint16_t size : 2;    /* which of the branch's sizes */
     uint16_t imm;         /* the branch's condition, with the register that it tests in the upper byte */
 } Gap;
 
+/* A Piece that is still growing. */
 typedef struct OpenPiece {
     Buffer bytes;
     FixupVector fixups;
     VECTOR(Gap) gaps;
     SectionSpec section;
-    uint64_t alignment, zeros; /* `zeros` follow the bytes in a section that takes no room */
-    uint32_t index;
+    uint64_t alignment;
+    uint64_t zeros; /* in place of the bytes, in a section that takes no room in the file */
+    uint32_t index; /* among the unit's pieces */
 } OpenPiece;
 
+/* A place in an open piece: after so many bytes, and so many gaps. */
 typedef struct OpenLabel {
-    uint32_t piece; /* plus 1; 0 until it is bound */
+    uint32_t piece; /* an index plus 1; 0 until the label is bound */
     uint32_t offset, gaps;
 } OpenLabel;
-
-typedef enum CfiOp {
-    CFI_DEF_CFA,
-    CFI_DEF_CFA_REGISTER,
-    CFI_DEF_CFA_OFFSET,
-    CFI_OFFSET,
-    CFI_REMEMBER_STATE,
-    CFI_RESTORE_STATE,
-    CFI_RESTORE,
-    CFI_UNDEFINED,
-    CFI_TOGGLE_SIGNED
-} CfiOp;
-
-typedef struct Cfi {
-    OpenLabel place;
-    CfiOp op;
-    unsigned reg; /* as DWARF numbers it */
-    int32_t value;
-} Cfi;
 
 /* How an unwinder finds the frame's address at some point: as a register plus an offset. */
 typedef struct FrameAddress {
@@ -52,14 +43,26 @@ typedef struct FrameAddress {
     int32_t offset;
 } FrameAddress;
 
+/* An unwind step, with the place from which it holds. */
+typedef struct NotedStep {
+    OpenLabel place;
+    uint8_t kind; /* an UnwindStep */
+    PhysReg reg;
+    int32_t bytes;
+    FrameAddress before;
+} NotedStep;
+
 /* One state is kept from before the prologue, and one from before an epilogue. */
 enum { MOST_REMEMBERED = 2 };
 
-/* A call that unwinds to a landing pad. */
-typedef struct CallSite {
-    uint32_t start, end; /* labels */
-    BlockId pad;
-} CallSite;
+typedef struct Unwinding {
+    bool is_wanted;
+    FrameAddress address; /* after the last step */
+    FrameAddress remembered[MOST_REMEMBERED];
+    unsigned remembered_count;
+    VECTOR(NotedStep) steps;   /* in an object */
+    VECTOR(NotedStep) waiting; /* for instructions that are held back */
+} Unwinding;
 
 struct Emitter {
     Arena *arena;
@@ -67,35 +70,33 @@ struct Emitter {
     const Target *target;
     const OutputOptions *options;
     const InstrInfo *infos;
-    GlobalId owner;
-    Function *function;    /* keeps the names; null for a variable */
+    GlobalId owner;        /* the global that the unit is for */
+    Function *function;    /* keeps the names of REF_NAME; null for a variable */
     MachineFunction *code; /* null outside a function */
     bool as_text;
-    bool wants_unwind_info;
-    bool is_traced; /* for debug information */
-    bool is_framed; /* the prologue has run at this point */
-    FrameAddress frame_address, remembered[MOST_REMEMBERED];
-    unsigned remembered_count;
-    int64_t branch_distance; /* at most how far the branch at hand goes, where its size must be known at once */
-    InstVector queue;        /* what waits to be put in packets */
-    VECTOR(Cfi) queued_cfi;
     Buffer text;
+    /* At most how far the branch at hand goes, where its size must be chosen at once. */
+    int64_t branch_distance;
 
-    OpenPiece *piece;
+    OpenPiece *piece; /* the current one */
     VECTOR(OpenPiece *) pieces;
     Map later_pieces; /* by their sections, the indices of those past the first few */
     VECTOR(OpenLabel) labels;
-    VECTOR(Cfi) cfi;
-    VECTOR(CallSite) call_sites;
+    uint32_t symbol_label, end_label, exception_table; /* each may be NO_LABEL */
     VECTOR(Declaration) declarations;
     IndexVector references; /* in text: the globals that it names and that others define */
-    Ref patch_area;
-    uint32_t symbol_label, end_label, exception_table;
-    Map numbered_labels;     /* of assembly, which may lead from one statement of it to another */
-    uint32_t assembly_count; /* tells apart the labels of each inline assembly */
+    Unwinding unwinding;
+
+    /* Set while a caller holds instructions back, to reorder them. It emits them, and sets this to null. */
+    void (*emit_held)(Emitter *e);
+
+    /* What other folders keep for the length of a unit. */
+    struct FunctionWalk *walk; /* emit/ */
+    Map numbered_labels;       /* asm/ */
 };
 
 /* emitter.c */
+
 void start_unit(Emitter *e, Arena *arena, const Module *module, const OutputOptions *options, GlobalId owner);
 /* Copies the unit into `arena`, which outlives the emitter's own. */
 Unit *finish_unit(Emitter *e, Arena *arena);
@@ -103,19 +104,27 @@ Unit *finish_unit(Emitter *e, Arena *arena);
 /* Continues this unit's piece of that section, or starts one. */
 void switch_section(Emitter *e, SectionSpec section);
 void emit_alignment(Emitter *e, uint64_t alignment);
+
 uint32_t new_label(Emitter *e);
 void bind_label(Emitter *e, uint32_t label);
+static inline bool is_label_bound(const Emitter *e, uint32_t label) { return e->labels.items[label].piece; }
 static inline Ref own_label(const Emitter *e, uint32_t label) { return label_ref(e->owner, label); }
-/* The place that the next byte will have. */
+/* A new label, for the place that the next byte will have. */
 Ref label_here(Emitter *e);
+
+static inline OpenLabel current_place(const Emitter *e) {
+    const OpenPiece *piece = e->piece;
+    return (OpenLabel){piece->index + 1, piece->bytes.count + (uint32_t)piece->zeros, piece->gaps.count};
+}
+
 /* The owner's symbol starts or ends here. */
 void begin_symbol(Emitter *e);
 void end_symbol(Emitter *e);
 
 void emit_zeros(Emitter *e, uint64_t size);
 void emit_value(Emitter *e, LinkValue value, unsigned size);
-void emit_cfi(Emitter *e, CfiOp op, unsigned reg, int32_t value);
 
+/* Leaves a gap for a branch to one of the unit's labels. */
 void emit_branch(Emitter *e, const MInst *inst);
 
 /* Takes an instruction whose operands are all real. */
@@ -126,6 +135,16 @@ static inline void emit_inst(Emitter *e, const MInst *inst) {
         emit_branch(e, inst);
     else
         e->target->encoder->encode(e, inst);
+}
+
+/* An instruction that has no operands. */
+void emit_bare(Emitter *e, unsigned op);
+
+static inline bool holds_instructions(const Emitter *e) { return e->emit_held; }
+
+/* Comes before anything that no instruction may be moved across. */
+static inline void flush_instructions(Emitter *e) {
+    if (UNLIKELY(e->emit_held)) e->emit_held(e);
 }
 
 /* For encoders: room for one instruction, then its end, and a relocation at a place within it. */
@@ -147,61 +166,42 @@ static inline void add_relocation(Emitter *e, const uint8_t *place, unsigned typ
                  .addend = addend});
 }
 
-/* packets.c: emits what is queued. */
-void flush_queue(Emitter *e);
-static inline void end_packets(Emitter *e) {
-    if (UNLIKELY(e->queue.count)) flush_queue(e);
-}
+/* unwind_steps.c */
 
-/* relax.c: sizes the gaps of a piece, and writes its final bytes. */
-uint32_t final_offset(const Emitter *e, OpenLabel label);
+/* Steps count only between these two, which stand just after the function's symbol starts and ends. */
+void begin_unwinding(Emitter *e);
+void end_unwinding(Emitter *e);
+/* Tells the unwind table what the last instruction did. While instructions are held back, the step waits too. */
+void emit_unwind_step(Emitter *e, UnwindStep kind, PhysReg reg, int32_t bytes);
+/* The steps that waited hold from here on. */
+void release_unwind_steps(Emitter *e);
+
+/* relax.c */
+
+/* Sizes the gaps of a piece, and writes its final bytes and fixups into `arena`. */
 void close_piece(Emitter *e, OpenPiece *open, Piece *piece, Arena *arena);
+/* How far the place is from the start of its piece, once that is closed. */
+uint32_t final_offset(const Emitter *e, OpenLabel label);
 
 /* text.c */
+
 /* As a modifier: the symbol itself, never its local alias. Any other modifier means the same. */
 enum { EXACT_SYMBOL = 31 };
+/* A label is written as this, its owner, an underscore and its number. */
+#define LABEL_PREFIX PRIVATE_PREFIX "BB"
+
 void print_symbol(Emitter *e, Buffer *out, Ref ref);
 /* A symbol, with the target's `suffix`, and its offset; or the offset alone. */
 void print_reference(Emitter *e, Buffer *out, Ref ref, const char *suffix, int64_t offset);
+/* In quotes where it needs them. Fails where assembly cannot spell it. */
+void print_name(Buffer *out, Text name);
+void print_global(Buffer *out, const Global *global);
+void print_local_alias(Buffer *out, GlobalId id);
 void print_string(Buffer *out, Text text);
-void print_section(Emitter *e, const SectionSpec *section);
-void print_symbol_start(Emitter *e);
 /* Prints and forgets the bytes and fixups gathered so far. */
 void flush_data(Emitter *e);
 
-/* data.c */
-void emit_constant(Emitter *e, const Constant *constant);
-void emit_variable(Emitter *e);
-/* For llvm.global_ctors and llvm.global_dtors. */
-bool lists_structors(const Global *global);
-void emit_structors(Emitter *e);
+/* origin.c */
 
-/* distances.c: offsets that no code exceeds, one for each position and then one for each block. */
-int64_t *bound_offsets(const Emitter *e);
-
-/* entry.c */
-void emit_bare(Emitter *e, unsigned op);
-void emit_before_symbol(Emitter *e);
-void emit_entry(Emitter *e);
-void list_patch_area(Emitter *e);
-void zero_registers(Emitter *e, const MInst *exit);
-
-/* function.c, exceptions.c and inline_asm.c */
-void emit_function(Emitter *e, MachineFunction *code);
-/* `start` and `end` are the labels around the function. */
-void emit_exception_table(Emitter *e, uint32_t start, uint32_t end);
-void emit_inline_asm(Emitter *e, const MInst *inst);
-/* Passes assembly text on, or assembles it. */
-void emit_assembly_text(Emitter *e, Text text);
-
-/* unwind.c */
-/* DWARF's encodings of pointers: 4 bytes, plain, relative to their place, or relative and through a cell. */
-enum { EH_PLAIN = 0x03, EH_RELATIVE = 0x1b, EH_INDIRECT_RELATIVE = 0x9b, EH_OMITTED = 0xff };
-void start_unwinding(Emitter *e);
-/* Tells the unwind table what the last instruction did. */
-void emit_unwind_step(Emitter *e, UnwindStep step, PhysReg reg, int32_t bytes);
-void print_cfi(Emitter *e, Cfi cfi);
-Text encode_cfi(const Emitter *e, Arena *arena);
-/* Makes the piece that is .eh_frame or .debug_frame, with fixups to what the units hold. Its own start is the label
- * `self`. */
-Piece build_unwind_table(const Module *module, Unit *const *units, Ref self);
+/* The unit that says which programs and commands made the module. */
+Unit *record_origin(const Module *module, bool as_text);

@@ -8,7 +8,8 @@
  *     @c = global i32 1, section "table"                       table  "aw", instance of @b
  *     @d = global i32 1, section "table", !associated !{@f}    table  "awo", instance of @d, linked to @f
  */
-#include "code/unit.h"
+#include "code/sections.h"
+#include "code/object_format.h"
 
 enum { EXECUTE_ONLY_INSTANCE = 1, FIRST_GLOBAL_INSTANCE };
 
@@ -111,7 +112,7 @@ Content content_of(Trap *trap, const Module *module, const Global *global) {
     inspect(trap, module, global->value, &traits, 0);
     bool is_zero = !traits.has_nonzero;
     if (global->section.size) {
-        bool holds_only_zeros = section_named(global->section).type == SECTION_ZEROS;
+        bool holds_only_zeros = object_format(module)->section_named(global->section).type == SECTION_ZEROS;
         if (!is_zero && holds_only_zeros)
             fail(trap, "'@%.*s' is not zero, but its section holds only zeros", TEXT_ARG(global->name));
         is_zero &= holds_only_zeros || text_equal(global->section, pragma_section(global, "bss-section"));
@@ -126,7 +127,7 @@ Content content_of(Trap *trap, const Module *module, const Global *global) {
 
 /* The usual section for the content, with what the global itself adds to it. */
 static SectionSpec needs_of(Trap *trap, const Module *module, const Global *global, Content content) {
-    SectionSpec spec = usual_section(content);
+    SectionSpec spec = object_format(module)->usual_section(content);
     spec.comdat = global->comdat;
     if (content == CONTENT_STRING) spec.entry_size = lane_bytes(global->value->type->element->type);
     if (content == CONTENT_CONSTANT && is_mergeable_constant(trap, module, global)) {
@@ -145,18 +146,30 @@ static SectionSpec needs_of(Trap *trap, const Module *module, const Global *glob
     return spec;
 }
 
-SectionSpec section_for(Arena *arena, const OutputOptions *options, const Global *owner, Content content, bool is_own) {
+/* Gives the owner a section of its own where the linker must be able to keep or drop it alone. */
+static void separate_section(Arena *arena, const OutputOptions *options, const Global *owner, SectionSpec *spec) {
+    bool is_asked_for = owner->kind == GLOBAL_FUNCTION ? options->function_sections : options->data_sections;
+    bool is_needed = owner->comdat || spec->flags & (SECTION_RETAINED | SECTION_LINKED);
+    if (is_needed || (is_asked_for && !(spec->flags & SECTION_MERGED)))
+        spec->name = object_format(options->module)->own_section_name(arena, spec->name, symbol_name(arena, owner));
+}
+
+SectionSpec section_of_global(Arena *arena, const OutputOptions *options, const Global *global, Content content) {
+    if (global->section.size) return *options->stated_sections[global->address->ref.owner];
     const Module *module = options->module;
-    if (is_own && owner->section.size) return *options->stated_sections[owner->address->ref.owner];
-    SectionSpec spec = is_own ? needs_of(arena->trap, module, owner, content) : usual_section(content);
-    spec.comdat = owner->comdat;
-    bool is_merged = spec.flags & SECTION_MERGED;
-    if (is_merged) spec.name = merged_section_name(arena, &spec);
-    if (is_own && module->small_data_size && is_small_data(module, owner))
-        spec.name = content == CONTENT_ZERO ? TEXT(".sbss") : TEXT(".sdata");
-    bool wants_own = owner->kind == GLOBAL_FUNCTION ? options->function_sections : options->data_sections;
-    if (owner->comdat || spec.flags & (SECTION_RETAINED | SECTION_LINKED) || (wants_own && !is_merged))
-        spec.name = arena_format(arena, "%.*s.%.*s", TEXT_ARG(spec.name), TEXT_ARG(symbol_name(arena, owner)));
+    const ObjectFormat *format = object_format(module);
+    SectionSpec spec = needs_of(arena->trap, module, global, content);
+    if (spec.flags & SECTION_MERGED) spec.name = format->merged_section_name(arena, &spec);
+    if (module->small_data_size && is_small_data(module, global))
+        spec.name = text_of(content == CONTENT_ZERO ? format->small_zeros_section : format->small_data_section);
+    separate_section(arena, options, global, &spec);
+    return spec;
+}
+
+SectionSpec section_beside(Arena *arena, const OutputOptions *options, const Global *function, Content content) {
+    SectionSpec spec = object_format(options->module)->usual_section(content);
+    spec.comdat = function->comdat;
+    separate_section(arena, options, function, &spec);
     return spec;
 }
 
@@ -164,11 +177,12 @@ SectionSpec section_for(Arena *arena, const OutputOptions *options, const Global
 static SectionSpec stated_section(const Module *module, const Global *global) {
     Trap *trap = module->arena->trap;
     SectionSpec spec = needs_of(trap, module, global, content_of(trap, module, global));
-    SectionSpec named = section_named(global->section);
+    SectionSpec named = object_format(module)->section_named(global->section);
     spec.name = named.name;
     if (named.type != SECTION_BYTES) spec.type = named.type;
     spec.flags |= named.flags;
-    if (global->is_excluded || names_tool_section(spec.name)) spec.flags &= SECTION_RETAINED | SECTION_LINKED;
+    if (global->is_excluded || object_format(module)->names_tool_section(spec.name))
+        spec.flags &= SECTION_RETAINED | SECTION_LINKED;
     if (global->is_excluded) spec.flags |= SECTION_EXCLUDED;
     if (spec.type != SECTION_BYTES || spec.flags & (SECTION_WRITABLE | SECTION_EXECUTABLE))
         spec.flags &= ~(uint32_t)(SECTION_MERGED | SECTION_STRINGS);
@@ -177,20 +191,21 @@ static SectionSpec stated_section(const Module *module, const Global *global) {
 }
 
 /* Whether the section may be the one that lathe and assembly text mean by its name alone. */
-static bool fits_name(const SectionSpec *spec) {
-    SectionSpec named = section_named(spec->name);
-    if (spec->flags & SECTION_MERGED || names_merged_section(spec->name)) return false;
+static bool fits_name(const ObjectFormat *format, const SectionSpec *spec) {
+    SectionSpec named = format->section_named(spec->name);
+    if (spec->flags & SECTION_MERGED || format->names_merged_section(spec->name)) return false;
     return !named.flags || (named.flags == spec->flags && named.type == spec->type);
 }
 
 /* `instances` has each name whose instance 0 is taken, and for each kind of section of a name its instance plus 1. */
-static uint32_t choose_instance(Arena *arena, Map *instances, const Global *global, const SectionSpec *spec) {
+static uint32_t choose_instance(const Module *module, Map *instances, const Global *global, const SectionSpec *spec) {
+    Arena *arena = module->arena;
     if (spec->flags & (SECTION_RETAINED | SECTION_LINKED)) return instance_of(global);
     Text kind =
         arena_format(arena, "%u %u %u%c%.*s", spec->type, spec->flags, spec->entry_size, 0, TEXT_ARG(spec->name));
     uint32_t known = map_get(instances, kind);
     if (known) return known - 1;
-    bool is_first = fits_name(spec) && !map_get(instances, spec->name);
+    bool is_first = fits_name(object_format(module), spec) && !map_get(instances, spec->name);
     if (is_first) *map_slot(arena, instances, spec->name) = 1;
     uint32_t instance = is_first ? 0 : instance_of(global);
     *map_slot(arena, instances, kind) = instance + 1;
@@ -206,7 +221,7 @@ static void check_data_size(const Module *module, const OutputOptions *options) 
         const Global *global = *entry;
         if (global->kind != GLOBAL_VARIABLE || !is_emitted(global) || global->type->size <= SMALL_VARIABLE) continue;
         trap->position = global->position;
-        if (section_for(module->arena, options, global, content_of(trap, module, global), true).type == SECTION_ZEROS)
+        if (section_of_global(module->arena, options, global, content_of(trap, module, global)).type == SECTION_ZEROS)
             continue;
         if (__builtin_sub_overflow(left, global->type->size, &left))
             fail(trap, "with '@%.*s' the initialized data passes 2 GiB, which is not supported",
@@ -233,7 +248,7 @@ void plan_sections(const Module *module, OutputOptions *options) {
             global->section = pragma_section(global, "implicit-section-name");
         if (!global->section.size) continue;
         SectionSpec spec = stated_section(module, global);
-        spec.instance = choose_instance(arena, &instances, global, &spec);
+        spec.instance = choose_instance(module, &instances, global, &spec);
         options->stated_sections[*id] = arena_copy(arena, &spec, sizeof spec);
     }
     check_data_size(module, options);

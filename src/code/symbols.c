@@ -1,4 +1,4 @@
-#include "code/unit.h"
+#include "code/symbols.h"
 
 enum { LARGE_VARIABLE_ALIGNMENT = 16 };
 
@@ -44,21 +44,10 @@ uint64_t variable_alignment(const Global *global) {
                                                          : global->type->alignment;
 }
 
-void print_quoted_name(Trap *trap, Buffer *out, Text name) {
-    bool is_plain = name.size && !is_digit(name.data[0]) && name.data[0] != '$' && !text_is(name, ".");
-    for (size_t i = 0; i < name.size; i++) {
-        char c = name.data[i];
-        is_plain &= is_letter(c) || is_digit(c) || c == '_' || c == '.' || c == '$';
-        /* The two assemblers read these differently, or not at all. */
-        if (c == '\n' || !c || c == '"' || c == '\\')
-            fail(trap,
-                 "the name '%.*s' holds a quote, a backslash, a newline or a NUL, which assembly cannot spell; use "
-                 "-filetype=obj",
-                 TEXT_ARG(name));
-    }
-    if (!is_plain) put_byte(out, '"');
-    put_text(out, name);
-    if (!is_plain) put_byte(out, '"');
+void name_global(Module *module, GlobalId id, Text name) {
+    while (find_global(module, name)) name = arena_format(module->arena, "%.*s_", TEXT_ARG(name));
+    module_global(module, id)->name = name;
+    *map_slot(module->arena, &module->global_ids, name) = id + 1;
 }
 
 /* The first ifunc on the way from an alias or an ifunc to what it comes down to, if any. */

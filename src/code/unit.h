@@ -1,7 +1,7 @@
 /* A unit is what one global compiles to: pieces of sections, with labels and fixups. A worker makes it alone, and it
  * gets its addresses only when the units are joined. */
 #pragma once
-#include "machine/target.h"
+#include "code/symbols.h"
 #include "support/buffer.h"
 
 #include <stdatomic.h>
@@ -119,73 +119,3 @@ typedef struct Unit {
     Text text;                  /* all of the unit, where the output is assembly */
     struct DebugSummary *debug; /* of a function with debug information */
 } Unit;
-
-/* sections.c */
-typedef enum Content {
-    CONTENT_CODE,
-    CONTENT_CONSTANT,
-    CONTENT_STRING, /* that may be merged */
-    CONTENT_RELOCATED_CONSTANT,
-    CONTENT_DATA,
-    CONTENT_ZERO,
-    CONTENT_THREAD_DATA,
-    CONTENT_THREAD_ZERO,
-    CONTENT_EXCEPTION_TABLE
-} Content;
-
-/* The section for something that belongs to `owner`. Only with `is_own` does the owner's stated section count. */
-SectionSpec section_for(Arena *arena, const OutputOptions *options, const Global *owner, Content content, bool is_own);
-static inline bool same_section(const SectionSpec *a, const SectionSpec *b) {
-    return text_equal(a->name, b->name) && a->comdat == b->comdat && a->linked_to == b->linked_to &&
-           a->instance == b->instance;
-}
-/* Equal just where same_section holds. For most sections it is the name. */
-Text section_key(Arena *arena, const SectionSpec *spec);
-Content content_of(Trap *trap, const Module *module, const Global *global);
-void plan_sections(const Module *module, OutputOptions *options);
-
-/* elf_sections.c */
-/* Where such content goes when nothing says otherwise. */
-SectionSpec usual_section(Content content);
-/* The type and flags that a section has by its name alone. */
-SectionSpec section_named(Text name);
-
-/* Whether the name is that of a section for tools, which is not loaded. */
-bool names_tool_section(Text name);
-/* Whether lathe gives the name to sections of merged entries. */
-bool names_merged_section(Text name);
-/* Where merged constants go when nothing says otherwise. */
-Text merged_section_name(Arena *arena, const SectionSpec *spec);
-/* Tells the linker which protections all of the object's code has. */
-typedef struct FeatureNote {
-    Text section;
-    uint32_t words[8];
-} FeatureNote;
-FeatureNote describe_features(const Target *target, uint32_t features);
-#define PRODUCERS_SECTION ".comment"
-#define COMMAND_LINES_SECTION ".GCC.command.line"
-
-/* data.c: the unit that says which programs and commands made the module. */
-Unit *record_origin(const Module *module, bool as_text);
-
-/* symbols.c */
-/* Whether the global is output at all. */
-bool is_emitted(const Global *global);
-Text symbol_name(Arena *arena, const Global *global);
-/* As assembly spells it. */
-void print_quoted_name(Trap *trap, Buffer *out, Text name);
-uint64_t variable_alignment(const Global *global);
-/* Whether references may skip a global symbol, which a shared library's linker would take for preemptible. */
-bool has_local_alias(const Module *module, const Global *global);
-/* Makes each alias of an ifunc an ifunc with the same resolver. */
-void settle_aliases(const Module *module);
-/* The function or variable whose section an associated global is linked to, plus 1; 0 where the module has none. */
-uint32_t linked_global(const Module *module, const Global *global);
-/* The function or variable that an alias or an ifunc comes down to. */
-GlobalId resolve_alias(const Module *module, const Global *alias, int64_t *offset);
-
-/* elf.c and text.c: the file's contents, as chunks. `units` has an entry for each global, perhaps null, and a spare
- * one. */
-struct Object;
-TextVector write_object(struct Object *object);
-TextVector write_assembly(const Module *module, Unit *const *units, Text preamble);

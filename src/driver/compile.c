@@ -1,9 +1,9 @@
 #include "driver/compile.h"
-#include "code/emitter.h"
 #include "combine/combine.h"
 #include "driver/prepare.h"
 #include "driver/targets.h"
 #include "dwarf/debug.h"
+#include "emit/emit.h"
 #include "finish/finish.h"
 #include "frame/frame.h"
 #include "import/read.h"
@@ -124,12 +124,6 @@ static void compile_function(Worker *worker, Emitter *emitter, GlobalId id) {
     emit_function(emitter, code);
 }
 
-static void compile_module_assembly(Emitter *emitter) {
-    emitter->function = new_function(emitter->arena, emitter->module, emitter->owner);
-    switch_section(emitter, section_named(TEXT(".text")));
-    emit_assembly_text(emitter, arena_format(emitter->arena, "%.*s\n", TEXT_ARG(emitter->module->assembly)));
-}
-
 static void run_job(Worker *worker) {
     Jobs *jobs = worker->jobs;
     GlobalId id = jobs->ids.items[worker->job];
@@ -143,13 +137,13 @@ static void run_job(Worker *worker) {
     if (global->kind == GLOBAL_FUNCTION)
         compile_function(worker, &emitter, id);
     else if (global->kind == GLOBAL_UNDEFINED)
-        compile_module_assembly(&emitter);
+        emit_module_assembly(&emitter);
     else if (global->is_intrinsic)
         emit_structors(&emitter);
     else
         emit_variable(&emitter);
     jobs->units[id] = finish_unit(&emitter, &worker->results);
-    if (emitter.is_traced) jobs->units[id]->debug = summarize_trace(&emitter, &worker->results);
+    if (is_traced(&emitter)) jobs->units[id]->debug = summarize_trace(&emitter, &worker->results);
     if (emitter.code) after_pass(worker, PASS_EMIT, emitter.function, emitter.code);
     if (jobs->dumps) jobs->dumps[worker->job] = buffer_text(&worker->dump);
 }

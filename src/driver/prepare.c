@@ -2,7 +2,7 @@
 #include "driver/targets.h"
 #include "dwarf/debug.h"
 
-#include "code/unit.h"
+#include "code/object_format.h"
 #include "import/intrinsics.h"
 
 static void check_system(Trap *trap, Text triple) {
@@ -153,12 +153,6 @@ static void check_given_features(const Module *module, const CompileOptions *opt
                           TEXT_ARG(choice.unknown_removal)));
 }
 
-static void name_global(Module *module, GlobalId id, Text name) {
-    while (find_global(module, name)) name = arena_format(module->arena, "%.*s_", TEXT_ARG(name));
-    module_global(module, id)->name = name;
-    *map_slot(module->arena, &module->global_ids, name) = id + 1;
-}
-
 /* Unwind tables are read-only, so they name a personality through a cell, of which the linker keeps one. */
 static GlobalId personality_cell(Module *module, const Constant *personality) {
     Ref routine = evaluate_constant(module->arena->trap, personality).plus;
@@ -252,31 +246,13 @@ static void prepare_global(Module *module, GlobalId id, OptionsCache *cache) {
     if (global->personality) global->personality_cell = personality_cell(module, global->personality);
 }
 
-/* The linker turns a protection on only where every object's note lists it. */
-static void add_property_note(Module *module) {
-    uint32_t features = (uint32_t)module->marks_branch_targets |
-                        (uint32_t)(module->signs_saved_return || module->has_shadow_stack) << 1 |
-                        (flag_number(module, "guarded-control-stack") ? 4U : 0);
-    if (!features || !module->target->platform->relocations->feature_property) return;
-    Arena *arena = module->arena;
-    FeatureNote feature_note = describe_features(module->target, features);
-    SourceType *word = simple_type(arena, TYPE_I32), *type = array_type(arena, word, COUNT_OF(feature_note.words));
-    lay_out_type(arena, &module->layout, type);
-    Constant contents = {.kind = CONSTANT_BYTES,
-                         .count = COUNT_OF(feature_note.words),
-                         .type = type,
-                         .bytes = arena_copy(arena, feature_note.words, sizeof feature_note.words)};
-    GlobalId id = add_global(module);
-    Global *note = module_global(module, id);
-    name_global(module, id, TEXT("gnu.property"));
-    note->kind = GLOBAL_VARIABLE;
-    note->is_defined = note->is_constant = true;
-    note->linkage = LINKAGE_PRIVATE;
-    note->section = feature_note.section;
-    note->alignment = 8;
-    note->type = type;
-    note->value = arena_copy(arena, &contents, sizeof contents);
-    PUSH(arena, module->order, id);
+static void note_protections(Module *module) {
+    Protections protections = {
+        .marks_branch_targets = module->marks_branch_targets,
+        .guards_returns = module->signs_saved_return || module->has_shadow_stack,
+        .keeps_guarded_stack = flag_number(module, "guarded-control-stack"),
+    };
+    object_format(module)->note_protections(module, protections);
 }
 
 static void add_assembly_unit(Module *module, OptionsCache *cache) {
@@ -301,6 +277,6 @@ void prepare_module(Module *module, const CompileOptions *options, TextVector *w
     module->arena->trap->position = NULL;
     prepare_debug_information(module, warnings);
     retain_used(module);
-    add_property_note(module);
+    note_protections(module);
     if (text_trim(module->assembly).size) add_assembly_unit(module, &cache);
 }

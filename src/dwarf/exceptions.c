@@ -1,5 +1,5 @@
 /* The table that a personality routine reads: call sites, chains of actions, and the types that they name. */
-#include "code/emitter.h"
+#include "dwarf/unwind.h"
 
 enum { CALL_SITE_SIZE = 16 };
 
@@ -55,7 +55,7 @@ static Ref *emit_type_cells(Emitter *e) {
     Ref *cells = NEW_ARRAY(e->arena, Ref, function->exception_types.count);
     for (uint32_t i = 0; i < function->exception_types.count; i++) {
         if (!function->exception_types.items[i].kind) continue;
-        switch_section(e, section_for(e->arena, e->options, function->global, CONTENT_RELOCATED_CONSTANT, false));
+        switch_section(e, section_beside(e->arena, e->options, function->global, CONTENT_RELOCATED_CONSTANT));
         emit_alignment(e, size);
         cells[i] = label_here(e);
         emit_value(e, (LinkValue){.plus = function->exception_types.items[i]}, size);
@@ -63,17 +63,18 @@ static Ref *emit_type_cells(Emitter *e) {
     return cells;
 }
 
-void emit_exception_table(Emitter *e, uint32_t start, uint32_t end) {
+void emit_exception_table(Emitter *e, const CallSites *calls) {
+    uint32_t start = calls->function_start, end = calls->function_end;
     const Function *function = e->function;
     Tables tables = build_actions(e);
     const Ref *cells = emit_type_cells(e);
-    switch_section(e, section_for(e->arena, e->options, function->global, CONTENT_EXCEPTION_TABLE, false));
+    switch_section(e, section_beside(e->arena, e->options, function->global, CONTENT_EXCEPTION_TABLE));
     emit_alignment(e, 4);
     bind_label(e, e->exception_table);
 
     /* A call that no entry covers would end the program, so entries without a pad fill the space between the others. */
     enum { HEADER_SIZE = 11, AFTER_TYPE_OFFSET = 6 };
-    uint64_t sites_size = (2 * (uint64_t)e->call_sites.count + 1) * CALL_SITE_SIZE;
+    uint64_t sites_size = (2 * (uint64_t)calls->sites.count + 1) * CALL_SITE_SIZE;
     uint64_t types_start = align_up(HEADER_SIZE + sites_size + tables.actions.count, 4);
     Buffer *out = &e->piece->bytes;
     put_byte(out, EH_OMITTED);
@@ -82,7 +83,7 @@ void emit_exception_table(Emitter *e, uint32_t start, uint32_t end) {
     put_byte(out, EH_PLAIN);
     put_padded_uleb128(e, sites_size);
     uint32_t covered = start;
-    FOR_EACH(site, e->call_sites) {
+    FOR_EACH(site, calls->sites) {
         emit_call_site(e, start, (CallSite){covered, site->start, 0}, 0);
         emit_call_site(e, start, *site, tables.first_actions[site->pad]);
         covered = site->end;

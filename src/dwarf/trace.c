@@ -1,6 +1,6 @@
 /* Records, as a function is emitted, its rows of the line table and what each instruction does to places. */
 #include "dwarf/trace.h"
-#include "emit/packets.h"
+#include "finish/packets.h"
 #include "mir/effects.h"
 
 static bool has_code_since_mark(const Emitter *e, const Trace *trace) {
@@ -207,12 +207,12 @@ void trace_inst(Emitter *e, const MInst *inst) {
     const Note *note = &trace->notes->all.items[inst->note];
     const OperandList *list = inst->flags & M_HAS_LIST ? operand_list(code, inst) : NULL;
     if (inst->op == M_DEFINE || inst->op == M_UNDEF || (inst->op == M_COPY && inst->phys[0] == inst->phys[1])) {
-        if (list && !e->queue.count) define_results(e, &trace->events, list);
+        if (list && !holds_instructions(e)) define_results(e, &trace->events, list);
         if (note->value && inst->op == M_COPY)
             add_event(e, &trace->events, (Event){EVENT_DEFINE, inst->phys[0], .value = note->value});
         return;
     }
-    if (inst->op == M_ASM) end_packets(e);
+    if (inst->op == M_ASM) flush_instructions(e);
     if (trace->notes->follows_values) {
         unsigned traits = e->infos[inst->op].traits;
         RegSet written = traits & INSTR_LEAVES ? ~(RegSet)0 : registers_written(code, inst);
@@ -233,7 +233,7 @@ void trace_inst(Emitter *e, const MInst *inst) {
 }
 
 void trace_gap(Emitter *e) {
-    end_packets(e);
+    flush_instructions(e);
     add_mark(e, LAST(trace_of(e->code)->marks).position);
 }
 

@@ -1,204 +1,154 @@
-#include "code/emitter.h"
+/* Turns unwind steps into call frame instructions (DWARF 5, section 6.4), as directives or as bytes. They say, for each
+ * address in a function, how to find the frame's address (the CFA) and the caller's registers:
+ *
+ *     push the frame pointer      lowered 8                   .cfi_def_cfa_offset 16
+ *                                 saved FP, -16               .cfi_offset 6, -16
+ *     set it                      based FP, 16                .cfi_def_cfa_register 6
+ *     make room for slots         lowered 32                  nothing, since the CFA no longer moves with the stack
+ */
+#include "dwarf/unwind.h"
 
 #include <assert.h>
 
-enum { ADVANCE = 0x40, ADVANCE_1 = 2, ADVANCE_2, ADVANCE_4, SAVED_AT = 0x80, SAVED_AT_EXTENDED = 5, DATA_FACTOR = -4 };
+/* The first two hold a small operand in their low six bits. */
+enum {
+    CFA_ADVANCE_LOC = 0x40,
+    CFA_OFFSET = 0x80,
+    CFA_ADVANCE_LOC1 = 0x02,
+    CFA_ADVANCE_LOC2 = 0x03,
+    CFA_ADVANCE_LOC4 = 0x04,
+};
+enum { LARGEST_SMALL_OPERAND = 0x3f };
 
-/* `operands` has r for the register and v for the value. */
+typedef enum CfiOp {
+    CFI_NOTHING,
+    CFI_DEF_CFA,
+    CFI_DEF_CFA_REGISTER,
+    CFI_DEF_CFA_OFFSET,
+    CFI_OFFSET,
+    CFI_REMEMBER_STATE,
+    CFI_RESTORE_STATE,
+    CFI_RESTORE,
+    CFI_UNDEFINED,
+    CFI_NEGATE_RA_STATE
+} CfiOp;
+
 static const struct {
-    char directive[20], operands[3];
-    uint8_t code;
+    char directive[20];
+    uint8_t code; /* of the form that has no operand within it */
+    bool has_register, has_value;
 } cfi_ops[] = {
-    [CFI_DEF_CFA] = {"def_cfa", "rv", 0x0c},
-    [CFI_DEF_CFA_REGISTER] = {"def_cfa_register", "r", 0x0d},
-    [CFI_DEF_CFA_OFFSET] = {"def_cfa_offset", "v", 0x0e},
-    [CFI_OFFSET] = {"offset", "rv", SAVED_AT_EXTENDED},
-    [CFI_REMEMBER_STATE] = {"remember_state", "", 0x0a},
-    [CFI_RESTORE_STATE] = {"restore_state", "", 0x0b},
-    [CFI_RESTORE] = {"restore", "r", 0x06},
-    [CFI_UNDEFINED] = {"undefined", "r", 0x07},
-    [CFI_TOGGLE_SIGNED] = {"negate_ra_state", "", 0x2d},
+    [CFI_DEF_CFA] = {"def_cfa", 0x0c, .has_register = true, .has_value = true},
+    [CFI_DEF_CFA_REGISTER] = {"def_cfa_register", 0x0d, .has_register = true},
+    [CFI_DEF_CFA_OFFSET] = {"def_cfa_offset", 0x0e, .has_value = true},
+    [CFI_OFFSET] = {"offset", 0x05, .has_register = true, .has_value = true},
+    [CFI_REMEMBER_STATE] = {"remember_state", .code = 0x0a},
+    [CFI_RESTORE_STATE] = {"restore_state", .code = 0x0b},
+    [CFI_RESTORE] = {"restore", 0x06, .has_register = true},
+    [CFI_UNDEFINED] = {"undefined", 0x07, .has_register = true},
+    [CFI_NEGATE_RA_STATE] = {"negate_ra_state", .code = 0x2d},
 };
 
-void start_unwinding(Emitter *e) {
-    e->frame_address = (FrameAddress){e->target->registers->stack_pointer, e->target->frame->return_address_size};
-}
+typedef struct Cfi {
+    CfiOp op;
+    int reg; /* as DWARF numbers it */
+    int32_t value;
+} Cfi;
 
-static unsigned dwarf_number(const Emitter *e, PhysReg reg) {
-    return (unsigned)e->target->platform->dwarf->dwarf_register(reg);
-}
-
-void emit_unwind_step(Emitter *e, UnwindStep step, PhysReg reg, int32_t bytes) {
-    FrameAddress *address = &e->frame_address;
-    switch (step) {
+static inline Cfi translate_step(const Target *target, const NotedStep *step) {
+    const DwarfModel *dwarf = target->platform->dwarf;
+    switch ((UnwindStep)step->kind) {
     case UNWIND_LOWERED:
-        if (address->base != e->target->registers->stack_pointer) break;
-        address->offset += bytes;
-        emit_cfi(e, CFI_DEF_CFA_OFFSET, 0, address->offset);
-        break;
-    case UNWIND_BASED:
-        emit_cfi(e, bytes == address->offset ? CFI_DEF_CFA_REGISTER : CFI_DEF_CFA, dwarf_number(e, reg), bytes);
-        *address = (FrameAddress){reg, bytes};
-        break;
-    case UNWIND_SAVED: emit_cfi(e, CFI_OFFSET, dwarf_number(e, reg), bytes); break;
-    case UNWIND_RESTORED: emit_cfi(e, CFI_RESTORE, dwarf_number(e, reg), 0); break;
-    case UNWIND_SIGNED: emit_cfi(e, CFI_TOGGLE_SIGNED, 0, 0); break;
-    case UNWIND_REMEMBER:
-        assert(e->remembered_count < MOST_REMEMBERED);
-        e->remembered[e->remembered_count++] = *address;
-        emit_cfi(e, CFI_REMEMBER_STATE, 0, 0);
-        break;
-    case UNWIND_RECALL:
-        assert(e->remembered_count);
-        *address = e->remembered[--e->remembered_count];
-        emit_cfi(e, CFI_RESTORE_STATE, 0, 0);
-        break;
+        if (step->before.base != target->registers->stack_pointer) break;
+        return (Cfi){CFI_DEF_CFA_OFFSET, .value = step->before.offset + step->bytes};
+    case UNWIND_BASED: {
+        CfiOp op = step->bytes == step->before.offset ? CFI_DEF_CFA_REGISTER : CFI_DEF_CFA;
+        return (Cfi){op, dwarf->dwarf_register(step->reg), step->bytes};
     }
+    case UNWIND_SAVED: return (Cfi){CFI_OFFSET, dwarf->dwarf_register(step->reg), step->bytes};
+    case UNWIND_RESTORED: return (Cfi){CFI_RESTORE, .reg = dwarf->dwarf_register(step->reg)};
+    case UNWIND_SIGNED: return (Cfi){.op = CFI_NEGATE_RA_STATE};
+    case UNWIND_REMEMBER: return (Cfi){.op = CFI_REMEMBER_STATE};
+    case UNWIND_RECALL: return (Cfi){.op = CFI_RESTORE_STATE};
+    case UNWIND_OUTERMOST: return (Cfi){CFI_UNDEFINED, .reg = dwarf->dwarf_return_register};
+    }
+    return (Cfi){.op = CFI_NOTHING};
 }
 
-void print_cfi(Emitter *e, Cfi cfi) {
-    const char *operands = cfi_ops[cfi.op].operands;
-    put_format(&e->text, "\t.cfi_%s", cfi_ops[cfi.op].directive);
-    for (unsigned i = 0; operands[i]; i++)
-        put_format(&e->text, i ? ", %d" : " %d", operands[i] == 'r' ? (int)cfi.reg : cfi.value);
+static void print_function_start(Emitter *e) {
+    put_string(&e->text, "\t.cfi_startproc\n");
+    if (e->exception_table == NO_LABEL) return;
+    put_format(&e->text, "\t.cfi_personality %d, ", EH_INDIRECT_RELATIVE);
+    print_symbol(e, &e->text, global_ref(e->function->global->personality_cell));
+    put_format(&e->text, "\n\t.cfi_lsda %d, ", EH_RELATIVE);
+    print_symbol(e, &e->text, own_label(e, e->exception_table));
     put_byte(&e->text, '\n');
 }
 
-static void put_advance(Buffer *out, uint32_t distance) {
-    if (!distance) return;
-    unsigned size = distance < ADVANCE ? 0 : distance >> 16 ? 4 : distance >> 8 ? 2 : 1;
-    put_byte(out, !size ? ADVANCE | distance : ADVANCE_1 + floor_log2(size));
-    put_little(out, distance, size);
+static void print_step(Emitter *e, const NotedStep *step) {
+    Cfi cfi = translate_step(e->target, step);
+    if (cfi.op == CFI_NOTHING) return;
+    bool has_register = cfi_ops[cfi.op].has_register;
+    put_format(&e->text, "\t.cfi_%s", cfi_ops[cfi.op].directive);
+    if (has_register) put_format(&e->text, " %d", cfi.reg);
+    if (cfi_ops[cfi.op].has_value) put_format(&e->text, "%s %d", has_register ? "," : "", cfi.value);
+    put_byte(&e->text, '\n');
 }
 
-Text encode_cfi(const Emitter *e, Arena *arena) {
+static void print_function_end(Emitter *e) { put_string(&e->text, "\t.cfi_endproc\n"); }
+
+/* `distance` counts units of the instructions' alignment. */
+static void put_advance(Buffer *out, uint32_t distance) {
+    if (!distance) return;
+    if (distance <= LARGEST_SMALL_OPERAND) {
+        put_byte(out, CFA_ADVANCE_LOC | distance);
+    } else if (distance <= UINT8_MAX) {
+        put_byte(out, CFA_ADVANCE_LOC1);
+        put_byte(out, distance);
+    } else if (distance <= UINT16_MAX) {
+        put_byte(out, CFA_ADVANCE_LOC2);
+        put_little(out, distance, sizeof(uint16_t));
+    } else {
+        put_byte(out, CFA_ADVANCE_LOC4);
+        put_little(out, distance, sizeof(uint32_t));
+    }
+}
+
+static void put_instruction(Buffer *out, Cfi cfi) {
+    assert(cfi.reg >= 0);
+    if (cfi.op == CFI_OFFSET && cfi.reg <= LARGEST_SMALL_OPERAND) {
+        put_byte(out, CFA_OFFSET | (unsigned)cfi.reg);
+    } else {
+        put_byte(out, cfi_ops[cfi.op].code);
+        if (cfi_ops[cfi.op].has_register) put_uleb128(out, (unsigned)cfi.reg);
+    }
+    if (cfi.op == CFI_OFFSET)
+        put_uleb128(out, (uint32_t)(cfi.value / CFI_DATA_FACTOR));
+    else if (cfi_ops[cfi.op].has_value)
+        put_uleb128(out, (uint32_t)cfi.value);
+}
+
+static Text encode_steps(const Emitter *e, Arena *arena) {
+    enum { USUAL_SIZE = 64 };
     Buffer out = {.arena = e->arena};
-    RESERVE(e->arena, out, 64);
+    RESERVE(e->arena, out, USUAL_SIZE);
     uint32_t reached = final_offset(e, e->labels.items[e->symbol_label]);
-    FOR_EACH(cfi, e->cfi) {
-        uint32_t offset = final_offset(e, cfi->place);
+    FOR_EACH(step, e->unwinding.steps) {
+        Cfi cfi = translate_step(e->target, step);
+        if (cfi.op == CFI_NOTHING) continue;
+        uint32_t offset = final_offset(e, step->place);
         put_advance(&out, (offset - reached) / e->target->encoder->instruction_alignment);
         reached = offset;
-        bool is_short = cfi->op == CFI_OFFSET && cfi->reg < 0x40;
-        put_byte(&out, is_short ? SAVED_AT | cfi->reg : cfi_ops[cfi->op].code);
-        for (const char *operand = cfi_ops[cfi->op].operands + is_short; *operand; operand++)
-            put_uleb128(&out, *operand == 'r'
-                                  ? cfi->reg
-                                  : (uint32_t)(cfi->op == CFI_OFFSET ? cfi->value / DATA_FACTOR : cfi->value));
+        put_instruction(&out, cfi);
     }
     return arena_text(arena, buffer_text(&out));
 }
 
-typedef struct UnwindTable {
-    const Module *module;
-    Buffer bytes;
-    FixupVector fixups;
-    Ref self;
-    uint32_t *common_entries; /* for each personality's cell, and then for none: an offset plus 1 */
-} UnwindTable;
-
-static void put_relative(UnwindTable *table, Ref target) {
-    PUSH(table->module->arena, table->fixups,
-         (Fixup){.offset = table->bytes.count,
-                 .size = 4,
-                 .target = target,
-                 .minus = table->self,
-                 .addend = -(int64_t)table->bytes.count});
-    put_little(&table->bytes, 0, 4);
-}
-
-/* A record starts with its length, and is padded with instructions that do nothing. */
-static void end_record(Buffer *out, uint32_t start) {
-    put_padding(out, 4);
-    store_little(out->items + start, out->count - start - 4, 4);
-}
-
-/* In .debug_frame the common entry has no augmentation, and addresses are whole. */
-static void put_debug_entry(UnwindTable *table, GlobalId id, const Unit *unit) {
-    const Target *target = table->module->target;
-    Buffer *out = &table->bytes;
-    unsigned address_size = table->module->layout.pointer_bits / 8;
-    if (!out->count) {
-        put_little(out, (uint64_t)UINT32_MAX << 32, 8);
-        put_bytes(out,
-                  (uint8_t[]){1, 0, target->encoder->instruction_alignment, DATA_FACTOR & 0x7f,
-                              target->platform->dwarf->dwarf_return_register},
-                  5);
-        put_bytes(out, target->platform->dwarf->initial_cfi, target->platform->dwarf->initial_cfi_size);
-        put_padding(out, address_size);
-        end_record(out, 0);
-    }
-    uint32_t start = out->count;
-    PUSH(out->arena, table->fixups, (Fixup){.offset = start + 4, .size = 4, .target = table->self});
-    PUSH(out->arena, table->fixups,
-         (Fixup){.offset = start + 8, .size = (uint8_t)address_size, .target = label_ref(id, unit->symbol_label)});
-    put_zeros(out, 8 + address_size);
-    put_little(out, unit->symbol_size, address_size);
-    put_text(out, unit->unwind_instructions);
-    put_padding(out, address_size);
-    end_record(out, start);
-}
-
-static uint32_t common_entry(UnwindTable *table, const Global *function) {
-    const Target *target = table->module->target;
-    Buffer *out = &table->bytes;
-    uint32_t *known =
-        &table->common_entries[function->personality ? function->personality_cell : table->module->globals.count];
-    if (*known) return *known - 1;
-    uint32_t start = out->count;
-    put_little(out, 0, 8);
-    put_byte(out, 1);
-    put_bytes(out, function->personality ? "zPLR" : "zR", function->personality ? 5 : 3);
-    put_uleb128(out, target->encoder->instruction_alignment);
-    put_sleb128(out, DATA_FACTOR);
-    put_byte(out, target->platform->dwarf->dwarf_return_register);
-    put_byte(out, function->personality ? 7 : 1);
-    if (function->personality) {
-        put_byte(out, EH_INDIRECT_RELATIVE);
-        put_relative(table, global_ref(function->personality_cell));
-        put_byte(out, EH_RELATIVE);
-    }
-    put_byte(out, EH_RELATIVE);
-    put_bytes(out, target->platform->dwarf->initial_cfi, target->platform->dwarf->initial_cfi_size);
-    end_record(out, start);
-    *known = start + 1;
-    return start;
-}
-
-Piece build_unwind_table(const Module *module, Unit *const *units, Ref self) {
-    UnwindTable table = {
-        module, {.arena = module->arena}, {0}, self, NEW_ARRAY(module->arena, uint32_t, module->globals.count + 1)};
-    Buffer *out = &table.bytes;
-    size_t functions = 0, size = 64;
-    FOR_EACH(id, module->order) {
-        if (!units[*id] || !units[*id]->has_unwind_info) continue;
-        functions++;
-        size += 24 + units[*id]->unwind_instructions.size;
-    }
-    RESERVE(module->arena, table.bytes, size);
-    RESERVE(module->arena, table.fixups, functions);
-    FOR_EACH(id, module->order) {
-        const Unit *unit = units[*id];
-        if (!unit || !unit->has_unwind_info) continue;
-        if (module->has_debug_frames) {
-            put_debug_entry(&table, *id, unit);
-            continue;
-        }
-        const Global *function = module_global(module, *id);
-        uint32_t common = common_entry(&table, function), start = out->count;
-        put_little(out, (uint64_t)(start + 4 - common) << 32, 8);
-        put_relative(&table, label_ref(*id, unit->symbol_label));
-        put_little(out, unit->symbol_size, 4);
-        put_byte(out, function->personality ? 4 : 0);
-        if (function->personality) put_relative(&table, label_ref(*id, unit->exception_table));
-        put_text(out, unit->unwind_instructions);
-        end_record(out, start);
-    }
-    SectionSpec section = {.name = TEXT(".eh_frame"), .type = SECTION_UNWIND_TABLE, .flags = SECTION_LOADED};
-    return (Piece){.section = module->has_debug_frames ? section_named(TEXT(".debug_frame")) : section,
-                   .alignment = module->layout.pointer_bits / 8,
-                   .size = out->count,
-                   .bytes = out->items,
-                   .fixups = table.fixups.items,
-                   .fixup_count = table.fixups.count};
-}
+const UnwindFormat dwarf_unwind_format = {
+    .print_function_start = print_function_start,
+    .print_step = print_step,
+    .print_function_end = print_function_end,
+    .encode_steps = encode_steps,
+    .build_table = build_frame_table,
+    .emit_exception_table = emit_exception_table,
+};

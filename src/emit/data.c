@@ -1,6 +1,5 @@
-#include "code/emitter.h"
-
-enum { DEFAULT_PRIORITY = 65535 };
+#include "code/object_format.h"
+#include "emit/walk.h"
 
 /* In memory the lanes of a vector are packed, bit after bit. */
 static void emit_lanes(Emitter *e, Type type, const uint8_t *lanes) {
@@ -71,7 +70,7 @@ void emit_variable(Emitter *e) {
         fail(trap, "the initializer of '@%.*s' has another type", TEXT_ARG(global->name));
     if (global->linkage == LINKAGE_COMMON) return;
     Content content = content_of(trap, e->module, global);
-    switch_section(e, section_for(e->arena, e->options, global, content, true));
+    switch_section(e, section_of_global(e->arena, e->options, global, content));
     emit_alignment(e, content == CONTENT_STRING ? e->piece->section.entry_size : variable_alignment(global));
     begin_symbol(e);
     if (e->piece->section.type == SECTION_ZEROS)
@@ -96,53 +95,16 @@ void emit_structors(Emitter *e) {
         if (entry->kind == CONSTANT_ZERO) break;
         if (entry->kind != CONSTANT_LIST || entry->count < 2)
             fail(trap, "an entry of %.*s needs a priority and a function", TEXT_ARG(list->name));
-        uint64_t priority = (uint32_t)evaluate_constant(trap, entry->operands[0]).offset;
+        uint32_t priority = (uint32_t)evaluate_constant(trap, entry->operands[0]).offset;
         LinkValue function = evaluate_constant(trap, entry->operands[1]);
         Ref key = entry->count > 2 ? evaluate_constant(trap, entry->operands[2]).plus : (Ref){0};
         if (!function.plus.kind) break;
         if (key.kind && !is_emitted(module_global(e->module, key.owner))) continue;
-        Text name = text_is(list->name, "llvm.global_ctors") ? TEXT(".init_array") : TEXT(".fini_array");
-        SectionSpec section = section_named(
-            priority < DEFAULT_PRIORITY ? arena_format(e->arena, "%.*s.%u", TEXT_ARG(name), (unsigned)priority) : name);
+        SectionType type = text_is(list->name, "llvm.global_ctors") ? SECTION_CONSTRUCTORS : SECTION_DESTRUCTORS;
+        SectionSpec section = object_format(e->module)->structor_section(e->arena, type, priority);
         if (key.kind) section.comdat = module_global(e->module, key.owner)->comdat;
         switch_section(e, section);
         emit_alignment(e, size);
         emit_value(e, function, size);
     }
-}
-
-static void emit_string_list(Emitter *e, const char *section, TextVector strings) {
-    if (!strings.count) return;
-    switch_section(e,
-                   (SectionSpec){.name = text_of(section), .entry_size = 1, .flags = SECTION_MERGED | SECTION_STRINGS});
-    put_byte(&e->piece->bytes, 0);
-    FOR_EACH(string, strings) {
-        put_text(&e->piece->bytes, *string);
-        put_byte(&e->piece->bytes, 0);
-    }
-}
-
-/* GNU as warns where anything but this directive opens their section. */
-static void print_producers(Buffer *out, TextVector producers) {
-    FOR_EACH(producer, producers) {
-        put_string(out, "\t.ident ");
-        print_string(out, *producer);
-        put_byte(out, '\n');
-    }
-}
-
-Unit *record_origin(const Module *module, bool as_text) {
-    OutputOptions options = {.module = module, .as_text = as_text};
-    Emitter e;
-    start_unit(&e, module->arena, module, &options, module->globals.count);
-    TextVector producers = {0};
-    FOR_EACH(producer, module->producers) PUSH(module->arena, producers, *producer);
-    /* A module that names no producer was made with -fno-ident, or wants none named. */
-    if (producers.count) PUSH(module->arena, producers, TEXT("lathe " LATHE_VERSION));
-    if (as_text)
-        print_producers(&e.text, producers);
-    else
-        emit_string_list(&e, PRODUCERS_SECTION, producers);
-    emit_string_list(&e, COMMAND_LINES_SECTION, module->command_lines);
-    return finish_unit(&e, module->arena);
 }

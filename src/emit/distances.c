@@ -4,6 +4,7 @@
  * itself. So must a branch in a packet. One walk takes every instruction at its longest. Inline assembly is measured by
  * its text; where that does not show the size, every branch over it gets its longest form. */
 #include "asm/assembler.h"
+#include "emit/walk.h"
 
 enum {
     LONGEST_EXPANSION = 40,

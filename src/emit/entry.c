@@ -1,14 +1,9 @@
 /* What tools and hardening put around a function's first instruction, and before it leaves. */
-#include "code/emitter.h"
+#include "emit/walk.h"
 #include "mir/effects.h"
 
-void emit_bare(Emitter *e, unsigned op) {
-    MInst inst = blank_inst(op);
-    emit_inst(e, &inst);
-}
-
 static void emit_nops(Emitter *e, uint32_t count) {
-    if (!e->patch_area.kind) e->patch_area = label_here(e);
+    if (!e->walk->patch_area.kind) e->walk->patch_area = label_here(e);
     while (count--) emit_bare(e, e->target->hardening->nop_opcode);
 }
 
@@ -50,7 +45,7 @@ void list_patch_area(Emitter *e) {
                                     .linked_to = e->owner + 1,
                                     .comdat = global->comdat});
     emit_alignment(e, size);
-    emit_value(e, (LinkValue){.plus = e->patch_area}, size);
+    emit_value(e, (LinkValue){.plus = e->walk->patch_area}, size);
 }
 
 /* Those that the function writes, and those that it only reads, such as its arguments. */

@@ -1,5 +1,5 @@
 #include "dwarf/debug.h"
-#include "emit/packets.h"
+#include "emit/queue.h"
 #include "mir/effects.h"
 
 static bool is_label_of(const MInst *inst, Ref target) { return inst->op == M_LABEL && same_ref(inst->ref, target); }
@@ -50,7 +50,7 @@ static void emit_transfer(Emitter *e, MInst *inst) {
     bool leaves = e->infos[inst->op].traits & INSTR_LEAVES;
     if (UNLIKELY(e->function->global->options->zeroed_registers) && leaves) zero_registers(e, inst);
     if (code->used_classes & e->target->encoder->classes_to_clear) e->target->encoder->clear_classes(e, inst);
-    if (!leaves || !e->is_framed) {
+    if (!leaves || !e->walk->is_framed) {
         e->target->encoder->finish_inst(e, inst);
         return;
     }
@@ -72,7 +72,7 @@ static void emit_listed(Emitter *e, MInst *inst) {
     if (signature->returns_twice && e->function->global->options->marks_branch_targets) mark_branch_target(e);
     if (!pad) return;
     CallSite site = {start, label_here(e).index, pad};
-    PUSH(e->arena, e->call_sites, site);
+    PUSH(e->arena, e->walk->calls.sites, site);
 }
 
 static bool *find_indirect_targets(const MachineFunction *code) {
@@ -116,10 +116,10 @@ static void enter_block(Emitter *e, const MInst *label) {
     if (label->ref.index == e->function->frame_block) {
         emit_unwind_step(e, UNWIND_REMEMBER, NO_REGISTER, 0);
         emit_frame_code(e, &e->code->frame.prologue);
-        e->is_framed = true;
-    } else if (e->is_framed && label->label_flags & LABEL_IS_FRAMELESS) {
+        e->walk->is_framed = true;
+    } else if (e->walk->is_framed && label->label_flags & LABEL_IS_FRAMELESS) {
         emit_unwind_step(e, UNWIND_RECALL, NO_REGISTER, 0);
-        e->is_framed = false;
+        e->walk->is_framed = false;
     }
 }
 
@@ -134,7 +134,7 @@ static void emit_body(Emitter *e) {
     const Target *target = e->target;
     const Edit *edit = code->edits.items;
     uint32_t edits_left = code->edits.count;
-    bool is_traced = e->is_traced;
+    bool is_traced = e->function->debug;
     for (uint32_t position = 0; position < code->count; position++) {
         for (; edits_left && edit->position <= position; edit++, edits_left--) {
             if (UNLIKELY(is_traced)) trace_edit(e, edit);
@@ -168,7 +168,7 @@ static void emit_body(Emitter *e) {
 static void emit_tables(Emitter *e) {
     const MachineFunction *code = e->code;
     if (!code->pool.count && !code->tables.count) return;
-    switch_section(e, section_for(e->arena, e->options, code->function->global, CONTENT_CONSTANT, false));
+    switch_section(e, section_beside(e->arena, e->options, code->function->global, CONTENT_CONSTANT));
     FOR_EACH(entry, code->pool) {
         emit_alignment(e, entry->size);
         bind_label(e, entry->label);
@@ -185,26 +185,16 @@ static void emit_tables(Emitter *e) {
     }
 }
 
-static void print_unwind_start(Emitter *e, const Global *global) {
-    put_string(&e->text, "\t.cfi_startproc\n");
-    if (e->exception_table == NO_LABEL) return;
-    put_format(&e->text, "\t.cfi_personality %d, ", EH_INDIRECT_RELATIVE);
-    print_symbol(e, &e->text, global_ref(global->personality_cell));
-    put_format(&e->text, "\n\t.cfi_lsda %d, ", EH_RELATIVE);
-    print_symbol(e, &e->text, own_label(e, e->exception_table));
-    put_byte(&e->text, '\n');
-}
-
 void emit_function(Emitter *e, MachineFunction *code) {
     Function *function = e->function = code->function;
     const Global *global = function->global;
     uint32_t flags = function_flags(function);
     e->code = code;
     START_ZEROED(e->arena, e->labels, code->label_count, 4);
-    e->wants_unwind_info = may_be_unwound(global) || e->module->dwarf_version;
-    e->is_traced = function->debug;
+    bool may_unwind = may_be_unwound(global) || e->module->dwarf_version;
+    e->walk = NEW(e->arena, FunctionWalk);
     if (global->personality) e->exception_table = new_label(e);
-    switch_section(e, section_for(e->arena, e->options, global, CONTENT_CODE, true));
+    switch_section(e, section_of_global(e->arena, e->options, global, CONTENT_CODE));
     RESERVE(e->arena, e->piece->bytes, (size_t)code->count * 4 + LONGEST_INSTRUCTION);
     RESERVE(e->arena, e->piece->gaps, function->layout.count);
     RESERVE(e->arena, e->piece->fixups, code->lists.count + 4);
@@ -213,24 +203,23 @@ void emit_function(Emitter *e, MachineFunction *code) {
     emit_alignment(e, MAX(global->alignment, usual_alignment));
     emit_before_symbol(e);
     begin_symbol(e);
-    if (e->as_text && e->wants_unwind_info) print_unwind_start(e, global);
-    uint32_t start = global->personality ? label_here(e).index : 0;
-    if (e->is_traced) start_trace(e);
+    if (may_unwind) begin_unwinding(e);
+    if (global->personality) e->walk->calls.function_start = label_here(e).index;
+    if (is_traced(e)) start_trace(e);
     emit_entry(e);
-    e->is_framed = !function->frame_block;
-    start_unwinding(e);
-    if (e->is_framed) emit_frame_code(e, &code->frame.prologue);
+    e->walk->is_framed = !function->frame_block;
+    if (e->walk->is_framed) emit_frame_code(e, &code->frame.prologue);
     emit_body(e);
-    end_packets(e);
-    if (e->is_traced) trace_gap(e);
+    flush_instructions(e);
+    if (is_traced(e)) trace_gap(e);
     /* The address of a block that was dropped may still be taken. */
     for (BlockId id = 0;
          (function->optimizes || function->layout.count < function->blocks.count) && id < function->blocks.count; id++)
         if (!e->labels.items[id].piece) bind_label(e, id);
-    uint32_t end = global->personality ? label_here(e).index : 0;
+    if (global->personality) e->walk->calls.function_end = label_here(e).index;
     end_symbol(e);
-    if (e->as_text && e->wants_unwind_info) put_string(&e->text, "\t.cfi_endproc\n");
+    if (may_unwind) end_unwinding(e);
     emit_tables(e);
-    if (e->patch_area.kind) list_patch_area(e);
-    if (global->personality) emit_exception_table(e, start, end);
+    if (e->walk->patch_area.kind) list_patch_area(e);
+    if (global->personality) unwind_format(e->module)->emit_exception_table(e, &e->walk->calls);
 }

@@ -1,5 +1,7 @@
 /* Fills in the operands of inline assembly. */
 #include "asm/assembler.h"
+#include "code/object_format.h"
+#include "emit/walk.h"
 
 typedef struct Template {
     Emitter *e;
@@ -101,7 +103,7 @@ static Text settle_dialect(Emitter *e, Text text, bool is_intel) {
 }
 
 static void emit_settled_text(Emitter *e, Text text) {
-    end_packets(e);
+    flush_instructions(e);
     if (e->as_text)
         put_text(&e->text, text);
     else
@@ -110,9 +112,15 @@ static void emit_settled_text(Emitter *e, Text text) {
 
 void emit_assembly_text(Emitter *e, Text text) { emit_settled_text(e, settle_dialect(e, text, false)); }
 
+void emit_module_assembly(Emitter *e) {
+    e->function = new_function(e->arena, e->module, e->owner);
+    switch_section(e, object_format(e->module)->usual_section(CONTENT_CODE));
+    emit_assembly_text(e, arena_format(e->arena, "%.*s\n", TEXT_ARG(e->module->assembly)));
+}
+
 void emit_inline_asm(Emitter *e, const MInst *inst) {
     const OperandList *list = operand_list(e->code, inst);
-    Template t = {e, list->signature, list, {.arena = e->arena}, e->assembly_count++};
+    Template t = {e, list->signature, list, {.arena = e->arena}, e->walk->assembly_count++};
     put_byte(&t.out, '\t');
     expand_template(&t);
     Text body = settle_dialect(e, buffer_text(&t.out), t.signature->assembly->is_intel);

@@ -10,6 +10,8 @@ typedef struct Encoder {
     void (*clear_classes)(Emitter *emitter, const MInst *transfer);
 
     void (*encode)(Emitter *emitter, const MInst *inst);
+    /* Encodes or prints a packet, whose members are in the order of their slots, from the highest. May be null. */
+    void (*emit_packet)(Emitter *emitter, Packet *packet);
     bool (*can_encode)(const MInst *inst); /* whether its registers, numbers and address are within the row's reach */
     void (*fill_with_nops)(uint8_t *out, size_t size);
     uint8_t instruction_alignment;

@@ -27,6 +27,8 @@ typedef struct Relocations {
     const char *thread_offset_suffix;  /* the same in assembly text */
     const char *code_symbol;           /* marks the start of each section of code; may be null */
     uint32_t feature_property;         /* the GNU property that says which protections an object has */
+    uint32_t unwind_section_type;      /* 0 where the unwind table is plain data */
+    uint32_t execute_only_flag;        /* of a section whose code cannot be read */
     const LinkModel *linking;          /* null where there is no JIT */
     uint16_t stub_distance_relocation; /* 4 bytes of data: how far it is to a function or its stub; 0 for none */
     const char *stub_distance_suffix;  /* after the function's name, makes that relocation in assembly */
@@ -48,7 +50,9 @@ typedef struct Platform {
     const char *guard_registers;
     int32_t guard_offset;
     Text (*guard_assembly)(Arena *arena, const StackGuard *guard);
+    const ObjectFormat *object_format; /* see code/object_format.h */
     const Relocations *relocations;
+    const UnwindFormat *unwind_format; /* see code/unwind_format.h */
     const DwarfModel *dwarf;
     const char *gnu_assembler; /* its name on another machine */
 } Platform;

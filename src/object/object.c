@@ -1,5 +1,5 @@
 #include "object/object.h"
-#include "code/emitter.h"
+#include "code/unwind_format.h"
 
 static SymbolId add_symbol(Object *object, Symbol symbol) {
     PUSH(object->arena, object->symbols, symbol);
@@ -240,7 +240,7 @@ static void add_unwind_table(Object *object, Unit **units) {
     unit->pieces = NEW(object->arena, Piece);
     unit->labels = NEW(object->arena, Label);
     unit->piece_count = unit->label_count = 1;
-    *unit->pieces = build_unwind_table(object->module, units, label_ref(owner, 0));
+    *unit->pieces = unwind_format(object->module)->build_table(object->module, units, label_ref(owner, 0));
     if (unit->pieces->size) place_piece(object, unit->pieces);
 }
 
@@ -257,7 +257,8 @@ Object join_units(const Module *module, Unit **units) {
     add_unwind_table(&object, units);
     Unit *origin = record_origin(module, false);
     for (uint32_t i = 0; i < origin->piece_count; i++) place_piece(&object, &origin->pieces[i]);
-    section_index(&object, &(SectionSpec){.name = TEXT(".note.GNU-stack"), .type = SECTION_BYTES});
+    const char *closing_section = object_format(module)->closing_section;
+    if (closing_section) section_index(&object, &(SectionSpec){.name = text_of(closing_section)});
     define_symbols(&object);
     sign_comdats(&object);
     FOR_EACH(section, object.sections) {

@@ -1,6 +1,6 @@
 /* Units joined into sections and symbols, with every fixup either applied or turned into a relocation. */
 #pragma once
-#include "code/unit.h"
+#include "code/object_format.h"
 
 typedef uint32_t SymbolId; /* a global's id is its symbol's too */
 enum { COMMON_SECTION = UINT32_MAX };
@@ -43,4 +43,8 @@ typedef struct Object {
     SymbolId *signatures; /* of each comdat that has a section, plus 1 */
 } Object;
 
+/* For both, `units` has an entry for each global, perhaps null. Joining needs a spare one after those. */
 Object join_units(const Module *module, Unit **units);
+/* These two return the file's contents, as chunks. */
+TextVector write_assembly(const Module *module, Unit *const *units, Text preamble);
+static inline TextVector write_object(Object *object) { return object_format(object->module)->write(object); }

@@ -1,6 +1,7 @@
 /* list-rows TARGET [COUNT]: prints samples of every row of a target's table, one to a line:
  * its name, its bytes, its assembly, and the register or number that each operand has.
  * With COUNT, a row has that many samples, and they do just what its meaning says: none has a mask or a broadcast. */
+#include "code/object_format.h"
 #include "driver/targets.h"
 #include "evex_options.h"
 #include "target/hexagon/hexagon.h"
@@ -143,7 +144,7 @@ int main(int count, char **arguments) {
     unsigned long samples = count == 3 ? strtoul(arguments[2], NULL, 10) : SAMPLES;
     Emitter e;
     start_unit(&e, &arena, &(Module){.target = target}, &(OutputOptions){0}, 0);
-    switch_section(&e, section_named(TEXT(".text")));
+    switch_section(&e, target->platform->object_format->usual_section(CONTENT_CODE));
     for (unsigned op = M_TARGET; op < target->isa->instr_count; op++) {
         if (e.infos[op].traits & INSTR_PSEUDO || has_label(target, &e.infos[op])) continue;
         for (unsigned found = 0, tries = 0; found < samples; tries++) {

@@ -1,5 +1,7 @@
 /* The AArch64 target: the platform that it runs on, and the table that ties its parts together. */
 #include "target/aarch64/aarch64.h"
+#include "dwarf/unwind.h"
+#include "object/elf_format.h"
 
 static const Platform platform = {
     .layout = {64, 16},
@@ -7,7 +9,9 @@ static const Platform platform = {
     .guard_registers = "sp_el0 tpidr_el0 tpidrro_el0 tpidr_el1 tpidr_el2",
     .guard_assembly = a64_guard_assembly,
     .gnu_assembler = "aarch64-linux-gnu-as",
+    .object_format = &elf_format,
     .relocations = &a64_relocations,
+    .unwind_format = &dwarf_unwind_format,
     .dwarf = &a64_dwarf,
 };
 

@@ -111,12 +111,16 @@ static void write_stub(uint8_t *out, const uint8_t *entry, const uint8_t *handle
 /* The routines of outlined atomics are in a static library. */
 static const LinkModel linking = {reach, patch, write_stub, 24, "-outline-atomics"};
 
+/* SHF_AARCH64_PURECODE, which the C library's header lacks. */
+enum { PURECODE_FLAG = 0x20000000 };
+
 const Relocations a64_relocations = {
     .machine = EM_AARCH64,
     .data_relocation = data_relocation,
     .apply_relocation = apply_relocation,
     .code_symbol = "$x",
     .feature_property = GNU_PROPERTY_AARCH64_FEATURE_1_AND,
+    .execute_only_flag = PURECODE_FLAG,
     .linking = &linking,
     .stub_distance_relocation = A64_PLT32,
     .stub_distance_suffix = "@PLT-.",

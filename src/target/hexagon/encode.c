@@ -161,6 +161,7 @@ static void fill_with_nops(uint8_t *out, size_t size) {
 const Encoder hex_encoder = {
     .finish_inst = hex_finish_inst,
     .encode = encode,
+    .emit_packet = hex_emit_packet,
     .can_encode = hex_can_encode,
     .fill_with_nops = fill_with_nops,
     .instruction_alignment = 4,

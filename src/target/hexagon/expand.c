@@ -141,13 +141,13 @@ static void start_loop(Emitter *e, MInst *inst) {
     inst->phys[0] = inst->phys[1];
     inst->imm = inst->disp;
     inst->disp = 0;
-    size_label(e, inst, 9, 16 + 8 * (int64_t)e->queue.count);
+    size_label(e, inst, 9, 16 + 8 * (int64_t)e->walk->queue.count);
     schedule_inst(e, inst);
 }
 
 /* A return or a tail call also takes down the frame. */
 static void emit_exit(Emitter *e, MInst *inst) {
-    bool is_framed = e->is_framed && e->code->frame.has_frame_pointer;
+    bool is_framed = e->walk->is_framed && e->code->frame.has_frame_pointer;
     if (inst->op == HEX_RETURN) {
         hex_emit(e, is_framed ? HEX_L4_RETURN : HEX_J2_JUMPR, LR, 0, 0, 0);
         return;
@@ -213,7 +213,7 @@ static bool split_mux(Emitter *e, const MInst *mux) {
                                  is_number ? immediate_of(mux, &info->operands[side]) : 0);
         make_conditional(&moves[count++], mux->phys[1], side == 3);
     }
-    const MInst *last = e->queue.count ? &LAST(e->queue) : NULL;
+    const MInst *last = e->walk->queue.count ? &LAST(e->walk->queue) : NULL;
     bool follows_comparison = last && hex_instrs[last->op].defs && last->phys[0] == mux->phys[1];
     if (count == 2 && (!follows_comparison || function_flags(e->function) & ATTR_OPTSIZE)) return false;
     for (unsigned i = 0; i < count; i++) schedule_inst(e, &moves[i]);

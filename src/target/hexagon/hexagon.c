@@ -1,5 +1,7 @@
 /* The Hexagon target: the platform that it runs on, and the table that ties its parts together. */
 #include "target/hexagon/hexagon.h"
+#include "dwarf/unwind.h"
+#include "object/elf_format.h"
 
 static const Hardening hardening = {0};
 
@@ -8,7 +10,9 @@ static const Platform platform = {
     .long_double = TYPE_F64,
     .has_small_data = true,
     .gnu_assembler = "hexagon-linux-musl-as",
+    .object_format = &elf_format,
     .relocations = &hex_relocations,
+    .unwind_format = &dwarf_unwind_format,
     .dwarf = &hex_dwarf,
 };
 

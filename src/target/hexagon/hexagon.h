@@ -1,6 +1,6 @@
 /* What the Hexagon target's files, and the code generated from its tables, share. */
 #pragma once
-#include "emit/packets.h"
+#include "emit/queue.h"
 #include "hex_isa.h"
 
 /* r28 is kept for what is expanded after allocation. */
@@ -125,6 +125,7 @@ PhysReg hex_find_register(Text name);
 
 /* slots.c */
 extern const PacketModel hex_packets;
+void hex_emit_packet(Emitter *e, Packet *packet);
 
 /* abi.c */
 extern const Abi hex_abi;

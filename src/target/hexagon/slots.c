@@ -154,7 +154,7 @@ static bool fuse(const Packet *pair, const Packet *before, MInst *fused) {
 }
 
 /* The mark of a loop's end takes two words to carry. */
-static void emit(Emitter *e, Packet *packet) {
+void hex_emit_packet(Emitter *e, Packet *packet) {
     bool ends_loop = packet->insts[packet->count - 1].op == HEX_END_LOOP;
     packet->count -= ends_loop;
     if (ends_loop && packet->count < 2) {
@@ -170,4 +170,4 @@ static void emit(Emitter *e, Packet *packet) {
         hex_encode_packet(e, packet, ends_loop);
 }
 
-const PacketModel hex_packets = {4, describe, forward, exclude, fuse, emit};
+const PacketModel hex_packets = {4, describe, forward, exclude, fuse};

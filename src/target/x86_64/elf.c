@@ -75,6 +75,7 @@ const Relocations x86_relocations = {
     .thread_offset_relocation = R_X86_64_DTPOFF64,
     .thread_offset_suffix = "@DTPOFF",
     .feature_property = GNU_PROPERTY_X86_FEATURE_1_AND,
+    .unwind_section_type = SHT_X86_64_UNWIND,
     .linking = &linking,
     .stub_distance_relocation = R_X86_64_PLT32,
     .stub_distance_suffix = "@PLT",

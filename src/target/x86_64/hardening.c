@@ -1,4 +1,5 @@
 /* What hardening flags add to a function. */
+#include "emit/emit.h"
 #include "target/x86_64/x86.h"
 
 static void mark_entry(Emitter *e) {

@@ -1,5 +1,7 @@
 /* The x86-64 target: the platform that it runs on, and the table that ties its parts together. */
 #include "target/x86_64/x86.h"
+#include "dwarf/unwind.h"
+#include "object/elf_format.h"
 
 static const Platform platform = {
     .layout = {64, 16},
@@ -8,7 +10,9 @@ static const Platform platform = {
     .guard_offset = 40,
     .guard_assembly = x86_guard_assembly,
     .gnu_assembler = "x86_64-linux-gnu-as",
+    .object_format = &elf_format,
     .relocations = &x86_relocations,
+    .unwind_format = &dwarf_unwind_format,
     .dwarf = &x86_dwarf,
 };
 

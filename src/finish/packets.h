@@ -3,7 +3,7 @@
  * All members of a packet read their sources before any writes. Its accesses to memory take the lowest slots, and
  * happen from the higher slot to the lower. A transfer of control happens after all else. */
 #pragma once
-#include "code/emitter.h"
+#include "mir/mir.h"
 
 enum { LARGEST_PACKET = 4 };
 
@@ -20,12 +20,12 @@ typedef struct Needs {
     bool transfers; /* control */
 } Needs;
 
-typedef struct Packet {
+struct Packet {
     MInst insts[LARGEST_PACKET + 1];
     Needs needs[LARGEST_PACKET + 1];
     uint8_t slots[LARGEST_PACKET + 1];
     unsigned count;
-} Packet;
+};
 
 struct PacketModel {
     uint8_t words;
@@ -37,12 +37,24 @@ struct PacketModel {
     /* Makes one instruction of the only two in a packet, which could join the packet before. False where there is none.
      */
     bool (*fuse)(const Packet *pair, const Packet *before, MInst *fused);
-    /* The members are in the order of their slots, from the highest. */
-    void (*emit)(Emitter *e, Packet *packet);
 };
 
 /* Adds an instruction that comes after the packet's others in the program. False where no slots fit them all. */
 bool add_to_packet(const PacketModel *model, Packet *packet, const MInst *inst);
-void emit_packet(Emitter *e, Packet *packet);
-/* The optimizing tier schedules an instruction with its neighbours. The fast one gives it a packet of its own. */
-void schedule_inst(Emitter *e, const MInst *inst);
+/* Copies a packet with its members in the order of their slots, from the highest. */
+void sort_by_slots(const Packet *packet, Packet *sorted);
+bool transfers_control(const Packet *packet);
+
+/* Where the scheduler's results go. */
+typedef struct PacketSink {
+    void *context;
+    void (*take)(void *context, const Packet *packet);
+    /* Is told that an instruction of a packet yet to be taken stands for those two. */
+    void (*note_fused)(MInst *fused, const MInst pair[2]);
+} PacketSink;
+
+/* At most so many instructions are scheduled at once, so that a set of them is a word. */
+enum { LONGEST_RUN = 64 };
+
+/* Puts a run of instructions, which is entered only at its start, in packets. The sink gets them in order. */
+void schedule_packets(const PacketModel *model, const MInst *insts, unsigned count, const PacketSink *sink);

@@ -1,8 +1,4 @@
-#include "emit/packets.h"
-#include "dwarf/debug.h"
-
-/* A run of so many instructions is scheduled at once, so that a set of them is a word. */
-enum { LONGEST_RUN = 64 };
+#include "finish/packets.h"
 
 static bool is_access(const Needs *needs) { return needs->loads || needs->stores; }
 
@@ -61,17 +57,15 @@ bool add_to_packet(const PacketModel *model, Packet *packet, const MInst *inst) 
     return add_described(model, packet, inst, model->describe(inst));
 }
 
-void emit_packet(Emitter *e, Packet *packet) {
-    Packet sorted;
-    sorted.count = packet->count;
+void sort_by_slots(const Packet *packet, Packet *sorted) {
+    sorted->count = packet->count;
     for (unsigned i = 0; i < packet->count; i++) {
         unsigned place = 0;
         for (unsigned j = 0; j < packet->count; j++) place += packet->slots[j] > packet->slots[i];
-        sorted.insts[place] = packet->insts[i];
-        sorted.needs[place] = packet->needs[i];
-        sorted.slots[place] = packet->slots[i];
+        sorted->insts[place] = packet->insts[i];
+        sorted->needs[place] = packet->needs[i];
+        sorted->slots[place] = packet->slots[i];
     }
-    e->target->finishing->packets->emit(e, &sorted);
 }
 
 typedef struct Node {
@@ -163,51 +157,43 @@ static void fill_packet(Schedule *s, Packet *packet) {
     s->done |= members;
 }
 
-static bool transfers(const Packet *packet) {
+bool transfers_control(const Packet *packet) {
     for (unsigned i = 0; i < packet->count; i++)
         if (packet->needs[i].transfers) return true;
     return false;
 }
 
-static void release_cfi(Emitter *e) {
-    FOR_EACH(cfi, e->queued_cfi) emit_cfi(e, cfi->op, cfi->reg, cfi->value);
-    e->queued_cfi.count = 0;
+/* Where the next packet is a pair that one instruction can replace, and the held one has room for it, moves it up. */
+static bool fuse_into(const PacketModel *model, Packet *held, const Packet *next) {
+    if (next->count != 2 || transfers_control(held)) return false;
+    MInst fused;
+    if (!model->fuse(next, held, &fused)) return false;
+    return add_to_packet(model, held, &fused);
 }
 
-/* What the unwinder is told within the run holds from its first call or branch on. */
-void flush_queue(Emitter *e) {
-    Schedule s;
-    s.model = e->target->finishing->packets;
-    s.insts = e->queue.items;
-    s.count = e->queue.count;
-    s.done = e->queue.count = 0;
+void schedule_packets(const PacketModel *model, const MInst *insts, unsigned count, const PacketSink *sink) {
+    Schedule s; /* too large to clear for each run */
+    s.model = model;
+    s.insts = insts;
+    s.count = count;
+    s.done = 0;
     build_graph(&s);
-    Packet packets[2], *held = packets, *next = packets + 1;
-    for (fill_packet(&s, held); held->count;) {
-        MInst fused;
+
+    /* Each packet is held until the next is known, which may add to it. */
+    Packet packets[2];
+    Packet *held = &packets[0];
+    Packet *next = &packets[1];
+    fill_packet(&s, held);
+    while (held->count) {
         fill_packet(&s, next);
-        if (next->count == 2 && !transfers(held) && s.model->fuse(next, held, &fused) &&
-            add_to_packet(s.model, held, &fused)) {
-            trace_fused(&held->insts[held->count - 1], next->insts);
+        bool has_fused = fuse_into(model, held, next);
+        if (has_fused) {
+            sink->note_fused(&held->insts[held->count - 1], next->insts);
             fill_packet(&s, next);
         }
-        if (transfers(held)) release_cfi(e);
-        if (e->is_traced) trace_packet(e, held);
-        emit_packet(e, held);
+        sink->take(sink->context, held);
         Packet *spare = held;
         held = next;
         next = spare;
-    }
-    release_cfi(e);
-}
-
-void schedule_inst(Emitter *e, const MInst *inst) {
-    if (e->function->optimizes) {
-        if (e->queue.count == LONGEST_RUN) flush_queue(e);
-        RESERVE(e->arena, e->queue, LONGEST_RUN - e->queue.count);
-        e->queue.items[e->queue.count++] = *inst;
-        if (e->is_traced) trace_queued(e, &LAST(e->queue));
-    } else {
-        (e->as_text ? e->target->syntax->print : e->target->encoder->encode)(e, inst);
     }
 }

@@ -1,11 +1,9 @@
 /* Writes a relocatable ELF file. Its sections are: the null one, the groups, the contents, their relocations, and the
  * tables of symbols and strings. */
+#include "object/elf_format.h"
 #include "object/object.h"
 
 #include <elf.h>
-
-/* The C library's header lacks these. */
-enum { LLVM_OFFLOADING_TYPE = 0x6fff4c0b, LLVM_LTO_TYPE = 0x6fff4c0c, AARCH64_PURECODE_FLAG = 0x20000000 };
 
 typedef struct ElfWriter {
     Object *object;
@@ -65,24 +63,23 @@ static uint32_t elf_section_type(const Target *target, SectionType type) {
         [SECTION_DEVICE_CODE] = LLVM_OFFLOADING_TYPE,
         [SECTION_BITCODE] = LLVM_LTO_TYPE,
     };
-    return type == SECTION_UNWIND_TABLE && target->platform->relocations->machine == EM_X86_64 ? SHT_X86_64_UNWIND
-                                                                                               : types[type];
+    uint32_t unwind_type = target->platform->relocations->unwind_section_type;
+    return type == SECTION_UNWIND_TABLE && unwind_type ? unwind_type : types[type];
 }
 
-static uint64_t elf_section_flags(const SectionSpec *spec) {
+static uint64_t elf_section_flags(const Target *target, const SectionSpec *spec) {
     static const struct {
         SectionFlag own;
         uint32_t elf;
     } flags[] = {
-        {SECTION_LOADED, SHF_ALLOC},         {SECTION_WRITABLE, SHF_WRITE},
-        {SECTION_EXECUTABLE, SHF_EXECINSTR}, {SECTION_MERGED, SHF_MERGE},
-        {SECTION_STRINGS, SHF_STRINGS},      {SECTION_THREAD_LOCAL, SHF_TLS},
-        {SECTION_RETAINED, SHF_GNU_RETAIN},  {SECTION_LINKED, SHF_LINK_ORDER},
-        {SECTION_EXCLUDED, SHF_EXCLUDE},     {SECTION_EXECUTE_ONLY, AARCH64_PURECODE_FLAG},
+        {SECTION_LOADED, SHF_ALLOC},        {SECTION_WRITABLE, SHF_WRITE},    {SECTION_EXECUTABLE, SHF_EXECINSTR},
+        {SECTION_MERGED, SHF_MERGE},        {SECTION_STRINGS, SHF_STRINGS},   {SECTION_THREAD_LOCAL, SHF_TLS},
+        {SECTION_RETAINED, SHF_GNU_RETAIN}, {SECTION_LINKED, SHF_LINK_ORDER}, {SECTION_EXCLUDED, SHF_EXCLUDE},
     };
     uint64_t result = spec->comdat ? SHF_GROUP : 0;
     for (size_t i = 0; i < COUNT_OF(flags); i++)
         if (spec->flags & flags[i].own) result |= flags[i].elf;
+    if (spec->flags & SECTION_EXECUTE_ONLY) result |= target->platform->relocations->execute_only_flag;
     return result;
 }
 
@@ -92,7 +89,7 @@ static void write_contents(ElfWriter *w, const Section *section, uint32_t name) 
     w->needs_gnu_abi |= (spec->flags & SECTION_RETAINED) != 0;
     start_section(w, (Elf64_Shdr){.sh_name = name,
                                   .sh_type = elf_section_type(w->object->module->target, spec->type),
-                                  .sh_flags = elf_section_flags(spec),
+                                  .sh_flags = elf_section_flags(w->object->module->target, spec),
                                   .sh_addr = section->address,
                                   .sh_size = section->size,
                                   .sh_link = linked ? w->first_content + linked - 1 : 0,
@@ -312,7 +309,7 @@ static void write_headers(ElfWriter *w, Elf64_Ehdr *file, uint32_t string_table)
     add_chunk(w, w->headers.items, count * (w->word == 8 ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr)));
 }
 
-TextVector write_object(Object *joined) {
+TextVector elf_write(Object *joined) {
     Object object = *joined;
     const Module *module = object.module;
     ElfWriter w = {.object = &object,

@@ -1,0 +1,59 @@
+/* An object format: what its sections are called, how assembly text declares its sections and symbols, and its writer.
+ * Each target's Platform names one. The rest of lathe speaks only in the terms of code/unit.h. */
+#pragma once
+#include "code/sections.h"
+
+struct Object;
+
+/* What all of a module's code does to guard its flow of control. */
+typedef struct Protections {
+    bool marks_branch_targets;
+    bool guards_returns; /* by signing return addresses, or by keeping to a shadow stack */
+    bool keeps_guarded_stack;
+} Protections;
+
+struct ObjectFormat {
+    /* Where such content goes when nothing says otherwise. */
+    SectionSpec (*usual_section)(Content content);
+    /* The type and flags that a section has by its name alone. */
+    SectionSpec (*section_named)(Text name);
+    /* Where an entry of that priority goes. `type` is SECTION_CONSTRUCTORS or SECTION_DESTRUCTORS. */
+    SectionSpec (*structor_section)(Arena *arena, SectionType type, uint32_t priority);
+    /* Where merged constants go when nothing says otherwise. */
+    Text (*merged_section_name)(Arena *arena, const SectionSpec *spec);
+    /* The name of a section that holds one symbol alone, and that the linker joins to `shared`. */
+    Text (*own_section_name)(Arena *arena, Text shared, Text symbol);
+    /* Whether the name is that of a section for tools, which is not loaded. */
+    bool (*names_tool_section)(Text name);
+    /* Whether lathe gives the name to sections of merged entries. */
+    bool (*names_merged_section)(Text name);
+    const char *small_data_section, *small_zeros_section;
+    const char *producers_section, *command_lines_section;
+    const char *closing_section; /* an empty one that ends every object, as a sign to the linker; may be null */
+
+    /* Adds to the module whatever tells the linker of its protections. */
+    void (*note_protections)(Module *module, Protections protections);
+
+    /* Writing assembly text. */
+    void (*print_section)(Buffer *out, const Module *module, const SectionSpec *section);
+    /* These two stand before the label of a function or a variable, and after its last byte. */
+    void (*print_symbol_start)(Buffer *out, const Global *global);
+    void (*print_symbol_end)(Buffer *out, const Global *global);
+    /* These three are for the symbols that no unit defines. An alias may be an ifunc. */
+    void (*print_alias)(Buffer *out, const Module *module, GlobalId id);
+    void (*print_common)(Buffer *out, const Global *global);
+    void (*print_undefined)(Buffer *out, const Global *global);
+    void (*print_producer)(Buffer *out, Text producer);
+    const char *assembly_end; /* the last lines of a file */
+
+    /* Reading assembly text: the operands of .section and of .type. Each is false for what it does not know. */
+    bool (*read_section)(Text name, Text flags, Text type, SectionSpec *section);
+    bool (*read_symbol_type)(Text word, SymbolType *type);
+
+    /* Returns the file's contents, as chunks. It overwrites the object's relocations. */
+    TextVector (*write)(struct Object *object);
+};
+
+static inline const ObjectFormat *object_format(const Module *module) {
+    return module->target->platform->object_format;
+}

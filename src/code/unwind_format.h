@@ -1,0 +1,35 @@
+/* A format for the tables that unwind frames and find landing pads. Each target's Platform names one. It is given the
+ * steps that the emitter has noted (see code/emitter.h). */
+#pragma once
+#include "code/emitter.h"
+
+/* A call that unwinds to a landing pad. */
+typedef struct CallSite {
+    uint32_t start, end; /* the labels around it */
+    BlockId pad;
+} CallSite;
+
+/* A function's calls that have landing pads, in the order of their addresses. */
+typedef struct CallSites {
+    uint32_t function_start, function_end; /* labels */
+    VECTOR(CallSite) sites;
+} CallSites;
+
+struct UnwindFormat {
+    /* In text, directives leave it to the assembler to build the table. */
+    void (*print_function_start)(Emitter *e);
+    void (*print_step)(Emitter *e, const NotedStep *step);
+    void (*print_function_end)(Emitter *e);
+
+    /* In an object, each function encodes its steps once its branches are sized. The result is in `arena`. */
+    Text (*encode_steps)(const Emitter *e, Arena *arena);
+    /* Then the module's table is made of them, with fixups to what the units hold. `self` will be its own start. */
+    Piece (*build_table)(const Module *module, Unit *const *units, Ref self);
+
+    /* Emits what the function's personality routine reads, and binds the label `e->exception_table` to it. */
+    void (*emit_exception_table)(Emitter *e, const CallSites *calls);
+};
+
+static inline const UnwindFormat *unwind_format(const Module *module) {
+    return module->target->platform->unwind_format;
+}

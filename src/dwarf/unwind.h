@@ -1,0 +1,17 @@
+/* DWARF's call frame information and the Itanium C++ ABI's exception tables, as an UnwindFormat. */
+#pragma once
+#include "code/unwind_format.h"
+
+extern const UnwindFormat dwarf_unwind_format;
+
+/* How the tables hold a pointer: in 4 bytes that are plain, relative to their place, or lead so to a cell with it. */
+enum { EH_PLAIN = 0x03, EH_RELATIVE = 0x1b, EH_INDIRECT_RELATIVE = 0x9b, EH_OMITTED = 0xff };
+
+/* The offset of a saved register is written as a multiple of this. */
+enum { CFI_DATA_FACTOR = -4 };
+
+/* frame_table.c */
+Piece build_frame_table(const Module *module, Unit *const *units, Ref self);
+
+/* exceptions.c */
+void emit_exception_table(Emitter *e, const CallSites *calls);

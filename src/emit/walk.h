@@ -1,0 +1,29 @@
+/* The state of the walk over one function, and what the files of this folder do for each other. */
+#pragma once
+#include "code/unwind_format.h"
+#include "emit/emit.h"
+
+typedef struct FunctionWalk {
+    bool is_framed;          /* the prologue has run at this point */
+    InstVector queue;        /* what waits to be put in packets */
+    CallSites calls;         /* for the exception table */
+    Ref patch_area;          /* the first of the no-ops that a tool may overwrite, if there are any */
+    uint32_t assembly_count; /* tells apart the labels of each inline assembly */
+} FunctionWalk;
+
+/* data.c */
+void emit_constant(Emitter *e, const Constant *constant);
+
+/* distances.c: offsets that no code exceeds, one for each position and then one for each block. */
+int64_t *bound_offsets(const Emitter *e);
+
+/* entry.c */
+void emit_before_symbol(Emitter *e);
+void emit_entry(Emitter *e);
+/* Adds the patch area's address to the section in which tools look for it. */
+void list_patch_area(Emitter *e);
+/* Clears the registers that the function's attribute asks for, before a return or a tail call. */
+void zero_registers(Emitter *e, const MInst *exit);
+
+/* inline_asm.c */
+void emit_inline_asm(Emitter *e, const MInst *inst);

@@ -1,0 +1,64 @@
+/* Joins units of text into a file of assembly. The assembler does the rest of what object.c does for bytes. */
+#include "code/emitter.h"
+#include "code/object_format.h"
+#include "object/object.h"
+
+/* llvm-mc links a section only to a symbol that it has seen, so each of these units follows its associate. */
+static void add_associated_units(const Module *module, Unit *const *units, TextVector *chunks) {
+    bool *is_taken = NEW_ARRAY(module->arena, bool, module->globals.count);
+    IndexVector chain = {0}; /* each is associated with the next */
+    FOR_EACH(first, module->order) {
+        for (uint32_t link = *first + 1; link;) {
+            GlobalId id = link - 1;
+            const Global *global = module_global(module, id);
+            if (!global->is_associated || !units[id] || is_taken[id]) break;
+            is_taken[id] = true;
+            PUSH(module->arena, chain, id);
+            link = linked_global(module, global);
+        }
+        for (; chain.count; chain.count--) PUSH(module->arena, *chunks, units[LAST(chain)]->text);
+    }
+}
+
+static const bool *find_referenced(const Module *module, Unit *const *units) {
+    bool *is_referenced = NEW_ARRAY(module->arena, bool, module->globals.count);
+    FOR_EACH(id, module->order) {
+        const Unit *unit = units[*id];
+        if (!unit) continue;
+        for (uint32_t i = 0; i < unit->reference_count; i++) is_referenced[unit->references[i]] = true;
+    }
+    return is_referenced;
+}
+
+/* Declares the symbols that no unit defines. */
+static void print_other_symbols(Buffer *out, const Module *module, Unit *const *units) {
+    const ObjectFormat *format = object_format(module);
+    const bool *is_referenced = find_referenced(module, units);
+    FOR_EACH(id, module->order) {
+        const Global *global = module_global(module, *id);
+        if (!global->name.size || global->is_intrinsic) continue;
+        if (is_alias_or_ifunc(global) && is_emitted(global))
+            format->print_alias(out, module, *id);
+        else if (global->linkage == LINKAGE_COMMON)
+            format->print_common(out, global);
+        else if (!is_emitted(global) && is_referenced[*id])
+            format->print_undefined(out, global);
+    }
+}
+
+TextVector write_assembly(const Module *module, Unit *const *units, Text preamble) {
+    Arena *arena = module->arena;
+    TextVector chunks = {0};
+    PUSH(arena, chunks, text_of(module->target->syntax->assembly_start));
+    PUSH(arena, chunks, preamble);
+    FOR_EACH(id, module->order)
+        if (units[*id] && !module_global(module, *id)->is_associated) PUSH(arena, chunks, units[*id]->text);
+    add_associated_units(module, units, &chunks);
+    PUSH(arena, chunks, record_origin(module, true)->text);
+
+    Buffer tail = {.arena = arena};
+    print_other_symbols(&tail, module, units);
+    put_string(&tail, object_format(module)->assembly_end);
+    PUSH(arena, chunks, buffer_text(&tail));
+    return chunks;
+}
