@@ -19,7 +19,9 @@ enum {
     BLOCK_STRINGS = 23,
 };
 
-enum { CODE_DECLARE_BLOCKS = 1 };
+enum { CODE_DECLARE_BLOCKS = 1 }; /* the first record of a body */
+
+/* Kinds of metadata that have the same number in every version of LLVM. */
 enum {
     ATTACHMENT_DEBUG,
     ATTACHMENT_PROFILE = 2,
@@ -29,6 +31,7 @@ enum {
 };
 typedef VECTOR(Constant *) ConstantVector;
 
+/* What the skeleton leaves for the readers of bodies. */
 typedef struct Bitcode {
     Reader reader;
     const Module *module;
@@ -38,7 +41,8 @@ typedef struct Bitcode {
     VECTOR(const AttributeList *) attribute_lists;
     ConstantVector values; /* the globals' addresses, then the module's constants */
 
-    bool has_weights, has_all_metadata;
+    bool has_weights;      /* the module's metadata mentions branch weights */
+    bool has_all_metadata; /* the module's table holds the nodes of the bodies too */
     TextVector bundle_tags;
     TextVector refused_kinds; /* of metadata, by number; the others have no name here */
 } Bitcode;
@@ -60,7 +64,8 @@ static inline const AttributeList *attributes_by_id(const Bitcode *bitcode, Trap
 
 /* An alignment is stored as its logarithm plus 1, or 0 for none. */
 static inline uint64_t decode_alignment(Trap *trap, uint64_t encoded) {
-    if (UNLIKELY(encoded > 33)) malformed_bitcode(trap, "an alignment is too large");
+    enum { LARGEST_LOGARITHM = 32 };
+    if (UNLIKELY(encoded > LARGEST_LOGARITHM + 1)) malformed_bitcode(trap, "an alignment is too large");
     return (uint64_t)1 << encoded >> 1;
 }
 
@@ -77,6 +82,7 @@ void read_constants(const Bitcode *bitcode, Bitstream *stream, BitBlock *block, 
 void read_metadata(const Bitcode *bitcode, Bitstream *stream, BitBlock *block, MetadataTable *table, Module *module);
 /* Adds a body's nodes to the module's, which debug information needs all in one place. */
 void read_body_metadata(const Bitcode *bitcode, Bitstream *stream, Module *module, Global *function);
+/* Whether the table has the string "branch_weights". */
 bool names_weights(const MetadataTable *table);
 
 void read_bitcode_body(const Reader *reader, Function *function);

@@ -1,3 +1,5 @@
+/* Reads a block of constants, of the module or of a body. A record sets the type of those that follow, or defines the
+ * next constant. Expressions are kept as trees, and are checked only when they are used. */
 #include "import/bitcode.h"
 #include "import/front.h"
 
@@ -46,7 +48,8 @@ Op decode_binary(Trap *trap, uint64_t code, Type type) {
     static const uint8_t ints[] = {OP_ADD, OP_SUB,  OP_MUL,  OP_UDIV, OP_SDIV, OP_UREM, OP_SREM,
                                    OP_SHL, OP_LSHR, OP_ASHR, OP_AND,  OP_OR,   OP_XOR};
     static const uint8_t floats[COUNT_OF(ints)] = {OP_FADD, OP_FSUB, OP_FMUL, 0, OP_FDIV, 0, OP_FREM};
-    Op op = code < COUNT_OF(ints) ? (is_float(type) ? floats : ints)[code] : OP_NONE;
+    Op op = OP_NONE;
+    if (code < COUNT_OF(ints)) op = is_float(type) ? floats[code] : ints[code];
     if (!op) malformed_bitcode(trap, "a binary operation is unknown");
     return op;
 }
@@ -75,12 +78,14 @@ static void read_operation(ConstantReader *reader, Constant *constant, Op op, co
     constant->kind = CONSTANT_OP;
     constant->op = op;
     constant->operands = NEW_UNSET(reader->arena, const Constant *, strlen(places));
-    for (; *places; places++) {
-        require_operands(reader->stream, (uint64_t)(*places - '0') + 1);
-        constant->operands[constant->count++] = constant_by_id(reader, reader->stream->operands.items[*places - '0']);
+    for (const char *digit = places; *digit; digit++) {
+        uint64_t place = (uint64_t)(*digit - '0');
+        require_operands(reader->stream, place + 1);
+        constant->operands[constant->count++] = constant_by_id(reader, reader->stream->operands.items[place]);
     }
 }
 
+/* [pointee, flags in the newer forms, a range if marked, pairs of a type and a constant...] */
 static void read_gep(ConstantReader *reader, Constant *constant) {
     const Bitstream *stream = reader->stream;
     uint32_t first = stream->code == CODE_OLD_GEP || stream->code == CODE_INBOUNDS_GEP ? 1 : 2;
@@ -91,23 +96,26 @@ static void read_gep(ConstantReader *reader, Constant *constant) {
     read_operands(reader, constant, first + 1, 2, (stream->operands.count - first) / 2);
 }
 
+/* A word of an integer has its sign in the lowest bit. One of a float is its bits as they are. */
+static uint64_t number_word(const Bitstream *stream, size_t index) {
+    uint64_t word = stream->operands.items[index];
+    return stream->code == CODE_FLOAT ? word : (uint64_t)decode_signed(word);
+}
+
 static void read_number(ConstantReader *reader, Constant *constant) {
     const Bitstream *stream = reader->stream;
-    const uint64_t *words = stream->operands.items;
     Type type = constant->type->type;
     require_operands(stream, 1);
     if (stream->code == CODE_FLOAT ? !is_float(type) : !is_int(type))
         malformed_bitcode(reader->arena->trap, "a number has the wrong type");
     if (type_bits(type) <= 64 || stream->code == CODE_INTEGER) {
         constant->kind = CONSTANT_SMALL;
-        constant->small =
-            sign_extend(stream->code == CODE_FLOAT ? words[0] : (uint64_t)decode_signed(words[0]), type_bits(type));
+        constant->small = sign_extend(number_word(stream, 0), type_bits(type));
         return;
     }
     size_t count = lane_bytes(type) / 8;
     uint64_t *value = NEW_ARRAY(reader->arena, uint64_t, count);
-    for (size_t i = 0; i < count && i < stream->operands.count; i++)
-        value[i] = stream->code == CODE_FLOAT ? words[i] : (uint64_t)decode_signed(words[i]);
+    for (size_t i = 0; i < count && i < stream->operands.count; i++) value[i] = number_word(stream, i);
     if (element_of(type) == TYPE_F80) { /* stored with its upper 64 bits first */
         uint64_t upper = value[0];
         value[0] = upper << 16 | (value[1] & 0xffff);
@@ -117,6 +125,7 @@ static void read_number(ConstantReader *reader, Constant *constant) {
     constant->bytes = (const uint8_t *)value;
 }
 
+/* An array or a vector of plain numbers, one in each operand. A C string leaves out its final zero. */
 static void read_data(ConstantReader *reader, Constant *constant) {
     const Bitstream *stream = reader->stream;
     const SourceType *type = constant->type;
@@ -127,6 +136,7 @@ static void read_data(ConstantReader *reader, Constant *constant) {
                     type_bits(element) == lane_bytes(element) * 8;
     if (!is_plain || type->count != count + (stream->code == CODE_C_STRING))
         malformed_bitcode(reader->arena->trap, "an array of numbers does not fit its type");
+    /* Each store writes 8 bytes, of which the next overwrites the excess. */
     uint8_t *bytes = arena_allocate(reader->arena, ((size_t)count + 1) * size + 8);
     for (size_t i = 0; i < count; i++) store_little(bytes + i * size, stream->operands.items[i], 8);
     store_little(bytes + (size_t)count * size, 0, 8);
@@ -135,6 +145,7 @@ static void read_data(ConstantReader *reader, Constant *constant) {
     constant->bytes = bytes;
 }
 
+/* [type, flags, length, the text's characters..., length, the constraints' characters...] */
 static void read_assembly(ConstantReader *reader, Constant *constant) {
     enum { INTEL_DIALECT = 4, CAN_UNWIND = 8 };
     const Bitstream *stream = reader->stream;
@@ -148,9 +159,11 @@ static void read_assembly(ConstantReader *reader, Constant *constant) {
     constant->assembly = assembly;
 }
 
+/* [type, global, and for a block's address the block] */
 static void read_global_reference(ConstantReader *reader, Constant *constant) {
     const Bitstream *stream = reader->stream;
-    uint64_t id = optional_operand(stream, 1), block = optional_operand(stream, 2);
+    uint64_t id = optional_operand(stream, 1);
+    uint64_t block = optional_operand(stream, 2);
     if (id >= reader->bitcode->module->globals.count || block >= INT32_MAX)
         malformed_bitcode(reader->arena->trap, "a constant needs a global");
     constant->kind = CONSTANT_GLOBAL;
@@ -213,8 +226,13 @@ static void read_constant(ConstantReader *reader, Constant *constant) {
 void read_constants(const Bitcode *bitcode, Bitstream *stream, BitBlock *block, ConstantVector *constants,
                     uint32_t first_id) {
     uint32_t next = first_id + constants->count;
-    ConstantReader reader = {bitcode,   stream,   stream->arena,
-                             constants, first_id, next + (block->end - stream->position) / 2};
+    /* A record takes two bits at the least. */
+    ConstantReader reader = {.bitcode = bitcode,
+                             .stream = stream,
+                             .arena = stream->arena,
+                             .constants = constants,
+                             .first_id = first_id,
+                             .id_limit = next + (block->end - stream->position) / 2};
     SourceType *type = NULL;
     while (next_record(stream, block)) {
         if (stream->code == CODE_SET_TYPE) {

@@ -1,3 +1,5 @@
+/* Reads a block of metadata into a table. A node keeps its record's operands as its fields, and its code as its kind.
+ */
 #include "import/bitcode.h"
 
 /* The records that are not nodes, or whose codes are not their kinds. */
@@ -12,20 +14,30 @@ enum {
     CODE_INDEX
 };
 
-/* The blob has each string's length as a 6-bit VBR number, and then their characters. */
+/* Reads a 6-bit VBR number from `lengths`, at the bit `*position`, and moves that on. */
+static uint64_t read_string_length(Trap *trap, Text lengths, uint64_t *position) {
+    enum { CHUNK_BITS = 6, PAYLOAD_BITS = 5, CONTINUES = 1 << PAYLOAD_BITS, LARGEST_SHIFT = 32 };
+    uint64_t length = 0;
+    for (unsigned shift = 0;; shift += PAYLOAD_BITS) {
+        if (*position / 8 >= lengths.size || shift > LARGEST_SHIFT)
+            malformed_bitcode(trap, "metadata strings leave their blob");
+        uint64_t chunk = load_little(lengths.data + *position / 8, 2) >> *position % 8;
+        *position += CHUNK_BITS;
+        length |= (chunk & (CONTINUES - 1)) << shift;
+        if (!(chunk & CONTINUES)) return length;
+    }
+}
+
+/* [count, size of the lengths], and a blob that has all the strings' lengths and then all their characters. */
 static void read_strings(Bitstream *stream, MetadataTable *table) {
     Trap *trap = stream->arena->trap;
-    uint64_t count = optional_operand(stream, 0), lengths_size = optional_operand(stream, 1), position = 0;
-    if (lengths_size > stream->blob.size) malformed_bitcode(trap, "metadata strings leave their blob");
-    Text characters = text_after(stream->blob, lengths_size);
+    uint64_t count = optional_operand(stream, 0);
+    Text lengths = {stream->blob.data, optional_operand(stream, 1)};
+    if (lengths.size > stream->blob.size) malformed_bitcode(trap, "metadata strings leave their blob");
+    Text characters = text_after(stream->blob, lengths.size);
+    uint64_t position = 0;
     for (uint64_t i = 0; i < count; i++) {
-        uint64_t length = 0;
-        for (uint64_t shift = 0, chunk = 32; chunk & 32; shift += 5, position += 6) {
-            if (position / 8 >= lengths_size || shift > 32)
-                malformed_bitcode(trap, "metadata strings leave their blob");
-            chunk = load_little(stream->blob.data + position / 8, 2) >> position % 8;
-            length |= (chunk & 31) << shift;
-        }
+        uint64_t length = read_string_length(trap, lengths, &position);
         if (length > characters.size) malformed_bitcode(trap, "metadata strings leave their blob");
         PUSH(stream->arena, table->nodes, (Metadata){MD_STRING, (uint32_t)length, .text = characters.data});
         characters = text_after(characters, length);
@@ -33,18 +45,22 @@ static void read_strings(Bitstream *stream, MetadataTable *table) {
 }
 
 static Metadata read_node(const Bitcode *bitcode, const Bitstream *stream, uint32_t shift) {
-    uint32_t count = stream->operands.count,
-             kind = stream->code == CODE_DISTINCT_NODE ? MD_TUPLE : (uint32_t)stream->code;
+    uint32_t count = stream->operands.count;
+    uint32_t kind = stream->code == CODE_DISTINCT_NODE ? MD_TUPLE : (uint32_t)stream->code;
     if (kind == MD_STRING) return (Metadata){MD_STRING, count, .text = record_text(stream).data};
     if (kind == MD_CONSTANT) return (Metadata){0};
     if (kind == MD_VALUE && optional_operand(stream, 1) < bitcode->values.count)
         return (Metadata){MD_CONSTANT, .constant = bitcode->values.items[optional_operand(stream, 1)]};
     uint64_t *fields = arena_copy(stream->arena, stream->operands.items, count * sizeof(uint64_t));
-    /* These two name nodes by their index, which cannot be null. */
-    if (kind == MD_LOCATION && count > LOCATION_SCOPE) fields[LOCATION_SCOPE]++;
-    for (uint32_t i = 0; kind == MD_ARGUMENT_LIST && i < count; i++) fields[i]++;
-    for (uint32_t i = ENUMERATOR_WORDS; kind == MD_ENUMERATOR && i < count; i++)
-        fields[i] = (uint64_t)decode_signed(fields[i]);
+    /* Most fields name a node by its index plus 1, so that 0 is null. A location's scope and the members of an argument
+     * list cannot be null, and are stored without the 1. */
+    if (kind == MD_LOCATION && count > LOCATION_SCOPE) {
+        fields[LOCATION_SCOPE]++;
+    } else if (kind == MD_ARGUMENT_LIST) {
+        for (uint32_t i = 0; i < count; i++) fields[i]++;
+    } else if (kind == MD_ENUMERATOR) {
+        for (uint32_t i = ENUMERATOR_WORDS; i < count; i++) fields[i] = (uint64_t)decode_signed(fields[i]);
+    }
     return (Metadata){kind, count, shift, .fields = fields};
 }
 
@@ -58,9 +74,11 @@ static void read_named_node(Module *module, const Bitstream *stream, Text name) 
         PUSH(module->arena, *strings, text_in(&module->metadata, metadata_at(&module->metadata, *id), 0));
 }
 
+/* [global, pairs of a kind and a node...] */
 static void read_global_attachment(Module *module, const Bitstream *stream) {
     uint64_t id = optional_operand(stream, 0);
-    for (uint32_t i = 1; i + 1 < stream->operands.count && id < module->globals.count; i += 2) {
+    if (id >= module->globals.count) return;
+    for (uint32_t i = 1; i + 1 < stream->operands.count; i += 2) {
         uint64_t kind = stream->operands.items[i];
         MetadataId node = (MetadataId)stream->operands.items[i + 1] + 1;
         if (kind == ATTACHMENT_DEBUG) describe_global(module, (GlobalId)id, node);
@@ -101,9 +119,10 @@ void read_body_metadata(const Bitcode *bitcode, Bitstream *stream, Module *modul
     stream->position = function->body_start;
     BitBlock body = enter_block(stream);
     /* The block comes after the count of blocks and the constants, and before any instruction. */
-    for (Entry entry; (entry = next_entry(stream, &body)) == ENTRY_BLOCK_START ||
-                      (entry == ENTRY_RECORD && stream->code == CODE_DECLARE_BLOCKS);) {
-        if (entry == ENTRY_RECORD) continue;
+    for (;;) {
+        Entry entry = next_entry(stream, &body);
+        if (entry == ENTRY_RECORD && stream->code == CODE_DECLARE_BLOCKS) continue;
+        if (entry != ENTRY_BLOCK_START) return;
         BitBlock inner = enter_block(stream);
         if (inner.id == BLOCK_METADATA) read_metadata(bitcode, stream, &inner, table, NULL);
         skip_block(stream, &inner);

@@ -1,4 +1,11 @@
+/* Reads the skeleton of a bitcode file: its globals and attributes here, and its types, constants and metadata through
+ * the neighbouring files. A function's block is skipped, and only its place is kept.
+ *
+ *     'B' 'C' 0xc0de | identification | module: types, globals, constants, metadata, bodies ... | string table
+ */
 #include "import/bitcode.h"
+
+#include <assert.h>
 
 enum {
     CODE_VERSION = 1,
@@ -21,8 +28,12 @@ typedef struct PendingConstant {
     uint64_t id;
 } PendingConstant;
 
+/* What a group of attributes belongs to. The parameters come after the result. */
+#define OF_FUNCTION UINT32_MAX
+enum { OF_RESULT, OF_FIRST_PARAMETER };
+
 typedef struct AttributeGroup {
-    uint32_t position; /* UINT32_MAX for the function, 0 for the result, then the parameters */
+    uint32_t position;
     Attributes attributes;
 } AttributeGroup;
 
@@ -38,9 +49,9 @@ typedef struct ModuleReader {
     VECTOR(PendingConstant) pending;
     VECTOR(Global *) bodies; /* the functions that have one, in order */
     uint32_t bodies_found;
-
 } ModuleReader;
 
+/* Of the record at hand. One past its end is 0. */
 static uint64_t operand(const ModuleReader *reader, uint64_t index) { return optional_operand(&reader->stream, index); }
 
 static void check_producer(ModuleReader *reader, BitBlock *block) {
@@ -60,11 +71,13 @@ static void check_producer(ModuleReader *reader, BitBlock *block) {
 
 static Text take_terminated_text(ModuleReader *reader, uint64_t *at) {
     uint64_t start = *at;
-    while (operand(reader, *at)) ++*at;
-    return operand_text(&reader->stream, start, (*at)++ - start);
+    uint64_t end = start;
+    while (operand(reader, end)) end++;
+    *at = end + 1;
+    return operand_text(&reader->stream, start, end - start);
 }
 
-/* Returns where the range ends. */
+/* Returns where a range of integers ends. Wide bounds take several words each, and one operand holds both counts. */
 static uint64_t skip_range(const ModuleReader *reader, uint64_t at, uint64_t bits) {
     if (bits <= 64) return at + 2;
     return at + 1 + (operand(reader, at) & UINT32_MAX) + (operand(reader, at) >> 32);
@@ -79,7 +92,8 @@ static uint64_t read_attribute(ModuleReader *reader, uint64_t at, Attributes *se
         add_string_attribute(reader->arena, set, key, form == KEY ? TEXT("") : take_terminated_text(reader, &at));
         return at;
     }
-    uint64_t kind = operand(reader, at++), argument = operand(reader, at);
+    uint64_t kind = operand(reader, at++);
+    uint64_t argument = operand(reader, at);
     add_attribute(reader->trap, set, kind, argument,
                   form == TYPE ? type_by_id(reader->bitcode, reader->trap, argument) : NULL);
     switch (form) {
@@ -90,18 +104,20 @@ static uint64_t read_attribute(ModuleReader *reader, uint64_t at, Attributes *se
     case RANGE: return skip_range(reader, at + 1, argument);
     case RANGE_LIST: {
         uint64_t bits = operand(reader, at + 1);
-        for (at += 2; argument && at < reader->stream.operands.count; argument--) at = skip_range(reader, at, bits);
+        at += 2;
+        for (uint64_t i = 0; i < argument && at < reader->stream.operands.count; i++) at = skip_range(reader, at, bits);
         return at;
     }
     default: malformed_bitcode(reader->trap, "an attribute has an unknown form");
     }
 }
 
+/* Each record is [id, position, attributes...]. */
 static void read_attribute_groups(ModuleReader *reader, BitBlock *block) {
     while (next_record(&reader->stream, block)) {
         uint64_t id = operand(reader, 0);
         AttributeGroup group = {.position = (uint32_t)operand(reader, 1)};
-        if (id > reader->stream.end / 8 || (group.position > MOST_PARAMETERS && group.position != UINT32_MAX))
+        if (id > reader->stream.end / 8 || (group.position > MOST_PARAMETERS && group.position != OF_FUNCTION))
             malformed_bitcode(reader->trap, "an attribute group has a bad number");
         for (uint64_t at = 2; at < reader->stream.operands.count;) at = read_attribute(reader, at, &group.attributes);
         EXTEND_TO(reader->arena, reader->groups, id);
@@ -109,28 +125,36 @@ static void read_attribute_groups(ModuleReader *reader, BitBlock *block) {
     }
 }
 
+/* Each record is the ids of a list's groups. */
 static void read_attribute_lists(ModuleReader *reader, BitBlock *block) {
     while (next_record(&reader->stream, block)) {
         AttributeList *list = NEW(reader->arena, AttributeList);
         FOR_EACH(id, reader->stream.operands) {
             if (*id >= reader->groups.count) malformed_bitcode(reader->trap, "an attribute group is not defined");
             const AttributeGroup *group = &reader->groups.items[*id];
-            if (group->position && group->position != UINT32_MAX)
-                set_parameter_attributes(reader->arena, list, group->position - 1, &group->attributes);
+            if (group->position == OF_FUNCTION)
+                merge_attributes(reader->arena, &list->function, &group->attributes);
+            else if (group->position == OF_RESULT)
+                merge_attributes(reader->arena, &list->result, &group->attributes);
             else
-                merge_attributes(reader->arena, group->position ? &list->function : &list->result, &group->attributes);
+                set_parameter_attributes(reader->arena, list, group->position - OF_FIRST_PARAMETER, &group->attributes);
         }
         PUSH(reader->arena, reader->bitcode->attribute_lists, list);
     }
 }
 
+/* The operands that the records of all globals start with. A comdat's starts with the first two. */
+enum { NAME_OFFSET, NAME_SIZE, VALUE_TYPE, LINKAGE_CODE = 5, FEWEST_GLOBAL_OPERANDS };
+
 static Text symbol_name(const ModuleReader *reader) {
-    uint64_t offset = operand(reader, 0), size = operand(reader, 1);
+    uint64_t offset = operand(reader, NAME_OFFSET);
+    uint64_t size = operand(reader, NAME_SIZE);
     if (offset > reader->strings.size || size > reader->strings.size - offset)
         malformed_bitcode(reader->trap, "a name lies outside the string table");
     return (Text){reader->strings.data + offset, size};
 }
 
+/* Where a linkage has several codes, all but one are obsolete. */
 static Linkage decode_linkage(uint64_t code) {
     switch (code) {
     case 1:
@@ -162,22 +186,24 @@ static uint64_t property(const ModuleReader *reader, uint8_t place) { return pla
 
 static Global *read_global(ModuleReader *reader, GlobalRecord places) {
     Module *module = reader->module;
-    require_operands(&reader->stream, 6);
+    require_operands(&reader->stream, FEWEST_GLOBAL_OPERANDS);
     if (reader->bitcode->values.count != module->globals.count)
         malformed_bitcode(reader->trap, "a global follows the constants");
     GlobalId id = add_global(module);
     PUSH(reader->arena, module->order, id);
     Global *global = module_global(module, id);
     PUSH(reader->arena, reader->bitcode->values, (Constant *)global->address);
-    uint64_t section = property(reader, places.section), comdat = property(reader, places.comdat);
-    uint64_t visibility = property(reader, places.visibility), model = property(reader, places.tls_model);
+    uint64_t section = property(reader, places.section);
+    uint64_t comdat = property(reader, places.comdat);
+    uint64_t visibility = property(reader, places.visibility);
+    uint64_t model = property(reader, places.tls_model);
     if (section > reader->sections.count || comdat > module->comdats.count || visibility > VISIBILITY_PROTECTED ||
         model > TLS_LOCAL_EXEC)
         malformed_bitcode(reader->trap, "a global has a bad property");
     global->kind = places.kind;
     global->name = symbol_name(reader);
-    global->type = type_by_id(reader->bitcode, reader->trap, operand(reader, 2));
-    global->linkage = decode_linkage(operand(reader, 5));
+    global->type = type_by_id(reader->bitcode, reader->trap, operand(reader, VALUE_TYPE));
+    global->linkage = decode_linkage(operand(reader, LINKAGE_CODE));
     global->alignment = decode_alignment(reader->trap, property(reader, places.alignment));
     if (section) global->section = reader->sections.items[section - 1];
     global->visibility = (uint8_t)visibility;
@@ -194,45 +220,60 @@ static void expect_constant(ModuleReader *reader, const Constant **place, uint64
 }
 
 static void read_variable(ModuleReader *reader) {
+    enum { FLAGS = 3, INITIALIZER, CODE_MODEL = 19 };  /* operands */
+    enum { IS_CONSTANT = 1, ADDRESS_SPACE_SHIFT = 2 }; /* within the flags */
+    enum { KERNEL_MODEL = 3 };                         /* medium and large come after it */
     Global *global = read_global(reader, (GlobalRecord){GLOBAL_VARIABLE, .alignment = 6, .section = 7, .visibility = 8,
                                                         .tls_model = 9, .unnamed_address = 10, .comdat = 13,
                                                         .attributes = 14, .dso_local = 15});
-    global->is_constant = operand(reader, 3) & 1;
-    if (operand(reader, 3) >> 2) global->refused = "an address space";
-    if (operand(reader, 19) > 3) global->refused = "a medium or large code model";
-    global->is_defined = operand(reader, 4);
-    expect_constant(reader, &global->value, operand(reader, 4));
+    global->is_constant = operand(reader, FLAGS) & IS_CONSTANT;
+    if (operand(reader, FLAGS) >> ADDRESS_SPACE_SHIFT) global->refused = "an address space";
+    if (operand(reader, CODE_MODEL) > KERNEL_MODEL) global->refused = "a medium or large code model";
+    global->is_defined = operand(reader, INITIALIZER);
+    expect_constant(reader, &global->value, operand(reader, INITIALIZER));
 }
 
 static void read_function(ModuleReader *reader) {
+    enum {
+        CONVENTION = 3,
+        IS_DECLARATION,
+        COLLECTOR = 10,
+        PROLOGUE = 12,
+        PREFIX = 15,
+        PERSONALITY,
+        ADDRESS_SPACE = 18
+    };
     Global *global =
         read_global(reader, (GlobalRecord){GLOBAL_FUNCTION, .attributes = 6, .alignment = 7, .section = 8,
                                            .visibility = 9, .unnamed_address = 11, .comdat = 14, .dso_local = 17});
     if (global->type->shape != SHAPE_FUNCTION)
         malformed_bitcode(reader->trap, "a function does not have a function type");
-    global->convention = (uint16_t)operand(reader, 3);
-    global->is_defined = !operand(reader, 4);
+    global->convention = (uint16_t)operand(reader, CONVENTION);
+    global->is_defined = !operand(reader, IS_DECLARATION);
     if (global->is_defined) PUSH(reader->arena, reader->bodies, global);
-    if (operand(reader, 10)) global->refused = "a garbage collector ('gc')";
-    if (operand(reader, 18)) global->refused = "an address space";
-    expect_constant(reader, &global->prologue, operand(reader, 12));
-    expect_constant(reader, &global->prefix, operand(reader, 15));
-    expect_constant(reader, &global->personality, operand(reader, 16));
+    if (operand(reader, COLLECTOR)) global->refused = "a garbage collector ('gc')";
+    if (operand(reader, ADDRESS_SPACE)) global->refused = "an address space";
+    expect_constant(reader, &global->prologue, operand(reader, PROLOGUE));
+    expect_constant(reader, &global->prefix, operand(reader, PREFIX));
+    expect_constant(reader, &global->personality, operand(reader, PERSONALITY));
 }
 
 static void read_alias(ModuleReader *reader, GlobalRecord places) {
+    enum { ALIASEE = 4 };
     Global *global = read_global(reader, places);
     global->is_defined = true;
-    expect_constant(reader, &global->value, operand(reader, 4) + 1);
+    expect_constant(reader, &global->value, operand(reader, ALIASEE) + 1);
 }
 
 static void read_module_record(ModuleReader *reader) {
-    enum { NO_DEDUPLICATE = 4 };
+    enum { STRING_TABLE_VERSION = 2 };                 /* the format in which names lie in a table of their own */
+    enum { COMDAT_SELECTION = 2, NO_DEDUPLICATE = 4 }; /* an operand, and one of its values */
     Module *module = reader->module;
     const Bitstream *stream = &reader->stream;
     switch (stream->code) {
     case CODE_VERSION:
-        if (operand(reader, 0) != 2) fail(reader->trap, "the bitcode is not from LLVM 15 to %d", NEWEST_LLVM);
+        if (operand(reader, 0) != STRING_TABLE_VERSION)
+            fail(reader->trap, "the bitcode is not from LLVM 15 to %d", NEWEST_LLVM);
         break;
     case CODE_TRIPLE: module->triple = record_text(stream); break;
     case CODE_LAYOUT: module->layout_string = record_text(stream); break;
@@ -240,7 +281,8 @@ static void read_module_record(ModuleReader *reader) {
     case CODE_SOURCE_NAME: module->source_name = record_text(stream); break;
     case CODE_SECTION: PUSH(reader->arena, reader->sections, record_text(stream)); break;
     case CODE_COMDAT:
-        PUSH(reader->arena, module->comdats, (Comdat){symbol_name(reader), true, operand(reader, 2) != NO_DEDUPLICATE});
+        PUSH(reader->arena, module->comdats,
+             (Comdat){symbol_name(reader), true, operand(reader, COMDAT_SELECTION) != NO_DEDUPLICATE});
         break;
     case CODE_VARIABLE: read_variable(reader); break;
     case CODE_FUNCTION: read_function(reader); break;
@@ -258,6 +300,7 @@ static void note_body(ModuleReader *reader, uint64_t header, const BitBlock *blo
     if (reader->bodies_found == reader->bodies.count)
         malformed_bitcode(reader->trap, "there are more bodies than functions");
     Global *global = reader->bodies.items[reader->bodies_found++];
+    assert(global->is_defined && header < block->end);
     global->body_start = header;
     global->body_size = (block->end - header) / 8;
 }
@@ -279,7 +322,9 @@ static void read_metadata_kinds(ModuleReader *reader, BitBlock *block) {
 static void read_module_block(ModuleReader *reader, BitBlock *outer) {
     Bitstream *stream = &reader->stream;
     Bitcode *bitcode = reader->bitcode;
-    for (Entry entry; (entry = next_entry(stream, outer)) != ENTRY_END;) {
+    for (;;) {
+        Entry entry = next_entry(stream, outer);
+        if (entry == ENTRY_END) break;
         if (entry == ENTRY_RECORD) {
             read_module_record(reader);
             continue;
@@ -305,17 +350,24 @@ static void read_module_block(ModuleReader *reader, BitBlock *outer) {
     if (reader->bodies_found != reader->bodies.count) malformed_bitcode(reader->trap, "a function lacks its body");
 }
 
+static void read_module_flags(Module *module) {
+    enum { KEY = 1, VALUE }; /* a flag's fields, after the one that says how to merge it */
+    const MetadataTable *table = &module->metadata;
+    const NamedMetadata *flags = find_named_metadata(module, "llvm.module.flags");
+    if (!flags) return;
+    FOR_EACH(id, flags->members) {
+        const Metadata *node = metadata_at(table, *id);
+        ModuleFlag flag = {.key = text_in(table, node, KEY), .text = text_in(table, node, VALUE)};
+        metadata_integer(node_in(table, node, VALUE), &flag.number);
+        PUSH(module->arena, module->flags, flag);
+    }
+}
+
 static void finish_metadata(ModuleReader *reader) {
     Module *module = reader->module;
     MetadataTable *table = &module->metadata;
     table->shared = table->nodes.count;
-    const NamedMetadata *flags = find_named_metadata(module, "llvm.module.flags");
-    for (uint32_t i = 0; flags && i < flags->members.count; i++) {
-        const Metadata *node = metadata_at(table, flags->members.items[i]);
-        ModuleFlag flag = {.key = text_in(table, node, 1), .text = text_in(table, node, 2)};
-        metadata_integer(node_in(table, node, 2), &flag.number);
-        PUSH(reader->arena, module->flags, flag);
-    }
+    read_module_flags(module);
     reader->bitcode->has_all_metadata = find_named_metadata(module, "llvm.dbg.cu");
     if (reader->bitcode->has_all_metadata)
         FOR_EACH(body, reader->bodies) read_body_metadata(reader->bitcode, &reader->stream, module, *body);
@@ -341,13 +393,44 @@ static void resolve_references(ModuleReader *reader) {
 
 /* Apple's tools put a header before the bitcode. */
 static Text unwrap(Trap *trap, Text input) {
+    enum { OFFSET_AT = 8, SIZE_AT = 12 }; /* in bytes, after a magic number and a version */
     if (input.data[0] == 'B') return input;
-    uint64_t offset = load_little(input.data + 8, 4), size = load_little(input.data + 12, 4);
+    uint64_t offset = load_little(input.data + OFFSET_AT, 4), size = load_little(input.data + SIZE_AT, 4);
     if (offset + size > input.size) fail(trap, "the bitcode is truncated");
     return (Text){input.data + offset, size};
 }
 
+/* Walks the file's outermost blocks, since the names come last but are needed first. Returns where the header of the
+ * module's block is. */
+static uint64_t find_module_and_strings(ModuleReader *reader) {
+    Bitstream *stream = &reader->stream;
+    BitBlock top = {.code_width = 2};
+    uint64_t module_header = 0;
+    bool has_strings = false;
+    while (stream->position < stream->end) {
+        if (next_entry(stream, &top) != ENTRY_BLOCK_START) {
+            if (has_strings) break; /* padding */
+            malformed_bitcode(reader->trap, "expected a block");
+        }
+        uint64_t header = stream->position;
+        BitBlock block = enter_block(stream);
+        if (block.id == BLOCK_IDENTIFICATION) {
+            check_producer(reader, &block);
+        } else if (block.id == BLOCK_MODULE) {
+            if (module_header) fail(reader->trap, "a bitcode file with several modules is not supported");
+            module_header = header;
+        } else if (block.id == BLOCK_STRINGS) {
+            if (next_record(stream, &block)) reader->strings = stream->blob;
+            has_strings = true;
+        }
+        skip_block(stream, &block);
+    }
+    if (!module_header || !has_strings) fail(reader->trap, "the bitcode is truncated");
+    return module_header;
+}
+
 void read_bitcode_module(Module *module, TypeVector *types) {
+    enum { MAGIC_BITS = 32 };
     Arena *arena = module->arena;
     Bitcode *bitcode = NEW(arena, Bitcode);
     *bitcode =
@@ -356,31 +439,10 @@ void read_bitcode_module(Module *module, TypeVector *types) {
     Bitstream *stream = &reader.stream;
     *stream = (Bitstream){.arena = arena,
                           .bytes = (const uint8_t *)bitcode->stream_bytes.data,
-                          .position = 32,
+                          .position = MAGIC_BITS,
                           .end = bitcode->stream_bytes.size * 8,
                           .info = &bitcode->info};
-
-    /* The names come last in the file, so find them first. */
-    BitBlock top = {.code_width = 2};
-    uint64_t module_header = 0;
-    bool has_strings = false;
-    while (stream->position < stream->end) {
-        Entry entry = next_entry(stream, &top);
-        if (entry != ENTRY_BLOCK_START && has_strings) break; /* padding */
-        if (entry != ENTRY_BLOCK_START) malformed_bitcode(reader.trap, "expected a block");
-        uint64_t header = stream->position;
-        BitBlock block = enter_block(stream);
-        if (block.id == BLOCK_IDENTIFICATION) check_producer(&reader, &block);
-        if (block.id == BLOCK_MODULE && module_header)
-            fail(reader.trap, "a bitcode file with several modules is not supported");
-        if (block.id == BLOCK_MODULE) module_header = header;
-        if (block.id == BLOCK_STRINGS && next_record(stream, &block)) reader.strings = stream->blob;
-        has_strings |= block.id == BLOCK_STRINGS;
-        skip_block(stream, &block);
-    }
-    if (!module_header || !has_strings) fail(reader.trap, "the bitcode is truncated");
-
-    stream->position = module_header;
+    stream->position = find_module_and_strings(&reader);
     BitBlock block = enter_block(stream);
     read_module_block(&reader, &block);
     resolve_references(&reader);

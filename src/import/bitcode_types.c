@@ -1,3 +1,4 @@
+/* Reads bitcode's table of types. Each record defines the next type, and names earlier ones by their ids. */
 #include "import/bitcode.h"
 
 enum {
@@ -40,13 +41,19 @@ static SourceType **operand_types(const Bitcode *bitcode, const Bitstream *strea
     return types;
 }
 
-/* With opaque pointers no type refers to a later one. */
+/* With opaque pointers no type refers to a later one. The records with operands are:
+ *
+ *     integer  [width]                 array   [count, element]              struct    [packed, fields...]
+ *     pointer  [address space]         vector  [count, element, scalable]    function  [variadic, result,
+ * parameters...]
+ */
 static SourceType *read_type(const Bitcode *bitcode, const Bitstream *stream) {
     static const Type plain[] = {[CODE_FLOAT] = TYPE_F32,         [CODE_DOUBLE] = TYPE_F64,   [CODE_LABEL] = TYPE_LABEL,
                                  [CODE_HALF] = TYPE_F16,          [CODE_X86_FP80] = TYPE_F80, [CODE_FP128] = TYPE_F128,
                                  [CODE_METADATA] = TYPE_METADATA, [CODE_BFLOAT] = TYPE_BF16};
     Arena *arena = stream->arena;
-    uint64_t code = stream->code, first = optional_operand(stream, 0);
+    uint64_t code = stream->code;
+    uint64_t first = optional_operand(stream, 0);
     if (code == CODE_VOID || (code < COUNT_OF(plain) && plain[code])) return simple_type(arena, plain[code]);
     SourceType *type = NULL;
     switch (code) {
@@ -55,8 +62,8 @@ static SourceType *read_type(const Bitcode *bitcode, const Bitstream *stream) {
     case CODE_TYPED_POINTER: refuse_typed_pointers(arena->trap);
     case CODE_ARRAY: return array_type(arena, operand_type(bitcode, stream, 1), first);
     case CODE_VECTOR:
-        return optional_operand(stream, 2) ? refused_type(arena, "a scalable vector")
-                                           : vector_type(arena, operand_type(bitcode, stream, 1), first);
+        if (optional_operand(stream, 2)) return refused_type(arena, "a scalable vector");
+        return vector_type(arena, operand_type(bitcode, stream, 1), first);
     case CODE_FUNCTION:
         return function_type(arena, operand_type(bitcode, stream, 1), operand_types(bitcode, stream, 2),
                              stream->operands.count - 2, first);

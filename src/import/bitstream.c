@@ -1,7 +1,24 @@
+/* Decodes the entries of a bitstream. Every record passes through next_entry, so its helpers are all inlined. */
 #include "import/bitstream.h"
 
+#include <assert.h>
+
 enum { END_BLOCK, ENTER_SUBBLOCK, DEFINE_ABBREVIATION, UNABBREVIATED, FIRST_ABBREVIATION };
-enum { WIDEST_FIELD = 32, WIDEST_PLAIN_RECORD = 128, BLOCK_INFO_SET_ID = 1 };
+enum { WIDEST_FIELD = 32, WIDEST_PLAIN_RECORD = 128, WORD_BITS = 32, CHAR6_BITS = 6 };
+enum { BLOCK_INFO_SET_ID = 1 }; /* the record that says which kind of block the next abbreviations are for */
+
+/* The widths of the container's own fields. All but the first are the chunks of VBR numbers. */
+enum {
+    FIELD_KIND_BITS = 3,
+    FIELD_COUNT_CHUNK = 5,
+    FIELD_WIDTH_CHUNK = 5,
+    LITERAL_CHUNK = 8,
+    RECORD_CHUNK = 6, /* an unabbreviated record's numbers, and the length of an array or a blob */
+    BLOCK_ID_CHUNK = 8,
+    CODE_WIDTH_CHUNK = 4,
+};
+
+static const char char6_alphabet[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
 
 void malformed_bitcode(Trap *trap, const char *what) { fail(trap, "malformed bitcode: %s", what); }
 
@@ -55,13 +72,13 @@ ALWAYS_INLINE uint64_t read_field(Cursor *cursor, const AbbreviationField *field
     if (field->kind == FIELD_FIXED) return read_masked(cursor, field->width, field->mask);
     if (field->kind == FIELD_VBR) return read_vbr_masked(cursor, field->width, field->mask);
     if (field->kind == FIELD_LITERAL) return field->literal;
-    return (uint8_t) "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._"[read_fixed(cursor, 6)];
+    return (uint8_t)char6_alphabet[read_fixed(cursor, CHAR6_BITS)];
 }
 
 /* For the scalars of a plain abbreviation: one path for every kind, and no check of the position. */
 ALWAYS_INLINE uint64_t read_plain_field(Cursor *cursor, const AbbreviationField *field) {
     uint64_t bits = load_little(cursor->bytes + (cursor->position >> 3), 8) >> (cursor->position & 7) & field->mask;
-    if (UNLIKELY(bits & field->unusual)) return read_vbr_masked(cursor, field->width, field->mask);
+    if (UNLIKELY(bits & field->continuation)) return read_vbr_masked(cursor, field->width, field->mask);
     cursor->position += field->width;
     return bits | field->literal;
 }
@@ -74,41 +91,61 @@ ALWAYS_INLINE uint64_t read_count(Cursor *cursor, unsigned width) {
 }
 
 static AbbreviationField read_field_definition(Cursor *cursor) {
-    if (read_fixed(cursor, 1)) return (AbbreviationField){.kind = FIELD_LITERAL, .literal = read_vbr(cursor, 8)};
-    uint64_t kind = read_fixed(cursor, 3);
-    uint64_t width = kind == FIELD_FIXED || kind == FIELD_VBR ? read_vbr(cursor, 5) : 6;
+    bool is_literal = read_fixed(cursor, 1);
+    if (is_literal) return (AbbreviationField){.kind = FIELD_LITERAL, .literal = read_vbr(cursor, LITERAL_CHUNK)};
+    uint64_t kind = read_fixed(cursor, FIELD_KIND_BITS);
+    uint64_t width = kind == FIELD_FIXED || kind == FIELD_VBR ? read_vbr(cursor, FIELD_WIDTH_CHUNK) : CHAR6_BITS;
     if (!kind || kind > FIELD_BLOB || width > WIDEST_FIELD || (kind == FIELD_VBR && width == 1))
         malformed_bitcode(cursor->stream->arena->trap, "an abbreviation has a bad field");
-    return (AbbreviationField){.kind = (uint8_t)(width ? kind : FIELD_LITERAL),
+    if (!width) return (AbbreviationField){.kind = FIELD_LITERAL}; /* no bits can hold only 0 */
+    return (AbbreviationField){.kind = (uint8_t)kind,
                                .width = (uint8_t)width,
                                .mask = (uint32_t)low_mask(width),
-                               .unusual = kind == FIELD_VBR && width ? 1U << (width - 1) : 0};
+                               .continuation = kind == FIELD_VBR ? 1U << (width - 1) : 0};
+}
+
+static bool is_scalar_field(const AbbreviationField *field) {
+    return field->kind != FIELD_ARRAY && field->kind != FIELD_BLOB;
+}
+
+/* Whether what follows the scalars is nothing, or an array and its scalar element, or a blob. */
+static bool is_sound_tail(const AbbreviationField *tail, uint64_t count) {
+    if (!count) return true;
+    if (tail[0].kind == FIELD_BLOB) return count == 1;
+    return count == 2 && is_scalar_field(&tail[1]);
+}
+
+static bool are_plain(const AbbreviationField *scalars, uint32_t count) {
+    uint64_t width = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        if (scalars[i].kind == FIELD_CHAR6) return false;
+        width += scalars[i].width;
+    }
+    return width <= WIDEST_PLAIN_RECORD;
 }
 
 static NEVER_INLINE void define_abbreviation(Bitstream *stream, AbbreviationVector *abbreviations) {
     Cursor cursor = cursor_of(stream);
-    uint64_t count = read_count(&cursor, 5);
+    uint64_t count = read_count(&cursor, FIELD_COUNT_CHUNK);
     AbbreviationField *fields = NEW_UNSET(stream->arena, AbbreviationField, count);
     for (uint64_t i = 0; i < count; i++) fields[i] = read_field_definition(&cursor);
     stream->position = cursor.position;
 
     uint32_t scalars = 0;
-    while (scalars < count && fields[scalars].kind != FIELD_ARRAY && fields[scalars].kind != FIELD_BLOB) scalars++;
-    FieldKind tail = scalars < count ? fields[scalars].kind : FIELD_LITERAL;
-    bool is_sound =
-        scalars && count == scalars + (tail == FIELD_ARRAY ? 2U : tail == FIELD_BLOB) &&
-        (tail != FIELD_ARRAY || (fields[count - 1].kind != FIELD_ARRAY && fields[count - 1].kind != FIELD_BLOB));
-    if (!is_sound) scalars = 0; /* an error only where it is used: zig defines some that it never uses */
-    uint64_t width = 0;
-    for (uint32_t i = 0; i < scalars; i++)
-        width += fields[i].kind == FIELD_CHAR6 ? WIDEST_PLAIN_RECORD + 1 : fields[i].width;
-    PUSH(stream->arena, *abbreviations,
-         (Abbreviation){fields, scalars, tail, is_sound && width <= WIDEST_PLAIN_RECORD});
+    while (scalars < count && is_scalar_field(&fields[scalars])) scalars++;
+    /* A bad shape is an error only where it is used: zig defines some that it never uses. */
+    Abbreviation abbreviation = {.fields = fields};
+    if (scalars && is_sound_tail(fields + scalars, count - scalars)) {
+        abbreviation.scalars = scalars;
+        abbreviation.tail = scalars < count ? fields[scalars].kind : FIELD_LITERAL;
+        abbreviation.is_plain = are_plain(fields, scalars);
+    }
+    PUSH(stream->arena, *abbreviations, abbreviation);
 }
 
 ALWAYS_INLINE void read_abbreviated(Bitstream *stream, Cursor *cursor, const Abbreviation *abbreviation) {
     const AbbreviationField *field = abbreviation->fields;
-    uint32_t scalars = abbreviation->scalars - 1;
+    uint32_t scalars = abbreviation->scalars - 1; /* those that are operands, after the code */
     if (UNLIKELY(!abbreviation->scalars)) malformed_bitcode(stream->arena->trap, "an abbreviation has a bad shape");
     RESERVE(stream->arena, stream->operands, scalars);
     uint64_t *out = stream->operands.items;
@@ -122,7 +159,7 @@ ALWAYS_INLINE void read_abbreviated(Bitstream *stream, Cursor *cursor, const Abb
     stream->operands.count = scalars;
     if (abbreviation->tail == FIELD_LITERAL) return;
 
-    uint64_t count = read_count(cursor, 6);
+    uint64_t count = read_count(cursor, RECORD_CHUNK);
     if (abbreviation->tail == FIELD_ARRAY) {
         RESERVE(stream->arena, stream->operands, count);
         AbbreviationField element = field[1];
@@ -131,8 +168,9 @@ ALWAYS_INLINE void read_abbreviated(Bitstream *stream, Cursor *cursor, const Abb
         stream->operands.count += (uint32_t)count;
         return;
     }
-    uint64_t start = align_up(cursor->position, 32);
-    cursor->position = align_up(start + count * 8, 32);
+    assert(abbreviation->tail == FIELD_BLOB);
+    uint64_t start = align_up(cursor->position, WORD_BITS);
+    cursor->position = align_up(start + count * 8, WORD_BITS);
     if (cursor->position > cursor->end) truncated(stream);
     stream->blob = (Text){(const char *)cursor->bytes + start / 8, count};
 }
@@ -152,15 +190,19 @@ Entry next_entry(Bitstream *stream, BitBlock *block) {
             malformed_bitcode(stream->arena->trap, "an abbreviation is not defined");
         read_abbreviated(stream, &cursor, &block->abbreviations.items[id - FIRST_ABBREVIATION]);
     } else if (id == UNABBREVIATED) {
-        stream->code = read_vbr(&cursor, 6);
-        uint64_t count = read_count(&cursor, 6);
+        stream->code = read_vbr(&cursor, RECORD_CHUNK);
+        uint64_t count = read_count(&cursor, RECORD_CHUNK);
         RESERVE(stream->arena, stream->operands, count);
         uint64_t *out = stream->operands.items;
-        for (uint64_t i = 0; i < count; i++) out[i] = read_vbr(&cursor, 6);
+        for (uint64_t i = 0; i < count; i++) out[i] = read_vbr(&cursor, RECORD_CHUNK);
         stream->operands.count = (uint32_t)count;
+    } else if (id == END_BLOCK) {
+        stream->position = align_up(cursor.position, WORD_BITS);
+        return ENTRY_END;
     } else {
-        stream->position = id == END_BLOCK ? align_up(cursor.position, 32) : cursor.position;
-        return id == END_BLOCK ? ENTRY_END : ENTRY_BLOCK_START;
+        assert(id == ENTER_SUBBLOCK);
+        stream->position = cursor.position;
+        return ENTRY_BLOCK_START;
     }
     stream->position = cursor.position;
     return ENTRY_RECORD;
@@ -177,12 +219,12 @@ bool next_record(Bitstream *stream, BitBlock *block) {
 
 BitBlock enter_block(Bitstream *stream) {
     Cursor cursor = cursor_of(stream);
-    BitBlock block = {.id = read_vbr(&cursor, 8)};
-    uint64_t code_width = read_vbr(&cursor, 4);
-    cursor.position = align_up(cursor.position, 32);
-    uint64_t words = read_fixed(&cursor, 32);
+    BitBlock block = {.id = read_vbr(&cursor, BLOCK_ID_CHUNK)};
+    uint64_t code_width = read_vbr(&cursor, CODE_WIDTH_CHUNK);
+    cursor.position = align_up(cursor.position, WORD_BITS);
+    uint64_t words = read_fixed(&cursor, WORD_BITS);
     stream->position = cursor.position;
-    block.end = cursor.position + words * 32;
+    block.end = cursor.position + words * WORD_BITS;
     if (block.end > stream->end) truncated(stream);
     if (code_width < 2 || code_width > WIDEST_FIELD) malformed_bitcode(stream->arena->trap, "a block has a bad header");
     block.code_width = (unsigned)code_width;
@@ -193,12 +235,14 @@ BitBlock enter_block(Bitstream *stream) {
 
 void read_block_info(Bitstream *stream, BitBlock *block, BlockInfo *info) {
     uint64_t described = KNOWN_BLOCKS;
-    for (bool more = true; more;) {
-        more = next_record(stream, block);
+    for (;;) {
+        bool has_record = next_record(stream, block);
+        /* Those that were defined on the way to this record are for the described block, and not for this one. */
         FOR_EACH(abbreviation, block->abbreviations)
             if (described < KNOWN_BLOCKS) PUSH(stream->arena, info->blocks[described], *abbreviation);
         block->abbreviations.count = 0;
-        if (more && stream->code == BLOCK_INFO_SET_ID) described = optional_operand(stream, 0);
+        if (!has_record) return;
+        if (stream->code == BLOCK_INFO_SET_ID) described = optional_operand(stream, 0);
     }
 }
 

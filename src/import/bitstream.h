@@ -1,4 +1,14 @@
-/* LLVM's bitstream container: nested blocks of records, each record a list of numbers. */
+/* LLVM's bitstream container: nested blocks of records, each record a code and a list of numbers.
+ *
+ * A block is a run of entries. Each starts with an id, whose width the block's header gives:
+ *
+ *     0   the block ends       padding to 32 bits
+ *     1   an inner block       its id, the width of its entries' ids, padding, its length in 32-bit words
+ *     2   an abbreviation      the encoding of each field, for later records to refer to
+ *     3   a record             its code, its count of operands, and the operands, all as 6-bit VBR numbers
+ *     4+  a record             its fields, encoded as that abbreviation says
+ *
+ * A VBR (variable bit rate) number is a run of chunks, lowest first. A chunk's top bit says that another follows. */
 #pragma once
 #include "support/arena.h"
 
@@ -6,8 +16,8 @@ typedef enum FieldKind { FIELD_LITERAL, FIELD_FIXED, FIELD_VBR, FIELD_ARRAY, FIE
 
 typedef struct AbbreviationField {
     uint64_t literal;
-    uint32_t mask;    /* of `width` bits */
-    uint32_t unusual; /* bits that, where set, need more than the mask: a VBR number's continuation */
+    uint32_t mask;         /* of `width` bits */
+    uint32_t continuation; /* the top bit of a VBR chunk; 0 for any other kind */
     uint8_t kind, width;
 } AbbreviationField;
 
@@ -42,8 +52,8 @@ typedef struct Bitstream {
 
 typedef struct BitBlock {
     uint64_t id;
-    uint64_t end; /* in bits */
-    unsigned code_width;
+    uint64_t end;        /* in bits */
+    unsigned code_width; /* of the id that starts each entry */
     AbbreviationVector abbreviations;
 } BitBlock;
 
@@ -58,6 +68,7 @@ bool next_record(Bitstream *stream, BitBlock *block);
 /* Reads the header of the block that next_entry found. */
 BitBlock enter_block(Bitstream *stream);
 static inline void skip_block(Bitstream *stream, const BitBlock *block) { stream->position = block->end; }
+/* Reads the block that defines abbreviations for other kinds of block. */
 void read_block_info(Bitstream *stream, BitBlock *block, BlockInfo *info);
 
 static inline void require_operands(const Bitstream *stream, uint64_t count) {
@@ -75,5 +86,7 @@ static inline Text record_text(const Bitstream *stream) { return operand_text(st
 
 /* Signed numbers have their sign in the lowest bit. */
 static inline int64_t decode_signed(uint64_t x) {
-    return x == 1 ? INT64_MIN : x & 1 ? -(int64_t)(x >> 1) : (int64_t)(x >> 1);
+    if (x == 1) return INT64_MIN; /* "minus zero" */
+    int64_t magnitude = (int64_t)(x >> 1);
+    return x & 1 ? -magnitude : magnitude;
 }

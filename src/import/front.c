@@ -1,6 +1,11 @@
+/* The checking builder's part for the frame of a body: its arguments, locals, blocks, phis and terminators.
+ *
+ * A local that is used before its definition gets a placeholder, an OP_FORWARD for each leaf. The definition points the
+ * placeholder at the real value, and front_finish replaces the uses. */
 #include "import/front.h"
 #include "ir/cfg.h"
-#include "ir/debug.h"
+
+#include <assert.h>
 
 static const char *name_of(Front *front, Type type) { return type_name(front->arena, type); }
 
@@ -56,12 +61,14 @@ void front_begin(Front *front, Function *function, size_t size_hint) {
                      .trap = function->trap,
                      .module = function->module,
                      .pointer = function->module->pointer->type};
+    /* Guesses from typical code, so that these arrays seldom grow. */
     RESERVE(arena, function->insts, size_hint + 16);
     RESERVE(arena, function->blocks, size_hint / 8 + 4);
     RESERVE(arena, function->layout, size_hint / 8 + 4);
     RESERVE(arena, function->successors, size_hint / 4 + 4);
     RESERVE(arena, front->locals, size_hint * 3 / 4 + 8);
-    append_inst(function, (Inst){0});
+    assert(!function->insts.count && !function->blocks.count);
+    append_inst(function, (Inst){0}); /* value 0 stands for none */
     start_block(&front->builder, new_block(function));
     define_arguments(front);
     build_jump(&front->builder, FIRST_SOURCE_BLOCK);
@@ -87,6 +94,7 @@ void front_define_slowly(Front *front, LocalId id, Operand operand) {
         front_check_same(front, local->operand, operand);
         Operands placeholders = front_leaves(front, &local->operand);
         Operands values = front_leaves(front, &operand);
+        assert(placeholders.count == values.count);
         for (uint32_t i = 0; i < values.count; i++)
             inst_of(front->builder.function, placeholders.items[i])->arg[0] = values.items[i];
     }
@@ -101,8 +109,11 @@ Operand front_use_slowly(Front *front, LocalId id, const SourceType *type) {
         front->has_forward_uses = true;
     }
     const Local *local = &front->locals.items[id];
-    PUSH(front->arena, front->far_uses,
-         (FarUse){id, front->builder.block, local->block == UNDEFINED_BLOCK, front->trap->position});
+    FarUse use = {.local = id,
+                  .block = front->builder.block,
+                  .is_early = local->block == UNDEFINED_BLOCK,
+                  .position = front->trap->position};
+    PUSH(front->arena, front->far_uses, use);
     return local->operand;
 }
 
@@ -113,6 +124,7 @@ static void require_block_start(Front *front, const char *what) {
             fail(front->trap, "%s may follow only phis in its block", what);
 }
 
+/* Uses see a copy of the phi, since a predecessor's move may overwrite the phi while its old value is still needed. */
 Operand front_phi(Front *front, const SourceType *type) {
     require_block_start(front, "a phi");
     Operand variable = front_fill(front, type, OP_PHI);
@@ -187,6 +199,13 @@ static void add_clause(Front *front, ClauseKind kind, const Constant *type) {
     PUSH(front->arena, function->clauses, (Clause){front->builder.block, kind, id});
 }
 
+/* A filter is an array of the types that may pass. */
+static void add_filter(Front *front, const Constant *types) {
+    add_clause(front, CLAUSE_FILTER, NULL);
+    if (types->kind != CONSTANT_LIST) return;
+    for (uint32_t i = 0; i < types->count; i++) add_clause(front, CLAUSE_FILTERED, types->operands[i]);
+}
+
 Operand front_landing_pad(Front *front, const SourceType *type, bool is_cleanup, const Constant *const *clauses,
                           uint32_t count) {
     Function *function = front->builder.function;
@@ -198,11 +217,10 @@ Operand front_landing_pad(Front *front, const SourceType *type, bool is_cleanup,
         if (inst_of(function, at)->op == OP_PHI) inst_of(function, at)->flags |= INST_UNWOUND;
 
     for (uint32_t i = 0; i < count; i++) {
-        const Constant *clause = clauses[i];
-        bool is_filter = clause->type->shape == SHAPE_ARRAY;
-        add_clause(front, is_filter ? CLAUSE_FILTER : CLAUSE_CATCH, is_filter ? NULL : clause);
-        for (uint32_t j = 0; is_filter && clause->kind == CONSTANT_LIST && j < clause->count; j++)
-            add_clause(front, CLAUSE_FILTERED, clause->operands[j]);
+        if (clauses[i]->type->shape == SHAPE_ARRAY)
+            add_filter(front, clauses[i]);
+        else
+            add_clause(front, CLAUSE_CATCH, clauses[i]);
     }
     if (is_cleanup) add_clause(front, CLAUSE_CLEANUP, NULL);
 
@@ -219,7 +237,8 @@ Operand front_landing_pad(Front *front, const SourceType *type, bool is_cleanup,
 void front_mark_flags(Front *front, Operand result, bool is_exact, bool has_no_unsigned_wrap) {
     Inst *inst = inst_of(front->builder.function, result.value);
     if (inst->op < OP_ADD || inst->op > OP_OR) return;
-    inst->flags |= (is_exact ? INST_STATED_EXACT : 0) | (has_no_unsigned_wrap ? INST_STATED_NUW : 0);
+    if (is_exact) inst->flags |= INST_STATED_EXACT;
+    if (has_no_unsigned_wrap) inst->flags |= INST_STATED_NUW;
     bool has_flag = inst->op == OP_ADD || inst->op == OP_OR || inst->op == OP_SDIV || inst->op == OP_UDIV;
     if (is_exact && has_flag && (inst->type == TYPE_I32 || inst->type == TYPE_I64)) inst->flags |= INST_EXACT;
 }
@@ -233,151 +252,8 @@ void front_weigh(Front *front, Value inst, const uint32_t *weights, uint32_t cou
 
 void front_renumber_blocks(Front *front, const BlockId *real_numbers) {
     IndexVector *successors = &front->builder.function->successors;
+    /* The first edge is the entry block's, which front_begin made with a real number. */
     for (uint32_t i = 1; i < successors->count; i++) successors->items[i] = real_numbers[successors->items[i]];
     FOR_EACH(input, front->phi_inputs) input->from = real_numbers[input->from];
     FOR_EACH(invoke, front->invokes) (*invoke)->landing_pad = real_numbers[(*invoke)->landing_pad];
-}
-
-static void check_edges(Front *front) {
-    const Function *function = front->builder.function;
-    for (BlockId id = FIRST_SOURCE_BLOCK; id < function->blocks.count; id++) {
-        const Block *block = block_of(function, id);
-        for (uint32_t i = 0; i < block->successor_count; i++) {
-            BlockId to = successors_of(function, block)[i];
-            if (to <= FIRST_SOURCE_BLOCK || to >= function->blocks.count)
-                fail(front->trap, to == FIRST_SOURCE_BLOCK ? "a branch leads to the entry block"
-                                                           : "a branch leads to a block that does not exist");
-            bool unwinds = i && inst_of(function, block->end - 1)->op == OP_JUMP;
-            if (block_of(function, to)->is_landing_pad != unwinds)
-                fail(front->trap, "an invoke must unwind to a landingpad, and nothing else may lead to one");
-        }
-    }
-}
-
-static const Local *defined_local(Front *front, LocalId id) {
-    if (id >= front->locals.count || !front->locals.items[id].operand.value ||
-        front->locals.items[id].block == UNDEFINED_BLOCK)
-        fail(front->trap, "a value is used but never defined");
-    return &front->locals.items[id];
-}
-
-static void check_far_use(Front *front, Cfg *cfg, FarUse use) {
-    BlockId home = defined_local(front, use.local)->block;
-    if (!is_reachable(cfg, use.block) || (home <= FIRST_SOURCE_BLOCK && !use.is_early)) return;
-    if (home == use.block ? !use.is_early : (find_dominators(cfg), dominates(cfg, home, use.block))) return;
-    fail(front->trap, "a value is used where its definition does not dominate");
-}
-
-/* Marks, in `stamps`, the predecessors of a block as wanting an input, and counts them. */
-static uint32_t stamp_predecessors(const Cfg *cfg, BlockId block, uint32_t *stamps, uint32_t stamp) {
-    uint32_t count = 0;
-    for (uint32_t i = cfg->predecessor_start[block]; i < cfg->predecessor_start[block + 1]; i++) {
-        count += stamps[cfg->predecessors[i]] != stamp;
-        stamps[cfg->predecessors[i]] = stamp;
-    }
-    return count;
-}
-
-static void connect_phi(Front *front, Cfg *cfg, uint32_t index, uint32_t *stamps) {
-    Function *function = front->builder.function;
-    PendingPhi phi = front->phis.items[index];
-    uint32_t end = index + 1 < front->phis.count ? front->phis.items[index + 1].first_input : front->phi_inputs.count;
-    uint32_t wanted = 2 * index + 1, given = wanted + 1;
-    uint32_t missing = stamp_predecessors(cfg, phi.block, stamps, wanted);
-    front->trap->position = phi.position;
-    for (uint32_t i = phi.first_input; i < end; i++) {
-        PhiInput input = front->phi_inputs.items[i];
-        if (input.from >= function->blocks.count || input.from == ENTRY_BLOCK || stamps[input.from] < wanted)
-            fail(front->trap, "a phi has an input from a block that does not lead to it");
-        if (stamps[input.from] == given) continue;
-        stamps[input.from] = given;
-        missing--;
-        if (!input.constant) {
-            check_far_use(front, cfg, (FarUse){.local = input.local, .block = input.from});
-            front->has_forward_uses |= front->locals.items[input.local].block > input.from;
-        }
-        Operand value =
-            input.constant ? front_constant(front, input.constant) : front->locals.items[input.local].operand;
-        front_check_same(front, phi.variable, value);
-        Operands variables = front_leaves(front, &phi.variable), values = front_leaves(front, &value);
-        for (uint32_t leaf = 0; leaf < values.count; leaf++)
-            add_phi_move(function, input.from, variables.items[leaf], values.items[leaf]);
-    }
-    if (missing) fail(front->trap, "a phi lacks an input for a block that leads to it");
-}
-
-static void resolve_forward(const Function *function, Value *use) {
-    Value value = *use;
-    while (inst_of(function, value)->op == OP_FORWARD) value = inst_of(function, value)->arg[0];
-    *use = value;
-}
-
-static void resolve_forward_uses(Function *function) {
-    FOR_EACH(id, function->layout) {
-        const Block *block = block_of(function, *id);
-        for (Value at = block->first; at < block->end; at++) {
-            Operands operands = operands_of(function, inst_of(function, at));
-            for (uint32_t i = 0; i < operands.count; i++) resolve_forward(function, &operands.items[i]);
-        }
-        for (uint32_t move = block->moves; move; move = function->moves.items[move].next)
-            resolve_forward(function, &function->moves.items[move].value);
-    }
-}
-
-/* Constant expressions among the inputs of phis are computed once, in a block that runs before all others. */
-static void close_preamble(Front *front, Value first) {
-    Function *function = front->builder.function;
-    bool has_code = false;
-    for (Value at = first; at < function->insts.count; at++) has_code |= !op_is(inst_of(function, at)->op, FLOATING);
-    if (!has_code) return;
-    BlockId preamble = new_block(function);
-    start_block(&front->builder, preamble);
-    block_of(function, preamble)->first = first;
-    build_jump(&front->builder, FIRST_SOURCE_BLOCK);
-    function->successors.items[0] = preamble;
-    BlockId *layout = function->layout.items;
-    memmove(layout + 2, layout + 1, (function->layout.count - 2) * sizeof *layout);
-    layout[1] = preamble;
-}
-
-static void finish_debug(Front *front) {
-    const Function *function = front->builder.function;
-    FunctionDebug *debug = function->debug;
-    FOR_EACH(operand, debug->operands) {
-        if (operand->kind != DEBUG_LOCAL) continue;
-        Operand local = operand->id < front->locals.count ? front->locals.items[operand->id].operand : (Operand){0};
-        *operand = (DebugOperand){.kind = is_simple(local.type) ? DEBUG_VALUE : DEBUG_UNKNOWN,
-                                  .id = local.value,
-                                  .type = without_pointers(local.type)};
-    }
-    settle_assignments(front->builder.function);
-    debug->block_count = function->blocks.count;
-    debug->blocks = arena_copy(front->arena, function->blocks.items, function->blocks.count * sizeof(Block));
-    debug->successors =
-        arena_copy(front->arena, function->successors.items, function->successors.count * sizeof(BlockId));
-}
-
-void front_finish(Front *front) {
-    Function *function = front->builder.function;
-    if (front->in_block || function->blocks.count <= FIRST_SOURCE_BLOCK)
-        fail(front->trap, "a block does not end in a terminator");
-    check_edges(front);
-    if (function->debug) finish_debug(front);
-    Cfg cfg = explore_cfg(function);
-    FOR_EACH(use, front->far_uses) {
-        front->trap->position = use->position;
-        check_far_use(front, &cfg, *use);
-    }
-    Value preamble_start = function->insts.count;
-    if (front->phis.count) {
-        find_predecessors(&cfg);
-        uint32_t *stamps = NEW_ARRAY(front->arena, uint32_t, function->blocks.count);
-        for (uint32_t i = 0; i < front->phis.count; i++) connect_phi(front, &cfg, i, stamps);
-    }
-    if (front->has_forward_uses) find_dominators(&cfg);
-    repair_layout(function, &cfg, front->has_forward_uses);
-    if (front->has_forward_uses) resolve_forward_uses(function);
-    close_preamble(front, preamble_start);
-    if (front->has_constant_queries) fold_constant_queries(function);
-    front->trap->position = function->global->position;
 }

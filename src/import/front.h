@@ -1,5 +1,14 @@
-/* The checking builder that readers go through. It takes LLVM's instructions with LLVM's types, checks them, and builds
- * the smaller IR that the passes trust: no pointers, aggregates, getelementptr, constant expressions or intrinsics. */
+/* The checking builder, or "front", that both readers and the library go through. It takes LLVM's instructions with
+ * LLVM's types, checks them, and builds the smaller IR that the passes trust. In that IR a pointer is an integer, and
+ * there is no getelementptr, constant expression or intrinsic:
+ *
+ *     %p = getelementptr {i32, i32}, ptr %s, i64 0, i32 1          p = add i64 s, 4
+ *     %v = load {i8, i8}, ptr %p                                   v0 = load i8 p;  v1 = load i8 p + 1
+ *
+ * The "leaves" of a value are the scalars and vectors within it, in order. An aggregate becomes its leaves.
+ *
+ * A reader calls front_begin, then front_start_block and one function for each instruction, and then front_finish.
+ * Any of them fails through the function's trap if the input is wrong. */
 #pragma once
 #include "import/attributes.h"
 #include "ir/builder.h"
@@ -20,12 +29,12 @@ typedef struct Local {
 
 enum { UNDEFINED_BLOCK = INT32_MAX };
 
-/* A use that only dominators can justify. */
+/* A use outside the block of its definition, or before it. It is checked once the dominators are known. */
 typedef struct FarUse {
     LocalId local;
     BlockId block;
-    bool is_early;
-    const char *position;
+    bool is_early;        /* it was read before the definition */
+    const char *position; /* in the text, for an error */
 } FarUse;
 
 typedef struct PhiInput {
@@ -34,10 +43,11 @@ typedef struct PhiInput {
     const Constant *constant; /* in place of the local */
 } PhiInput;
 
+/* A phi whose inputs become moves in its predecessors once the whole body has been read. */
 typedef struct PendingPhi {
-    Operand variable;
+    Operand variable; /* an OP_PHI for each leaf */
     BlockId block;
-    uint32_t first_input;
+    uint32_t first_input; /* in `Front.phi_inputs`; the next phi's first input ends them */
     const char *position;
 } PendingPhi;
 
@@ -66,16 +76,16 @@ typedef struct Front {
     Trap *trap;
     const Module *module;
     Type pointer;
-    bool in_block;
-    Value phis_end; /* a phi or a landing pad may stand only here */
-    bool has_forward_uses;
+    bool in_block;             /* a block has started, and has no terminator yet */
+    Value phis_end;            /* a phi or a landing pad may stand only here */
+    bool has_forward_uses;     /* some value is used earlier in the input than it is defined */
     bool has_constant_queries; /* calls of llvm.is.constant or llvm.objectsize */
     unsigned constant_depth;
     VECTOR(Local) locals;
     VECTOR(FarUse) far_uses;
     VECTOR(PendingPhi) phis;
     VECTOR(PhiInput) phi_inputs;
-    VECTOR(Signature *) invokes;
+    VECTOR(Signature *) invokes; /* their landing pads are renumbered with the blocks */
     ValueVector scratch;
 } Front;
 
@@ -87,9 +97,8 @@ void front_begin(Front *front, Function *function, size_t size_hint);
 void front_start_block(Front *front);
 /* For a reader that knew blocks by other numbers until now. */
 void front_renumber_blocks(Front *front, const BlockId *real_numbers);
-/* Checks what needs the whole body. */
-void front_finish(Front *front);
 
+/* The uncommon cases of the two functions below. */
 void front_define_slowly(Front *front, LocalId id, Operand operand);
 Operand front_use_slowly(Front *front, LocalId id, const SourceType *type);
 
@@ -141,9 +150,13 @@ void front_resume(Front *front, Operand exception);
 Operand front_landing_pad(Front *front, const SourceType *type, bool is_cleanup, const Constant *const *clauses,
                           uint32_t count);
 
-/* These add what the input says about an instruction that was just built, for the optimizing tier. */
+/* These add what the input says about an instruction that was just built, for the optimizing tier. `is_exact` stands
+ * for whichever of nsw, disjoint and exact the operation can have. */
 void front_mark_flags(Front *front, Operand result, bool is_exact, bool has_no_unsigned_wrap);
 void front_weigh(Front *front, Value inst, const uint32_t *weights, uint32_t count);
+
+/* front_finish.c: checks what needs the whole body, and completes the phis and the uses of later values. */
+void front_finish(Front *front);
 
 /* front_queries.c: folds the branches that known integers decide, and drops the blocks that become unreachable. */
 void fold_constant_queries(Function *function);
@@ -187,9 +200,9 @@ typedef struct MemoryAccess {
 /* A getelementptr under way: start it, give each index, and end it. */
 typedef struct Gep {
     Operand address;
-    const SourceType *type;
-    int64_t offset;
-    bool is_inside; /* past the first index */
+    const SourceType *type; /* that the next index steps over, or into */
+    int64_t offset;         /* the sum of the constant steps, which is added last */
+    bool is_inside;         /* past the first index */
 } Gep;
 
 Gep front_gep_start(Front *front, const SourceType *type, Operand base);

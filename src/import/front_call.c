@@ -1,19 +1,30 @@
+/* The checking builder's part for calls. A call becomes one instruction on the leaves of its arguments, with a
+ * Signature that says how each is passed. Inline assembly takes the same path; intrinsics go to intrinsics.c. */
 #include "import/front.h"
 #include "import/intrinsics.h"
 
+#include <assert.h>
+
 enum { LARGEST_BYVAL = 1 << 30 };
+
+/* The first leaf carries what is true of the whole aggregate. */
+static void add_member_passings(Front *front, PassingVector *passings, const SourceType *type,
+                                const Attributes *attributes) {
+    const Leaf *leaves = list_leaves(front->arena, type);
+    for (uint32_t i = 0; i < type->leaves; i++) {
+        Passing *passing = add_passing(front->arena, passings, without_pointers(leaves[i].type), 0);
+        passing->field_offset = (uint32_t)leaves[i].offset;
+        passing->is_member = true;
+        if (i) continue;
+        if (type->shape == SHAPE_ARRAY) passing->array_length = type->leaves;
+        passing->alignment = attributes->stack_alignment;
+    }
+}
 
 void add_passings(Front *front, PassingVector *passings, const SourceType *type, const Attributes *attributes) {
     require_supported(front->trap, attributes);
     if (!is_simple(type->type)) {
-        const Leaf *leaves = list_leaves(front->arena, type);
-        for (uint32_t i = 0; i < type->leaves; i++) {
-            Passing *passing = add_passing(front->arena, passings, without_pointers(leaves[i].type), 0);
-            if (type->shape == SHAPE_ARRAY) passing->array_length = i ? 0 : type->leaves;
-            passing->alignment = i ? 0 : attributes->stack_alignment;
-            passing->field_offset = (uint32_t)leaves[i].offset;
-            passing->is_member = true;
-        }
+        add_member_passings(front, passings, type, attributes);
         return;
     }
     Passing *passing =
@@ -54,20 +65,22 @@ static const Attributes *both_attributes(Front *front, const Attributes *stated,
     return both;
 }
 
+/* Appends each leaf of the arguments to `front->scratch`, and its passing to the signature. */
 static void pass_arguments(Front *front, const Call *call, const AttributeList *declared, Signature *signature) {
     RESERVE(front->arena, signature->arguments, call->count);
     for (uint32_t i = 0; i < call->count; i++) {
         Operand operand = call->arguments[i].operand;
         front_require(front, is_simple(operand.type) || operand.type == TYPE_AGGREGATE, "an argument", operand.type);
-        SourceType simple;
+        SourceType simple; /* of a simple type, add_passings reads only this one field */
         simple.type = operand.type;
         const SourceType *type =
             operand.type == TYPE_AGGREGATE ? def_of(&front->builder, operand.value)->aggregate : &simple;
         uint32_t first = signature->arguments.count;
-        add_passings(
-            front, &signature->arguments, type,
-            both_attributes(front, parameter_attributes(call->attributes, i), parameter_attributes(declared, i)));
+        const Attributes *attributes =
+            both_attributes(front, parameter_attributes(call->attributes, i), parameter_attributes(declared, i));
+        add_passings(front, &signature->arguments, type, attributes);
         Operands leaves = front_leaves(front, &operand);
+        assert(signature->arguments.count == first + leaves.count);
         for (uint32_t j = 0; j < leaves.count; j++) {
             signature->arguments.items[first + j].is_variadic = i >= call->type->count;
             PUSH(front->arena, front->scratch, leaves.items[j]);
@@ -85,6 +98,7 @@ static void describe_assembly(Front *front, const Call *call, Signature *signatu
     }
     signature->pointee_types = pointees;
     if (!call->is_callbr) return;
+    assert(call->successor_count);
     signature->label_count = call->successor_count - 1;
     add_passing(front->arena, &signature->results, TYPE_I32, 0);
 }
@@ -112,14 +126,11 @@ static _Noreturn void refuse_call(Front *front, const Call *call, const Global *
     fail(front->trap, "a call of a function with the attribute %s is not supported", attributes->refused);
 }
 
-static Operand real_call(Front *front, const Call *call, const Global *callee) {
-    Function *function = front->builder.function;
-    const AttributeList *declared = callee && callee->kind == GLOBAL_FUNCTION && same_type(callee->type, call->type)
-                                        ? callee->attributes
-                                        : &no_attributes;
-    uint32_t flags = call->attributes->function.flags | (callee ? callee->attributes->function.flags : 0);
+/* A signature without its passings. `callee` is null unless the call names a global. */
+static Signature *start_signature(Front *front, const Call *call, const Global *callee) {
+    uint32_t flags = call->attributes->function.flags;
+    if (callee) flags |= callee->attributes->function.flags;
     if (UNLIKELY(flags & ATTR_CANNOT_BE_CALLED)) refuse_call(front, call, callee);
-    bool is_assembly = call->direct && call->direct->kind == CONSTANT_ASM;
     Signature *signature = NEW_UNSET(front->arena, Signature, 1);
     *signature = (Signature){
         .convention = (uint16_t)call->convention,
@@ -134,10 +145,21 @@ static Operand real_call(Front *front, const Call *call, const Global *callee) {
         .is_untracked = flags & ATTR_NOCF_CHECK,
         .stays_apart = flags & ATTR_NOMERGE,
     };
+    return signature;
+}
+
+/* A call of anything but an intrinsic. */
+static Operand real_call(Front *front, const Call *call, const Global *callee) {
+    Function *function = front->builder.function;
+    bool is_called_as_declared = callee && callee->kind == GLOBAL_FUNCTION && same_type(callee->type, call->type);
+    const AttributeList *declared = is_called_as_declared ? callee->attributes : &no_attributes;
+    bool is_assembly = call->direct && call->direct->kind == CONSTANT_ASM;
+    Signature *signature = start_signature(front, call, callee);
     function->calls_setjmp |= signature->returns_twice;
     function->has_tail_marks |= signature->tail_mark != TAIL_NEVER;
     function->has_musttail |= signature->tail_mark == TAIL_REQUIRED;
     if (call->is_invoke) {
+        assert(call->successor_count == 2);
         signature->landing_pad = call->successors[1];
         PUSH(front->arena, front->invokes, signature);
     }
@@ -165,9 +187,8 @@ static Operand real_call(Front *front, const Call *call, const Global *callee) {
 }
 
 static const Global *named_callee(const Front *front, const Constant *callee) {
-    return callee && callee->kind == CONSTANT_GLOBAL && callee->ref.kind == REF_GLOBAL
-               ? module_global(front->module, callee->ref.owner)
-               : NULL;
+    if (!callee || callee->kind != CONSTANT_GLOBAL || callee->ref.kind != REF_GLOBAL) return NULL;
+    return module_global(front->module, callee->ref.owner);
 }
 
 void front_check_callee(Front *front, const Constant *callee) {
@@ -182,6 +203,7 @@ Operand front_call(Front *front, const Call *call) {
     check_arguments(front, call);
     if (call->is_callbr && (!direct || direct->kind != CONSTANT_ASM))
         fail(front->trap, "callbr is supported only on inline assembly");
+    /* A target may define an intrinsic as a piece of inline assembly. */
     Call of_assembly;
     if (UNLIKELY(callee && callee->assembly)) {
         of_assembly = *call;

@@ -1,7 +1,12 @@
-/* extractvalue and insertvalue. A long aggregate is a rope that is halved by members, and then within the member, so
- * that either instruction takes logarithmic time, however large the member is. */
+/* The checking builder's part for extractvalue and insertvalue.
+ *
+ * A short aggregate is a list of its leaves, which an insertion copies. A long one is a rope (ir/tuple.h): a tree whose
+ * versions share their parts. The rope is halved by members, and then within the member, so either instruction takes
+ * logarithmic time however large the member is. */
 #include "import/front.h"
 #include "ir/tuple.h"
+
+#include <assert.h>
 
 /* The place of a member's first leaf among those of its aggregate. */
 static uint32_t first_leaf(const SourceType *type, uint64_t index) {
@@ -32,12 +37,17 @@ typedef struct Path {
 
 /* Starts at a whole value. An aggregate of one member has nothing to halve. */
 static Path start_path(const SourceType *type, const uint64_t *indices, size_t count) {
-    for (; count && type->count == 1; indices++, count--) type = member_type(type, 0);
+    while (count && type->count == 1) {
+        type = member_type(type, 0);
+        indices++;
+        count--;
+    }
     return (Path){type, 0, type->count, indices, count};
 }
 
 /* Splits the rope that the path is at, and moves the path on. Returns the half that it took. */
 static Rope *descend(const Function *function, Path *path, Rope rope, RopeHalves *halves) {
+    assert(path->count && path->start <= path->indices[0] && path->indices[0] < path->end);
     uint64_t middle = path->start + (path->end - path->start) / 2;
     *halves = split_rope(function, rope, first_leaf(path->type, middle) - first_leaf(path->type, path->start));
     bool is_high = path->indices[0] >= middle;
@@ -88,7 +98,8 @@ Operand front_insert_value(Front *front, Operand aggregate, Operand member, cons
     front_check_type(front, member, find_member(front, aggregate, indices, count, &first));
     const SourceType *whole = inst_of(function, aggregate.value)->aggregate;
     if (whole->leaves > LONGEST_COPIED_TUPLE) {
-        Rope old = rope_of(function, aggregate.value), inserted = rope_of(function, member.value);
+        Rope old = rope_of(function, aggregate.value);
+        Rope inserted = rope_of(function, member.value);
         if (!inserted.count) return aggregate;
         return operand_of_rope(front, whole,
                                replace_member(function, start_path(whole, indices, count), old, inserted));

@@ -1,6 +1,12 @@
+/* The checking builder's part for memory: getelementptr, alloca, loads, stores and atomic operations. */
 #include "import/front.h"
 
-enum { STACK_ALIGNMENT_EVERYWHERE = 8, LARGEST_STATIC_SLOT = 1 << 28 };
+#include <assert.h>
+
+enum {
+    STACK_ALIGNMENT_EVERYWHERE = 8, /* what a function may assume if it does not trust its caller's alignment */
+    LARGEST_STATIC_SLOT = 1 << 28,  /* anything larger is allocated as the function runs */
+};
 
 Gep front_gep_start(Front *front, const SourceType *type, Operand base) {
     front_require(front, is_pointer(base.type), "the base of getelementptr", base.type);
@@ -8,6 +14,7 @@ Gep front_gep_start(Front *front, const SourceType *type, Operand base) {
     return (Gep){.address = base, .type = type};
 }
 
+/* The first index counts whole objects. A later one counts an array's elements, or picks a field of a struct. */
 static void add_known_index(Front *front, Gep *gep, int64_t index) {
     bool is_field = gep->is_inside && gep->type->shape == SHAPE_STRUCT;
     int64_t step = (int64_t)(gep->is_inside ? step_into(front->trap, &gep->type, &index) : gep->type->size);
@@ -39,9 +46,10 @@ void front_gep_index(Front *front, Gep *gep, Operand index) {
     uint64_t step = gep->is_inside ? step_into(front->trap, &gep->type, NULL) : gep->type->size;
     gep->is_inside = true;
     Value scaled = build_resize(b, OP_SEXT, with_element(index.type, b->function->address_type), index.value);
-    if (step != 1)
-        scaled = is_power_of_two(step) ? build_with_int(b, OP_SHL, scaled, floor_log2(step))
-                                       : build_with_int(b, OP_MUL, scaled, (int64_t)step);
+    if (!is_power_of_two(step))
+        scaled = build_with_int(b, OP_MUL, scaled, (int64_t)step);
+    else if (step != 1)
+        scaled = build_with_int(b, OP_SHL, scaled, floor_log2(step));
     gep->address.value = build_binary(b, OP_ADD, gep->address.value, build_splat(b, as_int(gep->address.type), scaled));
 }
 
@@ -55,13 +63,16 @@ static uint64_t checked_alignment(Front *front, uint64_t stated, uint64_t natura
     return stated ? stated : natural;
 }
 
+/* How the stack protector sees a local of this type. A struct is as dangerous as its worst field, the lowest kind. */
 static SlotKind slot_kind(const Function *function, const SourceType *type) {
-    if (type->shape == SHAPE_ARRAY)
-        return type->element->type == TYPE_I8 && type->size >= function->global->options->protector_buffer_size
-                   ? SLOT_BUFFER
-                   : SLOT_ARRAY;
+    if (type->shape == SHAPE_ARRAY) {
+        bool is_buffer =
+            type->element->type == TYPE_I8 && type->size >= function->global->options->protector_buffer_size;
+        return is_buffer ? SLOT_BUFFER : SLOT_ARRAY;
+    }
+    if (type->shape != SHAPE_STRUCT) return SLOT_PLAIN;
     SlotKind kind = SLOT_PLAIN;
-    for (uint64_t i = 0; type->shape == SHAPE_STRUCT && i < type->count; i++) {
+    for (uint64_t i = 0; i < type->count; i++) {
         SlotKind inner = slot_kind(function, type->fields[i]);
         kind = MIN(kind, inner);
     }
@@ -74,6 +85,7 @@ static Value static_slot(Front *front, uint64_t size, uint64_t alignment, SlotKi
     uint64_t given =
         b->function->global->options->realign_stack ? STACK_ALIGNMENT_EVERYWHERE : front->module->stack_alignment;
     if (alignment <= given) return build_frame_address(b, add_slot(b->function, MAX(size, 1), alignment, kind), 0);
+    assert(is_power_of_two(alignment));
     SlotId slot = add_slot(b->function, MAX(size, 1) + alignment - given, given, kind);
     return build_with_int(b, OP_AND, build_frame_address(b, slot, (int64_t)(alignment - given)), -(int64_t)alignment);
 }
@@ -83,7 +95,8 @@ Operand front_alloca(Front *front, const SourceType *type, uint64_t known_count,
     if (!type->sized) require_sized(front->trap, type);
     alignment = checked_alignment(front, alignment, type->alignment);
     uint64_t size = 0;
-    bool is_small = !__builtin_mul_overflow(type->size, known_count, &size) && size + alignment <= LARGEST_STATIC_SLOT;
+    bool overflows = __builtin_mul_overflow(type->size, known_count, &size);
+    bool is_small = !overflows && size + alignment <= LARGEST_STATIC_SLOT;
     if (!count.value && is_small && b->block == FIRST_SOURCE_BLOCK) {
         SlotKind kind = SLOT_PLAIN;
         if (function_flags(b->function) & (ATTR_SSP | ATTR_SSPSTRONG | ATTR_SSPREQ))
@@ -97,19 +110,21 @@ Operand front_alloca(Front *front, const SourceType *type, uint64_t known_count,
                                (int64_t)type->size);
     }
     b->function->has_dynamic_stack = true;
-    return (Operand){build(b, (Inst){.op = OP_ALLOCA,
-                                     .attribute = (uint8_t)floor_log2(alignment),
-                                     .type = b->function->address_type,
-                                     .arg = {bytes}}),
-                     front->pointer};
+    Inst allocation = {.op = OP_ALLOCA,
+                       .attribute = (uint8_t)floor_log2(alignment),
+                       .type = b->function->address_type,
+                       .arg = {bytes}};
+    return (Operand){build(b, allocation), front->pointer};
 }
 
+/* Checks the address and the alignment. `natural` is the alignment to assume if the input states none. */
 static inline Access plain_access(Front *front, Operand address, MemoryAccess access, uint64_t natural) {
     front_require(front, address.type == front->pointer, "an address", address.type);
     return (Access){(uint8_t)floor_log2(checked_alignment(front, access.alignment, natural)),
                     access.is_volatile ? INST_VOLATILE : 0};
 }
 
+/* Checks and builds an atomic instruction, whose type may still be a pointer. */
 static Value atomic(Front *front, Inst inst, Operand address, MemoryAccess access) {
     unsigned bits = is_simple(inst.type) ? total_bits(inst.type) : 0;
     front_require(front, bits >= 8 && is_power_of_two(bits), "the type of an atomic access", inst.type);
@@ -144,12 +159,11 @@ Operand front_load(Front *front, const SourceType *type, Operand address, Memory
 void front_store(Front *front, Operand value, Operand address, MemoryAccess access) {
     Builder *b = &front->builder;
     if (access.ordering) {
-        atomic(front,
-               (Inst){.op = OP_ATOMIC_STORE,
+        Inst store = {.op = OP_ATOMIC_STORE,
                       .attribute = access.ordering,
                       .type = value.type,
-                      .arg = {value.value, address.value}},
-               address, access);
+                      .arg = {value.value, address.value}};
+        atomic(front, store, address, access);
     } else if (value.type != TYPE_AGGREGATE) {
         Access plain = plain_access(front, address, access,
                                     access.alignment ? 1 : natural_alignment(&front->module->layout, value.type));
@@ -171,13 +185,13 @@ void front_store(Front *front, Operand value, Operand address, MemoryAccess acce
 Operand front_cmpxchg(Front *front, Operand address, Operand expected, Operand wanted, MemoryAccess access) {
     front_check_same(front, expected, wanted);
     front_require(front, is_scalar_int(without_pointers(expected.type)), "the operand of cmpxchg", expected.type);
-    Value old = atomic(front,
-                       (Inst){.op = OP_CMPXCHG,
-                              .attribute = access.ordering,
-                              .type = expected.type,
-                              .arg = {address.value, expected.value, wanted.value}},
-                       address, access);
+    Inst exchange = {.op = OP_CMPXCHG,
+                     .attribute = access.ordering,
+                     .type = expected.type,
+                     .arg = {address.value, expected.value, wanted.value}};
+    Value old = atomic(front, exchange, address, access);
 
+    /* The result is a pair: the old value, and whether it was the expected one. */
     SourceType **fields = NEW_UNSET(front->arena, SourceType *, 2);
     fields[0] = simple_type(front->arena, expected.type);
     fields[1] = simple_type(front->arena, TYPE_I1);
@@ -192,12 +206,8 @@ Operand front_rmw(Front *front, uint64_t kind, Operand address, Operand value, M
     bool on_floats = (kind >= RMW_FADD && kind <= RMW_FMIN) || kind >= RMW_FMAXIMUM;
     front_require(front, kind == RMW_XCHG || (on_floats ? is_float(value.type) : is_scalar_int(value.type)),
                   "the operand of this atomicrmw", value.type);
-    return (Operand){
-        atomic(
-            front,
-            (Inst){.op = OP_RMW, .attribute = (uint8_t)kind, .type = value.type, .arg = {address.value, value.value}},
-            address, access),
-        value.type};
+    Inst rmw = {.op = OP_RMW, .attribute = (uint8_t)kind, .type = value.type, .arg = {address.value, value.value}};
+    return (Operand){atomic(front, rmw, address, access), value.type};
 }
 
 void front_fence(Front *front, Ordering ordering, bool is_single_thread) {

@@ -9,6 +9,8 @@
 #include "import/front.h"
 #include "ir/loops.h"
 
+#include <assert.h>
+
 typedef struct Fact {
     enum { UNSEEN, KNOWN, VARIES } level;
     int64_t number;
@@ -55,9 +57,11 @@ static Fact meet(Fact a, Fact b) {
     return a.level == KNOWN && b.level == KNOWN && a.number == b.number ? a : varies;
 }
 
+/* Lowers a value's fact. If that changes it, the value's users are visited again. */
 static void learn(Folder *f, Value value, Fact fact) {
     fact = meet(f->facts[value], fact);
     if (fact.level == f->facts[value].level) return;
+    assert(fact.level > f->facts[value].level);
     f->facts[value] = fact;
     PUSH(f->function->arena, f->pending_values, value);
 }
@@ -79,7 +83,8 @@ static Fact compare_with_extreme(Predicate predicate, Fact right) {
 }
 
 static Fact evaluate_binary(const Folder *f, const Inst *inst) {
-    Fact x = fact_of(f, inst->arg[0]), y = fact_of(f, inst->arg[1]);
+    Fact x = fact_of(f, inst->arg[0]);
+    Fact y = fact_of(f, inst->arg[1]);
     bool are_known = x.level == KNOWN && y.level == KNOWN;
     if (inst->op == OP_ICMP) {
         if (are_known) return known(fold_icmp(inst->attribute, x.number, y.number));
@@ -211,6 +216,7 @@ static void rewrite_block(const Folder *f, BlockId id) {
         if (f->facts[at].level == KNOWN) *inst = (Inst){.op = OP_CONST, .type = inst->type, .imm = f->facts[at].number};
     }
     if (f->exits[id] == GOES_ANYWHERE) return;
+    assert(block->successor_count);
     *inst_of(function, block->end - 1) = (Inst){.op = OP_JUMP};
     *successors_of(function, block) = f->exits[id];
     block->successor_count = 1;

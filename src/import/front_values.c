@@ -1,5 +1,9 @@
+/* The checking builder's part for values: leaves, constants, arithmetic, casts and the lanes of vectors. A constant is
+ * built anew at each use, and a constant expression becomes the instructions that compute it. */
 #include "import/front.h"
 #include "ir/tuple.h"
+
+#include <assert.h>
 
 Operands front_leaves(Front *front, Operand *operand) {
     if (operand->type != TYPE_AGGREGATE) return (Operands){&operand->value, 1};
@@ -27,6 +31,7 @@ Operand front_fill(Front *front, const SourceType *type, Op op) {
     return front_gather_from(front, type, first);
 }
 
+/* Code that runs in the JIT asks it for the address of a thread-local variable. */
 static Value look_up_in_memory(Front *front, Value symbol) {
     Builder *b = &front->builder;
     Signature *signature = NEW(front->arena, Signature);
@@ -61,11 +66,13 @@ static Operand aggregate_constant(Front *front, const Constant *constant) {
         return front_gather(front, type, values);
     }
     check_members(front->trap, constant);
-    for (uint32_t i = 0, filled = 0; i < constant->count; i++) {
+    uint32_t filled = 0;
+    for (uint32_t i = 0; i < constant->count; i++) {
         Operand member = front_constant(front, constant->operands[i]);
         Operands inner = front_leaves(front, &member);
         for (uint32_t j = 0; j < inner.count; j++) values[filled++] = inner.items[j];
     }
+    assert(filled == type->leaves);
     return front_gather(front, type, values);
 }
 
@@ -76,11 +83,14 @@ static Operand data_constant(Front *front, const Constant *constant) {
     uint8_t *lanes = arena_zeroed(front->arena, (size_t)lane_bytes(type) * type_lanes(type));
     if (constant_to_lanes(front->trap, constant, lanes))
         return (Operand){build_data(b, type, lanes), constant->type->type};
+    /* Some lane is an address or an expression, so the vector is put together as the code runs. */
     Value vector = build_undef(b, type);
     if (constant->kind == CONSTANT_SPLAT)
         vector = build_splat(b, type, front_constant(front, constant->operands[0]).value);
-    for (uint32_t i = 0; constant->kind == CONSTANT_LIST && i < constant->count; i++)
-        vector = build_insert(b, vector, front_constant(front, constant->operands[i]).value, i);
+    if (constant->kind == CONSTANT_LIST) {
+        for (uint32_t i = 0; i < constant->count; i++)
+            vector = build_insert(b, vector, front_constant(front, constant->operands[i]).value, i);
+    }
     return (Operand){vector, constant->type->type};
 }
 
@@ -112,7 +122,8 @@ static NEVER_INLINE Operand complex_constant(Front *front, const Constant *const
     require_sized(front->trap, constant->type);
     if (constant->kind == CONSTANT_ZERO || constant->kind == CONSTANT_UNDEF)
         return front_fill(front, constant->type, constant->kind == CONSTANT_ZERO ? OP_CONST : OP_UNDEF);
-    if (++front->constant_depth > MAX_NESTING)
+    front->constant_depth++;
+    if (front->constant_depth > MAX_NESTING)
         fail(front->trap, "a constant holds itself, or nests more than %d deep", MAX_NESTING);
     Operand result =
         constant->kind >= CONSTANT_GEP ? constant_expression(front, constant) : data_constant(front, constant);
@@ -137,8 +148,8 @@ ALWAYS_INLINE Operand simple_op(Front *front, Op op, Type type, Value x, Value y
 
 Operand front_binary(Front *front, Op op, Operand a, Operand b) {
     if (a.type != b.type) front_check_same(front, a, b);
-    if (!(op >= OP_FADD ? is_float(a.type) : is_int(a.type)))
-        fail(front->trap, "%s does not work on %s", op_info(op)->name, type_name(front->arena, a.type));
+    bool fits = op >= OP_FADD ? is_float(a.type) : is_int(a.type);
+    if (!fits) fail(front->trap, "%s does not work on %s", op_info(op)->name, type_name(front->arena, a.type));
     return simple_op(front, op, a.type, a.value, b.value, 0);
 }
 
@@ -150,7 +161,8 @@ Operand front_negate(Front *front, Operand a) {
 /* Applies an operation to each leaf of `a`, or with a condition, to those of `a` and `b`. */
 static Operand map_leaves(Front *front, Op op, Value condition, Operand a, Operand b) {
     Builder *builder = &front->builder;
-    Operands left = front_leaves(front, &a), right = front_leaves(front, &b);
+    Operands left = front_leaves(front, &a);
+    Operands right = front_leaves(front, &b);
     Value first = builder->function->insts.count;
     for (uint32_t i = 0; i < left.count; i++) {
         if (condition)
@@ -158,8 +170,9 @@ static Operand map_leaves(Front *front, Op op, Value condition, Operand a, Opera
         else
             build_unary(builder, op, left.items[i]);
     }
-    return a.type == TYPE_AGGREGATE ? front_gather_from(front, def_of(builder, a.value)->aggregate, first)
-                                    : (Operand){first, a.type};
+    assert(builder->function->insts.count == first + left.count);
+    if (a.type != TYPE_AGGREGATE) return (Operand){first, a.type};
+    return front_gather_from(front, def_of(builder, a.value)->aggregate, first);
 }
 
 Operand front_copy(Front *front, Operand a) { return map_leaves(front, OP_COPY, 0, a, a); }
@@ -194,8 +207,9 @@ static bool is_valid_cast(uint64_t kind, Type from, Type to) {
 }
 
 Operand front_cast(Front *front, uint64_t kind, Operand a, const SourceType *to) {
-    static const uint8_t ops[] = {OP_TRUNC,  OP_ZEXT,   OP_SEXT,    OP_FPTOUI, OP_FPTOSI,
-                                  OP_UITOFP, OP_SITOFP, OP_FPTRUNC, OP_FPEXT};
+    static const uint8_t ops[] = {[CAST_TRUNC] = OP_TRUNC,   [CAST_ZEXT] = OP_ZEXT,       [CAST_SEXT] = OP_SEXT,
+                                  [CAST_FPTOUI] = OP_FPTOUI, [CAST_FPTOSI] = OP_FPTOSI,   [CAST_UITOFP] = OP_UITOFP,
+                                  [CAST_SITOFP] = OP_SITOFP, [CAST_FPTRUNC] = OP_FPTRUNC, [CAST_FPEXT] = OP_FPEXT};
     if (!is_valid_cast(kind, a.type, to->type)) {
         require_sized(front->trap, to);
         fail(front->trap, "%.*s cannot turn %s into %s",
@@ -205,15 +219,15 @@ Operand front_cast(Front *front, uint64_t kind, Operand a, const SourceType *to)
     if (kind < COUNT_OF(ops)) return simple_op(front, ops[kind], to->type, a.value, 0, 0);
     Builder *b = &front->builder;
     Type type = without_pointers(to->type);
-    return (Operand){kind == CAST_BITCAST ? build_bitcast(b, type, a.value) : build_resize(b, OP_ZEXT, type, a.value),
-                     to->type};
+    if (kind == CAST_BITCAST) return (Operand){build_bitcast(b, type, a.value), to->type};
+    return (Operand){build_resize(b, OP_ZEXT, type, a.value), to->type}; /* between a pointer and an integer */
 }
 
 Operand front_compare(Front *front, uint64_t predicate, Operand a, Operand b) {
     if (a.type != b.type) front_check_same(front, a, b);
     bool is_icmp = predicate >= ICMP_EQ && predicate <= ICMP_SLE;
-    front_require(front, is_icmp ? is_int(a.type) || is_pointer(a.type) : predicate <= FCMP_TRUE && is_float(a.type),
-                  "the operand of this comparison", a.type);
+    bool fits = is_icmp ? is_int(a.type) || is_pointer(a.type) : predicate <= FCMP_TRUE && is_float(a.type);
+    front_require(front, fits, "the operand of this comparison", a.type);
     Type type = with_bits(a.type, 1);
     if (predicate == FCMP_FALSE || predicate == FCMP_TRUE)
         return (Operand){build_int(&front->builder, type, predicate == FCMP_TRUE), type};
@@ -240,27 +254,40 @@ Operand front_insert_element(Front *front, Operand vector, Operand element, Oper
     return simple_op(front, OP_INSERT, vector.type, vector.value, element.value, lane);
 }
 
-Operand front_shuffle(Front *front, Operand a, Operand b, const Constant *mask) {
-    front_check_same(front, a, b);
-    front_require(front, is_vector(a.type), "the operand of shufflevector", a.type);
+/* Checks the mask of a shuffle of two vectors of type `source`, and returns its lanes. One that is undefined is -1. */
+static int32_t *shuffle_lanes(Front *front, const Constant *mask, Type source) {
     Type mask_type = mask->type ? mask->type->type : TYPE_VOID;
     unsigned count = type_lanes(mask_type);
     int32_t *lanes = NEW_ARRAY(front->arena, int32_t, count);
     if (mask_type != vector_of(TYPE_I32, count) || !constant_to_lanes(front->trap, mask, (uint8_t *)lanes))
         fail(front->trap, "the mask of shufflevector must be a constant vector of i32");
     for (unsigned i = 0; i < count; i++) {
-        if ((uint32_t)lanes[i] >= 2 * type_lanes(a.type))
+        if ((uint32_t)lanes[i] >= 2 * type_lanes(source))
             fail(front->trap, "the mask of shufflevector names a lane that does not exist");
         if (mask->kind == CONSTANT_UNDEF || (mask->kind == CONSTANT_LIST && mask->operands[i]->kind == CONSTANT_UNDEF))
             lanes[i] = -1;
     }
+    return lanes;
+}
+
+/* LLVM writes a splat as an insertion into lane 0, and then a shuffle that takes only that lane. */
+static bool is_splat(Builder *b, Value vector, const int32_t *lanes, unsigned count) {
+    const Inst *insertion = def_of(b, vector);
+    int64_t place = 0;
+    if (insertion->op != OP_INSERT || !is_constant(b, insertion->arg[2], &place) || place != 0) return false;
+    for (unsigned i = 0; i < count; i++)
+        if (lanes[i] > 0) return false;
+    return true;
+}
+
+Operand front_shuffle(Front *front, Operand a, Operand b, const Constant *mask) {
     Builder *builder = &front->builder;
-    const Inst *first = def_of(builder, a.value);
-    int64_t place = 1;
-    bool is_splat = first->op == OP_INSERT && is_constant(builder, first->arg[2], &place) && !place;
-    for (unsigned i = 0; is_splat && i < count; i++) is_splat = lanes[i] <= 0;
+    front_check_same(front, a, b);
+    front_require(front, is_vector(a.type), "the operand of shufflevector", a.type);
+    int32_t *lanes = shuffle_lanes(front, mask, a.type);
+    unsigned count = type_lanes(mask->type->type);
     Type type = vector_of(element_of(a.type), count);
-    return (Operand){is_splat ? build_splat(builder, without_pointers(type), first->arg[1])
-                              : build_shuffle(builder, a.value, b.value, lanes, count),
-                     type};
+    if (is_splat(builder, a.value, lanes, count))
+        return (Operand){build_splat(builder, without_pointers(type), def_of(builder, a.value)->arg[1]), type};
+    return (Operand){build_shuffle(builder, a.value, b.value, lanes, count), type};
 }

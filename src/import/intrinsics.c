@@ -1,6 +1,15 @@
+/* The table of the intrinsics that all targets share, and the path of a call through it.
+ *
+ * resolve_intrinsic finds a declaration's row once for the module. For each call, front_intrinsic checks the operands
+ * against the row's shape and runs its expander, which builds ordinary operations:
+ *
+ *     %r = call i32 @llvm.fshl.i32(i32 %x, i32 %x, i32 %n)    becomes    r = rotl x, n
+ *
+ * The expanders are in the intrinsics_*.c files. An intrinsic of one target has no row, and becomes that target's
+ * operation. */
 #include "import/intrinsics.h"
 
-enum { DEEPEST_FRAME = 4096 };
+#include <assert.h>
 
 void require_shape(const Expansion *e, bool holds) {
     if (!holds) fail(e->front->trap, "%.*s is called with the wrong types or operands", TEXT_ARG(e->callee->name));
@@ -23,187 +32,30 @@ static bool is_constrained(const Global *global) {
     return text_starts_with(global->name, "llvm.experimental.constrained.");
 }
 
-static Value expand_operation(Expansion *e) {
+Value expand_operation(Expansion *e) {
     Inst inst = {.op = (uint16_t)e->op, .type = e->type};
     for (unsigned i = 0; i < op_info(e->op)->operands; i++) inst.arg[i] = e->x[i];
-    /* The padding of a vector must not raise exceptions. */
+    /* The legalizer may pad a vector with more lanes, which must not raise exceptions that the program can see. */
     return is_constrained(e->callee) ? build_each_lane(e->b, inst) : build(e->b, inst);
 }
 
 static Value expand_conversion(Expansion *e) {
-    unsigned from = type_bits(type_of(e->b, e->x[0])), to = type_bits(e->type);
-    require_shape(e, (e->op != OP_FPEXT || from < to) && (e->op != OP_FPTRUNC || from > to));
+    unsigned from = type_bits(type_of(e->b, e->x[0]));
+    unsigned to = type_bits(e->type);
+    assert(e->op == OP_FPEXT || e->op == OP_FPTRUNC);
+    require_shape(e, e->op == OP_FPEXT ? from < to : from > to);
     return expand_operation(e);
 }
 
-static Value expand_nothing(Expansion *e) { return e->type == TYPE_VOID ? 0 : build_int(e->b, e->type, e->op); }
-static Value expand_lifetime(Expansion *e) {
-    if (!e->b->function->optimizes || !e->count || type_of(e->b, e->x[e->count - 1]) != e->b->function->address_type)
-        return 0;
-    return build(e->b, (Inst){.op = OP_LIFETIME, .attribute = (uint8_t)e->op, .arg = {e->x[e->count - 1]}});
-}
-
-static Value expand_identity(Expansion *e) { return e->x[0]; }
-
-static Value expand_is_constant(Expansion *e) {
-    require_shape(e, e->count == 1 && e->call->count == 1);
-    e->front->has_constant_queries = true;
-    Operand operand = e->call->arguments[0].operand;
-    Operands leaves = front_leaves(e->front, &operand);
-    bool is_known = true;
-    for (uint32_t i = 0; i < leaves.count && is_known; i++) {
-        Op op = def_of(e->b, leaves.items[i])->op;
-        is_known = op == OP_CONST || op == OP_DATA || op == OP_UNDEF;
-    }
-    return build_int(e->b, e->type, is_known);
-}
-
-static Value expand_object_size(Expansion *e) {
-    e->front->has_constant_queries = true;
-    const Inst *address = def_of(e->b, e->x[0]);
-    const Global *global = address->op == OP_SYMBOL && address->ref.kind == REF_GLOBAL
-                               ? module_global(e->front->module, address->ref.owner)
-                               : NULL;
-    uint64_t size = 0;
-    if (address->op == OP_FRAME)
-        size = e->b->function->slots.items[address->ref.index].size;
-    else if (global && global->kind == GLOBAL_VARIABLE && global->is_defined &&
-             (has_local_linkage(global) || global->linkage == LINKAGE_EXTERNAL))
-        size = global->type->size;
-    else
-        return build_int(e->b, e->type, immediate(e, 1) ? 0 : -1);
-    return build_int(e->b, e->type, (uint64_t)address->imm < size ? (int64_t)size - address->imm : 0);
-}
-
-static Value expand_pointer_mask(Expansion *e) {
-    return build_binary(e->b, OP_AND, e->x[0], build_resize(e->b, OP_ZEXT, e->type, e->x[1]));
-}
-
-static Value expand_load_relative(Expansion *e) {
-    Builder *b = e->b;
-    Value entry = build_binary(b, OP_ADD, e->x[0], build_resize(b, OP_SEXT, e->type, e->x[1]));
-    return build_binary(b, OP_ADD, e->x[0],
-                        build_resize(b, OP_SEXT, e->type, build_load(b, TYPE_I32, entry, 0, aligned_to(4))));
-}
-
-static Value expand_memory(Expansion *e) {
-    uint32_t alignment = parameter_attributes(e->call->attributes, 0)->alignment;
-    if (e->op == OP_MEMSET)
-        require_shape(e, type_of(e->b, e->x[1]) == TYPE_I8);
-    else
-        alignment = MIN(alignment, parameter_attributes(e->call->attributes, 1)->alignment);
-    int64_t known = 0;
-    Value size = is_constant(e->b, e->x[2], &known)
-                     ? build_size(e->b, (uint64_t)known & low_mask(type_bits(type_of(e->b, e->x[2]))))
-                     : build_resize(e->b, OP_ZEXT, e->b->function->address_type, e->x[2]);
-    uint8_t flags =
-        (immediate(e, 3) ? INST_VOLATILE : 0) | (text_contains(e->callee->name, ".inline.") ? INST_INLINE : 0);
-    return build(e->b, (Inst){.op = (uint16_t)e->op,
-                              .attribute = (uint8_t)floor_log2(alignment),
-                              .flags = flags,
-                              .arg = {e->x[0], e->x[1], size}});
-}
-
-static Value expand_prefetch(Expansion *e) {
-    if (!immediate(e, 3)) return 0; /* of instructions: only a hint */
-    return build(e->b, (Inst){.op = OP_PREFETCH,
-                              .attribute = (uint8_t)((immediate(e, 2) & 3) | (immediate(e, 1) ? 4 : 0)),
-                              .arg = {e->x[0]}});
-}
-
-/* With -ftrap-function, each call of a trap names the function that stands for it. UBSan's passes the check's kind. */
-static void call_trap_function(Expansion *e, Text name, bool stays_apart) {
-    Function *function = e->b->function;
-    Signature *signature = NEW(function->arena, Signature);
-    signature->through_got = function->module->runtime_uses_got;
-    signature->stays_apart = stays_apart;
-    Value operands[2] = {build_symbol(e->b, name_ref(function, name), ACCESS_GOT)};
-    if (e->op == OP_UBSAN_TRAP) {
-        operands[1] = build_int(e->b, TYPE_I32, (uint8_t)immediate(e, 0));
-        add_passing(function->arena, &signature->arguments, TYPE_I32, 0);
-    }
-    append_with_results(function, (Inst){.op = OP_CALL, .signature = signature}, operands,
-                        1 + signature->arguments.count, &signature->results);
-}
-
-/* A trap that is `nomerge` is volatile, so that its address tells which check failed. */
-static Value expand_trap(Expansion *e) {
-    const Attributes *attributes = &e->call->attributes->function;
-    bool stays_apart = (attributes->flags | e->callee->attributes->function.flags) & ATTR_NOMERGE;
-    Text name = string_attribute(attributes, "trap-func-name");
-    if (name.size) {
-        call_trap_function(e, name, stays_apart);
-        return 0;
-    }
-    uint8_t kind = e->op == OP_UBSAN_TRAP ? (uint8_t)immediate(e, 0) : 0;
-    return build(e->b, (Inst){.op = (uint16_t)e->op, .attribute = kind, .flags = stays_apart ? INST_VOLATILE : 0});
-}
-
-static Value expand_stack(Expansion *e) {
-    Function *function = e->b->function;
-    if (e->op == OP_VA_START) {
-        if (!function->signature->is_variadic)
-            fail(e->front->trap, "va_start is used in a function that is not variadic");
-        function->has_va_start = true;
-    }
-    function->has_dynamic_stack |= e->op == OP_STACK_RESTORE;
-    function->needs_frame_pointer |= e->op == OP_SETJMP || e->op == OP_RETURN_SLOT;
-    function->calls_setjmp |= e->op == OP_SETJMP;
-    return expand_operation(e);
-}
-
-static Value expand_stack_guard(Expansion *e) {
-    const Module *module = e->front->module;
-    if (!has_own_guard(module)) return expand_operation(e);
-    if (module->guard.reg.size)
-        fail(e->front->trap, "llvm.stackguard is not supported with a guard at an offset from a register");
-    Value address = build_symbol(e->b, name_ref(e->b->function, module->guard.symbol), ACCESS_GOT);
-    return build_load(e->b, e->type, address, 0, (Access){.flags = INST_VOLATILE});
-}
-
-static Value expand_unwind_init(Expansion *e) {
-    e->b->function->saves_all_registers = true;
-    return 0;
-}
-
-/* On every target a frame record holds the caller's frame address, then the return address. `op` picks one. */
-static Value expand_frame_walk(Expansion *e) {
-    Builder *b = e->b;
-    require_shape(e, (uint64_t)immediate(e, 0) <= DEEPEST_FRAME);
-    b->function->needs_frame_pointer = true;
-    Access access = aligned_to(store_size(e->type));
-    Value frame = build_op(b, OP_FRAME_ADDRESS, e->type, 0, 0, 0);
-    for (int64_t depth = immediate(e, 0); depth > 0; depth--) frame = build_load(b, e->type, frame, 0, access);
-    return e->op ? build_unary(b, OP_PLAIN_ADDRESS, build_load(b, e->type, frame, store_size(e->type), access)) : frame;
-}
-
-static Value expand_incoming_area(Expansion *e) { return build_frame_address(e->b, INCOMING_SLOT, 0); }
-
-static Value expand_type_id(Expansion *e) {
-    const Inst *type = def_of(e->b, e->x[0]);
-    require_shape(e, type->op == OP_SYMBOL || type->op == OP_CONST);
-    return build_int(e->b, e->type, exception_type_id(e->b->function, type->op == OP_SYMBOL ? type->ref : (Ref){0}));
-}
-
-/* Reads or writes a named register, as empty assembly with that constraint would. */
-static Value expand_register(Expansion *e) {
-    Arena *arena = e->front->arena;
-    bool writes = e->type == TYPE_VOID;
-    InlineAsm *assembly = NEW(arena, InlineAsm);
-    assembly->constraints =
-        arena_format(arena, "%s{%.*s}", writes ? "" : "=", TEXT_ARG(e->call->arguments[0].metadata));
-    Signature *signature = NEW(arena, Signature);
-    signature->assembly = assembly;
-    signature->pointee_types = NEW(arena, Type);
-    PassingVector *passings = writes ? &signature->arguments : &signature->results;
-    add_passing(arena, passings, writes ? type_of(e->b, e->x[0]) : e->type, 0);
-    return append_with_results(e->b->function, (Inst){.op = OP_ASM, .signature = signature}, e->x, writes,
-                               &signature->results);
-}
-
-/* A row's shape has a letter for the result, then one for each operand that is a value:
- *   v void  p pointer  i scalar integer  c constant  w i32  I integers  F floats  V vector  * anything simple
- *   = the result's type   1 the first operand's type   . and any further operands
+/* A row's name lacks "llvm.", "experimental.", "constrained." and the suffixes for types. Its shape has a letter for
+ * the result, and then one for each operand that is a value:
+ *
+ *     v  void                 I  integer, or vector of them     =  the result's type
+ *     p  pointer              F  float, or vector of them       1  the first operand's type
+ *     i  scalar integer       V  any vector                     .  any further operands
+ *     c  constant integer     *  any scalar or vector
+ *     w  i32
+ *
  * In an operand, I and F also ask for the result's number of lanes. A result that is a pair is judged by its first. */
 typedef struct Intrinsic {
     const char *name, *shape;
@@ -219,15 +71,15 @@ typedef struct Intrinsic {
     { "vector.reduce." name, shape, expand_reduce, op }
 
 static const Intrinsic intrinsics[] = {
-    {"", "", NULL, 0},
+    {"", "", NULL, 0}, /* row 0 stands for no intrinsic */
     HARMLESS("assume"),
     HARMLESS("codeview.annotation"),
     HARMLESS("dbg"),
     HARMLESS("donothing"),
     HARMLESS("fake.use"),
     HARMLESS("invariant.end"),
-    {"lifetime.start", "v.", expand_lifetime, 1},
-    {"lifetime.end", "v.", expand_lifetime, 0},
+    {"lifetime.start", "v.", expand_lifetime, LIFETIME_STARTS},
+    {"lifetime.end", "v.", expand_lifetime, LIFETIME_ENDS},
     HARMLESS("noalias.scope.decl"),
     HARMLESS("pcmarker"),
     HARMLESS("pseudoprobe"),
@@ -320,8 +172,8 @@ static const Intrinsic intrinsics[] = {
     OPERATION("fptoui.sat", "IF", OP_FPTOUI_SAT),
     {"fpext", "FF", expand_conversion, OP_FPEXT},
     {"fptrunc", "FF", expand_conversion, OP_FPTRUNC},
-    {"fcmp", "IF1", expand_strict_compare, false},
-    {"fcmps", "IF1", expand_strict_compare, true},
+    {"fcmp", "IF1", expand_strict_compare, COMPARE_QUIETLY},
+    {"fcmps", "IF1", expand_strict_compare, COMPARE_SIGNALLING},
     {"powi", "F=*", expand_with_exponent, OP_POWI},
     {"ldexp", "F=*", expand_with_exponent, OP_LDEXP},
     {"frexp", "F=", expand_two_results, OP_FREXP},
@@ -371,13 +223,13 @@ static const Intrinsic intrinsics[] = {
     {"get.active.lane.mask", "Vi1", expand_active_lanes, 0},
     {"cttz.elts", "iVc", expand_first_set_lane, 0},
 
-    {"memcpy", "vppic", expand_memory, OP_MEMCPY},
-    {"memmove", "vppic", expand_memory, OP_MEMMOVE},
-    {"memset", "vpiic", expand_memory, OP_MEMSET},
+    {"memcpy", "vppic", expand_memory_block, OP_MEMCPY},
+    {"memmove", "vppic", expand_memory_block, OP_MEMMOVE},
+    {"memset", "vpiic", expand_memory_block, OP_MEMSET},
     {"prefetch", "vpccc", expand_prefetch, 0},
-    {"ubsantrap", "vc", expand_trap, OP_UBSAN_TRAP},
-    {"trap", "v", expand_trap, OP_TRAP},
-    {"debugtrap", "v", expand_trap, OP_DEBUG_TRAP},
+    {"ubsantrap", "vc", expand_trap_intrinsic, OP_UBSAN_TRAP},
+    {"trap", "v", expand_trap_intrinsic, OP_TRAP},
+    {"debugtrap", "v", expand_trap_intrinsic, OP_DEBUG_TRAP},
     OPERATION("readcyclecounter", "i", OP_CYCLE_COUNTER),
     OPERATION("clear_cache", "vpp", OP_CLEAR_CACHE),
     OPERATION("thread.pointer", "p", OP_THREAD_POINTER),
@@ -385,21 +237,23 @@ static const Intrinsic intrinsics[] = {
     OPERATION("stacksave", "p", OP_STACK_SAVE),
     OPERATION("va_copy", "vpp", OP_VA_COPY),
     OPERATION("eh.sjlj.longjmp", "vp", OP_LONGJMP),
-    {"eh.sjlj.setjmp", "wp", expand_stack, OP_SETJMP},
-    {"stackrestore", "vp", expand_stack, OP_STACK_RESTORE},
-    {"va_start", "vp", expand_stack, OP_VA_START},
-    {"addressofreturnaddress", "p", expand_stack, OP_RETURN_SLOT},
-    {"frameaddress", "pc", expand_frame_walk, false},
-    {"returnaddress", "pc", expand_frame_walk, true},
+    {"eh.sjlj.setjmp", "wp", expand_stack_operation, OP_SETJMP},
+    {"stackrestore", "vp", expand_stack_operation, OP_STACK_RESTORE},
+    {"va_start", "vp", expand_stack_operation, OP_VA_START},
+    {"addressofreturnaddress", "p", expand_stack_operation, OP_RETURN_SLOT},
+    {"frameaddress", "pc", expand_frame_walk, WALK_TO_FRAME},
+    {"returnaddress", "pc", expand_frame_walk, WALK_TO_RETURN_ADDRESS},
     {"eh.dwarf.cfa", "pc", expand_incoming_area, 0},
     {"eh.unwind.init", "v", expand_unwind_init, 0},
     {"eh.typeid.for", "wp", expand_type_id, 0},
-    {"read_register", "i", expand_register, 0},
-    {"read_volatile_register", "i", expand_register, 0},
-    {"write_register", "vi", expand_register, 0},
+    {"read_register", "i", expand_named_register, 0},
+    {"read_volatile_register", "i", expand_named_register, 0},
+    {"write_register", "vi", expand_named_register, 0},
     {"math", "F=", expand_math, OP_MATH}, /* the last two rows serve all of MATH_FUNCTIONS */
     {"math", "F==", expand_math, OP_MATH2},
 };
+
+enum { UNARY_MATH_ROW = COUNT_OF(intrinsics) - 2, BINARY_MATH_ROW };
 
 /* Each starts with the name of a row, but means something else. */
 static const char *const lookalikes[] = {"memcpy.element", "memmove.element", "memset.element",
@@ -417,6 +271,7 @@ static Text plain_name(const Global *global) {
     return name;
 }
 
+/* The intrinsic's place among MATH_FUNCTIONS, or -1. */
 static int math_function(const Global *global) {
     Text name = plain_name(global);
     return word_index(MATH_FUNCTIONS, text_split(&name, '.'));
@@ -426,12 +281,15 @@ void resolve_intrinsic(Global *global) {
     Text name = plain_name(global);
     for (size_t i = 0; i < COUNT_OF(lookalikes); i++)
         if (starts_with_name(name, lookalikes[i])) return;
-    for (size_t i = 1; name.size && i < COUNT_OF(intrinsics) - 2; i++)
-        if (intrinsics[i].name[0] == name.data[0] && starts_with_name(name, intrinsics[i].name) &&
-            strlen(intrinsics[i].name) > strlen(intrinsics[global->intrinsic].name))
-            global->intrinsic = (uint16_t)i;
+    if (!name.size) return;
+    /* The longest name wins, as "fptosi.sat" does over "fptosi". */
+    for (size_t i = 1; i < UNARY_MATH_ROW; i++) {
+        const char *candidate = intrinsics[i].name;
+        if (candidate[0] != name.data[0] || !starts_with_name(name, candidate)) continue;
+        if (strlen(candidate) > strlen(intrinsics[global->intrinsic].name)) global->intrinsic = (uint16_t)i;
+    }
     int math = math_function(global);
-    if (math >= 0) global->intrinsic = (uint16_t)(COUNT_OF(intrinsics) - (math < BINARY_MATH_FUNCTIONS ? 1 : 2));
+    if (math >= 0) global->intrinsic = math < BINARY_MATH_FUNCTIONS ? BINARY_MATH_ROW : UNARY_MATH_ROW;
 }
 
 Value expand_math(Expansion *e) {
@@ -442,7 +300,7 @@ Value expand_math(Expansion *e) {
 }
 
 bool intrinsic_reads_metadata(const Global *global) {
-    return intrinsics[global->intrinsic].expand == expand_register ||
+    return intrinsics[global->intrinsic].expand == expand_named_register ||
            intrinsics[global->intrinsic].expand == expand_strict_compare;
 }
 
@@ -459,20 +317,21 @@ static bool fits_letter(const Expansion *e, char letter, Type type, Value value)
     case 'V': return is_vector(type);
     case '=': return type == e->type;
     case '1': return type == type_of(e->b, e->x[0]);
-    default: return is_simple(type);
+    default: assert(letter == '*'); return is_simple(type);
     }
 }
 
 static void check_shape(const Expansion *e, const char *shape) {
-    require_shape(e, fits_letter(e, *shape++, e->type, 0));
+    require_shape(e, fits_letter(e, shape[0], e->type, 0));
+    const char *letters = shape + 1;
     unsigned i = 0;
-    for (; shape[i] && shape[i] != '.'; i++)
-        require_shape(e, i < e->count && fits_letter(e, shape[i], type_of(e->b, e->x[i]), e->x[i]));
-    require_shape(e, shape[i] || i == e->count);
+    for (; letters[i] && letters[i] != '.'; i++)
+        require_shape(e, i < e->count && fits_letter(e, letters[i], type_of(e->b, e->x[i]), e->x[i]));
+    require_shape(e, letters[i] == '.' || i == e->count);
 }
 
-/* One with several results takes an extra operand: the address at which it stores them. Its attribute is then the
- * logarithm of the width of their lanes. */
+/* Builds the target's own operation. One with several results takes an extra operand: the address at which it stores
+ * them. Its attribute is then the logarithm of the width of their lanes. */
 static Operand target_intrinsic(Expansion *e) {
     const SourceType *result = e->call->type->element;
     Inst inst = {

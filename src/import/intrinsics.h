@@ -7,20 +7,24 @@
 void resolve_intrinsic(Global *global);
 /* Whether a reader must fill in `Argument.metadata` for a call of this function. */
 bool intrinsic_reads_metadata(const Global *global);
+/* Checks and expands a call of an intrinsic that has a row, or that is one of the target's operations. */
 Operand front_intrinsic(Front *front, const Global *callee, const Call *call);
 
-/* For the files that expand intrinsics. The operands are checked against the intrinsic's row. */
-enum { USUAL_INTRINSIC_OPERANDS = 12 }; /* only variadic intrinsics reach it */
+/* The rest is for the files that expand intrinsics. */
 
+enum { USUAL_INTRINSIC_OPERANDS = 12 }; /* only variadic intrinsics have this many */
+
+/* One call that is being expanded. An expander may assume that the operands fit the shape in the intrinsic's row. It
+ * returns the result, or anything if the intrinsic gives none. */
 typedef struct Expansion {
     Front *front;
     Builder *b;
     const Global *callee;
     const Call *call;
     Type type;      /* of the result, or of its first leaf, without pointers */
-    unsigned op;    /* from the row */
-    unsigned count; /* operands that are values */
-    Value *x;       /* with room for one more */
+    unsigned op;    /* the row's argument for its expander: an Op, or one of the enums below */
+    unsigned count; /* of the operands that are values, and not metadata */
+    Value *x;       /* those operands, with room for one more */
     Value second;   /* an expansion with two results leaves the second here */
 } Expansion;
 
@@ -31,6 +35,34 @@ static inline int64_t immediate(const Expansion *e, unsigned index) { return def
 
 /* Builds `inst` on scalars, once for each lane of its operands. */
 Value build_each_lane(Builder *b, Inst inst);
+
+/* Builds the operation `e->op` on the operands as they are. */
+Value expand_operation(Expansion *e);
+
+/* intrinsics_hints.c */
+enum { LIFETIME_ENDS, LIFETIME_STARTS }; /* for expand_lifetime */
+Value expand_nothing(Expansion *e);
+Value expand_lifetime(Expansion *e);
+Value expand_identity(Expansion *e);
+Value expand_is_constant(Expansion *e);
+Value expand_object_size(Expansion *e);
+
+/* intrinsics_memory.c */
+Value expand_pointer_mask(Expansion *e);
+Value expand_load_relative(Expansion *e);
+Value expand_memory_block(Expansion *e);
+Value expand_prefetch(Expansion *e);
+
+/* intrinsics_system.c */
+enum { WALK_TO_FRAME, WALK_TO_RETURN_ADDRESS }; /* for expand_frame_walk */
+Value expand_trap_intrinsic(Expansion *e);
+Value expand_stack_operation(Expansion *e);
+Value expand_stack_guard(Expansion *e);
+Value expand_unwind_init(Expansion *e);
+Value expand_frame_walk(Expansion *e);
+Value expand_incoming_area(Expansion *e);
+Value expand_type_id(Expansion *e);
+Value expand_named_register(Expansion *e);
 
 /* intrinsics_numeric.c */
 Value expand_count(Expansion *e);
@@ -45,7 +77,8 @@ Value expand_to_integer(Expansion *e);
 Value expand_float_class(Expansion *e);
 Value expand_fp16(Expansion *e);
 Value expand_strict_compare(Expansion *e);
-enum { FIXED_SIGNED = 1, FIXED_SATURATING = 2, FIXED_DIVIDE = 4 };
+enum { FIXED_SIGNED = 1, FIXED_SATURATING = 2, FIXED_DIVIDE = 4 }; /* for expand_fixed_point */
+enum { COMPARE_QUIETLY, COMPARE_SIGNALLING };                      /* for expand_strict_compare */
 
 /* intrinsics_vector.c */
 Value expand_reduce(Expansion *e);
@@ -58,6 +91,7 @@ Value expand_lane_numbers(Expansion *e);
 Value expand_active_lanes(Expansion *e);
 Value expand_first_set_lane(Expansion *e);
 
+/* For expand_permutation. */
 enum {
     PERMUTE_REVERSE,
     PERMUTE_SPLICE,

@@ -1,9 +1,18 @@
+/* Expands the intrinsics on integers and floats that are more than one operation, or that choose among several. */
 #include "import/intrinsics.h"
 
+#include <assert.h>
+
 Value expand_count(Expansion *e) {
-    if (e->op == OP_BSWAP) require_shape(e, type_bits(e->type) % 16 == 0);
-    bool zero_is_poison = e->op != OP_BSWAP && immediate(e, 1);
-    return build_unary(e->b, zero_is_poison ? e->op - OP_CTLZ + OP_CTLZ_NONZERO : e->op, e->x[0]);
+    Op op = e->op;
+    if (op == OP_BSWAP) {
+        require_shape(e, type_bits(e->type) % 16 == 0);
+    } else {
+        assert(op == OP_CTLZ || op == OP_CTTZ);
+        bool zero_is_poison = immediate(e, 1);
+        if (zero_is_poison) op = op == OP_CTLZ ? OP_CTLZ_NONZERO : OP_CTTZ_NONZERO;
+    }
+    return build_unary(e->b, op, e->x[0]);
 }
 
 Value expand_funnel_shift(Expansion *e) {
@@ -11,9 +20,16 @@ Value expand_funnel_shift(Expansion *e) {
     return build_op(e->b, e->op, e->type, e->x[0], e->x[1], e->x[2]);
 }
 
+static Op wrapping_op(Op test) {
+    if (test == OP_UADD_OVERFLOW || test == OP_SADD_OVERFLOW) return OP_ADD;
+    if (test == OP_USUB_OVERFLOW || test == OP_SSUB_OVERFLOW) return OP_SUB;
+    assert(test == OP_UMUL_OVERFLOW || test == OP_SMUL_OVERFLOW);
+    return OP_MUL;
+}
+
+/* The wrapped result and the test for overflow are separate operations. */
 Value expand_overflow(Expansion *e) {
-    static const uint8_t wrapping[] = {OP_ADD, OP_SUB, OP_MUL};
-    Value result = build_binary(e->b, wrapping[(e->op - OP_UADD_OVERFLOW) / 2], e->x[0], e->x[1]);
+    Value result = build_binary(e->b, wrapping_op(e->op), e->x[0], e->x[1]);
     e->second = build_op(e->b, e->op, with_bits(e->type, 1), e->x[0], e->x[1], 0);
     return result;
 }
@@ -21,8 +37,8 @@ Value expand_overflow(Expansion *e) {
 Value expand_three_way_compare(Expansion *e) {
     Builder *b = e->b;
     Value greater = build_resize(b, OP_ZEXT, e->type, build_compare(b, swap_predicate(e->op), e->x[0], e->x[1]));
-    return build_binary(b, OP_SUB, greater,
-                        build_resize(b, OP_ZEXT, e->type, build_compare(b, e->op, e->x[0], e->x[1])));
+    Value less = build_resize(b, OP_ZEXT, e->type, build_compare(b, e->op, e->x[0], e->x[1]));
+    return build_binary(b, OP_SUB, greater, less);
 }
 
 /* Signed division here rounds toward negative infinity. */
@@ -35,6 +51,7 @@ static Value fixed_quotient(Builder *b, Value x, Value y, bool is_signed) {
                         build_convert(b, OP_ZEXT, type_of(b, x), build_binary(b, OP_AND, is_inexact, is_negative)));
 }
 
+/* Multiplies or divides in twice the width, where nothing overflows. The third operand counts the fraction's bits. */
 Value expand_fixed_point(Expansion *e) {
     Builder *b = e->b;
     unsigned bits = type_bits(e->type);
@@ -44,9 +61,11 @@ Value expand_fixed_point(Expansion *e) {
     Type wide = with_bits(e->type, 2 * bits);
     Value x = build_convert(b, is_signed ? OP_SEXT : OP_ZEXT, wide, e->x[0]);
     Value y = build_convert(b, is_signed ? OP_SEXT : OP_ZEXT, wide, e->x[1]);
-    Value exact = e->op & FIXED_DIVIDE
-                      ? fixed_quotient(b, build_with_int(b, OP_SHL, x, scale), y, is_signed)
-                      : build_with_int(b, is_signed ? OP_ASHR : OP_LSHR, build_binary(b, OP_MUL, x, y), scale);
+    Value exact = 0;
+    if (e->op & FIXED_DIVIDE)
+        exact = fixed_quotient(b, build_with_int(b, OP_SHL, x, scale), y, is_signed);
+    else
+        exact = build_with_int(b, is_signed ? OP_ASHR : OP_LSHR, build_binary(b, OP_MUL, x, y), scale);
     if (e->op & FIXED_SATURATING) {
         exact = build_binary(b, is_signed ? OP_SMIN : OP_UMIN, exact, build_bit_range(b, wide, 0, bits - is_signed));
         if (is_signed) exact = build_binary(b, OP_SMAX, exact, build_bit_range(b, wide, bits - 1, 2 * bits));
@@ -54,6 +73,7 @@ Value expand_fixed_point(Expansion *e) {
     return build_convert(b, OP_TRUNC, e->type, exact);
 }
 
+/* powi and ldexp. The exponent is clamped to an i32, and given a lane for each of the result's. */
 Value expand_with_exponent(Expansion *e) {
     Builder *b = e->b;
     Value exponent = e->x[1];
@@ -84,6 +104,7 @@ static Value split_float(Builder *b, Op op, Value x, Type second_type, Value *se
     return first;
 }
 
+/* frexp, modf and sincos. */
 Value expand_two_results(Expansion *e) {
     Builder *b = e->b;
     const SourceType *pair = e->call->type->element;
@@ -99,8 +120,8 @@ Value expand_two_results(Expansion *e) {
     e->second = build_undef(b, second);
     for (unsigned lane = 0; lane < type_lanes(e->type); lane++) {
         Value other = 0;
-        firsts = build_insert(b, firsts,
-                              split_float(b, e->op, build_extract(b, e->x[0], lane), element_of(second), &other), lane);
+        Value first = split_float(b, e->op, build_extract(b, e->x[0], lane), element_of(second), &other);
+        firsts = build_insert(b, firsts, first, lane);
         e->second = build_insert(b, e->second, other, lane);
     }
     return firsts;
@@ -112,20 +133,35 @@ Value expand_to_integer(Expansion *e) {
 
 Value expand_fp16(Expansion *e) {
     Builder *b = e->b;
-    Type half = e->op == OP_FPTRUNC ? e->type : type_of(b, e->x[0]);
-    require_shape(e, half == TYPE_I16 && type_bits(e->op == OP_FPTRUNC ? type_of(b, e->x[0]) : e->type) > 16);
-    if (e->op == OP_FPTRUNC) return build_bitcast(b, TYPE_I16, build_convert(b, OP_FPTRUNC, TYPE_F16, e->x[0]));
+    Type from = type_of(b, e->x[0]);
+    if (e->op == OP_FPTRUNC) {
+        require_shape(e, e->type == TYPE_I16 && type_bits(from) > 16);
+        return build_bitcast(b, TYPE_I16, build_convert(b, OP_FPTRUNC, TYPE_F16, e->x[0]));
+    }
+    require_shape(e, from == TYPE_I16 && type_bits(e->type) > 16);
     return build_convert(b, OP_FPEXT, e->type, build_bitcast(b, TYPE_F16, e->x[0]));
 }
 
-/* Read as integers, the magnitudes of each class are a range: zero, subnormal, normal, infinite, signalling, quiet. */
+/* Read as integers, the magnitudes of each class of floats are a range. The ranges rise in this order. */
+enum { RANGE_ZERO, RANGE_SUBNORMAL, RANGE_NORMAL, RANGE_INFINITE, RANGE_SIGNALLING, RANGE_QUIET, RANGES };
+
+/* The bits of llvm.is.fpclass's mask that ask for each range. A NaN's sign does not count. */
+static const struct {
+    uint8_t positive, negative;
+} class_bits[RANGES] = {
+    [RANGE_ZERO] = {6, 5},     [RANGE_SUBNORMAL] = {7, 4},  [RANGE_NORMAL] = {8, 3},
+    [RANGE_INFINITE] = {9, 2}, [RANGE_SIGNALLING] = {0, 0}, [RANGE_QUIET] = {1, 1},
+};
+
+/* Tests the float's bits against each range that is asked for, so that no exception is raised. */
 Value expand_float_class(Expansion *e) {
-    enum { RANGES = 6, SIGNALLING = 4 };
     Builder *b = e->b;
-    Type type = type_of(b, e->x[0]), integer = as_int(type);
+    Type type = type_of(b, e->x[0]);
+    Type integer = as_int(type);
     require_shape(e, type_bits(e->type) == 1);
-    unsigned sign = type_bits(type) - 1, significand = significand_bits(type);
-    unsigned fraction = significand - (element_of(type) == TYPE_F80);
+    unsigned sign = type_bits(type) - 1;
+    unsigned significand = significand_bits(type);
+    unsigned fraction = significand - (element_of(type) == TYPE_F80); /* which stores its leading 1 */
     Value bits = build_bitcast(b, integer, e->x[0]);
     Value magnitude = build_binary(b, OP_AND, bits, build_bit_range(b, integer, 0, sign));
     Value infinity = build_bit_range(b, integer, fraction, sign);
@@ -138,9 +174,8 @@ Value expand_float_class(Expansion *e) {
     uint64_t wanted = (uint64_t)immediate(e, 1);
     Value result = build_int(b, e->type, 0);
     for (unsigned range = 0; range < RANGES; range++) {
-        /* The mask has the two NaNs, then the classes from negative infinity to positive infinity. */
-        bool positive = wanted >> (range >= SIGNALLING ? range - SIGNALLING : 6 + range) & 1;
-        bool negative = range >= SIGNALLING ? positive : wanted >> (5 - range) & 1;
+        bool positive = wanted >> class_bits[range].positive & 1;
+        bool negative = wanted >> class_bits[range].negative & 1;
         if (!positive && !negative) continue;
         Value within = range ? build_compare(b, ICMP_UGE, magnitude, starts[range]) : build_int(b, e->type, 1);
         if (range + 1 < RANGES)
@@ -157,8 +192,8 @@ Value expand_strict_compare(Expansion *e) {
     int predicate = e->call->count > 2 ? word_index(FCMP_NAMES, e->call->arguments[2].metadata) : -1;
     require_shape(e, predicate > FCMP_FALSE && predicate < FCMP_TRUE && type_bits(e->type) == 1);
     Inst compare = {.op = OP_FCMP, .attribute = FCMP_UNO, .type = e->type, .arg = {e->x[0], e->x[1]}};
-    if (e->op) {
-        /* A signalling comparison is invalid on any NaN, and so is the difference of infinities. */
+    if (e->op == COMPARE_SIGNALLING) {
+        /* Any NaN must raise the invalid exception. Subtracting infinity from itself raises it, and 0 - 0 does not. */
         Value unordered = build_each_lane(b, compare);
         if (is_vector(e->type))
             unordered = build(b, (Inst){.op = OP_REDUCE, .attribute = OP_OR, .type = TYPE_I1, .arg = {unordered}});

@@ -1,4 +1,7 @@
+/* Expands the intrinsics on whole vectors: reductions, masked loads and stores, and permutations. */
 #include "import/intrinsics.h"
+
+#include <assert.h>
 
 Value expand_reduce(Expansion *e) {
     require_shape(e, e->type == element_of(type_of(e->b, e->x[0])));
@@ -27,9 +30,11 @@ static MaskedLanes masked_lanes(Builder *b, const MaskedAccess *access) {
     return (MaskedLanes){b, access->style, access->address, access->mask, build_temporary(b, size), size};
 }
 
-static bool is_done_by_target(Expansion *e, const MaskedAccess *access, Value *result) {
+/* Checks the access's types, and offers it to the target. Returns whether the target built it. */
+static bool offer_to_target(Expansion *e, const MaskedAccess *access, Value *result) {
     Builder *b = e->b;
-    Type type = type_of(b, access->vector), address = b->function->address_type;
+    Type type = type_of(b, access->vector);
+    Type address = b->function->address_type;
     require_shape(e, type_of(b, access->mask) == with_bits(type, 1) && type_bits(type) % 8 == 0);
     require_shape(e, type_of(b, access->address) ==
                          (access->style == MASKED_SCATTERED ? with_element(type, address) : address));
@@ -37,15 +42,16 @@ static bool is_done_by_target(Expansion *e, const MaskedAccess *access, Value *r
            target_of(b->function)->lowering->access_masked(b, access, result);
 }
 
-static Value next_address(MaskedLanes *lanes, unsigned lane, Value *is_on) {
+/* The address for a lane to use. The lanes must be asked for in order. */
+static Value next_address(MaskedLanes *lanes, unsigned lane) {
     Builder *b = lanes->b;
-    *is_on = build_extract(b, lanes->mask, lane);
+    Value is_on = build_extract(b, lanes->mask, lane);
     Value address = lanes->base;
     if (lanes->style == MASKED_SCATTERED) address = build_extract(b, address, lane);
     if (lanes->style == MASKED_CONSECUTIVE) address = build_offset(b, address, (int64_t)lane * lanes->size);
     if (lanes->style == MASKED_PACKED)
-        lanes->base = build_select(b, *is_on, build_offset(b, address, lanes->size), address);
-    return build_select(b, *is_on, address, lanes->scratch);
+        lanes->base = build_select(b, is_on, build_offset(b, address, lanes->size), address);
+    return build_select(b, is_on, address, lanes->scratch);
 }
 
 /* Before LLVM 22 an alignment stood among the operands, so the mask is counted from the end. */
@@ -54,24 +60,25 @@ Value expand_masked_load(Expansion *e) {
     Value result = e->x[e->count - 1];
     require_shape(e, type_of(b, result) == e->type);
     MaskedAccess access = {e->op, false, e->x[0], e->x[e->count - 2], result};
-    if (is_done_by_target(e, &access, &result)) return result;
+    bool is_built = offer_to_target(e, &access, &result);
+    if (is_built) return result;
     MaskedLanes lanes = masked_lanes(b, &access);
     Value loaded = build_undef(b, e->type);
     for (unsigned lane = 0; lane < type_lanes(e->type); lane++) {
-        Value is_on = 0;
-        loaded = build_insert(
-            b, loaded, build_load(b, element_of(e->type), next_address(&lanes, lane, &is_on), 0, aligned_to(1)), lane);
+        Value element = build_load(b, element_of(e->type), next_address(&lanes, lane), 0, aligned_to(1));
+        loaded = build_insert(b, loaded, element, lane);
     }
     return build_select(b, lanes.mask, loaded, result);
 }
 
 static void store_lanes(Expansion *e, const MaskedAccess *access) {
     Value vector = access->vector;
-    if (is_done_by_target(e, access, &(Value){0})) return;
+    Value no_result = 0;
+    bool is_built = offer_to_target(e, access, &no_result);
+    if (is_built) return;
     MaskedLanes lanes = masked_lanes(e->b, access);
     for (unsigned lane = 0; lane < type_lanes(type_of(lanes.b, vector)); lane++) {
-        Value is_on = 0;
-        Value address = next_address(&lanes, lane, &is_on);
+        Value address = next_address(&lanes, lane);
         build_store(lanes.b, build_extract(lanes.b, vector, lane), address, 0, aligned_to(1));
     }
 }
@@ -81,6 +88,7 @@ Value expand_masked_store(Expansion *e) {
     return 0;
 }
 
+/* Stores the default lanes in a temporary, packs the chosen lanes over them, and loads the whole. */
 Value expand_compress(Expansion *e) {
     Builder *b = e->b;
     Type stored = is_int(e->type) ? with_bits(e->type, (unsigned)align_up(type_bits(e->type), 8)) : e->type;
@@ -90,7 +98,8 @@ Value expand_compress(Expansion *e) {
     return build_convert(b, OP_TRUNC, e->type, build_load(b, stored, slot, 0, TEMPORARY_ACCESS));
 }
 
-/* Lane `i` of the result, among those of two operands of `count` lanes. The second has `inserted` that matter. */
+/* Where lane `i` of the result comes from, among the lanes of two operands of `count` lanes each. `at` is the
+ * intrinsic's constant. For an insertion, only the first `inserted` lanes of the second operand matter. */
 static int64_t permuted_lane(unsigned kind, int64_t i, int64_t count, int64_t at, int64_t inserted) {
     switch (kind) {
     case PERMUTE_REVERSE: return count - 1 - i;
@@ -99,13 +108,14 @@ static int64_t permuted_lane(unsigned kind, int64_t i, int64_t count, int64_t at
     case PERMUTE_EXTRACT: return i + at;
     case PERMUTE_INSERT: return i >= at && i < at + inserted ? count + i - at : i;
     case PERMUTE_INTERLEAVE: return i / 2 + i % 2 * count;
-    default: return 2 * i + at;
+    default: assert(kind == PERMUTE_DEINTERLEAVE); return 2 * i + at;
     }
 }
 
 static Value permute(Expansion *e, int64_t at) {
     Builder *b = e->b;
-    unsigned count = type_lanes(type_of(b, e->x[0])), result_count = type_lanes(e->type);
+    unsigned count = type_lanes(type_of(b, e->x[0]));
+    unsigned result_count = type_lanes(e->type);
     Value second = e->count > 1 && is_vector(type_of(b, e->x[1])) ? e->x[1] : e->x[0];
     require_shape(e, element_of(type_of(b, second)) == element_of(e->type) && fits_signed(at, 32));
     int32_t *lanes = NEW_UNSET(e->front->arena, int32_t, result_count);
@@ -118,7 +128,9 @@ static Value permute(Expansion *e, int64_t at) {
 
 Value expand_permutation(Expansion *e) {
     if (e->op == PERMUTE_DEINTERLEAVE) e->second = permute(e, 1);
-    return permute(e, is_vector(type_of(e->b, e->x[e->count - 1])) ? 0 : immediate(e, e->count - 1));
+    unsigned last = e->count - 1;
+    bool has_position = !is_vector(type_of(e->b, e->x[last]));
+    return permute(e, has_position ? immediate(e, last) : 0);
 }
 
 static Value lane_numbers(Builder *b, Type type) {

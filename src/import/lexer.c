@@ -1,4 +1,7 @@
+/* Cuts LLVM's textual IR into tokens. The zeros after the input end every scan, so no loop tests for its end. */
 #include "import/lexer.h"
+
+#include <assert.h>
 
 enum { LONGEST_TOKEN_SHOWN = 40, LONGEST_EXACT_NUMBER = 19 };
 
@@ -18,17 +21,24 @@ void missing_punctuation(const Lexer *lexer, int kind) {
     unexpected(lexer, arena_format(lexer->arena, "'%c'", kind).data);
 }
 
-/* Letters, digits and "$-._". A table of bytes is the fastest, and is made from the bits of ASCII's two halves. */
+#define IN_NAME(c)                                                                                           \
+    (((c) >= 'a' && (c) <= 'z') || ((c) >= 'A' && (c) <= 'Z') || ((c) >= '0' && (c) <= '9') || (c) == '$' || \
+     (c) == '-' || (c) == '.' || (c) == '_')
+#define FOUR(c) IN_NAME(c), IN_NAME((c) + 1), IN_NAME((c) + 2), IN_NAME((c) + 3)
+#define ROW(c) FOUR(c), FOUR((c) + 4), FOUR((c) + 8), FOUR((c) + 12)
+
+/* This is the lexer's innermost test, so it is a table of IN_NAME for every byte. */
 static inline bool is_name_character(char c) {
-#define BIT(n) (((n) < 64 ? 0x03ff601000000000 : 0x07fffffe87fffffe) >> (n) % 64 & 1)
-#define FOUR(n) BIT(n), BIT((n) + 1), BIT((n) + 2), BIT((n) + 3)
-#define ROW(n) FOUR(n), FOUR((n) + 4), FOUR((n) + 8), FOUR((n) + 12)
     static const bool allowed[256] = {ROW(0), ROW(16), ROW(32), ROW(48), ROW(64), ROW(80), ROW(96), ROW(112)};
     return allowed[(uint8_t)c];
 }
 
+/* Returns -1 for a character that is not one. */
 static int hex_digit(char c) {
-    return is_digit(c) ? c - '0' : (c | 0x20) >= 'a' && (c | 0x20) <= 'f' ? (c | 0x20) - 'a' + 10 : -1;
+    if (is_digit(c)) return c - '0';
+    if (c >= 'a' && c <= 'f') return c - 'a' + 10;
+    if (c >= 'A' && c <= 'F') return c - 'A' + 10;
+    return -1;
 }
 
 static const char *closing_quote(const Lexer *lexer, const char *open) {
@@ -40,7 +50,8 @@ static const char *closing_quote(const Lexer *lexer, const char *open) {
 /* Returns where the string ends. A line break within it reads the same with or without a carriage return. */
 static const char *read_string(Lexer *lexer, const char *open) {
     const char *close = closing_quote(lexer, open);
-    Text raw = lexer->token.text = text_between(open + 1, close);
+    Text raw = text_between(open + 1, close);
+    lexer->token.text = raw;
     if (!memchr(raw.data, '\\', raw.size) && !memchr(raw.data, '\r', raw.size)) return close + 1;
     char *out = arena_allocate(lexer->arena, raw.size);
     size_t size = 0;
@@ -50,7 +61,7 @@ static const char *read_string(Lexer *lexer, const char *open) {
             c += 2;
         } else if (*c != '\r' || c[1] != '\n') {
             out[size++] = *c;
-            c += *c == '\\' && c[1] == '\\';
+            if (*c == '\\' && c[1] == '\\') c++;
         }
     }
     lexer->token.text = (Text){out, size};
@@ -72,7 +83,8 @@ static inline const char *read_name(Token *token, const char *start) {
 
 static inline const char *read_word_or_number(Token *token, const char *start) {
     bool is_int_type = *start == 'i' && is_digit(start[1]);
-    const char *c = read_name(token, start + (is_int_type || *start == '+'));
+    bool has_prefix = is_int_type || *start == '+';
+    const char *c = read_name(token, has_prefix ? start + 1 : start);
     if (*c == ':') {
         token->kind = TOKEN_LABEL;
         token->is_numbered &= !is_int_type;
@@ -81,8 +93,11 @@ static inline const char *read_word_or_number(Token *token, const char *start) {
     }
     if (is_digit(*start) || *start == '-' || *start == '+') {
         token->kind = TOKEN_NUMBER;
-        if (*c == '+' && (c[-1] | 0x20) == 'e')
-            for (c++; is_digit(*c);) c++;
+        /* An exponent's plus sign is the one character of a number that a name cannot have. */
+        if (*c == '+' && (c[-1] == 'e' || c[-1] == 'E')) {
+            c++;
+            while (is_digit(*c)) c++;
+        }
     } else {
         token->kind = is_int_type && token->is_numbered ? TOKEN_INT_TYPE : TOKEN_WORD;
     }
@@ -109,6 +124,7 @@ static inline const char *skip_blanks(const Lexer *lexer, const char *c) {
     }
 }
 
+/* Reads a name such as %x or @"y", and returns where it ends. A sigil with no name is punctuation. */
 static const char *read_with_sigil(Lexer *lexer, const char *sigil, TokenKind kind) {
     Token *token = &lexer->token;
     if (sigil[1] == '"' && kind != TOKEN_METADATA) {
@@ -123,7 +139,8 @@ static const char *read_with_sigil(Lexer *lexer, const char *sigil, TokenKind ki
 
 void advance(Lexer *lexer) {
     Token *token = &lexer->token;
-    const char *c = token->start = skip_blanks(lexer, lexer->next);
+    const char *c = skip_blanks(lexer, lexer->next);
+    token->start = c;
     token->is_numbered = false;
     switch (*c) {
     case '%': c = read_with_sigil(lexer, c, TOKEN_LOCAL); break;
@@ -148,7 +165,7 @@ void advance(Lexer *lexer) {
     case '"':
         c = read_string(lexer, c);
         token->kind = *c == ':' ? TOKEN_LABEL : TOKEN_STRING;
-        c += *c == ':';
+        if (*c == ':') c++;
         break;
     default:
         if (LIKELY(is_name_character(*c) || *c == '+'))
@@ -171,16 +188,27 @@ void start_lexer(Lexer *lexer, Arena *arena, Text input, const char *position) {
     advance(lexer);
 }
 
+/* The opening bracket, the closing one, and the characters that start a string or a comment. */
+static const char *stops_within(char open) {
+    if (open == '{') return "{}\";/";
+    if (open == '(') return "()\";/";
+    assert(open == '[');
+    return "[]\";/";
+}
+
 void skip_brackets(Lexer *lexer) {
     char open = (char)lexer->token.kind;
-    const char *stops = open == '{' ? "{}\";/" : open == '(' ? "()\";/" : "[]\";/";
+    const char *stops = stops_within(open);
+    char close = stops[1];
     const char *c = lexer->next;
     for (size_t depth = 1; depth;) {
         c += strcspn(c, stops);
         if (!*c) fail(trap_at(lexer, &lexer->token), "this '%c' is never closed; is the input truncated?", open);
         if (*c == '"') c = closing_quote(lexer, c);
-        depth += (size_t)(*c == open) - (*c == stops[1]);
-        c = *c == ';' || (*c == '/' && c[1] == '*') ? skip_blanks(lexer, c) : c + 1;
+        if (*c == open) depth++;
+        if (*c == close) depth--;
+        bool starts_comment = *c == ';' || (*c == '/' && c[1] == '*');
+        c = starts_comment ? skip_blanks(lexer, c) : c + 1;
     }
     lexer->next = c;
     advance(lexer);

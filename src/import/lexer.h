@@ -1,4 +1,5 @@
-/* The tokens of LLVM's textual IR. */
+/* The tokens of LLVM's textual IR. A lexer holds one token, the next to be parsed. An at_ function only looks at it, an
+ * accept function passes it if it matches, and an expect function passes it or fails. */
 #pragma once
 #include "support/arena.h"
 
@@ -19,7 +20,7 @@ typedef enum TokenKind {
 } TokenKind;
 
 typedef struct Token {
-    int kind;
+    int kind;         /* a TokenKind, or a character */
     bool is_numbered; /* the text is all digits, unquoted, and `number` holds it */
     uint64_t number;
     Text text; /* without its sigil, quotes, escapes or colon */
@@ -32,6 +33,7 @@ typedef struct Lexer {
     Token token;
 } Lexer;
 
+/* Reads the next token. The input must be followed by zeros. */
 void advance(Lexer *lexer);
 /* Reads the token that starts at or after `position`. */
 void start_lexer(Lexer *lexer, Arena *arena, Text input, const char *position);
@@ -52,9 +54,15 @@ ALWAYS_INLINE bool at_word(const Lexer *lexer, const char *word) {
 }
 
 ALWAYS_INLINE bool accept_word(Lexer *lexer, const char *word) {
-    return at_word(lexer, word) && (advance(lexer), true);
+    if (!at_word(lexer, word)) return false;
+    advance(lexer);
+    return true;
 }
-static inline bool accept(Lexer *lexer, int kind) { return lexer->token.kind == kind && (advance(lexer), true); }
+static inline bool accept(Lexer *lexer, int kind) {
+    if (lexer->token.kind != kind) return false;
+    advance(lexer);
+    return true;
+}
 
 _Noreturn void missing_punctuation(const Lexer *lexer, int kind);
 static inline void expect(Lexer *lexer, int kind) {

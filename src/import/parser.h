@@ -1,8 +1,13 @@
-/* What the parts of the text reader share. */
+/* What the parts of the text reader share.
+ *
+ * The reader parses the skeleton first: everything but the functions' bodies, over which it skips. A body is parsed
+ * later, on any thread, and may only read the module. The same functions parse types and constants for both, and
+ * `Parser.skeleton` tells them which they serve. Metadata is mostly skipped, and parsed from its text when needed. */
 #pragma once
 #include "import/lexer.h"
 #include "import/read.h"
 
+/* What the skeleton's parser keeps for the parser of a body. */
 typedef struct TextBody {
     const char *start;        /* its '{' */
     const Token *parameters;  /* their names; TOKEN_END for one without */
@@ -20,7 +25,12 @@ typedef struct Names {
     Map named, numbered;
 } Names;
 
-enum { COMMON_INT_TYPES = 8, TYPE_WORDS = 9 };
+enum {
+    COMMON_INT_TYPES = 8, /* i1, i2, i4 and so on to i128 */
+    TYPE_WORDS = 9,       /* the types that a keyword names, with void first */
+};
+
+/* What the skeleton leaves for the bodies. Its maps give an index into the matching vector, plus 1. */
 
 typedef struct TextModule {
     Reader reader;
@@ -60,16 +70,17 @@ typedef struct Parser {
     Lexer lexer;
     Arena *arena;
     const TextModule *text;
-    Skeleton *skeleton; /* null in a body */
-    unsigned depth;
-    Map scanned_bodies; /* by function: an index into `labels`, plus 1 */
-    VECTOR(Names) labels;
+    Skeleton *skeleton;   /* null in a body */
+    unsigned depth;       /* of nesting, which descend limits */
+    Map scanned_bodies;   /* by function: an index into `labels`, plus 1 */
+    VECTOR(Names) labels; /* of the bodies that a blockaddress has named */
 } Parser;
 
+/* Returns 0 for a name that is not in the set. */
 uint32_t find_name(const Names *names, const Token *token);
 uint32_t *name_slot(Arena *arena, Names *names, const Token *token);
 
-/* Guards the recursion of types and constants. */
+/* Guards the recursion of types, constants and metadata. The caller lowers `depth` again when it is done. */
 static inline void descend(Parser *parser) {
     if (++parser->depth > MAX_NESTING)
         fail(trap_at(&parser->lexer, &parser->lexer.token), "this nests more than %d deep", MAX_NESTING);
@@ -103,13 +114,17 @@ Predicate parse_predicate(Lexer *lexer, Op op);
 void parse_number(Parser *parser, Constant *constant);
 
 /* text_attributes.c */
+/* Adds all the attributes that stand here, if any. Only those of a function may name a group, as in "#3". */
 void parse_attributes(Parser *parser, Attributes *set, bool of_function);
 void resolve_group(Parser *parser, GroupUse use);
 unsigned parse_convention(Parser *parser);
-/* Passes a piece of metadata, and returns the string that it is or starts with. */
+/* Passes a piece of metadata. With `wants_string`, returns the string that it is or starts with. */
 Text parse_metadata(Parser *parser, bool wants_string);
+static inline void skip_metadata(Parser *parser) { parse_metadata(parser, false); }
 
-/* text_metadata.c. The first fills the module's table, in which a numbered node has its place among the definitions. */
+/* text_metadata.c */
+
+/* Fills the module's table. A numbered node's id is its place among the definitions, and not its number. */
 void parse_metadata_table(Parser *parser);
 Metadata parse_node(Parser *parser);
 MetadataId parse_node_id(Parser *parser);

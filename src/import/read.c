@@ -1,4 +1,7 @@
+/* Picks the reader for the input, and lays out the module's types once the target is known. */
 #include "import/read.h"
+
+#include <assert.h>
 
 SourceType *pointer_type(Arena *arena, const Module *module, uint64_t address_space) {
     if (!address_space) return module->pointer;
@@ -10,14 +13,16 @@ void refuse_typed_pointers(Trap *trap) {
     fail(trap, "typed pointers are not supported; lathe reads the opaque pointers ('ptr') of LLVM 15 to 22");
 }
 
+/* Bare, or within the wrapper that Apple's tools write. */
 static bool is_bitcode(Text input) {
     return text_starts_with(input, "BC\xc0\xde") || text_starts_with(input, "\xde\xc0\x17\x0b");
 }
 
 static void check_is_text(Trap *trap, Text input) {
     if (!input.size) fail(trap, "the input is empty");
-    if (text_starts_with(input, "\xff\xfe") || text_starts_with(input, "\xfe\xff") ||
-        (input.size > 1 && !input.data[0] != !input.data[1]))
+    bool has_utf16_mark = text_starts_with(input, "\xff\xfe") || text_starts_with(input, "\xfe\xff");
+    bool starts_with_wide_character = input.size > 1 && (input.data[0] == 0) != (input.data[1] == 0);
+    if (has_utf16_mark || starts_with_wide_character)
         fail(trap, "the input looks like UTF-16 or a binary file; lathe reads bitcode, or text in UTF-8");
     if (text_starts_with(input, "\177ELF"))
         fail(trap, "the input is an ELF file, not LLVM IR; compile it with -emit-llvm");
@@ -45,6 +50,7 @@ void read_module(Module *module, void (*choose_target)(Module *module, void *con
     }
     arena->trap->position = NULL;
     choose_target(module, context);
+    assert(module->reader && module->layout.pointer_bits);
     give_pointers_width(module, &types);
     FOR_EACH(type, types) lay_out_type(arena, &module->layout, *type);
 }

@@ -1,8 +1,10 @@
-/* Reading LLVM's IR, as bitcode or as text. The skeleton is read once; any thread may then read any body. */
+/* Reads LLVM's IR, as bitcode or as text. The "skeleton" of a module is all of it but the functions' bodies: types,
+ * globals, constants, metadata, and where each body starts. It is read once; any thread may then read any body. */
 #pragma once
 #include "import/attributes.h"
 #include "ir/function.h"
 
+/* The first member of each reader's own state, which read_body casts back to. */
 typedef struct Reader {
     void (*read_body)(const struct Reader *reader, Function *function);
 } Reader;
@@ -29,5 +31,5 @@ _Noreturn void refuse_typed_pointers(Trap *trap);
 _Noreturn void refuse_funclets(Trap *trap);
 _Noreturn void refuse_metadata(Trap *trap, Text kind);
 
-/* Rough, and on the generous side: it sizes a function's arrays. */
+/* Estimates, on the generous side, from which a function's arrays are first sized. */
 enum { BITCODE_BYTES_PER_INSTRUCTION = 4, TEXT_BYTES_PER_BITCODE_BYTE = 7 };

@@ -1,3 +1,5 @@
+/* Parses what decorates a function, a call or a global: attributes, a calling convention, and metadata to be skipped.
+ */
 #include "import/parser.h"
 
 void resolve_group(Parser *parser, GroupUse use) {
@@ -45,8 +47,10 @@ void parse_attributes(Parser *parser, Attributes *set, bool of_function) {
             parse_group_use(parser, set);
         } else if (lexer->token.kind == TOKEN_STRING) {
             Text key = expect_string(lexer);
-            add_string_attribute(parser->arena, set, key, accept(lexer, '=') ? expect_string(lexer) : TEXT(""));
+            Text value = accept(lexer, '=') ? expect_string(lexer) : TEXT("");
+            add_string_attribute(parser->arena, set, key, value);
         } else {
+            /* A type often follows, and the two commonest are spared a search of the table. */
             bool may_name_one = lexer->token.kind == TOKEN_WORD && !at_word(lexer, "ptr") && !at_word(lexer, "void");
             unsigned kind = may_name_one ? find_attribute(lexer->token.text) : 0;
             if (!kind) return;
@@ -55,6 +59,7 @@ void parse_attributes(Parser *parser, Attributes *set, bool of_function) {
     }
 }
 
+/* A name such as "fastcc", or a number as in "cc 10" or "cc10". With none of them, the convention is C's. */
 unsigned parse_convention(Parser *parser) {
     Lexer *lexer = &parser->lexer;
     unsigned convention = CONVENTION_C;
@@ -77,8 +82,7 @@ unsigned parse_convention(Parser *parser) {
 static Text first_string(const Parser *parser, const char *node) {
     Lexer lexer;
     start_lexer(&lexer, parser->arena, parser->text->module->input, node);
-    while (accept(&lexer, '!') || accept(&lexer, '{')) {
-    }
+    while (lexer.token.kind == '!' || lexer.token.kind == '{') advance(&lexer);
     return lexer.token.kind == TOKEN_STRING ? lexer.token.text : TEXT("");
 }
 

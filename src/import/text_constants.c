@@ -1,28 +1,33 @@
+/* Parses constants and constant expressions, whose type the caller has read. Numbers are in text_numbers.c. */
 #include "import/parser.h"
+
+#include <assert.h>
 
 typedef VECTOR(const Constant *) ConstantList;
 
+#define FLAG_NAMES "inbounds nuw nsw nusw exact disjoint nneg samesign fast nnan ninf nsz arcp contract afn reassoc"
+
 void skip_flags(Lexer *lexer) {
-    while (
-        lexer->token.kind == TOKEN_WORD && !at_word(lexer, "ptr") &&
-        accept_one_of(
-            lexer, "inbounds nuw nsw nusw exact disjoint nneg samesign fast nnan ninf nsz arcp contract afn reassoc") >=
-            0) {
-    }
+    /* The word that most often follows is spared the search. */
+    while (lexer->token.kind == TOKEN_WORD && !at_word(lexer, "ptr"))
+        if (accept_one_of(lexer, FLAG_NAMES) < 0) return;
 }
 
 Op binary_op_at(const Lexer *lexer) {
+    enum { INTEGER_OPS = OP_XOR - OP_ADD + 1 }; /* the words are in the order of the operations */
     int index = word_index("add sub mul udiv sdiv urem srem shl lshr ashr and or xor fadd fsub fmul fdiv frem",
                            lexer->token.text);
-    return index < 0 ? OP_NONE
-                     : (Op)(index <= OP_XOR - OP_ADD ? OP_ADD + index : OP_FADD + index - (OP_XOR - OP_ADD + 1));
+    if (index < 0) return OP_NONE;
+    return (Op)(index < INTEGER_OPS ? OP_ADD + index : OP_FADD + index - INTEGER_OPS);
 }
 
 Predicate parse_predicate(Lexer *lexer, Op op) {
-    int index = accept_one_of(lexer, op == OP_ICMP ? ICMP_NAMES : FCMP_NAMES);
+    assert(op == OP_ICMP || op == OP_FCMP);
+    const char *names = op == OP_ICMP ? ICMP_NAMES : FCMP_NAMES;
+    int index = accept_one_of(lexer, names);
     if (index < 0) {
         skip_flags(lexer);
-        index = expect_one_of(lexer, op == OP_ICMP ? ICMP_NAMES : FCMP_NAMES, "a comparison's predicate");
+        index = expect_one_of(lexer, names, "a comparison's predicate");
     }
     return (Predicate)(op == OP_ICMP ? ICMP_EQ + index : index);
 }
@@ -38,8 +43,8 @@ GlobalId parse_global_name(Parser *parser) {
     Global *global = module_global(skeleton->module, id);
     global->position = name.start;
     if (!name.is_numbered) global->name = name.text;
-    *map_slot(parser->arena, name.is_numbered ? &skeleton->text->numbered_globals : &skeleton->module->global_ids,
-              name.text) = id + 1;
+    Map *ids = name.is_numbered ? &skeleton->text->numbered_globals : &skeleton->module->global_ids;
+    *map_slot(parser->arena, ids, name.text) = id + 1;
     return id;
 }
 
@@ -48,10 +53,14 @@ static Names scan_labels(Parser *parser, const TextBody *body) {
     Names labels = {0};
     Lexer lexer;
     start_lexer(&lexer, parser->arena, parser->text->module->input, body->start + 1);
-    BlockId next = FIRST_SOURCE_BLOCK + (lexer.token.kind != TOKEN_LABEL);
+    BlockId next = FIRST_SOURCE_BLOCK;
+    if (lexer.token.kind != TOKEN_LABEL) next++; /* the first block has no label */
     while (lexer.token.kind != '}' && lexer.token.kind != TOKEN_END) {
         if (lexer.token.kind == TOKEN_LABEL) *name_slot(parser->arena, &labels, &lexer.token) = next++;
-        (lexer.token.kind == '(' || lexer.token.kind == '{' ? skip_brackets : advance)(&lexer);
+        if (lexer.token.kind == '(' || lexer.token.kind == '{')
+            skip_brackets(&lexer);
+        else
+            advance(&lexer);
     }
     return labels;
 }
@@ -140,11 +149,12 @@ static void parse_expression(Parser *parser, Constant *constant) {
     static const uint8_t others[] = {OP_ICMP, OP_FCMP, OP_SELECT, OP_EXTRACT, OP_INSERT, OP_SHUFFLE, OP_FNEG};
     Lexer *lexer = &parser->lexer;
     Op op = binary_op_at(lexer);
-    if (op)
+    if (op) {
         advance(lexer);
-    else
-        op =
-            others[expect_one_of(lexer, "icmp fcmp select extractelement insertelement shufflevector fneg", "a value")];
+    } else {
+        int index = expect_one_of(lexer, "icmp fcmp select extractelement insertelement shufflevector fneg", "a value");
+        op = others[index];
+    }
     if (op == OP_ICMP || op == OP_FCMP) constant->predicate = parse_predicate(lexer, op);
     skip_flags(lexer);
     constant->op = op;
@@ -227,7 +237,7 @@ static void parse_word_constant(Parser *parser, Constant *constant) {
     case ASSEMBLY: parse_assembly(parser, constant); return;
     case EQUIVALENT:
     case NO_CFI:
-        constant->is_local_equivalent = text_is(start.text, "dso_local_equivalent");
+        constant->is_local_equivalent = word == EQUIVALENT;
         constant->kind = CONSTANT_GLOBAL;
         constant->ref = global_ref(parse_global_name(parser));
         return;
@@ -242,13 +252,17 @@ static void parse_word_constant(Parser *parser, Constant *constant) {
         parse_expression(parser, constant);
 }
 
+/* An array in [], a struct in {} or <{}>, or a vector in <>. */
 static void parse_list(Parser *parser, Constant *constant) {
     Lexer *lexer = &parser->lexer;
     Token open = lexer->token;
     if (open.kind != '[' && open.kind != '{' && open.kind != '<') unexpected(lexer, "a constant");
     advance(lexer);
     bool is_packed = open.kind == '<' && accept(lexer, '{');
-    parse_operands(parser, constant, CONSTANT_LIST, open.kind == '[' ? ']' : open.kind == '{' || is_packed ? '}' : '>');
+    int close = '>';
+    if (open.kind == '[') close = ']';
+    if (open.kind == '{' || is_packed) close = '}';
+    parse_operands(parser, constant, CONSTANT_LIST, close);
     if (is_packed) expect(lexer, '>');
     /* A struct that is defined later is checked when the constant is used. */
     if (constant->type->shape != SHAPE_OPAQUE) check_members(trap_at(lexer, &open), constant);
@@ -266,9 +280,12 @@ const Constant *parse_constant(Parser *parser, SourceType *type) {
     Constant *constant = NEW(parser->arena, Constant);
     constant->type = type;
     descend(parser);
-    (start.kind == TOKEN_NUMBER ? parse_number
-     : start.kind == TOKEN_WORD ? parse_word_constant
-                                : parse_list)(parser, constant);
+    if (start.kind == TOKEN_NUMBER)
+        parse_number(parser, constant);
+    else if (start.kind == TOKEN_WORD)
+        parse_word_constant(parser, constant);
+    else
+        parse_list(parser, constant);
     parser->depth--;
     parser->arena->trap->position = position;
     return constant;

@@ -1,7 +1,8 @@
 /* Reads the nodes of debug information into the form that bitcode gives them. */
 #include "import/parser.h"
 
-/* Each kind's fields, in their order. A '#' marks one that is a node even where the text has a number. */
+/* Each kind's fields, in the order of its bitcode record. A '-' holds the place of one that lathe does not read, and
+ * the first holds `flags`. A '#' marks one that is a node even where the text has a number. */
 static const struct {
     const char *name, *fields;
     MetadataKind kind;
@@ -42,7 +43,7 @@ static const struct {
     {"DILabel", "- scope name file line", MD_LABEL, 0},
 };
 
-/* Runs of keywords with consecutive values, or with consecutive bits. */
+/* Runs of keywords with consecutive values from `first`, or with consecutive bits from bit 0. A '-' skips a value. */
 static const struct {
     const char *prefix, *words;
     uint16_t first;
@@ -110,7 +111,8 @@ static uint64_t keyword_value(Text word) {
     for (size_t i = 0; i < COUNT_OF(keywords); i++) {
         Text rest = word;
         int index = text_strip(&rest, keywords[i].prefix) ? word_index(keywords[i].words, rest) : -1;
-        if (index >= 0) return keywords[i].are_bits ? (uint64_t)1 << index : keywords[i].first + (unsigned)index;
+        if (index < 0) continue;
+        return keywords[i].are_bits ? (uint64_t)1 << index : keywords[i].first + (unsigned)index;
     }
     return 0;
 }
@@ -123,12 +125,14 @@ static unsigned __int128 take_number(Lexer *lexer) {
     return is_negative ? -number : number;
 }
 
+/* One number or keyword, or several joined by '|'. */
 static uint64_t take_flags(Lexer *lexer) {
     uint64_t flags = 0;
     do {
-        flags |= lexer->token.kind == TOKEN_NUMBER
-                     ? (uint64_t)take_number(lexer)
-                     : keyword_value(expect_token(lexer, TOKEN_WORD, "a field's value").text);
+        if (lexer->token.kind == TOKEN_NUMBER)
+            flags |= (uint64_t)take_number(lexer);
+        else
+            flags |= keyword_value(expect_token(lexer, TOKEN_WORD, "a field's value").text);
     } while (accept(lexer, '|'));
     return flags;
 }
@@ -162,12 +166,14 @@ static uint64_t parse_field_value(Parser *parser, bool is_node) {
     Lexer *lexer = &parser->lexer;
     if (lexer->token.kind == TOKEN_STRING) return add_string(parser, expect_string(lexer));
     if (is_node && lexer->token.kind == TOKEN_NUMBER) {
-        Constant number = {.kind = CONSTANT_SMALL, .type = parser->text->ints[6], .small = (int64_t)take_number(lexer)};
+        Constant number = {
+            .kind = CONSTANT_SMALL, .type = parser->text->ints[floor_log2(64)], .small = (int64_t)take_number(lexer)};
         return add_node(parser, (Metadata){MD_CONSTANT, .constant = arena_copy(parser->arena, &number, sizeof number)});
     }
-    bool is_plain = lexer->token.kind == TOKEN_NUMBER || (lexer->token.kind == TOKEN_WORD && !at_word(lexer, "null") &&
-                                                          !at_word(lexer, "distinct") && !at_type(parser));
-    return is_plain ? take_flags(lexer) : parse_node_id(parser);
+    bool is_keyword =
+        lexer->token.kind == TOKEN_WORD && !at_word(lexer, "null") && !at_word(lexer, "distinct") && !at_type(parser);
+    if (is_keyword || lexer->token.kind == TOKEN_NUMBER) return take_flags(lexer);
+    return parse_node_id(parser);
 }
 
 static void parse_enumerator_value(Lexer *lexer, uint64_t *fields) {
@@ -175,9 +181,11 @@ static void parse_enumerator_value(Lexer *lexer, uint64_t *fields) {
     unsigned __int128 value = take_number(lexer);
     fields[ENUMERATOR_WORDS] = (uint64_t)value;
     fields[ENUMERATOR_WORDS + 1] = (uint64_t)(value >> 64);
-    fields[ENUMERATOR_BITS] = (is_negative ? ~value >> 63 : value >> 64) ? 128 : 64;
+    bool is_wide = is_negative ? ~value >> 63 != 0 : value >> 64 != 0;
+    fields[ENUMERATOR_BITS] = is_wide ? 128 : 64;
 }
 
+/* Parses "name: value" into the field that `names` gives it. Two booleans are instead the same bit of field 0. */
 static void parse_field(Parser *parser, const char *names, Metadata *node, uint64_t *fields) {
     Text name = expect_token(&parser->lexer, TOKEN_LABEL, "a field's name").text;
     unsigned index = 0;
@@ -198,6 +206,7 @@ static void parse_field(Parser *parser, const char *names, Metadata *node, uint6
         fields[0] |= ENUMERATOR_IS_UNSIGNED;
 }
 
+/* The fields of a node such as !DILocation(...). A kind that lathe has no use for gives an empty node. */
 static Metadata parse_record(Parser *parser, Text name) {
     enum { BASE_TYPE_TAG = 0x24, VALUE_PARAMETER_TAG = 0x30 };
     size_t form = 0;
@@ -210,6 +219,7 @@ static Metadata parse_record(Parser *parser, Text name) {
     for (const char *c = node_forms[form].fields; *c; c++) node.count += *c == ' ';
     uint64_t *fields = NEW_ARRAY(parser->arena, uint64_t, node.count);
     fields[0] = node_forms[form].flags;
+    /* The text leaves out a field that has its default value. */
     if (node.kind == MD_BASIC_TYPE) fields[BASIC_TAG] = BASE_TYPE_TAG;
     if (node.kind == MD_TEMPLATE_VALUE) fields[TEMPLATE_TAG] = VALUE_PARAMETER_TAG;
     if (node.kind == MD_GLOBAL_VARIABLE) fields[STATIC_IS_DEFINED] = true;
@@ -220,15 +230,25 @@ static Metadata parse_record(Parser *parser, Text name) {
     return node;
 }
 
-static Metadata parse_list(Parser *parser, MetadataKind kind) {
+static Metadata parse_tuple(Parser *parser) {
     VECTOR(uint64_t) fields = {0};
-    if (kind == MD_EXPRESSION) PUSH(parser->arena, fields, 0);
-    expect(&parser->lexer, kind == MD_TUPLE ? '{' : '(');
-    for (uint64_t i = 0; next_in_list(&parser->lexer, kind == MD_TUPLE ? '}' : ')', i); i++) {
-        uint64_t field = kind == MD_TUPLE ? parse_node_id(parser) : take_flags(&parser->lexer);
+    expect(&parser->lexer, '{');
+    while (next_in_list(&parser->lexer, '}', fields.count)) {
+        MetadataId member = parse_node_id(parser);
+        PUSH(parser->arena, fields, member);
+    }
+    return (Metadata){MD_TUPLE, fields.count, .fields = fields.items};
+}
+
+static Metadata parse_dwarf_expression(Parser *parser) {
+    VECTOR(uint64_t) fields = {0};
+    PUSH(parser->arena, fields, 0); /* where bitcode has the record's version */
+    expect(&parser->lexer, '(');
+    for (uint64_t i = 0; next_in_list(&parser->lexer, ')', i); i++) {
+        uint64_t field = take_flags(&parser->lexer);
         PUSH(parser->arena, fields, field);
     }
-    return (Metadata){kind, fields.count, .fields = fields.items};
+    return (Metadata){MD_EXPRESSION, fields.count, .fields = fields.items};
 }
 
 Metadata parse_node(Parser *parser) {
@@ -240,15 +260,14 @@ Metadata parse_node(Parser *parser) {
     Metadata node;
     descend(parser);
     if (accept(lexer, TOKEN_METADATA)) {
-        node =
-            text_is(start.text, "DIExpression") ? parse_list(parser, MD_EXPRESSION) : parse_record(parser, start.text);
+        node = text_is(start.text, "DIExpression") ? parse_dwarf_expression(parser) : parse_record(parser, start.text);
     } else if (!accept(lexer, '!')) {
         node = (Metadata){MD_CONSTANT, .constant = parse_typed_constant(parser)};
     } else if (lexer->token.kind == TOKEN_STRING) {
         Text text = expect_string(lexer);
         node = (Metadata){MD_STRING, (uint32_t)text.size, .text = text.data};
     } else {
-        node = parse_list(parser, MD_TUPLE);
+        node = parse_tuple(parser);
     }
     parser->depth--;
     return node;

@@ -1,21 +1,30 @@
+/* Parses the skeleton of a textual module: everything at the top level, with each function's body skipped.
+ *
+ * Text may mention a global, a type, a comdat, an attribute group or metadata before defining it. So one pass reads the
+ * definitions and notes such mentions, and they are resolved and checked when it ends. */
 #include "import/parser.h"
 #include "support/buffer.h"
+
+#include <assert.h>
 
 /* A mention of metadata, which may be defined later. */
 typedef struct MetadataUse {
     const char *start;
-    uint32_t user; /* a global, or named metadata */
+    uint32_t user; /* a place in the module's `order` of globals, or in its `named_metadata` */
 } MetadataUse;
 
 typedef struct ModuleParser {
     Parser parser;
     Skeleton skeleton;
     Map comdat_names;
-    VECTOR(MetadataUse) descriptions, associations, named_lists;
-    const char *checked_type; /* of the function at hand */
-    const char *flags;        /* where the list of llvm.module.flags starts */
+    VECTOR(MetadataUse) descriptions; /* !dbg on globals */
+    VECTOR(MetadataUse) associations; /* !associated on globals */
+    VECTOR(MetadataUse) named_lists;  /* the members of named metadata */
+    const char *checked_type;         /* of the function at hand */
+    const char *flags;                /* where the list of llvm.module.flags starts */
 } ModuleParser;
 
+/* Returns the comdat's index plus 1, and adds it at its first mention. */
 static uint32_t comdat_named(ModuleParser *m, Text name) {
     Module *module = m->skeleton.module;
     uint32_t *index = map_slot(module->arena, &m->comdat_names, name);
@@ -33,8 +42,9 @@ static void parse_comdat(ModuleParser *m) {
     expect_word(lexer, "comdat");
     Comdat *comdat = &m->skeleton.module->comdats.items[index - 1];
     comdat->is_defined = true;
-    comdat->deduplicates =
-        expect_one_of(lexer, "nodeduplicate any exactmatch largest samesize", "a comdat's selection kind");
+    enum { NO_DEDUPLICATE };
+    int selection = expect_one_of(lexer, "nodeduplicate any exactmatch largest samesize", "a comdat's selection kind");
+    comdat->deduplicates = selection != NO_DEDUPLICATE;
 }
 
 /* What stands before a global's kind, or before a function's result. Returns whether the linkage was stated. */
@@ -49,8 +59,8 @@ static bool parse_linkage(Parser *parser, Global *global) {
     if (accept_word(lexer, "thread_local")) {
         global->tls_model = TLS_GENERAL_DYNAMIC;
         if (accept(lexer, '(')) {
-            global->tls_model = (uint8_t)(TLS_LOCAL_DYNAMIC + expect_one_of(lexer, "localdynamic initialexec localexec",
-                                                                            "a thread-local model"));
+            int model = expect_one_of(lexer, "localdynamic initialexec localexec", "a thread-local model");
+            global->tls_model = (uint8_t)(TLS_LOCAL_DYNAMIC + model);
             expect(lexer, ')');
         }
     }
@@ -96,19 +106,24 @@ static bool parse_property(ModuleParser *m, Global *global) {
     return true;
 }
 
-/* The global is the one defined last, or with `is_early` the one that comes next. */
-static bool parse_attachment(ModuleParser *m, bool is_early) {
+/* A declaration of a function has its attachments before its name. Any other global has them after. */
+typedef enum AttachmentPlace { BEFORE_NAME, AFTER_NAME } AttachmentPlace;
+
+/* Parses a kind of metadata and its node, if they stand here. */
+static bool parse_attachment(ModuleParser *m, AttachmentPlace place) {
     Lexer *lexer = &m->parser.lexer;
     Token kind = lexer->token;
     if (!accept(lexer, TOKEN_METADATA)) return false;
     if (is_refused(&metadata_kinds, kind.text)) refuse_metadata(trap_at(lexer, &kind), kind.text);
     if (text_is(kind.text, "func_sanitize")) m->checked_type = lexer->token.start;
     Module *module = m->skeleton.module;
-    MetadataUse use = {lexer->token.start, module->order.count - !is_early};
+    assert(place == BEFORE_NAME || module->order.count);
+    MetadataUse use = {lexer->token.start, place == BEFORE_NAME ? module->order.count : module->order.count - 1};
     if (text_is(kind.text, "dbg")) PUSH(m->parser.arena, m->descriptions, use);
     if (text_is(kind.text, "associated")) PUSH(m->parser.arena, m->associations, use);
-    if (text_is(kind.text, "exclude") && !is_early) module_global(module, LAST(module->order))->is_excluded = true;
-    parse_metadata(&m->parser, false);
+    if (text_is(kind.text, "exclude") && place == AFTER_NAME)
+        module_global(module, LAST(module->order))->is_excluded = true;
+    skip_metadata(&m->parser);
     return true;
 }
 
@@ -123,17 +138,21 @@ static Global *define_global(ModuleParser *m) {
     return global;
 }
 
+/* A variable, an alias or an ifunc. */
 static void parse_variable(ModuleParser *m) {
     enum { VARIABLE, CONSTANT, ALIAS, IFUNC };
+    static const uint8_t kinds[] = {
+        [VARIABLE] = GLOBAL_VARIABLE, [CONSTANT] = GLOBAL_VARIABLE, [ALIAS] = GLOBAL_ALIAS, [IFUNC] = GLOBAL_IFUNC};
     Parser *parser = &m->parser;
     Lexer *lexer = &parser->lexer;
     Global *global = define_global(m);
     expect(lexer, '=');
-    bool is_declaration = parse_linkage(parser, global) && global->linkage <= LINKAGE_EXTERN_WEAK;
+    bool states_linkage = parse_linkage(parser, global);
+    bool is_declaration = states_linkage && global->linkage <= LINKAGE_EXTERN_WEAK;
     parse_placement(parser, global);
     accept_word(lexer, "externally_initialized");
     int kind = expect_one_of(lexer, "global constant alias ifunc", "'global', 'constant', 'alias' or 'ifunc'");
-    global->kind = kind == ALIAS ? GLOBAL_ALIAS : kind == IFUNC ? GLOBAL_IFUNC : GLOBAL_VARIABLE;
+    global->kind = kinds[kind];
     global->is_constant = kind == CONSTANT;
     global->type = parse_type(parser);
     global->is_defined = kind >= ALIAS || !is_declaration;
@@ -144,10 +163,10 @@ static void parse_variable(ModuleParser *m) {
         global->value = parse_constant(parser, global->type);
     }
     while (accept(lexer, ','))
-        if (!parse_property(m, global) && !parse_attachment(m, false)) unexpected(lexer, "a property of the global");
-    AttributeList *attributes =
-        lexer->token.kind == TOKEN_HASH || lexer->token.kind == TOKEN_STRING ? NEW(parser->arena, AttributeList) : NULL;
-    if (!attributes) return;
+        if (!parse_property(m, global) && !parse_attachment(m, AFTER_NAME))
+            unexpected(lexer, "a property of the global");
+    if (lexer->token.kind != TOKEN_HASH && lexer->token.kind != TOKEN_STRING) return;
+    AttributeList *attributes = NEW(parser->arena, AttributeList);
     parse_attributes(parser, &attributes->function, true);
     global->attributes = attributes;
 }
@@ -179,10 +198,11 @@ static const Token *parse_parameters(Parser *parser, Global *function, Attribute
 static void parse_function(ModuleParser *m, bool has_body) {
     Parser *parser = &m->parser;
     Lexer *lexer = &parser->lexer;
-    while (!has_body && parse_attachment(m, true)) {
+    if (!has_body) {
+        while (lexer->token.kind == TOKEN_METADATA) parse_attachment(m, BEFORE_NAME);
     }
     m->checked_type = NULL;
-    Global header = {0};
+    Global header = {0}; /* for what stands before the name */
     AttributeList *attributes = NEW(parser->arena, AttributeList);
     parse_linkage(parser, &header);
     unsigned convention = parse_convention(parser);
@@ -200,7 +220,11 @@ static void parse_function(ModuleParser *m, bool has_body) {
     const Token *names = parse_parameters(parser, function, attributes, result);
     parse_placement(parser, function);
     parse_attributes(parser, &attributes->function, true);
-    while (parse_property(m, function) || (has_body && parse_attachment(m, false))) {
+    for (;;) {
+        if (has_body && lexer->token.kind == TOKEN_METADATA)
+            parse_attachment(m, AFTER_NAME);
+        else if (!parse_property(m, function))
+            break;
     }
     if (!has_body) return;
 
@@ -229,6 +253,7 @@ static void parse_attribute_group(ModuleParser *m) {
     *index = text->groups.count;
 }
 
+/* Only notes where the node's text is. It is parsed later, if anything needs it. */
 static void parse_metadata_definition(ModuleParser *m) {
     Parser *parser = &m->parser;
     Lexer *lexer = &parser->lexer;
@@ -248,7 +273,7 @@ static void parse_metadata_definition(ModuleParser *m) {
         PUSH(parser->arena, text->metadata, lexer->token.start);
         *name_slot(parser->arena, &text->metadata_names, &name) = text->metadata.count;
     }
-    parse_metadata(parser, false);
+    skip_metadata(parser);
 }
 
 static void parse_module_flag(ModuleParser *m, const char *node) {
@@ -258,13 +283,16 @@ static void parse_module_flag(ModuleParser *m, const char *node) {
     start_lexer(lexer, module->arena, module->input, node);
     expect(lexer, '!');
     expect(lexer, '{');
-    parse_metadata(&parser, false);
+    skip_metadata(&parser);
     expect(lexer, ',');
     ModuleFlag flag = {.key = parse_metadata(&parser, true)};
     expect(lexer, ',');
-    const Constant *number = lexer->token.kind == TOKEN_INT_TYPE ? parse_typed_constant(&parser) : NULL;
-    if (!number) flag.text = parse_metadata(&parser, true);
-    if (number && number->kind == CONSTANT_SMALL) flag.number = number->small;
+    if (lexer->token.kind == TOKEN_INT_TYPE) {
+        const Constant *number = parse_typed_constant(&parser);
+        if (number->kind == CONSTANT_SMALL) flag.number = number->small;
+    } else {
+        flag.text = parse_metadata(&parser, true);
+    }
     PUSH(module->arena, module->flags, flag);
 }
 
@@ -287,6 +315,16 @@ static Text parse_setting(Lexer *lexer) {
     return expect_string(lexer);
 }
 
+static void parse_target(Module *module, Lexer *lexer) {
+    enum { TRIPLE, LAYOUT };
+    int word = expect_one_of(lexer, "triple datalayout", "'triple' or 'datalayout'");
+    if (word == TRIPLE)
+        module->triple = parse_setting(lexer);
+    else
+        module->layout_string = parse_setting(lexer);
+}
+
+/* An entry of ThinLTO's summary, as in "^0 = module: (...)". */
 static void skip_summary(Lexer *lexer) {
     advance(lexer);
     expect(lexer, '=');
@@ -306,12 +344,7 @@ static void parse_keyword_entity(ModuleParser *m, Buffer *assembly) {
     case DECLARE: parse_function(m, word == DEFINE); break;
     case ATTRIBUTES: parse_attribute_group(m); break;
     case SOURCE_FILENAME: module->source_name = parse_setting(lexer); break;
-    case TARGET: {
-        Text *setting = expect_one_of(lexer, "triple datalayout", "'triple' or 'datalayout'") ? &module->layout_string
-                                                                                              : &module->triple;
-        *setting = parse_setting(lexer);
-        break;
-    }
+    case TARGET: parse_target(module, lexer); break;
     case MODULE:
         expect_word(lexer, "asm");
         put_text(assembly, expect_string(lexer));
@@ -389,8 +422,10 @@ static void resolve_references(ModuleParser *m) {
 static void declare_intrinsics(ModuleParser *m) {
     Module *module = m->skeleton.module;
     const char *end = module->input.data + module->input.size;
-    for (const char *at = module->input.data; (at = memchr(at, '@', (size_t)(end - at))); at++) {
-        if (strncmp(at, "@llvm.", 6) != 0) continue;
+    for (const char *at = module->input.data;; at++) {
+        at = memchr(at, '@', (size_t)(end - at));
+        if (!at) return;
+        if (strncmp(at, "@llvm.", strlen("@llvm.")) != 0) continue;
         Text name = {at + 1, strspn(at + 1, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._")};
         uint32_t *slot = map_slot(module->arena, &module->global_ids, name);
         if (*slot) continue;
@@ -398,7 +433,8 @@ static void declare_intrinsics(ModuleParser *m) {
         Global *global = module_global(module, add_global(module));
         global->kind = GLOBAL_FUNCTION;
         global->name = name;
-        global->type = adopt_type(&m->parser, function_type(module->arena, m->skeleton.text->plain[0], NULL, 0, true));
+        SourceType *void_type = m->skeleton.text->plain[0];
+        global->type = adopt_type(&m->parser, function_type(module->arena, void_type, NULL, 0, true));
     }
 }
 
@@ -410,10 +446,11 @@ void read_text_module(Module *module, TypeVector *types) {
                       .skeleton = {.module = module, .text = text, .types = types}};
     Lexer *lexer = &m.parser.lexer;
     Buffer assembly = {.arena = arena};
-    text_strip(&module->input, "\xef\xbb\xbf");
+    text_strip(&module->input, "\xef\xbb\xbf"); /* a byte order mark */
     arena->trap->source = module->input.data;
     make_common_types(&m.parser);
-    for (start_lexer(lexer, arena, module->input, module->input.data); lexer->token.kind != TOKEN_END;) {
+    start_lexer(lexer, arena, module->input, module->input.data);
+    while (lexer->token.kind != TOKEN_END) {
         trap_at(lexer, &lexer->token);
         switch (lexer->token.kind) {
         case TOKEN_GLOBAL: parse_variable(&m); break;

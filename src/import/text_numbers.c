@@ -1,6 +1,10 @@
+/* Turns the text of an integer or a float of any width into a constant's bits, held in 64-bit words, lowest first. */
 #include "import/parser.h"
 
+#include <assert.h>
 #include <stdlib.h>
+
+enum { DOUBLE_FRACTION_BITS = 52, DOUBLE_BIAS = 1023, DOUBLE_LARGEST_EXPONENT = 0x7ff };
 
 static _Noreturn void bad_number(Parser *parser, const Constant *constant) {
     unexpected(&parser->lexer,
@@ -13,7 +17,8 @@ static bool read_digits(Text digits, int base, uint64_t *words, size_t count) {
     if (!digits.size) return false;
     while (digits.size) {
         Text group = {digits.data, MIN(digits.size, DIGITS_AT_ONCE)};
-        uint64_t carry = 0, scale = 1;
+        uint64_t carry = 0;
+        uint64_t scale = 1;
         if (!text_to_number(group, base, &carry)) return false;
         for (size_t i = 0; i < group.size; i++) scale *= (uint64_t)base;
         for (size_t i = 0; i < count; i++) {
@@ -44,30 +49,39 @@ static void extend_highest_bit(uint64_t *words, size_t count) {
     for (size_t i = top; i < count; i++) words[i] = UINT64_MAX;
 }
 
+static void negate_words(uint64_t *words, size_t count) {
+    bool carry = true;
+    for (size_t i = 0; i < count; i++) carry = __builtin_add_overflow(~words[i], carry, &words[i]);
+}
+
 static void parse_integer(Parser *parser, Constant *constant, Text text) {
     size_t count = (lane_bytes(constant->type->type) + 7) / 8;
     uint64_t *words = NEW_ARRAY(parser->arena, uint64_t, count);
-    bool is_negative = text_strip(&text, "-"), is_signed_hex = text_strip(&text, "s0x");
-    if (!read_digits(text, is_signed_hex || text_strip(&text, "u0x") ? 16 : 10, words, count))
-        bad_number(parser, constant);
+    bool is_negative = text_strip(&text, "-");
+    bool is_signed_hex = text_strip(&text, "s0x");
+    bool is_hex = is_signed_hex || text_strip(&text, "u0x");
+    if (!read_digits(text, is_hex ? 16 : 10, words, count)) bad_number(parser, constant);
     if (is_signed_hex) extend_highest_bit(words, count);
-    bool carry = true;
-    for (size_t i = 0; is_negative && i < count; i++) carry = __builtin_add_overflow(~words[i], carry, &words[i]);
+    if (is_negative) negate_words(words, count);
     set_words(constant, words);
 }
 
 /* Shorter floats are written as the double of the same value. False where there is no such float. */
 static bool narrow_double(uint64_t *bits, Type type) {
-    unsigned fraction_bits = significand_bits(type), exponent_bits = type_bits(type) - 1 - fraction_bits;
-    int64_t exponent = (int64_t)(*bits >> 52 & 0x7ff), largest = (int64_t)low_mask(exponent_bits);
-    uint64_t fraction = *bits & low_mask(52), dropped = 52 - fraction_bits;
-    if (exponent == 0x7ff) {
+    unsigned fraction_bits = significand_bits(type);
+    unsigned exponent_bits = type_bits(type) - 1 - fraction_bits;
+    assert(fraction_bits < DOUBLE_FRACTION_BITS);
+    int64_t exponent = (int64_t)(*bits >> DOUBLE_FRACTION_BITS & DOUBLE_LARGEST_EXPONENT);
+    int64_t largest = (int64_t)low_mask(exponent_bits);
+    uint64_t fraction = *bits & low_mask(DOUBLE_FRACTION_BITS);
+    uint64_t dropped = DOUBLE_FRACTION_BITS - fraction_bits; /* low bits of the fraction, which must be zeros */
+    if (exponent == DOUBLE_LARGEST_EXPONENT) {               /* infinity or NaN */
         exponent = largest;
     } else if (exponent || fraction) {
-        exponent += largest / 2 - 1023;
+        exponent += largest / 2 - DOUBLE_BIAS;
         if (exponent >= largest || exponent < -(int64_t)fraction_bits) return false;
-        if (exponent <= 0) {
-            fraction |= (uint64_t)1 << 52;
+        if (exponent <= 0) { /* it becomes subnormal, so its leading 1 is stored */
+            fraction |= (uint64_t)1 << DOUBLE_FRACTION_BITS;
             dropped += (uint64_t)(1 - exponent);
             exponent = 0;
         }
@@ -85,11 +99,20 @@ static bool read_double(Arena *arena, Text text, uint64_t *bits) {
     return end == string + text.size;
 }
 
+/* What stands before the bits of a float in its own format. Null for the types that are written only as doubles. */
+static const char *hex_prefix(Type type) {
+    if (type == TYPE_F16) return "0xH";
+    if (type == TYPE_BF16) return "0xR";
+    if (type == TYPE_F80) return "0xK";
+    if (type == TYPE_F128) return "0xL";
+    return NULL;
+}
+
 static void parse_float(Parser *parser, Constant *constant, Text text) {
     Type type = constant->type->type;
     uint64_t *words = NEW_ARRAY(parser->arena, uint64_t, 2);
-    const char *prefix = type == TYPE_F16 ? "0xH" : type == TYPE_BF16 ? "0xR" : type == TYPE_F80 ? "0xK" : "0xL";
-    if (type != TYPE_F32 && type != TYPE_F64 && text_strip(&text, prefix)) {
+    const char *prefix = hex_prefix(type);
+    if (prefix && text_strip(&text, prefix)) {
         if (text.size > type_bits(type) / 4 || !read_digits(text, 16, words, 2)) bad_number(parser, constant);
         if (type == TYPE_F128)
             memcpy(words, (uint64_t[]){words[1], words[0]}, 16); /* written with its low half first */
@@ -108,7 +131,9 @@ void parse_number(Parser *parser, Constant *constant) {
     if (is_vector(type) || (!is_int(type) && !is_float(type))) bad_number(parser, constant);
     if (is_int(type) && token->is_numbered && type_bits(type) <= 64)
         set_words(constant, &token->number);
+    else if (is_int(type))
+        parse_integer(parser, constant, token->text);
     else
-        (is_int(type) ? parse_integer : parse_float)(parser, constant, token->text);
+        parse_float(parser, constant, token->text);
     advance(&parser->lexer);
 }

@@ -1,3 +1,4 @@
+/* Parses types, and the definitions of named ones. The commonest types are made once, and any other at each mention. */
 #include "import/parser.h"
 
 #define TYPE_WORD_NAMES "void double float half bfloat x86_fp80 fp128 label metadata"
@@ -46,7 +47,7 @@ uint64_t parse_address_space(Parser *parser) {
     return space;
 }
 
-/* Returns the index of the type that the token names. */
+/* Returns the index of the type that the token names. In the skeleton, a new name is opaque until it is defined. */
 static uint32_t named_type(Parser *parser, const Token *name) {
     uint32_t found = find_name(&parser->text->type_names, name);
     if (found) return found - 1;
@@ -83,7 +84,8 @@ static SourceType *parse_sequence(Parser *parser, int close) {
     SourceType *element = parse_type(parser);
     expect(lexer, close);
     if (is_scalable) return refused_type(parser->arena, "a scalable vector");
-    return (close == '>' ? vector_type : array_type)(parser->arena, element, count);
+    if (close == '>') return vector_type(parser->arena, element, count);
+    return array_type(parser->arena, element, count);
 }
 
 static SourceType *parse_word_type(Parser *parser) {
@@ -95,6 +97,14 @@ static SourceType *parse_word_type(Parser *parser) {
     if (text_is(name, "target") && lexer->token.kind == '(') skip_brackets(lexer);
     return adopt_type(parser,
                       refused_type(parser->arena, arena_format(parser->arena, "the type %.*s", TEXT_ARG(name)).data));
+}
+
+/* After the opening bracket, which is `open`. */
+static SourceType *parse_bracketed_type(Parser *parser, int open) {
+    if (open == '[') return parse_sequence(parser, ']');
+    bool is_packed = open == '<';
+    if (is_packed && !accept(&parser->lexer, '{')) return parse_sequence(parser, '>');
+    return parse_struct(parser, NEW(parser->arena, SourceType), is_packed);
 }
 
 static NEVER_INLINE SourceType *parse_rare_type(Parser *parser) {
@@ -110,9 +120,7 @@ static NEVER_INLINE SourceType *parse_rare_type(Parser *parser) {
     trap_at(lexer, &token);
     if (token.kind == TOKEN_INT_TYPE) return adopt_type(parser, sized_int_type(parser->arena, token.number));
     descend(parser);
-    bool is_struct = token.kind == '{' || (token.kind == '<' && accept(lexer, '{'));
-    SourceType *type = is_struct ? parse_struct(parser, NEW(parser->arena, SourceType), token.kind == '<')
-                                 : parse_sequence(parser, token.kind == '<' ? '>' : ']');
+    SourceType *type = parse_bracketed_type(parser, token.kind);
     parser->depth--;
     return adopt_type(parser, type);
 }
@@ -159,7 +167,8 @@ void parse_type_definition(Parser *parser) {
     Token name = expect_token(lexer, TOKEN_LOCAL, "a type's name");
     expect(lexer, '=');
     expect_word(lexer, "type");
-    uint32_t known_before = text->named_types.count, index = named_type(parser, &name);
+    uint32_t known_before = text->named_types.count;
+    uint32_t index = named_type(parser, &name);
     SourceType *type = text->named_types.items[index].type;
     if (text->named_types.items[index].is_defined)
         fail(trap_at(lexer, &name), "the type '%%%.*s' is defined twice", TEXT_ARG(name.text));

@@ -1,5 +1,7 @@
+/* Looks up names and values in the tables of settings. */
 #include "settings/settings.h"
 
+/* Whether the item is one whole entry of a list such as "a, b, c". */
 static bool is_item_of(const char *list, Text item) {
     if (!item.size || memchr(item.data, ',', item.size)) return false;
     const char *end = list + strlen(list);

@@ -41,7 +41,8 @@ Text refused_triple_part(Text triple) {
         if (!row) row = find_setting(&parts, without_version(part));
         /* Distributions name themselves as the vendor, as in x86_64-alpine-linux-musl. */
         bool is_vendor = is_second && triple.size;
-        if (row ? row->verdict == REFUSED : !is_vendor) return part;
+        if (!row && !is_vendor) return part;
+        if (row && row->verdict == REFUSED) return part;
     }
     return (Text){0};
 }

@@ -1,0 +1,100 @@
+/* Expands the intrinsics that reach the state of the machine: traps, the stack, frames, unwinding and registers. */
+#include "import/intrinsics.h"
+
+enum { DEEPEST_FRAME = 4096 };
+
+/* With -ftrap-function, each call of a trap names the function that stands for it. UBSan's passes the check's kind. */
+static void call_trap_function(Expansion *e, Text name, bool stays_apart) {
+    Function *function = e->b->function;
+    Signature *signature = NEW(function->arena, Signature);
+    signature->through_got = function->module->runtime_uses_got;
+    signature->stays_apart = stays_apart;
+    Value operands[2] = {build_symbol(e->b, name_ref(function, name), ACCESS_GOT)};
+    if (e->op == OP_UBSAN_TRAP) {
+        operands[1] = build_int(e->b, TYPE_I32, (uint8_t)immediate(e, 0));
+        add_passing(function->arena, &signature->arguments, TYPE_I32, 0);
+    }
+    append_with_results(function, (Inst){.op = OP_CALL, .signature = signature}, operands,
+                        1 + signature->arguments.count, &signature->results);
+}
+
+/* A trap that is `nomerge` is volatile, so that its address tells which check failed. */
+Value expand_trap_intrinsic(Expansion *e) {
+    const Attributes *attributes = &e->call->attributes->function;
+    bool stays_apart = (attributes->flags | e->callee->attributes->function.flags) & ATTR_NOMERGE;
+    Text name = string_attribute(attributes, "trap-func-name");
+    if (name.size) {
+        call_trap_function(e, name, stays_apart);
+        return 0;
+    }
+    uint8_t kind = e->op == OP_UBSAN_TRAP ? (uint8_t)immediate(e, 0) : 0;
+    return build(e->b, (Inst){.op = (uint16_t)e->op, .attribute = kind, .flags = stays_apart ? INST_VOLATILE : 0});
+}
+
+/* A plain operation, which also constrains the function's frame. */
+Value expand_stack_operation(Expansion *e) {
+    Function *function = e->b->function;
+    if (e->op == OP_VA_START) {
+        if (!function->signature->is_variadic)
+            fail(e->front->trap, "va_start is used in a function that is not variadic");
+        function->has_va_start = true;
+    }
+    function->has_dynamic_stack |= e->op == OP_STACK_RESTORE;
+    function->needs_frame_pointer |= e->op == OP_SETJMP || e->op == OP_RETURN_SLOT;
+    function->calls_setjmp |= e->op == OP_SETJMP;
+    return expand_operation(e);
+}
+
+Value expand_stack_guard(Expansion *e) {
+    const Module *module = e->front->module;
+    if (!has_own_guard(module)) return expand_operation(e);
+    if (module->guard.reg.size)
+        fail(e->front->trap, "llvm.stackguard is not supported with a guard at an offset from a register");
+    Value address = build_symbol(e->b, name_ref(e->b->function, module->guard.symbol), ACCESS_GOT);
+    return build_load(e->b, e->type, address, 0, (Access){.flags = INST_VOLATILE});
+}
+
+Value expand_unwind_init(Expansion *e) {
+    e->b->function->saves_all_registers = true;
+    return 0;
+}
+
+/* On every target a frame record holds the caller's frame address, then the return address. The operand says how many
+ * frames to climb. */
+Value expand_frame_walk(Expansion *e) {
+    Builder *b = e->b;
+    require_shape(e, (uint64_t)immediate(e, 0) <= DEEPEST_FRAME);
+    b->function->needs_frame_pointer = true;
+    Access access = aligned_to(store_size(e->type));
+    Value frame = build_op(b, OP_FRAME_ADDRESS, e->type, 0, 0, 0);
+    for (int64_t depth = immediate(e, 0); depth > 0; depth--) frame = build_load(b, e->type, frame, 0, access);
+    if (e->op == WALK_TO_FRAME) return frame;
+    Value return_address = build_load(b, e->type, frame, store_size(e->type), access);
+    return build_unary(b, OP_PLAIN_ADDRESS, return_address);
+}
+
+Value expand_incoming_area(Expansion *e) { return build_frame_address(e->b, INCOMING_SLOT, 0); }
+
+Value expand_type_id(Expansion *e) {
+    const Inst *type = def_of(e->b, e->x[0]);
+    require_shape(e, type->op == OP_SYMBOL || type->op == OP_CONST);
+    return build_int(e->b, e->type, exception_type_id(e->b->function, type->op == OP_SYMBOL ? type->ref : (Ref){0}));
+}
+
+/* Reads or writes a named register, as empty assembly with that constraint would. */
+Value expand_named_register(Expansion *e) {
+    Arena *arena = e->front->arena;
+    bool writes = e->type == TYPE_VOID;
+    InlineAsm *assembly = NEW(arena, InlineAsm);
+    assembly->constraints =
+        arena_format(arena, "%s{%.*s}", writes ? "" : "=", TEXT_ARG(e->call->arguments[0].metadata));
+    Signature *signature = NEW(arena, Signature);
+    signature->assembly = assembly;
+    signature->pointee_types = NEW(arena, Type);
+    if (writes)
+        add_passing(arena, &signature->arguments, type_of(e->b, e->x[0]), 0);
+    else
+        add_passing(arena, &signature->results, e->type, 0);
+    return append_with_results(e->b->function, (Inst){.op = OP_ASM, .signature = signature}, e->x,
+                               signature->arguments.count, &signature->results);
+}
