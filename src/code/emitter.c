@@ -1,6 +1,9 @@
+/* Starts a unit, adds sections, labels and data to it, and finishes it. */
 #include "code/emitter.h"
 #include "code/object_format.h"
 #include "code/unwind_format.h"
+
+#include <assert.h>
 
 void start_unit(Emitter *e, Arena *arena, const Module *module, const OutputOptions *options, GlobalId owner) {
     *e = (Emitter){
@@ -18,33 +21,40 @@ void start_unit(Emitter *e, Arena *arena, const Module *module, const OutputOpti
     };
 }
 
-void switch_section(Emitter *e, SectionSpec section) {
+static OpenPiece *add_piece(Emitter *e, const SectionSpec *section) {
+    OpenPiece *piece = NEW(e->arena, OpenPiece);
+    piece->bytes.arena = e->arena;
+    piece->section = *section;
+    piece->alignment = 1;
+    piece->index = e->pieces.count;
+    PUSH(e->arena, e->pieces, piece);
+    return piece;
+}
+
+/* Most units have a few pieces, which are searched. Assembly can open any number, so the later ones are in a map. */
+static OpenPiece *piece_of_section(Emitter *e, const SectionSpec *section) {
     enum { SEARCHED_PIECES = 8 };
+    for (uint32_t i = 0; i < MIN(e->pieces.count, SEARCHED_PIECES); i++)
+        if (same_section(&e->pieces.items[i]->section, section)) return e->pieces.items[i];
+    if (e->pieces.count >= SEARCHED_PIECES) {
+        uint32_t *known = map_slot(e->arena, &e->later_pieces, section_key(e->arena, section));
+        if (*known) return e->pieces.items[*known];
+        *known = e->pieces.count;
+    }
+    return add_piece(e, section);
+}
+
+void switch_section(Emitter *e, SectionSpec section) {
+    assert(!holds_instructions(e));
     if (e->as_text) {
         flush_data(e);
         object_format(e->module)->print_section(&e->text, e->module, &section);
     }
-    for (uint32_t i = 0; i < MIN(e->pieces.count, SEARCHED_PIECES); i++) {
-        e->piece = e->pieces.items[i];
-        if (same_section(&e->piece->section, &section)) return;
-    }
-    if (e->pieces.count >= SEARCHED_PIECES) {
-        uint32_t *known = map_slot(e->arena, &e->later_pieces, section_key(e->arena, &section));
-        if (*known) {
-            e->piece = e->pieces.items[*known];
-            return;
-        }
-        *known = e->pieces.count;
-    }
-    e->piece = NEW(e->arena, OpenPiece);
-    e->piece->bytes.arena = e->arena;
-    e->piece->section = section;
-    e->piece->alignment = 1;
-    e->piece->index = e->pieces.count;
-    PUSH(e->arena, e->pieces, e->piece);
+    e->piece = piece_of_section(e, &section);
 }
 
 void emit_alignment(Emitter *e, uint64_t alignment) {
+    enum { LARGEST_GAP_ALIGNMENT = 1 << 30 };
     OpenPiece *piece = e->piece;
     if (alignment <= 1) return;
     flush_instructions(e);
@@ -55,7 +65,9 @@ void emit_alignment(Emitter *e, uint64_t alignment) {
     } else if (piece->section.type == SECTION_ZEROS) {
         piece->zeros = align_up(piece->zeros, alignment);
     } else if (piece->bytes.count || piece->gaps.count) {
-        PUSH(e->arena, piece->gaps, (Gap){.offset = piece->bytes.count, .label = (uint32_t)MIN(alignment, 1U << 30)});
+        /* The start of a piece needs no gap, since the piece itself is aligned. */
+        PUSH(e->arena, piece->gaps,
+             (Gap){.offset = piece->bytes.count, .alignment = (uint32_t)MIN(alignment, LARGEST_GAP_ALIGNMENT)});
     }
 }
 
@@ -116,7 +128,11 @@ void emit_value(Emitter *e, LinkValue value, unsigned size) {
     bool is_symbolic = value.plus.kind || value.minus.kind;
     if (is_symbolic)
         PUSH(e->arena, piece->fixups,
-             (Fixup){piece->bytes.count, 0, (uint8_t)size, value.plus, value.minus, value.offset});
+             (Fixup){.offset = piece->bytes.count,
+                     .size = (uint8_t)size,
+                     .target = value.plus,
+                     .minus = value.minus,
+                     .addend = value.offset});
     put_little(&piece->bytes, is_symbolic ? 0 : (uint64_t)value.offset, size);
 }
 
@@ -133,37 +149,56 @@ void emit_branch(Emitter *e, const MInst *inst) {
                .imm = (uint16_t)((uint8_t)inst->imm | inst->phys[0] << 8)});
 }
 
-Unit *finish_unit(Emitter *e, Arena *arena) {
-    Unit *unit = NEW(arena, Unit);
-    if (e->as_text) {
-        flush_data(e);
-        unit->text = arena_text(arena, buffer_text(&e->text));
-        unit->reference_count = e->references.count;
-        unit->references = arena_copy(arena, e->references.items, e->references.count * sizeof(GlobalId));
-        return unit;
-    }
-    unit->piece_count = e->pieces.count;
-    unit->pieces = NEW_UNSET(arena, Piece, e->pieces.count);
-    for (uint32_t i = 0; i < e->pieces.count; i++) close_piece(e, e->pieces.items[i], &unit->pieces[i], arena);
+static void copy_text(Emitter *e, Unit *unit, Arena *arena) {
+    flush_data(e);
+    unit->text = arena_text(arena, buffer_text(&e->text));
+    unit->reference_count = e->references.count;
+    unit->references = arena_copy(arena, e->references.items, e->references.count * sizeof(GlobalId));
+}
+
+/* The pieces are closed. A label that was never bound lies at the start of the first. */
+static void place_labels(const Emitter *e, Unit *unit, Arena *arena) {
     unit->label_count = e->labels.count;
     unit->labels = NEW_UNSET(arena, Label, e->labels.count);
     for (uint32_t i = 0; i < e->labels.count; i++) {
         OpenLabel label = e->labels.items[i];
         unit->labels[i] = label.piece ? (Label){label.piece - 1, final_offset(e, label)} : (Label){0};
     }
-    unit->symbol_label = e->symbol_label;
-    if (e->symbol_label != NO_LABEL)
-        unit->symbol_size =
-            e->code ? unit->labels[e->end_label].offset - unit->labels[e->symbol_label].offset : unit->pieces[0].size;
+}
+
+/* A variable fills its piece, and may be larger than a label's offset can say. */
+static uint64_t symbol_size(const Emitter *e, const Unit *unit) {
+    if (!e->code) return unit->pieces[0].size;
+    return unit->labels[e->end_label].offset - unit->labels[e->symbol_label].offset;
+}
+
+static void copy_names(const Emitter *e, Unit *unit, Arena *arena) {
     unit->name_count = e->function ? e->function->names.count : 0;
     unit->names = NEW_UNSET(arena, Text, unit->name_count);
     for (uint32_t i = 0; i < unit->name_count; i++) unit->names[i] = arena_text(arena, e->function->names.items[i]);
+
     unit->declaration_count = e->declarations.count;
     unit->declarations = arena_copy(arena, e->declarations.items, e->declarations.count * sizeof(Declaration));
     for (uint32_t i = 0; i < unit->declaration_count; i++)
         unit->declarations[i].name = arena_text(arena, unit->declarations[i].name);
+}
+
+Unit *finish_unit(Emitter *e, Arena *arena) {
+    assert(!holds_instructions(e));
+    Unit *unit = NEW(arena, Unit);
+    if (e->as_text) {
+        copy_text(e, unit, arena);
+        return unit;
+    }
+    unit->piece_count = e->pieces.count;
+    unit->pieces = NEW_UNSET(arena, Piece, e->pieces.count);
+    for (uint32_t i = 0; i < e->pieces.count; i++) close_piece(e, e->pieces.items[i], &unit->pieces[i], arena);
+    place_labels(e, unit, arena);
+    unit->symbol_label = e->symbol_label;
+    if (e->symbol_label != NO_LABEL) unit->symbol_size = symbol_size(e, unit);
+    copy_names(e, unit, arena);
     unit->has_unwind_info = e->unwinding.is_wanted;
-    if (e->unwinding.is_wanted) unit->unwind_instructions = unwind_format(e->module)->encode_steps(e, arena);
+    if (unit->has_unwind_info) unit->unwind_instructions = unwind_format(e->module)->encode_steps(e, arena);
     unit->exception_table = e->exception_table;
     return unit;
 }

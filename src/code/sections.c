@@ -11,6 +11,9 @@
 #include "code/sections.h"
 #include "code/object_format.h"
 
+#include <assert.h>
+
+/* Instance 0 is the one that the name alone means. Each global has a number for the instance that it may start. */
 enum { EXECUTE_ONLY_INSTANCE = 1, FIRST_GLOBAL_INSTANCE };
 
 static uint32_t instance_of(const Global *global) { return FIRST_GLOBAL_INSTANCE + global->address->ref.owner; }
@@ -19,110 +22,6 @@ Text section_key(Arena *arena, const SectionSpec *spec) {
     if (!spec->comdat && !spec->linked_to && !spec->instance) return spec->name;
     return arena_format(arena, "%u %u %u%c%.*s", spec->comdat, spec->linked_to, spec->instance, 0,
                         TEXT_ARG(spec->name));
-}
-
-typedef struct Traits {
-    bool has_nonzero;
-    bool has_address;  /* which the loader may have to fill in */
-    bool has_distance; /* which the linker computes */
-} Traits;
-
-static bool is_fixed_by_linker(const Module *module, Ref ref) {
-    return ref.kind == REF_LABEL || ref.modifier == LOCAL_EQUIVALENT ||
-           (ref.kind == REF_GLOBAL && is_near(module_global(module, ref.owner)));
-}
-
-static bool is_fixed_distance(Trap *trap, const Module *module, const Constant *constant) {
-    if (constant->kind != CONSTANT_OP || constant->op != OP_SUB || is_vector(constant->type->type)) return false;
-    LinkValue value = evaluate_constant(trap, constant);
-    return is_fixed_by_linker(module, value.plus) && is_fixed_by_linker(module, value.minus);
-}
-
-static void inspect(Trap *trap, const Module *module, const Constant *constant, Traits *traits, unsigned depth) {
-    if (depth > MAX_NESTING) fail(trap, "a constant holds itself, or nests more than %d deep", MAX_NESTING);
-    traits->has_address |= constant->kind == CONSTANT_GLOBAL;
-    traits->has_nonzero |= constant->kind >= CONSTANT_GLOBAL || (constant->kind == CONSTANT_SMALL && constant->small);
-    if (is_fixed_distance(trap, module, constant)) {
-        traits->has_distance = true;
-        return;
-    }
-    if (constant->kind == CONSTANT_BYTES) {
-        size_t size = constant->count ? (size_t)constant->count * lane_bytes(constant->type->element->type)
-                                      : lane_bytes(constant->type->type) * is_simple(constant->type->type);
-        for (size_t i = 0; i < size && !traits->has_nonzero; i++) traits->has_nonzero = constant->bytes[i];
-    }
-    for (uint32_t i = 0; constant->operands && i < constant->count && !traits->has_address; i++)
-        inspect(trap, module, constant->operands[i], traits, depth + 1);
-}
-
-/* Whether the linker may let the variable share its bytes with others, in entries of that size. */
-static bool may_merge(const Global *global, uint64_t entry_size) {
-    return global->is_constant && global->has_unnamed_address && has_local_linkage(global) && !global->tls_model &&
-           !global->comdat && !global->is_associated && !global->is_excluded &&
-           MAX(global->alignment, global->type->alignment) <= entry_size;
-}
-
-/* The characters before the first that is zero, or that is no plain number. */
-static uint64_t string_length(const Constant *string, unsigned width) {
-    uint64_t length = 0;
-    if (string->kind == CONSTANT_BYTES)
-        while (length < string->count && load_little(string->bytes + length * width, width)) length++;
-    if (string->kind == CONSTANT_LIST)
-        while (length < string->count && string->operands[length]->kind == CONSTANT_SMALL &&
-               string->operands[length]->small)
-            length++;
-    return length;
-}
-
-static bool is_zero_number(const Constant *constant) {
-    return constant->kind == CONSTANT_ZERO || (constant->kind == CONSTANT_SMALL && !constant->small);
-}
-
-/* Characters of 1, 2 or 4 bytes, of which only the last is zero. */
-static bool is_mergeable_string(const Global *global) {
-    const Constant *value = global->value;
-    if (value->type->shape != SHAPE_ARRAY) return false;
-    Type character = value->type->element->type;
-    if (character != TYPE_I8 && character != TYPE_I16 && character != TYPE_I32) return false;
-    unsigned width = lane_bytes(character);
-    if (!may_merge(global, width)) return false;
-    uint64_t length = string_length(value, width);
-    if ((length + 1) * width != value->type->size) return false;
-    if (value->kind == CONSTANT_LIST) return length < value->count && is_zero_number(value->operands[length]);
-    return value->kind == CONSTANT_BYTES || value->kind == CONSTANT_ZERO;
-}
-
-static bool is_mergeable_constant(Trap *trap, const Module *module, const Global *global) {
-    enum { SMALLEST = 4, LARGEST = 32 };
-    uint64_t size = global->type->size;
-    if (size < SMALLEST || size > LARGEST || !is_power_of_two(size) || !may_merge(global, size)) return false;
-    Traits traits = {0};
-    inspect(trap, module, global->value, &traits, 0);
-    return !traits.has_address && !traits.has_distance;
-}
-
-static Text pragma_section(const Global *global, const char *key) {
-    return string_attribute(&global->attributes->function, key);
-}
-
-Content content_of(Trap *trap, const Module *module, const Global *global) {
-    if (global->kind == GLOBAL_FUNCTION) return CONTENT_CODE;
-    if (is_mergeable_string(global)) return CONTENT_STRING;
-    Traits traits = {0};
-    inspect(trap, module, global->value, &traits, 0);
-    bool is_zero = !traits.has_nonzero;
-    if (global->section.size) {
-        bool holds_only_zeros = object_format(module)->section_named(global->section).type == SECTION_ZEROS;
-        if (!is_zero && holds_only_zeros)
-            fail(trap, "'@%.*s' is not zero, but its section holds only zeros", TEXT_ARG(global->name));
-        is_zero &= holds_only_zeros || text_equal(global->section, pragma_section(global, "bss-section"));
-    }
-    if (global->tls_model) return is_zero ? CONTENT_THREAD_ZERO : CONTENT_THREAD_DATA;
-    if (!global->is_constant) return is_zero ? CONTENT_ZERO : CONTENT_DATA;
-    if (!traits.has_address) return CONTENT_CONSTANT;
-    bool is_placed = global->section.size || pragma_section(global, "rodata-section").size ||
-                     pragma_section(global, "relro-section").size;
-    return is_placed && !module->is_pic ? CONTENT_CONSTANT : CONTENT_RELOCATED_CONSTANT;
 }
 
 /* The usual section for the content, with what the global itself adds to it. */
@@ -167,6 +66,7 @@ SectionSpec section_of_global(Arena *arena, const OutputOptions *options, const 
 }
 
 SectionSpec section_beside(Arena *arena, const OutputOptions *options, const Global *function, Content content) {
+    assert(function->kind == GLOBAL_FUNCTION);
     SectionSpec spec = object_format(options->module)->usual_section(content);
     spec.comdat = function->comdat;
     separate_section(arena, options, function, &spec);
@@ -197,22 +97,24 @@ static bool fits_name(const ObjectFormat *format, const SectionSpec *spec) {
     return !named.flags || (named.flags == spec->flags && named.type == spec->type);
 }
 
-/* `instances` has each name whose instance 0 is taken, and for each kind of section of a name its instance plus 1. */
+/* Globals that state one name and need the same of it share an instance. `instances` has two sorts of keys: each name
+ * whose instance 0 is taken, and each name together with such needs, whose value is their instance plus 1. */
 static uint32_t choose_instance(const Module *module, Map *instances, const Global *global, const SectionSpec *spec) {
     Arena *arena = module->arena;
     if (spec->flags & (SECTION_RETAINED | SECTION_LINKED)) return instance_of(global);
-    Text kind =
+    Text needs =
         arena_format(arena, "%u %u %u%c%.*s", spec->type, spec->flags, spec->entry_size, 0, TEXT_ARG(spec->name));
-    uint32_t known = map_get(instances, kind);
+    uint32_t known = map_get(instances, needs);
     if (known) return known - 1;
     bool is_first = fits_name(object_format(module), spec) && !map_get(instances, spec->name);
     if (is_first) *map_slot(arena, instances, spec->name) = 1;
     uint32_t instance = is_first ? 0 : instance_of(global);
-    *map_slot(arena, instances, kind) = instance + 1;
+    *map_slot(arena, instances, needs) = instance + 1;
     return instance;
 }
 
-/* Small variables take room in proportion to the input, so they are not worth a look. */
+/* Keeps the module's data within LARGEST_CONTENTS. Small variables take room in proportion to the input, so they are
+ * not worth a look. */
 static void check_data_size(const Module *module, const OutputOptions *options) {
     enum { SMALL_VARIABLE = 4096 };
     Trap *trap = module->arena->trap;
@@ -221,11 +123,12 @@ static void check_data_size(const Module *module, const OutputOptions *options) 
         const Global *global = *entry;
         if (global->kind != GLOBAL_VARIABLE || !is_emitted(global) || global->type->size <= SMALL_VARIABLE) continue;
         trap->position = global->position;
-        if (section_of_global(module->arena, options, global, content_of(trap, module, global)).type == SECTION_ZEROS)
-            continue;
-        if (__builtin_sub_overflow(left, global->type->size, &left))
+        Content content = content_of(trap, module, global);
+        if (section_of_global(module->arena, options, global, content).type == SECTION_ZEROS) continue;
+        if (global->type->size > left)
             fail(trap, "with '@%.*s' the initialized data passes 2 GiB, which is not supported",
                  TEXT_ARG(global->name));
+        left -= global->type->size;
     }
     trap->position = NULL;
 }
@@ -239,7 +142,7 @@ void plan_sections(const Module *module, OutputOptions *options) {
     Map instances = {0};
     FOR_EACH(id, module->order) {
         Global *global = module_global(module, *id);
-        if (!is_emitted(global) || global->kind > GLOBAL_VARIABLE) continue;
+        if (!is_emitted(global) || is_alias_or_ifunc(global)) continue;
         if (global->kind == GLOBAL_FUNCTION && (global->is_associated || global->is_excluded))
             fail(arena->trap, "!associated and !exclude are not supported on the function '@%.*s'",
                  TEXT_ARG(global->name));

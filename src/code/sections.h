@@ -17,10 +17,22 @@ typedef enum Content {
 /* The priority of a constructor or a destructor that states none. Lower ones are constructed earlier. */
 enum { DEFAULT_PRIORITY = 65535 };
 
+/* content.c */
+
+Content content_of(Trap *trap, const Module *module, const Global *global);
+/* Whether the linker may merge the constant variable with equal ones, as one entry. */
+bool is_mergeable_constant(Trap *trap, const Module *module, const Global *global);
+
+/* The section that "#pragma clang section" names for one kind of content, or nothing. */
+static inline Text pragma_section(const Global *global, const char *key) {
+    return string_attribute(&global->attributes->function, key);
+}
+
+/* sections.c */
+
 /* Runs once, before any unit is started. It completes `options`, and settles what depends on several globals. */
 void plan_sections(const Module *module, OutputOptions *options);
 
-Content content_of(Trap *trap, const Module *module, const Global *global);
 /* The section of a function's code, or of a variable. */
 SectionSpec section_of_global(Arena *arena, const OutputOptions *options, const Global *global, Content content);
 /* The section for a table that serves the function, and that the linker drops with it. */

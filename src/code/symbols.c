@@ -1,5 +1,9 @@
+/* The symbols of a module's globals: which exist, what they are called, and where aliases lead. */
 #include "code/symbols.h"
 
+#include <assert.h>
+
+/* A larger variable that states no alignment gets this one, as it does from LLVM. */
 enum { LARGE_VARIABLE_ALIGNMENT = 16 };
 
 bool is_emitted(const Global *global) {
@@ -9,12 +13,13 @@ bool is_emitted(const Global *global) {
 
 Text symbol_name(Arena *arena, const Global *global) {
     Text name = global->name;
-    if (text_strip(&name, "\1") || global->linkage != LINKAGE_PRIVATE) return name;
-    char *prefixed = arena_allocate(arena, name.size + 2);
-    prefixed[0] = '.';
-    prefixed[1] = 'L';
-    memcpy(prefixed + 2, name.data, name.size);
-    return (Text){prefixed, name.size + 2};
+    if (text_starts_with(name, VERBATIM_MARK)) return text_after(name, strlen(VERBATIM_MARK));
+    if (global->linkage != LINKAGE_PRIVATE) return name;
+    Text prefix = TEXT(PRIVATE_PREFIX);
+    char *prefixed = arena_allocate(arena, prefix.size + name.size);
+    memcpy(prefixed, prefix.data, prefix.size);
+    memcpy(prefixed + prefix.size, name.data, name.size);
+    return (Text){prefixed, prefix.size + name.size};
 }
 
 bool has_local_alias(const Module *module, const Global *global) {
@@ -33,15 +38,15 @@ GlobalId resolve_alias(const Module *module, const Global *alias, int64_t *offse
         *offset = wrapping_add(*offset, value.offset);
         at = module_global(module, value.plus.owner);
         if (!is_emitted(at) || at->linkage == LINKAGE_COMMON) break;
-        if (at->kind <= GLOBAL_VARIABLE) return value.plus.owner;
+        if (!is_alias_or_ifunc(at)) return value.plus.owner;
     }
     fail(trap, "'@%.*s' must lead to a function or a variable that this module defines", TEXT_ARG(alias->name));
 }
 
 uint64_t variable_alignment(const Global *global) {
     if (global->alignment) return global->alignment;
-    return global->type->size > LARGE_VARIABLE_ALIGNMENT ? MAX(global->type->alignment, LARGE_VARIABLE_ALIGNMENT)
-                                                         : global->type->alignment;
+    if (global->type->size <= LARGE_VARIABLE_ALIGNMENT) return global->type->alignment;
+    return MAX(global->type->alignment, LARGE_VARIABLE_ALIGNMENT);
 }
 
 void name_global(Module *module, GlobalId id, Text name) {
@@ -50,10 +55,11 @@ void name_global(Module *module, GlobalId id, Text name) {
     *map_slot(module->arena, &module->global_ids, name) = id + 1;
 }
 
-/* The first ifunc on the way from an alias or an ifunc to what it comes down to, if any. */
+/* The first ifunc that an alias or an ifunc leads to, if any. The chain is known to end. */
 static const Global *find_ifunc(const Module *module, const Global *at, int64_t *offset) {
     do {
         LinkValue value = evaluate_constant(module->arena->trap, at->value);
+        assert(value.plus.kind == REF_GLOBAL);
         *offset = wrapping_add(*offset, value.offset);
         at = module_global(module, value.plus.owner);
     } while (at->kind == GLOBAL_ALIAS);
@@ -64,9 +70,10 @@ void settle_aliases(const Module *module) {
     Trap *trap = module->arena->trap;
     FOR_EACH(entry, module->globals) {
         Global *alias = *entry;
-        if (alias->kind <= GLOBAL_VARIABLE || !is_emitted(alias)) continue;
-        int64_t whole_offset = 0, offset = 0;
-        resolve_alias(module, alias, &whole_offset); /* fails unless the way has an end */
+        if (!is_alias_or_ifunc(alias) || !is_emitted(alias)) continue;
+        int64_t whole_offset = 0;
+        resolve_alias(module, alias, &whole_offset); /* fails unless the chain ends in a definition */
+        int64_t offset = 0;
         const Global *ifunc = find_ifunc(module, alias, &offset);
         if (!ifunc) continue;
         if (alias->kind == GLOBAL_IFUNC)
@@ -83,8 +90,8 @@ uint32_t linked_global(const Module *module, const Global *global) {
     const Global *other = module_global(module, global->associate.owner);
     if (!is_emitted(other) || other->linkage == LINKAGE_COMMON) return 0;
     GlobalId id = global->associate.owner;
-    /* The way has an end, which settle_aliases has checked. */
-    while (module_global(module, id)->kind > GLOBAL_VARIABLE)
+    /* settle_aliases has checked that the chain ends. */
+    while (is_alias_or_ifunc(module_global(module, id)))
         id = evaluate_constant(module->arena->trap, module_global(module, id)->value).plus.owner;
     return id + 1;
 }

@@ -1,38 +1,60 @@
-/* Assembly text that GNU as and llvm-mc both accept. */
+/* Prints names, references and data, as assembly text that GNU as and llvm-mc both accept. */
 #include "code/emitter.h"
 
-void print_name(Buffer *out, Text name) {
-    bool is_plain = name.size && !is_digit(name.data[0]) && name.data[0] != '$' && !text_is(name, ".");
+#include <assert.h>
+
+static bool needs_quotes(Text name) {
+    if (!name.size || is_digit(name.data[0]) || name.data[0] == '$' || text_is(name, ".")) return true;
     for (size_t i = 0; i < name.size; i++) {
         char c = name.data[i];
-        is_plain &= is_letter(c) || is_digit(c) || c == '_' || c == '.' || c == '$';
-        /* The two assemblers read these differently, or not at all. */
-        if (c == '\n' || !c || c == '"' || c == '\\')
-            fail(out->arena->trap,
+        if (!is_letter(c) && !is_digit(c) && c != '_' && c != '.' && c != '$') return true;
+    }
+    return false;
+}
+
+/* The two assemblers read these characters differently, or not at all. */
+static void require_spellable(Trap *trap, Text name) {
+    for (size_t i = 0; i < name.size; i++) {
+        char c = name.data[i];
+        if (c == '\n' || c == '\0' || c == '"' || c == '\\')
+            fail(trap,
                  "the name '%.*s' holds a quote, a backslash, a newline or a NUL, which assembly cannot spell; use "
                  "-filetype=obj",
                  TEXT_ARG(name));
     }
-    if (!is_plain) put_byte(out, '"');
+}
+
+void print_name(Buffer *out, Text name) {
+    if (!needs_quotes(name)) {
+        put_text(out, name);
+        return;
+    }
+    require_spellable(out->arena->trap, name);
+    put_byte(out, '"');
     put_text(out, name);
-    if (!is_plain) put_byte(out, '"');
+    put_byte(out, '"');
 }
 
 void print_global(Buffer *out, const Global *global) { print_name(out, symbol_name(out->arena, global)); }
 
-void print_local_alias(Buffer *out, GlobalId id) { put_format(out, ".Llocal%u", id); }
+void print_local_alias(Buffer *out, GlobalId id) { put_format(out, PRIVATE_PREFIX "local%u", id); }
 
-void print_symbol(Emitter *e, Buffer *out, Ref ref) {
-    if (ref.kind == REF_GLOBAL && !is_emitted(module_global(e->module, ref.owner)))
-        PUSH(e->arena, e->references, (GlobalId)ref.owner);
-    if (ref.kind == REF_LABEL)
-        put_format(out, ".LBB%u_%u", (unsigned)ref.owner, ref.index);
-    else if (ref.kind == REF_NAME)
-        print_name(out, e->function->names.items[ref.index]);
-    else if (e->as_text && !ref.modifier && has_local_alias(e->module, module_global(e->module, ref.owner)))
+static void print_global_ref(Emitter *e, Buffer *out, Ref ref) {
+    const Global *global = module_global(e->module, ref.owner);
+    if (!is_emitted(global)) PUSH(e->arena, e->references, (GlobalId)ref.owner);
+    /* Text for lathe's own assembler needs no alias, since the object's writer skips the symbol by itself. */
+    if (e->as_text && !ref.modifier && has_local_alias(e->module, global))
         print_local_alias(out, ref.owner);
     else
-        print_global(out, module_global(e->module, ref.owner));
+        print_global(out, global);
+}
+
+void print_symbol(Emitter *e, Buffer *out, Ref ref) {
+    switch (ref.kind) {
+    case REF_LABEL: put_format(out, LABEL_PREFIX "%u_%u", (unsigned)ref.owner, ref.index); break;
+    case REF_NAME: print_name(out, e->function->names.items[ref.index]); break;
+    default: print_global_ref(e, out, ref);
+    }
 }
 
 void print_reference(Emitter *e, Buffer *out, Ref ref, const char *suffix, int64_t offset) {
@@ -42,29 +64,34 @@ void print_reference(Emitter *e, Buffer *out, Ref ref, const char *suffix, int64
     if (offset || !ref.kind) put_decimal(out, offset);
 }
 
+static void print_octal_escape(Buffer *out, uint8_t c) {
+    uint8_t escape[] = {'\\', '0' + (c >> 6), '0' + (c >> 3 & 7), '0' + (c & 7)};
+    put_bytes(out, escape, sizeof escape);
+}
+
 void print_string(Buffer *out, Text text) {
     put_byte(out, '"');
     for (size_t i = 0; i < text.size; i++) {
         uint8_t c = (uint8_t)text.data[i];
-        if (c >= ' ' && c < 0x7f && c != '"' && c != '\\')
+        if (c >= ' ' && c <= '~' && c != '"' && c != '\\')
             put_byte(out, c);
         else
-            put_bytes(out, (uint8_t[]){'\\', '0' + (c >> 6), '0' + (c >> 3 & 7), '0' + (c & 7)}, 4);
+            print_octal_escape(out, c);
     }
     put_byte(out, '"');
 }
 
 static void print_bytes(Buffer *out, const uint8_t *bytes, size_t size) {
-    enum { LINE = 64, LONG_RUN = 8 };
+    enum { BYTES_PER_LINE = 64, MANY_ZEROS = 8 };
     for (size_t at = 0; at < size;) {
         size_t zeros = 0;
         while (at + zeros < size && !bytes[at + zeros]) zeros++;
-        if (zeros >= LONG_RUN || at + zeros == size) {
+        if (zeros >= MANY_ZEROS || at + zeros == size) {
             put_format(out, "\t.zero %zu\n", zeros);
             at += zeros;
             continue;
         }
-        Text line = {(const char *)bytes + at, MIN(LINE, size - at)};
+        Text line = {(const char *)bytes + at, MIN(BYTES_PER_LINE, size - at)};
         put_string(out, "\t.ascii ");
         print_string(out, line);
         put_byte(out, '\n');
@@ -73,12 +100,15 @@ static void print_bytes(Buffer *out, const uint8_t *bytes, size_t size) {
 }
 
 static void print_fixup_value(Emitter *e, Buffer *out, const Fixup *fixup) {
+    const Relocations *relocations = e->target->platform->relocations;
     if (!fixup->minus.kind) {
-        print_reference(e, out, with_modifier(fixup->target, EXACT_SYMBOL),
-                        fixup->type ? e->target->platform->relocations->thread_offset_suffix : "", fixup->addend);
+        /* The only data with a relocation of its own is a thread-local's offset, in debug information. */
+        assert(!fixup->type || fixup->type == relocations->thread_offset_relocation);
+        const char *suffix = fixup->type ? relocations->thread_offset_suffix : "";
+        print_reference(e, out, with_modifier(fixup->target, EXACT_SYMBOL), suffix, fixup->addend);
     } else if (fixup->target.modifier == LOCAL_EQUIVALENT) {
         /* GNU as subtracts nothing from a stub's address, so the distance is taken in two steps, through this place. */
-        print_reference(e, out, fixup->target, e->target->platform->relocations->stub_distance_suffix, fixup->addend);
+        print_reference(e, out, fixup->target, relocations->stub_distance_suffix, fixup->addend);
         put_string(out, "+(.-");
         print_symbol(e, out, fixup->minus);
         put_byte(out, ')');
@@ -104,6 +134,7 @@ void flush_data(Emitter *e) {
     }
     if (printed < piece->bytes.count) print_bytes(out, piece->bytes.items + printed, piece->bytes.count - printed);
     if (piece->zeros) put_format(out, "\t.zero %llu\n", (unsigned long long)piece->zeros);
-    piece->bytes.count = piece->fixups.count = 0;
+    piece->bytes.count = 0;
+    piece->fixups.count = 0;
     piece->zeros = 0;
 }

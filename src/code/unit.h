@@ -1,5 +1,11 @@
-/* A unit is what one global compiles to: pieces of sections, with labels and fixups. A worker makes it alone, and it
- * gets its addresses only when the units are joined. */
+/* A unit is what one global compiles to. A worker makes it alone, and it gets its addresses only when the units are
+ * joined. It has a "piece" for each section that it adds to, with labels in them and fixups for what is not yet known:
+ *
+ *                   unit of @f         unit of @g      unit of @x
+ *     code          [ piece 0 ]        [ piece 0 ]
+ *     constants     [ piece 1 ]                        [ piece 0 ]
+ *
+ * Where the output is assembly, a unit is only text. */
 #pragma once
 #include "code/symbols.h"
 #include "support/buffer.h"
@@ -47,7 +53,7 @@ typedef struct SectionSpec {
     Text name;
     SectionType type;
     uint32_t entry_size;
-    uint32_t flags;
+    uint32_t flags;     /* of SectionFlag */
     uint32_t comdat;    /* as in a Global */
     uint32_t linked_to; /* a function or a variable that the module defines, plus 1 */
     uint32_t instance;  /* tells apart sections of one name; 0 for the one that assembly means by the name alone */
@@ -64,7 +70,8 @@ typedef enum SymbolType {
     SYMBOL_IFUNC, /* its place is that of a resolver, which returns the function */
 } SymbolType;
 
-/* With `type` 0, `size` bytes that hold target - minus + addend. Otherwise one of the target's relocations. */
+/* A place in a piece that depends on an address. With `type` 0 it is data: `size` bytes that hold
+ * target - minus + addend. Otherwise `type` is one of the target's relocations. */
 typedef struct Fixup {
     uint32_t offset;
     uint16_t type;
@@ -95,7 +102,7 @@ enum { NO_LABEL = UINT32_MAX };
 /* What assembly text says about a symbol. */
 typedef struct Declaration {
     Text name;
-    uint32_t label, end_label; /* where it is defined, and where its size is measured to */
+    uint32_t label, end_label; /* where it is defined, and where its size is measured to; or NO_LABEL */
     bool has_binding, has_type;
     SymbolBinding binding;
     SymbolType type;
@@ -112,7 +119,7 @@ typedef struct Unit {
     uint32_t symbol_label; /* where the global starts; NO_LABEL for a unit that defines none */
     uint64_t symbol_size;
     bool has_unwind_info;
-    Text unwind_instructions;
+    Text unwind_instructions;   /* as the UnwindFormat encoded them */
     uint32_t exception_table;   /* a label */
     const GlobalId *references; /* that `text` makes to what the module does not define */
     uint32_t reference_count;

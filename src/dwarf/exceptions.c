@@ -1,15 +1,31 @@
-/* The table that a personality routine reads: call sites, chains of actions, and the types that they name. */
+/* A function's exception table, the "language-specific data area" that personality routines read:
+ *
+ *     header        the encodings, the distance to the end of the types, and the size of the call sites
+ *     call sites    each: its start, its size, its landing pad, and its first action
+ *     actions       each: what it matches, and the distance to the next one of its chain, or 0
+ *     types         numbered from 1, backwards from their end
+ *     filters       each: the numbers of the types that may pass, and a 0
+ *
+ * Branches are not yet sized when this runs, so every field that holds a distance has a fixed size. */
 #include "dwarf/unwind.h"
 
-enum { CALL_SITE_SIZE = 16 };
+#include <assert.h>
+
+enum {
+    FIELD_SIZE = 4, /* of a distance, and of a padded number */
+    CALL_SITE_SIZE = 4 * FIELD_SIZE,
+    TYPE_DISTANCE_END = 2 + FIELD_SIZE,               /* two encodings and that distance, which counts from here */
+    HEADER_SIZE = TYPE_DISTANCE_END + 1 + FIELD_SIZE, /* one more encoding, and the size of the call sites */
+};
 
 typedef struct Tables {
     Buffer actions, filters;
     uint32_t *first_actions; /* for each landing pad: an offset into the actions plus 1, or 0 for cleanup alone */
 } Tables;
 
-/* An action is a type's number, 0 for a cleanup, or a negative place among the filters. */
-static int64_t action_of(Tables *tables, const Clause *clause, const Clause *end) {
+/* Returns what a clause's action matches: a type's number, 0 for a cleanup, or a negative place among the filters. The
+ * types of a filter are the clauses that follow it, and are added to the table here. */
+static int64_t add_match(Tables *tables, const Clause *clause, const Clause *end) {
     if (clause->kind != CLAUSE_FILTER) return clause->type;
     int64_t place = -1 - (int64_t)tables->filters.count;
     for (clause++; clause < end && clause->kind == CLAUSE_FILTERED; clause++)
@@ -18,6 +34,7 @@ static int64_t action_of(Tables *tables, const Clause *clause, const Clause *end
     return place;
 }
 
+/* The clauses of a landing pad lie together, and become one chain. */
 static Tables build_actions(Emitter *e) {
     const Function *function = e->function;
     Tables tables = {{.arena = e->arena}, {.arena = e->arena}, NEW_ARRAY(e->arena, uint32_t, function->blocks.count)};
@@ -25,30 +42,55 @@ static Tables build_actions(Emitter *e) {
         uint32_t *first = &tables.first_actions[clause->pad];
         if (clause->kind == CLAUSE_FILTERED || (clause->kind == CLAUSE_CLEANUP && !*first)) continue;
         if (*first && tables.actions.count)
-            LAST(tables.actions) = 1; /* the distance to the next action */
+            LAST(tables.actions) = 1; /* the chain goes on, in the byte after this distance */
         else
             *first = tables.actions.count + 1;
-        put_sleb128(&tables.actions, action_of(&tables, clause, clause_end));
+        int64_t match = add_match(&tables, clause, clause_end);
+        put_sleb128(&tables.actions, match);
         put_byte(&tables.actions, 0);
     }
     return tables;
 }
 
-/* A number that takes four bytes as an unsigned LEB128, so that sizes are known early. */
+/* An unsigned LEB128 that always takes FIELD_SIZE bytes. */
 static void put_padded_uleb128(Emitter *e, uint64_t value) {
-    if (value >> 28) fail(e->arena->trap, "the exception table is too large");
-    for (unsigned i = 0; i < 4; i++) put_byte(&e->piece->bytes, (value >> 7 * i & 0x7f) | (i < 3 ? 0x80 : 0));
+    enum { DIGIT_BITS = 7, CONTINUES = 1 << DIGIT_BITS };
+    if (value >> (DIGIT_BITS * FIELD_SIZE)) fail(e->arena->trap, "the exception table is too large");
+    for (unsigned i = 1; i < FIELD_SIZE; i++) {
+        put_byte(&e->piece->bytes, (value % CONTINUES) | CONTINUES);
+        value >>= DIGIT_BITS;
+    }
+    put_byte(&e->piece->bytes, (unsigned)value);
+}
+
+static void emit_distance(Emitter *e, uint32_t from, uint32_t to) {
+    emit_value(e, (LinkValue){.plus = own_label(e, to), .minus = own_label(e, from)}, FIELD_SIZE);
 }
 
 static void emit_call_site(Emitter *e, uint32_t function_start, CallSite site, uint32_t action) {
-    Ref base = own_label(e, function_start);
-    emit_value(e, (LinkValue){own_label(e, site.start), base, 0}, 4);
-    emit_value(e, (LinkValue){own_label(e, site.end), own_label(e, site.start), 0}, 4);
-    emit_value(e, site.pad ? (LinkValue){own_label(e, site.pad), base, 0} : (LinkValue){0}, 4);
+    emit_distance(e, function_start, site.start);
+    emit_distance(e, site.start, site.end);
+    if (site.pad)
+        emit_distance(e, function_start, site.pad);
+    else
+        put_zeros(&e->piece->bytes, FIELD_SIZE);
     put_padded_uleb128(e, action);
 }
 
-/* Position-independent code names each type through a cell that the loader fills. */
+/* A throw from a call that no entry covers would end the program, so entries without a pad lie around the others. */
+static void emit_call_sites(Emitter *e, const CallSites *calls, const Tables *tables) {
+    uint32_t start = calls->function_start;
+    uint32_t covered = start;
+    FOR_EACH(site, calls->sites) {
+        assert(is_label_bound(e, site->pad));
+        emit_call_site(e, start, (CallSite){.start = covered, .end = site->start}, 0);
+        emit_call_site(e, start, *site, tables->first_actions[site->pad]);
+        covered = site->end;
+    }
+    emit_call_site(e, start, (CallSite){.start = covered, .end = calls->function_end}, 0);
+}
+
+/* The table is read-only, so it names each type through a cell that the loader fills. A catch-all gets no cell. */
 static Ref *emit_type_cells(Emitter *e) {
     const Function *function = e->function;
     unsigned size = e->module->layout.pointer_bits / 8;
@@ -63,35 +105,37 @@ static Ref *emit_type_cells(Emitter *e) {
     return cells;
 }
 
+static void emit_types(Emitter *e, const Ref *cells) {
+    for (uint32_t number = e->function->exception_types.count; number > 0; number--) {
+        Ref cell = cells[number - 1];
+        LinkValue distance = {0};
+        if (cell.kind) distance = (LinkValue){.plus = cell, .minus = label_here(e)};
+        emit_value(e, distance, FIELD_SIZE);
+    }
+}
+
 void emit_exception_table(Emitter *e, const CallSites *calls) {
-    uint32_t start = calls->function_start, end = calls->function_end;
     const Function *function = e->function;
     Tables tables = build_actions(e);
     const Ref *cells = emit_type_cells(e);
     switch_section(e, section_beside(e->arena, e->options, function->global, CONTENT_EXCEPTION_TABLE));
-    emit_alignment(e, 4);
+    emit_alignment(e, FIELD_SIZE);
     bind_label(e, e->exception_table);
 
-    /* A call that no entry covers would end the program, so entries without a pad fill the space between the others. */
-    enum { HEADER_SIZE = 11, AFTER_TYPE_OFFSET = 6 };
     uint64_t sites_size = (2 * (uint64_t)calls->sites.count + 1) * CALL_SITE_SIZE;
-    uint64_t types_start = align_up(HEADER_SIZE + sites_size + tables.actions.count, 4);
+    uint64_t actions_end = HEADER_SIZE + sites_size + tables.actions.count;
+    uint64_t types_start = align_up(actions_end, FIELD_SIZE);
+    uint64_t types_end = types_start + FIELD_SIZE * (uint64_t)function->exception_types.count;
     Buffer *out = &e->piece->bytes;
-    put_byte(out, EH_OMITTED);
+    put_byte(out, EH_OMITTED); /* so landing pads count from the function's start */
     put_byte(out, EH_INDIRECT_RELATIVE);
-    put_padded_uleb128(e, types_start + 4 * (uint64_t)function->exception_types.count - AFTER_TYPE_OFFSET);
+    put_padded_uleb128(e, types_end - TYPE_DISTANCE_END);
     put_byte(out, EH_PLAIN);
     put_padded_uleb128(e, sites_size);
-    uint32_t covered = start;
-    FOR_EACH(site, calls->sites) {
-        emit_call_site(e, start, (CallSite){covered, site->start, 0}, 0);
-        emit_call_site(e, start, *site, tables.first_actions[site->pad]);
-        covered = site->end;
-    }
-    emit_call_site(e, start, (CallSite){covered, end, 0}, 0);
+
+    emit_call_sites(e, calls, &tables);
     put_text(out, buffer_text(&tables.actions));
-    put_zeros(out, types_start - HEADER_SIZE - sites_size - tables.actions.count);
-    for (uint32_t i = function->exception_types.count; i--;)
-        emit_value(e, cells[i].kind ? (LinkValue){cells[i], label_here(e), 0} : (LinkValue){0}, 4);
+    put_zeros(out, types_start - actions_end);
+    emit_types(e, cells);
     put_text(out, buffer_text(&tables.filters));
 }

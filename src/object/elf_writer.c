@@ -1,22 +1,38 @@
-/* Writes a relocatable ELF file. Its sections are: the null one, the groups, the contents, their relocations, and the
- * tables of symbols and strings. */
+/* Writes an object as a relocatable ELF file (System V ABI, chapter 4):
+ *
+ *     file header
+ *     groups            one for each comdat              from section 1
+ *     contents          the object's own sections        from `first_content`
+ *     relocations       for each content that has any
+ *     .symtab           local symbols first              `symbol_table`
+ *     .strtab           names both symbols and sections
+ *     .symtab_shndx     only with very many sections
+ *     section headers
+ *
+ * The result is a list of chunks, which point at the pieces' own bytes. Every record is made in its 64-bit form, and
+ * for a 32-bit target narrowed in place. */
 #include "object/elf_format.h"
 #include "object/object.h"
 
+#include <assert.h>
 #include <elf.h>
+
+#define RELOCATIONS_PREFIX ".rela"
 
 typedef struct ElfWriter {
     Object *object;
     Arena *arena;
     TextVector chunks;
-    uint64_t size;
+    uint64_t size; /* of the chunks so far */
     VECTOR(Elf64_Shdr) headers;
     Buffer strings;
-    uint32_t first_content, symbol_table;
-    bool needs_gnu_abi;
-    unsigned word; /* the size of an address. Records are made for 8, and narrowed in place for 4. */
+    uint32_t first_content, symbol_table; /* indices of sections */
+    bool needs_gnu_abi;                   /* the file uses an extension of GNU's */
+    bool is_wide;                         /* it is of the 64-bit class */
+    unsigned address_size;
 } ElfWriter;
 
+/* Returns its offset in the table of strings. */
 static uint32_t add_name(ElfWriter *w, const char *prefix, Text name) {
     if (name.size && memchr(name.data, 0, name.size))
         fail(w->arena->trap, "the name '%.*s' holds a NUL, which ELF cannot", TEXT_ARG(name));
@@ -32,7 +48,10 @@ static void add_chunk(ElfWriter *w, const void *data, uint64_t size) {
     w->size += size;
 }
 
-static void add_padding(ElfWriter *w, uint64_t size, bool is_code) {
+/* Fills the file up to that size. */
+static void pad_to(ElfWriter *w, uint64_t end, bool is_code) {
+    assert(end >= w->size);
+    uint64_t size = end - w->size;
     if (!size) return;
     uint8_t *padding = arena_zeroed(w->arena, size);
     if (is_code) w->object->module->target->encoder->fill_with_nops(padding, size);
@@ -41,7 +60,8 @@ static void add_padding(ElfWriter *w, uint64_t size, bool is_code) {
 
 /* Within the file nothing needs more alignment than a reader's loads do. */
 static void start_section(ElfWriter *w, Elf64_Shdr header) {
-    add_padding(w, -w->size & (MIN(header.sh_addralign, 16) - 1), false);
+    enum { LARGEST_FILE_ALIGNMENT = 16 };
+    pad_to(w, align_up(w->size, MIN(header.sh_addralign, LARGEST_FILE_ALIGNMENT)), false);
     header.sh_offset = w->size;
     PUSH(w->arena, w->headers, header);
 }
@@ -86,7 +106,7 @@ static uint64_t elf_section_flags(const Target *target, const SectionSpec *spec)
 static void write_contents(ElfWriter *w, const Section *section, uint32_t name) {
     const SectionSpec *spec = &section->spec;
     uint32_t linked = spec->linked_to ? w->object->symbols.items[spec->linked_to - 1].section : 0;
-    w->needs_gnu_abi |= (spec->flags & SECTION_RETAINED) != 0;
+    if (spec->flags & SECTION_RETAINED) w->needs_gnu_abi = true;
     start_section(w, (Elf64_Shdr){.sh_name = name,
                                   .sh_type = elf_section_type(w->object->module->target, spec->type),
                                   .sh_flags = elf_section_flags(w->object->module->target, spec),
@@ -98,37 +118,42 @@ static void write_contents(ElfWriter *w, const Section *section, uint32_t name) 
     if (spec->type == SECTION_ZEROS) return;
     uint64_t start = w->size;
     FOR_EACH(piece, section->pieces) {
-        add_padding(w, start + (*piece)->offset - w->size, spec->flags & SECTION_EXECUTABLE);
+        pad_to(w, start + (*piece)->offset, spec->flags & SECTION_EXECUTABLE);
         add_chunk(w, (*piece)->bytes, (*piece)->size);
     }
 }
 
-/* No record is larger than a Relocation, so each is rewritten in place. */
-static void write_relocations(ElfWriter *w, uint32_t index, uint32_t name) {
+/* No record is larger than a Relocation, so the records take the place of the section's own list. */
+static void convert_relocations(const ElfWriter *w, const Section *section) {
     _Static_assert(sizeof(Relocation) == sizeof(Elf64_Rela), "relocations are converted in place");
-    const Section *section = &w->object->sections.items[index];
-    FOR_EACH(relocation, section->relocations) {
-        Elf64_Rela record = {relocation->offset,
-                             ELF64_R_INFO(w->object->symbols.items[relocation->symbol].index, relocation->type),
-                             relocation->addend};
-        Elf32_Rela narrow = {(uint32_t)record.r_offset,
-                             (uint32_t)ELF32_R_INFO(ELF64_R_SYM(record.r_info), relocation->type),
-                             (int32_t)record.r_addend};
-        if (w->word == 8)
-            memcpy(relocation, &record, sizeof record);
-        else
-            memcpy((Elf32_Rela *)section->relocations.items + (relocation - section->relocations.items), &narrow,
-                   sizeof narrow);
+    Relocation *items = section->relocations.items;
+    for (uint32_t i = 0; i < section->relocations.count; i++) {
+        Relocation relocation = items[i];
+        uint32_t symbol = w->object->symbols.items[relocation.symbol].index;
+        if (w->is_wide) {
+            Elf64_Rela wide = {relocation.offset, ELF64_R_INFO(symbol, relocation.type), relocation.addend};
+            memcpy(items + i, &wide, sizeof wide);
+        } else {
+            Elf32_Rela narrow = {(uint32_t)relocation.offset, ELF32_R_INFO(symbol, relocation.type),
+                                 (int32_t)relocation.addend};
+            memcpy((Elf32_Rela *)items + i, &narrow, sizeof narrow);
+        }
     }
+}
+
+static void write_relocations(ElfWriter *w, uint32_t index, uint32_t name) {
+    const Section *section = &w->object->sections.items[index];
+    size_t entry_size = w->is_wide ? sizeof(Elf64_Rela) : sizeof(Elf32_Rela);
+    convert_relocations(w, section);
     add_section(w,
                 (Elf64_Shdr){.sh_name = name,
                              .sh_type = SHT_RELA,
                              .sh_flags = SHF_INFO_LINK | (section->spec.comdat ? SHF_GROUP : 0),
-                             .sh_size = section->relocations.count * 3 * (uint64_t)w->word,
+                             .sh_size = section->relocations.count * entry_size,
                              .sh_link = w->symbol_table,
                              .sh_info = w->first_content + index,
-                             .sh_addralign = w->word,
-                             .sh_entsize = 3 * w->word},
+                             .sh_addralign = w->address_size,
+                             .sh_entsize = entry_size},
                 section->relocations.items);
 }
 
@@ -147,60 +172,81 @@ static const uint8_t elf_symbol_types[] = {
     [SYMBOL_SECTION] = STT_SECTION, [SYMBOL_THREAD_LOCAL] = STT_TLS, [SYMBOL_IFUNC] = STT_GNU_IFUNC,
 };
 
-static void list_symbol(ElfWriter *w, SymbolTable *table, Symbol *symbol) {
-    uint32_t section =
-        symbol->section && symbol->section != COMMON_SECTION ? w->first_content + symbol->section - 1 : 0;
-    uint16_t short_section = symbol->section == COMMON_SECTION ? SHN_COMMON
-                             : section >= SHN_LORESERVE        ? SHN_XINDEX
-                                                               : (uint16_t)section;
-    w->needs_gnu_abi |= symbol->type == SYMBOL_IFUNC;
-    symbol->index = table->symbols.count;
-    if (short_section == SHN_XINDEX) {
-        EXTEND_TO(w->arena, table->extended_indices, symbol->index);
-        LAST(table->extended_indices) = section;
-    }
-    uint32_t name = symbol->name.size ? add_name(w, "", symbol->name) : 0;
-    PUSH(w->arena, table->symbols,
-         (Elf64_Sym){name, (uint8_t)ELF64_ST_INFO(elf_bindings[symbol->binding], elf_symbol_types[symbol->type]),
-                     elf_visibilities[symbol->visibility], short_section, symbol->value, symbol->size});
+/* Returns what the symbol's own field says of its section. An index too large for that goes in a table apart. */
+static uint16_t list_section_of(ElfWriter *w, SymbolTable *table, const Symbol *symbol) {
+    if (!symbol->section) return SHN_UNDEF;
+    if (symbol->section == COMMON_SECTION) return SHN_COMMON;
+    uint32_t section = w->first_content + symbol->section - 1;
+    if (section < SHN_LORESERVE) return (uint16_t)section;
+    EXTEND_TO(w->arena, table->extended_indices, symbol->index);
+    LAST(table->extended_indices) = section;
+    return SHN_XINDEX;
 }
 
-static SymbolTable list_symbols(ElfWriter *w) {
-    SymbolTable table = {0};
+static void list_symbol(ElfWriter *w, SymbolTable *table, Symbol *symbol) {
+    if (symbol->type == SYMBOL_IFUNC) w->needs_gnu_abi = true;
+    symbol->index = table->symbols.count;
+    uint16_t section = list_section_of(w, table, symbol);
+    uint32_t name = symbol->name.size ? add_name(w, "", symbol->name) : 0;
+    PUSH(w->arena, table->symbols,
+         (Elf64_Sym){.st_name = name,
+                     .st_info = (uint8_t)ELF64_ST_INFO(elf_bindings[symbol->binding], elf_symbol_types[symbol->type]),
+                     .st_other = elf_visibilities[symbol->visibility],
+                     .st_shndx = section,
+                     .st_value = symbol->value,
+                     .st_size = symbol->size});
+}
+
+static void list_source_file(ElfWriter *w, SymbolTable *table) {
     Text source = w->object->module->source_name;
-    RESERVE(w->arena, table.symbols, w->object->symbols.count + 2);
-    PUSH(w->arena, table.symbols, (Elf64_Sym){0});
     const char *slash = source.size ? memrchr(source.data, '/', source.size) : NULL;
     if (slash) source = text_between(slash + 1, source.data + source.size);
-    if (source.size)
-        PUSH(w->arena, table.symbols,
-             (Elf64_Sym){.st_name = add_name(w, "", source),
-                         .st_info = ELF64_ST_INFO(STB_LOCAL, STT_FILE),
-                         .st_shndx = SHN_ABS});
-    for (int is_global = 0; is_global < 2; is_global++) {
-        table.first_global = table.symbols.count;
-        FOR_EACH(symbol, w->object->symbols)
-            if (symbol->is_listed && (symbol->binding != BINDING_LOCAL) == is_global) list_symbol(w, &table, symbol);
-    }
+    if (!source.size) return;
+    uint32_t name = add_name(w, "", source);
+    PUSH(w->arena, table->symbols,
+         (Elf64_Sym){.st_name = name, .st_info = ELF64_ST_INFO(STB_LOCAL, STT_FILE), .st_shndx = SHN_ABS});
+}
+
+/* Also sets the `index` of each symbol that is listed. */
+static SymbolTable list_symbols(ElfWriter *w) {
+    enum { NULL_AND_FILE_SYMBOLS = 2 };
+    SymbolTable table = {0};
+    RESERVE(w->arena, table.symbols, w->object->symbols.count + NULL_AND_FILE_SYMBOLS);
+    PUSH(w->arena, table.symbols, (Elf64_Sym){0});
+    list_source_file(w, &table);
+    FOR_EACH(symbol, w->object->symbols)
+        if (symbol->is_listed && symbol->binding == BINDING_LOCAL) list_symbol(w, &table, symbol);
+    table.first_global = table.symbols.count;
+    FOR_EACH(symbol, w->object->symbols)
+        if (symbol->is_listed && symbol->binding != BINDING_LOCAL) list_symbol(w, &table, symbol);
     if (table.extended_indices.count) EXTEND_TO(w->arena, table.extended_indices, table.symbols.count - 1);
     return table;
 }
 
-static void write_groups(ElfWriter *w) {
+/* Returns the words of each comdat's group: its flags, and then the indices of its sections. */
+static const IndexVector *list_group_members(const ElfWriter *w) {
     const Object *object = w->object;
     const Module *module = object->module;
     IndexVector *members = NEW_ARRAY(w->arena, IndexVector, module->comdats.count);
     uint32_t next_relocations = w->first_content + object->sections.count;
     for (uint32_t i = 0; i < object->sections.count; i++) {
         const Section *section = &object->sections.items[i];
-        next_relocations += section->relocations.count != 0;
-        if (!section->spec.comdat) continue;
-        IndexVector *group = &members[section->spec.comdat - 1];
-        if (!group->count)
-            PUSH(w->arena, *group, module->comdats.items[section->spec.comdat - 1].deduplicates ? GRP_COMDAT : 0);
-        PUSH(w->arena, *group, w->first_content + i);
-        if (section->relocations.count) PUSH(w->arena, *group, next_relocations - 1);
+        uint32_t comdat = section->spec.comdat;
+        if (comdat) {
+            IndexVector *group = &members[comdat - 1];
+            if (!group->count) PUSH(w->arena, *group, module->comdats.items[comdat - 1].deduplicates ? GRP_COMDAT : 0);
+            PUSH(w->arena, *group, w->first_content + i);
+            if (section->relocations.count) PUSH(w->arena, *group, next_relocations);
+        }
+        if (section->relocations.count) next_relocations++;
     }
+    return members;
+}
+
+static void write_groups(ElfWriter *w) {
+    const Object *object = w->object;
+    const Module *module = object->module;
+    const IndexVector *members = list_group_members(w);
     uint32_t name = add_name(w, ".group", TEXT(""));
     for (uint32_t i = 0; i < module->comdats.count; i++) {
         if (!object->signatures[i]) continue;
@@ -210,32 +256,39 @@ static void write_groups(ElfWriter *w) {
                                  .sh_size = members[i].count * sizeof(uint32_t),
                                  .sh_link = w->symbol_table,
                                  .sh_info = object->symbols.items[object->signatures[i] - 1].index,
-                                 .sh_addralign = 4,
-                                 .sh_entsize = 4},
+                                 .sh_addralign = sizeof(uint32_t),
+                                 .sh_entsize = sizeof(uint32_t)},
                     members[i].items);
     }
 }
 
-/* Returns the index of the string table, which names both symbols and sections. */
-static uint32_t write_tables(ElfWriter *w, const SymbolTable *table) {
-    size_t entry_size = w->word == 8 ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
-    for (uint32_t i = 0; w->word == 4 && i < table->symbols.count; i++) {
+static uint32_t string_table(const ElfWriter *w) { return w->symbol_table + 1; }
+
+static void narrow_symbols(const SymbolTable *table) {
+    for (uint32_t i = 0; i < table->symbols.count; i++) {
         Elf64_Sym wide = table->symbols.items[i];
         Elf32_Sym narrow = {wide.st_name, (uint32_t)wide.st_value, (uint32_t)wide.st_size,
                             wide.st_info, wide.st_other,           wide.st_shndx};
         memcpy((Elf32_Sym *)table->symbols.items + i, &narrow, sizeof narrow);
     }
+}
+
+static void write_tables(ElfWriter *w, const SymbolTable *table) {
+    assert(w->headers.count == w->symbol_table);
+    size_t entry_size = w->is_wide ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
+    if (!w->is_wide) narrow_symbols(table);
     add_section(w,
                 (Elf64_Shdr){.sh_name = add_name(w, ".symtab", TEXT("")),
                              .sh_type = SHT_SYMTAB,
                              .sh_size = table->symbols.count * entry_size,
-                             .sh_link = w->symbol_table + 1,
+                             .sh_link = string_table(w),
                              .sh_info = table->first_global,
-                             .sh_addralign = w->word,
+                             .sh_addralign = w->address_size,
                              .sh_entsize = entry_size},
                 table->symbols.items);
-    uint32_t extended_name = table->extended_indices.count ? add_name(w, ".symtab_shndx", TEXT("")) : 0,
-             strings_name = add_name(w, ".strtab", TEXT(""));
+    /* The strings must be complete before they are written. */
+    uint32_t extended_name = table->extended_indices.count ? add_name(w, ".symtab_shndx", TEXT("")) : 0;
+    uint32_t strings_name = add_name(w, ".strtab", TEXT(""));
     add_section(
         w, (Elf64_Shdr){.sh_name = strings_name, .sh_type = SHT_STRTAB, .sh_size = w->strings.count, .sh_addralign = 1},
         w->strings.items);
@@ -245,27 +298,25 @@ static uint32_t write_tables(ElfWriter *w, const SymbolTable *table) {
                                  .sh_type = SHT_SYMTAB_SHNDX,
                                  .sh_size = table->extended_indices.count * sizeof(uint32_t),
                                  .sh_link = w->symbol_table,
-                                 .sh_addralign = 4,
-                                 .sh_entsize = 4},
+                                 .sh_addralign = sizeof(uint32_t),
+                                 .sh_entsize = sizeof(uint32_t)},
                     table->extended_indices.items);
-    return w->symbol_table + 1;
 }
 
 static void narrow_headers(ElfWriter *w, Elf64_Ehdr *file) {
     for (uint32_t i = 0; i < w->headers.count; i++) {
         Elf64_Shdr wide = w->headers.items[i];
-        if ((wide.sh_size | wide.sh_addralign | file->e_shoff) >> 32)
+        if (wide.sh_size > UINT32_MAX || wide.sh_addralign > UINT32_MAX || file->e_shoff > UINT32_MAX)
             fail(w->arena->trap, "the object is too large for a 32-bit target");
-        Elf32_Shdr narrow = {wide.sh_name,
-                             wide.sh_type,
-                             (uint32_t)wide.sh_flags,
-                             0,
-                             (uint32_t)wide.sh_offset,
-                             (uint32_t)wide.sh_size,
-                             wide.sh_link,
-                             wide.sh_info,
-                             (uint32_t)wide.sh_addralign,
-                             (uint32_t)wide.sh_entsize};
+        Elf32_Shdr narrow = {.sh_name = wide.sh_name,
+                             .sh_type = wide.sh_type,
+                             .sh_flags = (uint32_t)wide.sh_flags,
+                             .sh_offset = (uint32_t)wide.sh_offset,
+                             .sh_size = (uint32_t)wide.sh_size,
+                             .sh_link = wide.sh_link,
+                             .sh_info = wide.sh_info,
+                             .sh_addralign = (uint32_t)wide.sh_addralign,
+                             .sh_entsize = (uint32_t)wide.sh_entsize};
         memcpy((Elf32_Shdr *)w->headers.items + i, &narrow, sizeof narrow);
     }
     Elf32_Ehdr narrow = {.e_type = file->e_type,
@@ -284,57 +335,76 @@ static void narrow_headers(ElfWriter *w, Elf64_Ehdr *file) {
 }
 
 /* Counts too large for the file's header go in the null section's. */
-static void write_headers(ElfWriter *w, Elf64_Ehdr *file, uint32_t string_table) {
+static void write_headers(ElfWriter *w, Elf64_Ehdr *file) {
+    uint32_t strings = string_table(w);
     uint32_t count = w->headers.count;
     const Module *module = w->object->module;
-    add_padding(w, -w->size & 7, false);
+    const Relocations *own = module->target->platform->relocations;
+    pad_to(w, align_up(w->size, _Alignof(Elf64_Shdr)), false);
     *file = (Elf64_Ehdr){
         .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT,
                     w->needs_gnu_abi ? ELFOSABI_GNU : ELFOSABI_NONE},
         .e_type = ET_REL,
-        .e_machine = module->target->platform->relocations->machine,
-        .e_flags = module->target->platform->relocations->header_flags
-                       ? module->target->platform->relocations->header_flags(module->features)
-                       : 0,
+        .e_machine = own->machine,
+        .e_flags = own->header_flags ? own->header_flags(module->features) : 0,
         .e_version = EV_CURRENT,
         .e_shoff = w->size,
         .e_ehsize = sizeof(Elf64_Ehdr),
         .e_shentsize = sizeof(Elf64_Shdr),
         .e_shnum = count >= SHN_LORESERVE ? 0 : (uint16_t)count,
-        .e_shstrndx = string_table >= SHN_LORESERVE ? SHN_XINDEX : (uint16_t)string_table,
+        .e_shstrndx = strings >= SHN_LORESERVE ? SHN_XINDEX : (uint16_t)strings,
     };
     if (count >= SHN_LORESERVE) w->headers.items[0].sh_size = count;
-    if (string_table >= SHN_LORESERVE) w->headers.items[0].sh_link = string_table;
-    if (w->word == 4) narrow_headers(w, file);
-    add_chunk(w, w->headers.items, count * (w->word == 8 ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr)));
+    if (strings >= SHN_LORESERVE) w->headers.items[0].sh_link = strings;
+    if (!w->is_wide) narrow_headers(w, file);
+    add_chunk(w, w->headers.items, count * (w->is_wide ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr)));
 }
 
-TextVector elf_write(Object *joined) {
-    Object object = *joined;
-    const Module *module = object.module;
-    ElfWriter w = {.object = &object,
+/* Sections refer to each other by index, so the indices are settled before any is written. */
+static void number_sections(ElfWriter *w) {
+    const Object *object = w->object;
+    w->first_content = 1;
+    for (uint32_t i = 0; i < object->module->comdats.count; i++)
+        if (object->signatures[i]) w->first_content++;
+    w->symbol_table = w->first_content + object->sections.count;
+    FOR_EACH(section, object->sections)
+        if (section->relocations.count) w->symbol_table++;
+}
+
+/* One string serves a section and its relocations: the section's name is the tail of theirs. */
+static void write_sections(ElfWriter *w) {
+    const Object *object = w->object;
+    const uint32_t prefix_size = strlen(RELOCATIONS_PREFIX);
+    assert(w->headers.count == w->first_content);
+    FOR_EACH(section, object->sections) {
+        uint32_t name = add_name(w, RELOCATIONS_PREFIX, section->spec.name) + prefix_size;
+        write_contents(w, section, name);
+    }
+    for (uint32_t i = 0; i < object->sections.count; i++)
+        if (object->sections.items[i].relocations.count)
+            write_relocations(w, i, w->headers.items[w->first_content + i].sh_name - prefix_size);
+}
+
+TextVector elf_write(Object *object) {
+    enum { USUAL_CHUNKS_PER_GLOBAL = 2, USUAL_OTHER_CHUNKS = 32, USUAL_NAME_SIZE = 24 };
+    const Module *module = object->module;
+    ElfWriter w = {.object = object,
                    .arena = module->arena,
                    .strings = {.arena = module->arena},
-                   .first_content = 1,
-                   .word = module->layout.pointer_bits / 8};
-    for (uint32_t i = 0; i < module->comdats.count; i++) w.first_content += object.signatures[i] != 0;
-    w.symbol_table = w.first_content + object.sections.count;
-    FOR_EACH(section, object.sections) w.symbol_table += section->relocations.count != 0;
-    RESERVE(w.arena, w.chunks, 2 * (size_t)module->globals.count + 32);
-    RESERVE(w.arena, w.strings, 24 * (size_t)object.symbols.count);
+                   .is_wide = module->layout.pointer_bits == 64,
+                   .address_size = module->layout.pointer_bits / 8};
+    number_sections(&w);
+    RESERVE(w.arena, w.chunks, USUAL_CHUNKS_PER_GLOBAL * (size_t)module->globals.count + USUAL_OTHER_CHUNKS);
+    RESERVE(w.arena, w.strings, USUAL_NAME_SIZE * (size_t)object->symbols.count);
     put_byte(&w.strings, 0);
     SymbolTable table = list_symbols(&w);
 
-    Elf64_Ehdr *file = NEW(w.arena, Elf64_Ehdr);
+    Elf64_Ehdr *file = NEW(w.arena, Elf64_Ehdr); /* is filled in last */
     add_chunk(&w, file, sizeof *file);
     PUSH(w.arena, w.headers, (Elf64_Shdr){0});
     write_groups(&w);
-    /* A section's name is the tail of the name of its relocations. */
-    FOR_EACH(section, object.sections)
-        write_contents(&w, section, add_name(&w, ".rela", section->spec.name) + (uint32_t)strlen(".rela"));
-    for (uint32_t i = 0; i < object.sections.count; i++)
-        if (object.sections.items[i].relocations.count)
-            write_relocations(&w, i, w.headers.items[w.first_content + i].sh_name - (uint32_t)strlen(".rela"));
-    write_headers(&w, file, write_tables(&w, &table));
+    write_sections(&w);
+    write_tables(&w, &table);
+    write_headers(&w, file);
     return w.chunks;
 }

@@ -6,13 +6,14 @@ typedef uint32_t SymbolId; /* a global's id is its symbol's too */
 enum { COMMON_SECTION = UINT32_MAX };
 
 typedef struct Symbol {
-    Text name; /* empty for a global's, until it is listed */
-    uint64_t value, size;
+    Text name;      /* empty for a global's, until it is listed */
+    uint64_t value; /* its offset in its section; of a common symbol, its alignment */
+    uint64_t size;
     uint32_t section;                  /* an index plus 1, 0 for none, or COMMON_SECTION */
     uint32_t index;                    /* in the file's table */
     uint8_t binding, type, visibility; /* SymbolBinding, SymbolType, Visibility */
-    bool is_listed;
-    bool is_direct; /* a reference may use its place in its section instead */
+    bool is_listed;                    /* in the file's table */
+    bool is_direct;                    /* a reference may use its place in its section instead */
 } Symbol;
 
 typedef struct Relocation {
@@ -29,7 +30,7 @@ typedef struct Section {
     VECTOR(const Piece *) pieces;
     VECTOR(Relocation) relocations;
     uint32_t fixup_count;
-    SymbolId symbol;
+    SymbolId symbol; /* stands for its start */
 } Section;
 
 typedef struct Object {
@@ -38,9 +39,9 @@ typedef struct Object {
     Unit *const *units;
     VECTOR(Section) sections;
     VECTOR(Symbol) symbols;
-    Map section_names, symbol_names;
-    uint64_t padding;     /* between the pieces that the file holds */
-    SymbolId *signatures; /* of each comdat that has a section, plus 1 */
+    Map section_names, symbol_names; /* each gives an index plus 1 */
+    uint64_t padding;                /* between the pieces that the file holds */
+    SymbolId *signatures;            /* the symbol that names each comdat, plus 1; 0 for one with no section */
 } Object;
 
 /* For both, `units` has an entry for each global, perhaps null. Joining needs a spare one after those. */
