@@ -18,12 +18,6 @@ size_t past_quotes(Text text, size_t open) {
     return MIN(at + 1, text.size);
 }
 
-Text lowercase(Arena *arena, Text text) {
-    char *lower = arena_copy(arena, text.data, text.size);
-    for (size_t i = 0; i < text.size; i++) lower[i] = (char)(is_letter(lower[i]) ? lower[i] | 0x20 : lower[i]);
-    return (Text){lower, text.size};
-}
-
 bool take_numbered(Text *name, const char *stem, unsigned count, unsigned *number) {
     Text rest = *name;
     if (!text_strip(&rest, stem)) return false;

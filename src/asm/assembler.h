@@ -27,7 +27,6 @@ Text take_label(Text *statement);
 Text next_operand(Text *rest);
 /* Where the string or the character constant that starts at `open` ends. */
 size_t past_quotes(Text text, size_t open);
-Text lowercase(Arena *arena, Text text);
 /* Takes a register's name such as "xmm7" from the front: `stem`, then a number below `count`. */
 bool take_numbered(Text *name, const char *stem, unsigned count, unsigned *number);
 /* Whether that is all of `name`. */

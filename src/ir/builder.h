@@ -5,7 +5,8 @@
 
 typedef struct Builder {
     Function *function;
-    BlockId block;
+    BlockId block; /* that is being filled */
+    /* Null, or what takes each instruction in place of append_inst, and returns the value that stands for it. */
     Value (*filter)(struct Builder *b, const Inst *inst);
 } Builder;
 
@@ -18,6 +19,7 @@ static inline Value build(Builder *b, Inst inst) {
 static inline const Inst *def_of(const Builder *b, Value value) { return inst_of(b->function, value); }
 static inline Type type_of(const Builder *b, Value value) { return def_of(b, value)->type; }
 
+/* Operands that the operation does not have are 0. */
 static inline Value build_op(Builder *b, Op op, Type type, Value x, Value y, Value z) {
     return build(b, (Inst){.op = op, .type = type, .arg = {x, y, z}});
 }
@@ -47,6 +49,7 @@ static inline Value build_int(Builder *b, Type type, int64_t value) {
 }
 
 static inline Value build_undef(Builder *b, Type type) { return build(b, (Inst){.op = OP_UNDEF, .type = type}); }
+/* A binary operation whose second operand is a constant. */
 static inline Value build_with_int(Builder *b, Op op, Value x, int64_t y) {
     return build_binary(b, op, x, build_int(b, type_of(b, x), y));
 }
@@ -54,16 +57,18 @@ static inline Value build_not(Builder *b, Value x) { return build_with_int(b, OP
 static inline Value build_negate(Builder *b, Value x) {
     return build_binary(b, OP_SUB, build_int(b, type_of(b, x), 0), x);
 }
+/* A constant as wide as an address. */
 static inline Value build_size(Builder *b, uint64_t size) {
     return build_int(b, b->function->address_type, (int64_t)size);
 }
 
+/* Whether the value is an OP_CONST. `*constant` is written in any case, but has a meaning only then. */
 static inline bool is_constant(const Builder *b, Value value, int64_t *constant) {
     *constant = def_of(b, value)->imm;
     return def_of(b, value)->op == OP_CONST;
 }
 
-/* Keeps `bytes`, which is in the form of OP_DATA, unless an OP_CONST can say the same. */
+/* A constant from its lanes: an OP_CONST where that can say it, or else an OP_DATA. `bytes` is not copied. */
 Value build_data(Builder *b, Type type, const uint8_t *bytes);
 /* The bits of one lane of an OP_CONST or OP_DATA, from bit `64 * word` on. */
 uint64_t constant_word(const Inst *constant, unsigned lane, unsigned word);
@@ -84,6 +89,7 @@ Value build_frame_address(Builder *b, SlotId slot, int64_t offset);
 /* The address of a new stack slot. */
 Value build_temporary(Builder *b, uint64_t size);
 Value build_symbol(Builder *b, Ref ref, SymbolAccess access);
+/* The address of something in the C library or the compiler's runtime. */
 Value build_runtime_symbol(Builder *b, const char *name);
 /* The stack protector's value, where the C library keeps it in a global. */
 Value build_global_guard(Builder *b);
@@ -91,7 +97,7 @@ Value build_global_guard(Builder *b);
 /* What is known of a memory access. */
 typedef struct Access {
     uint8_t alignment_log2;
-    uint8_t flags;
+    uint8_t flags; /* of InstFlag */
 } Access;
 
 static inline Access access_of(const Inst *inst) { return (Access){inst->attribute, inst->flags}; }
@@ -101,6 +107,7 @@ static inline Access aligned_to(uint64_t alignment) {
 /* Temporaries promise no more, so that they never ask for a realigned stack. */
 #define TEMPORARY_ACCESS aligned_to(8)
 
+/* `access` describes `address`. The alignment is lowered to what still holds at `offset`. */
 Value build_load(Builder *b, Type type, Value address, uint64_t offset, Access access);
 void build_store(Builder *b, Value value, Value address, uint64_t offset, Access access);
 void build_memcpy(Builder *b, Value to, Value from, uint64_t size, Access access);
@@ -108,11 +115,13 @@ void build_memcpy(Builder *b, Value to, Value from, uint64_t size, Access access
 Value build_extract(Builder *b, Value vector, unsigned lane);
 Value build_insert(Builder *b, Value vector, Value element, unsigned lane);
 Value build_splat(Builder *b, Type type, Value element);
-/* Keeps `lanes`. */
+/* Lane i of the result is lane `lanes[i]` of `x` and `y` laid end to end, or arbitrary for -1. `lanes` is not copied.
+ */
 Value build_shuffle(Builder *b, Value x, Value y, const int32_t *lanes, unsigned count);
 /* The lanes of `x` from `first` on, padded with arbitrary ones. */
 Value build_slice(Builder *b, Value x, unsigned first, unsigned count);
 
+/* Builds a VARIADIC instruction, with a copy of `values` as its operands. */
 Value build_list(Builder *b, Inst inst, const Value *values, uint32_t count);
 /* Appends, past any filter, an instruction and a result for each of `results`. Returns the first result. */
 Value append_with_results(Function *function, Inst inst, const Value *operands, uint32_t count,

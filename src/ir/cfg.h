@@ -13,10 +13,12 @@ typedef struct Cfg {
     BlockId *predecessors;
 
     /* Set by find_dominators. A block dominates those whose `tree_start` lies within its subtree's range. */
-    BlockId *dominator;
-    uint32_t *tree_start, *tree_size;
+    BlockId *dominator;   /* the immediate one */
+    uint32_t *tree_start; /* a block's place in a preorder of the dominator tree */
+    uint32_t *tree_size;  /* how many blocks it dominates, itself among them */
 } Cfg;
 
+/* Finds the reachable blocks. The result is stale once an edge changes. */
 Cfg explore_cfg(const Function *function);
 /* These two do their work at most once. */
 void find_predecessors(Cfg *cfg);
@@ -24,7 +26,7 @@ void find_dominators(Cfg *cfg);
 
 static inline bool is_reachable(const Cfg *cfg, BlockId block) { return cfg->number[block]; }
 
-/* `b` is reachable. */
+/* Whether every path from the entry to `b` passes `a`. Needs find_dominators, and `b` must be reachable. */
 static inline bool dominates(const Cfg *cfg, BlockId a, BlockId b) {
     return is_reachable(cfg, a) && cfg->tree_start[b] - cfg->tree_start[a] < cfg->tree_size[a];
 }

@@ -45,13 +45,13 @@ typedef struct InlineAsm {
 } InlineAsm;
 
 typedef struct Constant {
-    uint8_t kind;
+    uint8_t kind; /* a ConstantKind, which says which of the other fields count */
     union {
-        uint8_t predicate;
+        uint8_t predicate;        /* of a CONSTANT_OP that compares */
         bool is_local_equivalent; /* of a CONSTANT_GLOBAL: any address in this library that leads to the function */
     };
     uint16_t op;
-    uint32_t count;
+    uint32_t count; /* of operands, or of the elements in `bytes` */
     SourceType *type;
     const struct Constant **operands;
     union {
@@ -72,7 +72,7 @@ typedef struct LinkValue {
 /* As the modifier of `plus` in a difference: the linker may use a stub that jumps to the function. */
 enum { LOCAL_EQUIVALENT = 30 };
 
-/* Fails where a scalar of at most 64 bits is beyond a linker. */
+/* The value of a scalar of at most 64 bits. Fails where no linker could compute it. */
 LinkValue evaluate_constant(Trap *trap, const Constant *constant);
 
 /* Fails unless the operands of a list or a splat fit its type. */

@@ -44,8 +44,8 @@ typedef struct DebugOperand {
 } DebugOperand;
 
 typedef enum BindingKind {
-    BINDS_VALUE,
-    BINDS_ADDRESS,    /* which holds everywhere */
+    BINDS_VALUE,      /* the variable's value, until the next binding */
+    BINDS_ADDRESS,    /* its address, which holds everywhere */
     BINDS_MEMORY,     /* an address that holds until the next binding */
     BINDS_ASSIGNMENT, /* while reading: a value, and then an address that may or may not have been stored to */
     BINDS_LABEL,
@@ -85,7 +85,7 @@ typedef struct FunctionDebug {
     VECTOR(Binding) bindings;
     VECTOR(DebugOperand) operands;
     SourceLocation last; /* of the newest position */
-    bool has_bound;      /* since then */
+    bool has_bound;      /* a binding was added since that position was made */
     /* The input's flow of control, which passes go on to change. */
     const Block *blocks;
     const BlockId *successors;

@@ -1,5 +1,11 @@
-/* One function's IR: fixed-size instructions in one array, which refer to each other by index.
- * A block is a range of that array. In layout order, a value is defined before it is used. */
+/* One function's IR: fixed-size instructions in one array, which refer to each other by index. A value is the index of
+ * the instruction that defines it. A block is a range of that array, and ends in a terminator:
+ *
+ *     insts    | none | entry result jump | add icmp branch | return |
+ *     blocks            '------ 0 ------'   '----- 1 -----'   '- 2 -'
+ *
+ * In layout order, a value is defined before it is used. There are no lists of uses. Constants and addresses are
+ * "floating": they may stand anywhere in the array, and belong to no block. ops.def lists the operations. */
 #pragma once
 #include "ir/module.h"
 
@@ -8,17 +14,19 @@ typedef uint32_t BlockId;
 typedef uint32_t SlotId;
 typedef IndexVector ValueVector;
 
+/* Two numbers that no real register has. STACKED_REGISTER is the next place on a stack of registers, like x87's. */
 enum { NO_REGISTER = 0xff, STACKED_REGISTER = 0xfe };
 
-/* How one simple value crosses a call. The legalizer fills in where it goes. */
+/* How one value crosses a call. The importer makes one for each "leaf": a number, pointer or vector, which is either an
+ * argument or result itself or lies within an aggregate. The legalizer cuts each into "pieces", which fit a register,
+ * and fills in where they go. */
 typedef struct Passing {
     Type type;
-    uint8_t flags;      /* of ATTR_PASSING */
-    uint8_t reg;        /* NO_REGISTER for the stack */
-    uint8_t shadow_reg; /* a second register that must hold it too, or NO_REGISTER */
-    bool is_variadic : 1;
-    bool is_member : 1; /* of an aggregate, or of a vector that travels lane by lane */
-
+    uint8_t flags;          /* of ATTR_PASSING */
+    uint8_t reg;            /* NO_REGISTER for the stack */
+    uint8_t shadow_reg;     /* a second register that must hold it too, or NO_REGISTER */
+    bool is_variadic : 1;   /* is one of the arguments that `...` stands for */
+    bool is_member : 1;     /* of an aggregate, or of a vector that travels lane by lane */
     bool is_piece : 1;      /* continues the value before it */
     bool is_short_mask : 1; /* stands for a vector of 2 to 7 lanes of i1, where those are spread over a pair */
     uint16_t pieces;        /* on the first piece of a value: how many it has */
@@ -41,22 +49,23 @@ typedef enum TailMark { TAIL_NEVER, TAIL_ALLOWED, TAIL_REQUIRED } TailMark;
 /* The interface of a call, of inline assembly, or of the function itself. */
 typedef struct Signature {
     PassingVector arguments, results;
-    uint16_t convention;
+    uint16_t convention; /* a Convention */
     bool is_variadic;
-    uint8_t tail_mark; /* a TailMark */
-    bool is_tail;      /* set by the legalizer: the caller leaves by a jump to the callee */
-    bool never_returns;
-    bool is_cold, is_builtin;
-    bool returns_twice;
+    uint8_t tail_mark;  /* a TailMark */
+    bool is_tail;       /* set by the legalizer: the caller leaves by a jump to the callee */
+    bool never_returns; /* though it may unwind */
+    bool is_cold;       /* the call is seldom reached */
+    bool is_builtin;    /* a callee with the name of a C library function may be taken for that function */
+    bool returns_twice; /* as setjmp does */
     bool can_unwind;
-    bool through_got;
-    bool stays_apart;                     /* from calls like it, so that its return address tells which it was */
-    bool is_untracked;                    /* its callee need not be marked as the target of a branch */
-    BlockId landing_pad;                  /* 0 for none */
+    bool through_got;    /* a callee in another library is reached through the GOT, without a stub in the PLT */
+    bool stays_apart;    /* from calls like it, so that its return address tells which it was */
+    bool is_untracked;   /* its callee need not be marked as the target of a branch */
+    BlockId landing_pad; /* 0 for none */
     uint32_t stack_size, stack_alignment; /* of the arguments */
     uint8_t registers_taken[BANK_COUNT];  /* by the arguments */
-    uint8_t count_register; /* that the caller must set to the number of vector registers taken, or NO_REGISTER */
-    const InlineAsm *assembly;
+    uint8_t count_register;    /* that the caller must set to the number of vector registers taken, or NO_REGISTER */
+    const InlineAsm *assembly; /* null but for inline assembly */
     uint32_t label_count;      /* of asm goto; the last result then says which was taken, from 1 */
     struct AsmPlan *asm_plan;  /* set by the legalizer */
     const Type *pointee_types; /* for each argument of assembly: what it points to, where the IR says */
@@ -74,24 +83,55 @@ typedef enum InstFlag {
     INST_STATED_NUW = 128,
 } InstFlag;
 
+/* An instruction takes 24 bytes. Its operation says which form the last 16 have:
+ *
+ *     0    2           3       4      8        12       16       20
+ *     | op | attribute | flags | type | arg[0] | arg[1] | arg[2] | arg[3] |   most operations
+ *                                     | imm             | ref             |   const, frame, symbol
+ *                                     | first  | count  | a pointer       |   VARIADIC operations
+ *                                     | arg[0] | arg[1] | lanes           |   shuffle
+ *                                     |                 | bytes           |   data
+ *
+ * The operation also says what `attribute` means. For those that are not listed, it is 0.
+ *
+ *     icmp, fcmp, icmp_mask, fcmp_mask   a Predicate
+ *     load, store, alloca                the logarithm of the alignment
+ *     memcpy, memmove, memset            the logarithm of the alignment that all of its addresses have
+ *     atomic_load, atomic_store,
+ *     cmpxchg, fence                     an Ordering
+ *     rmw                                an RmwKind
+ *     branch, select                     the odds that the condition holds, or 0; see encode_odds
+ *     symbol                             a SymbolAccess
+ *     tls_address                        a TlsModel
+ *     reduce                             the Op that joins two lanes
+ *     math, math2                        the function's place in MATH_FUNCTIONS
+ *     trunc                              ATTR_ZEROEXT or ATTR_SIGNEXT where the operand came across a call, and is the
+ *                                        result extended in that way; otherwise 0
+ *     prefetch                           the locality, from 0 to 3, plus 4 for a write
+ *     lifetime                           1 where the slot's life starts, and 0 where it ends
+ *     ubsan_trap                         the number of the check that failed
+ *     tuple                              whether the members are a list or a rope; private to tuple.c
+ *     a target's own operation           where it stores several results: the logarithm of a lane's bits
+ */
 typedef struct Inst {
-    uint16_t op;
-    uint8_t attribute, flags;
-    Type type;
+    uint16_t op; /* an Op, or from OP_TARGET on, one of the target's */
+    uint8_t attribute;
+    uint8_t flags; /* of InstFlag */
+    Type type;     /* of the result; for a store, of the stored value */
     union {
-        Value arg[4];
+        Value arg[4]; /* op_info says how many are operands */
         struct {
-            int64_t imm;
-            Ref ref;
+            int64_t imm; /* a constant, or the offset from `ref` */
+            Ref ref;     /* the slot or the symbol */
         };
         struct {
-            uint32_t first, count; /* of a VARIADIC operation */
+            uint32_t first, count; /* the operands, as a range of the function's `lists` */
             union {
-                Signature *signature;
-                const SourceType *aggregate;
-                const int32_t *lanes;
-                const uint8_t *bytes;
-                const uint32_t *weights; /* of a switch's successors; may be null */
+                Signature *signature;        /* of an entry, a landing, a call, an asm or a return */
+                const SourceType *aggregate; /* of a tuple, while the input is read */
+                const int32_t *lanes;        /* of a shuffle: the source of each lane of the result */
+                const uint8_t *bytes;        /* of data: the lanes in order, each of lane_bytes */
+                const uint32_t *weights;     /* of a switch's successors; may be null */
             };
         };
     };
@@ -101,7 +141,7 @@ typedef struct Inst {
  * predecessor, lets a pass split blocks and edges without touching any phi. */
 typedef struct PhiMove {
     Value phi, value;
-    uint32_t next; /* 0 ends the list */
+    uint32_t next; /* the block's next move, as an index into the function's; 0 ends the list */
 } PhiMove;
 
 /* A sequence of values that shares its parts with others; see tuple.h. */
@@ -112,22 +152,28 @@ typedef struct Rope {
 } Rope;
 
 typedef struct Block {
-    Value first, end;
-    uint32_t first_successor, successor_count;
-    uint32_t moves;
-    float frequency; /* in the optimizing tier: how often it runs for each call */
+    Value first, end;                          /* its instructions, of which `end - 1` is the terminator */
+    uint32_t first_successor, successor_count; /* a range of the function's `successors` */
+    uint32_t moves;                            /* the first of its list of PhiMoves, or 0 */
+    float frequency;                           /* in the optimizing tier: how often it runs for each call */
     bool is_landing_pad;
     bool is_framed; /* where the prologue is not at the entry: it runs after it */
 } Block;
 
 /* In the order in which the stack protector wants them, from the return address down. */
-typedef enum SlotKind { SLOT_GUARD, SLOT_BUFFER, SLOT_ARRAY, SLOT_PLAIN } SlotKind;
+typedef enum SlotKind {
+    SLOT_GUARD,  /* holds the protector's value */
+    SLOT_BUFFER, /* has a long array of bytes, or a count of elements; every protector guards it */
+    SLOT_ARRAY,  /* is or holds another array, which the strong protector guards */
+    SLOT_PLAIN,
+} SlotKind;
 
+/* A piece of the stack frame. */
 typedef struct Slot {
     uint64_t size;
     int64_t offset; /* set with the frame's layout */
     uint32_t alignment;
-    uint8_t kind;
+    uint8_t kind; /* a SlotKind */
 } Slot;
 
 /* Every function has these two, for the arguments on the stack. */
@@ -144,42 +190,50 @@ typedef struct Clause {
 } Clause;
 
 typedef struct Function {
-    Arena *arena;
+    Arena *arena; /* holds all of the function, and whatever the passes make for it */
     Trap *trap;
     const Module *module;
     const Global *global;
-    GlobalId id;
-    Type address_type;
-    FeatureSet features;
+    GlobalId id;         /* of `global` */
+    Type address_type;   /* the integer that stands for a pointer */
+    FeatureSet features; /* of the CPU that it is compiled for */
     Signature *signature;
 
-    VECTOR(Inst) insts;
-    ValueVector lists;
+    VECTOR(Inst) insts; /* by Value */
+    ValueVector lists;  /* the operands of VARIADIC instructions */
     VECTOR(Rope) ropes;
-    VECTOR(Block) blocks;
-    IndexVector layout, successors;
-    VECTOR(PhiMove) moves;
-    VECTOR(Slot) slots;
-    TextVector names; /* see REF_NAME */
-    Map name_indices;
-    VECTOR(Clause) clauses;
+    VECTOR(Block) blocks;   /* by BlockId */
+    IndexVector layout;     /* the blocks that are in use, in the order of their code */
+    IndexVector successors; /* each block has a range of these */
+    VECTOR(PhiMove) moves;  /* the first is unused */
+    VECTOR(Slot) slots;     /* by SlotId */
+    TextVector names;       /* see REF_NAME */
+    Map name_indices;       /* from a name to its index in `names`, plus 1 */
+    VECTOR(Clause) clauses; /* of all landing pads */
     VECTOR(Ref) exception_types;
-    Map exception_type_ids;
+    Map exception_type_ids; /* from the bytes of a Ref to its index in `exception_types`, plus 1 */
 
     const Constant *checked_type[2]; /* for UBSan: a signature, and the function's type */
-    SlotId target_slot;      /* one that the target's lowering makes when it first needs it, and shares */
-    SlotId variadic_slot;    /* where the registers with variadic arguments are saved */
-    uint32_t call_alignment; /* what the stack pointer must be aligned to at calls, where more than usual */
-    bool optimizes;
-    struct FunctionDebug *debug; /* null without debug information */
-    struct Graph *graph;         /* while the combiner runs */
-    BlockId frame_block;         /* where the prologue goes; what runs before it needs no frame */
-    bool has_calls, has_dynamic_stack, needs_frame_pointer, calls_setjmp, has_va_start, saves_all_registers;
-    bool has_tail_marks, has_musttail;
+    SlotId target_slot;              /* one that the target's lowering makes when it first needs it, and shares */
+    SlotId variadic_slot;            /* where the registers with variadic arguments are saved */
+    uint32_t call_alignment;         /* what the stack pointer must be aligned to at calls, where more than usual */
+    bool optimizes;                  /* it takes the optimizing tier */
+    struct FunctionDebug *debug;     /* null without debug information */
+    struct Graph *graph;             /* while the function is in its editable form */
+    BlockId frame_block;             /* where the prologue goes; what runs before it needs no frame */
+    bool has_calls;                  /* set by selection */
+    bool has_dynamic_stack;          /* it has an OP_ALLOCA, so its stack pointer moves */
+    bool needs_frame_pointer;        /* for what its code does, whatever its options say */
+    bool calls_setjmp;               /* or anything else that returns twice */
+    bool has_va_start;
+    bool saves_all_registers; /* of those that a callee must keep, even the ones that it does not write */
+    bool has_tail_marks;      /* some call has a TailMark other than TAIL_NEVER */
+    bool has_musttail;        /* some call has TAIL_REQUIRED */
 } Function;
 
 Function *new_function(Arena *arena, const Module *module, GlobalId id);
 
+/* A pointer from these two is good for writing only until the next instruction or block is added. */
 static inline Inst *inst_of(const Function *function, Value value) { return &function->insts.items[value]; }
 static inline Block *block_of(const Function *function, BlockId id) { return &function->blocks.items[id]; }
 static inline uint32_t function_flags(const Function *function) { return function->global->attributes->function.flags; }
@@ -193,6 +247,7 @@ static inline BlockId *successors_of(const Function *function, const Block *bloc
     return function->successors.items + block->first_successor;
 }
 
+/* The operands of a VARIADIC instruction. */
 static inline Value *list_of(const Function *function, const Inst *inst) { return function->lists.items + inst->first; }
 
 typedef struct Operands {
@@ -218,6 +273,7 @@ ALWAYS_INLINE void store_inst(Inst *to, Inst inst) {
     to->arg[3] = inst.arg[3];
 }
 
+/* Adds the instruction as it is, without the legalizer's look at it. */
 ALWAYS_INLINE Value append_inst(Function *function, Inst inst) {
     RESERVE(function->arena, function->insts, 1);
     Value value = function->insts.count++;
@@ -231,8 +287,9 @@ static inline BlockId new_block(Function *function) {
 }
 
 /* The attribute of a branch or a select says how likely its condition is: 0 for unknown, or 128 plus eight times the
- * logarithm of the odds. */
+ * binary logarithm of the odds. So 128 is even, and 136 is two to one. */
 uint8_t encode_odds(uint64_t for_it, uint64_t against);
+/* The probability, from 0 to 1, that known odds stand for. */
 float likelihood_of(uint8_t odds);
 static inline uint8_t opposite_odds(uint8_t odds) { return (uint8_t)-odds; }
 

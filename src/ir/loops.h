@@ -3,7 +3,8 @@
 
 #include "ir/cfg.h"
 
-/* A loop is known by its header, and 0 stands for none. A cycle with several entries counts as a loop too. */
+/* What is known of one block's place among the loops. A loop is known by its header, and 0 stands for none. A cycle
+ * with several entries counts as a loop too. */
 typedef struct LoopNode {
     BlockId loop;          /* the innermost that holds the block; a header holds itself */
     BlockId outer;         /* of a header: the loop around its own */
@@ -12,7 +13,8 @@ typedef struct LoopNode {
     bool is_entered_aside; /* of a header: the loop has other entries */
 } LoopNode;
 
-/* Also lays the reachable blocks out such that each loop is contiguous, and only the edges that close one lead back. */
+/* Returns a node for each block. Also lays the reachable blocks out such that each loop is contiguous, and only the
+ * edges that close one lead back. */
 LoopNode *find_loops(Function *function, Cfg *cfg);
 
 static inline bool loop_holds(const LoopNode *loops, BlockId header, BlockId block) {
@@ -23,8 +25,9 @@ static inline bool loop_holds(const LoopNode *loops, BlockId header, BlockId blo
  * are known to run seldom, and gets those that lead only to such. */
 void estimate_frequencies(Function *function, const LoopNode *loops, bool *is_cold);
 
-/* Moves the assignments of phis onto blocks of their own, on every edge that leaves a choice and may have such a block.
- * `homes` has the block of each phi. With `only_switches`, other edges stay; without, all critical ones are split. */
+/* Gives the phi moves of an edge a block of their own, where the edge's source has other successors and the edge can be
+ * split. `homes` has the block of each phi. With `only_switches`, only the edges of switches are split; without it, all
+ * critical edges are. */
 void split_edges(Function *function, const BlockId *homes, bool only_switches);
-/* For a function whose blocks are ranges of its array. */
+/* The block of each phi, by its value. The function must not be in its editable form. */
 BlockId *find_phi_homes(const Function *function);

@@ -138,6 +138,7 @@ typedef struct DescribedGlobal {
     MetadataId node;
 } DescribedGlobal;
 
+/* Null, or an id beyond the table, gives an empty node. */
 static inline const Metadata *metadata_at(const MetadataTable *table, MetadataId id) {
     static const Metadata none;
     return id - 1 < table->nodes.count ? &table->nodes.items[id - 1] : &none;
@@ -178,6 +179,7 @@ static inline bool metadata_integer(const Metadata *node, int64_t *number) {
     return node->constant->kind == CONSTANT_SMALL || node->constant->kind == CONSTANT_ZERO;
 }
 
+/* Runs its body with `id` as each member of a tuple in turn. Any other node has no members. */
 #define FOR_MEMBERS(id, table, tuple)  \
     for (uint32_t id##_at = 0, id = 0; \
          (tuple)->kind == MD_TUPLE && id##_at < (tuple)->count && (id = id_in(table, tuple, id##_at), 1); id##_at++)

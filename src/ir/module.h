@@ -4,7 +4,7 @@
 #include "ir/metadata.h"
 #include "support/map.h"
 
-typedef uint64_t FeatureSet;
+typedef uint64_t FeatureSet; /* a bit for each of the target's CPU features */
 
 typedef enum GlobalKind { GLOBAL_UNDEFINED, GLOBAL_FUNCTION, GLOBAL_VARIABLE, GLOBAL_ALIAS, GLOBAL_IFUNC } GlobalKind;
 
@@ -45,12 +45,14 @@ const char *convention_name(Arena *arena, unsigned convention);
 #define FRAME_POINTER_NAMES "none reserved non-leaf non-leaf-no-reserve all"
 typedef enum FramePointer {
     FRAME_POINTER_NONE,
-    FRAME_POINTER_RESERVED,
-    FRAME_POINTER_NON_LEAF,
-    FRAME_POINTER_NON_LEAF_FREE,
+    FRAME_POINTER_RESERVED,      /* none is set up, but its register is left alone */
+    FRAME_POINTER_NON_LEAF,      /* functions that call have one, and the others leave its register alone */
+    FRAME_POINTER_NON_LEAF_FREE, /* functions that call have one, and the others may use its register */
     FRAME_POINTER_ALL
 } FramePointer;
 
+/* Which registers a function zeroes as it returns. ZERO_SOME alone means all that it may; each other bit narrows that.
+ */
 enum { ZERO_SOME = 1, ZERO_ONLY_USED = 2, ZERO_ONLY_GENERAL = 4, ZERO_ONLY_ARGUMENTS = 8 };
 
 /* Where the stack protector's value is, if not in the target's usual place: at an offset from a register, or from a
@@ -64,47 +66,57 @@ typedef struct StackGuard {
 typedef struct FunctionOptions {
     FeatureSet features;
     FramePointer frame_pointer;
-    uint32_t protector_buffer_size;
-    uint32_t probe_size; /* 0 for no stack probes */
-    bool realign_stack;  /* the stack may be misaligned on entry */
+    uint32_t protector_buffer_size; /* the size from which an array of bytes counts as a SLOT_BUFFER */
+    uint32_t probe_size;            /* 0 for no stack probes */
+    bool realign_stack;             /* the stack may be misaligned on entry */
     bool no_jump_tables, no_tail_calls, no_builtins;
-    bool marks_branch_targets;
-    bool signs_saved_return, signs_any_return;
-    bool calls_fentry, uses_retpolines, has_external_thunks;
-    uint8_t zeroed_registers;         /* on return */
+    bool marks_branch_targets;        /* so that the CPU can refuse an indirect branch to anywhere else */
+    bool signs_saved_return;          /* the return address is signed where it is saved on the stack */
+    bool signs_any_return;            /* it is signed in every case */
+    bool calls_fentry;                /* before its prologue, for a tracer */
+    bool uses_retpolines;             /* indirect branches go through thunks that stop speculation */
+    bool has_external_thunks;         /* and another object defines those */
+    uint8_t zeroed_registers;         /* of the ZERO_ bits; 0 for none */
     uint16_t nops_before, nops_after; /* its entry, to be patched */
-    Text patch_section, entry_hook, exit_hook;
-    Text refused; /* an attribute that lathe cannot honour */
+    Text patch_section;               /* that lists such entries */
+    Text entry_hook, exit_hook;       /* functions to call as it starts and ends; may be empty */
+    Text refused;                     /* an attribute that lathe cannot honour */
 } FunctionOptions;
 
+/* A group of sections that the linker keeps or drops as one. */
 typedef struct Comdat {
     Text name;
     bool is_defined;
-    bool deduplicates;
+    bool deduplicates; /* the linker keeps only one of the groups with this name */
 } Comdat;
 
+/* A function, a variable, an alias or an ifunc, whether defined or only declared. */
 typedef struct Global {
     Text name, section;
-    uint8_t kind, linkage, visibility, tls_model;
-    bool is_defined; /* has a body or an initializer, and lathe is to emit it */
+    uint8_t kind;       /* a GlobalKind */
+    uint8_t linkage;    /* a Linkage */
+    uint8_t visibility; /* a Visibility */
+    uint8_t tls_model;  /* the TlsModel that the input asks for */
+    bool is_defined;    /* has a body or an initializer, and lathe is to emit it */
     bool is_constant, is_dso_local, has_unnamed_address;
-    bool is_retained;   /* named by llvm.used */
-    bool is_intrinsic;  /* named llvm.* */
-    bool is_excluded;   /* is for tools, and the linker leaves it out */
-    bool is_associated; /* the linker keeps it just when it keeps `associate` */
-    Ref associate;      /* may be absent */
-    uint16_t convention;
-    uint16_t intrinsic; /* see intrinsics.h; 0 for one that lathe does not know */
-    uint16_t target_op; /* for an intrinsic of the target */
+    bool is_retained;    /* named by llvm.used */
+    bool is_intrinsic;   /* named llvm.* */
+    bool is_excluded;    /* is for tools, and the linker leaves it out */
+    bool is_associated;  /* the linker keeps it just when it keeps `associate` */
+    Ref associate;       /* may be absent */
+    uint16_t convention; /* a Convention */
+    uint16_t intrinsic;  /* see intrinsics.h; 0 for one that lathe does not know */
+    uint16_t target_op;  /* for an intrinsic of the target */
     bool target_op_has_effect;
-    uint32_t comdat;    /* an index into the module's, plus 1 */
-    uint64_t alignment; /* 0 where not given */
-    SourceType *type;   /* of the value, or of the function */
-    const Constant *address;
-    const Constant *value; /* the initializer, aliasee or resolver */
-    const Constant *personality, *prefix, *prologue;
-    const Constant *assembly;  /* that stands for an intrinsic of the target */
-    GlobalId personality_cell; /* the variable through which unwind tables name the personality */
+    uint32_t comdat;         /* an index into the module's, plus 1 */
+    uint64_t alignment;      /* 0 where not given */
+    SourceType *type;        /* of the value, or of the function */
+    const Constant *address; /* the constant by which operands name it */
+    const Constant *value;   /* the initializer, aliasee or resolver */
+    const Constant *personality;
+    const Constant *prefix, *prologue; /* data to put just before a function's entry, and just after it */
+    const Constant *assembly;          /* that stands for an intrinsic of the target */
+    GlobalId personality_cell;         /* the variable through which unwind tables name the personality */
     const AttributeList *attributes;
     const FunctionOptions *options;
     const char *refused;     /* a property that lathe cannot honour */
@@ -127,7 +139,7 @@ typedef struct NamedMetadata {
 
 typedef struct Module {
     Arena *arena;
-    Text input;
+    Text input; /* the bitcode or text that it was read from */
     Text triple, layout_string, source_name, assembly;
     DataLayout layout;
     SourceType *pointer; /* the type `ptr` */
@@ -145,7 +157,7 @@ typedef struct Module {
     TextVector files;             /* their paths, from number 1 on */
     bool has_debug_frames;        /* no function needs to be unwound, so only debuggers are told how */
     bool marks_branch_targets, signs_saved_return, signs_any_return; /* for functions that do not say */
-    bool has_shadow_stack;
+    bool has_shadow_stack; /* the CPU may check returns against a second stack */
     StackGuard guard;
     unsigned stack_alignment;
     unsigned small_data_size; /* variables up to this size are addressed from the global pointer */
@@ -153,8 +165,8 @@ typedef struct Module {
     bool is_pic, is_pie;
     bool is_in_memory; /* for a JIT */
     bool optimizes;
-    bool traps_unreachable;
-    bool runtime_uses_got; /* calls to the runtime avoid the PLT */
+    bool traps_unreachable; /* `unreachable` becomes a trap, and not nothing */
+    bool runtime_uses_got;  /* calls to the runtime avoid the PLT */
     const struct Target *target;
     const struct Reader *reader; /* what the reader needs to read a body later */
 } Module;
@@ -179,9 +191,11 @@ static inline bool may_be_unwound(const Global *function) {
     return flags & ATTR_UWTABLE || !(flags & ATTR_NOUNWIND) || function->personality;
 }
 
+/* Whether the variable is addressed from the global pointer. */
 static inline bool is_small_data(const Module *module, const Global *global) {
-    return global->kind == GLOBAL_VARIABLE && global->type->sized && global->type->size - 1 < module->small_data_size &&
-           !global->is_constant && !global->tls_model && !global->section.size && !global->comdat &&
+    if (global->kind != GLOBAL_VARIABLE || !global->type->sized) return false;
+    if (!global->type->size || global->type->size > module->small_data_size) return false;
+    return !global->is_constant && !global->tls_model && !global->section.size && !global->comdat &&
            global->linkage != LINKAGE_COMMON && global->linkage != LINKAGE_EXTERN_WEAK;
 }
 

@@ -10,30 +10,36 @@ typedef enum Op {
 } Op;
 
 typedef enum OpTrait {
-    FLOATING = 1 << 0, /* belongs to no block: selection rebuilds it at each use */
-    PINNED = 1 << 1,   /* stays where it is, though it may be dropped if unused */
-    EFFECT = 1 << 2,   /* runs even if unused, and no load moves across it */
-    VARIADIC = 1 << 3, /* the operands are in the function's list pool */
-    TERMINATOR = 1 << 4,
-    COMMUTATIVE = 1 << 5,
-    LANEWISE = 1 << 6,   /* on vectors, works on each lane alone */
-    PREDICATE = 1 << 7,  /* gives an i1 for each lane */
-    CONVERSION = 1 << 8, /* the result's type does not follow from the operands' */
-    HAS_ATTRIBUTE = 1 << 9,
+    FLOATING = 1 << 0,      /* belongs to no block: selection rebuilds it at each use */
+    PINNED = 1 << 1,        /* stays where it is, though it may be dropped if unused */
+    EFFECT = 1 << 2,        /* runs even if unused, and no load moves across it */
+    VARIADIC = 1 << 3,      /* the operands are in the function's list pool */
+    TERMINATOR = 1 << 4,    /* ends a block */
+    COMMUTATIVE = 1 << 5,   /* its two operands may be exchanged */
+    LANEWISE = 1 << 6,      /* on vectors, works on each lane alone */
+    PREDICATE = 1 << 7,     /* gives an i1 for each lane */
+    CONVERSION = 1 << 8,    /* the result's type does not follow from the operands' */
+    HAS_ATTRIBUTE = 1 << 9, /* rules name its attribute */
 } OpTrait;
 
 typedef struct OpInfo {
-    uint16_t traits;
-    uint8_t operands;
+    uint16_t traits;  /* of OpTrait */
+    uint8_t operands; /* how many of `arg` it uses */
     char name[21];
 } OpInfo;
 
+/* The last entry stands for all of a target's operations. */
 extern const OpInfo op_infos[OP_TARGET + 1];
 
 static inline const OpInfo *op_info(unsigned op) { return &op_infos[MIN(op, OP_TARGET)]; }
+/* Whether the operation has any of the traits. */
 static inline bool op_is(unsigned op, unsigned traits) { return op_info(op)->traits & traits; }
 
-/* Numbered as in bitcode. In an fcmp, bits 0 to 3 accept equal, greater, less and unordered. */
+/* Each list of NAMES has the words for an enum's members, in their order; word_at and word_index read it. */
+
+/* Predicates are numbered as in bitcode. That of an fcmp is the set of outcomes for which it holds, with FCMP_OEQ,
+ * FCMP_OGT, FCMP_OLT and FCMP_UNO as its four bits. Integer orders come in fours: greater, greater or equal, less, and
+ * less or equal. */
 #define FCMP_NAMES "false oeq ogt oge olt ole one ord uno ueq ugt uge ult ule une true"
 #define ICMP_NAMES "eq ne ugt uge ult ule sgt sge slt sle"
 typedef enum Predicate {
@@ -67,13 +73,17 @@ typedef enum Predicate {
 
 /* The predicate that gives the same answer with the operands exchanged. */
 static inline Predicate swap_predicate(unsigned predicate) {
-    if (predicate < ICMP_EQ) return (Predicate)((predicate & 9) | (predicate & 2) << 1 | (predicate & 4) >> 1);
-    return (Predicate)(predicate <= ICMP_NE ? predicate : ((predicate - ICMP_UGT) ^ 2) + ICMP_UGT);
+    if (predicate < ICMP_EQ)
+        return (Predicate)((predicate & FCMP_UEQ) | (predicate & FCMP_OGT) << 1 | (predicate & FCMP_OLT) >> 1);
+    if (predicate <= ICMP_NE) return (Predicate)predicate;
+    return (Predicate)(((predicate - ICMP_UGT) ^ (ICMP_ULT - ICMP_UGT)) + ICMP_UGT);
 }
 
+/* The predicate that gives the opposite answer. */
 static inline Predicate invert_predicate(unsigned predicate) {
-    if (predicate < ICMP_EQ) return (Predicate)(predicate ^ 15);
-    return (Predicate)(predicate <= ICMP_NE ? predicate ^ 1 : ((predicate - ICMP_UGT) ^ 3) + ICMP_UGT);
+    if (predicate < ICMP_EQ) return (Predicate)(predicate ^ FCMP_TRUE);
+    if (predicate <= ICMP_NE) return (Predicate)(predicate ^ (ICMP_EQ ^ ICMP_NE));
+    return (Predicate)(((predicate - ICMP_UGT) ^ (ICMP_ULE - ICMP_UGT)) + ICMP_UGT);
 }
 
 static inline bool is_signed_predicate(unsigned predicate) { return predicate >= ICMP_SGT; }
@@ -119,12 +129,13 @@ typedef enum RmwKind {
 #define TLS_NAMES "none generaldynamic localdynamic initialexec localexec"
 typedef enum TlsModel { TLS_NONE, TLS_GENERAL_DYNAMIC, TLS_LOCAL_DYNAMIC, TLS_INITIAL_EXEC, TLS_LOCAL_EXEC } TlsModel;
 
+/* Whether code computes a symbol's address, or loads it from the global offset table. */
 #define ACCESS_NAMES "direct got"
 typedef enum SymbolAccess { ACCESS_DIRECT, ACCESS_GOT } SymbolAccess;
 
 /* The C library's names for what OP_MATH and OP_MATH2 compute. */
 #define MATH_FUNCTIONS "pow atan2 sin cos tan asin acos atan sinh cosh tanh exp exp2 exp10 log log2 log10"
-enum { BINARY_MATH_FUNCTIONS = 2 };
+enum { BINARY_MATH_FUNCTIONS = 2 }; /* so many at the start take two operands */
 
 /* The weakest ordering that gives what both give. */
 static inline Ordering strongest_ordering(Ordering a, Ordering b) {

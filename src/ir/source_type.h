@@ -14,11 +14,13 @@ typedef struct DataLayout {
 typedef enum Shape { SHAPE_SIMPLE, SHAPE_ARRAY, SHAPE_STRUCT, SHAPE_FUNCTION, SHAPE_OPAQUE } Shape;
 
 typedef struct SourceType {
-    Type type;
-    uint8_t shape;
-    bool packed, variadic;
-    bool laid_out, sized;
-    uint16_t depth;
+    Type type;                  /* TYPE_AGGREGATE for an array or a struct */
+    uint8_t shape;              /* a Shape */
+    bool packed;                /* of a struct: it has no padding */
+    bool variadic;              /* of a function */
+    bool laid_out;              /* lay_out_type has seen it */
+    bool sized;                 /* and found that it has a size */
+    uint16_t depth;             /* of nesting */
     uint64_t count;             /* elements, fields or parameters */
     struct SourceType *element; /* of an array or a vector; a function's result */
     struct SourceType **fields; /* or a function's parameters */
@@ -44,7 +46,7 @@ SourceType *array_type(Arena *arena, SourceType *element, uint64_t count);
 SourceType *vector_type(Arena *arena, SourceType *element, uint64_t count);
 /* x86_amx is the kilobyte that a tile can hold. */
 static inline SourceType *tile_type(Arena *arena) { return vector_type(arena, simple_type(arena, TYPE_I32), 256); }
-/* Both keep `fields`. */
+/* Neither copies `fields`. */
 void define_struct(Arena *arena, SourceType *type, SourceType **fields, uint64_t count, bool packed);
 SourceType *function_type(Arena *arena, SourceType *result, SourceType **fields, uint64_t count, bool variadic);
 

@@ -1,4 +1,10 @@
-/* The type of an IR value: a kind, a width and a number of lanes, packed in a word and compared with ==. */
+/* The type of an IR value: a kind, a width and a number of lanes, packed in a word and compared with ==.
+ *
+ *              31    28  27  26          12  11           0
+ *     scalar   | kind  | 0 |             bits             |
+ *     vector   | kind  | 1 |  lanes - 1    | bits of lane |
+ *
+ * Most functions here take a scalar as they would a vector of one lane. */
 #pragma once
 #include "support/arena.h"
 
@@ -44,6 +50,7 @@ enum {
 
 static inline TypeKind type_kind(Type type) { return (TypeKind)(type >> TYPE_KIND_SHIFT); }
 static inline bool is_vector(Type type) { return type & TYPE_VECTOR_FLAG; }
+/* These three hold for vectors of such lanes too. */
 static inline bool is_int(Type type) { return type_kind(type) == KIND_INT; }
 static inline bool is_float(Type type) { return type_kind(type) == KIND_FLOAT || type_kind(type) == KIND_BFLOAT; }
 static inline bool is_pointer(Type type) { return type_kind(type) == KIND_POINTER; }
@@ -75,6 +82,7 @@ static inline Type as_int(Type type) {
     return (type & ((1U << TYPE_KIND_SHIFT) - 1)) | (Type)KIND_INT << TYPE_KIND_SHIFT;
 }
 static inline Type without_pointers(Type type) { return is_pointer(type) ? as_int(type) : type; }
+/* A mask is a vector of i1, such as comparing two vectors gives. */
 static inline bool is_mask(Type type) { return is_vector(type) && type_bits(type) == 1; }
 
 /* The bytes that one lane takes in an OP_DATA constant. */

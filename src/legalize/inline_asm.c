@@ -1,7 +1,7 @@
 /* Meets the constraints of inline assembly: chooses a register, memory or an immediate for each operand, and converts
  * values to and from what was chosen. */
-#include "asm/assembler.h"
 #include "legalize/legalizer.h"
+#include "mir/mir.h"
 
 typedef struct Constraint {
     Text text;

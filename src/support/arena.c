@@ -80,6 +80,13 @@ Text arena_format(Arena *arena, const char *format, ...) {
     return (Text){data, size};
 }
 
+Text lowercase(Arena *arena, Text text) {
+    char *lower = arena_copy(arena, text.data, text.size);
+    for (size_t i = 0; i < text.size; i++)
+        if (lower[i] >= 'A' && lower[i] <= 'Z') lower[i] = (char)(lower[i] - 'A' + 'a');
+    return (Text){lower, text.size};
+}
+
 Text arena_join(Arena *arena, TextVector chunks) {
     size_t size = 0;
     FOR_EACH(chunk, chunks) size += chunk->size;

@@ -14,12 +14,13 @@ enum { ARENA_GAP = 0 };
 #endif
 
 typedef struct Arena {
-    char *next, *end;
-    struct Chunk *chunks;
+    char *next, *end;     /* the free part of the current chunk */
+    struct Chunk *chunks; /* the blocks of memory that it has taken from the system */
     Trap *trap;
     size_t first_size; /* of its first chunk, for one that is likely to stay small; or 0 */
 } Arena;
 
+/* The slow path of arena_allocate. */
 void *arena_allocate_chunk(Arena *arena, size_t size);
 /* Forgets every allocation, but keeps memory for the next ones. */
 void arena_reset(Arena *arena);
@@ -47,17 +48,22 @@ static inline Text arena_text(Arena *arena, Text text) {
 
 /* The result also ends in a NUL. */
 Text arena_format(Arena *arena, const char *format, ...) PRINTF_LIKE(2);
+/* A copy of `text` with its ASCII letters in lower case. */
+Text lowercase(Arena *arena, Text text);
 
+/* The first two give zeroed memory. */
 #define NEW(arena, type) ((type *)arena_zeroed(arena, sizeof(type)))
 #define NEW_ARRAY(arena, type, count) ((type *)arena_zeroed(arena, sizeof(type) * (size_t)(count)))
 #define NEW_UNSET(arena, type, count) ((type *)arena_allocate(arena, sizeof(type) * (size_t)(count)))
 
+/* A growing array, which is empty when all zeros. The macros below may evaluate their arguments more than once. */
 #define VECTOR(type)              \
     struct {                      \
         __typeof__(type) *items;  \
         uint32_t count, capacity; \
     }
 
+/* The slow path of RESERVE: returns a copy of the items with room for `more`, and updates `*capacity`. */
 void *vector_grow(Arena *arena, void *items, uint32_t count, uint32_t *capacity, size_t more, size_t item_size);
 
 /* Makes room for `more` items. */
@@ -82,6 +88,7 @@ void *vector_grow(Arena *arena, void *items, uint32_t count, uint32_t *capacity,
 #define EXTEND_TO(arena, vector, index) \
     while ((vector).count <= (index)) PUSH(arena, vector, (__typeof__(*(vector).items)){0})
 
+/* Runs its body with `item` pointing to each of the items that the vector had at the start. */
 #define FOR_EACH(item, vector)                                                                                  \
     for (__typeof__(*(vector).items) *item = (vector).items, *item##_end = item ? item + (vector).count : NULL; \
          item != item##_end; item++)

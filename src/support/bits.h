@@ -17,6 +17,7 @@
 static inline uint64_t low_mask(uint64_t bits) { return bits >= 64 ? UINT64_MAX : ((uint64_t)1 << bits) - 1; }
 static inline bool is_power_of_two(uint64_t x) { return x && !(x & (x - 1)); }
 static inline unsigned count_bits(uint64_t x) { return (unsigned)__builtin_popcountll(x); }
+/* For 0, the first gives 0 and the second 64. */
 static inline unsigned floor_log2(uint64_t x) { return 63 - (unsigned)__builtin_clzll(x | 1); }
 static inline unsigned lowest_bit(uint64_t x) { return x ? (unsigned)__builtin_ctzll(x) : 64; }
 static inline uint64_t round_up_to_power_of_two(uint64_t x) { return x <= 1 ? 1 : (uint64_t)2 << floor_log2(x - 1); }

@@ -14,7 +14,8 @@ typedef struct Leftover {
 } Leftover;
 
 /* For main. From now on INT, TERM, HUP, QUIT and PIPE end the listed children, remove the listed paths, and then end
- * the process as they would have. One that was ignored stays so. A write past the size limit fails like any other. */
+ * the process as they would have. A signal that was ignored stays ignored. A write past the limit on a file's size
+ * gives an error, and no signal. */
 void clean_up_on_signals(void);
 
 /* No cleaning starts between these two calls, so a thing can be made and listed as one step. Nothing between them may

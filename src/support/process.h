@@ -12,6 +12,7 @@ typedef struct Surroundings {
 
 /* Returns the exit status, which is 128 plus the signal for a program that was killed. No shell is involved. */
 int run_program(Arena *arena, Words command, Surroundings surroundings);
+/* Replaces this process with the program, as exec does. */
 _Noreturn void become_program(Arena *arena, Words command);
 /* Makes a private folder for temporary files. It must be removed, by this pointer, before the arena is reset. */
 const char *make_temporary_folder(Arena *arena);

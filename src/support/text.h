@@ -45,6 +45,7 @@ bool text_contains(Text text, const char *part);
 /* The position of `word` among the space-separated words of `list`, or -1. */
 int word_index(const char *list, Text word);
 static inline bool is_word_of(const char *list, Text word) { return word_index(list, word) >= 0; }
+/* The word at that position of such a list. */
 Text word_at(const char *list, unsigned index);
 
 /* Reads all of `text` as an unsigned number. Base 0 means C's prefixes. */
