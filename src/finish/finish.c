@@ -1,3 +1,12 @@
+/* Finishes allocated code in the optimizing tier. The frame is laid out by now.
+ *
+ * It first cuts the code into blocks (see blocks.h). Edits become instructions, what emits nothing is dropped, and
+ * stack slots become addresses. From then on only real registers count. These passes follow, each linear in the code:
+ *
+ *     peepholes.c   drops repeated and dead instructions, and runs the target's peepholes
+ *     predicate.c   turns short branches into conditional instructions, where the target has those
+ *     tails.c       skips empty blocks, and lets blocks that end alike share their ends
+ *     layout.c      orders the blocks, and joins them into one array again */
 #include "finish/blocks.h"
 
 static MInst inst_of_edit(const MachineFunction *code, const Edit *edit) {
@@ -22,6 +31,8 @@ static bool does_nothing(const MInst *inst) {
     return inst->op == M_UNDEF || inst->flags & M_IS_DROPPED || (inst->op == M_COPY && inst->phys[0] == inst->phys[1]);
 }
 
+/* The block's instructions end at `end`. A final jump becomes its `next`. Where it has no conditional branch, any
+ * other successor is reached through a table, an address or the unwinder. */
 static void end_block(Blocks *b, uint32_t id, const MInst *end) {
     const Function *function = b->code->function;
     const Block *source = block_of(function, id);
@@ -30,46 +41,64 @@ static void end_block(Blocks *b, uint32_t id, const MInst *end) {
     if (block->count && end[-1].op == b->code->target->selection->jump_opcode)
         block->next = block->insts[--block->count].ref.index;
     const MInst *branch = branch_of(b, block);
-    if (branch) block->taken_frequency = MIN(block_of(function, branch->ref.index)->frequency, block->frequency);
-    for (uint32_t i = 0; !branch && i < source->successor_count; i++)
-        block_at(b, successors_of(function, source)[i])->is_named |= successors_of(function, source)[i] != block->next;
+    if (branch) {
+        block->taken_frequency = MIN(block_of(function, branch->ref.index)->frequency, block->frequency);
+        return;
+    }
+    for (uint32_t i = 0; i < source->successor_count; i++) {
+        BlockId successor = successors_of(function, source)[i];
+        if (successor != block->next) block_at(b, successor)->is_named = true;
+    }
+}
+
+static void begin_block(Blocks *b, uint32_t id, MInst *insts) {
+    const Block *source = block_of(b->code->function, id);
+    MachineBlock *block = block_at(b, id);
+    block->insts = insts;
+    block->frequency = source->frequency;
+    block->is_framed = source->is_framed;
+    PUSH(b->code->arena, b->order, id);
+}
+
+/* A copy gets its class, since its Regs will not be kept. To take one half of a pair is now a plain copy too. */
+static void settle_copy(const MachineFunction *code, MInst *inst) {
+    if (inst->op == M_COPY) {
+        inst->renames = false;
+        inst->copy_class = code->classes.items[inst->reg[0]];
+    } else if (code->infos[inst->op].traits & INSTR_COPIES) {
+        inst->op = M_COPY;
+        inst->phys[1] += (PhysReg)inst->imm;
+        inst->copy_class = code->classes.items[inst->reg[0]];
+    }
 }
 
 static void gather_blocks(Blocks *b) {
     MachineFunction *code = b->code;
+    assert(code->is_allocated && code->insts[0].op == M_LABEL);
     MInst *out = NEW_UNSET(code->arena, MInst, code->count + code->edits.count);
     EXTEND_TO(code->arena, b->blocks, code->label_count - 1);
-    for (uint32_t position = 0, edit = 0; position <= code->count; position++) {
+    uint32_t edit = 0;
+    for (uint32_t position = 0;; position++) {
         for (; edit < code->edits.count && code->edits.items[edit].position <= position; edit++)
             *out++ = inst_of_edit(code, &code->edits.items[edit]);
-        const MInst *inst = &code->insts[position];
-        bool ends_block = position == code->count || inst->op == M_LABEL;
-        if (ends_block && position) end_block(b, LAST(b->order), out);
         if (position == code->count) break;
-        if (ends_block) {
-            MachineBlock *block = block_at(b, inst->ref.index);
-            block->insts = out;
-            block->frequency = block_of(code->function, inst->ref.index)->frequency;
-            block->is_framed = block_of(code->function, inst->ref.index)->is_framed;
-            PUSH(code->arena, b->order, inst->ref.index);
+        const MInst *inst = &code->insts[position];
+        if (inst->op == M_LABEL) {
+            if (position) end_block(b, LAST(b->order), out);
+            begin_block(b, inst->ref.index, out);
         } else if (!does_nothing(inst)) {
             *out = *inst;
-            if (inst->op == M_COPY) {
-                out->renames = false;
-                out->copy_class = code->classes.items[inst->reg[0]];
-            }
-            if (code->infos[inst->op].traits & INSTR_COPIES) {
-                out->op = M_COPY;
-                out->phys[1] += (PhysReg)inst->imm;
-                out->copy_class = code->classes.items[inst->reg[0]];
-            }
+            settle_copy(code, out);
             out++;
         }
     }
+    end_block(b, LAST(b->order), out);
+    assert(edit == code->edits.count);
     code->edits.count = 0;
 }
 
-/* The prologue goes back to the entry where allocation gave the code before it a slot, or a register to save. */
+/* Turns slots into addresses. A prologue that was put off to a later block goes back to the entry, if allocation
+ * gave the code before it a slot, or a register that must be saved. */
 static void resolve_frame(Blocks *b) {
     MachineFunction *code = b->code;
     RegSet saved = code->frame.saved;

@@ -9,18 +9,22 @@ void finish(MachineFunction *code);
 /* What a target's peepholes see. They go backwards, and may change the instruction at hand and those before it. */
 struct Peephole {
     MachineFunction *code;
-    MInst *first, *inst; /* of the block, and at hand */
+    MInst *first;        /* of the block */
+    MInst *inst;         /* at hand */
     RegSet live;         /* after it */
     uint32_t conditions; /* that are tested before the flags change again: a set of the target's numbers */
 };
 
-/* The instruction before, or null at the block's start. */
+/* The instruction before that is not removed, or null at the block's start. */
 static inline MInst *previous_inst(const Peephole *p, MInst *inst) {
-    while (inst > p->first)
-        if ((--inst)->op != M_UNDEF) return inst;
+    while (inst > p->first) {
+        inst--;
+        if (inst->op != M_UNDEF) return inst;
+    }
     return NULL;
 }
 
+/* An M_UNDEF holds its place until the block is closed up. */
 static inline void remove_inst(MInst *inst) { clear_inst(inst, M_UNDEF); }
 static inline bool is_live(const Peephole *p, PhysReg reg) { return p->live >> reg & 1; }
 

@@ -1,4 +1,19 @@
-/* Orders the blocks such that the most frequent edges fall through, and writes them out as one array. */
+/* Orders the blocks so that the most frequent edges fall through, and writes them out as one array.
+ *
+ * The method is the bottom-up one of Pettis and Hansen ("Profile guided code positioning", 1990). Each block starts as
+ * a *chain* of its own. Edges are taken from the most frequent down, and one that leads from the end of a chain to the
+ * start of another joins the two. The entry's chain goes first, and the others follow in the order of the input, cold
+ * ones last.
+ *
+ *     A: branch to C, 9 times in 10         A: inverted branch to B
+ *     B: ...; jump D                 =>     C: ...
+ *     C: ...; jump D                        D: ...
+ *     D: ...                                B: ...; jump D
+ *
+ * As blocks are written, each gets the jump that it still needs. In place of a jump, a block gets a copy of a bare
+ * return, or of a *dispatch*: the code that leads up to a computed goto, which is better predicted where each *handler*
+ * (a block that the goto leads to) has its own. The heads of hot loops are aligned. The cost is that of sorting the
+ * edges. */
 #include "finish/blocks.h"
 
 #include "ir/cfg.h"
@@ -6,18 +21,27 @@
 
 enum { LONGEST_REPEATED_RETURN = 2 };
 
-/* Blocks that follow each other. */
+/* Frequencies count from 1 for each call of the function. */
+static const float COLD_FREQUENCY = 0.002F;
+static const float HOT_LOOP_FREQUENCY = 4;
+static const float HOT_LOOP_SHARE = 0.6F;    /* of the runs of its head, that come by the edge back */
+static const float SAVED_JUMP_BONUS = 1.25F; /* to fall through in place of a jump also saves the instruction */
+
+/* A block's place in its chain, and in the layout. */
 typedef struct Chain {
-    uint32_t after, before;
-    uint32_t far_end; /* of the first block, the last; and the other way round */
-    uint32_t place, references;
+    uint32_t after;      /* the next block, or 0 */
+    uint32_t before;     /* the block before, plus 1 */
+    uint32_t far_end;    /* of the first block, the last; and the other way round */
+    uint32_t place;      /* in the layout's order */
+    uint32_t references; /* the edges that lead to it, without those that get a copy of it */
+    /* A list of the emptied blocks that are still named, and whose labels now stand here. */
     uint32_t first_alias, next_alias;
     bool is_placed, starts_hot_loop;
 } Chain;
 
 typedef struct Layout {
     Blocks *b;
-    Chain *chains;
+    Chain *chains; /* of each block */
     IndexVector order;
 } Layout;
 
@@ -76,95 +100,134 @@ static bool is_repeated(const Blocks *b, uint32_t id) {
 }
 
 /* A branch to a tail call that needs no epilogue can go to the callee itself. */
+static bool is_bare_tail_call(const Blocks *b, const MachineBlock *block) {
+    if (block->count != 1) return false;
+    const InstrInfo *info = &b->code->infos[block->insts->op];
+    return info->traits & INSTR_LEAVES && !info->uses && block->insts->ref.kind && !has_epilogue(b, block);
+}
+
+/* Hardening, and the clearing of registers, put code of their own before each way out of the function. */
+static bool may_branch_out(const MachineFunction *code) {
+    const Function *function = code->function;
+    return code->target->finishing->branches_reach_symbols && !(function_flags(function) & ATTR_HARDEN_LOADS) &&
+           !function->global->options->zeroed_registers &&
+           !(code->used_classes & code->target->encoder->classes_to_clear);
+}
+
+/* A branch to a tail call that needs no epilogue can go to the callee itself. */
 static void shorten_tail_call(const Blocks *b, MachineBlock *block) {
     MInst *branch = branch_of(b, block);
-    for (int inverts = 0; branch && b->code->target->finishing->branches_reach_symbols && inverts < 2; inverts++) {
-        uint32_t id = inverts ? block->next : branch->ref.index;
-        const MachineBlock *to = block_at(b, id);
-        const InstrInfo *info = to->count == 1 ? &b->code->infos[to->insts->op] : NULL;
-        const Function *function = b->code->function;
-        if (function_flags(function) & ATTR_HARDEN_LOADS || function->global->options->zeroed_registers) return;
-        if (!info || !(info->traits & INSTR_LEAVES) || info->uses || !to->insts->ref.kind || has_epilogue(b, to) ||
-            b->code->used_classes & b->code->target->encoder->classes_to_clear)
-            continue;
-        if (inverts) block->next = branch->ref.index;
-        if (inverts) b->code->target->finishing->invert_branch(branch);
-        branch->ref = to->insts->ref;
-        return;
+    if (!branch || !may_branch_out(b->code)) return;
+    const MachineBlock *taken = block_at(b, branch->ref.index);
+    const MachineBlock *untaken = block_at(b, block->next);
+    if (is_bare_tail_call(b, taken)) {
+        branch->ref = taken->insts->ref;
+    } else if (is_bare_tail_call(b, untaken)) {
+        block->next = branch->ref.index;
+        b->code->target->finishing->invert_branch(branch);
+        branch->ref = untaken->insts->ref;
     }
 }
 
-static void chain_blocks(Layout *l) {
-    Blocks *b = l->b;
-    RankedVector edges = {0}; /* each is twice its block, plus 1 for a branch that is taken */
-    RESERVE(b->code->arena, edges, 2 * (size_t)b->order.count);
+/* The edges that could fall through, by what that would gain. The index of each is twice its block, plus 1 for a branch
+ * that is taken. */
+static RankedVector rank_edges(const Blocks *b) {
+    Arena *arena = b->code->arena;
+    RankedVector edges = {0};
+    RESERVE(arena, edges, 2 * (size_t)b->order.count);
     FOR_EACH(id, b->order) {
         MachineBlock *block = block_at(b, *id);
-        l->chains[*id].far_end = *id;
         if (block->forward) continue;
         shorten_tail_call(b, block);
         const MInst *branch = branch_of(b, block);
-        float taken = branch ? block->taken_frequency : 0;
-        /* Falling through in place of a jump also saves the instruction. */
-        if (block->next && (branch || !is_repeated(b, block->next)))
-            PUSH(b->code->arena, edges, (Ranked){(block->frequency - taken) * (branch ? 1 : 1.25F), 2 * *id});
-        if (branch && branch->ref.kind == REF_LABEL)
-            PUSH(b->code->arena, edges,
-                 (Ranked){b->code->infos[branch->op].traits & INSTR_ENDS_LOOP ? 0 : taken, 2 * *id + 1});
+        if (!branch) {
+            if (block->next && !is_repeated(b, block->next))
+                PUSH(arena, edges, (Ranked){block->frequency * SAVED_JUMP_BONUS, 2 * *id});
+            continue;
+        }
+        if (block->next) PUSH(arena, edges, (Ranked){block->frequency - block->taken_frequency, 2 * *id});
+        /* A hardware loop's branch gains nothing by falling through. */
+        float taken = b->code->infos[branch->op].traits & INSTR_ENDS_LOOP ? 0 : block->taken_frequency;
+        if (branch->ref.kind == REF_LABEL) PUSH(arena, edges, (Ranked){taken, 2 * *id + 1});
     }
-    sort_by_weight(b->code->arena, &edges);
+    sort_by_weight(arena, &edges);
+    return edges;
+}
+
+static void chain_blocks(Layout *l) {
+    const Blocks *b = l->b;
+    FOR_EACH(id, b->order) l->chains[*id].far_end = *id;
+    RankedVector edges = rank_edges(b);
     FOR_EACH(edge, edges) {
-        uint32_t source = edge->index / 2,
-                 target = edge->index % 2 ? branch_of(b, block_at(b, source))->ref.index : block_at(b, source)->next;
-        Chain *from = &l->chains[source], *to = &l->chains[target];
+        uint32_t source = edge->index / 2;
+        bool is_taken = edge->index % 2;
+        uint32_t target = is_taken ? branch_of(b, block_at(b, source))->ref.index : block_at(b, source)->next;
+        Chain *from = &l->chains[source];
+        Chain *to = &l->chains[target];
         to->references++;
         if (from->after || to->before || from->far_end == target) continue;
         from->after = target;
         to->before = source + 1;
-        uint32_t first = from->far_end, last = to->far_end;
+        uint32_t first = from->far_end;
+        uint32_t last = to->far_end;
         l->chains[first].far_end = last;
         l->chains[last].far_end = first;
     }
 }
 
+/* Appends the whole chain that the block is in. */
 static void place_chain(Layout *l, uint32_t member) {
     while (l->chains[member].before) member = l->chains[member].before - 1;
     do {
-        l->chains[member].is_placed = true;
-        l->chains[member].place = l->order.count;
+        Chain *link = &l->chains[member];
+        assert(!link->is_placed);
+        link->is_placed = true;
+        link->place = l->order.count;
         PUSH(l->b->code->arena, l->order, member);
-    } while ((member = l->chains[member].after));
+        member = link->after;
+    } while (member);
 }
 
 /* Cold code goes last, but the blocks with a frame stay together, so that unwind tables change state twice at most. */
+typedef enum Group { WARM_FRAMED, COLD_FRAMED, FRAMELESS, GROUPS } Group;
+
+static Group group_of(const MachineBlock *block) {
+    if (!block->is_framed) return FRAMELESS;
+    return block->frequency < COLD_FREQUENCY ? COLD_FRAMED : WARM_FRAMED;
+}
+
+/* A block is left out if it was emptied, or if all that lead to it get copies of it. */
+static bool is_needed(const Layout *l, uint32_t id) {
+    const MachineBlock *block = block_at(l->b, id);
+    return !block->forward && (block->is_named || l->chains[id].references || !is_repeated(l->b, id));
+}
+
+/* A chain goes with the earliest group that any of its blocks is in. */
 static void order_chains(Layout *l) {
     const Blocks *b = l->b;
     place_chain(l, ENTRY_BLOCK);
     if (!l->chains[b->code->function->frame_block].is_placed) place_chain(l, b->code->function->frame_block);
-    for (int round = 0; round < 3; round++) {
-        FOR_EACH(id, b->order) {
-            const MachineBlock *block = block_at(b, *id);
-            bool is_needed = !block->forward && (block->is_named || l->chains[*id].references || !is_repeated(b, *id));
-            if (l->chains[*id].is_placed || !is_needed || (round < 2 && !block->is_framed) ||
-                (!round && block->frequency < 0.002F))
-                continue;
-            place_chain(l, *id);
-        }
+    for (Group group = WARM_FRAMED; group < GROUPS; group++) {
+        FOR_EACH(id, b->order)
+            if (!l->chains[*id].is_placed && group_of(block_at(b, *id)) == group && is_needed(l, *id))
+                place_chain(l, *id);
     }
 }
 
+static void mark_if_hot_loop(Layout *l, uint32_t from, uint32_t to, float frequency) {
+    Chain *head = &l->chains[to];
+    bool leads_back = to && head->is_placed && head->place <= l->chains[from].place;
+    if (leads_back && frequency > HOT_LOOP_FREQUENCY && frequency > HOT_LOOP_SHARE * block_at(l->b, to)->frequency)
+        head->starts_hot_loop = true;
+}
+
 static void find_hot_loops(Layout *l) {
-    const Blocks *b = l->b;
     FOR_EACH(id, l->order) {
-        const MachineBlock *block = block_at(b, *id);
-        const MInst *branch = branch_of(b, block);
-        for (int is_taken = 0; is_taken <= (branch && branch->ref.kind == REF_LABEL); is_taken++) {
-            uint32_t to = is_taken ? branch->ref.index : block->next;
-            float weight = is_taken ? block->taken_frequency : block->frequency - (branch ? block->taken_frequency : 0);
-            if (to && l->chains[to].is_placed && l->chains[to].place <= l->chains[*id].place && weight > 4 &&
-                weight > 0.6F * block_at(b, to)->frequency)
-                l->chains[to].starts_hot_loop = true;
-        }
+        const MachineBlock *block = block_at(l->b, *id);
+        const MInst *branch = branch_of(l->b, block);
+        float taken = branch ? block->taken_frequency : 0;
+        mark_if_hot_loop(l, *id, block->next, block->frequency - taken);
+        if (branch && branch->ref.kind == REF_LABEL) mark_if_hot_loop(l, *id, branch->ref.index, taken);
     }
 }
 
@@ -179,70 +242,98 @@ static void add_body(const Blocks *b, InstVector *out, const MachineBlock *block
     out->count += block->count;
 }
 
-static void write_block(const Layout *l, InstVector *out, uint32_t place) {
+static void write_labels(const Layout *l, InstVector *out, uint32_t place) {
     const Blocks *b = l->b;
-    uint32_t id = l->order.items[place], following = place + 1 < l->order.count ? l->order.items[place + 1] : 0,
-             start = out->count;
-    const MachineBlock *block = block_at(b, id);
+    uint32_t id = l->order.items[place];
+    uint32_t start = out->count;
     for (uint32_t alias = l->chains[id].first_alias; alias; alias = l->chains[alias].next_alias)
         add_with_label(b, out, M_LABEL, alias);
     add_with_label(b, out, M_LABEL, id);
-    for (uint32_t at = start; !block->is_framed && at < out->count; at++)
-        out->items[at].label_flags = LABEL_IS_FRAMELESS;
-    if (place && !block_at(b, l->order.items[place - 1])->next) out->items[start].label_flags |= LABEL_FOLLOWS_END;
+    if (!block_at(b, id)->is_framed)
+        for (uint32_t at = start; at < out->count; at++) out->items[at].label_flags = LABEL_IS_FRAMELESS;
+    MInst *first = &out->items[start];
+    if (place && !block_at(b, l->order.items[place - 1])->next) first->label_flags |= LABEL_FOLLOWS_END;
     if (l->chains[id].starts_hot_loop && !(function_flags(b->code->function) & ATTR_OPTSIZE))
-        out->items[start].alignment = b->code->target->costs->loop_alignment;
-    add_body(b, out, block);
-    const MInst *branch = branch_of(b, block);
-    if (!block->next || block->next == following) return;
-    bool shares_dispatch = block_at(b, block->next)->is_dispatch && l->chains[block->next].references > 1;
-    if (branch ? shares_dispatch && branch->ref.index != following : is_repeated(b, block->next)) {
+        first->alignment = b->code->target->costs->loop_alignment;
+}
+
+/* Whether the block gets a copy of its `next` in place of a jump. After a branch, only a shared dispatch is worth it,
+ * and only if inverting the branch would not do. */
+static bool copies_next(const Layout *l, const MachineBlock *block, uint32_t following) {
+    const MInst *branch = branch_of(l->b, block);
+    if (!branch) return is_repeated(l->b, block->next);
+    return block_at(l->b, block->next)->is_dispatch && l->chains[block->next].references > 1 &&
+           branch->ref.index != following;
+}
+
+/* Leads control on from a block that was just written, and whose `next` is not the `following` block. */
+static void write_exit(const Layout *l, InstVector *out, const MachineBlock *block, uint32_t following) {
+    const Blocks *b = l->b;
+    if (copies_next(l, block, following)) {
         for (uint32_t copied = block->next; copied; copied = block_at(b, copied)->next)
             add_body(b, out, block_at(b, copied));
         return;
     }
-    /* Of two ways that both need a jump, the more frequent takes the first. */
+    /* The branch is inverted to fall through. Of two ways that both need a jump, the more frequent takes the first. */
+    const MInst *branch = branch_of(b, block);
+    bool should_invert = branch && branch->ref.kind == REF_LABEL &&
+                         (branch->ref.index == following || 2 * block->taken_frequency < block->frequency);
+    bool is_inverted = should_invert && b->code->target->finishing->invert_branch(&LAST(*out));
     uint32_t next = block->next;
-    if (branch && branch->ref.kind == REF_LABEL &&
-        (branch->ref.index == following || 2 * block->taken_frequency < block->frequency) &&
-        b->code->target->finishing->invert_branch(&LAST(*out))) {
+    if (is_inverted) {
         LAST(*out).ref.index = next;
         next = branch->ref.index;
     }
     if (next != following) add_with_label(b, out, b->code->target->selection->jump_opcode, next);
 }
 
-/* Tells each counted loop where its rounds start, and drops the labels that would only keep packets apart. */
+static void write_block(const Layout *l, InstVector *out, uint32_t place) {
+    const MachineBlock *block = block_at(l->b, l->order.items[place]);
+    uint32_t following = place + 1 < l->order.count ? l->order.items[place + 1] : 0;
+    assert(!block->forward);
+    write_labels(l, out, place);
+    add_body(l->b, out, block);
+    if (block->next && block->next != following) write_exit(l, out, block, following);
+}
+
+/* For a target with packets. Tells each hardware loop where its rounds start, and drops the labels that nothing
+ * names, which would only keep packets apart. */
 static void settle_labels(const Layout *l, InstVector *out) {
     const Blocks *b = l->b;
     const MachineFunction *code = b->code;
-    uint32_t *starts = NEW_ARRAY(code->arena, uint32_t, b->blocks.count), kept = 0;
+    uint32_t *starts = NEW_ARRAY(code->arena, uint32_t, b->blocks.count); /* by each loop's number */
     FOR_EACH(inst, *out) {
         if (code->infos[inst->op].traits & INSTR_ENDS_LOOP) starts[inst->imm] = inst->ref.index;
         if (code->infos[inst->op].traits & INSTR_BRANCH) block_at(b, inst->ref.index)->is_named = true;
     }
-    uint8_t state = 0;
+    uint32_t kept = 0;
+    uint8_t frame_state = 0;
     FOR_EACH(inst, *out) {
         if (code->infos[inst->op].traits & INSTR_STARTS_LOOP)
             inst->ref = label_ref(code->function->id, starts[inst->imm]);
         bool is_idle = inst->op == M_LABEL && kept && !block_at(b, inst->ref.index)->is_named && !inst->alignment &&
-                       (inst->label_flags & LABEL_IS_FRAMELESS) == state &&
+                       (inst->label_flags & LABEL_IS_FRAMELESS) == frame_state &&
                        inst->ref.index != code->function->frame_block;
-        if (inst->op == M_LABEL) state = inst->label_flags & LABEL_IS_FRAMELESS;
+        if (inst->op == M_LABEL) frame_state = inst->label_flags & LABEL_IS_FRAMELESS;
         if (!is_idle) out->items[kept++] = *inst;
     }
     out->count = kept;
 }
 
-void lay_out_blocks(Blocks *b) {
-    Layout l = {b, NEW_ARRAY(b->code->arena, Chain, b->blocks.count), {0}};
-    FOR_EACH(id, b->order) {
-        if (!block_at(b, *id)->forward) continue;
-        uint32_t host = block_at(b, *id)->next;
-        block_at(b, host)->is_named |= block_at(b, *id)->is_named;
-        l.chains[*id].next_alias = l.chains[host].first_alias;
-        if (block_at(b, *id)->is_named) l.chains[host].first_alias = *id;
+/* An emptied block that is still named leaves its label with the block that it leads to. */
+static void list_aliases(Layout *l) {
+    FOR_EACH(id, l->b->order) {
+        const MachineBlock *block = block_at(l->b, *id);
+        if (!block->forward || !block->is_named) continue;
+        block_at(l->b, block->next)->is_named = true;
+        l->chains[*id].next_alias = l->chains[block->next].first_alias;
+        l->chains[block->next].first_alias = *id;
     }
+}
+
+void lay_out_blocks(Blocks *b) {
+    Layout l = {.b = b, .chains = NEW_ARRAY(b->code->arena, Chain, b->blocks.count)};
+    list_aliases(&l);
     chain_blocks(&l);
     order_chains(&l);
     find_hot_loops(&l);

@@ -1,4 +1,21 @@
+/* The allocation checker, which -verify-machineinstrs runs after either allocator.
+ *
+ * It runs the code on names in place of values. A state says which virtual register each real register and each spill
+ * slot holds. A def puts its name in its register and removes it from everywhere else, an edit copies a name, and a
+ * clobber removes one. Where paths meet, only what they agree on is kept, and blocks are run again until nothing
+ * changes. Each use must find its own name in the place that the allocator gave it:
+ *
+ *     %1:rax = ...        rax holds %1
+ *     move slot2, rax     rax and slot2 hold %1
+ *     call g              slot2 holds %1
+ *     ... = %1:rax        an internal error, since the reload is missing
+ *
+ * It also holds each operand to its constraints. It shares no analysis with the allocators. A state for each block
+ * makes it take more than linear time and memory, so it is for tests. check_final.c takes over once the code is
+ * finished. */
 #include "regalloc/regalloc.h"
+
+#include <assert.h>
 
 /* One unit of a larger register, which waits in a slot while a move between two other slots uses it. */
 typedef struct Borrowed {
@@ -29,29 +46,36 @@ static void require(const Checker *c, uint32_t position, bool holds, const char 
          isa_string(code->target->isa, code->infos[code->insts[position].op].name), what);
 }
 
+/* Meets the present state with the block's, and queues the block if it has lost knowledge or is new. */
 static void flow_to(Checker *c, BlockId block) {
     Reg *known = c->entry_states[block];
     bool changed = !known;
-    if (!known) known = c->entry_states[block] = arena_copy(c->code->arena, c->state, c->places * sizeof(Reg));
+    if (!known) {
+        known = arena_copy(c->code->arena, c->state, c->places * sizeof(Reg));
+        c->entry_states[block] = known;
+    }
     for (uint32_t place = 0; place < c->places; place++) {
         if (!known[place] || known[place] == c->state[place]) continue;
         known[place] = 0;
         changed = true;
     }
-    if (changed && !c->is_queued[block]) PUSH(c->code->arena, c->work, block);
-    c->is_queued[block] |= changed;
+    if (!changed || c->is_queued[block]) return;
+    PUSH(c->code->arena, c->work, block);
+    c->is_queued[block] = true;
 }
 
 static void fill(Checker *c, RegSet units, Reg reg) {
     for (; units; units &= units - 1) c->state[lowest_bit(units)] = reg;
 }
 
+/* The Reg that is in all the units of a register, or 0. */
 static Reg held_in(const Checker *c, RegSet units) {
     Reg reg = c->state[lowest_bit(units)];
     return c->state[floor_log2(units)] == reg ? reg : 0;
 }
 
 static void store_in(Checker *c, uint32_t place, Reg reg) {
+    assert(place >= REGISTER_UNITS && place < c->places);
     c->state[place] = reg;
     FOR_EACH(known, c->stored_in[reg])
         if (*known == place) return;
@@ -66,10 +90,13 @@ static void apply_edit(Checker *c, const Edit *edit) {
     Reg reg = 0;
     if (edit->constant)
         reg = code->insts[edit->constant - 1].reg[0];
+    else if (edit->from == NO_REGISTER)
+        reg = c->state[place];
     else
-        reg = edit->from == NO_REGISTER ? c->state[place] : held_in(c, units_of(code, edit->class, edit->from));
+        reg = held_in(c, units_of(code, edit->class, edit->from));
     if (edit->to == NO_REGISTER && place == borrowed->place) borrowed->owner = 0;
 
+    /* A move that is narrower than its value does not carry it. */
     const RegClass *own = &classes[code->classes.items[reg]];
     if (reg && !edit->changes_width && own->spill_size > classes[edit->class].spill_size) {
         if (edit->to == NO_REGISTER && own->units > classes[edit->class].units)
@@ -108,8 +135,8 @@ static void check_operand(const Checker *c, uint32_t position, const OperandList
             "has tied operands in two registers");
     require(c, position, operand->role != ROLE_USE || held_in(c, operand_units(c, operand)) == operand->reg,
             "reads a register that may hold another value");
-    for (const ListOperand *other = list->items; operand->role != ROLE_USE && other < list->items + list->count;
-         other++) {
+    if (operand->role == ROLE_USE) return;
+    for (const ListOperand *other = list->items; other < list->items + list->count; other++) {
         bool may_share = other == operand || (other->role == ROLE_USE &&
                                               (operand->role == ROLE_DEF || other - list->items == operand->tied));
         if (other->reg && other->phys != NO_REGISTER)
@@ -135,25 +162,31 @@ static void apply_definition(Checker *c, const MInst *inst, const ListOperand *o
         fill(c, operand_units(c, operand), operand->reg);
 }
 
+/* A call spoils a partly preserved register if the value in it is wider than the part that is kept. */
+static void lose_wide_values(Checker *c) {
+    const MachineFunction *code = c->code;
+    for (RegSet units = code->target->abi->partly_preserved; units; units &= units - 1) {
+        Reg *held = &c->state[lowest_bit(units)];
+        if (code->target->registers->classes[code->classes.items[*held]].spill_size > PARTLY_PRESERVED_BYTES) *held = 0;
+    }
+}
+
 /* A state only ever loses knowledge, so a use that fails on the way would fail in the end too. */
 static void check_inst(Checker *c, uint32_t position) {
     const MInst *inst = &c->code->insts[position];
     if (only_renames(inst)) {
         rename_value(c, inst->reg[0], 0);
         rename_value(c, inst->reg[1], inst->reg[0]);
+        return;
     }
-    if (only_renames(inst) || inst->flags & M_IS_DROPPED) return;
+    if (inst->flags & M_IS_DROPPED) return;
     ListOperand storage[REGISTER_SLOTS];
-    OperandList list = list_operands(c->code, &c->code->insts[position], storage);
+    OperandList list = list_operands(c->code, inst, storage);
     for (uint32_t i = 0; i < list.count; i++)
         if (list.items[i].reg) check_operand(c, position, &list, &list.items[i]);
     fill(c, list.clobbers, 0);
-    for (RegSet units = c->code->infos[c->code->insts[position].op].traits & INSTR_CALLS
-                            ? c->code->target->abi->partly_preserved
-                            : 0;
-         units; units &= units - 1)
-        if (c->code->target->registers->classes[c->code->classes.items[c->state[lowest_bit(units)]]].spill_size > 8)
-            c->state[lowest_bit(units)] = 0;
+    if (c->code->infos[inst->op].traits & INSTR_CALLS) lose_wide_values(c);
+    /* A landing pad is reached from within the call, before any result is written. */
     if (list.signature && list.signature->landing_pad) flow_to(c, list.signature->landing_pad);
     for (uint32_t i = 0; i < list.count; i++)
         if (list.items[i].reg && list.items[i].role != ROLE_USE) apply_definition(c, inst, &list.items[i]);
@@ -176,7 +209,8 @@ static void check_block(Checker *c, BlockId id) {
     }
 }
 
-/* Those of an undefined value, and a base that a rule names outright, as in a trap whose address is only a code. */
+/* The registers that the instruction may leave or read without a value: that of an M_UNDEF, and a base that a rule
+ * names outright, as in a trap whose address is only a code. check_final.c lets these be read. */
 static RegSet undefined_units(const MachineFunction *code, const MInst *inst) {
     if (inst->op == M_UNDEF && inst->phys[0] != NO_REGISTER)
         return units_of(code, code->classes.items[inst->reg[0]], inst->phys[0]);
@@ -197,10 +231,11 @@ void check_allocation(MachineFunction *code) {
         .is_queued = NEW_ARRAY(arena, bool, blocks),
     };
     for (SlotId slot = 0; slot < code->function->slots.count; slot++) c.place_of_slot[slot] = REGISTER_UNITS;
-    FOR_EACH(edit, code->edits)
-        if (edit->to == NO_REGISTER && c.place_of_slot[edit->slot] == REGISTER_UNITS)
-            c.place_of_slot[edit->slot] = c.places++;
-    for (uint32_t position = 0, edit = 0; position < code->count; position++) {
+    FOR_EACH(store, code->edits)
+        if (store->to == NO_REGISTER && c.place_of_slot[store->slot] == REGISTER_UNITS)
+            c.place_of_slot[store->slot] = c.places++;
+    uint32_t edit = 0;
+    for (uint32_t position = 0; position < code->count; position++) {
         while (edit < code->edits.count && code->edits.items[edit].position <= position) edit++;
         code->undefined |= undefined_units(code, &code->insts[position]);
         if (code->insts[position].op != M_LABEL) continue;

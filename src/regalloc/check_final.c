@@ -119,7 +119,8 @@ static void check_block(FinalChecker *c, uint32_t id) {
     const MachineFunction *code = c->code;
     State state = c->labels[id].state;
     if (id == code->function->frame_block) run_prologue(c, &state);
-    const Edit *edit = first_edit_after(code, c->labels[id].position), *end = code->edits.items + code->edits.count;
+    const Edit *edit = first_edit_after(code, c->labels[id].position);
+    const Edit *end = code->edits.items + code->edits.count;
     for (uint32_t position = c->labels[id].position + 1; position < code->count; position++) {
         for (; edit != end && edit->position == position; edit++)
             check_access(c, position, &state, units_in(code, edit, edit->from), units_in(code, edit, edit->to));
@@ -169,13 +170,15 @@ void check_final_code(const MachineFunction *code) {
     const Function *function = code->function;
     const RegisterFile *registers = code->target->registers;
     if (function_flags(function) & ATTR_NAKED) return;
-    RegSet usable = ~registers->reserved_registers(function),
-           preserved = preserved_registers(function, function->signature);
+    RegSet usable = ~registers->reserved_registers(function);
+    RegSet preserved = preserved_registers(function, function->signature);
     /* A CPU without vector registers has none to preserve, though its calls are said to clobber them. */
     if (!class_of(function, TYPE_F64))
         preserved &= registers->classes[class_of(function, function->address_type)].registers;
-    FinalChecker c = {
-        code, usable & ~code->undefined, usable & preserved, NEW_ARRAY(code->arena, Label, code->label_count), {0}};
+    FinalChecker c = {.code = code,
+                      .watched = usable & ~code->undefined,
+                      .preserved = usable & preserved,
+                      .labels = NEW_ARRAY(code->arena, Label, code->label_count)};
     check_frame_code(&c);
     find_labels(&c);
     flow_to(&c, ENTRY_BLOCK, (State){.spoiled = ~preserved});

@@ -1,4 +1,10 @@
-/* Joins the two sides of copies and ties where they are never live at once, the most frequent first. */
+/* Coalescing: joins the webs on the two sides of each copy and tie, if they are never live at once.
+ *
+ * The most frequent go first, since one join may rule out another. A join is not weighed against register pressure: a
+ * web that has grown too long is split again later. The web that is taken in points to the other, and the two lists of
+ * ranges are merged. A copy whose sides end up in one web only *renames* its value, and emits nothing.
+ *
+ * Then each web gets its list of mentions, and the sums of their frequencies. */
 #include "regalloc/webs.h"
 
 static WebId final_web(const Webs *w, WebId id) {
@@ -14,26 +20,32 @@ static bool overlap(const RangeVector *few, const RangeVector *many) {
     return false;
 }
 
+/* Merges in place, from the back, so that each of the many moves once at most. */
 static void merge_ranges(Webs *w, RangeVector *many, const RangeVector *few) {
+    enum { RANGES_MOVED_PER_STEP = 16 };
     RESERVE(w->arena, *many, few->count);
     uint32_t unmoved = many->count;
     for (uint32_t left = few->count; left; left--) {
         uint32_t at = range_after(&(RangeVector){many->items, unmoved, unmoved}, few->items[left - 1].start);
         memmove(many->items + at + left, many->items + at, (unmoved - at) * sizeof(Range));
         many->items[at + left - 1] = few->items[left - 1];
-        w->budget -= MIN(w->budget, (unmoved - at) / 16);
+        w->budget -= MIN(w->budget, (unmoved - at) / RANGES_MOVED_PER_STEP);
         unmoved = at;
     }
     many->count += few->count;
 }
 
+/* A constant stays alone, so that its one def can still be repeated. */
+static bool may_join(const Web *web) { return !web->constant && !web->lives_beyond_ranges && !web->stays_in_slot; }
+
+/* The web with more ranges takes the other in, and gets the wider of their classes. */
 static void join(Webs *w, WebId first, WebId second) {
+    if (first == second || !w->budget) return;
     bool first_is_larger = web_at(w, first)->ranges.count >= web_at(w, second)->ranges.count;
-    Web *large = web_at(w, first_is_larger ? first : second), *small = web_at(w, first_is_larger ? second : first);
-    if (first == second || large->constant || small->constant || !w->budget || !(large->allowed & small->allowed))
-        return;
-    if (large->lives_beyond_ranges || small->lives_beyond_ranges || large->stays_in_slot || small->stays_in_slot)
-        return;
+    Web *large = web_at(w, first_is_larger ? first : second);
+    Web *small = web_at(w, first_is_larger ? second : first);
+    assert(!large->joined && !small->joined);
+    if (!may_join(large) || !may_join(small) || !(large->allowed & small->allowed)) return;
     w->budget -= MIN(w->budget, small->ranges.count);
     if (overlap(&small->ranges, &large->ranges)) return;
     merge_ranges(w, &large->ranges, &small->ranges);
@@ -44,7 +56,8 @@ static void join(Webs *w, WebId first, WebId second) {
     small->joined = first_is_larger ? first : second;
 }
 
-/* A range then starts only at a definition or at a block's start. */
+/* Makes one range of two that touch at a renaming copy or between blocks. A range then starts only at a real def or
+ * at a block's start. */
 static void join_touching_ranges(const Webs *w, RangeVector *ranges) {
     uint32_t last = 0;
     for (uint32_t i = 1; i < ranges->count; i++) {
@@ -58,7 +71,8 @@ static void join_touching_ranges(const Webs *w, RangeVector *ranges) {
     ranges->count = last + 1;
 }
 
-static void list_mentions(Webs *w) {
+/* Points each mention to its final web, marks the copies that only rename, and counts the other mentions. */
+static void count_mentions(Webs *w) {
     Mention *end = w->mentions + w->mention_count;
     for (Mention *m = w->mentions; m < end; m++) m->web = final_web(w, m->web);
     for (Mention *m = w->mentions; m < end; m++) {
@@ -66,8 +80,18 @@ static void list_mentions(Webs *w) {
             m->need = RENAMED;
             w->code->insts[m->inst].renames = true;
         }
-        web_at(w, m->web)->mention_count += m->need != RENAMED;
+        if (m->need != RENAMED) web_at(w, m->web)->mention_count++;
     }
+}
+
+/* A constant's def may be dropped, and it has no slot that a use could read. */
+static Need need_of_constant(const Mention *m) {
+    if (m->is_def) return ANYWHERE;
+    return m->need == MAY_FOLD ? NEEDS_REGISTER : m->need;
+}
+
+static void list_mentions(Webs *w) {
+    Mention *end = w->mentions + w->mention_count;
     uint32_t *indices = NEW_UNSET(w->arena, uint32_t, w->mention_count);
     FOR_EACH(web, w->webs) {
         web->mentions = indices;
@@ -79,9 +103,12 @@ static void list_mentions(Webs *w) {
         Web *web = web_at(w, m->web);
         if (m->need == RENAMED) continue;
         web->mentions[web->mention_count++] = (uint32_t)(m - w->mentions);
-        if (web->constant) m->need = m->is_def ? ANYWHERE : m->need == MAY_FOLD ? NEEDS_REGISTER : m->need;
+        if (web->constant) m->need = need_of_constant(m);
         web->has_several_defs |= m->is_def && web->defs > 0;
-        *(m->is_def ? &web->defs : &web->uses) += mention_frequency(w, m);
+        if (m->is_def)
+            web->defs += mention_frequency(w, m);
+        else
+            web->uses += mention_frequency(w, m);
     }
 }
 
@@ -98,5 +125,6 @@ void coalesce(Webs *w) {
         const Mention *m = &w->mentions[affinity->index];
         join(w, final_web(w, m->web), final_web(w, w->mentions[m->partner - 1].web));
     }
+    count_mentions(w);
     list_mentions(w);
 }

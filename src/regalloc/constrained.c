@@ -1,3 +1,10 @@
+/* The fast allocator's path for an instruction with constraints: a call, a return, inline assembly, or a row with fixed
+ * registers, early or several results, or clobbers. It has four steps:
+ *
+ *   1. Choose a register for every operand, without moving anything.
+ *   2. Move values that live on out of the registers that are about to be overwritten.
+ *   3. Move the sources into their registers, as if all at once.
+ *   4. Retire the sources that die, and define the results. */
 #include "regalloc/fast.h"
 
 /* The registers that one instruction has claimed so far. */
@@ -31,17 +38,20 @@ static bool is_tied(const OperandList *list, const ListOperand *source) {
     return false;
 }
 
+/* A source stays where it is, unless that is claimed, or it is tied and its value is still needed afterwards. */
 static void choose_source(Allocator *a, Claims *claims, const OperandList *list, ListOperand *operand) {
     const Virtual *virtual = &a->virtuals[operand->reg];
     bool tied = is_tied(list, operand);
     RegSet unfit = tied ? claims->read | claims->written : (claims->read & ~claims->shared) | claims->early;
-    if (virtual->reg != NO_REGISTER && allowed_for(a, operand, unfit | claims->replaced) >> virtual->reg & 1 &&
-        (!tied || virtual->is_dying))
-        claim_source(a, claims, operand, virtual->reg);
+    PhysReg phys = virtual->reg;
+    bool stays = phys != NO_REGISTER && allowed_for(a, operand, unfit | claims->replaced) >> phys & 1 &&
+                 (!tied || virtual->is_dying);
+    if (!stays) phys = choose_register(a, operand->reg, allowed_for(a, operand, unfit | claims->read), a->free);
+    claim_source(a, claims, operand, phys);
+    if (tied)
+        claims->written |= units_at(a, operand->reg, phys);
     else
-        claim_source(a, claims, operand,
-                     choose_register(a, operand->reg, allowed_for(a, operand, unfit | claims->read), a->free));
-    *(tied ? &claims->written : &claims->shared) |= units_at(a, operand->reg, operand->phys);
+        claims->shared |= units_at(a, operand->reg, phys);
 }
 
 static void choose_result(Allocator *a, Claims *claims, const OperandList *list, ListOperand *operand) {
@@ -55,7 +65,26 @@ static void choose_result(Allocator *a, Claims *claims, const OperandList *list,
     claims->written |= units_at(a, operand->reg, operand->phys);
 }
 
-/* Fixed operands go first, then those with few choices; of each kind, sources go before results. */
+static bool is_open_source(const ListOperand *operand) {
+    return operand->fixed == NO_REGISTER && operand->role == ROLE_USE;
+}
+static bool is_open_result(const ListOperand *operand) {
+    return operand->fixed == NO_REGISTER && operand->role != ROLE_USE;
+}
+
+/* Sources go before results, and of each, those that allow only part of their class go first. */
+static void choose_open_operands(Allocator *a, Claims *claims, const OperandList *list) {
+    FOR_OPERANDS(operand, list)
+        if (is_open_source(operand) && operand->allowed) choose_source(a, claims, list, operand);
+    FOR_OPERANDS(operand, list)
+        if (is_open_source(operand) && !operand->allowed) choose_source(a, claims, list, operand);
+    FOR_OPERANDS(operand, list)
+        if (is_open_result(operand) && operand->allowed) choose_result(a, claims, list, operand);
+    FOR_OPERANDS(operand, list)
+        if (is_open_result(operand) && !operand->allowed) choose_result(a, claims, list, operand);
+}
+
+/* Fixed operands claim their registers first. The others are *open*, and choose among what is left. */
 static Claims choose_registers(Allocator *a, OperandList *list, bool clobbers_early) {
     Claims claims = {.written = list->clobbers, .early = clobbers_early ? list->clobbers : 0};
     bool has_choices = false;
@@ -75,38 +104,39 @@ static Claims choose_registers(Allocator *a, OperandList *list, bool clobbers_ea
             if (operand->role == ROLE_EARLY_DEF) claims.early |= units_at(a, operand->reg, operand->fixed);
         }
     }
-    for (unsigned round = 0; has_choices && round < 4; round++) {
-        FOR_OPERANDS(operand, list) {
-            if (operand->fixed != NO_REGISTER || (operand->role != ROLE_USE) != round / 2 ||
-                (operand->allowed == 0) != round % 2)
-                continue;
-            (operand->role == ROLE_USE ? choose_source : choose_result)(a, &claims, list, operand);
-        }
-    }
+    if (has_choices) choose_open_operands(a, &claims, list);
     return claims;
 }
 
-/* Values that outlive the instruction leave the registers that it spoils. They are still there to be read. */
+/* Values that outlive the instruction leave the registers that it spoils, for a free register or else their slots.
+ * Their bits stay behind too, so the moves of the sources may still read them there. */
 static void rescue_survivors(Allocator *a, const Claims *claims) {
     RegSet spoiled = claims->replaced | claims->written;
-    for (RegSet held; (held = spoiled & a->allocatable & ~a->free & ~claims->dying);) {
-        Reg reg = a->owners[lowest_bit(held)];
+    RegSet endangered = spoiled & a->allocatable & ~claims->dying;
+    while (endangered & ~a->free) {
+        Reg reg = a->owners[lowest_bit(endangered & ~a->free)];
         PhysReg from = a->virtuals[reg].reg;
+        assert(from != NO_REGISTER);
         RegSet refuges =
             a->virtuals[reg].is_stored ? 0 : registers_within(a, reg, a->free & a->cheap & ~spoiled & ~claims->read);
-        if (!refuges) ensure_stored(a, reg);
-        release(a, reg);
-        if (!refuges) continue;
-        add_edit(a, false, reg, (PhysReg)lowest_bit(refuges), from);
-        assign(a, reg, (PhysReg)lowest_bit(refuges));
+        if (refuges) {
+            release(a, reg);
+            move_before(a, reg, (PhysReg)lowest_bit(refuges), from);
+            assign(a, reg, (PhysReg)lowest_bit(refuges));
+        } else {
+            ensure_stored(a, reg);
+            release(a, reg);
+        }
     }
 }
 
 typedef struct Move {
     Reg reg;
-    PhysReg to, from;
+    PhysReg to;
+    PhysReg from; /* NO_REGISTER for the value's slot */
 } Move;
 
+/* Whether `move` would overwrite what another of the moves has yet to read. */
 static bool is_still_read(const Allocator *a, const Move *moves, unsigned count, const Move *move) {
     for (const Move *other = moves; other < moves + count; other++)
         if (other != move && other->from != NO_REGISTER &&
@@ -121,13 +151,13 @@ static void move_in_parallel(Allocator *a, Move *moves, unsigned count) {
         unsigned before = count;
         for (unsigned i = count; i--;) {
             if (is_still_read(a, moves, count, &moves[i])) continue;
-            add_edit(a, false, moves[i].reg, moves[i].to, moves[i].from);
+            move_before(a, moves[i].reg, moves[i].to, moves[i].from);
             moves[i] = moves[--count];
         }
         if (count < before) continue;
         Move *broken = moves;
         while (broken->from == NO_REGISTER) broken++;
-        if (!a->virtuals[broken->reg].is_stored) add_edit(a, false, broken->reg, NO_REGISTER, broken->from);
+        if (!a->virtuals[broken->reg].is_stored) move_before(a, broken->reg, NO_REGISTER, broken->from);
         a->virtuals[broken->reg].is_stored = true;
         broken->from = NO_REGISTER;
     }
@@ -139,7 +169,7 @@ static void define_result(Allocator *a, const ListOperand *operand, RegSet writt
     if (!(a->allocatable >> phys & 1)) {
         RegSet empty = registers_within(a, operand->reg, a->free & ~written);
         phys = choose_register(a, operand->reg, empty, empty);
-        add_edit(a, true, operand->reg, phys, operand->phys);
+        move_after(a, operand->reg, phys, operand->phys);
     }
     define(a, operand->reg, phys, operand->is_last);
 }

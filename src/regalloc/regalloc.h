@@ -1,12 +1,14 @@
-/* Register allocation: fills in each operand's real register, and lists the moves between instructions. */
+/* Register allocation: fills in each operand's real register, and lists the moves between instructions.
+ *
+ * Both allocators take selected code and leave allocated code, as mir/mir.h describes them. They add the stack slots
+ * that they need to the function, and note in `written` and `used_classes` what the frame must know. */
 #pragma once
 #include "mir/effects.h"
 
-/* One pass. A region is a run of blocks that control enters only at the top; within it, values stay in registers.
- * A value that two regions know is stored as it is defined, and loaded where a region needs it. */
+/* For the fast tier. fast.c gives its method. */
 void allocate_fast(MachineFunction *code);
 
-/* Coalesces, weighs by frequency, splits and rematerializes. */
+/* For the optimizing tier. assign.c gives its method. */
 void allocate_well(MachineFunction *code);
 
 /* Follows values through the allocated code, and fails with an internal error where a use may read another one. */

@@ -30,7 +30,8 @@ static SlotId new_slot(const Webs *w, const Web *web) {
     return add_slot(w->code->function, size_for(w, web), spill_alignment(w->code, web->class), SLOT_PLAIN);
 }
 
-/* 0 where all are taken. */
+/* The first mapped slot of the web's size that is free all through its ranges, or a new one. 0 where there is no
+ * room for that. */
 static SlotId take_mapped_slot(const Webs *w, const Web *web) {
     SpillSlots *s = w->slots;
     const Slot *slots = w->code->function->slots.items;
@@ -67,6 +68,7 @@ static void replace_top(SlotHeap *heap, LaterSlot item) {
     heap->items[at] = item;
 }
 
+/* Reuses the slot that was freed first, if that was before the web's life starts. */
 static SlotId take_later_slot(const Webs *w, const Web *web) {
     assert(is_power_of_two(size_for(w, web)) && floor_log2(size_for(w, web)) < SIZE_CLASSES);
     SlotHeap *heap = &w->slots->heaps[floor_log2(size_for(w, web))];
@@ -82,7 +84,10 @@ static SlotId take_later_slot(const Webs *w, const Web *web) {
 SlotId slot_of_web(Webs *w, WebId id) {
     Web *web = web_at(w, id);
     if (web->slot) return web->slot;
-    if (web->lives_beyond_ranges) return web->slot = new_slot(w, web);
+    if (web->lives_beyond_ranges) {
+        web->slot = new_slot(w, web);
+        return web->slot;
+    }
     if (!w->slots) w->slots = NEW(w->arena, SpillSlots);
     if (!web->stays_in_slot) web->slot = take_mapped_slot(w, web);
     if (!web->slot) web->slot = take_later_slot(w, web);
