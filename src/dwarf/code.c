@@ -1,8 +1,12 @@
 /* The entries of a function's code: its scopes, its variables and its calls, with their lists. */
 #include "dwarf/writer.h"
 
-/* The kinds of entry in a list of DWARF 5. That of a whole range differs between the two sorts of list. */
-enum { OFFSET_PAIR = 4, RANGE_BASE, LOCATION_BASE, RANGE_START_END = 6, LOCATION_START_END };
+#include <assert.h>
+
+/* The kinds of entry in DWARF 5's lists of ranges, and in those of locations. */
+enum { OFFSET_PAIR = 4 };
+enum { RANGE_BASE = 5, RANGE_START_END = 6 };
+enum { LOCATION_BASE = 6, LOCATION_START_END = 7 };
 
 LinkValue address_of(const Writer *w, GlobalId function, CodePoint point) {
     if (w->e->as_text) return (LinkValue){.plus = label_ref(function, point)};
@@ -21,6 +25,7 @@ static CodePoint start_of(const Writer *w, GlobalId function) {
 /* Text cannot hold the short form of a distance between labels, so in DWARF 5 it has whole addresses. */
 static bool has_offsets(const Writer *w) { return !w->e->as_text || w->version < 5; }
 
+/* Makes the function's start the base that the following entries count from. */
 static void start_list(Writer *w, DebugSection *section, GlobalId function) {
     if (!has_offsets(w)) return;
     if (w->version < 5)
@@ -31,18 +36,18 @@ static void start_list(Writer *w, DebugSection *section, GlobalId function) {
 }
 
 static void put_entry(Writer *w, DebugSection *section, GlobalId function, CodeRange range) {
-    if (w->version >= 5)
-        put_byte(&section->bytes, has_offsets(w)          ? OFFSET_PAIR
-                                  : section == &w->ranges ? RANGE_START_END
-                                                          : LOCATION_START_END);
-    for (int is_end = 0; is_end < 2; is_end++) {
-        CodeRange from_start = {start_of(w, function), is_end ? range.end : range.start};
-        if (w->version >= 5 && has_offsets(w))
-            put_uleb128(&section->bytes, from_start.end - from_start.start);
-        else
-            put_link_value(section,
-                           has_offsets(w) ? distance(w, function, from_start) : address_of(w, function, from_start.end),
-                           w->address_size);
+    CodePoint base = start_of(w, function);
+    if (w->version < 5) {
+        put_link_value(section, distance(w, function, (CodeRange){base, range.start}), w->address_size);
+        put_link_value(section, distance(w, function, (CodeRange){base, range.end}), w->address_size);
+    } else if (has_offsets(w)) {
+        put_byte(&section->bytes, OFFSET_PAIR);
+        put_uleb128(&section->bytes, range.start - base);
+        put_uleb128(&section->bytes, range.end - base);
+    } else {
+        put_byte(&section->bytes, section == &w->ranges ? RANGE_START_END : LOCATION_START_END);
+        put_link_value(section, address_of(w, function, range.start), w->address_size);
+        put_link_value(section, address_of(w, function, range.end), w->address_size);
     }
 }
 
@@ -110,43 +115,61 @@ static DieId make_die(Writer *w, const DebugSummary *summary, ScopeId scope, Met
     return die;
 }
 
-/* The result has the entry of each scope, and then of each variable. A block with nothing of its own has its parent's.
- */
-DieId *make_function_dies(Writer *w, const DebugSummary *summary) {
-    DieId *dies = NEW_ARRAY(w->arena, DieId, summary->scopes.count + summary->variables.count),
-          *variables = dies + summary->scopes.count;
+/* An instance, and the definition of a member, stand in the unit. Any other function stands in its scope. */
+static DieId make_subprogram_die(Writer *w, const DebugSummary *summary) {
     MetadataId own = summary->scopes.items[0].scope.node;
     const Metadata *subprogram = metadata_at(w->table, own);
     bool stands_apart = is_instance(w, summary, 0) || number_in(subprogram, SUBPROGRAM_DECLARATION);
     DieId outer = stands_apart ? 0 : die_of(w, id_in(w->table, subprogram, SUBPROGRAM_SCOPE));
+    /* Where something has named the subprogram already, the entry that it got for that is the abstract one. */
     if (w->entries[own]) w->node_traits[own] |= NODE_IS_ABSTRACT;
-    DieId function =
-        make_die(w, summary, 0, own, DW_TAG_SUBPROGRAM, outer && !is_instance(w, summary, 0) ? outer : UNIT_DIE);
-    for (uint32_t i = 0; i < summary->variables.count; i++) {
-        const VariableSummary *variable = &summary->variables.items[i];
-        dies[variable->scope] = UNIT_DIE;
-        if (!variable->scope)
-            variables[i] =
-                make_die(w, summary, 0, variable->node, tag_of(w, metadata_at(w->table, variable->node)), function);
-    }
-    dies[0] = function;
+    return make_die(w, summary, 0, own, DW_TAG_SUBPROGRAM, outer && !is_instance(w, summary, 0) ? outer : UNIT_DIE);
+}
+
+static DieId make_variable_die(Writer *w, const DebugSummary *summary, const VariableSummary *variable, DieId parent) {
+    return make_die(w, summary, variable->scope, variable->node, tag_of(w, metadata_at(w->table, variable->node)),
+                    parent);
+}
+
+/* The list of a variadic function's types ends in a null. */
+static bool is_variadic(const Writer *w, const Metadata *subprogram) {
     const Metadata *types = node_in(w->table, node_in(w->table, subprogram, SUBPROGRAM_TYPE), SUBROUTINE_TYPES);
-    if (field_count(types) > 1 && !number_in(types, types->count - 1)) new_die(w, DW_TAG_MORE_PARAMETERS, function);
+    return field_count(types) > 1 && !number_in(types, types->count - 1);
+}
+
+/* The entry of an inner scope, or `parent` where it has no code, or is a block with nothing of its own. */
+static DieId make_scope_die(Writer *w, const DebugSummary *summary, ScopeId id, bool has_variables, DieId parent) {
+    const ScopeSummary *scope = &summary->scopes.items[id];
+    MetadataId node = scope->scope.node;
+    bool is_block = metadata_at(w->table, node)->kind == MD_BLOCK;
+    bool is_needed = scope->range_count && (!is_block || has_variables || w->node_traits[node] & NODE_HAS_ENTITIES);
+    DieId die = is_needed ? new_die(w, is_block ? DW_TAG_BLOCK : DW_TAG_INLINED, parent) : parent;
+    if (!is_instance(w, summary, id)) w->entries[node] = die;
+    return die;
+}
+
+/* The result has the entry of each scope, and then that of each variable. */
+DieId *make_function_dies(Writer *w, const DebugSummary *summary) {
+    DieId *dies = NEW_ARRAY(w->arena, DieId, summary->scopes.count + summary->variables.count);
+    DieId *variable_dies = dies + summary->scopes.count;
+    bool *has_variables = NEW_ARRAY(w->arena, bool, summary->scopes.count);
+    dies[0] = make_subprogram_die(w, summary);
+    /* The function's own variables come first, since its parameters are among them. */
+    for (uint32_t i = 0; i < summary->variables.count; i++) {
+        const VariableSummary *variable = &summary->variables.items[i];
+        has_variables[variable->scope] = true;
+        if (!variable->scope) variable_dies[i] = make_variable_die(w, summary, variable, dies[0]);
+    }
+    if (is_variadic(w, metadata_at(w->table, summary->scopes.items[0].scope.node)))
+        new_die(w, DW_TAG_MORE_PARAMETERS, dies[0]);
     for (ScopeId id = 1; id < summary->scopes.count; id++) {
-        const ScopeSummary *scope = &summary->scopes.items[id];
-        bool is_block = metadata_at(w->table, scope->scope.node)->kind == MD_BLOCK;
-        bool is_needed =
-            scope->range_count && (!is_block || dies[id] || w->node_traits[scope->scope.node] & NODE_HAS_ENTITIES);
-        dies[id] = dies[scope->scope.parent];
-        if (is_needed)
-            dies[id] = make_die(w, summary, id, scope->scope.node, is_block ? DW_TAG_BLOCK : DW_TAG_INLINED, dies[id]);
-        if (!is_instance(w, summary, id)) w->entries[scope->scope.node] = dies[id];
+        ScopeId parent = summary->scopes.items[id].scope.parent;
+        assert(parent < id);
+        dies[id] = make_scope_die(w, summary, id, has_variables[id], dies[parent]);
     }
     for (uint32_t i = 0; i < summary->variables.count; i++) {
         const VariableSummary *variable = &summary->variables.items[i];
-        if (variable->scope)
-            variables[i] = make_die(w, summary, variable->scope, variable->node,
-                                    tag_of(w, metadata_at(w->table, variable->node)), dies[variable->scope]);
+        if (variable->scope) variable_dies[i] = make_variable_die(w, summary, variable, dies[variable->scope]);
     }
     return dies;
 }
@@ -169,6 +192,7 @@ static void fill_scope(Writer *w, GlobalId function, ScopeId id, const DieId *di
         describe_subprogram(w, metadata_at(w->table, scope->scope.node), dies[id]);
     if (w->dies.items[dies[id]].tag == DW_TAG_INLINED) add_call_place(w, scope->scope.inlined_at);
     if (id) return;
+    /* The rest is for the function itself. A member function's first variable is `this`. */
     const Metadata *first = summary->variables.count ? metadata_at(w->table, summary->variables.items[0].node) : NULL;
     if (first && first->kind == MD_LOCAL_VARIABLE && number_in(first, LOCAL_FLAGS) & DI_OBJECT_POINTER &&
         !summary->variables.items[0].scope)
@@ -185,6 +209,7 @@ static DieId callee_die(Writer *w, Ref callee) {
     return declared->is_defined ? 0 : die_of(w, declared->subprogram);
 }
 
+/* DWARF 4 has call sites only as an extension of GNU's, under other numbers. */
 static void add_call(Writer *w, GlobalId function, const CallSummary *call, DieId parent) {
     bool is_standard = w->version >= 5;
     DieId die = new_die(w, is_standard ? DW_TAG_CALL_SITE : DW_TAG_GNU_CALL_SITE, parent);

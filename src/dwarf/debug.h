@@ -1,5 +1,12 @@
 /* DWARF. A worker traces its function's code as it is emitted, and leaves a summary with the unit. When all are done,
- * the summaries and the metadata become the debug sections. */
+ * the summaries and the metadata become the debug sections.
+ *
+ *     for each function   trace.c        marks the points of the code, and what each instruction does to places
+ *                         holdings.c     finds where each value is at each mark
+ *                         variables.c    finds which value each variable has there; expression.c says that in DWARF
+ *                         summary.c      keeps the result, with the scopes, the calls and the rows of lines.c
+ *     for the module      unit.c         writes the sections. code.c, entities.c and types.c make the entries, and
+ *                                        dies.c encodes them */
 #pragma once
 #include "code/emitter.h"
 #include "mir/notes.h"

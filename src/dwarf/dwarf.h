@@ -171,6 +171,9 @@ enum {
     DW_OP_LLVM_ARGUMENT = 0x1005,
 };
 
+enum { DW_CC_NORMAL = 1, DW_CC_BY_REFERENCE = 4, DW_CC_BY_VALUE };
+enum { DW_INL_INLINED = 1 };
+enum { DW_VIRTUALITY_VIRTUAL = 1 };
 enum { DW_ATE_SIGNED = 5, DW_ATE_SIGNED_CHAR, DW_ATE_UNSIGNED };
 
 /* The flags of a type, a variable or a subprogram. */

@@ -27,24 +27,28 @@ unsigned tag_of(const Writer *w, const Metadata *node) {
     }
 }
 
-static _Noreturn void refuse_depth(const Writer *w) {
-    fail(w->arena->trap, "the scopes of debug information hold themselves, or nest more than %d deep", DEEPEST_SCOPE);
+/* Counts one more level of recursion. The caller lowers `depth` again. */
+static void descend(Writer *w) {
+    w->depth++;
+    if (w->depth > DEEPEST_SCOPE)
+        fail(w->arena->trap, "the scopes of debug information hold themselves, or nest more than %d deep",
+             DEEPEST_SCOPE);
 }
 
 /* The definition of a member stands outside its class. */
 static MetadataId scope_of(const Writer *w, const Metadata *node) {
     if (node->kind == MD_SUBPROGRAM && number_in(node, SUBPROGRAM_DECLARATION)) return 0;
     if (node->kind == MD_BASIC_TYPE || node->kind == MD_SUBROUTINE_TYPE) return 0;
-    return id_in(w->table, node,
-                 is_type(node)                                        ? TYPE_SCOPE
-                 : node->kind == MD_IMPORT || node->kind == MD_MODULE ? IMPORT_SCOPE
-                                                                      : LOCAL_SCOPE);
+    if (is_type(node)) return id_in(w->table, node, TYPE_SCOPE);
+    if (node->kind == MD_IMPORT || node->kind == MD_MODULE) return id_in(w->table, node, IMPORT_SCOPE);
+    return id_in(w->table, node, LOCAL_SCOPE);
 }
 
 void adopt_die(Writer *w, MetadataId id, unsigned tag, DieId parent) {
     const Metadata *node = metadata_at(w->table, id);
-    if (++w->depth > DEEPEST_SCOPE) refuse_depth(w);
-    DieId die = w->entries[id] = (node->kind == MD_GLOBAL_VARIABLE ? new_first_die : new_die)(w, tag, parent);
+    descend(w);
+    DieId die = node->kind == MD_GLOBAL_VARIABLE ? new_first_die(w, tag, parent) : new_die(w, tag, parent);
+    w->entries[id] = die;
     PUSH(w->arena, w->pending, (PendingDie){id, die});
     if (node->kind == MD_COMPOSITE_TYPE) {
         MetadataId discriminator = id_in(w->table, node, TYPE_DISCRIMINATOR);
@@ -79,11 +83,13 @@ DieId die_of(Writer *w, MetadataId id) {
     unsigned tag = tag_of(w, node);
     if (tag && w->entries[id]) return w->entries[id];
     if (!tag && node->kind != MD_BLOCK_FILE) return 0;
-    if (++w->depth > DEEPEST_SCOPE) refuse_depth(w);
+    descend(w);
     DieId parent = die_of(w, scope_of(w, node));
     w->depth--;
-    if (tag && !w->entries[id]) adopt_die(w, id, tag, parent ? parent : UNIT_DIE);
-    return tag ? w->entries[id] : parent;
+    if (!tag) return parent; /* a block that only changes the file */
+    /* To make a class's entry makes those of its members too. */
+    if (!w->entries[id]) adopt_die(w, id, tag, parent ? parent : UNIT_DIE);
+    return w->entries[id];
 }
 
 void add_link(Writer *w, unsigned attribute, const Metadata *node, unsigned field) {
@@ -113,9 +119,11 @@ void add_flags(Writer *w, uint64_t flags) {
     for (size_t i = 0; flags && i < COUNT_OF(meanings); i++)
         add_flag(w, meanings[i].attribute, flags & meanings[i].flag);
     /* DWARF counts from public to private, and LLVM the other way. */
-    if (flags & DI_ACCESS) add_number(w, DW_AT_ACCESSIBILITY, 4 - (flags & DI_ACCESS));
+    if (flags & DI_ACCESS) add_number(w, DW_AT_ACCESSIBILITY, DI_ACCESS + 1 - (flags & DI_ACCESS));
 }
 
+/* Gives `parent` a child for each parameter of a function type. The list starts with the result, and a null stands
+ * for `...`. The entry that was being filled takes no more attributes after this. */
 void add_parameter_types(Writer *w, const Metadata *type, DieId parent) {
     const Metadata *types = node_in(w->table, type, SUBROUTINE_TYPES);
     bool has_object = number_in(node_in(w->table, types, 1), TYPE_FLAGS) & DI_OBJECT_POINTER &&
@@ -144,11 +152,12 @@ static void describe_virtual(Writer *w, const Metadata *node) {
 
 /* A definition adds to its declaration only what differs. */
 void describe_subprogram(Writer *w, const Metadata *node, DieId die) {
-    const Metadata *declared = node_in(w->table, node, SUBPROGRAM_DECLARATION),
-                   *type = node_in(w->table, node, SUBPROGRAM_TYPE);
-    const Metadata *types = node_in(w->table, type, SUBROUTINE_TYPES),
-                   *declared_types = node_in(w->table, node_in(w->table, declared, SUBPROGRAM_TYPE), SUBROUTINE_TYPES);
-    uint64_t flags = number_in(node, SUBPROGRAM_FLAGS), traits = number_in(node, SUBPROGRAM_TRAITS);
+    const Metadata *declared = node_in(w->table, node, SUBPROGRAM_DECLARATION);
+    const Metadata *type = node_in(w->table, node, SUBPROGRAM_TYPE);
+    const Metadata *types = node_in(w->table, type, SUBROUTINE_TYPES);
+    const Metadata *declared_types = node_in(w->table, node_in(w->table, declared, SUBPROGRAM_TYPE), SUBROUTINE_TYPES);
+    uint64_t flags = number_in(node, SUBPROGRAM_FLAGS);
+    uint64_t traits = number_in(node, SUBPROGRAM_TRAITS);
     add_link(w, DW_AT_SPECIFICATION, node, SUBPROGRAM_DECLARATION);
     if (!number_in(declared, SUBPROGRAM_SYMBOL)) add_text(w, DW_AT_LINKAGE_NAME, node, SUBPROGRAM_SYMBOL);
     add_source(w, node, SUBPROGRAM_FILE);
@@ -157,7 +166,7 @@ void describe_subprogram(Writer *w, const Metadata *node, DieId die) {
     if (declared->kind) return;
     add_text(w, DW_AT_NAME, node, SUBPROGRAM_NAME);
     add_flag(w, DW_AT_PROTOTYPED, w->states_prototypes && flags & DI_PROTOTYPED);
-    if (number_in(type, SUBROUTINE_CONVENTION) > 1)
+    if (number_in(type, SUBROUTINE_CONVENTION) > DW_CC_NORMAL)
         add_number(w, DW_AT_CONVENTION, number_in(type, SUBROUTINE_CONVENTION));
     if (traits & SP_VIRTUALITY) describe_virtual(w, node);
     add_flag(w, DW_AT_EXTERNAL, !(traits & SP_LOCAL));
@@ -174,6 +183,19 @@ void describe_local(Writer *w, const Metadata *node) {
     add_flag(w, DW_AT_ARTIFICIAL, number_in(node, LOCAL_FLAGS) & DI_ARTIFICIAL);
 }
 
+/* That of a thread-local is an offset, which the debugger turns into an address. */
+static void put_global_address(Writer *w, DebugSection *out, Ref global) {
+    if (!module_global(w->module, global.owner)->tls_model) {
+        put_byte(&out->bytes, DW_OP_ADDRESS);
+        put_link_value(out, (LinkValue){.plus = global}, w->address_size);
+        return;
+    }
+    put_byte(&out->bytes, w->address_size == 8 ? DW_OP_CONST8U : DW_OP_CONST4U);
+    put_link_value(out, (LinkValue){.plus = global}, w->address_size);
+    LAST(out->fixups).type = w->e->target->platform->relocations->thread_offset_relocation;
+    put_byte(&out->bytes, DW_OP_GNU_TLS_ADDRESS);
+}
+
 /* Appends one part of a global's location. False where it has none. */
 static bool put_static_part(Writer *w, DebugSection *out, const StaticExpression *part, uint64_t *covered) {
     DebugExpression expression = expression_of_node(metadata_at(w->table, part->expression));
@@ -183,20 +205,14 @@ static bool put_static_part(Writer *w, DebugSection *out, const StaticExpression
         (global && global->tls_model && !w->e->target->platform->relocations->thread_offset_relocation))
         return false;
     if (fragment.start > *covered) put_piece(&out->bytes, (uint32_t)(fragment.start - *covered));
-    if (global) {
-        put_byte(&out->bytes, !global->tls_model     ? DW_OP_ADDRESS
-                              : w->address_size == 8 ? DW_OP_CONST8U
-                                                     : DW_OP_CONST4U);
-        put_link_value(out, (LinkValue){.plus = part->global}, w->address_size);
-        if (global->tls_model) LAST(out->fixups).type = w->e->target->platform->relocations->thread_offset_relocation;
-        if (global->tls_model) put_byte(&out->bytes, DW_OP_GNU_TLS_ADDRESS);
-    }
+    if (global) put_global_address(w, out, part->global);
     *covered = fragment.end;
     if (!put_operations(&out->bytes, expression, 8 * w->address_size)) return false;
     if (fragment.end != UINT32_MAX) put_piece(&out->bytes, fragment.end - fragment.start);
     return true;
 }
 
+/* An optimizer may have cut a global into several. A part that cannot be described is left out. */
 static void add_static_location(Writer *w, MetadataId id) {
     DebugSection location = {.bytes.arena = w->arena};
     uint64_t covered = 0;
@@ -215,7 +231,8 @@ static void add_static_location(Writer *w, MetadataId id) {
 }
 
 static void describe_static(Writer *w, MetadataId id, DieId die) {
-    const Metadata *node = metadata_at(w->table, id), *declared = node_in(w->table, node, STATIC_DECLARATION);
+    const Metadata *node = metadata_at(w->table, id);
+    const Metadata *declared = node_in(w->table, node, STATIC_DECLARATION);
     add_link(w, DW_AT_SPECIFICATION, node, STATIC_DECLARATION);
     if (id_in(w->table, node, STATIC_TYPE) != id_in(w->table, declared, TYPE_BASE))
         add_link(w, DW_AT_TYPE, node, STATIC_TYPE);
@@ -247,8 +264,9 @@ static void describe(Writer *w, MetadataId id, DieId die) {
     switch (node->kind) {
     case MD_SUBPROGRAM:
         describe_subprogram(w, node, die);
+        /* A definition that comes this way is the abstract entry of an inlined function. */
         if (number_in(node, SUBPROGRAM_UNIT))
-            add_number(w, DW_AT_INLINE, 1);
+            add_number(w, DW_AT_INLINE, DW_INL_INLINED);
         else
             add_parameter_types(w, node_in(w->table, node, SUBPROGRAM_TYPE), die);
         break;
@@ -277,6 +295,7 @@ static void describe(Writer *w, MetadataId id, DieId die) {
 }
 
 void fill_pending(Writer *w) {
+    /* The list grows meanwhile, as attributes name further nodes. */
     for (uint32_t at = 0; at < w->pending.count; at++) describe(w, w->pending.items[at].node, w->pending.items[at].die);
     w->pending.count = 0;
 }

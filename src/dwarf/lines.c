@@ -1,6 +1,9 @@
-/* A function's rows of the line table, as a program or as directives. */
+/* A function's rows of the line table: as a sequence of DWARF's line program in an object, or as `.loc` in assembly. */
 #include "dwarf/trace.h"
 
+#include <assert.h>
+
+/* DWARF's standard opcodes. */
 enum { ADVANCE_PC = 2, ADVANCE_LINE, SET_FILE, SET_COLUMN, NEGATE_STATEMENT, END_PROLOGUE = 10 };
 
 static void put_opcode(Buffer *out, unsigned opcode, uint64_t operand) {
@@ -8,7 +11,7 @@ static void put_opcode(Buffer *out, unsigned opcode, uint64_t operand) {
     put_uleb128(out, operand);
 }
 
-/* One special opcode adds a row, and advances by a little. */
+/* Adds a row. One special opcode does that and advances by a little; a longer way takes an opcode of its own first. */
 static void put_advance(Buffer *out, int64_t lines, uint32_t bytes) {
     if (lines < LINE_BASE || lines >= LINE_BASE + LINE_RANGE) {
         put_byte(out, ADVANCE_LINE);
@@ -30,6 +33,7 @@ Text encode_lines(Summarizer *s) {
     FOR_EACH(row, s->trace->rows) {
         Position position = s->debug->positions.items[row->position];
         CodePoint point = point_of_mark(s, row->mark);
+        assert(point >= address);
         position.file = MAX(position.file, 1);
         if (position.file != state.file) put_opcode(&out, SET_FILE, position.file);
         if (position.column != state.column) put_opcode(&out, SET_COLUMN, position.column);

@@ -1,24 +1,30 @@
 /* Turns a function's trace into what the debug sections will need of it. */
 #include "dwarf/trace.h"
 
+#include <assert.h>
+
 CodePoint point_of_mark(const Summarizer *s, uint32_t mark) {
+    assert(mark < s->trace->marks.count);
     const Mark *marks = s->trace->marks.items;
-    return s->e->as_text
-               ? marks[mark].label
-               : final_offset(s->e, marks[mark].place) - final_offset(s->e, s->e->labels.items[s->e->symbol_label]);
+    if (s->e->as_text) return marks[mark].label;
+    return final_offset(s->e, marks[mark].place) - final_offset(s->e, s->e->labels.items[s->e->symbol_label]);
 }
 
-/* At each change of scope, those on the way up to the common one end, and those on the way down start. */
+/* At each change of scope, those on the way up to the common one end, and those on the way down start. A scope's
+ * number is above its parent's, so the higher of the two is never the common one. */
 static void find_scope_ranges(Summarizer *s) {
     const Scope *scopes = s->debug->scopes.items;
     Arena *arena = s->e->arena;
     uint32_t last = s->trace->marks.count - 1;
-    MarkRanges *ranges = s->scope_ranges = NEW_ARRAY(arena, MarkRanges, s->debug->scopes.count);
+    MarkRanges *ranges = NEW_ARRAY(arena, MarkRanges, s->debug->scopes.count);
+    s->scope_ranges = ranges;
     if (last) PUSH(arena, ranges[0], (CodeRange){0, last});
     ScopeId current = 0;
     for (uint32_t mark = 0; mark <= last; mark++) {
         ScopeId next = mark < last ? s->debug->positions.items[s->trace->marks.items[mark].position].scope : 0;
-        for (ScopeId left = current, entered = next; left != entered;) {
+        ScopeId left = current;
+        ScopeId entered = next;
+        while (left != entered) {
             if (left > entered) {
                 LAST(ranges[left]).end = mark;
                 left = scopes[left].parent;
@@ -48,29 +54,37 @@ static Text take_expression(Summarizer *s) {
     return text;
 }
 
-/* An argument is described by what the call leaves alone, so that a debugger can compute it from the callee. */
+/* An argument is described by what the call leaves alone, so that a debugger can compute it from the callee. Returns
+ * the number of those that could be. */
+static uint32_t summarize_arguments(Summarizer *s, const Signature *signature, const DebugOperand *values,
+                                    uint32_t mark) {
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < signature->arguments.count; i++) {
+        if (!describe_value(s, &values[i], mark)) continue;
+        CallArgument argument = {.value = take_expression(s)};
+        if (!describe_register(s, signature->arguments.items[i].reg)) continue;
+        argument.place = take_expression(s);
+        PUSH(s->e->arena, s->summary->arguments, argument);
+        count++;
+    }
+    return count;
+}
+
 static void summarize_call(Summarizer *s, TracedCall traced) {
     const Function *function = s->e->function;
     const OperandList *list = &s->e->code->lists.items[traced.list];
     const Inst *callee = inst_of(function, list_of(function, inst_of(function, list->call))[0]);
-    const DebugOperand *operands = s->trace->notes->call_operands && !list->is_shared
-                                       ? s->debug->operands.items + s->trace->notes->call_operands[traced.list]
-                                       : NULL;
     CallSummary call = {.after = point_of_mark(s, MIN(traced.mark + 1, s->trace->marks.count - 1)),
                         .first_argument = s->summary->arguments.count,
                         .is_tail = list->signature->is_tail};
     s->expression.count = 0;
-    if (callee->op == OP_SYMBOL)
-        call.callee = callee->ref;
-    else if (operands && describe_value(s, operands, traced.mark))
-        call.target = take_expression(s);
-    for (uint32_t i = 0; operands && i < list->signature->arguments.count; i++) {
-        if (!describe_value(s, &operands[i + 1], traced.mark)) continue;
-        CallArgument argument = {.value = take_expression(s)};
-        if (!describe_register(s, list->signature->arguments.items[i].reg)) continue;
-        argument.place = take_expression(s);
-        PUSH(s->e->arena, s->summary->arguments, argument);
-        call.argument_count++;
+    if (callee->op == OP_SYMBOL) call.callee = callee->ref;
+    /* A call that stands for several has no one set of operands. */
+    if (s->trace->notes->call_operands && !list->is_shared) {
+        const DebugOperand *operands = s->debug->operands.items + s->trace->notes->call_operands[traced.list];
+        bool has_target = callee->op != OP_SYMBOL && describe_value(s, &operands[0], traced.mark);
+        if (has_target) call.target = take_expression(s);
+        call.argument_count = summarize_arguments(s, list->signature, operands + 1, traced.mark);
     }
     PUSH(s->e->arena, s->summary->calls, call);
 }
@@ -82,12 +96,17 @@ static bool has_traced_every_tail_call(const MachineFunction *code) {
     return true;
 }
 
+/* Moves a vector's items to an arena that outlives the function. */
 #define KEEP(arena, vector) \
     ((vector).items = arena_copy(arena, (vector).items, (vector).count * sizeof *(vector).items))
 
 DebugSummary *summarize_trace(Emitter *e, Arena *arena) {
-    Summarizer s = {e,     e->function->debug,          trace_of(e->code), NEW(arena, DebugSummary),
-                    arena, .expression.arena = e->arena};
+    Summarizer s = {.e = e,
+                    .debug = e->function->debug,
+                    .trace = trace_of(e->code),
+                    .summary = NEW(arena, DebugSummary),
+                    .results = arena,
+                    .expression.arena = e->arena};
     DebugSummary *summary = s.summary;
     if (s.trace->notes->follows_values) find_holdings(e);
     find_scope_ranges(&s);

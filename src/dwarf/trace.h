@@ -1,4 +1,7 @@
-/* What is gathered of one function's machine code, and the summary that is made of it. */
+/* What is gathered of one function's machine code, and the summary that is made of it.
+ *
+ * A *mark* is a numbered point between instructions. Offsets are not known until branches are relaxed, and never in
+ * assembly text, so everything is found in terms of marks, and is turned into code points at the end. */
 #pragma once
 #include "dwarf/debug.h"
 
@@ -6,14 +9,14 @@
 typedef struct Event {
     enum {
         EVENT_NOTHING,
-        EVENT_MARK,
-        EVENT_CLOBBER,
-        EVENT_LOSE_SLOTS,
-        EVENT_DEFINE,
-        EVENT_MOVE,
-        EVENT_LABEL,
-        EVENT_EDGE,
-        EVENT_END
+        EVENT_MARK,       /* the next mark stands here */
+        EVENT_CLOBBER,    /* `registers` lose their values */
+        EVENT_LOSE_SLOTS, /* any spill slot may have been written */
+        EVENT_DEFINE,     /* the place `to` gets `value` */
+        EVENT_MOVE,       /* the place `to` gets `size` bytes of `from` */
+        EVENT_LABEL,      /* the label `to` stands here */
+        EVENT_EDGE,       /* control may go to the label `to` */
+        EVENT_END,        /* control does not go on to the next event */
     } kind;
     uint32_t to; /* a place, or a label */
     union {
@@ -35,12 +38,14 @@ typedef struct Mark {
     PositionId position;
 } Mark;
 
+/* A row of the line table. */
 typedef struct Row {
     uint32_t mark;
     PositionId position;
     bool is_statement, ends_prologue;
 } Row;
 
+/* A call, by the mark before it and its OperandList. */
 typedef struct TracedCall {
     uint32_t mark, list;
 } TracedCall;
@@ -100,18 +105,20 @@ typedef struct ScopeSummary {
     uint32_t first_range, range_count;
 } ScopeSummary;
 
+/* Two of DWARF's expressions: the register that passes an argument, and how to compute its value. */
 typedef struct CallArgument {
     Text place, value;
 } CallArgument;
 
 typedef struct CallSummary {
-    CodePoint after;
-    Ref callee;
-    Text target;
+    CodePoint after; /* the return address */
+    Ref callee;      /* of a direct call */
+    Text target;     /* of an indirect one: an expression, or empty */
     uint32_t first_argument, argument_count;
     bool is_tail;
 } CallSummary;
 
+/* All that outlives the function's compilation. */
 typedef struct DebugSummary {
     VECTOR(ScopeSummary) scopes;
     VECTOR(CodeRange) ranges;          /* the first is the whole function */
@@ -120,8 +127,8 @@ typedef struct DebugSummary {
     VECTOR(CallSummary) calls;
     VECTOR(CallArgument) arguments;
     Text line_program; /* in an object: all of its sequence but the first address */
-    bool lists_calls;
-    uint32_t die; /* the function's entry, once it is made */
+    bool lists_calls;  /* `calls` has every call that the function makes */
+    uint32_t die;      /* the function's entry, once it is made */
 } DebugSummary;
 
 /* Ranges of marks. */
@@ -133,8 +140,8 @@ typedef struct Summarizer {
     Trace *trace;
     DebugSummary *summary; /* grows in the emitter's arena; its texts are in `results` */
     Arena *results;
-    MarkRanges *scope_ranges;
-    Buffer expression;
+    MarkRanges *scope_ranges; /* of each scope */
+    Buffer expression;        /* the one that is being made */
 } Summarizer;
 
 CodePoint point_of_mark(const Summarizer *s, uint32_t mark);
@@ -151,11 +158,13 @@ void summarize_variables(Summarizer *s);
 bool describe_binding(Summarizer *s, const Binding *binding, uint32_t mark, uint32_t *until);
 bool describe_value(Summarizer *s, const DebugOperand *operand, uint32_t mark);
 bool describe_register(Summarizer *s, PhysReg reg);
+/* Says that what went before describes the next so many bits of the variable. */
 void put_piece(Buffer *out, uint32_t bits);
 /* The operations of an expression that has no operands. False where one has no equal in DWARF. */
 bool put_operations(Buffer *out, DebugExpression expression, unsigned address_bits);
 
 /* lines.c */
+/* The special opcodes start at OPCODE_BASE, and advance the line by one of LINE_RANGE numbers from LINE_BASE up. */
 enum { LINE_BASE = -5, LINE_RANGE = 14, OPCODE_BASE = 13 };
 Text encode_lines(Summarizer *s);
 void print_row(Emitter *e, Row row);

@@ -1,7 +1,7 @@
 /* Describes types and their members. */
 #include "dwarf/writer.h"
 
-/* A size or an offset, in bits. */
+/* A size or an offset, in bits. Newer LLVM holds it in a node, which need not be a constant; then it counts as 0. */
 static uint64_t bits_in(const Writer *w, const Metadata *node, unsigned field) {
     int64_t number = 0;
     if (!(number_in(node, 0) & (node->kind == MD_COMPOSITE_TYPE ? COMPOSITE_SIZE_IS_NODE : SIZE_IS_NODE)))
@@ -54,13 +54,19 @@ static void describe_enumerator(Writer *w, const Metadata *node) {
                     !(number_in(node, 0) & ENUMERATOR_IS_UNSIGNED));
 }
 
+/* A negative count stands for an unknown one, and a lower bound of 0 goes without saying. */
+static bool is_worth_stating(unsigned attribute, int64_t bound) {
+    if (attribute == DW_AT_COUNT) return bound >= 0;
+    return attribute != DW_AT_LOWER_BOUND || bound != 0;
+}
+
+/* A bound is a number, a variable or an expression. */
 static void add_bound(Writer *w, unsigned attribute, const Metadata *node, unsigned field) {
     const Metadata *bound = node_in(w->table, node, field);
     Buffer expression = {.arena = w->arena};
     int64_t number = 0;
     if (metadata_integer(bound, &number)) {
-        if (attribute == DW_AT_COUNT ? number >= 0 : attribute != DW_AT_LOWER_BOUND || number)
-            add_signed(w, attribute, number);
+        if (is_worth_stating(attribute, number)) add_signed(w, attribute, number);
     } else if (bound->kind != MD_EXPRESSION) {
         add_link(w, attribute, node, field);
     } else if (put_operations(&expression, expression_of_node(bound), 8 * w->address_size)) {
@@ -83,11 +89,12 @@ static void add_virtual_base(Writer *w, uint64_t bytes) {
     put_uleb128(&place, bytes);
     put_bytes(&place, (uint8_t[]){DW_OP_MINUS, DW_OP_DEREF, DW_OP_PLUS}, 3);
     add_expression(w, DW_AT_MEMBER_LOCATION, buffer_text(&place));
-    add_number(w, DW_AT_VIRTUALITY, 1);
+    add_number(w, DW_AT_VIRTUALITY, DW_VIRTUALITY_VIRTUAL);
 }
 
 static void place_member(Writer *w, const Metadata *node) {
-    uint64_t flags = number_in(node, TYPE_FLAGS), offset = bits_in(w, node, TYPE_OFFSET);
+    uint64_t flags = number_in(node, TYPE_FLAGS);
+    uint64_t offset = bits_in(w, node, TYPE_OFFSET);
     if (flags & DI_STATIC_MEMBER) {
         add_flag(w, DW_AT_EXTERNAL, true);
         add_flag(w, DW_AT_DECLARATION, true);
@@ -111,7 +118,8 @@ static void describe_variant(Writer *w, const Metadata *member, DieId variant) {
 }
 
 static void describe_derived(Writer *w, const Metadata *node, DieId die) {
-    uint64_t tag = number_in(node, TYPE_TAG), flags = number_in(node, TYPE_FLAGS);
+    uint64_t tag = number_in(node, TYPE_TAG);
+    uint64_t flags = number_in(node, TYPE_FLAGS);
     bool is_member = tag == DW_TAG_MEMBER || tag == DW_TAG_INHERITANCE || tag == DW_TAG_VARIABLE;
     add_link(w, tag == DW_TAG_FRIEND ? DW_AT_FRIEND : DW_AT_TYPE, node, TYPE_BASE);
     add_flags(w, is_member ? flags : flags & DI_ACCESS);
@@ -122,20 +130,23 @@ static void describe_derived(Writer *w, const Metadata *node, DieId die) {
     if (w->dies.items[parent].tag == DW_TAG_VARIANT) describe_variant(w, node, parent);
 }
 
+/* An array's size follows from its bounds. Of mere declarations, only that of an enumeration can have one. */
+static bool states_size(uint64_t tag, uint64_t flags, uint64_t size) {
+    if (tag == DW_TAG_ARRAY) return flags & DI_VECTOR;
+    if (tag == DW_TAG_VARIANT_PART) return false;
+    return !(flags & DI_DECLARATION) || (size && tag == DW_TAG_ENUMERATION);
+}
+
 static void describe_composite(Writer *w, const Metadata *node, DieId die) {
-    enum { PASS_BY_REFERENCE = 4, PASS_BY_VALUE };
-    uint64_t tag = number_in(node, TYPE_TAG), flags = number_in(node, TYPE_FLAGS),
-             size = bits_in(w, node, TYPE_SIZE) / 8;
-    bool has_size = tag == DW_TAG_ARRAY ? flags & DI_VECTOR
-                                        : tag != DW_TAG_VARIANT_PART &&
-                                              (!(flags & DI_DECLARATION) || (size && tag == DW_TAG_ENUMERATION));
+    uint64_t flags = number_in(node, TYPE_FLAGS);
+    uint64_t size = bits_in(w, node, TYPE_SIZE) / 8;
     add_link(w, DW_AT_TYPE, node, TYPE_BASE);
-    if (has_size) add_number(w, DW_AT_BYTE_SIZE, size);
+    if (states_size(number_in(node, TYPE_TAG), flags, size)) add_number(w, DW_AT_BYTE_SIZE, size);
     add_flags(w, flags);
-    add_nonzero(w, DW_AT_CONVENTION,
-                flags & DI_BY_VALUE       ? PASS_BY_VALUE
-                : flags & DI_BY_REFERENCE ? PASS_BY_REFERENCE
-                                          : 0);
+    if (flags & DI_BY_VALUE)
+        add_number(w, DW_AT_CONVENTION, DW_CC_BY_VALUE);
+    else if (flags & DI_BY_REFERENCE)
+        add_number(w, DW_AT_CONVENTION, DW_CC_BY_REFERENCE);
     add_link(w, DW_AT_CONTAINING_TYPE, node, TYPE_TABLE_HOLDER);
     if (number_in(node, TYPE_DISCRIMINATOR)) add_reference(w, DW_AT_DISCRIMINANT, w->dies.items[die].first_child);
     adopt_members(w, node_in(w->table, node, TYPE_TEMPLATE), die);
@@ -154,7 +165,8 @@ void describe_type(Writer *w, const Metadata *node, DieId die) {
     case MD_SUBROUTINE_TYPE: {
         const Metadata *types = node_in(w->table, node, SUBROUTINE_TYPES);
         add_link(w, DW_AT_TYPE, types, 0);
-        add_flag(w, DW_AT_PROTOTYPED, w->states_prototypes && (types->count != 2 || number_in(types, 1)));
+        bool is_unprototyped = types->count == 2 && !number_in(types, 1); /* a result, and then only `...` */
+        add_flag(w, DW_AT_PROTOTYPED, w->states_prototypes && !is_unprototyped);
         add_flags(w, number_in(node, SUBROUTINE_FLAGS) & (DI_LVALUE | DI_RVALUE));
         add_parameter_types(w, node, die);
         return;
@@ -163,6 +175,9 @@ void describe_type(Writer *w, const Metadata *node, DieId die) {
         add_text(w, DW_AT_NAME, node, TYPE_NAME);
         add_source(w, node, TYPE_FILE);
         add_nonzero(w, DW_AT_ALIGNMENT, number_in(node, TYPE_ALIGNMENT) / 8);
-        (node->kind == MD_DERIVED_TYPE ? describe_derived : describe_composite)(w, node, die);
+        if (node->kind == MD_DERIVED_TYPE)
+            describe_derived(w, node, die);
+        else
+            describe_composite(w, node, die);
     }
 }

@@ -6,19 +6,22 @@ static const NamedMetadata *units_of_module(const Module *module) { return find_
 /* A unit that asks for no debug information is there for the locations of remarks. */
 static const Metadata *first_unit(const Module *module) {
     const NamedMetadata *units = units_of_module(module);
-    for (uint32_t i = 0; units && i < units->members.count; i++) {
+    if (!units) return NULL;
+    for (uint32_t i = 0; i < units->members.count; i++) {
         const Metadata *unit = metadata_at(&module->metadata, units->members.items[i]);
         if (unit->kind == MD_UNIT && number_in(unit, UNIT_EMISSION)) return unit;
     }
     return NULL;
 }
 
+/* DWARF's strings end at their first zero. */
 static Text terminated(Text text) { return (Text){text.data, strnlen(text.data, text.size)}; }
 
 /* A name that is not absolute counts from its folder, and that from the unit's. */
 static Text file_path(const Module *module, const Metadata *file) {
     const MetadataTable *table = &module->metadata;
-    Text name = terminated(text_in(table, file, FILE_NAME)), folder = terminated(text_in(table, file, FILE_FOLDER));
+    Text name = terminated(text_in(table, file, FILE_NAME));
+    Text folder = terminated(text_in(table, file, FILE_FOLDER));
     if (!name.size) name = TEXT("<unknown>");
     if (!folder.size || name.data[0] == '/' ||
         text_equal(folder, text_in(table, node_in(table, first_unit(module), UNIT_FILE), FILE_FOLDER)))
@@ -26,6 +29,7 @@ static Text file_path(const Module *module, const Metadata *file) {
     return arena_format(module->arena, "%.*s/%.*s", TEXT_ARG(folder), TEXT_ARG(name));
 }
 
+/* Files count from 1, which is the unit's own. Nodes with the same path share a number. */
 static void number_files(Module *module) {
     const MetadataTable *table = &module->metadata;
     uint32_t *numbers = NEW_ARRAY(module->arena, uint32_t, table->nodes.count + 1);
@@ -36,17 +40,20 @@ static void number_files(Module *module) {
         if (metadata_at(table, id)->kind != MD_FILE) continue;
         Text path = file_path(module, metadata_at(table, id));
         uint32_t *number = map_slot(module->arena, &known, path);
-        if (!*number) PUSH(module->arena, module->files, path);
-        numbers[id] = *number = *number ? *number : module->files.count;
+        if (!*number) {
+            PUSH(module->arena, module->files, path);
+            *number = module->files.count;
+        }
+        numbers[id] = *number;
     }
     module->file_numbers = numbers;
 }
 
 void prepare_debug_information(Module *module, TextVector *warnings) {
     enum { METADATA_VERSION = 3 };
-    const ModuleFlag *version = find_module_flag(module, "Dwarf Version"),
-                     *format = find_module_flag(module, "Debug Info Version"),
-                     *wide = find_module_flag(module, "DWARF64");
+    const ModuleFlag *version = find_module_flag(module, "Dwarf Version");
+    const ModuleFlag *format = find_module_flag(module, "Debug Info Version");
+    const ModuleFlag *wide = find_module_flag(module, "DWARF64");
     if (!first_unit(module)) return;
     if (!format || format->number != METADATA_VERSION) {
         PUSH(module->arena, *warnings,
@@ -94,62 +101,93 @@ static void put_terminated(Buffer *out, Text text) {
     put_byte(out, 0);
 }
 
-/* Every file is in the unit's folder, or has a path of its own. DWARF 5 also has a file 0. */
-static void put_file_table(Writer *w) {
-    enum { PATH = 1, FOLDER };
+/* In both versions there is one folder, the unit's. A file elsewhere has that in its path. */
+static void put_files_of_dwarf_4(Writer *w) {
     Buffer *out = &w->lines.bytes;
-    if (w->version >= 5) {
-        put_bytes(out, (uint8_t[]){1, PATH, DW_FORM_STRING, 1}, 4);
-        put_terminated(out, unit_folder(w->module));
-        put_bytes(out, (uint8_t[]){2, PATH, DW_FORM_STRING, FOLDER, DW_FORM_UDATA}, 5);
-        put_uleb128(out, w->module->files.count + 1);
-        put_terminated(out, w->module->files.items[0]);
-    }
-    put_byte(out, 0);
+    put_byte(out, 0); /* no further folders */
     FOR_EACH(path, w->module->files) {
         put_terminated(out, *path);
-        put_zeros(out, w->version >= 5 ? 1 : 3);
+        put_zeros(out, 3); /* its folder, time and size */
     }
-    if (w->version < 5) put_byte(out, 0);
+    put_byte(out, 0);
 }
 
-static void write_lines(Writer *w) {
-    enum { SET_ADDRESS = 2 };
-    static const uint8_t parameters[] = {
-        1, 1, true, (uint8_t)LINE_BASE, LINE_RANGE, OPCODE_BASE, 0, 1, 1, 1, 1, 0, 0, 0, 1, 0, 0, 1};
+static void put_file_of_dwarf_5(Buffer *out, Text path) {
+    put_terminated(out, path);
+    put_byte(out, 0); /* its folder */
+}
+
+/* Each table starts with the number of its columns, the meaning and form of each, and the number of its rows. */
+static void put_files_of_dwarf_5(Writer *w) {
+    enum { PATH = 1, FOLDER };
+    static const uint8_t folder_columns[] = {1, PATH, DW_FORM_STRING};
+    static const uint8_t file_columns[] = {2, PATH, DW_FORM_STRING, FOLDER, DW_FORM_UDATA};
     Buffer *out = &w->lines.bytes;
-    put_zeros(out, 4);
+    put_bytes(out, folder_columns, sizeof folder_columns);
+    put_uleb128(out, 1);
+    put_terminated(out, unit_folder(w->module));
+    put_bytes(out, file_columns, sizeof file_columns);
+    put_uleb128(out, w->module->files.count + 1);
+    put_file_of_dwarf_5(out, w->module->files.items[0]); /* the unit's file is also number 0 */
+    FOR_EACH(path, w->module->files) put_file_of_dwarf_5(out, *path);
+}
+
+static void put_line_header(Writer *w) {
+    enum { ADDRESS_STEP = 1, OPERATIONS_PER_INSTRUCTION = 1, STARTS_AS_STATEMENT = 1 };
+    static const uint8_t parameters[] = {
+        ADDRESS_STEP, OPERATIONS_PER_INSTRUCTION, STARTS_AS_STATEMENT, (uint8_t)LINE_BASE, LINE_RANGE, OPCODE_BASE};
+    static const uint8_t operands_of_standard_opcodes[OPCODE_BASE - 1] = {0, 1, 1, 1, 1, 0, 0, 0, 1, 0, 0, 1};
+    Buffer *out = &w->lines.bytes;
+    put_zeros(out, OFFSET_SIZE); /* the section's length */
     put_little(out, w->version, 2);
-    if (w->version >= 5) put_little(out, w->address_size, 2);
-    put_zeros(out, 4);
-    uint32_t header = out->count;
+    if (w->version >= 5) put_little(out, w->address_size, 2); /* and no segments */
+    put_zeros(out, OFFSET_SIZE);                              /* the length of the header's rest */
+    uint32_t rest = out->count;
     put_bytes(out, parameters, sizeof parameters);
-    put_file_table(w);
-    store_little(out->items + header - 4, out->count - header, 4);
+    put_bytes(out, operands_of_standard_opcodes, sizeof operands_of_standard_opcodes);
+    if (w->version >= 5)
+        put_files_of_dwarf_5(w);
+    else
+        put_files_of_dwarf_4(w);
+    store_little(out->items + rest - OFFSET_SIZE, out->count - rest, OFFSET_SIZE);
+}
+
+/* Null for a global that is no function with debug information and code. */
+static const DebugSummary *summary_with_code(const Writer *w, GlobalId id) {
+    const DebugSummary *summary = w->units[id] ? w->units[id]->debug : NULL;
+    return summary && summary->ranges.count ? summary : NULL;
+}
+
+/* Each function is a sequence of its own, which starts by setting the address. */
+static void write_lines(Writer *w) {
+    enum { EXTENDED_OPCODE = 0, SET_ADDRESS = 2 };
+    Buffer *out = &w->lines.bytes;
+    put_line_header(w);
     FOR_EACH(id, w->module->order) {
-        const DebugSummary *summary = w->units[*id] ? w->units[*id]->debug : NULL;
-        if (!summary || !summary->ranges.count) continue;
-        put_bytes(out, (uint8_t[]){0, (uint8_t)(1 + w->address_size), SET_ADDRESS}, 3);
+        const DebugSummary *summary = summary_with_code(w, *id);
+        if (!summary) continue;
+        put_bytes(out, (uint8_t[]){EXTENDED_OPCODE, (uint8_t)(1 + w->address_size), SET_ADDRESS}, 3);
         put_link_value(&w->lines, address_of(w, *id, 0), w->address_size);
         put_text(out, summary->line_program);
     }
-    store_little(out->items, out->count - 4, 4);
+    set_unit_length(&w->lines);
 }
 
+/* A file that includes itself, as only damaged input can say, is left out the second time. */
 static void write_macros(Writer *w, const Metadata *list, unsigned depth) {
     enum { START_FILE = 3, END_FILE };
     Buffer *out = &w->macros.bytes;
     FOR_MEMBERS(id, w->table, list) {
         const Metadata *node = metadata_at(w->table, id);
-        bool is_file = node->kind == MD_MACRO_FILE && depth < MAX_NESTING && !w->entries[id];
+        bool is_file = node->kind == MD_MACRO_FILE && depth < MAX_NESTING && !w->is_met[id];
         if (!is_file && node->kind != MD_MACRO) continue;
         put_byte(out, is_file ? START_FILE : (uint8_t)number_in(node, MACRO_KIND));
         put_uleb128(out, number_in(node, MACRO_LINE));
         if (is_file) {
-            w->entries[id] = true;
+            w->is_met[id] = true;
             put_uleb128(out, w->module->file_numbers[id_in(w->table, node, MACRO_FILE)]);
             write_macros(w, node_in(w->table, node, MACRO_NODES), depth + 1);
-            w->entries[id] = false;
+            w->is_met[id] = false;
         } else {
             Text value = terminated(text_in(w->table, node, MACRO_VALUE));
             put_format(out, "%.*s%s%.*s", TEXT_ARG(text_in(w->table, node, MACRO_NAME)), value.size ? " " : "",
@@ -159,10 +197,39 @@ static void write_macros(Writer *w, const Metadata *list, unsigned depth) {
     }
 }
 
+/* In DWARF 5, the sections of ranges and of locations have a header. */
 static void start_list_section(Writer *w, DebugSection *section) {
     if (w->version < 5) return;
-    put_zeros(&section->bytes, 4);
-    put_little(&section->bytes, w->version | (uint64_t)w->address_size << 16, 8);
+    put_zeros(&section->bytes, OFFSET_SIZE); /* the section's length */
+    put_little(&section->bytes, w->version, 2);
+    put_little(&section->bytes, w->address_size, 2); /* and no segments */
+    put_zeros(&section->bytes, 4);                   /* no table of offsets */
+}
+
+static void add_unit_ranges(Writer *w) {
+    bool has_code = false;
+    FOR_EACH(id, w->module->order) {
+        const DebugSummary *summary = summary_with_code(w, *id);
+        if (!summary) continue;
+        if (!has_code) {
+            add_form(w, DW_AT_LOW_PC, DW_FORM_ADDRESS);
+            put_zeros(&w->attributes.bytes, w->address_size);
+            add_offset(w, DW_AT_RANGES, &w->ranges);
+        }
+        has_code = true;
+        put_range(w, *id, summary->ranges.items[0]);
+    }
+    if (has_code) end_list(w, &w->ranges);
+}
+
+/* The bounds of an array need a type, and the input names none. */
+static void make_index_type(Writer *w) {
+    w->index_type = new_die(w, DW_TAG_BASE_TYPE, UNIT_DIE);
+    fill_die(w, w->index_type);
+    add_form(w, DW_AT_NAME, DW_FORM_STRING);
+    put_terminated(&w->attributes.bytes, TEXT("__ARRAY_SIZE_TYPE__"));
+    add_number(w, DW_AT_BYTE_SIZE, 8);
+    add_number(w, DW_AT_ENCODING, DW_ATE_UNSIGNED);
 }
 
 static void describe_unit(Writer *w, const Metadata *unit) {
@@ -180,39 +247,23 @@ static void describe_unit(Writer *w, const Metadata *unit) {
         write_macros(w, node_in(w->table, unit, UNIT_MACROS), 0);
         put_byte(&w->macros.bytes, 0);
     }
-    bool has_code = false;
-    FOR_EACH(id, w->module->order) {
-        const DebugSummary *summary = w->units[*id] ? w->units[*id]->debug : NULL;
-        if (!summary || !summary->ranges.count) continue;
-        if (!has_code) {
-            add_form(w, DW_AT_LOW_PC, DW_FORM_ADDRESS);
-            put_zeros(&w->attributes.bytes, w->address_size);
-            add_offset(w, DW_AT_RANGES, &w->ranges);
-        }
-        has_code = true;
-        put_range(w, *id, summary->ranges.items[0]);
-    }
-    if (has_code) end_list(w, &w->ranges);
-    fill_die(w, w->index_type = new_die(w, DW_TAG_BASE_TYPE, UNIT_DIE));
-    add_form(w, DW_AT_NAME, DW_FORM_STRING);
-    put_terminated(&w->attributes.bytes, TEXT("__ARRAY_SIZE_TYPE__"));
-    add_number(w, DW_AT_BYTE_SIZE, 8);
-    add_number(w, DW_AT_ENCODING, DW_ATE_UNSIGNED);
+    add_unit_ranges(w);
 }
 
 /* The parts of a variable are kept in the order of their bits. */
 static void add_static_expression(Writer *w, Ref global, MetadataId id) {
     const Metadata *node = metadata_at(w->table, id);
-    if (node->kind != MD_GLOBAL_EXPRESSION || w->entries[id]) return;
-    w->entries[id] = true;
+    if (node->kind != MD_GLOBAL_EXPRESSION || w->is_met[id]) return;
+    w->is_met[id] = true;
     StaticExpression part = {global, id_in(w->table, node, GLOBAL_EXPRESSION_EXPRESSION), 0};
     DebugExpression expression = expression_of_node(metadata_at(w->table, part.expression));
     uint32_t start = take_fragment(&expression).start;
     RESERVE(w->arena, w->expressions, 1);
     uint32_t *link = &w->first_expressions[id_in(w->table, node, GLOBAL_EXPRESSION_VARIABLE)];
-    for (unsigned passed = 0; *link && passed < MAX_NESTING; passed++, link = &w->expressions.items[*link - 1].next) {
+    for (unsigned passed = 0; *link && passed < MAX_NESTING; passed++) {
         expression = expression_of_node(metadata_at(w->table, w->expressions.items[*link - 1].expression));
         if (take_fragment(&expression).start > start) break;
+        link = &w->expressions.items[*link - 1].next;
     }
     part.next = *link;
     w->expressions.items[w->expressions.count++] = part;
@@ -231,11 +282,11 @@ static IndexVector list_roots(Writer *w) {
             const Metadata *list = node_in(w->table, metadata_at(w->table, *id), lists[i]);
             FOR_MEMBERS(member, w->table, list) {
                 add_static_expression(w, (Ref){0}, member);
-                MetadataId root = lists[i] == UNIT_GLOBALS
-                                      ? id_in(w->table, metadata_at(w->table, member), GLOBAL_EXPRESSION_VARIABLE)
-                                      : member;
-                if (lists[i] == UNIT_GLOBALS)
+                MetadataId root = member;
+                if (lists[i] == UNIT_GLOBALS) {
+                    root = id_in(w->table, metadata_at(w->table, member), GLOBAL_EXPRESSION_VARIABLE);
                     w->node_traits[id_in(w->table, metadata_at(w->table, root), STATIC_SCOPE)] |= NODE_HAS_ENTITIES;
+                }
                 PUSH(w->arena, roots, root);
             }
         }
@@ -243,8 +294,20 @@ static IndexVector list_roots(Writer *w) {
     return roots;
 }
 
+/* A function may keep local types and imports that nothing else names. Its variables and labels have their entries. */
+static void make_retained_dies(Writer *w, const DebugSummary *summary) {
+    const Metadata *subprogram = metadata_at(w->table, summary->scopes.items[0].scope.node);
+    const Metadata *retained = node_in(w->table, subprogram, SUBPROGRAM_RETAINED);
+    FOR_MEMBERS(member, w->table, retained) {
+        const Metadata *node = metadata_at(w->table, member);
+        if (node->kind != MD_LOCAL_VARIABLE && node->kind != MD_LABEL) die_of(w, member);
+    }
+}
+
+/* The entries of all functions are made before any is filled, so that a call site can name its callee's. */
 static void write_entries(Writer *w) {
-    IndexVector roots = list_roots(w), functions = {0};
+    IndexVector roots = list_roots(w);
+    IndexVector functions = {0};
     FOR_EACH(id, w->module->order) {
         if (!w->units[*id] || !w->units[*id]->debug) continue;
         PUSH(w->arena, functions, *id);
@@ -259,13 +322,7 @@ static void write_entries(Writer *w) {
     }
     for (uint32_t i = 0; i < functions.count; i++) {
         fill_function_dies(w, functions.items[i], dies[i]);
-        const Metadata *retained =
-            node_in(w->table, metadata_at(w->table, w->units[functions.items[i]]->debug->scopes.items[0].scope.node),
-                    SUBPROGRAM_RETAINED);
-        FOR_MEMBERS(member, w->table, retained)
-            if (metadata_at(w->table, member)->kind != MD_LOCAL_VARIABLE &&
-                metadata_at(w->table, member)->kind != MD_LABEL)
-                die_of(w, member);
+        make_retained_dies(w, w->units[functions.items[i]]->debug);
         fill_pending(w);
     }
     /* A global goes before its scope's other entries, so the last is made first. */
@@ -276,6 +333,7 @@ static void write_entries(Writer *w) {
 static void emit_section(Writer *w, const DebugSection *section, const char *name) {
     Emitter *e = w->e;
     bool merges = section == &w->strings;
+    /* In assembly text the assembler fills the line table, but its label is still needed. */
     if (!section->bytes.count && section != &w->lines) return;
     switch_section(e, (SectionSpec){.name = text_of(name),
                                     .entry_size = merges,
@@ -288,20 +346,20 @@ static void emit_section(Writer *w, const DebugSection *section, const char *nam
 static void emit_list_section(Writer *w, DebugSection *section, const char *old_name, const char *name) {
     enum { HEADER_SIZE = 12 };
     if (w->version >= 5 && section->bytes.count == HEADER_SIZE) return;
-    if (w->version >= 5) store_little(section->bytes.items, section->bytes.count - 4, 4);
+    if (w->version >= 5) set_unit_length(section);
     emit_section(w, section, w->version >= 5 ? name : old_name);
 }
 
 void emit_debug_information(Emitter *e, Unit *const *units) {
     const Module *module = e->module;
     size_t nodes = module->metadata.nodes.count + 1;
-    Writer w = {e,
-                e->arena,
-                module,
-                &module->metadata,
-                units,
-                module->dwarf_version,
-                module->layout.pointer_bits / 8U,
+    Writer w = {.e = e,
+                .arena = e->arena,
+                .module = module,
+                .table = &module->metadata,
+                .units = units,
+                .version = module->dwarf_version,
+                .address_size = module->layout.pointer_bits / 8U,
                 .shape.arena = e->arena,
                 .entries = NEW_ARRAY(e->arena, uint32_t, nodes),
                 .node_traits = NEW_ARRAY(e->arena, uint8_t, nodes),
@@ -317,6 +375,7 @@ void emit_debug_information(Emitter *e, Unit *const *units) {
     start_list_section(&w, &w.ranges);
     start_list_section(&w, &w.locations);
     describe_unit(&w, first_unit(module));
+    make_index_type(&w);
     write_entries(&w);
     lay_out_dies(&w);
     if (!e->as_text) write_lines(&w);

@@ -1,37 +1,55 @@
-/* Makes each variable's list of locations. At a mark, the position says which binding holds, as it would in the input's
- * flow of control; and the holdings say where that binding's operands are. */
+/* Makes each variable's list of locations.
+ *
+ * A *binding* is a debug record of the input: from its position on, a variable or a fragment of it is an expression
+ * over values. Passes move code and leave the bindings alone, so a location is found in two steps. The position of the
+ * code at a mark says which binding holds, as it would in the input's flow of control. The holdings then say where that
+ * binding's operands are. If one is nowhere, the variable has no location there.
+ *
+ * The first step is a forward dataflow analysis for each *part*, which is one fragment of a variable. It runs over the
+ * variable's *extent*: the blocks of the input from the first to the last that its scope or its bindings are in. A
+ * binding holds as a block starts if all paths into the block agree on it. A variable that lives at one address, as at
+ * -O0, needs none of this.
+ *
+ * All variables share a budget that is linear in the function. */
 #include "dwarf/trace.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 /* Once the work is spent, further fragments and variables are unknown. */
 enum { WORK_PER_MARK = 2000, ENTRIES_PER_ITEM = 256 };
 
-typedef uint32_t BindingId; /* an index plus 1; 0 where nothing is known */
-enum { UNVISITED = UINT32_MAX };
+typedef uint32_t BindingId;      /* an index plus 1; 0 where nothing is known */
+enum { UNVISITED = UINT32_MAX }; /* in place of one: no path has reached the block yet */
+
+/* The lowest and the highest of a block and its predecessors. */
+typedef struct Neighbours {
+    BlockId lowest, highest;
+} Neighbours;
 
 typedef struct Variable {
     MetadataId node;
     ScopeId scope;
-    uint32_t argument, order;
+    uint32_t argument;    /* its number from 0, or UINT32_MAX for a local */
+    uint32_t order;       /* in which it was met */
     IndexVector bindings; /* in the order of their positions */
 } Variable;
 
 /* One fragment of the variable at hand. */
 typedef struct Part {
     Fragment fragment;
-    BindingId everywhere;
-    BindingId *at_entry; /* of each block in the extent */
-    BindingId now;
+    BindingId everywhere; /* 0 where the binding varies with the position */
+    BindingId *at_entry;  /* of each block in the extent */
+    BindingId now;        /* at the mark at hand */
 } Part;
 
 typedef struct Finder {
     Summarizer *s;
     Arena *arena;
     VECTOR(Variable) variables;
-    Map known;
+    Map known;          /* by node and scope: a variable's index plus 1 */
     CodeRange *extents; /* of each scope: the blocks of the input from its first to its last */
-    uint64_t work;
+    uint64_t work;      /* that is left */
     /* Of the variable at hand. */
     const Variable *variable;
     CodeRange extent;
@@ -39,7 +57,7 @@ typedef struct Finder {
     unsigned part_count;
     uint32_t *first_bindings; /* for each block of the extent, and one more: an index among the variable's */
     IndexVector at_entry_storage;
-    uint32_t *entered_from; /* for each block: the first and the last that lead to it */
+    Neighbours *entered_from; /* of each block */
 } Finder;
 
 static const Binding *binding_at(const Finder *f, BindingId id) { return &f->s->debug->bindings.items[id - 1]; }
@@ -69,23 +87,36 @@ static void add_retained(Finder *f, ScopeId id) {
         ScopeId scope = 0;
         if (!f->work) return;
         f->work--;
-        if (node->kind == MD_LOCAL_VARIABLE &&
-            find_scope(f->s->e->function, id_in(table, node, LOCAL_SCOPE), instance.inlined_at, false, &scope))
-            variable_for(f, member, scope);
+        if (node->kind != MD_LOCAL_VARIABLE) continue;
+        bool has_scope =
+            find_scope(f->s->e->function, id_in(table, node, LOCAL_SCOPE), instance.inlined_at, false, &scope);
+        if (has_scope) variable_for(f, member, scope);
     }
 }
 
+/* Parameters come first, by their numbers. */
 static int compare_variables(const void *a, const void *b) {
-    const Variable *x = a, *y = b;
-    return (x->argument != y->argument ? x->argument < y->argument : x->order < y->order) ? -1 : 1;
+    const Variable *x = a;
+    const Variable *y = b;
+    if (x->argument != y->argument) return x->argument < y->argument ? -1 : 1;
+    return x->order < y->order ? -1 : 1;
 }
 
 static bool overlap(Fragment a, Fragment b) { return a.start < b.end && b.start < a.end; }
 static bool same_fragment(Fragment a, Fragment b) { return a.start == b.start && a.end == b.end; }
 
-/* An address that no value interrupts holds everywhere. Returns whether any part changes with the position. */
+/* Parts that vary may overlap, since they hold at different times. Those that hold everywhere may not. */
+static bool has_part_for(const Finder *f, Fragment fragment, bool varies) {
+    for (const Part *part = f->parts; part < f->parts + f->part_count; part++)
+        if (varies ? same_fragment(part->fragment, fragment) : overlap(part->fragment, fragment)) return true;
+    return false;
+}
+
+/* Lists the variable's parts, in the order of their bits. Where it has an address, that holds everywhere and its other
+ * bindings do not count. Returns whether the parts vary with the position. */
 static bool list_parts(Finder *f) {
-    bool has_values = false, has_address = false;
+    bool has_values = false;
+    bool has_address = false;
     FOR_EACH(id, f->variable->bindings) {
         has_values |= binding_at(f, *id)->kind == BINDS_VALUE;
         has_address |= binding_at(f, *id)->kind == BINDS_ADDRESS;
@@ -94,11 +125,9 @@ static bool list_parts(Finder *f) {
     f->part_count = 0;
     FOR_EACH(id, f->variable->bindings) {
         const Binding *binding = binding_at(f, *id);
-        bool is_new = (f->work || !f->part_count) && (!has_address || binding->kind == BINDS_ADDRESS);
+        bool counts = (f->work || !f->part_count) && (!has_address || binding->kind == BINDS_ADDRESS);
         f->work -= MIN(f->work, f->part_count);
-        for (unsigned i = 0; is_new && i < f->part_count; i++)
-            is_new = !(varies ? same_fragment : overlap)(f->parts[i].fragment, binding->fragment);
-        if (!is_new) continue;
+        if (!counts || has_part_for(f, binding->fragment, varies)) continue;
         unsigned at = f->part_count++;
         for (; at && f->parts[at - 1].fragment.start > binding->fragment.start; at--) f->parts[at] = f->parts[at - 1];
         f->parts[at] = (Part){.fragment = binding->fragment, .everywhere = varies ? 0 : *id};
@@ -106,9 +135,13 @@ static bool list_parts(Finder *f) {
     return varies;
 }
 
-/* The binding of a part once those of `block` up to `position` are made. */
+/* The binding of a part once those of `block` up to `position` are made. One that overlaps only some of the part
+ * leaves it unknown. */
 static BindingId binding_within(Finder *f, const Part *part, BlockId block, PositionId position) {
-    uint32_t index = block - f->extent.start, first = f->first_bindings[index], low = first;
+    assert(block >= f->extent.start && block < f->extent.end);
+    uint32_t index = block - f->extent.start;
+    uint32_t first = f->first_bindings[index];
+    uint32_t low = first;
     const BindingId *bindings = f->variable->bindings.items;
     for (uint32_t high = f->first_bindings[index + 1]; low < high;) {
         uint32_t middle = (low + high) / 2;
@@ -117,25 +150,35 @@ static BindingId binding_within(Finder *f, const Part *part, BlockId block, Posi
         else
             high = middle;
     }
-    for (; low > first; low--, f->work -= f->work != 0) {
+    for (; low > first; low--) {
         Fragment fragment = binding_at(f, bindings[low - 1])->fragment;
         if (overlap(fragment, part->fragment)) return same_fragment(fragment, part->fragment) ? bindings[low - 1] : 0;
+        if (f->work) f->work--;
     }
     return part->at_entry[index];
 }
 
-static bool same_binding(const Finder *f, BindingId a, BindingId b) {
-    if (a == b || !a || !b) return a == b;
-    const Binding *x = binding_at(f, a), *y = binding_at(f, b);
-    const DebugOperand *p = f->s->debug->operands.items + x->first_operand,
-                       *q = f->s->debug->operands.items + y->first_operand;
-    return x->kind == y->kind && !x->expression.count && !y->expression.count && x->operand_count == 1 &&
-           y->operand_count == 1 && p->kind == q->kind && p->id == q->id && p->offset == q->offset &&
-           p->type == q->type && !p->is_extended && !q->is_extended && p->alignment == q->alignment &&
-           p->slack == q->slack;
+static bool is_bare_operand(const Binding *binding) {
+    return !binding->expression.count && binding->operand_count == 1;
 }
 
-/* Returns whether a block that was already passed has changed. */
+static bool same_operand(const DebugOperand *a, const DebugOperand *b) {
+    return a->kind == b->kind && a->id == b->id && a->offset == b->offset && a->type == b->type && !a->is_extended &&
+           !b->is_extended && a->alignment == b->alignment && a->slack == b->slack;
+}
+
+/* Whether two bindings are known to say the same. Expressions are not compared. */
+static bool same_binding(const Finder *f, BindingId a, BindingId b) {
+    if (a == b || !a || !b) return a == b;
+    const Binding *x = binding_at(f, a);
+    const Binding *y = binding_at(f, b);
+    const DebugOperand *operands = f->s->debug->operands.items;
+    return x->kind == y->kind && is_bare_operand(x) && is_bare_operand(y) &&
+           same_operand(&operands[x->first_operand], &operands[y->first_operand]);
+}
+
+/* Passes the part's binding at the block's end to its successors. Returns whether one that was already passed has
+ * changed. */
 static bool flow_from(Finder *f, Part *part, BlockId id) {
     const FunctionDebug *debug = f->s->debug;
     BindingId leaving = binding_within(f, part, id, UINT32_MAX);
@@ -156,7 +199,7 @@ static bool flow_from(Finder *f, Part *part, BlockId id) {
 static bool solve_part(Finder *f, Part *part) {
     for (BlockId id = f->extent.start; id < f->extent.end; id++) {
         bool is_entered =
-            !id || f->entered_from[2 * id] < f->extent.start || f->entered_from[2 * id + 1] >= f->extent.end;
+            !id || f->entered_from[id].lowest < f->extent.start || f->entered_from[id].highest >= f->extent.end;
         part->at_entry[id - f->extent.start] = is_entered ? 0 : UNVISITED;
     }
     for (bool must_repeat = true; must_repeat && f->work;) {
@@ -167,13 +210,15 @@ static bool solve_part(Finder *f, Part *part) {
     return f->work;
 }
 
+/* Finds each part's binding at the start of each block of the extent. False where the work runs out. */
 static bool solve_parts(Finder *f) {
     const IndexVector *bindings = &f->variable->bindings;
     f->extent = f->extents[f->variable->scope];
     f->extent.start = MIN(f->extent.start, binding_at(f, bindings->items[0])->block);
     f->extent.end = MAX(f->extent.end, binding_at(f, LAST(*bindings))->block + 1);
     uint32_t size = f->extent.end - f->extent.start;
-    for (uint32_t index = 0, next = 0; index <= size && f->work; index++) {
+    uint32_t next = 0;
+    for (uint32_t index = 0; index <= size && f->work; index++) {
         while (next < bindings->count && binding_at(f, bindings->items[next])->block < f->extent.start + index) next++;
         f->first_bindings[index] = next;
     }
@@ -188,7 +233,8 @@ static bool solve_parts(Finder *f) {
     return true;
 }
 
-/* Returns whether any part has another binding than before. What the first block starts with holds in the prologue. */
+/* Sets each part's binding for that position, and returns whether any has changed. What the first block starts with
+ * holds in the prologue too. */
 static bool choose_bindings(Finder *f, PositionId id) {
     const FunctionDebug *debug = f->s->debug;
     if (id == OPENING_POSITION && id + 1 < debug->positions.count &&
@@ -209,7 +255,8 @@ static bool choose_bindings(Finder *f, PositionId id) {
 /* Leaves the variable's location at the mark in the summarizer, and returns the mark up to which it holds. */
 static uint32_t describe_parts(Finder *f, uint32_t mark) {
     Buffer *out = &f->s->expression;
-    uint32_t until = UINT32_MAX, covered = 0;
+    uint32_t until = UINT32_MAX;
+    uint32_t covered = 0; /* in bits */
     out->count = 0;
     for (const Part *part = f->parts; part < f->parts + f->part_count; part++) {
         uint32_t start = out->count;
@@ -225,6 +272,8 @@ static uint32_t describe_parts(Finder *f, uint32_t mark) {
     return until;
 }
 
+/* Adds the summarizer's expression for those marks. A repeated one shares the text of the last. DWARF 4 has 16 bits
+ * for its size. */
 static void add_location(Finder *f, VariableSummary *summary, CodeRange range) {
     DebugSummary *all = f->s->summary;
     Text expression = buffer_text(&f->s->expression);
@@ -240,31 +289,40 @@ static void add_location(Finder *f, VariableSummary *summary, CodeRange range) {
     summary->location_count++;
 }
 
-/* Locations are in marks until the end. One that is the same all through the scope needs no list. */
-static void list_locations(Finder *f, VariableSummary *summary) {
+/* Adds the locations within one range of marks. The expression that the summarizer has holds up to `*until`. */
+static void locate_in_range(Finder *f, VariableSummary *summary, CodeRange range, uint32_t *until) {
     const Mark *marks = f->s->trace->marks.items;
-    const MarkRanges *ranges = &f->s->scope_ranges[summary->scope];
-    uint32_t until = 0, described = 0, size = 0;
-    FOR_EACH(range, *ranges) {
-        size += range->end - range->start;
-        for (uint32_t mark = range->start, end; mark < range->end && f->work; mark = end) {
-            if (choose_bindings(f, marks[mark].position) || mark >= until) until = describe_parts(f, mark);
-            for (end = mark + 1; end < MIN(range->end, until) && marks[end].position == marks[mark].position;) end++;
-            add_location(f, summary, (CodeRange){mark, end});
-            f->work -= MIN(f->work, end - mark + f->part_count);
-        }
+    uint32_t mark = range.start;
+    while (mark < range.end && f->work) {
+        bool has_changed = choose_bindings(f, marks[mark].position);
+        if (has_changed || mark >= *until) *until = describe_parts(f, mark);
+        uint32_t end = mark + 1;
+        while (end < MIN(range.end, *until) && marks[end].position == marks[mark].position) end++;
+        add_location(f, summary, (CodeRange){mark, end});
+        f->work -= MIN(f->work, end - mark + f->part_count);
+        mark = end;
     }
-    Location *locations = f->s->summary->locations.items + summary->first_location;
-    for (uint32_t i = 0; i < summary->location_count; i++) {
-        described += locations[i].expression.data == locations->expression.data
-                         ? locations[i].range.end - locations[i].range.start
-                         : 0;
-        locations[i].range =
-            (CodeRange){point_of_mark(f->s, locations[i].range.start), point_of_mark(f->s, locations[i].range.end)};
-    }
-    summary->is_fixed = described == size;
 }
 
+/* Locations are in marks until the end. One that is the same all through the scope needs no list. */
+static void list_locations(Finder *f, VariableSummary *summary) {
+    uint32_t until = 0;
+    uint32_t scope_marks = 0;
+    FOR_EACH(range, f->s->scope_ranges[summary->scope]) {
+        scope_marks += range->end - range->start;
+        locate_in_range(f, summary, *range, &until);
+    }
+    Location *locations = f->s->summary->locations.items + summary->first_location;
+    uint32_t marks_like_first = 0;
+    for (uint32_t i = 0; i < summary->location_count; i++) {
+        CodeRange range = locations[i].range;
+        if (locations[i].expression.data == locations[0].expression.data) marks_like_first += range.end - range.start;
+        locations[i].range = (CodeRange){point_of_mark(f->s, range.start), point_of_mark(f->s, range.end)};
+    }
+    summary->is_fixed = marks_like_first == scope_marks;
+}
+
+/* For parts that hold everywhere: whether one is reckoned from a value, which may move about. */
 static bool needs_holdings(const Finder *f) {
     for (const Part *part = f->parts; part < f->parts + f->part_count; part++) {
         const Binding *binding = binding_at(f, part->everywhere);
@@ -296,18 +354,18 @@ static void measure_extents(Finder *f) {
         if (position->block != NO_BLOCK)
             *extent = (CodeRange){MIN(extent->start, position->block), MAX(extent->end, position->block + 1)};
     }
-    for (ScopeId id = debug->scopes.count; --id;) {
+    for (ScopeId id = debug->scopes.count - 1; id > 0; id--) {
         CodeRange *outer = &f->extents[debug->scopes.items[id].parent];
         *outer = (CodeRange){MIN(outer->start, f->extents[id].start), MAX(outer->end, f->extents[id].end)};
     }
     f->first_bindings = NEW_UNSET(f->arena, uint32_t, debug->block_count + 1);
-    f->entered_from = NEW_UNSET(f->arena, uint32_t, 2 * (size_t)debug->block_count);
-    for (BlockId id = 0; id < 2 * debug->block_count; id++) f->entered_from[id] = id / 2;
+    f->entered_from = NEW_UNSET(f->arena, Neighbours, debug->block_count);
+    for (BlockId id = 0; id < debug->block_count; id++) f->entered_from[id] = (Neighbours){id, id};
     for (BlockId id = 0; id < debug->block_count; id++) {
         for (uint32_t i = 0; i < debug->blocks[id].successor_count; i++) {
-            uint32_t *from = &f->entered_from[2 * debug->successors[debug->blocks[id].first_successor + i]];
-            from[0] = MIN(from[0], id);
-            from[1] = MAX(from[1], id);
+            Neighbours *from = &f->entered_from[debug->successors[debug->blocks[id].first_successor + i]];
+            from->lowest = MIN(from->lowest, id);
+            from->highest = MAX(from->highest, id);
         }
     }
 }
@@ -315,9 +373,13 @@ static void measure_extents(Finder *f) {
 static void locate_variable(Finder *f, VariableSummary *summary) {
     if (binding_at(f, f->variable->bindings.items[0])->kind == BINDS_LABEL) {
         locate_label(f, summary);
-    } else if (list_parts(f)) {
+        return;
+    }
+    bool varies = list_parts(f);
+    if (varies) {
         if (!f->extents) measure_extents(f);
-        if (solve_parts(f)) list_locations(f, summary);
+        bool is_solved = solve_parts(f);
+        if (is_solved) list_locations(f, summary);
     } else if (needs_holdings(f)) {
         list_locations(f, summary);
     } else {
@@ -343,7 +405,8 @@ void summarize_variables(Summarizer *s) {
     if (f.variables.count) qsort(f.variables.items, f.variables.count, sizeof(Variable), compare_variables);
     FOR_EACH(variable, f.variables) {
         if (!s->scope_ranges[variable->scope].count && variable->scope) continue;
-        VariableSummary summary = {variable->node, variable->scope, s->summary->locations.count, 0, false};
+        VariableSummary summary = {
+            .node = variable->node, .scope = variable->scope, .first_location = s->summary->locations.count};
         f.variable = variable;
         if (variable->bindings.count) locate_variable(&f, &summary);
         PUSH(f.arena, s->summary->variables, summary);

@@ -7,13 +7,17 @@
 typedef uint32_t DieId; /* 0 is none */
 enum { UNIT_DIE = 1 };
 
+/* A debugging information entry. */
 typedef struct Die {
     uint16_t tag;
-    uint32_t shape; /* its list of attributes and forms */
-    uint32_t first_byte, size, first_fixup, fixup_count;
+    uint32_t shape; /* its tag, attributes and forms: an index of `shapes` plus 1, or 0 until it is filled */
+    uint32_t first_byte, size, first_fixup, fixup_count; /* of its values, in `attributes` */
     DieId parent, first_child, last_child, next;
-    uint32_t offset;
+    uint32_t offset; /* in .debug_info, once that is laid out */
 } Die;
+
+/* The size of a length or of an offset into a section, in 32-bit DWARF. */
+enum { OFFSET_SIZE = 4 };
 
 typedef struct PendingDie {
     MetadataId node;
@@ -38,17 +42,22 @@ typedef struct Writer {
     DebugSection info, abbreviations, strings, lines, ranges, locations, macros;
     VECTOR(Die) dies;
     DebugSection attributes; /* of all entries. A fixup without a target holds an entry in its addend. */
-    DieId filling;
-    Buffer shape;
+    DieId filling;           /* the entry that attributes are added to */
+    Buffer shape;            /* its shape so far */
     Map shape_ids;
     TextVector shapes;
-    uint32_t *entries; /* of each node: its entry, or for a string its offset plus 1 */
-    uint8_t *node_traits;
+    /* One word for each node, whose kind says which of these it is. */
+    union {
+        DieId *entries;
+        uint32_t *string_offsets; /* of a string: in .debug_str, plus 1 */
+        uint32_t *is_met;         /* of a macro file that is being written, or a global's expression that is listed */
+    };
+    uint8_t *node_traits;        /* of each node */
     VECTOR(PendingDie) pending;  /* entries that lack their attributes */
     uint32_t *first_expressions; /* of each variable's node: an index into `expressions`, plus 1 */
     VECTOR(struct StaticExpression) expressions;
-    DieId index_type;
-    unsigned depth;
+    DieId index_type; /* of every array */
+    unsigned depth;   /* of the recursion through scopes */
 } Writer;
 
 /* Where a global variable is, or a part of it. */
@@ -62,10 +71,12 @@ typedef struct StaticExpression {
 enum { NODE_IS_ABSTRACT = 1, NODE_HAS_ENTITIES = 2 };
 
 /* dies.c */
+/* These make the parent's last child, and its first. */
 DieId new_die(Writer *w, unsigned tag, DieId parent);
 DieId new_first_die(Writer *w, unsigned tag, DieId parent);
 /* The attributes that are added next belong to this entry. */
 void fill_die(Writer *w, DieId die);
+/* The caller then appends the value to `attributes`. */
 void add_form(Writer *w, unsigned attribute, unsigned form);
 void add_number(Writer *w, unsigned attribute, uint64_t number);
 void add_signed(Writer *w, unsigned attribute, int64_t number);
@@ -78,14 +89,18 @@ void add_expression(Writer *w, unsigned attribute, Text expression);
 /* The present end of that section. */
 void add_offset(Writer *w, unsigned attribute, const DebugSection *section);
 void put_link_value(DebugSection *section, LinkValue value, unsigned size);
+/* Sets the length that the section starts with, now that it is complete. */
+void set_unit_length(DebugSection *section);
 /* Fills `info` and `abbreviations`. */
 void lay_out_dies(Writer *w);
 
 /* entities.c and types.c */
 /* The entry of a node, which is made if need be; 0 for a node that has none. */
 DieId die_of(Writer *w, MetadataId id);
+/* Makes the node an entry under `parent`, with those of its members. fill_pending gives them their attributes. */
 void adopt_die(Writer *w, MetadataId id, unsigned tag, DieId parent);
 void fill_pending(Writer *w);
+/* A reference to the entry of the node in that field, if it has one. */
 void add_link(Writer *w, unsigned attribute, const Metadata *node, unsigned field);
 /* The line is the field after the file. */
 void add_source(Writer *w, const Metadata *node, unsigned file_field);
