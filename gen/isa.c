@@ -1,5 +1,16 @@
+/* Reads the lines of a *.isa file: features, kinds of operand, and the rows, one for each instruction.
+ *
+ *   name | operands | syntax | encoding | properties | meaning
+ *
+ * A line may refer only to what earlier lines declare. A row marked `select` or `intrinsic` also makes a rule, which is
+ * written out as text and then read like any other. */
 #include "gen/gen.h"
 
+#include <assert.h>
+
+enum { MOST_FEATURES = 64, DRAWN_BITS = 32, ASCII_CODES = 128 };
+
+/* The word for each bit of InstrTrait. A '-' is a trait that the generator works out itself. */
 #define TRAIT_NAMES \
     "- commutes - - flags reads_flags effect branch ends calls leaves pseudo copies starts_loop ends_loop"
 
@@ -9,13 +20,18 @@ uint64_t feature_bit(Generator *g, Text name) {
     REJECT(g, "there is no feature '%.*s'", TEXT_ARG(name));
 }
 
+/* feature NAME IMPLIED... */
 static void read_feature(Generator *g, Text rest) {
     Text name = take_word(&rest);
-    FeatureInfo feature = {.implies = (uint64_t)1 << (g->features.count & 63)};
-    if (g->features.count == 64 || name.size >= sizeof feature.name)
+    FeatureInfo feature = {0};
+    if (g->features.count == MOST_FEATURES || name.size >= sizeof feature.name)
         REJECT(g, "there are too many features, or this name is too long");
     memcpy(feature.name, name.data, name.size);
-    while (rest.size) feature.implies |= g->features.items[lowest_bit(feature_bit(g, take_word(&rest)))].implies;
+    feature.implies = (uint64_t)1 << g->features.count;
+    while (rest.size) {
+        uint64_t implied = feature_bit(g, take_word(&rest));
+        feature.implies |= g->features.items[lowest_bit(implied)].implies;
+    }
     PUSH(g->arena, g->features, feature);
 }
 
@@ -25,16 +41,18 @@ static unsigned find_kind(Generator *g, Text name) {
     REJECT(g, "there is no kind of operand '%.*s'", TEXT_ARG(name));
 }
 
+/* operand NAME CATEGORY key=value..., or operand NAME either REGISTER MEMORY. The words are in Category's order. */
 static void read_kind(Generator *g, Text rest) {
     Kind kind = {.name = take_word(&rest)};
     int category = word_index("either register memory immediate label", take_word(&rest));
     if (category < 0) REJECT(g, "an operand is register, memory, either, immediate or label");
     kind.category = (Category)category;
-    if (!category) {
+    if (kind.category == CATEGORY_NONE) {
         kind.as_register = find_kind(g, take_word(&rest));
         kind.as_memory = find_kind(g, take_word(&rest));
     }
-    for (kind.properties = rest; rest.size;) {
+    kind.properties = rest;
+    while (rest.size) {
         Text property = take_word(&rest);
         if (text_strip(&property, "class=")) kind.class = property;
         kind.is_pair |= text_is(property, "is_pair=1");
@@ -60,7 +78,8 @@ static int find_operand(const Row *row, Text name) {
 static void read_operands(Generator *g, Row *row, Text text) {
     Text tied_names[MAX_OPERANDS] = {0};
     unsigned immediates = 0;
-    for (bool is_result = text_contains(text, "<-"); text.size;) {
+    bool is_result = text_contains(text, "<-");
+    while (text.size) {
         Text word = take_word(&text);
         if (text_is(word, "<-")) {
             is_result = false;
@@ -82,9 +101,9 @@ static void read_operands(Generator *g, Row *row, Text text) {
     }
     for (unsigned i = 0; i < row->operand_count; i++) {
         if (!tied_names[i].size) continue;
-        if (find_operand(row, tied_names[i]) < 0)
-            REJECT(g, "an operand is tied to '%.*s', which is none", TEXT_ARG(tied_names[i]));
-        row->operands[i].tied = (unsigned)find_operand(row, tied_names[i]);
+        int source = find_operand(row, tied_names[i]);
+        if (source < 0) REJECT(g, "an operand is tied to '%.*s', which is none", TEXT_ARG(tied_names[i]));
+        row->operands[i].tied = (unsigned)source;
     }
 }
 
@@ -107,7 +126,7 @@ static void read_properties(Generator *g, Row *row, Text text) {
     }
 }
 
-/* Operands are written {name}, and stored as one byte. */
+/* Replaces each {name} by one byte, the operand's position plus 1. */
 static Text compile_syntax(Generator *g, const Row *row, Text text) {
     if (text_strip(&text, "=")) return find_row(g, text)->syntax;
     if (text_strip(&text, "'")) text = text_split(&text, '\'');
@@ -125,8 +144,10 @@ static Text compile_syntax(Generator *g, const Row *row, Text text) {
 
 /* A word drawn bit by bit. An operand's letter gives its entry in `fields`, and a capital the member of that name. */
 static void compile_layout(Generator *g, const Row *row, Text layout, Buffer *out) {
-    uint32_t masks[128] = {0};
-    for (size_t i = 0; i < layout.size; i++) masks[layout.data[i] & 127] |= 1U << (layout.size - 1 - i);
+    assert(layout.size == DRAWN_BITS);
+    uint32_t masks[ASCII_CODES] = {0}; /* for each character, the bits where it stands */
+    for (size_t i = 0; i < layout.size; i++)
+        masks[(uint8_t)layout.data[i] % ASCII_CODES] |= 1U << (layout.size - 1 - i);
     put_format(out, ".op = %#x, ", masks['1']);
     for (int letter = 'A'; letter <= 'z'; letter++) {
         int operand = find_operand(row, (Text){&(char){(char)letter}, 1});
@@ -145,19 +166,24 @@ static Text compile_encoding(Generator *g, const Row *row, Text text) {
     Buffer out = {.arena = g->arena};
     if (!text.size) return TEXT("0");
     if (is_digit(text.data[0])) {
-        if (text.size != 32) REJECT(g, "a drawn encoding has 32 bits");
+        if (text.size != DRAWN_BITS) REJECT(g, "a drawn encoding has %d bits", DRAWN_BITS);
         compile_layout(g, row, text, &out);
         return buffer_text(&out);
     }
     while (text.size) {
-        Text value = take_word(&text), field = text_split(&value, '=');
-        if (!field.size) {
+        Text value = take_word(&text);
+        Text field = text_split(&value, '=');
+        if (!field.size) { /* =ROW */
             put_text(&out, find_row(g, value)->encoding);
             continue;
         }
         put_format(&out, ".%.*s = ", TEXT_ARG(field));
-        if (!value.size || find_operand(row, value) >= 0) {
-            put_format(&out, "%d, ", value.size ? find_operand(row, value) + 1 : 1);
+        if (!value.size) { /* a key alone is a flag */
+            put_string(&out, "1, ");
+            continue;
+        }
+        if (find_operand(row, value) >= 0) {
+            put_format(&out, "%d, ", find_operand(row, value) + 1);
             continue;
         }
         /* To C, 0xfe+1 would be one malformed number. */
@@ -169,22 +195,24 @@ static Text compile_encoding(Generator *g, const Row *row, Text text) {
     return buffer_text(&out);
 }
 
-static void check_meaning(Generator *g, const Row *row, const Tree *tree, bool is_top) {
+/* Rejects a meaning that names an unknown operation or operand. */
+static void check_meaning(Generator *g, const Row *row, const Tree *tree) {
     if (tree->kind == TREE_FORM) {
-        Text head = tree->items.items[0]->text, rest = head;
-        bool is_primitive = !is_top && map_get(&g->primitives, text_split(&rest, '.'));
-        int op = is_top || is_primitive ? -1 : parse_head(g, head).generic;
-        for (uint32_t i = !is_top; i < tree->items.count; i++)
-            if (i != 1 || attribute_number(op, tree->items.items[i]->text) < 0)
-                check_meaning(g, row, tree->items.items[i], false);
+        bool is_primitive = map_get(&g->primitives, text_before(head_text(tree), '.'));
+        int op = is_primitive ? -1 : parse_head(g, head_text(tree)).generic;
+        for (uint32_t i = 1; i < tree->items.count; i++) {
+            bool is_attribute = i == 1 && attribute_number(op, tree->items.items[i]->text) >= 0;
+            if (!is_attribute) check_meaning(g, row, tree->items.items[i]);
+        }
         return;
     }
-    Text rest = tree->text, name = text_split(&rest, ':');
+    Text name = text_before(tree->text, ':');
     if (tree->kind == TREE_ATOM && is_letter(name.data[0]) && find_operand(row, name) < 0 &&
         !map_get(&g->primitives, name))
         REJECT(g, "the meaning names '%.*s', which is no operand", TEXT_ARG(name));
 }
 
+/* Adds the row, with the traits that follow from its operands. */
 static void add_row(Generator *g, Row row) {
     unsigned results = 0;
     for (unsigned i = 0; i < row.operand_count; i++) {
@@ -206,6 +234,7 @@ static void add_row(Generator *g, Row row) {
 /* With an operand that is either, a row stands for two instructions. In the second, a result that shared the
  * operand's register is in that memory too. */
 static void add_twins(Generator *g, Row row) {
+    assert(row.either >= 0 && (unsigned)row.either < row.operand_count);
     Row twin = row;
     RowOperand *operand = &row.operands[row.either];
     bool is_written = operand->role != ROLE_USE;
@@ -225,6 +254,7 @@ static void add_twins(Generator *g, Row row) {
     add_row(g, twin);
 }
 
+/* For `select`: MEANING => (ROW sources...) */
 static void add_rule_of_row(Generator *g, const Row *row, Text meaning, Place place) {
     Buffer rule = {.arena = g->arena};
     put_format(&rule, "%.*s => (%.*s", TEXT_ARG(meaning), TEXT_ARG(row->name));
@@ -238,7 +268,8 @@ static void add_rule_of_row(Generator *g, const Row *row, Text meaning, Place pl
 
 /* The intrinsic of the row's name takes its sources in order. */
 static void add_rule_of_intrinsic(Generator *g, const Row *row, Place place) {
-    Buffer pattern = {.arena = g->arena}, form = {.arena = g->arena};
+    Buffer pattern = {.arena = g->arena};
+    Buffer form = {.arena = g->arena};
     Text giver = {0};
     for (const RowOperand *operand = row->operands; operand < row->operands + row->operand_count; operand++) {
         const Kind *kind = &g->kinds.items[operand->kind];
@@ -247,8 +278,10 @@ static void add_rule_of_intrinsic(Generator *g, const Row *row, Place place) {
             continue;
         }
         put_format(&pattern, kind->category == CATEGORY_IMMEDIATE ? " (const %.*s)" : " %.*s", TEXT_ARG(operand->name));
-        put_format(&form, kind->taker.size ? " (%.*s %.*s)" : " %.*s%.*s", TEXT_ARG(kind->taker),
-                   TEXT_ARG(operand->name));
+        if (kind->taker.size)
+            put_format(&form, " (%.*s %.*s)", TEXT_ARG(kind->taker), TEXT_ARG(operand->name));
+        else
+            put_format(&form, " %.*s", TEXT_ARG(operand->name));
     }
     Text result = arena_format(g->arena, "(%.*s%.*s)", TEXT_ARG(row->name), TEXT_ARG(buffer_text(&form)));
     if (giver.size) result = arena_format(g->arena, "(%.*s %.*s)", TEXT_ARG(giver), TEXT_ARG(result));
@@ -258,6 +291,7 @@ static void add_rule_of_intrinsic(Generator *g, const Row *row, Place place) {
              place);
 }
 
+/* convert KIND TAKER GIVER */
 static void read_conversion(Generator *g, Text rest) {
     Kind *kind = &g->kinds.items[find_kind(g, take_word(&rest))];
     kind->taker = take_word(&rest);
@@ -298,12 +332,17 @@ static void read_row(Generator *g, Line line) {
     row.syntax = compile_syntax(g, &row, split_at(&rest, "|"));
     row.encoding = compile_encoding(g, &row, split_at(&rest, "|"));
     read_properties(g, &row, split_at(&rest, "|"));
-    Text meaning = row.meaning = rest;
-    if (!meaning.size) REJECT(g, "a row has six columns, and the last is its meaning");
-    check_meaning(g, &row, parse_trees(g, split_at(&rest, " if ")), true);
-    uint32_t index = g->rows.count, first_rule = g->rules.count;
-    (row.either < 0 ? add_row : add_twins)(g, row);
-    if (row.selects) add_rule_of_row(g, &row, meaning, line.place);
+    row.meaning = rest;
+    if (!row.meaning.size) REJECT(g, "a row has six columns, and the last is its meaning");
+    const Tree *forms = parse_trees(g, split_at(&rest, " if "));
+    FOR_EACH(form, forms->items) check_meaning(g, &row, *form);
+    uint32_t index = g->rows.count;
+    uint32_t first_rule = g->rules.count;
+    if (row.either < 0)
+        add_row(g, row);
+    else
+        add_twins(g, row);
+    if (row.selects) add_rule_of_row(g, &row, row.meaning, line.place);
     if (row.is_intrinsic) add_rule_of_intrinsic(g, &row, line.place);
     for (uint32_t i = first_rule; i < g->rules.count; i++) g->rules.items[i]->row = index + 1;
 }

@@ -1,7 +1,11 @@
+/* Writes a target's rows as C. The header names its opcodes, operations and features. The source holds the tables that
+ * machine/isa.h declares, whose members are initialized here by position, and the target's own encodings. */
 #include "gen/gen.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
+/* Returns the text's offset in the string table, where each text stands once. */
 static uint32_t add_string(Generator *g, Text text) {
     uint32_t *known = map_slot(g->arena, &g->string_offsets, text);
     if (!*known) {
@@ -22,7 +26,8 @@ typedef struct Spelling {
 } Spelling;
 
 static int compare_spellings(const void *a, const void *b) {
-    const Spelling *x = a, *y = b;
+    const Spelling *x = a;
+    const Spelling *y = b;
     int order = strcmp(x->text.data, y->text.data);
     return order ? order : (int)x->opcode - (int)y->opcode;
 }
@@ -65,12 +70,12 @@ static void write_kinds(Generator *g, Buffer *out) {
     put_string(out, "};\n");
 }
 
-/* The upgrade takes the same operands in the same places, so selection need only change the opcode. */
+/* The opcode that replaces the row where the CPU has it, or 0. It takes the same operands in the same places, so
+ * selection need only change the opcode. */
 static uint32_t upgrade_of(Generator *g, const Row *row) {
-    uint32_t found = g->upgrade_prefix.size
-                         ? map_get(&g->row_names,
-                                   arena_format(g->arena, "%.*s%.*s", TEXT_ARG(g->upgrade_prefix), TEXT_ARG(row->name)))
-                         : 0;
+    if (!g->upgrade_prefix.size) return 0;
+    Text name = arena_format(g->arena, "%.*s%.*s", TEXT_ARG(g->upgrade_prefix), TEXT_ARG(row->name));
+    uint32_t found = map_get(&g->row_names, name);
     if (!found) return 0;
     const Row *better = &g->rows.items[found - 1];
     bool agrees = better->operand_count == row->operand_count && better->either == row->either;
@@ -80,15 +85,23 @@ static uint32_t upgrade_of(Generator *g, const Row *row) {
     return M_TARGET + found - 1;
 }
 
+/* Writes the row's InstrInfo. */
 static void write_row(Generator *g, Buffer *out, const Row *row) {
-    unsigned slots[2] = {row->traits & INSTR_HAS_MEMORY ? 1U << BASE_SLOT | 1U << INDEX_SLOT : 0, 0};
+    unsigned uses = row->traits & INSTR_HAS_MEMORY ? 1U << BASE_SLOT | 1U << INDEX_SLOT : 0;
+    unsigned defs = 0;
     unsigned pairs = 0;
     for (unsigned i = 0; i < row->operand_count; i++) {
-        if (category_of(g, &row->operands[i]) == CATEGORY_REGISTER) slots[row->operands[i].role != ROLE_USE] |= 1U << i;
-        pairs |= (unsigned)g->kinds.items[row->operands[i].kind].is_pair << i;
+        const RowOperand *operand = &row->operands[i];
+        if (g->kinds.items[operand->kind].is_pair) pairs |= 1U << i;
+        if (category_of(g, operand) != CATEGORY_REGISTER) continue;
+        assert(i < BASE_SLOT);
+        if (operand->role == ROLE_USE)
+            uses |= 1U << i;
+        else
+            defs |= 1U << i;
     }
-    put_format(out, "    {%u, %u, %u, %u, %u, %u, {", row->traits, slots[0], slots[1], upgrade_of(g, row),
-               row->operand_count, pairs);
+    put_format(out, "    {%u, %u, %u, %u, %u, %u, {", row->traits, uses, defs, upgrade_of(g, row), row->operand_count,
+               pairs);
     for (unsigned i = 0; i < row->operand_count; i++) {
         const RowOperand *operand = &row->operands[i];
         Text fixed = operand->fixed.size ? identifier(g, operand->fixed) : TEXT("NO_REGISTER");
@@ -96,36 +109,41 @@ static void write_row(Generator *g, Buffer *out, const Row *row) {
                    operand->tied);
     }
     if (!row->operand_count) put_string(out, "{0}");
-    uint32_t name = add_string(g, row->name), syntax = add_string(g, row->syntax);
+    uint32_t name = add_string(g, row->name);
+    uint32_t syntax = add_string(g, row->syntax);
     put_format(out, "}, %u, %u, 0x%llx, 0", name, syntax, (unsigned long long)row->needs);
     for (Text rest = row->clobbers; rest.size;) {
-        Text name = identifier(g, text_split(&rest, ','));
-        put_format(out, " | REG_BIT(%.*s)", TEXT_ARG(name));
+        Text clobbered = identifier(g, text_split(&rest, ','));
+        put_format(out, " | REG_BIT(%.*s)", TEXT_ARG(clobbered));
     }
     put_string(out, "},\n");
 }
 
 static void write_instructions(Generator *g, Buffer *out) {
-    static const char *const pseudos[M_TARGET][2] = {
-        {"label", ""},
-        {"copy", ".uses = 2, .defs = 1, .operand_count = 2, .operands = {{0, ROLE_DEF, 0, NO_REGISTER, NOT_TIED}, {0, "
-                 "ROLE_USE, 0, NO_REGISTER, NOT_TIED}}"},
-        {"undef", ".defs = 1, .operand_count = 1, .operands = {{0, ROLE_DEF, 0, NO_REGISTER, NOT_TIED}}"},
-        {"define", ""},
-        {"asm", ""},
-        {"unwind", ""},
+    static const struct {
+        const char *name, *members;
+    } pseudos[M_TARGET] = {
+        [M_LABEL] = {"label", ""},
+        [M_COPY] = {"copy",
+                    ".uses = 2, .defs = 1, .operand_count = 2, "
+                    ".operands = {{0, ROLE_DEF, 0, NO_REGISTER, NOT_TIED}, {0, ROLE_USE, 0, NO_REGISTER, NOT_TIED}}"},
+        [M_UNDEF] = {"undef", ".defs = 1, .operand_count = 1, .operands = {{0, ROLE_DEF, 0, NO_REGISTER, NOT_TIED}}"},
+        [M_DEFINE] = {"define", ""},
+        [M_ASM] = {"asm", ""},
+        [M_UNWIND] = {"unwind", ""},
     };
     put_format(out, "const InstrInfo %.*s_instrs[] = {\n", TEXT_ARG(g->prefix));
     for (int i = 0; i < M_TARGET; i++)
-        put_format(out, "    {.traits = INSTR_PSEUDO, .name = %u, %s},\n", add_string(g, text_of(pseudos[i][0])),
-                   pseudos[i][1]);
+        put_format(out, "    {.traits = INSTR_PSEUDO, .name = %u, %s},\n", add_string(g, text_of(pseudos[i].name)),
+                   pseudos[i].members);
     FOR_EACH(row, g->rows) write_row(g, out, row);
     put_format(out, "};\nconst Encoding %.*s_encodings[] = {\n    [M_TARGET] =\n", TEXT_ARG(g->prefix));
     FOR_EACH(row, g->rows) put_format(out, "    {%.*s},\n", TEXT_ARG(row->encoding));
     put_string(out, "};\n");
 }
 
-/* A syntax starts with its spellings, parted by '/'. One that holds an operand is listed by what precedes that. */
+/* Writes the assembler's sorted index of mnemonics, and returns its length. A syntax starts with its spellings, with
+ * '/' between them. A spelling that holds an operand is listed by the text before that operand. */
 static uint32_t write_mnemonics(Generator *g, Buffer *out) {
     VECTOR(Spelling) mnemonics = {0};
     for (uint32_t i = 0; i < g->rows.count; i++) {
@@ -145,6 +163,15 @@ static uint32_t write_mnemonics(Generator *g, Buffer *out) {
     return mnemonics.count;
 }
 
+/* The order in which strings are added decides their offsets, so a recipe and a name are added one after the other. */
+static void write_operation(Generator *g, Buffer *out, const Operation *operation) {
+    uint32_t recipe = operation->row ? add_string(g, operation->recipe) : 0;
+    uint32_t name = add_string(g, operation->name);
+    uint32_t opcode = operation->row ? M_TARGET + operation->row - 1 : 0;
+    put_format(out, "    {%u, %u, %u, %d, 0x%llx},\n", name, recipe, opcode, operation->has_effect,
+               (unsigned long long)operation->needs);
+}
+
 void write_isa(Generator *g, Buffer *header, Buffer *out) {
     Operation *operations = arena_copy(g->arena, g->operations.items, g->operations.count * sizeof(Operation));
     qsort(operations, g->operations.count, sizeof(Operation), compare_operations);
@@ -159,11 +186,7 @@ void write_isa(Generator *g, Buffer *header, Buffer *out) {
     FOR_EACH(feature, g->features)
         put_format(out, "    {\"%s\", 0x%llx},\n", feature->name, (unsigned long long)feature->implies);
     put_string(out, "};\nstatic const TargetOperation operations[] = {\n");
-    for (uint32_t i = 0; i < g->operations.count; i++)
-        put_format(out, "    {%u, %u, %u, %d, 0x%llx},\n", add_string(g, operations[i].name),
-                   operations[i].row ? add_string(g, operations[i].recipe) : 0,
-                   operations[i].row ? M_TARGET + operations[i].row - 1 : 0, operations[i].has_effect,
-                   (unsigned long long)operations[i].needs);
+    for (uint32_t i = 0; i < g->operations.count; i++) write_operation(g, out, &operations[i]);
     put_string(out, "};\nstatic const char strings[] = {");
     for (uint32_t i = 0; i < g->strings.count; i++) put_format(out, i % 32 ? "%d," : "\n    %d,", g->strings.items[i]);
     put_format(out,

@@ -1,9 +1,12 @@
-/* lathe-gen PREFIX FOLDER FILE...: writes PREFIX_rules.c, and for a target PREFIX_isa.h, PREFIX_isa.c and
- * PREFIX_meanings.txt. */
+/* lathe-gen's command line. */
 #include "gen/gen.h"
 #include "support/file.h"
 
 #include <stdio.h>
+
+static const char usage[] =
+    "usage: lathe-gen PREFIX FOLDER FILE...  write PREFIX_rules.c, and a target's tables, into the folder\n"
+    "       lathe-gen --list PREFIX FILE...  print the expanded rows and rules, each with its file and line\n";
 
 static void write_output(Generator *g, const char *folder, const char *name, const Buffer *contents) {
     move_to(g, (Place){0});
@@ -12,12 +15,13 @@ static void write_output(Generator *g, const char *folder, const char *name, con
                COUNT_OF(chunks));
 }
 
-static void generate(Generator *g, const char *folder, char **files, int count) {
-    g->upper_prefix = identifier(g, g->prefix);
-    read_sources(g, (const char *const *)files, (size_t)count);
-    Buffer rules = {.arena = g->arena}, header = {.arena = g->arena}, tables = {.arena = g->arena};
+static void generate(Generator *g, const char *folder, const char *const *files, size_t count) {
+    read_sources(g, files, count);
+    Buffer rules = {.arena = g->arena};
     write_matchers(g, &rules);
     if (g->rows.count) {
+        Buffer header = {.arena = g->arena};
+        Buffer tables = {.arena = g->arena};
         write_isa(g, &header, &tables);
         write_output(g, folder, "isa.h", &header);
         write_output(g, folder, "isa.c", &tables);
@@ -28,18 +32,34 @@ static void generate(Generator *g, const char *folder, char **files, int count) 
     write_output(g, folder, "rules.c", &rules);
 }
 
+static void list(Generator *g, const char *const *files, size_t count) {
+    Buffer out = {.arena = g->arena};
+    list_sources(g, files, count, &out);
+    move_to(g, (Place){0});
+    Text listing = buffer_text(&out);
+    write_file(g->arena, "-", &listing, 1);
+}
+
 int main(int count, char **arguments) {
+    enum { FIRST_FILE = 3 };
     static Trap trap;
     static Arena arena = {.trap = &trap};
-    if (count < 4) {
-        fputs("usage: lathe-gen PREFIX FOLDER FILE...\n", stderr);
+    if (count <= FIRST_FILE) {
+        fputs(usage, stderr);
         return 1;
     }
     if (setjmp(trap.jump)) {
         fprintf(stderr, "lathe-gen: %s\n", trap.message);
         return 1;
     }
-    generate(&(Generator){.arena = &arena, .prefix = text_of(arguments[1]), .strings = {.arena = &arena}}, arguments[2],
-             arguments + 3, count - 3);
+    bool lists = !strcmp(arguments[1], "--list");
+    Generator g = {.arena = &arena, .prefix = text_of(arguments[lists ? 2 : 1]), .strings = {.arena = &arena}};
+    g.upper_prefix = identifier(&g, g.prefix);
+    const char *const *files = (const char *const *)arguments + FIRST_FILE;
+    size_t file_count = (size_t)count - FIRST_FILE;
+    if (lists)
+        list(&g, files, file_count);
+    else
+        generate(&g, arguments[2], files, file_count);
     return 0;
 }

@@ -1,5 +1,18 @@
+/* Writes the C that emits the result of a `rule`, `test` or `mode`, which is machine instructions.
+ *
+ *   (ADD32.i (NEG32 x) k)        m = emit_unary(s, X86_NEG32, x_x, 0);
+ *                                Reg t0 = m->reg[0] = new_reg(s, CLASS);
+ *                                m = emit(s, X86_ADD32_I);
+ *                                m->reg[1] = t0;
+ *                                m->imm = x_k;
+ *                                m->reg[0] = s->result;
+ *
+ * In that code `s` is the Selector, `m` the latest instruction, x_NAME a variable of the pattern, and tN a temporary.
+ * Inner forms are emitted first, from left to right. tools/lathe-solve/selections.c must run them in the same order. */
 #include "gen/gen.h"
 #include "select/selector.h"
+
+#include <assert.h>
 
 typedef struct Writer {
     Generator *g;
@@ -12,7 +25,7 @@ uint64_t features_needed(Generator *g, const Tree *result, bool *has_effect) {
     uint64_t needs = 0;
     FOR_EACH(item, result->items) {
         if ((*item)->kind != TREE_FORM) continue;
-        const Row *row = find_row(g, (*item)->items.items[0]->text);
+        const Row *row = find_row(g, head_text(*item));
         *has_effect |= (row->traits & INSTR_EFFECT) != 0;
         needs |= row->needs | features_needed(g, *item, has_effect);
     }
@@ -44,6 +57,7 @@ static Text value_named(Writer *w, Text name) {
     return arena_format(w->g->arena, "x_%.*s", TEXT_ARG(name));
 }
 
+/* Writes a statement: the C text `assignment`, followed by the expression. */
 static void write_number(Writer *w, const char *assignment, Text text) {
     put_string(w->out, assignment);
     print_expression(w->g, w->out, w->rule, parse_expression(w->g, text));
@@ -82,6 +96,7 @@ static void write_address(Writer *w, const Tree *tree, uint64_t size) {
         if (tree->items.count > 2) write_number(w, "m->scale_and_options = (uint8_t)", parts[2]->text);
         if (tree->items.count > 3) write_number(w, "m->disp += (int32_t)", parts[3]->text);
     } else if (tree->kind == TREE_ATOM) {
+        assert(text_is(tree->text, "table"));
         put_string(w->out, "set_table(s, m);\n");
     } else if (text_is(tree->name, "scratch")) {
         put_string(w->out, "set_scratch(s, m);\n");
@@ -90,7 +105,9 @@ static void write_address(Writer *w, const Tree *tree, uint64_t size) {
         put_format(w->out, "%.*s_mode_%.*s(s, m, %.*s, %u);\n", TEXT_ARG(g->prefix), TEXT_ARG(tree->name),
                    TEXT_ARG(value_named(w, tree->inside)), (unsigned)size);
     } else {
-        Text offset = tree->inside, name = split_at(&offset, ",");
+        /* home(x) or pool(k), perhaps with an offset after a comma */
+        Text offset = tree->inside;
+        Text name = split_at(&offset, ",");
         put_format(w->out, "set_%.*s%s(s, m, %.*s);\n", TEXT_ARG(tree->name),
                    text_is(name, "result") ? "_of_result" : "", TEXT_ARG(value_named(w, name)));
         if (offset.size) write_number(w, "m->disp += (int32_t)", offset);
@@ -110,14 +127,18 @@ static bool may_fold(const Writer *w, Text name) {
            count_mentions(w->rule->result, name) == 1 && !w->rule->same.count;
 }
 
+/* A twin's result that went to memory has no kind, and no argument either. */
 static bool takes_argument(const RowOperand *operand) { return operand->kind && operand->role == ROLE_USE; }
 
+/* Whether the argument is a number that calls when(), which emits instructions to set the flags. */
 static bool is_test(const Tree *argument) {
     return argument->kind != TREE_FORM && text_contains(argument->text, "when(");
 }
 
+/* Fills in one source of `m`. `name` is the argument's text, or what write_inner called its value. */
 static void write_argument(Writer *w, const Row *row, unsigned position, const Tree *argument, Text name) {
-    static const char *const fields[] = {"m->imm = ", "m->disp = (int32_t)", "m->third_immediate = (uint8_t)"};
+    static const char *const fields[] = {
+        [IN_IMM] = "m->imm = ", [IN_DISP] = "m->disp = (int32_t)", [IN_SCALE] = "m->third_immediate = (uint8_t)"};
     const RowOperand *operand = &row->operands[position];
     Category category = category_of(w->g, operand);
     if (is_address(w, argument) != (category == CATEGORY_MEMORY))
@@ -139,12 +160,14 @@ static void write_argument(Writer *w, const Row *row, unsigned position, const T
 
 /* The row that the form means: with an address among its arguments, the twin. */
 static const Row *row_of(Writer *w, const Tree *form) {
-    const Row *row = find_row(w->g, form->items.items[0]->text);
-    for (uint32_t i = 1; row->either >= 0 && i < form->items.count; i++)
+    const Row *row = find_row(w->g, head_text(form));
+    if (row->either < 0) return row;
+    for (uint32_t i = 1; i < form->items.count; i++)
         if (is_address(w, form->items.items[i])) return row + 1;
     return row;
 }
 
+/* Gives each result of `m` its register. With `has_result`, write_start has put the rule's result in slot 0 already. */
 static void write_results(Writer *w, const Row *row, TextVector names, bool has_result) {
     uint32_t next = 0;
     for (unsigned i = 0; i < row->operand_count; i++) {
@@ -163,27 +186,48 @@ static void write_results(Writer *w, const Row *row, TextVector names, bool has_
     }
 }
 
-/* One call does the usual part of the work, which keeps the matcher small. Returns how many sources it has placed. */
+/* Whether the source is a register that holds a value of the pattern. */
+static bool is_plain_source(const Writer *w, const RowOperand *operand, Text name) {
+    if (!takes_argument(operand) || category_of(w->g, operand) != CATEGORY_REGISTER) return false;
+    const Binding *binding = find_binding(w->rule, name);
+    return binding && binding->kind != BOUND_NUMBER && find_temporary(w, name) < 0;
+}
+
+/* Writes the call that makes `m`. Where the row has a result and its first sources are plain, that one call places them
+ * all, which keeps the matcher small. Returns how many sources it has placed. */
 static unsigned write_start(Writer *w, const Row *row, const Text *names) {
+    static const char *const emitters[MOST_PLAIN_SOURCES + 1] = {"emit", "emit_unary", "emit_binary", "emit_ternary"};
     Generator *g = w->g;
-    Text opcode = arena_format(g->arena, "%.*s_%.*s", TEXT_ARG(g->upper_prefix), TEXT_ARG(identifier(g, row->name)));
-    Buffer sources = {.arena = g->arena};
-    unsigned count = 0, folded = 0;
-    for (unsigned i = 1; row->operands[0].role != ROLE_USE && i < row->operand_count && i <= MOST_PLAIN_SOURCES; i++) {
-        const Binding *binding = find_binding(w->rule, names[i]);
-        if (!takes_argument(&row->operands[i]) || category_of(g, &row->operands[i]) != CATEGORY_REGISTER || !binding ||
-            binding->kind == BOUND_NUMBER || find_temporary(w, names[i]) >= 0)
-            break;
-        put_format(&sources, ", x_%.*s", TEXT_ARG(names[i]));
-        if (row->traits & INSTR_FOLDS && row->either == (int)i && may_fold(w, names[i])) folded = i;
-        count++;
+    unsigned count = 0;
+    unsigned folded = 0;
+    if (row->operands[0].role != ROLE_USE) {
+        for (unsigned i = 1; i < row->operand_count && i <= MOST_PLAIN_SOURCES; i++) {
+            if (!is_plain_source(w, &row->operands[i], names[i])) break;
+            if (row->traits & INSTR_FOLDS && row->either == (int)i && may_fold(w, names[i])) folded = i;
+            count++;
+        }
     }
-    bool swaps = folded == 2 && row->traits & INSTR_COMMUTES && may_fold(w, names[1]);
-    put_format(w->out, "m = emit%.*s(s, %.*s%.*s",
-               TEXT_ARG(count ? word_at("- _unary _binary _ternary", count) : TEXT("")), TEXT_ARG(opcode),
-               TEXT_ARG(buffer_text(&sources)));
-    put_format(w->out, count ? ", %u);\n" : ");\n", swaps ? FOLDS_EITHER : folded);
+    if (folded == 2 && row->traits & INSTR_COMMUTES && may_fold(w, names[1])) folded = FOLDS_EITHER;
+    Text opcode = identifier(g, row->name);
+    put_format(w->out, "m = %s(s, %.*s_%.*s", emitters[count], TEXT_ARG(g->upper_prefix), TEXT_ARG(opcode));
+    for (unsigned i = 1; i <= count; i++) put_format(w->out, ", x_%.*s", TEXT_ARG(names[i]));
+    if (count) put_format(w->out, ", %u", folded);
+    put_string(w->out, ");\n");
     return count;
+}
+
+static void write_instruction(Writer *w, const Tree *form, TextVector results);
+
+/* An argument that emits instructions must do so before its user is made. Returns the name of the argument's value: for
+ * such a one, the present length of the output, which is unique and can be no variable's name. */
+static Text write_inner(Writer *w, const Tree *argument) {
+    if (argument->kind != TREE_FORM && !is_test(argument)) return argument->text;
+    Text name = arena_format(w->g->arena, "%u", w->out->count);
+    if (argument->kind == TREE_FORM)
+        write_instruction(w, argument, (TextVector){&name, 1, 1});
+    else
+        write_number(w, arena_format(w->g->arena, "int64_t tested%s = ", name.data).data, argument->text);
+    return name;
 }
 
 static void write_instruction(Writer *w, const Tree *form, TextVector results) {
@@ -193,27 +237,19 @@ static void write_instruction(Writer *w, const Tree *form, TextVector results) {
     uint32_t expected = 1;
     for (unsigned i = 0; i < row->operand_count; i++) expected += takes_argument(&row->operands[i]);
     if (form->items.count != expected) REJECT(g, "%.*s takes %u arguments", TEXT_ARG(row->name), expected - 1);
-    for (uint32_t i = 1; i < expected; i++) {
-        names[i] = form->items.items[i]->text;
-        const Tree *argument = form->items.items[i];
-        if (argument->kind != TREE_FORM && !is_test(argument)) continue;
-        names[i] = arena_format(g->arena, "%u", w->out->count);
-        if (argument->kind == TREE_FORM)
-            write_instruction(w, argument, (TextVector){&names[i], 1, 1});
-        else
-            write_number(w, arena_format(g->arena, "int64_t tested%s = ", names[i].data).data, argument->text);
-    }
+    for (uint32_t i = 1; i < expected; i++) names[i] = write_inner(w, form->items.items[i]);
     unsigned placed = write_start(w, row, names);
     for (unsigned i = 0, next = 1; i < row->operand_count; i++) {
         if (!takes_argument(&row->operands[i])) continue;
         if (next > placed) write_argument(w, row, i, form->items.items[next], names[next]);
         next++;
     }
-    write_results(w, row, results, placed);
+    write_results(w, row, results, placed != 0);
 }
 
 /* The last instruction gives the rule's result, unless one names a result `result`. A test ends in its condition. */
 void write_selection(Generator *g, Buffer *out, const Rule *rule) {
+    assert(rule->kind != RULE_LOWER);
     Writer w = {.g = g, .out = out, .rule = rule};
     const Tree *first = rule->result->items.items[0];
     if (rule->kind == RULE_MODE) {

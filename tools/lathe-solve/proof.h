@@ -70,7 +70,6 @@ typedef struct Proof {
 } Proof;
 
 static inline void assume(Proof *p, Term fact) { p->assumed = t_both(p->assumed, fact); }
-static inline Text head_text(const Tree *form) { return form->items.items[0]->text; }
 
 /* numbers.c */
 Name *look_up(const Scope *scope, Text text);
