@@ -3,7 +3,7 @@ JOBS ?= $(shell nproc)
 PREFIX ?= /usr/local
 CTEST = ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error
 
-.PHONY: all demo install deb check test lint clean
+.PHONY: all demo tables install deb check test lint clean
 
 all:
 	@command -v cmake > /dev/null && command -v cc > /dev/null || scripts/install-packages cmake gcc libc6-dev
@@ -15,6 +15,13 @@ demo: all
 	build/bin/lathe -filetype=obj -relocation-model=pic examples/squares.ll -o build/squares.o
 	cc build/squares.o -o build/squares
 	build/squares
+
+# Prints the expanded rows and rules of TARGET: x86_64, aarch64, hexagon, legalize or combine.
+tables:
+	@test -e build/CMakeCache.txt || $(MAKE) all >&2
+	@cmake --build build --parallel $(JOBS) --target lathe-gen >&2
+	@test -f "build/tables/$(TARGET)" || { echo "make tables needs TARGET= one of:" $$(ls build/tables) >&2; exit 1; }
+	@xargs build/bin/lathe-gen --list < "build/tables/$(TARGET)"
 
 install: all
 	cmake --install build --prefix $(PREFIX)
