@@ -25,7 +25,7 @@ void visit_functions(Arena *arena, Text input, const char *target, bool combines
         function->optimizes = true; /* so that the reader keeps the flags */
         read_body(function);
         if (combines) legalize(function);
-        if (combines) combine(function);
+        if (combines) combine(function, 0, NULL);
         visit(context, function);
     }
     arena->trap->function = (Text){0};
