@@ -1,29 +1,49 @@
+/* The builder's functions that are not inline: constants, addresses, accesses to memory and to lanes, and blocks. */
 #include "ir/builder.h"
 
-/* Code models keep symbols this far from the ends of a relocation's reach. */
+#include <assert.h>
+
+/* The signed bits of an offset that may be folded into an address. Code models keep symbols so far from the ends of a
+ * relocation's reach, and a slot's offset must leave room for its place in the frame. */
 enum { SYMBOL_OFFSET_BITS = 24, FRAME_OFFSET_BITS = 30 };
 
+/* The word that extends a number with its sign. */
+static int64_t sign_word(int64_t number) { return number < 0 ? -1 : 0; }
+
 uint64_t constant_word(const Inst *constant, unsigned lane, unsigned word) {
-    if (constant->op == OP_CONST) return (uint64_t)(word ? constant->imm >> 63 : constant->imm);
+    if (constant->op == OP_CONST) return (uint64_t)(word ? sign_word(constant->imm) : constant->imm);
+    assert(constant->op == OP_DATA);
     size_t size = lane_bytes(constant->type);
-    return (size_t)word * 8 < size ? load_little(constant->bytes + lane * size + (size_t)word * 8, MIN(size, 8)) : 0;
+    size_t offset = (size_t)word * 8;
+    return offset < size ? load_little(constant->bytes + lane * size + offset, MIN(size, 8)) : 0;
+}
+
+/* Whether every lane of an OP_DATA is `number`, extended with its sign. */
+static bool is_in_every_lane(const Inst *data, int64_t number) {
+    unsigned bits = type_bits(data->type);
+    for (unsigned lane = 0; lane < type_lanes(data->type); lane++) {
+        for (unsigned word = 0; word * 64 < bits; word++) {
+            int64_t expected = word ? sign_word(number) : number;
+            if (sign_extend(constant_word(data, lane, word), bits - word * 64) != expected) return false;
+        }
+    }
+    return true;
 }
 
 Value build_data(Builder *b, Type type, const uint8_t *bytes) {
     Inst data = {.op = OP_DATA, .type = type, .bytes = bytes};
     unsigned bits = type_bits(type);
     int64_t first = sign_extend(constant_word(&data, 0, 0), bits);
-    bool is_small = bits <= 64 || is_int(type) || !first;
-    for (unsigned lane = 0; is_small && lane < type_lanes(type); lane++)
-        for (unsigned word = 0; is_small && word * 64 < bits; word++)
-            is_small = sign_extend(constant_word(&data, lane, word), bits - word * 64) == (word ? first >> 63 : first);
-    return is_small ? build_int(b, type, first) : build(b, data);
+    /* Of the floats that are wider than its immediate, an OP_CONST holds only 0. */
+    bool may_be_small = bits <= 64 || is_int(type) || !first;
+    return may_be_small && is_in_every_lane(&data, first) ? build_int(b, type, first) : build(b, data);
 }
 
 static void set_bits(uint8_t *bytes, unsigned low, unsigned high) {
     for (unsigned bit = low; bit < high; bit++) bytes[bit / 8] |= (uint8_t)(1 << bit % 8);
 }
 
+/* A constant with the first of `lanes` in all of them. */
 static Value build_repeated(Builder *b, Type type, uint8_t *lanes) {
     size_t size = lane_bytes(type);
     for (size_t i = 1; i < type_lanes(type); i++) memcpy(lanes + i * size, lanes, size);
@@ -50,7 +70,7 @@ Value build_float_power(Builder *b, Type type, int exponent, bool negative) {
     for (unsigned bit = significand; bit < sign; bit++)
         if (biased >> (bit - significand) & 1) set_bits(lanes, bit, bit + 1);
     if (negative) set_bits(lanes, sign, sign + 1);
-    if (element_of(type) == TYPE_F80) set_bits(lanes, 63, 64); /* its leading 1 is stored */
+    if (element_of(type) == TYPE_F80) set_bits(lanes, significand - 1, significand); /* its leading 1 is stored */
     return build_repeated(b, type, lanes);
 }
 
@@ -59,6 +79,7 @@ Value build_compare(Builder *b, Predicate predicate, Value x, Value y) {
                     .attribute = predicate,
                     .type = with_bits(type_of(b, x), 1),
                     .arg = {x, y}};
+    /* Rules look for a constant on the right. */
     if (def_of(b, x)->op == OP_CONST && compare.op == OP_ICMP) {
         compare.attribute = swap_predicate(predicate);
         compare.arg[0] = y;
@@ -70,13 +91,13 @@ Value build_compare(Builder *b, Predicate predicate, Value x, Value y) {
 Value build_offset(Builder *b, Value address, int64_t offset) {
     if (!offset) return address;
     Inst base = *def_of(b, address);
-    int64_t inner = 0;
     if (base.op == OP_FRAME || (base.op == OP_SYMBOL && base.attribute == ACCESS_DIRECT)) {
         base.imm = wrapping_add(base.imm, offset);
         if (fits_signed(base.imm, base.op == OP_FRAME ? FRAME_OFFSET_BITS : SYMBOL_OFFSET_BITS)) return build(b, base);
-    } else if (base.op == OP_ADD && is_constant(b, base.arg[1], &inner) &&
+    } else if (base.op == OP_ADD && def_of(b, base.arg[1])->op == OP_CONST &&
                address >= block_of(b->function, b->block)->first) {
-        return build_with_int(b, OP_ADD, base.arg[0], wrapping_add(inner, offset));
+        /* Looking through a sum of another block would keep its operand alive until here. */
+        return build_with_int(b, OP_ADD, base.arg[0], wrapping_add(def_of(b, base.arg[1])->imm, offset));
     }
     return build_with_int(b, OP_ADD, address, offset);
 }
@@ -180,6 +201,7 @@ void start_block(Builder *b, BlockId block) {
 
 void build_terminator(Builder *b, Inst inst, const BlockId *successors, uint32_t count) {
     Function *function = b->function;
+    assert(op_is(inst.op, TERMINATOR));
     Block *block = block_of(function, b->block);
     block->end = append_inst(function, inst) + 1;
     block->first_successor = function->successors.count;

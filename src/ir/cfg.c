@@ -1,5 +1,14 @@
+/* Reachability, predecessors and dominators. Nothing here recurses, since a function may have a million blocks in a
+ * row.
+ *
+ * Dominators are found as by Lengauer and Tarjan, "A fast algorithm for finding dominators in a flowgraph" (1979), in
+ * the simple form with path compression, which takes O(E log V). That works on "nodes": the blocks' numbers in
+ * preorder, from 1, with 0 for none. */
 #include "ir/cfg.h"
 
+#include <assert.h>
+
+/* A depth-first search whose stack is the chain of parents. */
 Cfg explore_cfg(const Function *function) {
     Arena *arena = function->arena;
     uint32_t count = function->blocks.count;
@@ -25,6 +34,8 @@ Cfg explore_cfg(const Function *function) {
     }
 }
 
+/* A counting sort of the edges by their target. Each `start` is first the end of its range, and moves down as that
+ * fills. */
 void find_predecessors(Cfg *cfg) {
     if (cfg->predecessors) return;
     const Function *function = cfg->function;
@@ -42,9 +53,12 @@ void find_predecessors(Cfg *cfg) {
     cfg->predecessor_start = start;
 }
 
-/* The forest of Lengauer and Tarjan's algorithm, over preorder numbers. */
+/* The part of the depth-first tree that has been processed. Each array is by node. */
 typedef struct Forest {
-    uint32_t *ancestor, *best, *semi, *path;
+    uint32_t *ancestor; /* 0 for a root */
+    uint32_t *best;     /* the node of least semidominator on the path up to `ancestor` */
+    uint32_t *semi;     /* the semidominator */
+    uint32_t *path;     /* a stack for least_on_path */
 } Forest;
 
 /* The node of least semidominator between `node` and its root, compressing the path on the way. */
@@ -63,13 +77,17 @@ static uint32_t least_on_path(Forest *forest, uint32_t node) {
 
 /* Returns the preorder number of each node's immediate dominator. */
 static uint32_t *number_dominators(const Cfg *cfg) {
+    Arena *arena = cfg->function->arena;
     uint32_t size = cfg->preorder.count + 1;
-    uint32_t *memory = NEW_ARRAY(cfg->function->arena, uint32_t, 7 * (size_t)size);
-    uint32_t *arrays[7];
-    for (size_t i = 0; i < 7; i++) arrays[i] = memory + i * size;
-    Forest forest = {arrays[0], arrays[1], arrays[2], arrays[3]};
-    uint32_t *dominator = arrays[4], *bucket = arrays[5], *next_in_bucket = arrays[6];
-    for (uint32_t node = 1; node < size; node++) forest.best[node] = forest.semi[node] = node;
+    Forest forest = {.ancestor = NEW_ARRAY(arena, uint32_t, size),
+                     .best = NEW_UNSET(arena, uint32_t, size),
+                     .semi = NEW_UNSET(arena, uint32_t, size),
+                     .path = NEW_UNSET(arena, uint32_t, size)};
+    uint32_t *dominator = NEW_ARRAY(arena, uint32_t, size);
+    /* A node's bucket is a list of those whose semidominator it is. */
+    uint32_t *bucket = NEW_ARRAY(arena, uint32_t, size);
+    uint32_t *next_in_bucket = NEW_UNSET(arena, uint32_t, size);
+    for (uint32_t node = 0; node < size; node++) forest.best[node] = forest.semi[node] = node;
 
     for (uint32_t node = size - 1; node > 1; node--) {
         BlockId block = cfg->preorder.items[node - 1];
@@ -80,13 +98,16 @@ static uint32_t *number_dominators(const Cfg *cfg) {
         }
         next_in_bucket[node] = bucket[forest.semi[node]];
         bucket[forest.semi[node]] = node;
-        uint32_t parent = forest.ancestor[node] = cfg->number[cfg->parent[block]];
+        uint32_t parent = cfg->number[cfg->parent[block]];
+        assert(parent && parent < node);
+        forest.ancestor[node] = parent;
         for (uint32_t at = bucket[parent]; at; at = next_in_bucket[at]) {
             uint32_t least = least_on_path(&forest, at);
             dominator[at] = forest.semi[least] < forest.semi[at] ? least : parent;
         }
         bucket[parent] = 0;
     }
+    /* Where a node's dominator is not its semidominator, the loop above left it a node with the same dominator. */
     for (uint32_t node = 2; node < size; node++)
         if (dominator[node] != forest.semi[node]) dominator[node] = dominator[dominator[node]];
     return dominator;
@@ -102,23 +123,30 @@ void find_dominators(Cfg *cfg) {
     cfg->dominator = NEW_ARRAY(arena, BlockId, count);
     cfg->tree_start = NEW_ARRAY(arena, uint32_t, count);
     cfg->tree_size = NEW_ARRAY(arena, uint32_t, count);
-    for (uint32_t i = cfg->preorder.count; --i;) {
-        BlockId dominator = cfg->dominator[order[i]] = order[numbers[i + 1] - 1];
-        cfg->tree_start[order[i]] = cfg->tree_size[dominator] + 1; /* for now, relative to the dominator's */
-        cfg->tree_size[dominator] += ++cfg->tree_size[order[i]];
+    /* In reverse preorder, a block comes after all that it dominates, so the size of its subtree is known. */
+    for (uint32_t i = cfg->preorder.count - 1; i > 0; i--) {
+        BlockId block = order[i];
+        BlockId dominator = order[numbers[i + 1] - 1];
+        cfg->dominator[block] = dominator;
+        cfg->tree_size[block]++;
+        cfg->tree_start[block] = cfg->tree_size[dominator] + 1; /* for now, relative to the dominator's */
+        cfg->tree_size[dominator] += cfg->tree_size[block];
     }
     cfg->tree_size[ENTRY_BLOCK]++;
+    assert(cfg->tree_size[ENTRY_BLOCK] == cfg->preorder.count);
     for (uint32_t i = 1; i < cfg->preorder.count; i++)
         cfg->tree_start[order[i]] += cfg->tree_start[cfg->dominator[order[i]]];
 }
 
+/* Keeps the layout, except that a block which comes before its dominator waits until that is placed. */
 static void delay_until_dominated(Function *function, const Cfg *cfg) {
     Arena *arena = function->arena;
     uint32_t count = function->blocks.count;
     bool *is_placed = NEW_ARRAY(arena, bool, count);
     BlockId *waiting = NEW_ARRAY(arena, BlockId, count); /* for each block, a list linked through `next` */
     BlockId *next = NEW_ARRAY(arena, BlockId, count);
-    IndexVector layout = {0}, ready = {0};
+    IndexVector layout = {0};
+    IndexVector ready = {0};
     FOR_EACH(id, function->layout) {
         BlockId dominator = cfg->dominator[*id];
         if (*id != ENTRY_BLOCK && !is_placed[dominator]) {
@@ -126,7 +154,8 @@ static void delay_until_dominated(Function *function, const Cfg *cfg) {
             waiting[dominator] = *id;
             continue;
         }
-        for (PUSH(arena, ready, *id); ready.count;) {
+        PUSH(arena, ready, *id);
+        while (ready.count) {
             BlockId block = ready.items[--ready.count];
             is_placed[block] = true;
             PUSH(arena, layout, block);

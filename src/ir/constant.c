@@ -1,3 +1,4 @@
+/* Evaluates the input's constants: to numbers, to what a linker can compute, or to the bytes of their lanes. */
 #include "ir/constant.h"
 
 bool fold_integers(Op op, unsigned bits, int64_t a, int64_t b, int64_t *result) {
@@ -58,6 +59,7 @@ static _Noreturn void beyond_linker(Trap *trap) {
     fail(trap, "an initializer holds a constant expression that a linker cannot compute");
 }
 
+/* `depth` counts the constants around this one. */
 static LinkValue evaluate(Trap *trap, const Constant *constant, unsigned depth);
 
 static int64_t evaluate_number(Trap *trap, const Constant *constant, unsigned depth) {
@@ -72,6 +74,7 @@ static LinkValue evaluate_gep(Trap *trap, const Constant *gep, unsigned depth) {
     require_sized(trap, type);
     for (uint32_t i = 1; i < gep->count; i++) {
         int64_t index = evaluate_number(trap, gep->operands[i], depth);
+        /* The first index counts whole objects, and each later one steps into the type. */
         bool is_field = i > 1 && type->shape == SHAPE_STRUCT;
         int64_t step = (int64_t)(i == 1 ? type->size : step_into(trap, &type, &index));
         value.offset = wrapping_add(value.offset, is_field ? step : wrapping_multiply(step, index));
@@ -90,6 +93,7 @@ static LinkValue evaluate_cast(Trap *trap, const Constant *cast, unsigned depth)
     return (LinkValue){.offset = sign_extend(extended, to)};
 }
 
+/* A symbol that is both added and subtracted cancels. At most one of each may remain. */
 static LinkValue add_values(Trap *trap, LinkValue a, LinkValue b) {
     Ref none = {0};
     if (a.plus.kind && same_ref(a.plus, b.minus)) a.plus = b.minus = none;
@@ -102,8 +106,10 @@ static LinkValue add_values(Trap *trap, LinkValue a, LinkValue b) {
 static LinkValue evaluate_op(Trap *trap, const Constant *constant, unsigned depth) {
     const Constant **operands = constant->operands;
     if (constant->count < 2) beyond_linker(trap);
-    if (constant->op == OP_SELECT)
-        return evaluate(trap, operands[evaluate_number(trap, operands[0], depth) ? 1 : 2], depth);
+    if (constant->op == OP_SELECT) {
+        bool holds = evaluate_number(trap, operands[0], depth);
+        return evaluate(trap, holds ? operands[1] : operands[2], depth);
+    }
     if (constant->op == OP_ADD || constant->op == OP_SUB) {
         LinkValue right = evaluate(trap, operands[1], depth);
         if (constant->op == OP_SUB) right = (LinkValue){right.minus, right.plus, wrapping_multiply(right.offset, -1)};
@@ -114,12 +120,14 @@ static LinkValue evaluate_op(Trap *trap, const Constant *constant, unsigned dept
     int64_t a = evaluate_number(trap, operands[0], depth);
     int64_t b = evaluate_number(trap, operands[1], depth);
     if (constant->op == OP_ICMP) return (LinkValue){.offset = -(int64_t)fold_icmp(constant->predicate, a, b)};
-    if (!fold_integers(constant->op, type_bits(constant->type->type), a, b, &a)) beyond_linker(trap);
-    return (LinkValue){.offset = a};
+    int64_t folded = 0;
+    if (!fold_integers(constant->op, type_bits(constant->type->type), a, b, &folded)) beyond_linker(trap);
+    return (LinkValue){.offset = folded};
 }
 
 static LinkValue evaluate(Trap *trap, const Constant *constant, unsigned depth) {
-    if (++depth > MAX_NESTING) fail(trap, "a constant holds itself, or nests more than %d deep", MAX_NESTING);
+    depth++;
+    if (depth > MAX_NESTING) fail(trap, "a constant holds itself, or nests more than %d deep", MAX_NESTING);
     Type type = constant->type->type;
     if (!is_simple(type) || is_vector(type) || type_bits(type) > 64) beyond_linker(trap);
     switch (constant->kind) {

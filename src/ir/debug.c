@@ -1,4 +1,8 @@
+/* Records a function's scopes, positions and bindings as it is read, and keeps them true as passes change its values.
+ * debug.h says what those are. Metadata is not checked, so every walk along it has a bound. */
 #include "ir/debug.h"
+
+#include <assert.h>
 
 /* How many instructions a value is followed back through. */
 enum { MOST_STEPS = 8 };
@@ -25,7 +29,7 @@ MetadataId outermost_subprogram(const MetadataTable *table, SourceLocation locat
     return location.scope;
 }
 
-/* `room` bounds the recursion, and is 0 where nothing may be added. */
+/* Finds a scope, or adds it and its parents. `room` bounds the recursion, and is 0 where nothing may be added. */
 static bool scope_within(Function *function, MetadataId id, MetadataId inlined_at, unsigned room, ScopeId *scope) {
     FunctionDebug *debug = function->debug;
     id = skip_file_blocks(debug->table, id);
@@ -35,16 +39,18 @@ static bool scope_within(Function *function, MetadataId id, MetadataId inlined_a
     Text key_text = {(const char *)key, sizeof key};
     *scope = map_get(&debug->scope_ids, key_text);
     if (*scope || !room) return *scope;
+    /* A block lies within its own scope, and an inlined subprogram within that of its call. */
     const Metadata *node = metadata_at(debug->table, id);
     SourceLocation outer = {.scope = id_in(debug->table, node, BLOCK_SCOPE), .inlined_at = inlined_at};
     if (node->kind != MD_BLOCK) outer = location_of_node(debug->table, metadata_at(debug->table, inlined_at));
+    if (node->kind != MD_BLOCK && node->kind != MD_SUBPROGRAM) return false;
     ScopeId parent = 0;
-    if ((node->kind != MD_BLOCK && node->kind != MD_SUBPROGRAM) ||
-        !scope_within(function, outer.scope, outer.inlined_at, room - 1, &parent))
-        return false;
+    bool has_parent = scope_within(function, outer.scope, outer.inlined_at, room - 1, &parent);
+    if (!has_parent) return false;
     uint32_t depth = debug->scopes.items[parent].depth + 1;
     if (depth >= DEEPEST_SCOPE) return false;
-    *scope = *map_slot(function->arena, &debug->scope_ids, arena_text(function->arena, key_text)) = debug->scopes.count;
+    *scope = debug->scopes.count;
+    *map_slot(function->arena, &debug->scope_ids, arena_text(function->arena, key_text)) = *scope;
     PUSH(function->arena, debug->scopes, (Scope){id, inlined_at, parent, depth});
     return true;
 }
@@ -55,8 +61,8 @@ bool find_scope(Function *function, MetadataId node, MetadataId inlined_at, bool
 
 uint32_t file_of_scope(const Module *module, MetadataId id) {
     const Metadata *scope = metadata_at(&module->metadata, id);
-    return module
-        ->file_numbers[id_in(&module->metadata, scope, scope->kind == MD_SUBPROGRAM ? SUBPROGRAM_FILE : BLOCK_FILE)];
+    uint32_t field = scope->kind == MD_SUBPROGRAM ? SUBPROGRAM_FILE : BLOCK_FILE;
+    return module->file_numbers[id_in(&module->metadata, scope, field)];
 }
 
 void start_debug(Function *function, MetadataId subprogram) {
@@ -65,14 +71,16 @@ void start_debug(Function *function, MetadataId subprogram) {
     if (!function->module->dwarf_version || node->kind != MD_SUBPROGRAM ||
         !number_in(node_in(table, node, SUBPROGRAM_UNIT), UNIT_EMISSION))
         return;
-    FunctionDebug *debug = function->debug = NEW(function->arena, FunctionDebug);
+    FunctionDebug *debug = NEW(function->arena, FunctionDebug);
+    function->debug = debug;
     *debug = (FunctionDebug){.table = table, .subprogram = subprogram, .has_bound = true};
     PUSH(function->arena, debug->scopes, (Scope){.node = subprogram});
     RESERVE(function->arena, debug->positions, function->insts.capacity / 2 + 2);
     RESERVE(function->arena, debug->placed, function->insts.capacity);
     PUSH(function->arena, debug->positions, (Position){.block = NO_BLOCK});
-    uint32_t line =
-        (uint32_t)number_in(node, number_in(node, SUBPROGRAM_OPENING_LINE) ? SUBPROGRAM_OPENING_LINE : SUBPROGRAM_LINE);
+    uint32_t line = (uint32_t)number_in(node, SUBPROGRAM_OPENING_LINE);
+    if (!line) line = (uint32_t)number_in(node, SUBPROGRAM_LINE);
+    assert(debug->positions.count == OPENING_POSITION);
     PUSH(function->arena, debug->positions,
          (Position){.line = line, .file = file_of_scope(function->module, subprogram), .block = ENTRY_BLOCK});
     place_new_instructions(function, OPENING_POSITION);
@@ -93,8 +101,10 @@ void locate_instructions(Function *function, BlockId block, SourceLocation locat
     FunctionDebug *debug = function->debug;
     Position position = LAST(debug->positions);
     bool is_same_scope = location.scope == debug->last.scope && location.inlined_at == debug->last.inlined_at;
-    if (!location.scope ||
-        (!is_same_scope && !find_scope(function, location.scope, location.inlined_at, true, &position.scope))) {
+    bool has_scope = location.scope != 0;
+    if (has_scope && !is_same_scope)
+        has_scope = find_scope(function, location.scope, location.inlined_at, true, &position.scope);
+    if (!has_scope) {
         place_new_instructions(function, 0);
         return;
     }
@@ -123,20 +133,25 @@ DebugExpression expression_of_node(const Metadata *node) {
                                                       : (DebugExpression){0};
 }
 
+/* A fragment is an expression's last three words: DW_OP_LLVM_fragment, its first bit, and its size. */
 Fragment take_fragment(DebugExpression *expression) {
-    enum { FRAGMENT = 0x1000, LONGEST = 1 << 30 };
-    const uint64_t *last = expression->count >= 3 ? expression->ops + expression->count - 3 : NULL;
-    if (!last || last[0] != FRAGMENT || last[1] > LONGEST || last[2] - 1 > LONGEST) return (Fragment){0, UINT32_MAX};
-    expression->count -= 3;
-    return (Fragment){(uint32_t)last[1], (uint32_t)(last[1] + last[2])};
+    enum { FRAGMENT_OPERATION = 0x1000, FRAGMENT_WORDS = 3, LONGEST = 1 << 30 };
+    const Fragment whole = {0, UINT32_MAX};
+    if (expression->count < FRAGMENT_WORDS) return whole;
+    const uint64_t *last = expression->ops + expression->count - FRAGMENT_WORDS;
+    uint64_t start = last[1];
+    uint64_t size = last[2];
+    if (last[0] != FRAGMENT_OPERATION || start > LONGEST || !size || size - 1 > LONGEST) return whole;
+    expression->count -= FRAGMENT_WORDS;
+    return (Fragment){(uint32_t)start, (uint32_t)(start + size)};
 }
 
 void add_binding(Function *function, Binding binding, MetadataId inlined_at) {
     FunctionDebug *debug = function->debug;
     const Metadata *variable = metadata_at(debug->table, binding.variable);
-    if (variable->kind != (binding.kind == BINDS_LABEL ? MD_LABEL : MD_LOCAL_VARIABLE) ||
-        !find_scope(function, id_in(debug->table, variable, LOCAL_SCOPE), inlined_at, true, &binding.scope))
-        return;
+    if (variable->kind != (binding.kind == BINDS_LABEL ? MD_LABEL : MD_LOCAL_VARIABLE)) return;
+    bool has_scope = find_scope(function, id_in(debug->table, variable, LOCAL_SCOPE), inlined_at, true, &binding.scope);
+    if (!has_scope) return;
     binding.fragment = take_fragment(&binding.expression);
     binding.next = debug->placed.count;
     binding.first_operand = debug->operands.count - binding.operand_count;
@@ -148,7 +163,8 @@ void add_binding(Function *function, Binding binding, MetadataId inlined_at) {
 /* Whether the instruction rounds an address in the frame, as that of an over-aligned slot is. */
 static bool rounds_slot(const Inst *insts, const Inst *inst) {
     if (inst->op != OP_AND) return false;
-    const Inst *address = &insts[inst->arg[0]], *mask = &insts[inst->arg[1]];
+    const Inst *address = &insts[inst->arg[0]];
+    const Inst *mask = &insts[inst->arg[1]];
     return address->op == OP_FRAME && fits_unsigned(address->imm, 32) && mask->op == OP_CONST &&
            is_power_of_two(-(uint64_t)mask->imm) && fits_signed(mask->imm, 32);
 }
@@ -177,9 +193,9 @@ static bool read_fixed_value(const Inst *insts, const Inst *inst, DebugOperand *
 }
 
 static bool writes_slot(const Function *function, const Inst *inst, SlotId slot) {
-    Value address = inst->op == OP_STORE                             ? inst->arg[1]
-                    : inst->op >= OP_MEMCPY && inst->op <= OP_MEMSET ? inst->arg[0]
-                                                                     : 0;
+    Value address = 0;
+    if (inst->op == OP_STORE) address = inst->arg[1];
+    if (inst->op >= OP_MEMCPY && inst->op <= OP_MEMSET) address = inst->arg[0];
     DebugOperand written = {0};
     return read_fixed_value(function->insts.items, inst_of(function, address), &written) &&
            written.kind == DEBUG_SLOT && written.id == slot;
@@ -189,11 +205,13 @@ static bool writes_slot(const Function *function, const Inst *inst, SlotId slot)
  * value in the first block only announces the slot. */
 static bool is_stored(const Function *function, const Binding *assignment, const DebugOperand *operands) {
     DebugOperand address = operands[assignment->operand_count];
-    if (address.kind != DEBUG_VALUE ||
-        !read_fixed_value(function->insts.items, inst_of(function, address.id), &address) || address.kind != DEBUG_SLOT)
-        return false;
+    if (address.kind != DEBUG_VALUE) return false;
+    bool is_fixed = read_fixed_value(function->insts.items, inst_of(function, address.id), &address);
+    if (!is_fixed || address.kind != DEBUG_SLOT) return false;
+    enum { MOST_FLOATING_SKIPPED = 4 };
     Value before = assignment->next - 1;
-    for (unsigned looked = 0; looked < 4 && before && op_is(inst_of(function, before)->op, FLOATING); looked++)
+    for (unsigned looked = 0;
+         looked < MOST_FLOATING_SKIPPED && before && op_is(inst_of(function, before)->op, FLOATING); looked++)
         before--;
     return writes_slot(function, inst_of(function, before), address.id) ||
            (assignment->block == FIRST_SOURCE_BLOCK && operands->kind == DEBUG_UNKNOWN);
@@ -204,7 +222,7 @@ void settle_assignments(Function *function) {
         if (binding->kind != BINDS_ASSIGNMENT) continue;
         binding->kind = BINDS_VALUE;
         if (!binding->operand_count) continue;
-        binding->operand_count--;
+        binding->operand_count--; /* the last is the address */
         if (!is_stored(function, binding, function->debug->operands.items + binding->first_operand)) continue;
         binding->kind = BINDS_MEMORY;
         binding->first_operand += binding->operand_count;
@@ -215,24 +233,30 @@ void settle_assignments(Function *function) {
 
 int binding_kind(Text name) {
     if (!text_strip(&name, "llvm.dbg.") && !text_strip(&name, "dbg_")) return -1;
+    /* The words are in the order of BindingKind. */
     return word_index("value declare addr assign label", name);
 }
 
 PositionId merge_positions(Function *function, PositionId a, PositionId b) {
     FunctionDebug *debug = function->debug;
     if (a == b) return a;
-    Position x = debug->positions.items[a], y = debug->positions.items[b];
+    Position x = debug->positions.items[a];
+    Position y = debug->positions.items[b];
     if (x.scope != y.scope || x.line != y.line || x.file != y.file) x.line = 0;
     if (!x.line || x.column != y.column) x.column = 0;
+    /* Climbs to the innermost scope that holds both. A scope's number is above its parent's. */
     while (x.scope != y.scope) {
-        ScopeId *later = x.scope > y.scope ? &x.scope : &y.scope;
-        *later = debug->scopes.items[*later].parent;
+        if (x.scope > y.scope)
+            x.scope = debug->scopes.items[x.scope].parent;
+        else
+            y.scope = debug->scopes.items[y.scope].parent;
     }
     x.block = NO_BLOCK;
     PUSH(function->arena, debug->positions, x);
     return debug->positions.count - 1;
 }
 
+/* Rewrites an operand that names `inst` in terms of that instruction's first operand. Returns false where it cannot. */
 static bool restate(const Inst *insts, const Inst *inst, DebugOperand *operand) {
     if (!is_scalar_int(inst->type)) return false;
     if (inst->op == OP_ADD && insts[inst->arg[1]].op == OP_CONST) {

@@ -1,3 +1,4 @@
+/* Making a function, and adding to its tables. */
 #include "ir/function.h"
 
 Function *new_function(Arena *arena, const Module *module, GlobalId id) {
@@ -11,8 +12,9 @@ Function *new_function(Arena *arena, const Module *module, GlobalId id) {
     function->optimizes =
         module->optimizes && function->global->attributes && !(function_flags(function) & (ATTR_OPTNONE | ATTR_NAKED));
     function->address_type = int_type(module->layout.pointer_bits);
-    RESERVE(arena, function->lists, 32);
-    RESERVE(arena, function->slots, 24);
+    enum { USUAL_LIST_ITEMS = 32, USUAL_SLOTS = 24 };
+    RESERVE(arena, function->lists, USUAL_LIST_ITEMS);
+    RESERVE(arena, function->slots, USUAL_SLOTS);
     PUSH(arena, function->moves, (PhiMove){0});
     while (function->slots.count < FIRST_LOCAL_SLOT) add_slot(function, 0, 1, SLOT_PLAIN);
     return function;
@@ -56,17 +58,27 @@ uint32_t exception_type_id(Function *function, Ref type) {
     return *known;
 }
 
-static int eight_times_log2(uint64_t x) {
+/* Odds are logarithms with three bits after the point. Between two powers of two, they go in a straight line. */
+enum { FRACTION_BITS = 3, STEPS_PER_DOUBLING = 1 << FRACTION_BITS, EVEN_ODDS_CODE = 128 };
+
+static int logarithm_in_steps(uint64_t x) {
     unsigned whole = floor_log2(x);
-    return (int)(8 * whole + (x << (63 - whole) >> 60 & 7));
+    uint64_t normalized = x << (63 - whole);
+    uint64_t fraction = normalized >> (63 - FRACTION_BITS) & low_mask(FRACTION_BITS);
+    return (int)((uint64_t)whole * STEPS_PER_DOUBLING + fraction);
+}
+
+/* The reverse, times a constant. */
+static float power_of_steps(unsigned steps) {
+    return (float)((uint64_t)(STEPS_PER_DOUBLING + steps % STEPS_PER_DOUBLING) << steps / STEPS_PER_DOUBLING);
 }
 
 uint8_t encode_odds(uint64_t for_it, uint64_t against) {
-    int odds = 128 + eight_times_log2(for_it) - eight_times_log2(against);
-    return (uint8_t)MAX(MIN(odds, 255), 1);
+    int odds = EVEN_ODDS_CODE + logarithm_in_steps(for_it) - logarithm_in_steps(against);
+    return (uint8_t)MAX(MIN(odds, UINT8_MAX), 1);
 }
 
 float likelihood_of(uint8_t odds) {
-    float scaled = (float)((8 + odds % 8) * ((uint64_t)1 << odds / 8));
-    return scaled / (scaled + (8 << 16));
+    float for_it = power_of_steps(odds);
+    return for_it / (for_it + power_of_steps(EVEN_ODDS_CODE));
 }

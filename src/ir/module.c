@@ -1,5 +1,7 @@
+/* Adding to a module's skeleton, and looking things up in it. */
 #include "ir/module.h"
 
+/* The calling conventions that have a name in textual IR, with their numbers in bitcode. Lathe supports only some. */
 static const struct {
     char name[28];
     uint16_t number;
@@ -83,6 +85,7 @@ void describe_global(Module *module, GlobalId id, MetadataId node) {
 }
 
 TlsModel tls_model(const Module *module, const Global *global) {
+    /* The models are ordered from the most general to the cheapest, and the input may promise a cheaper one. */
     TlsModel in_library = is_near(global) ? TLS_LOCAL_DYNAMIC : TLS_GENERAL_DYNAMIC;
     TlsModel in_executable = is_near(global) ? TLS_LOCAL_EXEC : TLS_INITIAL_EXEC;
     TlsModel needed = module->is_pic && !module->is_pie ? in_library : in_executable;

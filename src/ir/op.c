@@ -1,3 +1,4 @@
+/* The table of operations, made from ops.def. */
 #include "ir/op.h"
 
 const OpInfo op_infos[OP_TARGET + 1] = {

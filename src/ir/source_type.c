@@ -1,3 +1,4 @@
+/* Making the input's types, checking them, and laying them out in memory. */
 #include "ir/source_type.h"
 
 static const uint64_t max_type_size = (uint64_t)1 << 62;
@@ -66,6 +67,7 @@ uint64_t natural_alignment(const DataLayout *layout, Type type) {
     return is_scalar_int(type) && rounded > 8 ? layout->i128_alignment : rounded;
 }
 
+/* A count stops just above the limit, so that sums and products of counts cannot overflow. */
 static uint32_t limit_leaves(uint64_t leaves) { return (uint32_t)MIN(leaves, MAX_AGGREGATE_LEAVES + 1); }
 
 static void check_size(Arena *arena, bool fits) {
@@ -99,16 +101,20 @@ static void lay_out_struct(Arena *arena, SourceType *type) {
     type->size = align_up(type->size, type->alignment);
 }
 
+/* `depth` counts the types around this one. */
 static void lay_out(Arena *arena, const DataLayout *layout, SourceType *type, unsigned depth) {
     if (depth + type->depth > MAX_NESTING)
         fail(arena->trap, "a type holds itself, or nests more than %d deep", MAX_NESTING);
     if (type->laid_out) return;
     unsigned inner_depth = 0;
-    for (uint64_t i = 0; i <= (type->fields ? type->count : 0); i++) {
-        SourceType *inner = i ? type->fields[i - 1] : type->element;
-        if (!inner) continue;
-        lay_out(arena, layout, inner, depth + 1);
-        inner_depth = MAX(inner_depth, inner->depth + 1U);
+    if (type->element) {
+        lay_out(arena, layout, type->element, depth + 1);
+        inner_depth = type->element->depth + 1U;
+    }
+    uint64_t field_count = type->fields ? type->count : 0;
+    for (uint64_t i = 0; i < field_count; i++) {
+        lay_out(arena, layout, type->fields[i], depth + 1);
+        inner_depth = MAX(inner_depth, type->fields[i]->depth + 1U);
     }
     type->depth = (uint16_t)inner_depth;
     type->laid_out = true;
@@ -127,8 +133,10 @@ void lay_out_type(Arena *arena, const DataLayout *layout, SourceType *type) { la
 void require_sized(Trap *trap, const SourceType *type) {
     if (type->sized) return;
     if (type->type == TYPE_REFUSED) fail(trap, "%.*s is not supported", TEXT_ARG(type->name));
+    /* A member may have a better reason to give. */
     if (type->shape == SHAPE_ARRAY) require_sized(trap, type->element);
-    for (uint64_t i = 0; type->shape == SHAPE_STRUCT && i < type->count; i++) require_sized(trap, type->fields[i]);
+    if (type->shape == SHAPE_STRUCT)
+        for (uint64_t i = 0; i < type->count; i++) require_sized(trap, type->fields[i]);
     fail(trap, "a type without a size (void, opaque, label or function) stands where a value's type must");
 }
 
@@ -137,9 +145,10 @@ bool same_type(const SourceType *a, const SourceType *b) {
     if (a->type != b->type || a->shape != b->shape) return false;
     if (a->shape == SHAPE_SIMPLE) return true;
     if (a->count != b->count || a->packed != b->packed || a->variadic != b->variadic) return false;
-    if (a->name.size && b->name.size) return false;
+    if (a->name.size && b->name.size) return false; /* a named struct has just one record */
     if (a->element && !same_type(a->element, b->element)) return false;
-    for (uint64_t i = 0; a->shape != SHAPE_ARRAY && i < a->count; i++)
+    if (a->shape == SHAPE_ARRAY) return true;
+    for (uint64_t i = 0; i < a->count; i++)
         if (!same_type(a->fields[i], b->fields[i])) return false;
     return true;
 }
@@ -149,7 +158,8 @@ static Leaf *append_leaves(Leaf *out, const SourceType *type, uint64_t offset) {
         *out = (Leaf){type->type, offset};
         return out + 1;
     }
-    for (uint64_t i = 0; type->leaves && i < type->count; i++)
+    if (!type->leaves) return out; /* an array of empty structs may be very long */
+    for (uint64_t i = 0; i < type->count; i++)
         out = append_leaves(out, member_type(type, i), offset + member_offset(type, i));
     return out;
 }

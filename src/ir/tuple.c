@@ -1,3 +1,4 @@
+/* Ropes, and the tuples that hold them; tuple.h says what they are for. */
 #include "ir/tuple.h"
 
 #include <assert.h>

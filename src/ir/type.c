@@ -1,3 +1,4 @@
+/* The formats and the names of types. */
 #include "ir/type.h"
 
 unsigned significand_bits(Type type) {

@@ -1,10 +1,12 @@
+/* Checks what every pass may assume of a function's IR: one terminator ends each block, a value is defined before its
+ * uses and dominates them, operands have the right types, and no placeholder is used. A failure is a fault in lathe. */
 #include "ir/cfg.h"
 #include "ir/print.h"
 
 typedef struct Verifier {
     const Function *function;
     Cfg cfg;
-    BlockId *homes; /* of each value seen so far, plus 1 */
+    BlockId *homes; /* the block of each value seen so far, plus 1 */
 } Verifier;
 
 static void require(const Verifier *verifier, bool holds, Value at, const char *what) {
@@ -27,7 +29,8 @@ static void verify_types(const Verifier *verifier, Value at, const Inst *inst) {
         return;
     unsigned count = op_info(inst->op)->operands;
     Type wanted = op_is(inst->op, PREDICATE) ? inst_of(verifier->function, inst->arg[0])->type : inst->type;
-    for (unsigned i = inst->op == OP_SELECT || inst->op == OP_BLEND; i < count; i++)
+    bool has_condition = inst->op == OP_SELECT || inst->op == OP_BLEND;
+    for (unsigned i = has_condition ? 1 : 0; i < count; i++)
         require(verifier, inst_of(verifier->function, inst->arg[i])->type == wanted, at,
                 "has an operand of the wrong type");
 }

@@ -1,17 +1,30 @@
-/* Chooses what to do with an instruction that is not legal. */
+/* Chooses what to do with each instruction that is built while legalizing. The first of these that applies wins:
+ *
+ *     1. It folds to something simpler (simplify.c), or it is a division by a constant (divide.c).
+ *     2. It is legal, and is appended.
+ *     3. The target has its own way to lower it.
+ *     4. A generic action replaces it, chosen by its operation and by how its type is held.
+ *
+ * What these build comes back here. Each action must therefore make progress toward what the target has. */
 #include "legalize/legalizer.h"
 
+#include <assert.h>
+
+/* Actions that nest deeper than this are going in a circle, for the target lacks something that they all rely on. */
 enum { DEEPEST_LEGALIZATION = 200 };
+
+/* Whether a selection rule for the operation may leave the type of an operand open. For the others, each operand has
+ * the result's type, is an address, or has a type that the rule names. */
+static bool has_open_operands(unsigned op) {
+    return op_is(op, CONVERSION | PREDICATE | VARIADIC) || op == OP_SELECT || op == OP_EXTRACT || op == OP_REDUCE;
+}
 
 bool is_legal_inst(const Builder *b, const Inst *inst) {
     const Function *function = b->function;
     if (inst->op == OP_COPY || inst->op == OP_FREEZE) return has_register(b, inst->type);
     if (inst->flags & INST_MISALIGNED || !target_of(function)->lowering->is_legal(function, inst)) return false;
     if (is_beyond_registers(function, inst->type)) return false;
-    /* Where a rule leaves an operand's type open, it is the result's, an address, or one that must have a register. */
-    if (!op_is(inst->op, CONVERSION | PREDICATE | VARIADIC) && inst->op != OP_SELECT && inst->op != OP_EXTRACT &&
-        inst->op != OP_REDUCE)
-        return true;
+    if (!has_open_operands(inst->op)) return true;
     Operands operands = operands_of(function, (Inst *)inst);
     for (uint32_t i = 0; i < operands.count; i++)
         if (!has_register(b, type_of(b, operands.items[i]))) return false;
@@ -22,15 +35,13 @@ void cannot_legalize(const Builder *b, const Inst *inst) {
     const Function *function = b->function;
     const Target *target = target_of(function);
     const char *name = operation_name(target, inst->op);
-    FeatureSet missing =
-        inst->op >= OP_TARGET ? target->isa->operations[inst->op - OP_TARGET].needs & ~function->features : 0;
-    if (missing) {
-        const char *feature = target->isa->features[floor_log2(missing)].name;
-        fail(function->trap, "%s needs the CPU feature '%s'; add -mattr=+%s", name, feature, feature);
-    }
-    if (inst->op >= OP_TARGET) fail(function->trap, "%s is not supported with these operands", name);
-    fail(function->trap, "%s on %s is not supported for this target and CPU", name,
-         type_name(function->arena, operating_type(b, inst)));
+    if (inst->op < OP_TARGET)
+        fail(function->trap, "%s on %s is not supported for this target and CPU", name,
+             type_name(function->arena, operating_type(b, inst)));
+    FeatureSet missing = target->isa->operations[inst->op - OP_TARGET].needs & ~function->features;
+    if (!missing) fail(function->trap, "%s is not supported with these operands", name);
+    const char *feature = target->isa->features[floor_log2(missing)].name;
+    fail(function->trap, "%s needs the CPU feature '%s'; add -mattr=+%s", name, feature, feature);
 }
 
 Value lower_by_rule(Builder *b, const Inst *inst) {
@@ -52,17 +63,20 @@ Value build_for_rule(Builder *b, Value x, Value y, Value z, uint32_t op, Type ty
 
 static Value legalize_integer(Builder *b, const Inst *inst) {
     Type type = operating_type(b, inst);
+    assert(is_scalar_int(type));
     Holding holding = holding_of(b, type);
     Value result = 0;
-    if (holding.form == FORM_WRAPPED || type_bits(type) < 32)
-        result = widen(b, inst, type_bits(type) < 32 ? TYPE_I32 : holding.inner);
+    if (is_short(type))
+        result = widen(b, inst, TYPE_I32);
+    else if (holding.form == FORM_WRAPPED)
+        result = widen(b, inst, holding.inner);
     else if (type_bits(type) > legalizer_of(b)->word_bits)
         result = narrow(b, inst);
     return result ? result : lower_by_rule(b, inst);
 }
 
 static Value legalize_scalar(Builder *b, const Inst *inst) {
-    if (inst->op >= OP_TRUNC && inst->op <= OP_ANYEXT) return legalize_resize(b, inst);
+    if (is_resize(inst->op)) return legalize_resize(b, inst);
     if (op_is(inst->op, CONVERSION)) return legalize_float_conversion(b, inst);
     return is_float(operating_type(b, inst)) ? legalize_float(b, inst) : legalize_integer(b, inst);
 }
@@ -73,7 +87,8 @@ static Value legalize_select(Builder *b, const Inst *inst) {
     if (is_scalar_int(inst->type)) return legalize_integer(b, inst);
     /* What has no conditional move takes a branch. */
     Variable chosen = new_variable(b, inst->type, 0);
-    BlockId otherwise = new_block(b->function), join = new_block(b->function);
+    BlockId otherwise = new_block(b->function);
+    BlockId join = new_block(b->function);
     assign_variable(b, &chosen, inst->arg[1]);
     build_branch(b, inst->arg[0], join, otherwise);
     start_block(b, otherwise);
@@ -89,6 +104,7 @@ static Value legalize_freeze(Builder *b, const Inst *inst) {
     return build_compare_int(b, ICMP_SLT, build_unary(b, OP_FREEZE, unwrap(b, inst->arg[0])), 0);
 }
 
+/* Returns 0 for an instruction without a result. */
 static Value apply_action(Builder *b, const Inst *inst) {
     switch (inst->op) {
     case OP_COPY: return map_registers(b, inst);
@@ -123,7 +139,7 @@ static Value apply_action(Builder *b, const Inst *inst) {
     case OP_FREXP:
     case OP_MODF: return legalize_float(b, inst);
     case OP_CLMUL: return multiply_without_carries(b, inst);
-    case OP_PREFETCH: return 0;
+    case OP_PREFETCH: return 0; /* it is only a hint */
     default: break;
     }
     if (!op_is(inst->op, LANEWISE)) cannot_legalize(b, inst);
@@ -138,11 +154,14 @@ Value legalize_inst(Builder *b, const Inst *inst) {
     if (result) return result;
     if (UNLIKELY(divides_by_constant(function, inst))) return divide_by_constant(b, inst);
     if (inst->op == OP_LIFETIME || is_legal_inst(b, inst)) return append_inst(function, *inst);
-    if (++legalizer->depth > DEEPEST_LEGALIZATION) cannot_legalize(b, inst);
-    /* Where a variadic float or vector is depends on registers that such a CPU lacks. */
+    legalizer->depth++;
+    if (legalizer->depth > DEEPEST_LEGALIZATION) cannot_legalize(b, inst);
+    /* A CPU without registers for floats cannot tell where a variadic float or vector was passed. */
     if (inst->op == OP_VA_ARG && !is_scalar_int(inst->type) && !has_register(b, TYPE_F32)) refuse_type(b, inst->type);
-    if (inst->flags & INST_MISALIGNED || !legalizer->target->lowering->lower(b, inst, &result))
-        result = apply_action(b, inst);
+    /* The target's own atomic accesses all need alignment. */
+    bool is_lowered = false;
+    if (!(inst->flags & INST_MISALIGNED)) is_lowered = legalizer->target->lowering->lower(b, inst, &result);
+    if (!is_lowered) result = apply_action(b, inst);
     legalizer->depth--;
     return result;
 }

@@ -1,40 +1,61 @@
-/* memcpy, memmove and memset. */
+/* memcpy, memmove and memset. A short block of known size becomes loads and stores of "chunks", each an integer or a
+ * vector. Any other calls the C library, or where the input forbids that, becomes a loop. */
 #include "legalize/legalizer.h"
 
+#include <assert.h>
+
 enum { MOST_INLINE_ACCESSES = 8, WIDEST_CHUNK_BITS = 128 };
+/* What is left after the widest chunks takes at most one each of 8, 4, 2 and 1 bytes. */
+enum { MOST_CHUNKS = MOST_INLINE_ACCESSES + 4 };
+
+typedef struct Chunk {
+    uint64_t offset;
+    Value value;
+} Chunk;
 
 static Type chunk_type(uint64_t size) {
     return size > 8 ? vector_of(TYPE_I8, (unsigned)size) : int_type(8 * (unsigned)size);
 }
 
+/* A chunk with `byte` in each of its bytes. */
 static Value filler(Builder *b, Type type, Value byte) {
+    const int64_t one_in_each_byte = 0x0101010101010101;
     if (is_vector(type)) return build_splat(b, type, byte);
-    return build_with_int(b, OP_MUL, build_convert(b, OP_ZEXT, type, byte), 0x0101010101010101);
+    return build_with_int(b, OP_MUL, build_convert(b, OP_ZEXT, type, byte), one_in_each_byte);
 }
 
-/* The last chunk may overlap the one before it, unless each byte must be touched just once. */
+/* The size of the next chunk. With `may_overlap`, one wider chunk that reaches back into the bytes that are done takes
+ * the place of several narrow ones. */
+static uint64_t next_width(uint64_t done, uint64_t left, uint64_t widest, bool may_overlap) {
+    uint64_t width = MIN(widest, (uint64_t)1 << floor_log2(left));
+    if (may_overlap && width < left && width < widest && done >= 2 * width) return 2 * width;
+    return width;
+}
+
 static void expand_inline(Builder *b, const Inst *inst, uint64_t size, uint64_t widest) {
-    struct {
-        uint64_t offset;
-        Value value;
-    } chunks[MOST_INLINE_ACCESSES + 8];
+    Chunk chunks[MOST_CHUNKS];
     Access access = {inst->attribute, inst->flags & INST_VOLATILE};
-    unsigned count = 0, stored = 0;
-    for (uint64_t done = 0; done < size; count++) {
-        uint64_t left = size - done, width = MIN(widest, (uint64_t)1 << floor_log2(left));
-        if (width < left && width < widest && done >= 2 * width && !access.flags &&
-            !legalizer_of(b)->target->lowering->needs_alignment)
-            width *= 2;
-        uint64_t offset = chunks[count].offset = MIN(done, size - width);
+    /* A volatile block must have each byte touched just once. */
+    bool may_overlap = !(inst->flags & INST_VOLATILE) && !legalizer_of(b)->target->lowering->needs_alignment;
+    unsigned stored = 0;
+    uint64_t done = 0;
+    for (unsigned i = 0; done < size; i++) {
+        assert(i < MOST_CHUNKS);
+        uint64_t width = next_width(done, size - done, widest, may_overlap);
         Type type = chunk_type(width);
-        bool repeats = count && type_of(b, chunks[count - 1].value) == type;
-        chunks[count].value = inst->op != OP_MEMSET ? build_load(b, type, inst->arg[1], offset, access)
-                              : repeats             ? chunks[count - 1].value
-                                                    : filler(b, type, inst->arg[1]);
-        done = offset + width;
+        Chunk *chunk = &chunks[i];
+        chunk->offset = MIN(done, size - width);
+        if (inst->op != OP_MEMSET)
+            chunk->value = build_load(b, type, inst->arg[1], chunk->offset, access);
+        else if (i && type_of(b, chunks[i - 1].value) == type)
+            chunk->value = chunks[i - 1].value;
+        else
+            chunk->value = filler(b, type, inst->arg[1]);
+        done = chunk->offset + width;
+
         /* A move reads everything before it writes. */
-        for (; stored <= count && (inst->op != OP_MEMMOVE || done == size); stored++)
-            build_store(b, chunks[stored].value, inst->arg[0], chunks[stored].offset, access);
+        if (inst->op == OP_MEMMOVE && done < size) continue;
+        for (; stored <= i; stored++) build_store(b, chunks[stored].value, inst->arg[0], chunks[stored].offset, access);
     }
 }
 
@@ -44,7 +65,8 @@ static void expand_as_loop(Builder *b, const Inst *inst, Value start, Value end,
     Type type = chunk_type(width);
     Value chunk = inst->op == OP_MEMSET ? filler(b, type, inst->arg[1]) : 0;
     Variable counter = new_variable(b, b->function->address_type, 0);
-    BlockId body = new_block(b->function), exit = new_block(b->function);
+    BlockId body = new_block(b->function);
+    BlockId exit = new_block(b->function);
     assign_variable(b, &counter, start);
     BlockId head = start_loop(b);
     Value at = read_variable(b, &counter);
@@ -59,18 +81,17 @@ static void expand_as_loop(Builder *b, const Inst *inst, Value start, Value end,
 
 void legalize_block_operation(Builder *b, const Inst *inst) {
     const Legalizer *legalizer = legalizer_of(b);
-    bool may_use_vectors =
-        legalizer->vector_bits >= WIDEST_CHUNK_BITS && !(function_flags(b->function) & ATTR_NOIMPLICITFLOAT);
+    bool may_use_vectors = legalizer->vector_bits >= WIDEST_CHUNK_BITS && may_add_vectors(b->function);
     uint64_t widest = (may_use_vectors ? WIDEST_CHUNK_BITS : legalizer->word_bits) / 8;
     if (legalizer->target->lowering->needs_alignment) widest = MIN(widest, (uint64_t)1 << inst->attribute);
     int64_t size = 0;
-    if (is_constant(b, inst->arg[2], &size) && (uint64_t)size <= MOST_INLINE_ACCESSES * widest) {
+    bool is_known = is_constant(b, inst->arg[2], &size);
+    if (is_known && (uint64_t)size <= MOST_INLINE_ACCESSES * widest) {
         expand_inline(b, inst, (uint64_t)size, widest);
     } else if (inst->flags & INST_INLINE) {
         Value whole_chunks = build_with_int(b, OP_AND, inst->arg[2], -(int64_t)widest);
         expand_as_loop(b, inst, build_size(b, 0), whole_chunks, widest);
-        if (!is_constant(b, inst->arg[2], &size) || (uint64_t)size % widest)
-            expand_as_loop(b, inst, whole_chunks, inst->arg[2], 1);
+        if (!is_known || (uint64_t)size % widest) expand_as_loop(b, inst, whole_chunks, inst->arg[2], 1);
     } else {
         Value second = inst->op == OP_MEMSET ? build_convert(b, OP_ZEXT, TYPE_I32, inst->arg[1]) : inst->arg[1];
         build_runtime_call(b, op_info(inst->op)->name, TYPE_VOID, (Value[]){inst->arg[0], second, inst->arg[2]}, 3);

@@ -1,22 +1,41 @@
-/* Calls, returns and the function's entry. What is left of each has only operands in registers: arguments on the
- * stack, copies and results in memory become loads and stores. */
+/* Calls, returns and the function's entry. Each value is cut into pieces that fit a register (abi_pieces.c), and each
+ * piece is given its place (abi.c). This file builds the code that moves them there. What is left of the instruction
+ * has only operands in registers: arguments on the stack, copies and results in memory become loads and stores.
+ *
+ *     r = call @f(i128 a, i64 b)    =>    store b, [outgoing + 0]
+ *                                         r = call @f(a.low in r0, a.high in r1)     (with two argument registers)
+ *
+ * A value is "sent" by a call's arguments or by a return, and "received" by an entry or by a call's results. */
 #include "legalize/legalizer.h"
 
+#include <assert.h>
+
+/* The alignment that build_temporary gives. */
+enum { TEMPORARY_ALIGNMENT = 8 };
+
+/* Whether a value crosses a call in one piece, and as it is. */
+static inline bool travels_unchanged(const Function *function, const Passing *passing) {
+    Type type = passing->type;
+    if (type == function->address_type) return true;
+    return class_of(function, type) && !is_mask(type) && type != TYPE_BF16 && !is_bare_bit(function, passing);
+}
+
+/* Whether the values need no code to be sent, or to be received. */
 static bool are_simple(const Function *function, const PassingVector *passings, bool are_sent) {
     unsigned special = ATTR_BYVAL | (are_sent ? ATTR_ZEROEXT | ATTR_SIGNEXT : ATTR_SRET);
     if (target_of(function)->abi->extends_bits)
         special |= ATTR_ZEROEXT | ATTR_SIGNEXT; /* to note that they arrive extended */
     FOR_EACH(passing, *passings)
-        if (passing->flags & special ||
-            (passing->type != function->address_type && (!class_of(function, passing->type) || is_mask(passing->type) ||
-                                                         passing->type == TYPE_BF16 || is_bare_bit(function, passing))))
-            return false;
+        if (passing->flags & special || !travels_unchanged(function, passing)) return false;
     return true;
 }
 
+/* Whether the piece is in an ordinary register, and neither in memory nor on a stack of registers. */
+static bool is_in_register(const Passing *piece) { return piece->reg < STACKED_REGISTER; }
+
 static bool are_in_registers(const PassingVector *passings) {
     FOR_EACH(passing, *passings)
-        if (passing->reg >= STACKED_REGISTER) return false;
+        if (!is_in_register(passing)) return false;
     return true;
 }
 
@@ -39,7 +58,7 @@ bool place_simple_signature(Function *function, const Inst *inst) {
 
 Placed place_signature(Builder *b, const Signature *original) {
     const CallingConvention *convention = convention_of(b->function, original);
-    Placed placed = {*original, false, original->results.count};
+    Placed placed = {.signature = *original, .leaves = original->results.count};
     Signature *signature = &placed.signature;
     signature->arguments = signature->results = (PassingVector){0};
     RESERVE(arena_of(b), signature->arguments, original->arguments.count + 1);
@@ -60,31 +79,35 @@ Placed place_signature(Builder *b, const Signature *original) {
     return placed;
 }
 
-/* Results in memory lie as the fields of their aggregate do. */
-static uint64_t results_size(const Builder *b, const Signature *signature, uint64_t *alignment) {
-    uint64_t size = 0;
-    FOR_EACH(result, signature->results) {
-        uint64_t natural = natural_alignment(&b->function->module->layout, result->type);
-        *alignment = MAX(*alignment, natural);
-        size = MAX(size, result->field_offset + align_up(store_size(result->type), natural));
-    }
-    return size;
-}
-
+/* Aligns an address within a larger slot, so that the stack need not be realigned. */
 static Value aligned_temporary(Builder *b, uint64_t size, uint64_t alignment) {
-    if (alignment <= 8) return build_temporary(b, size);
-    return build_with_int(b, OP_AND, build_offset(b, build_temporary(b, size + alignment), (int64_t)alignment - 8),
+    if (alignment <= TEMPORARY_ALIGNMENT) return build_temporary(b, size);
+    Value slot = build_temporary(b, size + alignment);
+    return build_with_int(b, OP_AND, build_offset(b, slot, (int64_t)alignment - TEMPORARY_ALIGNMENT),
                           -(int64_t)alignment);
 }
 
-static Access stack_access(const Builder *b, const Passing *piece) {
-    return aligned_to(MAX(store_size(b->function->address_type), MIN(store_size(piece->type), 8)));
+/* Room for results that come back in memory. They lie as the fields of their aggregate do. */
+static Value temporary_for_results(Builder *b, const Signature *signature) {
+    uint64_t size = 0;
+    uint64_t alignment = 1;
+    FOR_EACH(result, signature->results) {
+        uint64_t natural = natural_alignment(&b->function->module->layout, result->type);
+        alignment = MAX(alignment, natural);
+        size = MAX(size, result->field_offset + align_up(store_size(result->type), natural));
+    }
+    return aligned_temporary(b, size, alignment);
 }
 
+static Access stack_access(const Builder *b, const Passing *piece) {
+    return aligned_to(MAX(store_size(b->function->address_type), MIN(store_size(piece->type), TEMPORARY_ALIGNMENT)));
+}
+
+/* The address of a copy in this frame: of what `value` points to for a byval argument, and otherwise of `value`. */
 static Value copy_of(Builder *b, const Passing *passing, Value value) {
     if (passing->size) {
         Value copy = aligned_temporary(b, passing->size, passing->alignment);
-        build_memcpy(b, copy, value, passing->size, aligned_to(MIN(passing->alignment, 8)));
+        build_memcpy(b, copy, value, passing->size, aligned_to(MIN(passing->alignment, TEMPORARY_ALIGNMENT)));
         return copy;
     }
     Value copy = aligned_temporary(b, store_size(passing->copied),
@@ -115,33 +138,36 @@ static bool is_in_place(Builder *b, const Passing *piece, Value value, SlotId ar
     return source->op == OP_FRAME && source->ref.index == INCOMING_SLOT && source->imm == piece->offset;
 }
 
-/* Copies go first, since a large one is itself a call. */
+/* Stores the pieces that travel on the stack into the slot `area`, and adds those in registers to `sent`. Byval copies
+ * go first, since a large one is itself a call. */
 static void send_pieces(Builder *b, Sent *sent, const PassingVector *pieces, const Value *values, SlotId area) {
     for (uint32_t i = 0; i < pieces->count; i++) {
         const Passing *piece = &pieces->items[i];
         if (piece->flags & ATTR_BYVAL && !is_in_place(b, piece, values[i], area))
             build_memcpy(b, build_frame_address(b, area, piece->offset), values[i], piece->size,
-                         aligned_to(MIN(piece->alignment, 8)));
+                         aligned_to(MIN(piece->alignment, TEMPORARY_ALIGNMENT)));
     }
     for (uint32_t i = 0; i < pieces->count; i++) {
         const Passing *piece = &pieces->items[i];
-        if (piece->reg < STACKED_REGISTER) send_in_register(b, sent, values[i], piece->reg);
+        if (is_in_register(piece)) send_in_register(b, sent, values[i], piece->reg);
         if (piece->shadow_reg != NO_REGISTER)
             send_in_register(b, sent, build_bitcast(b, as_int(piece->type), values[i]), piece->shadow_reg);
         if (piece->reg == NO_REGISTER && !(piece->flags & ATTR_BYVAL) && !is_in_place(b, piece, values[i], area))
             build_store(b, values[i], build_frame_address(b, area, piece->offset), 0, stack_access(b, piece));
     }
-    for (uint32_t i = pieces->count; i--;)
-        if (pieces->items[i].reg == STACKED_REGISTER)
-            build_op(b, OP_STACKED_PUSH, TYPE_VOID,
-                     build_convert(b, OP_FPEXT, legalizer_of(b)->target->platform->long_double, values[i]), 0, 0);
+    /* The first piece must end up on top of the register stack. */
+    for (uint32_t i = pieces->count; i--;) {
+        if (pieces->items[i].reg != STACKED_REGISTER) continue;
+        Value extended = build_convert(b, OP_FPEXT, legalizer_of(b)->target->platform->long_double, values[i]);
+        build_op(b, OP_STACKED_PUSH, TYPE_VOID, extended, 0, 0);
+    }
 }
 
 static PassingVector those_in_registers(Builder *b, const PassingVector *pieces) {
     PassingVector kept = {0};
     RESERVE(arena_of(b), kept, pieces->count);
     FOR_EACH(piece, *pieces)
-        if (piece->reg < STACKED_REGISTER) PUSH(arena_of(b), kept, *piece);
+        if (is_in_register(piece)) PUSH(arena_of(b), kept, *piece);
     return kept;
 }
 
@@ -150,18 +176,23 @@ static Value pop_stacked(Builder *b, Type type) {
                          build_op(b, OP_STACKED_POP, legalizer_of(b)->target->platform->long_double, 0, 0, 0));
 }
 
-/* `next` is the first of the values that arrived in registers. */
+/* Returns the value of each piece. `next` is the first of the OP_RESULTs that stand for those in registers. */
 static const Value *receive_pieces(Builder *b, const PassingVector *pieces, Value next) {
     Value *values = new_values(b, pieces->count);
     for (uint32_t i = 0; i < pieces->count; i++) {
         const Passing *piece = &pieces->items[i];
-        if (piece->reg != NO_REGISTER) {
-            values[i] = piece->reg == STACKED_REGISTER ? pop_stacked(b, piece->type) : next++;
-            continue;
+        if (is_in_register(piece)) {
+            assert(def_of(b, next)->op == OP_RESULT);
+            values[i] = next++;
+        } else if (piece->reg == STACKED_REGISTER) {
+            values[i] = pop_stacked(b, piece->type);
+        } else {
+            Value address = build_frame_address(b, INCOMING_SLOT, piece->offset);
+            bool is_byval = piece->flags & ATTR_BYVAL;
+            values[i] = is_byval ? address : build_load(b, piece->type, address, 0, stack_access(b, piece));
         }
-        values[i] = build_frame_address(b, INCOMING_SLOT, piece->offset);
-        if (!(piece->flags & ATTR_BYVAL)) values[i] = build_load(b, piece->type, values[i], 0, stack_access(b, piece));
     }
+    /* Where a pointer came in a value's place, the value is loaded. A byval argument is a pointer anyway. */
     for (uint32_t i = 0; i < pieces->count; i++)
         if (pieces->items[i].copied && !pieces->items[i].size)
             values[i] = build_load(b, pieces->items[i].copied, values[i], 0, TEMPORARY_ACCESS);
@@ -176,7 +207,10 @@ void legalize_entry(Builder *b, Value *results) {
     Legalizer *legalizer = legalizer_of(b);
     Function *function = b->function;
     Placed placed = place_signature(b, legalizer->original);
-    const Signature *whole = function->signature = keep_signature(b, &placed.signature);
+    function->signature = keep_signature(b, &placed.signature);
+    const Signature *whole = function->signature;
+
+    /* The instruction itself defines the arguments in registers, and then the registers that may hold variadic ones. */
     Signature *entry = keep_signature(b, whole);
     entry->arguments = those_in_registers(b, &whole->arguments);
     uint32_t named = entry->arguments.count;
@@ -214,6 +248,7 @@ void legalize_return(Builder *b, const Value *values) {
         else
             split_into_pieces(b, *result, *values++, &pieces);
     }
+    /* Some ABIs want the address of a result in memory handed back. */
     if (legalizer->result_address && legalizer->target->abi->returns_sret && !pieces.count) {
         signature->results = (PassingVector){0};
         add_passing(arena_of(b), &signature->results, b->function->address_type, 0);
@@ -228,25 +263,29 @@ void legalize_return(Builder *b, const Value *values) {
                      NULL, 0);
 }
 
-static void reserve_outgoing(Function *function, const Signature *signature) {
-    if (signature->tail_mark == TAIL_REQUIRED && !signature->is_tail)
-        fail(function->trap, "a musttail call must be followed by a return");
-    if (signature->tail_mark == TAIL_REQUIRED && (signature->stack_size > function->signature->stack_size ||
-                                                  signature->convention != function->signature->convention))
+static void check_musttail(const Function *function, const Signature *signature) {
+    if (!signature->is_tail) fail(function->trap, "a musttail call must be followed by a return");
+    const Signature *own = function->signature;
+    if (signature->stack_size > own->stack_size || signature->convention != own->convention)
         fail(function->trap, "a musttail call must have the arguments and the convention of its caller");
-    if (signature->is_tail) return;
+}
+
+/* Makes the frame's area for outgoing arguments large enough for this call's. */
+static void reserve_outgoing(Function *function, const Signature *signature) {
     Slot *area = &function->slots.items[OUTGOING_SLOT];
     area->size = MAX(area->size, signature->stack_size);
     function->call_alignment = MAX(function->call_alignment, signature->stack_alignment);
 }
 
-/* A tail call overwrites the caller's own arguments, from which its byval ones may come; so they are copied twice. */
+/* Returns the value of each of the pieces in `whole`. A tail call overwrites the caller's own arguments, from which its
+ * byval ones may come; so those are first copied aside. */
 static ValueVector split_arguments(Builder *b, const Signature *original, const Signature *whole, const Value *values,
                                    Value result_address) {
     ValueVector pieces = {0};
     RESERVE(arena_of(b), pieces, whole->arguments.count);
     if (result_address) PUSH(arena_of(b), pieces, result_address);
     FOR_EACH(argument, original->arguments) split_into_pieces(b, *argument, *values++, &pieces);
+    assert(pieces.count == whole->arguments.count);
     for (uint32_t i = 0; i < pieces.count; i++) {
         const Passing *piece = &whole->arguments.items[i];
         if (piece->copied && whole->is_tail)
@@ -259,7 +298,8 @@ static ValueVector split_arguments(Builder *b, const Signature *original, const 
     return pieces;
 }
 
-/* A register that the call names itself keeps the call's value. */
+/* A variadic musttail call passes on every register that may hold a variadic argument, but for those that its own
+ * arguments take. */
 static void forward_variadic_registers(Builder *b, Sent *sent) {
     const Legalizer *legalizer = legalizer_of(b);
     const RegClass *classes = legalizer->target->registers->classes;
@@ -274,16 +314,18 @@ static void forward_variadic_registers(Builder *b, Sent *sent) {
 
 void legalize_call(Builder *b, const Signature *original, const Value *operands, Value *results) {
     Legalizer *legalizer = legalizer_of(b);
-    if (original->is_tail) call_hook(b, b->function->global->options->exit_hook);
-    if (original->is_tail) check_stack_guard(b);
+    if (original->is_tail) {
+        call_hook(b, b->function->global->options->exit_hook);
+        check_stack_guard(b);
+    }
     Placed placed = place_signature(b, original);
     const Signature *whole = &placed.signature;
-    uint64_t alignment = 1, size = placed.returns_in_memory ? results_size(b, original, &alignment) : 0;
-    Value result_address = !placed.returns_in_memory ? 0
-                           : whole->is_tail          ? legalizer->result_address
-                                                     : aligned_temporary(b, size, alignment);
+    Value result_address = 0;
+    if (placed.returns_in_memory)
+        result_address = whole->is_tail ? legalizer->result_address : temporary_for_results(b, original);
     ValueVector pieces = split_arguments(b, original, whole, operands + 1, result_address);
-    reserve_outgoing(b->function, whole);
+    if (whole->tail_mark == TAIL_REQUIRED) check_musttail(b->function, whole);
+    if (!whole->is_tail) reserve_outgoing(b->function, whole);
 
     Sent sent = {0};
     RESERVE(arena_of(b), sent.values, pieces.count + 2);
@@ -304,10 +346,10 @@ void legalize_call(Builder *b, const Signature *original, const Value *operands,
     FOR_EACH(result, original->results) {
         if (whole->is_tail)
             *results++ = build_undef(b, result->type);
+        else if (result_address)
+            *results++ = build_load(b, result->type, result_address, result->field_offset, aligned_to(1));
         else
-            *results++ = result_address
-                             ? build_load(b, result->type, result_address, result->field_offset, aligned_to(1))
-                             : join_pieces(b, *result, &received);
+            *results++ = join_pieces(b, *result, &received);
     }
 }
 
@@ -317,13 +359,14 @@ Value build_call(Builder *b, Value callee, Type result, const Value *arguments, 
                            .is_tail = legalizer->offers_tail_call};
     legalizer->has_taken_tail_call = legalizer->offers_tail_call;
     legalizer->offers_tail_call = false;
-    Value *operands = new_values(b, count + 1), value = 0;
+    Value *operands = new_values(b, count + 1);
     operands[0] = callee;
     for (uint32_t i = 0; i < count; i++) {
         operands[i + 1] = arguments[i];
         add_passing(arena_of(b), &signature.arguments, type_of(b, arguments[i]), 0);
     }
     if (result != TYPE_VOID) add_passing(arena_of(b), &signature.results, result, 0);
+    Value value = 0;
     legalize_call(b, &signature, operands, &value);
     return value;
 }

@@ -1,5 +1,9 @@
-/* Scalar floating-point operations that the target lacks: done in float, by a rule, or by the runtime. */
+/* Scalar floating-point operations that the target lacks. A rule of lower.rules comes first. Failing that, half and
+ * bfloat are computed in float; comparisons and plain arithmetic call the compiler's runtime; and all else calls the C
+ * library. */
 #include "legalize/legalizer.h"
+
+#include <assert.h>
 
 const char *runtime_mode(Type type) {
     switch (type) {
@@ -14,6 +18,7 @@ const char *runtime_mode(Type type) {
     }
 }
 
+/* Calls a routine of two arguments, such as __addtf3. The digit in its name is `operands`. */
 static Value call_by_mode(Builder *b, Text stem, int operands, Type result, const Value *arguments) {
     Text name =
         arena_format(arena_of(b), "__%.*s%s%d", TEXT_ARG(stem), runtime_mode(type_of(b, arguments[0])), operands);
@@ -45,14 +50,22 @@ static Value compare_by_runtime(Builder *b, const Inst *inst) {
         Value differs = build_binary(b, OP_AND, is_ordered, build_compare(b, FCMP_UNE, inst->arg[0], inst->arg[1]));
         return is_opposite ? build_not(b, differs) : differs;
     }
+    assert(routines[ordered].stem);
     Text stem = text_of(routines[ordered].stem);
+    Predicate test = routines[ordered].test;
     if (function_flags(b->function) & ATTR_STRICTFP && ordered != FCMP_OEQ && ordered != FCMP_ORD) {
-        Value holds = order_quietly(b, stem, routines[ordered].test, inst->arg);
+        Value holds = order_quietly(b, stem, test, inst->arg);
         return is_opposite ? build_not(b, holds) : holds;
     }
     Value order = call_by_mode(b, stem, 2, TYPE_I32, inst->arg);
-    return build_compare_int(b, is_opposite ? invert_predicate(routines[ordered].test) : routines[ordered].test, order,
-                             0);
+    return build_compare_int(b, is_opposite ? invert_predicate(test) : test, order, 0);
+}
+
+/* What the C library adds to the name of a function for double, for the same on this type. */
+static const char *library_suffix(Builder *b, Type type) {
+    if (type == TYPE_F32) return "f";
+    if (type == TYPE_F64) return "";
+    return type == legalizer_of(b)->target->platform->long_double ? "l" : "f128";
 }
 
 static Text library_name(const Inst *inst) {
@@ -68,26 +81,30 @@ static Text library_name(const Inst *inst) {
 /* The sum of two doubles, and where that is inexact, the odd one of its two neighbours. Rounding it again then comes
  * out as rounding the exact sum would. The error is found by Knuth's two-sum, which must see no infinity. */
 static Value add_to_odd(Builder *b, Value x, Value y) {
-    Value sum = build_binary(b, OP_FADD, x, y), zero = build_int(b, TYPE_F64, 0);
-    Value is_finite =
-        build_compare(b, FCMP_ONE, build_unary(b, OP_FABS, sum), build_float_power(b, TYPE_F64, INT16_MAX, false));
+    Value sum = build_binary(b, OP_FADD, x, y);
+    Value zero = build_int(b, TYPE_F64, 0);
+    Value infinity = build_float_power(b, TYPE_F64, INT16_MAX, false);
+    Value is_finite = build_compare(b, FCMP_ONE, build_unary(b, OP_FABS, sum), infinity);
     x = build_select(b, is_finite, x, zero);
     y = build_select(b, is_finite, y, zero);
     Value rounded = build_binary(b, OP_FADD, x, y);
-    Value kept_of_y = build_binary(b, OP_FSUB, rounded, x), kept_of_x = build_binary(b, OP_FSUB, rounded, kept_of_y);
-    Value lost_of_x = build_binary(b, OP_FSUB, x, kept_of_x), lost_of_y = build_binary(b, OP_FSUB, y, kept_of_y);
+    Value kept_of_y = build_binary(b, OP_FSUB, rounded, x);
+    Value kept_of_x = build_binary(b, OP_FSUB, rounded, kept_of_y);
+    Value lost_of_x = build_binary(b, OP_FSUB, x, kept_of_x);
+    Value lost_of_y = build_binary(b, OP_FSUB, y, kept_of_y);
     Value error = build_binary(b, OP_FADD, lost_of_x, lost_of_y);
 
     Value bits = build_bitcast(b, TYPE_I64, sum);
     Value is_inexact = build_convert(b, OP_ZEXT, TYPE_I64, build_compare(b, FCMP_ONE, error, zero));
-    Value signs_differ =
-        build_with_int(b, OP_LSHR, build_binary(b, OP_XOR, bits, build_bitcast(b, TYPE_I64, error)), 63);
+    Value signs_differ = build_with_int(b, OP_LSHR, build_binary(b, OP_XOR, bits, build_bitcast(b, TYPE_I64, error)),
+                                        type_bits(TYPE_I64) - 1);
     Value toward_zero = build_binary(b, OP_SUB, bits, build_binary(b, OP_AND, is_inexact, signs_differ));
     return build_bitcast(b, TYPE_F64, build_binary(b, OP_OR, toward_zero, is_inexact));
 }
 
-/* The product is exact in double. With bfloat's range, an addend can be too small for any type to keep, and yet break
- * a tie. With half's, the sum is inexact only where the product is far too small to matter, or the result overflows. */
+/* An fma of halves or bfloats, done in double, where the product is exact. With bfloat's range, an addend can be too
+ * small for any type to keep, and yet break a tie. With half's, the sum is inexact only where the product is far too
+ * small to matter, or the result overflows. */
 static Value fuse_short_floats(Builder *b, const Inst *inst) {
     Value wide[3];
     for (int i = 0; i < 3; i++) wide[i] = build_convert(b, OP_FPEXT, TYPE_F64, inst->arg[i]);
@@ -96,15 +113,16 @@ static Value fuse_short_floats(Builder *b, const Inst *inst) {
     return build_convert(b, OP_FPTRUNC, inst->type, sum);
 }
 
-/* Float has more than twice the digits of half and bfloat, so rounding twice does no harm. */
+/* Does an operation on half or bfloat in float. That has more than twice their digits, so rounding twice does no harm.
+ */
 static Value promote(Builder *b, const Inst *inst) {
     if (inst->op == OP_FMA) return fuse_short_floats(b, inst);
-    Type type = operating_type(b, inst), wide = TYPE_F32;
+    Type type = operating_type(b, inst);
     Inst wider = *inst;
     for (unsigned i = 0; i < op_info(inst->op)->operands; i++)
-        if (type_of(b, inst->arg[i]) == type) wider.arg[i] = build_convert(b, OP_FPEXT, wide, inst->arg[i]);
+        if (type_of(b, inst->arg[i]) == type) wider.arg[i] = build_convert(b, OP_FPEXT, TYPE_F32, inst->arg[i]);
     if (inst->op == OP_FCMP) return build(b, wider);
-    wider.type = wide;
+    wider.type = TYPE_F32;
     return build_convert(b, OP_FPTRUNC, type, build(b, wider));
 }
 
@@ -112,15 +130,11 @@ Value legalize_float(Builder *b, const Inst *inst) {
     Type type = operating_type(b, inst);
     Value result = 0;
     if (generic_lower_by_rule(b, inst, &result)) return result;
-    if (type_bits(type) < 32) return promote(b, inst);
+    if (is_short(type)) return promote(b, inst);
     if (inst->op == OP_FCMP) return compare_by_runtime(b, inst);
     if (inst->op >= OP_FADD && inst->op <= OP_FDIV)
         return call_by_mode(b, word_at("add sub mul div", inst->op - OP_FADD), 3, type, inst->arg);
     if (inst->op == OP_POWI) return call_by_mode(b, TEXT("powi"), 2, type, inst->arg);
-    const char *suffix = type == TYPE_F32                                         ? "f"
-                         : type == TYPE_F64                                       ? ""
-                         : type == legalizer_of(b)->target->platform->long_double ? "l"
-                                                                                  : "f128";
-    return build_runtime_call(b, arena_format(arena_of(b), "%.*s%s", TEXT_ARG(library_name(inst)), suffix).data, type,
-                              inst->arg, op_info(inst->op)->operands);
+    Text name = arena_format(arena_of(b), "%.*s%s", TEXT_ARG(library_name(inst)), library_suffix(b, type));
+    return build_runtime_call(b, name.data, type, inst->arg, op_info(inst->op)->operands);
 }

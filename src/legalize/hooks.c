@@ -7,11 +7,17 @@ void call_hook(Builder *b, Text name) {
     if (!name.size || function_flags(function) & ATTR_NAKED) return;
     Type type = function->address_type;
     function->needs_frame_pointer = true;
+    /* The return address lies one word above where the frame pointer points. */
     Value record = build_op(b, OP_FRAME_ADDRESS, type, 0, 0, 0);
-    Value arguments[] = {
-        build_symbol(b, global_ref(function->id), is_near(function->global) ? ACCESS_DIRECT : ACCESS_GOT),
-        build_unary(b, OP_PLAIN_ADDRESS, build_load(b, type, record, store_size(type), aligned_to(store_size(type))))};
-    unsigned skipped = !text_starts_with(name, "__cyg_profile_func_");
-    text_strip(&name, "\1");
-    build_call(b, build_symbol(b, name_ref(function, name), ACCESS_GOT), TYPE_VOID, arguments + skipped, 2 - skipped);
+    Value self = build_symbol(b, global_ref(function->id), is_near(function->global) ? ACCESS_DIRECT : ACCESS_GOT);
+    Value saved = build_load(b, type, record, store_size(type), aligned_to(store_size(type)));
+    Value return_address = build_unary(b, OP_PLAIN_ADDRESS, saved);
+
+    bool is_told_function = text_starts_with(name, "__cyg_profile_func_");
+    text_strip(&name, "\1"); /* LLVM's mark for a name that must not be mangled */
+    Value hook = build_symbol(b, name_ref(function, name), ACCESS_GOT);
+    if (is_told_function)
+        build_call(b, hook, TYPE_VOID, (Value[]){self, return_address}, 2);
+    else
+        build_call(b, hook, TYPE_VOID, &return_address, 1);
 }

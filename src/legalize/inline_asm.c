@@ -1,12 +1,29 @@
 /* Meets the constraints of inline assembly: chooses a register, memory or an immediate for each operand, and converts
- * values to and from what was chosen. */
+ * values to and from what was chosen. The assembly's text is not read here.
+ *
+ *     r = asm "add $2, $0", "=r,0,i,~{cc}" (x, 5)
+ *
+ * Each constraint but a clobber becomes an AsmArgument, which says what its $N stands for. Each register that those
+ * need becomes a ListOperand, for the allocator. Here $0 is a def, $1 is a use that is tied to it, and $2 is the
+ * number 5. Both lists go into an AsmPlan. Outputs are placed before inputs, since the plan's operands must match the
+ * new instruction's results and then its operands.
+ *
+ * A "stacked" operand is on a stack of registers. Those are pushed before the instruction, and popped after it. */
 #include "legalize/legalizer.h"
 #include "mir/mir.h"
 
+#include <assert.h>
+
+enum { HIGH_BYTE_SHIFT = 8, LARGEST_SLOT_ALIGNMENT = 16 };
+/* As the depth of a stacked operand: the constraint names none. */
+enum { ANY_DEPTH = STACK_REGISTERS };
+
 typedef struct Constraint {
     Text text;
-    bool is_output, is_early, is_indirect;
-    int tied_to; /* of an input: its output, or -1 */
+    bool is_output;
+    bool is_early;    /* of an output: it is written before all inputs are read */
+    bool is_indirect; /* the call's operand is the address of the value */
+    int tied_to;      /* of an input: its output, or -1 */
     AsmChoice choice;
     Type type;       /* of the value; for an indirect one, of what it points to, if known */
     Value value;     /* an input, or the address of an indirect operand */
@@ -19,9 +36,9 @@ typedef struct Assembly {
     const Signature *signature;
     AsmPlan *plan;
     VECTOR(Constraint) constraints; /* in step with the plan's arguments */
-    Signature *lowered;
-    ValueVector inputs;
-    unsigned clobbered_depths; /* a set */
+    Signature *lowered;             /* of the new instruction */
+    ValueVector inputs;             /* the new instruction's operands */
+    unsigned clobbered_depths;      /* a bit for each place on the register stack */
 } Assembly;
 
 static _Noreturn void reject(const Assembly *a, const Constraint *constraint) {
@@ -30,6 +47,8 @@ static _Noreturn void reject(const Assembly *a, const Constraint *constraint) {
          constraint->type ? type_name(arena_of(a->b), constraint->type) : "");
 }
 
+/* Whether the operand is a constant that the letter `code` accepts. In GCC's letters, `i` and `X` take numbers and
+ * symbols, and `s` and `S` only symbols. */
 static bool fits_immediate(const Assembly *a, const Constraint *constraint, char code) {
     const Inst *def = def_of(a->b, constraint->value);
     if (constraint->is_output || constraint->is_indirect) return false;
@@ -38,7 +57,8 @@ static bool fits_immediate(const Assembly *a, const Constraint *constraint, char
            legalizer_of(a->b)->target->syntax->constant_fits(code, def->imm);
 }
 
-/* Of several alternatives, the first is taken. Its codes together say what is allowed. */
+/* Reads what follows a constraint's modifiers: the number of the output that it is tied to, or codes. Of several
+ * alternatives, the first is taken. Its codes together say what is allowed. */
 static void read_codes(Assembly *a, Constraint *constraint, Text codes) {
     codes = text_split(&codes, '|');
     uint64_t tied = 0;
@@ -76,71 +96,98 @@ static void read_clobber(Assembly *a, Text name) {
     a->plan->clobbers |= choice.registers & ~REG_BIT(target->registers->stack_pointer);
 }
 
+/* How many of the call's operands, results and labels the constraints so far have taken. */
+typedef struct Taken {
+    uint32_t operands, results, labels;
+} Taken;
+
+/* The results that stand for outputs. That of asm goto has one more, for the label. */
+static uint32_t output_count(const Signature *signature) {
+    return signature->label_count ? signature->results.count - 1 : signature->results.count;
+}
+
+/* Reads the constraint of an input or an output, and pairs it with the call's next operand or result. */
+static void read_operand_constraint(Assembly *a, Constraint *constraint, const Value *operands, Taken *taken) {
+    const Signature *signature = a->signature;
+    Text codes = constraint->text;
+    constraint->is_output = text_strip(&codes, "=");
+    constraint->is_indirect = text_strip(&codes, "*");
+    constraint->is_early = text_strip(&codes, "&");
+    text_strip(&codes, "%"); /* only allows two operands to be exchanged */
+
+    if (constraint->is_output && !constraint->is_indirect) {
+        if (taken->results == output_count(signature)) reject(a, constraint);
+        constraint->result = taken->results++;
+        constraint->type = signature->results.items[constraint->result].type;
+    } else {
+        if (taken->operands == signature->arguments.count) reject(a, constraint);
+        uint32_t index = taken->operands++;
+        constraint->value = operands[index];
+        Type type = type_of(a->b, constraint->value);
+        constraint->type = constraint->is_indirect ? signature->pointee_types[index] : type;
+        if (constraint->is_indirect && type != a->b->function->address_type) reject(a, constraint);
+    }
+    read_codes(a, constraint, codes);
+}
+
 static void read_constraints(Assembly *a, const Value *operands) {
     const Signature *signature = a->signature;
-    uint32_t next_operand = 0, next_result = 0, next_label = 0,
-             results = signature->results.count - (signature->label_count != 0);
+    Taken taken = {0};
     for (Text rest = signature->assembly->constraints; rest.size;) {
-        Text codes = text_split(&rest, ',');
-        Constraint constraint = {.text = codes, .tied_to = -1};
-        AsmArgument argument = {.operand = -1};
-        if (text_strip(&codes, "~")) {
-            read_clobber(a, codes);
+        Text text = text_split(&rest, ',');
+        if (text_starts_with(text, "~")) {
+            read_clobber(a, text_after(text, 1));
             continue;
         }
-        if (text_strip(&codes, "!")) {
-            if (++next_label > signature->label_count) reject(a, &constraint);
-            argument = (AsmArgument){.kind = ASM_LABEL, .operand = -1, .imm = next_label};
+        Constraint constraint = {.text = text, .tied_to = -1};
+        AsmArgument argument = {.operand = -1};
+        if (text_starts_with(text, "!")) {
+            if (taken.labels == signature->label_count) reject(a, &constraint);
+            taken.labels++;
+            argument.kind = ASM_LABEL;
+            argument.imm = taken.labels;
         } else {
-            constraint.is_output = text_strip(&codes, "=");
-            constraint.is_indirect = text_strip(&codes, "*");
-            constraint.is_early = text_strip(&codes, "&");
-            text_strip(&codes, "%");
-            bool takes_operand = !constraint.is_output || constraint.is_indirect;
-            if (takes_operand ? next_operand == signature->arguments.count : next_result == results)
-                reject(a, &constraint);
-            constraint.value = takes_operand ? operands[next_operand] : 0;
-            constraint.result = next_result;
-            constraint.type = constraint.is_indirect ? signature->pointee_types[next_operand]
-                              : takes_operand        ? type_of(a->b, constraint.value)
-                                                     : signature->results.items[next_result].type;
-            if (constraint.is_indirect && type_of(a->b, constraint.value) != a->b->function->address_type)
-                reject(a, &constraint);
-            ++*(takes_operand ? &next_operand : &next_result);
-            read_codes(a, &constraint, codes);
+            read_operand_constraint(a, &constraint, operands, &taken);
+            argument.type = constraint.type;
         }
-        argument.type = constraint.type;
         PUSH(arena_of(a->b), a->constraints, constraint);
         PUSH(arena_of(a->b), a->plan->arguments, argument);
     }
-    if (next_operand != signature->arguments.count || next_result != results)
+    if (taken.operands != signature->arguments.count || taken.results != output_count(signature))
         fail(a->b->function->trap, "the constraints of inline assembly do not match its operands and results");
+}
+
+/* Whether a value of the type can be in any of those registers. */
+static bool may_live_in(const Builder *b, Type type, RegSet registers) {
+    return target_of(b->function)->registers->classes[class_of(b->function, type)].registers & registers;
 }
 
 /* The type that holds a value in one of those registers, or void. */
 static Type register_type(Builder *b, Type type, RegSet registers) {
-    unsigned bits = type ? total_bits(type) : 0;
+    if (type == TYPE_VOID) return TYPE_VOID;
+    unsigned bits = total_bits(type);
     Type candidates[] = {type,
                          int_type(bits),
                          int_type((unsigned)round_up_to_power_of_two(MAX(bits, 8))),
                          bits <= 32 ? TYPE_F32 : TYPE_F64,
                          vector_of(TYPE_I64, 2),
                          vector_of(TYPE_I1, MIN(MAX(bits, 8), 64))};
-    for (size_t i = 0; bits && i < COUNT_OF(candidates); i++)
-        if (total_bits(candidates[i]) >= bits &&
-            target_of(b->function)->registers->classes[class_of(b->function, candidates[i])].registers & registers)
-            return candidates[i];
+    for (size_t i = 0; i < COUNT_OF(candidates); i++)
+        if (total_bits(candidates[i]) >= bits && may_live_in(b, candidates[i], registers)) return candidates[i];
     return TYPE_VOID;
 }
 
+/* The value's bits as another type, cut or extended to fit it. */
 static Value reinterpret(Builder *b, Type type, Value value) {
-    if (total_bits(type) == total_bits(type_of(b, value))) return build_bitcast(b, type, value);
-    Op extension = type_of(b, value) == TYPE_I1 ? OP_ZEXT : OP_ANYEXT;
-    return build_bitcast(b, type,
-                         build_resize(b, extension, int_type(total_bits(type)),
-                                      build_bitcast(b, int_type(total_bits(type_of(b, value))), value)));
+    Type from = type_of(b, value);
+    if (total_bits(type) == total_bits(from)) return build_bitcast(b, type, value);
+    Value bits = build_bitcast(b, int_type(total_bits(from)), value);
+    Op extension = from == TYPE_I1 ? OP_ZEXT : OP_ANYEXT;
+    return build_bitcast(b, type, build_resize(b, extension, int_type(total_bits(type)), bits));
 }
 
+/* Adds a register to the plan, and returns its index there. It holds `input`, or where that is 0, a result. An empty
+ * set of `registers` allows any of the type's. */
 static int add_operand(Assembly *a, Role role, Type type, RegSet registers, Value input) {
     bool is_one = is_power_of_two(registers);
     PUSH(arena_of(a->b), a->plan->operands,
@@ -151,6 +198,7 @@ static int add_operand(Assembly *a, Role role, Type type, RegSet registers, Valu
                        .allowed = is_one ? 0 : registers});
     if (a->plan->operands.count >= NOT_TIED)
         fail(a->b->function->trap, "inline assembly needs more registers than there are");
+    assert(input || !a->inputs.count); /* results come first */
     if (input)
         PUSH(arena_of(a->b), a->inputs, reinterpret(a->b, type, input));
     else
@@ -166,9 +214,8 @@ static bool is_pair(const Assembly *a, const Constraint *constraint) {
  * arbitrary bits above them. */
 static bool is_zero_extended(Builder *b, Value input, RegSet registers) {
     const Inst *def = def_of(b, input);
-    if (!is_scalar_int(def->type) || type_bits(def->type) >= 32) return false;
-    return (def->type == TYPE_I1 || def->op == OP_CONST) &&
-           target_of(b->function)->registers->classes[class_of(b->function, TYPE_I32)].registers & registers;
+    if (!is_scalar_int(def->type) || !is_short(def->type)) return false;
+    return (def->type == TYPE_I1 || def->op == OP_CONST) && may_live_in(b, TYPE_I32, registers);
 }
 
 /* As in LLVM, the name of a high byte stands for the whole register where the value is wider. */
@@ -192,10 +239,12 @@ static void check_high_bytes(const Assembly *a) {
     }
 }
 
-/* Adds the registers of an output, or with an `input`, of that; false where the value fits none. */
+/* Adds the registers that `model` asks for: to hold `input`, or where that is 0, an output. Returns false where the
+ * value fits none. */
 static bool add_registers(Assembly *a, const Constraint *model, AsmArgument *argument, Value input) {
     Builder *b = a->b;
-    Role role = input ? ROLE_USE : model->is_early ? ROLE_EARLY_DEF : ROLE_DEF;
+    Role role = ROLE_USE;
+    if (!input) role = model->is_early ? ROLE_EARLY_DEF : ROLE_DEF;
     RegSet registers = model->choice.registers;
     Type type = is_pair(a, model) ? b->function->address_type : register_type(b, model->type, registers);
     if (!type || !registers) return false;
@@ -204,19 +253,23 @@ static bool add_registers(Assembly *a, const Constraint *model, AsmArgument *arg
         if (total_bits(type) < 32) type = TYPE_I32;
     }
     if (is_high_byte(model)) {
-        argument->imm = 8;
+        argument->imm = HIGH_BYTE_SHIFT;
         type = TYPE_I32;
-        if (input) input = build_with_int(b, OP_SHL, reinterpret(b, type, input), 8);
+        if (input) input = build_with_int(b, OP_SHL, reinterpret(b, type, input), HIGH_BYTE_SHIFT);
     }
     argument->kind = ASM_REGISTER;
-    argument->operand = add_operand(a, role, type, is_pair(a, model) ? registers & -registers : registers, input);
-    if (is_pair(a, model))
-        add_operand(a, role, type, registers & (registers - 1),
-                    input ? build_with_int(b, OP_LSHR, reinterpret(b, twice_as_wide(type), input), type_bits(type))
-                          : 0);
+    if (!is_pair(a, model)) {
+        argument->operand = add_operand(a, role, type, registers, input);
+        return true;
+    }
+    RegSet first = REG_BIT(lowest_bit(registers));
+    argument->operand = add_operand(a, role, type, first, input);
+    Value high = input ? build_with_int(b, OP_LSHR, reinterpret(b, twice_as_wide(type), input), type_bits(type)) : 0;
+    add_operand(a, role, type, registers & ~first, high);
     return true;
 }
 
+/* Makes the argument the memory at `address`: by the name of its slot or symbol where it can, or through a register. */
 static void add_memory(Assembly *a, AsmArgument *argument, Value address) {
     const Inst *def = def_of(a->b, address);
     argument->kind = ASM_MEMORY;
@@ -229,20 +282,27 @@ static void add_memory(Assembly *a, AsmArgument *argument, Value address) {
     }
 }
 
+static AsmArgument stacked_argument(const Constraint *constraint) {
+    return (AsmArgument){.kind = ASM_STACKED, .type = constraint->type, .operand = -1, .imm = constraint->choice.depth};
+}
+
+/* For an output in memory, the address is an input, and is added later. */
 static void place_output(Assembly *a, Constraint *constraint, AsmArgument *argument) {
     const AsmChoice *choice = &constraint->choice;
     if (choice->stacked) {
-        *argument = (AsmArgument){.kind = ASM_STACKED, .type = constraint->type, .operand = -1, .imm = choice->depth};
-    } else if (choice->is_flag) {
-        *argument = (AsmArgument){.kind = ASM_FLAG,
-                                  .type = TYPE_I8,
-                                  .operand = add_operand(a, ROLE_DEF, TYPE_I8, 0, 0),
-                                  .imm = choice->condition};
-    } else if (!add_registers(a, constraint, argument, 0)) {
-        if (!choice->memory) reject(a, constraint);
-        argument->kind = ASM_MEMORY;
-        if (!constraint->is_indirect) constraint->value = build_temporary(a->b, store_size(constraint->type));
+        *argument = stacked_argument(constraint);
+        return;
     }
+    if (choice->is_flag) {
+        int operand = add_operand(a, ROLE_DEF, TYPE_I8, 0, 0);
+        *argument = (AsmArgument){.kind = ASM_FLAG, .type = TYPE_I8, .operand = operand, .imm = choice->condition};
+        return;
+    }
+    bool is_in_registers = add_registers(a, constraint, argument, 0);
+    if (is_in_registers) return;
+    if (!choice->memory) reject(a, constraint);
+    argument->kind = ASM_MEMORY;
+    if (!constraint->is_indirect) constraint->value = build_temporary(a->b, store_size(constraint->type));
 }
 
 static void place_tied_input(Assembly *a, Constraint *constraint, AsmArgument *argument) {
@@ -254,64 +314,83 @@ static void place_tied_input(Assembly *a, Constraint *constraint, AsmArgument *a
     if (argument->kind != ASM_REGISTER) return;
     int result = argument->operand;
     add_registers(a, output, argument, constraint->value);
-    for (int i = 0; i <= is_pair(a, output); i++)
-        a->plan->operands.items[result + i].tied = (uint8_t)(argument->operand + i);
+    int count = is_pair(a, output) ? 2 : 1;
+    for (int i = 0; i < count; i++) a->plan->operands.items[result + i].tied = (uint8_t)(argument->operand + i);
 }
 
+/* Of what the constraint allows, an immediate is best, then memory where the value is there already, then a register.
+ */
 static void place_input(Assembly *a, Constraint *constraint, AsmArgument *argument) {
     Builder *b = a->b;
     const AsmChoice *choice = &constraint->choice;
-    const Inst *def = def_of(b, constraint->value);
     if (choice->immediate) {
+        const Inst *def = def_of(b, constraint->value);
         argument->kind = ASM_IMMEDIATE;
         argument->imm = def->type == TYPE_I1 ? def->imm & 1 : def->imm;
         if (def->op == OP_SYMBOL) argument->ref = def->ref;
-    } else if (choice->address || (constraint->is_indirect && choice->memory)) {
+        return;
+    }
+    if (choice->address || (constraint->is_indirect && choice->memory)) {
         add_memory(a, argument, constraint->value);
-    } else {
-        if (constraint->is_indirect && !constraint->type) reject(a, constraint);
-        if (constraint->is_indirect)
-            constraint->value = build_load(b, constraint->type, constraint->value, 0, aligned_to(1));
-        if (choice->stacked)
-            *argument =
-                (AsmArgument){.kind = ASM_STACKED, .type = constraint->type, .operand = -1, .imm = choice->depth};
-        if (choice->stacked || add_registers(a, constraint, argument, constraint->value)) return;
-        if (!choice->memory) reject(a, constraint);
-        Value slot =
-            build_frame_address(b,
-                                add_slot(b->function, store_size(constraint->type),
-                                         MIN(16, round_up_to_power_of_two(store_size(constraint->type))), SLOT_PLAIN),
-                                0);
-        build_store(b, constraint->value, slot, 0, aligned_to(1));
-        add_memory(a, argument, slot);
+        return;
     }
+    if (constraint->is_indirect) {
+        if (!constraint->type) reject(a, constraint);
+        constraint->value = build_load(b, constraint->type, constraint->value, 0, aligned_to(1));
+    }
+    if (choice->stacked) {
+        *argument = stacked_argument(constraint);
+        return;
+    }
+    bool is_in_registers = add_registers(a, constraint, argument, constraint->value);
+    if (is_in_registers) return;
+    if (!choice->memory) reject(a, constraint);
+    unsigned size = store_size(constraint->type);
+    SlotId slot = add_slot(b->function, size, MIN(LARGEST_SLOT_ALIGNMENT, round_up_to_power_of_two(size)), SLOT_PLAIN);
+    Value address = build_frame_address(b, slot, 0);
+    build_store(b, constraint->value, address, 0, aligned_to(1));
+    add_memory(a, argument, address);
 }
 
-/* Stacked inputs that name no depth go below those that do. Returns how many the assembly leaves there. */
-static unsigned push_stacked_inputs(Assembly *a) {
-    Value stack[STACK_REGISTERS] = {0};
-    unsigned left = 0;
-    for (int takes_any = 0; takes_any < 2; takes_any++) {
-        for (uint32_t i = 0; i < a->constraints.count; i++) {
-            const Constraint *constraint = &a->constraints.items[i];
-            AsmArgument *argument = &a->plan->arguments.items[i];
-            if (constraint->is_output || argument->kind != ASM_STACKED ||
-                (argument->imm == STACK_REGISTERS) != takes_any)
-                continue;
-            for (argument->imm %= STACK_REGISTERS;
-                 takes_any && argument->imm + 1 < STACK_REGISTERS && stack[argument->imm];)
-                argument->imm++;
-            if (stack[argument->imm] || !is_float(type_of(a->b, constraint->value))) reject(a, constraint);
-            stack[argument->imm] =
-                build_convert(a->b, OP_FPEXT, legalizer_of(a->b)->target->platform->long_double, constraint->value);
-            left += !constraint->is_popped && !(a->clobbered_depths >> argument->imm & 1);
+/* The register stack as the assembly will find it. */
+typedef struct StackedInputs {
+    Value values[STACK_REGISTERS]; /* by depth */
+    unsigned left;                 /* how many of them the assembly leaves there */
+} StackedInputs;
+
+/* Enters the stacked inputs that name their depth, or with `takes_any`, gives the others the first free ones. */
+static void arrange_stacked_inputs(Assembly *a, StackedInputs *stack, bool takes_any) {
+    Builder *b = a->b;
+    for (uint32_t i = 0; i < a->constraints.count; i++) {
+        const Constraint *constraint = &a->constraints.items[i];
+        AsmArgument *argument = &a->plan->arguments.items[i];
+        if (constraint->is_output || argument->kind != ASM_STACKED) continue;
+        if ((argument->imm == ANY_DEPTH) != takes_any) continue;
+        if (takes_any) {
+            argument->imm = 0;
+            while (argument->imm + 1 < STACK_REGISTERS && stack->values[argument->imm]) argument->imm++;
         }
+        int64_t depth = argument->imm;
+        assert(depth < STACK_REGISTERS);
+        if (stack->values[depth] || !is_float(type_of(b, constraint->value))) reject(a, constraint);
+        stack->values[depth] =
+            build_convert(b, OP_FPEXT, legalizer_of(b)->target->platform->long_double, constraint->value);
+        bool is_clobbered = a->clobbered_depths >> depth & 1;
+        if (!constraint->is_popped && !is_clobbered) stack->left++;
     }
-    for (unsigned depth = STACK_REGISTERS; depth--;)
-        if (stack[depth]) build_op(a->b, OP_STACKED_PUSH, TYPE_VOID, stack[depth], 0, 0);
-    return left;
 }
 
+/* Returns how many of the stacked inputs the assembly leaves there. */
+static unsigned push_stacked_inputs(Assembly *a) {
+    StackedInputs stack = {0};
+    arrange_stacked_inputs(a, &stack, false);
+    arrange_stacked_inputs(a, &stack, true);
+    for (unsigned depth = STACK_REGISTERS; depth--;)
+        if (stack.values[depth]) build_op(a->b, OP_STACKED_PUSH, TYPE_VOID, stack.values[depth], 0, 0);
+    return stack.left;
+}
+
+/* `first` is the instruction's first result, and `stack` has what was popped after it. */
 static Value output_value(Assembly *a, const Constraint *constraint, const AsmArgument *argument, Value first,
                           const Value *stack) {
     Builder *b = a->b;
@@ -319,23 +398,23 @@ static Value output_value(Assembly *a, const Constraint *constraint, const AsmAr
     if (argument->kind == ASM_STACKED) return build_convert(b, OP_FPTRUNC, constraint->type, stack[argument->imm]);
     if (argument->kind == ASM_FLAG) return build_resize(b, OP_ZEXT, constraint->type, value);
     if (argument->kind == ASM_MEMORY) return build_load(b, constraint->type, constraint->value, 0, aligned_to(1));
-    if (is_high_byte(constraint)) value = build_with_int(b, OP_LSHR, value, 8);
+    if (is_high_byte(constraint)) value = build_with_int(b, OP_LSHR, value, HIGH_BYTE_SHIFT);
     if (is_pair(a, constraint)) {
         Type wide = twice_as_wide(type_of(b, value));
-        value =
-            build_binary(b, OP_OR, build_convert(b, OP_ZEXT, wide, value),
-                         build_with_int(b, OP_SHL, build_convert(b, OP_ZEXT, wide, value + 1), type_bits(wide) / 2));
+        Value high = build_with_int(b, OP_SHL, build_convert(b, OP_ZEXT, wide, value + 1), type_bits(wide) / 2);
+        value = build_binary(b, OP_OR, build_convert(b, OP_ZEXT, wide, value), high);
     }
     return reinterpret(b, constraint->type, value);
 }
 
+/* Empties the register stack, and then gives each output to its result, or stores it through its address. */
 static void take_outputs(Assembly *a, Value first, unsigned inputs_left, Value *results) {
     Value stack[2 * STACK_REGISTERS] = {0};
     unsigned outputs = 0;
     for (uint32_t i = 0; i < a->constraints.count; i++) {
         const AsmArgument *argument = &a->plan->arguments.items[i];
         if (!a->constraints.items[i].is_output || argument->kind != ASM_STACKED) continue;
-        if (argument->imm == STACK_REGISTERS || !is_float(argument->type)) reject(a, &a->constraints.items[i]);
+        if (argument->imm == ANY_DEPTH || !is_float(argument->type)) reject(a, &a->constraints.items[i]);
         outputs = MAX(outputs, (unsigned)argument->imm + 1);
     }
     for (unsigned depth = 0; depth < outputs + inputs_left; depth++)
@@ -367,10 +446,16 @@ void legalize_assembly(Builder *b, const Signature *signature, const Value *oper
     if (signature->label_count) a.plan->label_operand = add_operand(&a, ROLE_DEF, TYPE_I32, 0, 0);
     for (uint32_t i = 0; i < a.constraints.count; i++) {
         Constraint *constraint = &a.constraints.items[i];
-        if (constraint->is_output && arguments[i].kind == ASM_MEMORY) add_memory(&a, &arguments[i], constraint->value);
-        if (!constraint->is_output && arguments[i].kind != ASM_LABEL)
-            (constraint->tied_to < 0 ? place_input : place_tied_input)(&a, constraint, &arguments[i]);
+        AsmArgument *argument = &arguments[i];
+        if (constraint->is_output) {
+            if (argument->kind == ASM_MEMORY) add_memory(&a, argument, constraint->value);
+        } else if (constraint->tied_to >= 0) {
+            place_tied_input(&a, constraint, argument);
+        } else if (argument->kind != ASM_LABEL) {
+            place_input(&a, constraint, argument);
+        }
     }
+    assert(a.plan->operands.count == a.lowered->results.count + a.inputs.count);
     unsigned inputs_left = push_stacked_inputs(&a);
     Value first = append_with_results(b->function, (Inst){.op = OP_ASM, .signature = a.lowered}, a.inputs.items,
                                       a.inputs.count, &a.lowered->results);

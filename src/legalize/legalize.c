@@ -1,56 +1,100 @@
+/* The legalizer's walk over a function.
+ *
+ * It takes IR as the importer built it, with any operation on any type, and with each value defined before its uses in
+ * layout order. It leaves IR that selection can match: every value that makes code has a register class, every
+ * operation has a rule, switches are branches and tables, and each operand of a call or a return has its register.
+ * An operation is legal where one of the target's selection rules matches it, so there is no table of legality.
+ *
+ * A first walk marks the instructions that are legal as they stand. Often that is all of them, and the pass ends.
+ * Otherwise a second walk builds the function anew, block by block. It copies what is legal, and gives the rest to
+ * legalize_inst (actions.c), which builds something simpler and legalizes that in turn. With words of 64 bits:
+ *
+ *     c = and i128 a, b            c0 = and i64 a0, b0
+ *     d = trunc c to i64     =>    c1 = and i64 a1, b1
+ *     return d                     return c0
+ *
+ * Here `c` becomes a tuple of c0 and c1, a placeholder that makes no code; see legalizer.h. Selection drops what is
+ * left unused, such as c1. Blocks keep their numbers, and an action may add more.
+ *
+ * Each instruction is visited at most twice, so the time is linear in the size of the input and of the result. */
 #include "legalize/legalize.h"
 #include "ir/debug.h"
 #include "ir/loops.h"
 #include "legalize/legalizer.h"
 
+#include <assert.h>
+
+/* Whether the instruction can stay, provided that its operands do. Also places the signature of a simple call. */
 static bool is_legal_as_read(Function *function, const Target *target, const Inst *inst) {
     unsigned traits = op_info(inst->op)->traits;
-    if (LIKELY(!(traits & (FLOATING | PINNED | VARIADIC))))
-        return inst->op == OP_JUMP || inst->op == OP_LIFETIME ||
-               (target->lowering->is_legal(function, inst) && !(inst->flags & INST_MISALIGNED) &&
-                !is_beyond_registers(function, inst->type));
+    if (LIKELY(!(traits & (FLOATING | PINNED | VARIADIC)))) {
+        if (inst->op == OP_JUMP || inst->op == OP_LIFETIME) return true;
+        return target->lowering->is_legal(function, inst) && !(inst->flags & INST_MISALIGNED) &&
+               !is_beyond_registers(function, inst->type);
+    }
     if (traits & FLOATING)
         return inst->type == function->address_type || inst->op == OP_TUPLE ||
                target->registers->class_of(inst->type, function->features);
     if (traits & PINNED) return target->registers->class_of(inst->type, function->features);
     if (inst->op >= OP_TARGET) return target->lowering->is_legal(function, inst);
-    return inst->op != OP_SWITCH && inst->op != OP_ASM && place_simple_signature(function, inst);
+    if (inst->op == OP_SWITCH || inst->op == OP_ASM) return false;
+    return place_simple_signature(function, inst);
 }
 
-/* A value of an illegal type is found where it is defined, so operands need no look. */
+/* Whether the entry or the returns need code that no instruction stands for. */
+static bool needs_code_at_ends(const Function *function) {
+    const FunctionOptions *options = function->global->options;
+    return function->has_va_start || function->has_musttail || options->entry_hook.size || options->exit_hook.size ||
+           needs_stack_protector(function);
+}
+
+/* Fills in `is_legal` for each instruction, and returns whether the whole function can stay as it is. A value of an
+ * illegal type is found where it is defined, so operands need no look. */
 static bool find_legal_instructions(Function *function, bool *is_legal) {
     const Target *target = target_of(function);
-    bool are_all_legal = !function->has_va_start && !function->has_musttail &&
-                         !function->global->options->entry_hook.size && !function->global->options->exit_hook.size &&
-                         !needs_stack_protector(function);
-    for (Value at = 1, count = function->insts.count; at < count; at++) {
+    bool are_all_legal = !needs_code_at_ends(function);
+    Value count = function->insts.count;
+    for (Value at = 1; at < count; at++) {
         is_legal[at] = is_legal_as_read(function, target, inst_of(function, at));
         are_all_legal &= is_legal[at];
     }
-    for (Value at = 1; function->optimizes && at < function->insts.count; at++) {
+    if (!function->optimizes) return are_all_legal;
+
+    /* The target may have these, but there is a faster way to do them. */
+    for (Value at = 1; at < count; at++) {
         const Inst *inst = inst_of(function, at);
-        if (divides_by_constant(function, inst) || (inst->op == OP_CALL && compares_few_bytes(function, inst)))
-            are_all_legal = is_legal[at] = false;
+        if (divides_by_constant(function, inst) || (inst->op == OP_CALL && compares_few_bytes(function, inst))) {
+            is_legal[at] = false;
+            are_all_legal = false;
+        }
     }
     return are_all_legal;
 }
 
-/* The function as it was read, while its new instructions are written. */
+/* The state of the second walk. */
 typedef struct Rewrite {
     Builder *b;
-    Function old;
-    bool *is_legal; /* of each old instruction, as far as it alone says */
-    Value *values;  /* the new value of each old one */
-    IndexVector old_positions;
-    Variable *variables;      /* for old phis, whose entry in `values` is an index here plus 1 */
-    const bool *bare_returns; /* null where calls of the runtime stay calls */
+    Function old;              /* as it was read */
+    bool *is_legal;            /* of each old instruction, as far as it alone says */
+    Value *values;             /* the new value of each old one; for a phi, see variable_of */
+    IndexVector old_positions; /* for debug information */
+    Variable *variables;       /* that stand for the old phis */
+    const bool *bare_returns;  /* for each block; null where no call of the runtime may become a tail call */
 } Rewrite;
 
+/* An old phi has no single new value, so its entry in `values` is an index into `variables`, plus 1. */
+static const Variable *variable_of(const Rewrite *r, Value phi) {
+    assert(inst_of(&r->old, phi)->op == OP_PHI && r->values[phi]);
+    return &r->variables[r->values[phi] - 1];
+}
+
+/* The walk skips floating values, so each is copied when it is first used. */
 static inline Value new_value(Rewrite *r, Value old) {
-    if (!r->values[old]) r->values[old] = append_inst(r->b->function, *inst_of(&r->old, old)); /* a floating one */
+    if (!r->values[old]) r->values[old] = append_inst(r->b->function, *inst_of(&r->old, old));
     return r->values[old];
 }
 
+/* The new values of a VARIADIC instruction's operands. */
 static Value *new_list(Rewrite *r, const Inst *inst) {
     Value *values = new_values(r->b, inst->count);
     for (uint32_t i = 0; i < inst->count; i++) values[i] = new_value(r, list_of(&r->old, inst)[i]);
@@ -69,11 +113,12 @@ static void make_variables(Rewrite *r) {
     }
 }
 
+/* `unwound` picks the moves to the phis of a landing pad, or all the others. */
 static void rewrite_moves(Rewrite *r, const Block *block, bool unwound) {
     for (uint32_t index = block->moves; index; index = r->old.moves.items[index].next) {
         PhiMove move = r->old.moves.items[index];
-        if (!(inst_of(&r->old, move.phi)->flags & INST_UNWOUND) != unwound)
-            assign_variable(r->b, &r->variables[r->values[move.phi] - 1], new_value(r, move.value));
+        bool is_unwound = inst_of(&r->old, move.phi)->flags & INST_UNWOUND;
+        if (is_unwound == unwound) assign_variable(r->b, variable_of(r, move.phi), new_value(r, move.value));
     }
 }
 
@@ -86,6 +131,14 @@ static bool is_routine(const Signature *signature) {
            !only_unwinds(signature);
 }
 
+/* Copies an instruction whose signature is placed already, with its results. */
+static inline void copy_with_results(Rewrite *r, const Inst *inst, Value *results) {
+    const PassingVector *passings = &inst->signature->results;
+    Value first = append_with_results(r->b->function, *inst, new_list(r, inst), inst->count, passings);
+    for (uint32_t i = 0; i < passings->count; i++) results[i] = first + i;
+}
+
+/* Rewrites a VARIADIC instruction other than a terminator, and the OP_RESULTs that follow it. */
 static void rewrite_listed(Rewrite *r, const Block *block, Value at) {
     const Inst *inst = inst_of(&r->old, at);
     Builder *b = r->b;
@@ -95,19 +148,21 @@ static void rewrite_listed(Rewrite *r, const Block *block, Value at) {
     } else if (inst->op == OP_ENTRY) {
         legalize_entry(b, results);
     } else if (inst->op == OP_CALL && r->is_legal[at] && is_routine(inst->signature)) {
-        Value first =
-            append_with_results(b->function, *inst, new_list(r, inst), inst->count, &inst->signature->results);
-        for (uint32_t i = 0; i < inst->signature->results.count; i++) results[i] = first + i;
+        copy_with_results(r, inst, results);
     } else if (compares_few_bytes(&r->old, inst)) {
         *results = compare_bytes(b, new_list(r, inst));
     } else if (inst->op == OP_LANDING) {
         place_simple_signature(b->function, inst);
-        Value first = append_with_results(b->function, *inst, NULL, 0, &inst->signature->results);
-        for (uint32_t i = 0; i < inst->signature->results.count; i++) results[i] = first + i;
+        copy_with_results(r, inst, results);
     } else {
+        assert(inst->op == OP_CALL || inst->op == OP_ASM);
         if (only_unwinds(inst->signature) && !inst->signature->is_tail) check_stack_guard(b);
         if (inst->signature->landing_pad) rewrite_moves(r, block, true);
-        (inst->op == OP_CALL ? legalize_call : legalize_assembly)(b, inst->signature, new_list(r, inst), results);
+        const Value *operands = new_list(r, inst);
+        if (inst->op == OP_CALL)
+            legalize_call(b, inst->signature, operands, results);
+        else
+            legalize_assembly(b, inst->signature, operands, results);
     }
 }
 
@@ -132,15 +187,17 @@ static void rewrite_terminator(Rewrite *r, const Block *block) {
     }
 }
 
-/* What was built since the last call stands for the old instruction. */
+/* Gives what was built since the last call the source position of the old instruction. */
 static inline void keep_position(Rewrite *r, Value old) {
-    if (UNLIKELY(r->old.debug))
-        place_new_instructions(r->b->function, old < r->old_positions.count ? r->old_positions.items[old] : 0);
+    if (LIKELY(!r->old.debug)) return;
+    PositionId position = old < r->old_positions.count ? r->old_positions.items[old] : 0;
+    place_new_instructions(r->b->function, position);
 }
 
+/* For follow_values. */
 static Value legal_value(const void *context, Value *value) { return ((const Rewrite *)context)->values[*value]; }
 
-/* For an instruction that the function's return follows. */
+/* Legalizes an instruction whose result the function returns at once, so that a call of the runtime can be a jump. */
 static Value legalize_last(Builder *b, const Inst *inst) {
     legalizer_of(b)->offers_tail_call = true;
     Value result = legalize_inst(b, inst);
@@ -171,8 +228,10 @@ static void rewrite_block(Rewrite *r, BlockId id) {
             }
             if (stays)
                 r->values[at] = append_inst(b->function, inst);
+            else if (at == runtime_tail_call)
+                r->values[at] = legalize_last(b, &inst);
             else
-                r->values[at] = at == runtime_tail_call ? legalize_last(b, &inst) : legalize_inst(b, &inst);
+                r->values[at] = legalize_inst(b, &inst);
         }
         keep_position(r, at);
     }
@@ -180,8 +239,48 @@ static void rewrite_block(Rewrite *r, BlockId id) {
     keep_position(r, block->end - 1);
 }
 
-void legalize(Function *function) {
+/* Gives the function empty arrays to be built into, and leaves the ones that it had to `old`, a copy of its record. */
+static void empty_function(Function *function, Function *old) {
+    enum { SPARE_ITEMS = 16 };
     Arena *arena = function->arena;
+    old->blocks.items = arena_copy(arena, function->blocks.items, function->blocks.count * sizeof(Block));
+    FOR_EACH(block, function->blocks) *block = (Block){.is_landing_pad = block->is_landing_pad};
+
+    /* A vector without capacity takes new memory at its next use. */
+    function->insts.count = function->insts.capacity = 0;
+    function->lists.count = function->lists.capacity = 0;
+    function->layout.count = function->layout.capacity = 0;
+    function->successors.count = function->successors.capacity = 0;
+    function->moves.count = function->moves.capacity = 0;
+    RESERVE(arena, function->insts, old->insts.count + old->insts.count / 4 + SPARE_ITEMS);
+    RESERVE(arena, function->lists, old->lists.count + SPARE_ITEMS);
+    RESERVE(arena, function->layout, old->layout.count + SPARE_ITEMS);
+    RESERVE(arena, function->successors, old->successors.count + SPARE_ITEMS);
+
+    /* Index 0 stands for none, among values and among moves. */
+    append_inst(function, (Inst){0});
+    PUSH(arena, function->moves, (PhiMove){0});
+}
+
+static void rewrite_function(Legalizer *legalizer, bool *is_legal) {
+    Function *function = legalizer->function;
+    Rewrite r = {.b = &legalizer->builder,
+                 .old = *function,
+                 .is_legal = is_legal,
+                 .values = NEW_ARRAY(function->arena, Value, function->insts.count + 1)};
+    if (function->optimizes && function->slots.count == FIRST_LOCAL_SLOT) r.bare_returns = find_bare_returns(function);
+    if (function->debug) {
+        r.old_positions = function->debug->placed;
+        function->debug->placed = (IndexVector){0};
+    }
+    empty_function(function, &r.old);
+    FOR_EACH(id, r.old.layout) rewrite_block(&r, *id);
+    assert(!legalizer->depth);
+    if (legalizer->guard_failure) build_guard_failure(r.b);
+    if (function->debug) follow_values(function->debug, r.old.insts.items, legal_value, &r);
+}
+
+void legalize(Function *function) {
     const Target *target = target_of(function);
     Legalizer legalizer = {
         .builder = {.function = function, .filter = legalize_inst},
@@ -192,32 +291,15 @@ void legalize(Function *function) {
         .original = function->signature,
     };
     if (function->has_tail_marks) make_tail_calls(&legalizer.builder);
-    if (function->optimizes && function->moves.count > 1) split_edges(function, find_phi_homes(function), true);
-    bool *is_legal = NEW_UNSET(arena, bool, function->insts.count);
+    /* Without blocks of their own, the phi moves for all of a switch's cases would run before its first test. */
+    bool has_moves = function->moves.count > 1;
+    if (function->optimizes && has_moves) split_edges(function, find_phi_homes(function), true);
+
+    bool *is_legal = NEW_UNSET(function->arena, bool, function->insts.count);
     if (find_legal_instructions(function, is_legal)) return;
-    if (needs_stack_protector(function))
-        legalizer.guard_slot =
-            add_slot(function, store_size(function->address_type), store_size(function->address_type), SLOT_GUARD);
-    Rewrite r = {
-        &legalizer.builder, *function, is_legal, NEW_ARRAY(arena, Value, function->insts.count + 1), {0}, NULL, NULL};
-    if (function->optimizes && function->slots.count == FIRST_LOCAL_SLOT) r.bare_returns = find_bare_returns(function);
-    if (function->debug) {
-        r.old_positions = function->debug->placed;
-        function->debug->placed = (IndexVector){0};
+    if (needs_stack_protector(function)) {
+        unsigned size = store_size(function->address_type);
+        legalizer.guard_slot = add_slot(function, size, size, SLOT_GUARD);
     }
-    r.old.blocks.items = arena_copy(arena, function->blocks.items, function->blocks.count * sizeof(Block));
-    FOR_EACH(block, function->blocks) *block = (Block){.is_landing_pad = block->is_landing_pad};
-    function->insts.capacity = function->lists.capacity = function->layout.capacity = function->successors.capacity =
-        function->moves.capacity = 0;
-    function->insts.count = function->lists.count = function->layout.count = function->successors.count =
-        function->moves.count = 0;
-    RESERVE(arena, function->insts, r.old.insts.count + r.old.insts.count / 4 + 16);
-    RESERVE(arena, function->lists, r.old.lists.count + 16);
-    RESERVE(arena, function->layout, r.old.layout.count + 8);
-    RESERVE(arena, function->successors, r.old.successors.count + 16);
-    append_inst(function, (Inst){0});
-    PUSH(arena, function->moves, (PhiMove){0});
-    FOR_EACH(id, r.old.layout) rewrite_block(&r, *id);
-    if (legalizer.guard_failure) build_guard_failure(r.b);
-    if (function->debug) follow_values(function->debug, r.old.insts.items, legal_value, &r);
+    rewrite_function(&legalizer, is_legal);
 }

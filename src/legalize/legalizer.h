@@ -1,12 +1,24 @@
-/* What the legalizer's files share. Every instruction that is built passes through legalize_inst, so each action is
- * written once, in terms of any operation on any type, and what it builds is legalized in turn.
+/* What the legalizer's files share; legalize.c describes the pass. An "action" replaces one illegal instruction. Every
+ * instruction that it builds passes through legalize_inst, so each action is written once, in terms of any operation on
+ * any type, and what it builds is legalized in turn.
  *
  * A value whose type has no register is a constant, or one of two placeholders that generate no code:
- *   an OP_WRAPPER holds it in wider lanes, whose upper bits are arbitrary, or for a vector of i1, copies of the bit;
- *   an OP_TUPLE lists its parts: an integer's limbs, a vector's registers (the last padded), or its lanes one by one.
- * A float without a register is wrapped in its bits. It can be moved, but neither computed with nor passed.
- * A vector of i1 may have a register. The actions then still take it as wrapped, and the target converts it both ways.
- */
+ *
+ *   - An OP_WRAPPER holds it in wider lanes, whose upper bits are arbitrary. A float is wrapped in the integer of its
+ *     bits; it can then be moved, but not passed. A mask (a vector of i1) is wrapped in a "lane mask", in which each
+ *     lane is all ones or all zeros.
+ *   - An OP_TUPLE lists its "parts": an integer's words, called limbs, from the lowest; a vector's registers, the last
+ *     of them padded; or a vector's lanes one by one.
+ *
+ * With words of 64 bits and vector registers of 128:
+ *
+ *     i24          a wrapper of i32
+ *     i128         a tuple of two i64
+ *     i100         a wrapper of i128, and so of a tuple
+ *     <6 x i32>    a tuple of two <4 x i32>
+ *     <4 x i1>     a wrapper of <4 x i32>, or of whichever lanes were compared
+ *
+ * A mask may have a register. The actions then still take it as wrapped, and the target converts it both ways. */
 #pragma once
 #include "legalize/rules.h"
 
@@ -19,24 +31,28 @@ typedef struct Holding {
     unsigned count; /* of parts */
 } Holding;
 
+/* The narrowest integer that is computed with, the widest lane of a vector register, and the widest OP_CONST. */
+enum { NARROWEST_ARITHMETIC_BITS = 32, WIDEST_LANE_BITS = 64, IMMEDIATE_BITS = 64 };
+
 typedef struct Legalizer {
-    Builder builder;
+    Builder builder; /* comes first, for legalizer_of */
     Function *function;
     const Target *target;
-    unsigned word_bits, vector_bits;
-    unsigned depth;
+    unsigned word_bits;   /* of a limb */
+    unsigned vector_bits; /* of the CPU's widest vector register, or 0 */
+    unsigned depth;       /* of the actions that are under way, one within another */
 
     /* Of the function's own interface. */
-    const Signature *original;
-    Value result_address; /* of its hidden result */
-    bool returns_in_memory;
-    Value entry_end;          /* the values before it received the arguments */
-    bool offers_tail_call;    /* the function returns right after what is being legalized */
-    bool has_taken_tail_call; /* and a call of the runtime has left in its place */
-    PassingVector forwarded;  /* the registers that may hold its variadic arguments */
-    const Value *forwarded_values;
-    SlotId guard_slot;
-    BlockId guard_failure;
+    const Signature *original;     /* before it was cut into pieces */
+    Value result_address;          /* where its caller wants the result, or 0 */
+    bool returns_in_memory;        /* the results are too many for the registers, and go to `result_address` */
+    Value entry_end;               /* the values before it received the arguments */
+    bool offers_tail_call;         /* the function returns right after what is being legalized */
+    bool has_taken_tail_call;      /* and a call of the runtime has left in its place */
+    PassingVector forwarded;       /* the registers that may hold its variadic arguments */
+    const Value *forwarded_values; /* what those held on entry */
+    SlotId guard_slot;             /* of the stack protector, or 0 */
+    BlockId guard_failure;         /* where a failed check goes; 0 until the first check is built */
 } Legalizer;
 
 static inline Legalizer *legalizer_of(Builder *b) { return (Legalizer *)b; }
@@ -46,6 +62,15 @@ static inline unsigned smallest_vector_bits(const Builder *b) {
     return target_of(b->function)->lowering->smallest_vector_bits;
 }
 static inline bool has_register(const Builder *b, Type type) { return class_of(b->function, type); }
+
+/* Whether a scalar or a lane is narrower than int or float, and so is computed with as one of those. */
+static inline bool is_short(Type type) { return type_bits(type) < NARROWEST_ARITHMETIC_BITS; }
+static inline Type half_vector(Type type) { return vector_of(element_of(type), type_lanes(type) / 2); }
+static inline bool is_division(unsigned op) { return op >= OP_UDIV && op <= OP_SREM; }
+static inline bool is_shift(unsigned op) { return op >= OP_SHL && op <= OP_ASHR; }
+static inline bool is_resize(unsigned op) { return op >= OP_TRUNC && op <= OP_ANYEXT; }
+/* How a lane must be extended to go into its vector's wrapper. */
+static inline Op wrapping_extension(Type vector) { return is_mask(vector) ? OP_SEXT : OP_ANYEXT; }
 
 /* Rules for floats and vectors may match on a CPU that has no registers for them. Those for integers never do. */
 static inline bool is_beyond_registers(const Function *function, Type type) {
@@ -57,7 +82,7 @@ static inline Type operating_type(const Builder *b, const Inst *inst) {
     return op_is(inst->op, PREDICATE) ? type_of(b, inst->arg[0]) : inst->type;
 }
 
-/* actions.c */
+/* actions.c. The first is the builder's filter: it returns the legal value that stands for the instruction's. */
 Value legalize_inst(Builder *b, const Inst *inst);
 bool is_legal_inst(const Builder *b, const Inst *inst);
 _Noreturn void cannot_legalize(const Builder *b, const Inst *inst);
@@ -70,6 +95,7 @@ Value simplify(Builder *b, const Inst *inst);
 /* forms.c */
 _Noreturn void refuse_type(const Builder *b, Type type);
 Holding holding_of(Builder *b, Type type);
+/* The wider value that holds one of FORM_WRAPPED, and the reverse. */
 Value unwrap(Builder *b, Value value);
 Value wrap(Builder *b, Type type, Value wide);
 /* A vector of i1 as a lane mask of that width. */
@@ -84,12 +110,14 @@ Value map_registers(Builder *b, const Inst *inst);
 /* A vector from its lanes, in time linear in their number. */
 Value from_lanes(Builder *b, Type type, const Value *lanes);
 
-/* A variable for the loops that actions build. An assignment takes effect as the current block ends. */
+/* variables.c: a variable of any type, for the loops and branches that actions build. An assignment takes effect as
+ * the current block ends. */
 typedef struct Variable {
     Type type;
-    ValueVector phis;
+    ValueVector phis; /* one for each register that the type takes */
 } Variable;
 
+/* `flags` are the InstFlags of its phis. */
 Variable new_variable(Builder *b, Type type, unsigned flags);
 void assign_variable(Builder *b, const Variable *variable, Value value);
 Value read_variable(Builder *b, const Variable *variable);
@@ -118,14 +146,15 @@ const char *runtime_mode(Type type);
 
 /* vector.c, vector_convert.c and shuffle.c */
 Value legalize_lanewise(Builder *b, const Inst *inst);
-
 Value legalize_reduce(Builder *b, const Inst *inst);
 Value convert_vector(Builder *b, const Inst *inst);
 Value legalize_low_conversion(Builder *b, const Inst *inst);
 Value simplify_shuffle(Builder *b, const Inst *inst);
 Value legalize_shuffle(Builder *b, const Inst *inst);
-Value legalize_element(Builder *b, const Inst *inst);
 Value legalize_splat(Builder *b, const Inst *inst);
+
+/* elements.c: for OP_EXTRACT and OP_INSERT. */
+Value legalize_element(Builder *b, const Inst *inst);
 
 /* bitcast.c, memory.c, blocks.c, atomic.c and stack.c */
 Value legalize_bitcast(Builder *b, const Inst *inst);
@@ -142,13 +171,16 @@ void build_guard_failure(Builder *b);
 /* hooks.c: does nothing for an empty name. */
 void call_hook(Builder *b, Text name);
 
-/* switch.c: `operands` are the value and the cases. `weights` may be null. */
+/* switch.c: `operands` are the value and the cases. `weights` may be null. With `is_complete`, the default is
+ * unreachable. */
 void legalize_switch(Builder *b, Operands operands, const BlockId *successors, const uint32_t *weights,
                      bool is_complete);
 
-/* shortcuts.c. The last takes the operands of a call of memcmp or bcmp. */
+/* divide.c: the first says whether the second applies. */
 bool divides_by_constant(const Function *function, const Inst *inst);
 Value divide_by_constant(Builder *b, const Inst *inst);
+
+/* compare_bytes.c: likewise. The second takes the operands of the call of memcmp or bcmp. */
 bool compares_few_bytes(const Function *function, const Inst *call);
 Value compare_bytes(Builder *b, const Value *operands);
 
@@ -176,19 +208,23 @@ bool *find_bare_returns(const Function *function);
 /* The instruction at the block's end, if any, that becomes a call of the runtime which can be a tail call. */
 Value find_runtime_tail_call(const Function *function, const bool *bare_returns, const Block *block);
 
-/* calls.c */
+/* calls.c. The first cuts a signature's values into pieces, and places those. */
 Placed place_signature(Builder *b, const Signature *original);
-/* The first places the signature, and says whether that is all it needs. The others fill in `results`. */
+/* Places the instruction's signature without cutting it, and returns whether that is all that it needs. */
 bool place_simple_signature(Function *function, const Inst *inst);
+/* These two fill `results` with the legal value of each of the original's results. */
 void legalize_entry(Builder *b, Value *results);
 void legalize_call(Builder *b, const Signature *signature, const Value *operands, Value *results);
 void legalize_return(Builder *b, const Value *values);
 
-/* abi_pieces.c: how a value of any type is cut up to cross a call. */
+/* Whether this is an i1 that the ABI zero-extends though no attribute asks for it. */
 static inline bool is_bare_bit(const Function *function, const Passing *passing) {
     return passing->type == TYPE_I1 && !(passing->flags & (ATTR_ZEROEXT | ATTR_SIGNEXT)) &&
            target_of(function)->abi->extends_bits;
 }
+
+/* abi_pieces.c: how a value of any type is cut up to cross a call. The first describes the pieces, and the second makes
+ * them. The third takes them back, and moves `*pieces` past them. */
 void add_pieces(Builder *b, PassingVector *pieces, Passing whole);
 void split_into_pieces(Builder *b, Passing whole, Value value, ValueVector *pieces);
 Value join_pieces(Builder *b, Passing whole, const Value **pieces);

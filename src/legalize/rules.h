@@ -8,14 +8,17 @@ static inline Type as_i32(Type type) { return with_bits(type, 32); }
 
 /* Floating values are built afresh for each use, so equal ones need not be the same instruction. */
 static inline bool same_value(const Function *function, Value a, Value b) {
-    const Inst *x = inst_of(function, a), *y = inst_of(function, b);
-    return a == b || ((x->op == OP_FRAME || x->op == OP_SYMBOL) && x->op == y->op && x->imm == y->imm &&
-                      same_ref(x->ref, y->ref));
+    if (a == b) return true;
+    const Inst *x = inst_of(function, a);
+    const Inst *y = inst_of(function, b);
+    return (x->op == OP_FRAME || x->op == OP_SYMBOL) && x->op == y->op && x->imm == y->imm && same_ref(x->ref, y->ref);
 }
 
-/* The attribute stands above the operation's 16 bits, so that all arguments travel in registers. A comparison gets its
- * type from its operands, and a resize may go either way. */
+/* Builds one instruction of a rule's result. `op` has the attribute above the operation's 16 bits, so that all
+ * arguments travel in registers. A comparison gets its type from its operands, and an extension may turn out to be a
+ * truncation. */
 Value build_for_rule(Builder *b, Value x, Value y, Value z, uint32_t op, Type type);
+/* Generated from lower.rules. Returns false where no rule matches. */
 bool generic_lower_by_rule(Builder *b, const Inst *root, Value *result);
 
 /* Calls a C function. Integers narrower than int are not expected. */
@@ -26,7 +29,7 @@ static inline Value build_runtime_call(Builder *b, const char *name, Type result
     return build_call(b, build_runtime_symbol(b, name), result, arguments, count);
 }
 
-/* Inline assembly, with a result unless that is void. Keeps `assembly`. */
+/* Inline assembly, with a result unless that is void. `assembly` is not copied. */
 Value build_assembly(Builder *b, const InlineAsm *assembly, Type result, const Value *operands, uint32_t count);
 /* Does an operation on a vector register as two on its halves. */
 Value split_in_halves(Builder *b, const Inst *inst);
@@ -37,4 +40,5 @@ Value build_paired_atomic(Builder *b, const Inst *inst, unsigned compare_exchang
 Value scalarize(Builder *b, const Inst *inst);
 /* The integer's limbs, lowest first, or the vector's registers. */
 Operands parts_of(Builder *b, Value value);
+/* The reverse. */
 Value from_parts(Builder *b, Type type, const Value *parts, uint32_t count);

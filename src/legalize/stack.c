@@ -1,6 +1,8 @@
-/* Dynamic allocation on the stack, and the stack protector. */
+/* Dynamic allocation on the stack, and the stack protector. The protector copies a secret "guard" into a slot above the
+ * function's arrays on entry, and checks wherever the function leaves that the copy is still the same. */
 #include "legalize/legalizer.h"
 
+/* With probes, also touches the new top. */
 static void move_stack(Builder *b, Value top) {
     build_op(b, OP_STACK_RESTORE, TYPE_VOID, top, 0, 0);
     if (b->function->global->options->probe_size)
@@ -34,7 +36,7 @@ static bool exposes_a_local(const Function *function) {
         if (inst_of(function, move->value)->op == OP_FRAME) return true;
     FOR_EACH(inst, function->insts) {
         Operands operands = operands_of(function, inst);
-        if (inst->op == OP_LOAD || inst->op == OP_STORE) operands.count--;
+        if (inst->op == OP_LOAD || inst->op == OP_STORE) operands.count--; /* the last is the address */
         for (uint32_t i = 0; i < operands.count; i++)
             if (inst_of(function, operands.items[i])->op == OP_FRAME) return true;
     }
@@ -53,6 +55,8 @@ bool needs_stack_protector(const Function *function) {
 static Access guard_access(const Builder *b) {
     return (Access){(uint8_t)floor_log2(store_size(b->function->address_type)), INST_VOLATILE};
 }
+
+/* Reads the guard from the target's usual place, or from the one that the module names. */
 static Value read_guard(Builder *b) {
     const Module *module = b->function->module;
     Type type = b->function->address_type;
@@ -78,7 +82,8 @@ void check_stack_guard(Builder *b) {
     Value kept =
         build_load(b, b->function->address_type, build_frame_address(b, legalizer->guard_slot, 0), 0, guard_access(b));
     BlockId intact = new_block(b->function);
-    build_branch(b, build_compare(b, ICMP_NE, kept, read_guard(b)), legalizer->guard_failure, intact);
+    Value guard = read_guard(b);
+    build_branch(b, build_compare(b, ICMP_NE, kept, guard), legalizer->guard_failure, intact);
     start_block(b, intact);
 }
 

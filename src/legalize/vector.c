@@ -1,6 +1,15 @@
-/* Operations that work on each lane alone, and reductions. */
+/* Operations on vectors that work on each lane alone, and reductions. Comparisons and selects become operations on lane
+ * masks (see legalizer.h), and a vector in parts is done part by part:
+ *
+ *     c = icmp slt <4 x i32> x, y          m = icmp_mask slt x, y
+ *     z = select c, x, y             =>    z = blend m, x, y
+ *
+ * What the target lacks for a register is tried by a rule of lower.rules, then on its halves, and last lane by lane. */
 #include "legalize/legalizer.h"
 
+#include <assert.h>
+
+/* Builds the operation for one lane. Those on lane masks exist only for vectors. */
 static Value scalar_lane(Builder *b, Inst lane) {
     if (lane.op == OP_ICMP_MASK || lane.op == OP_FCMP_MASK)
         return build_convert(b, OP_SEXT, lane.type, build_compare(b, lane.attribute, lane.arg[0], lane.arg[1]));
@@ -25,7 +34,7 @@ Value split_in_halves(Builder *b, const Inst *inst) {
     Value halves[2];
     for (int half = 0; half < 2; half++) {
         Inst part = *inst;
-        part.type = vector_of(element_of(inst->type), type_lanes(inst->type) / 2);
+        part.type = half_vector(inst->type);
         for (unsigned i = 0; i < op_info(inst->op)->operands; i++)
             part.arg[i] = build_op(b, half ? OP_HIGH : OP_LOW,
                                    with_element(part.type, element_of(type_of(b, inst->arg[i]))), inst->arg[i], 0, 0);
@@ -38,6 +47,7 @@ Value split_in_halves(Builder *b, const Inst *inst) {
 static Value on_each_part(Builder *b, const Inst *inst, Holding holding) {
     Operands operands[3];
     unsigned count = op_info(inst->op)->operands;
+    assert(count <= COUNT_OF(operands));
     for (unsigned i = 0; i < count; i++) operands[i] = parts_of(b, inst->arg[i]);
     Value *parts = new_values(b, holding.count);
     for (unsigned part = 0; part < holding.count; part++) {
@@ -51,19 +61,28 @@ static Value on_each_part(Builder *b, const Inst *inst, Holding holding) {
 
 static bool is_held_in_vectors(Builder *b, Type type) { return is_vector(holding_of(b, type).inner); }
 
-/* Logic on masks keeps the width that one of them has already. */
+/* Logic on masks, or a select between two. It keeps the width of lane that one of the two has already. */
 static Value on_masks(Builder *b, const Inst *inst) {
-    unsigned first = inst->op == OP_SELECT;
-    Value model = def_of(b, inst->arg[first])->op == OP_WRAPPER ? inst->arg[first] : inst->arg[first + 1];
-    Inst wide = {.op = first ? OP_BLEND : inst->op, .type = type_of(b, unwrap(b, model))};
-    for (unsigned i = 0; i < first + 2; i++) wide.arg[i] = mask_of_width(b, inst->arg[i], type_bits(wide.type));
+    bool selects = inst->op == OP_SELECT;
+    const Value *masks = selects ? inst->arg + 1 : inst->arg;
+    Value model = def_of(b, masks[0])->op == OP_WRAPPER ? masks[0] : masks[1];
+    Inst wide = {.op = selects ? OP_BLEND : inst->op, .type = type_of(b, unwrap(b, model))};
+    for (unsigned i = 0; i < op_info(inst->op)->operands; i++)
+        wide.arg[i] = mask_of_width(b, inst->arg[i], type_bits(wide.type));
     return wrap(b, inst->type, build(b, wide));
+}
+
+static Value compare_to_lane_mask(Builder *b, const Inst *inst) {
+    Inst compare = {.op = inst->op == OP_ICMP ? OP_ICMP_MASK : OP_FCMP_MASK,
+                    .attribute = inst->attribute,
+                    .type = as_int(type_of(b, inst->arg[0])),
+                    .arg = {inst->arg[0], inst->arg[1]}};
+    return wrap(b, inst->type, build(b, compare));
 }
 
 /* These trap on the padding of a register, or cost a call for each lane. */
 static bool must_skip_padding(const Inst *inst) {
-    return (inst->op >= OP_UDIV && inst->op <= OP_SREM) || inst->op == OP_FREM ||
-           (inst->op >= OP_MATH && inst->op <= OP_LDEXP);
+    return is_division(inst->op) || inst->op == OP_FREM || (inst->op >= OP_MATH && inst->op <= OP_LDEXP);
 }
 
 Value legalize_lanewise(Builder *b, const Inst *inst) {
@@ -73,23 +92,23 @@ Value legalize_lanewise(Builder *b, const Inst *inst) {
     Value result = 0;
     if (op_is(op, CONVERSION) && op != OP_FCMP_MASK) return convert_vector(b, inst);
     if (is_mask(type) && (op == OP_SELECT || (op >= OP_AND && op <= OP_XOR))) return on_masks(b, inst);
-    if (holding.form == FORM_WRAPPED) return (result = widen(b, inst, holding.inner)) ? result : lower_by_rule(b, inst);
-    bool has_short_floats = type_bits(type) < 32 && is_float(type_of(b, inst->arg[0]));
+    if (holding.form == FORM_WRAPPED) {
+        result = widen(b, inst, holding.inner);
+        return result ? result : lower_by_rule(b, inst);
+    }
     if (!is_held_in_vectors(b, type) || must_skip_padding(inst)) return scalarize(b, inst);
-    if (op == OP_ICMP || op == OP_FCMP)
-        return wrap(b, inst->type,
-                    build(b, (Inst){.op = op == OP_ICMP ? OP_ICMP_MASK : OP_FCMP_MASK,
-                                    .attribute = inst->attribute,
-                                    .type = as_int(type),
-                                    .arg = {inst->arg[0], inst->arg[1]}}));
+    if (op == OP_ICMP || op == OP_FCMP) return compare_to_lane_mask(b, inst);
     if (op == OP_SELECT)
         return build_op(b, OP_BLEND, type, mask_of_width(b, inst->arg[0], type_bits(type)), inst->arg[1], inst->arg[2]);
+    bool has_short_floats = is_short(type) && is_float(type_of(b, inst->arg[0]));
     if (holding.form == FORM_PARTS && !op_is(op, PREDICATE) && !has_short_floats) return on_each_part(b, inst, holding);
     if (generic_lower_by_rule(b, inst, &result)) return result;
-    return total_bits(type) > smallest_vector_bits(b) && holding.form == FORM_REGISTER ? split_in_halves(b, inst)
-                                                                                       : scalarize(b, inst);
+    if (holding.form == FORM_REGISTER && total_bits(type) > smallest_vector_bits(b)) return split_in_halves(b, inst);
+    return scalarize(b, inst);
 }
 
+/* On bits, every reduction asks for the parity, for whether any is set, or for whether all are. As a signed number, a
+ * set bit is -1. */
 static Value reduce_mask(Builder *b, Op op, Value mask) {
     Value bits = build_bitcast(b, int_type(type_lanes(type_of(b, mask))), mask);
     if (op == OP_ADD || op == OP_XOR) return build_convert(b, OP_TRUNC, TYPE_I1, build_unary(b, OP_CTPOP, bits));
@@ -99,15 +118,17 @@ static Value reduce_mask(Builder *b, Op op, Value mask) {
 
 /* Folds the upper half onto the lower until one lane is left. An odd lane goes aside. */
 Value legalize_reduce(Builder *b, const Inst *inst) {
-    Value vector = inst->arg[0], aside = 0;
-    if (is_mask(type_of(b, vector))) return reduce_mask(b, inst->attribute, vector);
+    Op op = inst->attribute;
+    Value vector = inst->arg[0];
+    if (is_mask(type_of(b, vector))) return reduce_mask(b, op, vector);
+    Value aside = 0;
     for (unsigned lanes = type_lanes(type_of(b, vector));; lanes /= 2) {
         if (lanes % 2) {
             Value last = build_extract(b, vector, lanes - 1);
-            aside = aside ? build_binary(b, inst->attribute, last, aside) : last;
+            aside = aside ? build_binary(b, op, last, aside) : last;
         }
         if (lanes == 1) return aside;
-        vector = build_binary(b, inst->attribute, build_slice(b, vector, 0, lanes / 2),
-                              build_slice(b, vector, lanes / 2, lanes / 2));
+        Value upper = build_slice(b, vector, lanes / 2, lanes / 2);
+        vector = build_binary(b, op, build_slice(b, vector, 0, lanes / 2), upper);
     }
 }

@@ -1,7 +1,13 @@
-/* Integer operations done in wider lanes. */
+/* Integer operations done in wider lanes, and changes of width. The operands are extended only as the operation needs,
+ * and the result is truncated, which costs nothing, since a wrapper's upper bits are arbitrary:
+ *
+ *     add i24 x, y     =>    trunc(add i32 anyext(x), anyext(y))
+ *     udiv i24 x, y    =>    trunc(udiv i32 zext(x), zext(y)) */
 #include "legalize/legalizer.h"
 
-/* How the first operand must be extended for the low bits of the result to be right, or OP_NONE. */
+#include <assert.h>
+
+/* How the operands must be extended for the low bits of the result to be right, or OP_NONE where no extension does. */
 static Op extension_for(const Inst *inst) {
     switch (inst->op) {
     case OP_ADD:
@@ -38,14 +44,19 @@ static Op extension_for(const Inst *inst) {
 Value widen(Builder *b, const Inst *inst, Type wide) {
     Op extension = extension_for(inst);
     if (!extension) return 0;
-    unsigned bits = type_bits(operating_type(b, inst)), added = type_bits(wide) - bits;
-    bool shifts = inst->op >= OP_SHL && inst->op <= OP_ASHR;
+    unsigned bits = type_bits(operating_type(b, inst));
+    assert(type_bits(wide) > bits);
+    unsigned added = type_bits(wide) - bits;
     Inst wider = *inst;
-    for (unsigned i = inst->op == OP_SELECT; i < op_info(inst->op)->operands; i++)
-        wider.arg[i] = build_convert(b, shifts && i ? OP_ZEXT : extension, wide, inst->arg[i]);
+    unsigned first = inst->op == OP_SELECT ? 1 : 0; /* a condition stays as it is */
+    for (unsigned i = first; i < op_info(inst->op)->operands; i++) {
+        bool is_amount = is_shift(inst->op) && i == 1;
+        wider.arg[i] = build_convert(b, is_amount ? OP_ZEXT : extension, wide, inst->arg[i]);
+    }
     if (inst->op == OP_ICMP) return build(b, wider);
     wider.type = wide;
     if (inst->op == OP_CTTZ) {
+        /* A one just above the value stops the count there. */
         wider.op = OP_CTTZ_NONZERO;
         wider.arg[0] = build_binary(b, OP_OR, wider.arg[0], build_bit_range(b, wide, bits, bits + 1));
     }
@@ -64,16 +75,18 @@ static Value extend_in_place(Builder *b, Op extension, Value wide, unsigned bits
 }
 
 static Value extend_mask(Builder *b, Op extension, Type type, Value mask) {
-    unsigned bits = (unsigned)MIN(64, round_up_to_power_of_two(MAX(type_bits(type), 8)));
+    unsigned bits = (unsigned)MIN(WIDEST_LANE_BITS, round_up_to_power_of_two(MAX(type_bits(type), 8)));
     Value lanes = build_resize(b, OP_SEXT, type, mask_of_width(b, mask, bits));
     return extension == OP_ZEXT ? build_negate(b, lanes) : lanes;
 }
 
-/* For scalars, and for vectors where either side is wrapped. */
+/* A truncation or an extension: of scalars, or of vectors where either side is wrapped. */
 Value legalize_resize(Builder *b, const Inst *inst) {
     Value x = inst->arg[0];
-    Type from = type_of(b, x), to = inst->type;
-    Holding source = holding_of(b, from), result = holding_of(b, to);
+    Type from = type_of(b, x);
+    Type to = inst->type;
+    Holding source = holding_of(b, from);
+    Holding result = holding_of(b, to);
     if (is_mask(from)) return extend_mask(b, inst->op, to, x);
     if (is_mask(to)) return build_compare_int(b, ICMP_EQ, build_with_int(b, OP_AND, x, 1), 1);
     if (source.form == FORM_WRAPPED)

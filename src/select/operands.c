@@ -1,6 +1,10 @@
+/* What rules emit with: instructions, registers for their operands, and operands in memory. Those are a folded load, a
+ * constant in the function's pool, or the "home" slot of a value whose class has no registers. */
 #include "select/selector.h"
 
-enum { SCRATCH_SIZE = 32 };
+#include <assert.h>
+
+enum { SCRATCH_SIZE = 32, SLOT_ALIGNMENT = 8, LEAST_ROOM = 16 };
 
 static NEVER_INLINE Reg use_floating(Selector *s, Value value, unsigned class) {
     Reg reg = new_reg(s, class);
@@ -19,7 +23,8 @@ inline Reg use(Selector *s, Value value) {
 }
 
 static NEVER_INLINE void make_room(Selector *s) {
-    size_t count = (size_t)(s->end - s->top), capacity = 2 * count + 16;
+    size_t count = (size_t)(s->end - s->top);
+    size_t capacity = 2 * count + LEAST_ROOM;
     s->bottom = NEW_UNSET(s->code->arena, MInst, capacity);
     s->end = s->bottom + capacity;
     s->top = memcpy(s->end - count, s->top, count * sizeof(MInst));
@@ -28,9 +33,11 @@ static NEVER_INLINE void make_room(Selector *s) {
 inline MInst *emit(Selector *s, unsigned op) {
     if (UNLIKELY(s->top == s->bottom)) make_room(s);
     const InstrInfo *infos = s->code->infos;
+    /* An instruction may have a better form, for a CPU with more features. */
     unsigned upgrade = infos[op].upgrade;
+    if (UNLIKELY(upgrade) && has_features(s->function, infos[upgrade].needs)) op = upgrade;
     MInst *inst = --s->top;
-    clear_inst(inst, UNLIKELY(upgrade) && has_features(s->function, infos[upgrade].needs) ? upgrade : op);
+    clear_inst(inst, op);
     return inst;
 }
 
@@ -41,9 +48,10 @@ void emit_copy(Selector *s, Reg to, Value from) {
 }
 
 static bool is_foldable_load(const Selector *s, Value value) {
-    return peek(s, value) == OP_LOAD && !s->code->classes.items[value];
+    return peek(s, value) == OP_LOAD && !is_asked_for(s, value);
 }
 
+/* An instruction's "twin" is the next in the target's table, and reads that source from memory. */
 void use_or_fold(Selector *s, MInst *inst, unsigned position, Value value) {
     const Inst *def = &s->insts[value];
     bool is_pooled = def->op == OP_DATA || (def->op == OP_CONST && def->imm && !is_scalar_int(def->type));
@@ -97,7 +105,9 @@ static Ref own_label(Selector *s, uint32_t label) { return label_ref(s->function
 void set_pool(Selector *s, MInst *inst, Value constant) {
     MachineFunction *code = s->code;
     const Inst *def = &s->insts[constant];
-    size_t lane_size = lane_bytes(def->type), size = lane_size * type_lanes(def->type);
+    assert(def->op == OP_CONST || def->op == OP_DATA);
+    size_t lane_size = lane_bytes(def->type);
+    size_t size = lane_size * type_lanes(def->type);
     uint8_t *bytes = arena_allocate(code->arena, size);
     for (unsigned lane = 0; lane < type_lanes(def->type); lane++)
         for (size_t at = 0; at < lane_size; at += 8)
@@ -118,7 +128,7 @@ void set_table(Selector *s, MInst *inst) {
 }
 
 void set_scratch(Selector *s, MInst *inst) {
-    if (!s->scratch) s->scratch = add_slot(s->function, SCRATCH_SIZE, 8, SLOT_PLAIN);
+    if (!s->scratch) s->scratch = add_slot(s->function, SCRATCH_SIZE, SLOT_ALIGNMENT, SLOT_PLAIN);
     inst->ref = slot_ref(s->scratch);
 }
 
@@ -126,8 +136,8 @@ void set_home_of_result(Selector *s, MInst *inst, Reg result) {
     EXTEND_TO(s->code->arena, s->homes, result);
     SlotId *home = &s->homes.items[result];
     if (!*home)
-        *home = add_slot(s->function, s->target->registers->classes[s->code->classes.items[result]].spill_size, 8,
-                         SLOT_PLAIN);
+        *home = add_slot(s->function, s->target->registers->classes[s->code->classes.items[result]].spill_size,
+                         SLOT_ALIGNMENT, SLOT_PLAIN);
     inst->ref = slot_ref(*home);
 }
 

@@ -1,14 +1,36 @@
+/* Instruction selection. It takes legal IR, so every operation has a rule and every value a register class. It leaves
+ * machine instructions on virtual registers, where a value's register has the value's own number.
+ *
+ * It walks the blocks, and each block's instructions, backwards. For each it calls the target's matcher, which is
+ * generated from its rules. A rule covers a tree of instructions: it either folds an operand into what it emits, or
+ * asks for that operand in a register (see `use`). When the walk then comes to an instruction that has no effect, and
+ * whose register nobody asked for, it skips it. That drops both what was folded and what is dead:
+ *
+ *     p = add base, 8                                      (skipped)
+ *     v = load p                                           (skipped)
+ *     s = add x, v        =>    add s, x, [base + 8]
+ *
+ * An operand is folded only where it has one use, in its own block, and a load never moves past an effect; see `peek`.
+ * Floating values, such as constants, are built anew before each rule that wants one in a register. Phi moves become
+ * copies before the block's terminator.
+ *
+ * The output array is filled from its end, so it comes out in order. The time is linear, and both tiers run the same
+ * walk. */
 #include "select/select.h"
 #include "mir/notes.h"
 #include "select/selector.h"
 
+#include <assert.h>
+
+/* Selection only needs to tell one use from more. */
 static void count_use(uint8_t *uses, Value value) { uses[value] += uses[value] < 2; }
 
 static uint8_t *count_uses(const Function *function) {
     uint8_t *uses = NEW_ARRAY(function->arena, uint8_t, function->insts.count);
     FOR_EACH(id, function->layout) {
         const Block *block = block_of(function, *id);
-        for (Inst *inst = inst_of(function, block->first), *end = inst_of(function, block->end); inst < end; inst++) {
+        const Inst *end = inst_of(function, block->end);
+        for (Inst *inst = inst_of(function, block->first); inst < end; inst++) {
             const OpInfo *info = op_info(inst->op);
             if (info->traits & FLOATING) continue;
             Operands operands = operands_of(function, inst);
@@ -20,6 +42,7 @@ static uint8_t *count_uses(const Function *function) {
     return uses;
 }
 
+/* How many machine instructions there are so far. Unlike a pointer, this stays true when the array moves. */
 static size_t emitted(const Selector *s) { return (size_t)(s->end - s->top); }
 
 /* The instructions of one rule were emitted first to last, but the array fills backwards. */
@@ -35,6 +58,7 @@ static bool lives_in_memory(const Selector *s, Reg reg) {
     return !s->target->registers->classes[s->code->classes.items[reg]].registers;
 }
 
+/* Emits the instructions that compute `value` into `result`, which is 0 where there is nothing to compute. */
 static inline void apply_rule(Selector *s, Value value, Reg result) {
     const Inst *inst = &s->insts[value];
     size_t start = emitted(s);
@@ -45,13 +69,17 @@ static inline void apply_rule(Selector *s, Value value, Reg result) {
         emit_copy(s, result, inst->arg[0]);
     } else if (inst->op == OP_UNDEF) {
         if (!lives_in_memory(s, result)) emit(s, M_UNDEF)->reg[0] = result;
-    } else if (!s->target->selection->select_by_hand || !s->target->selection->select_by_hand(s, value)) {
-        fail(s->function->trap, "internal error: no rule selects %s on %s", operation_name(s->target, inst->op),
-             type_name(s->code->arena, inst->type));
+    } else {
+        bool is_selected = false;
+        if (s->target->selection->select_by_hand) is_selected = s->target->selection->select_by_hand(s, value);
+        if (!is_selected)
+            fail(s->function->trap, "internal error: no rule selects %s on %s", operation_name(s->target, inst->op),
+                 type_name(s->code->arena, inst->type));
     }
 }
 
-/* Constants and addresses come before the rule that reads them, so that nothing falls between its instructions. */
+/* Builds the floating values that the last rule asked for. They come before all of that rule's instructions, so that
+ * nothing falls between those. One that takes a single instruction is marked for the allocator, which may repeat it. */
 static inline void select_pending(Selector *s) {
     while (s->pending.count) {
         PendingValue next = s->pending.items[--s->pending.count];
@@ -81,10 +109,13 @@ static void select_value(Selector *s, Value value, Reg result) {
 static void select_moves(Selector *s, const Block *block, bool unwound) {
     for (uint32_t index = block->moves; index; index = s->function->moves.items[index].next) {
         PhiMove move = s->function->moves.items[index];
-        if (!(s->insts[move.phi].flags & INST_UNWOUND) == unwound) continue;
+        bool is_unwound = s->insts[move.phi].flags & INST_UNWOUND;
+        if (is_unwound != unwound) continue;
         s->insts[s->spare] = (Inst){.op = OP_COPY, .type = s->insts[move.phi].type, .arg = {move.value}};
         s->barrier = block->end; /* a copy folds no load */
-        select_value(s, op_is(s->insts[move.value].op, FLOATING) ? move.value : s->spare, use(s, move.phi));
+        /* A floating value is built straight into the phi's register. */
+        Value source = op_is(s->insts[move.value].op, FLOATING) ? move.value : s->spare;
+        select_value(s, source, use(s, move.phi));
     }
 }
 
@@ -94,6 +125,8 @@ static void select_jump(Selector *s, BlockId to) {
     apply_rule(s, s->spare, 0);
 }
 
+/* Moves the barrier up to the last effect before that instruction. It only ever moves up, so a block is searched once.
+ */
 static inline void find_barrier(Selector *s, Value before) {
     if (s->barrier < before) return;
     Value at = before;
@@ -105,6 +138,7 @@ static bool ends_control(const Inst *inst) {
     return inst->op == OP_TRAP || inst->op == OP_UBSAN_TRAP || inst->op == OP_LONGJMP;
 }
 
+/* `next` is the block that control falls into without a jump, or ENTRY_BLOCK for none. */
 static void select_terminator(Selector *s, const Block *block, BlockId next) {
     Value value = block->end - 1;
     const BlockId *successors = successors_of(s->function, block);
@@ -125,6 +159,7 @@ static void select_terminator(Selector *s, const Block *block, BlockId next) {
         break;
     case OP_BRANCH:
     case OP_REPEAT:
+        /* The walk goes backwards, so this jump comes after the branch. */
         if (successors[1] != next) select_jump(s, successors[1]);
         s->taken = label_ref(s->function->id, successors[0]);
         break;
@@ -142,7 +177,8 @@ static inline void note_position(Selector *s, Value value) {
     if (UNLIKELY(s->function->debug)) note_selected(s->function, emitted(s), value);
 }
 
-/* A register holds one value. An undefined one is given a value that its type allows. */
+/* A register holds one definite value, so a freeze is a copy. That of an undefined value is 0, which any type allows.
+ */
 static void select_freeze(Selector *s, Value value) {
     Inst freeze = s->insts[value];
     bool is_undefined = s->insts[freeze.arg[0]].op == OP_UNDEF;
@@ -150,6 +186,20 @@ static void select_freeze(Selector *s, Value value) {
                                       : (Inst){.op = OP_COPY, .type = freeze.type, .arg = {freeze.arg[0]}};
     find_barrier(s, value);
     select_value(s, s->spare, value);
+    note_position(s, value);
+}
+
+/* A phi needs no code, and an OP_RESULT is defined by the instruction that it follows. */
+static inline void select_without_rule(Selector *s, const Block *block, Value value) {
+    const Inst *inst = &s->insts[value];
+    if (inst->op == OP_PHI || inst->op == OP_RESULT) return;
+    if (inst->op == OP_FREEZE) {
+        select_freeze(s, value);
+        return;
+    }
+    select_listed(s, value);
+    select_pending(s);
+    if (unwinds(inst)) select_moves(s, block, true);
     note_position(s, value);
 }
 
@@ -167,18 +217,18 @@ static void select_block(Selector *s, BlockId id, BlockId next) {
     for (Value value = block->end - 1; value-- > block->first;) {
         const Inst *inst = &s->insts[value];
         unsigned traits = op_info(inst->op)->traits;
-        if (!s->code->classes.items[value]) {
-            if ((!(traits & EFFECT) && !(inst->flags & INST_VOLATILE)) || inst->op == OP_LIFETIME) continue;
+        if (!is_asked_for(s, value)) {
+            bool must_run = traits & EFFECT || inst->flags & INST_VOLATILE;
+            if (!must_run || inst->op == OP_LIFETIME) continue;
+            /* Its result needs a register, though nothing reads it. */
             if (inst->type && inst->op != OP_STORE) use(s, value);
         }
-        if (traits & (VARIADIC | PINNED) && inst->op < OP_TARGET && inst->op != OP_COPY) {
-            if (inst->op == OP_LANDING) landing = value;
-            if (inst->op == OP_FREEZE) select_freeze(s, value);
-            if (traits & PINNED || inst->op == OP_LANDING) continue;
-            select_listed(s, value);
-            select_pending(s);
-            if (unwinds(inst)) select_moves(s, block, true);
-            note_position(s, value);
+        bool has_rule = !(traits & (VARIADIC | PINNED)) || inst->op >= OP_TARGET || inst->op == OP_COPY;
+        if (!has_rule) {
+            if (inst->op == OP_LANDING)
+                landing = value;
+            else
+                select_without_rule(s, block, value);
             continue;
         }
         find_barrier(s, value);
@@ -187,18 +237,21 @@ static void select_block(Selector *s, BlockId id, BlockId next) {
     }
     /* The unwinder's registers must be named before the copies of phis use any. */
     if (landing) select_listed(s, landing);
+    assert(!s->pending.count);
     emit(s, M_LABEL)->ref = label_ref(s->function->id, id);
     note_position(s, 0);
 }
 
-/* For each block: its only predecessor plus 1, 0 for none, or UINT32_MAX for several. */
+enum { SEVERAL_PREDECESSORS = INT32_MAX };
+
+/* For each block: its only predecessor plus 1, 0 for none, or SEVERAL_PREDECESSORS. */
 static uint32_t *find_only_predecessors(const Function *function) {
     uint32_t *only = NEW_ARRAY(function->arena, uint32_t, function->blocks.count);
     FOR_EACH(id, function->layout) {
         const Block *block = block_of(function, *id);
         for (uint32_t i = 0; i < block->successor_count; i++) {
             uint32_t *entry = &only[successors_of(function, block)[i]];
-            *entry = !*entry || *entry == *id + 1 ? *id + 1 : UINT32_MAX;
+            *entry = !*entry || *entry == *id + 1 ? *id + 1 : SEVERAL_PREDECESSORS;
         }
     }
     return only;
@@ -220,7 +273,8 @@ MachineFunction *select_instructions(Function *function) {
                   .target = target,
                   .uses = count_uses(function),
                   .spare = spare};
-    size_t values = function->insts.count, capacity = values + function->layout.count;
+    size_t values = function->insts.count;
+    size_t capacity = values + function->layout.count;
     START_ZEROED(arena, code->classes, values, values / 2);
     s.bottom = NEW_UNSET(arena, MInst, capacity);
     s.top = s.end = s.bottom + capacity;
@@ -228,10 +282,13 @@ MachineFunction *select_instructions(Function *function) {
     const uint32_t *only_predecessors = find_only_predecessors(function);
     const BlockId *layout = function->layout.items;
     for (uint32_t i = function->layout.count; i--;) {
-        select_block(&s, layout[i],
-                     i + 1 < function->layout.count && !function->optimizes ? layout[i + 1] : ENTRY_BLOCK);
-        if (!i || only_predecessors[layout[i]] != layout[i - 1] + 1 || block_of(function, layout[i])->is_landing_pad)
-            s.top->label_flags = LABEL_STARTS_REGION;
+        BlockId id = layout[i];
+        /* The optimizing tier lays its blocks out later, so it keeps every jump. */
+        bool may_fall_through = !function->optimizes && i + 1 < function->layout.count;
+        select_block(&s, id, may_fall_through ? layout[i + 1] : ENTRY_BLOCK);
+        assert(s.top->op == M_LABEL);
+        bool only_follows_previous = i && only_predecessors[id] == layout[i - 1] + 1;
+        if (!only_follows_previous || block_of(function, id)->is_landing_pad) s.top->label_flags = LABEL_STARTS_REGION;
     }
     code->insts = s.top;
     code->count = (uint32_t)emitted(&s);

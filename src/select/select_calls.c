@@ -1,4 +1,9 @@
+/* Selects the instructions that have any number of operands: calls, returns, inline assembly, and the entry and
+ * landings, which only define registers. No rule matches these. Each becomes one machine instruction with a list of
+ * operands, in the registers that the legalizer chose. */
 #include "select/selector.h"
+
+#include <assert.h>
 
 static OperandList *emit_with_list(Selector *s, unsigned op, const Signature *signature, uint32_t capacity) {
     MachineFunction *code = s->code;
@@ -16,14 +21,16 @@ static void add_operand(OperandList *list, Reg reg, Role role, PhysReg fixed) {
 }
 
 static void add_uses(Selector *s, OperandList *list, const Value *values, const PassingVector *passings) {
-    for (uint32_t i = 0; i < passings->count; i++)
+    for (uint32_t i = 0; i < passings->count; i++) {
+        assert(passings->items[i].reg < STACKED_REGISTER); /* the legalizer has stored or pushed the others */
         add_operand(list, use(s, values[i]), ROLE_USE, passings->items[i].reg);
+    }
 }
 
 /* A result that nothing reads needs no register. */
 static void add_results(Selector *s, OperandList *list, Value parent, const PassingVector *passings) {
     for (uint32_t i = 0; i < passings->count; i++)
-        if (s->code->classes.items[parent + 1 + i]) add_operand(list, parent + 1 + i, ROLE_DEF, passings->items[i].reg);
+        if (is_asked_for(s, parent + 1 + i)) add_operand(list, parent + 1 + i, ROLE_DEF, passings->items[i].reg);
 }
 
 /* An indirect callee is operand 0. */
@@ -56,11 +63,14 @@ static void select_assembly(Selector *s, Value value) {
     uint32_t results = inst->signature->results.count;
     OperandList *list = emit_with_list(s, M_ASM, inst->signature, plan->operands.count);
     list->clobbers = plan->clobbers;
-    for (; list->count < plan->operands.count; list->count++) {
-        list->items[list->count] = plan->operands.items[list->count];
-        list->items[list->count].reg =
-            use(s, list->count < results ? value + 1 + list->count : list_of(s->function, inst)[list->count - results]);
+    /* The plan has the results first, and then the inputs. */
+    assert(plan->operands.count == results + inst->count);
+    const Value *inputs = list_of(s->function, inst);
+    for (uint32_t i = 0; i < plan->operands.count; i++) {
+        list->items[i] = plan->operands.items[i];
+        list->items[i].reg = use(s, i < results ? value + 1 + i : inputs[i - results]);
     }
+    list->count = plan->operands.count;
     s->function->has_calls |= inst->signature->assembly->text.size != 0; /* it may push, or call */
 }
 

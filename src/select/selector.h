@@ -1,8 +1,9 @@
-/* What the generated matcher calls. Selection walks each block backwards, so a value is selected only if something
- * after it asked for its register; one that was folded into its user is never asked for. */
+/* What the generated matcher calls; select.c describes the pass. A rule looks at its operands with the peek functions,
+ * which say what it may fold. It calls `use` for those that it wants in registers, and `emit` for its instructions. */
 #pragma once
 #include "mir/mir.h"
 
+/* A floating value that must be built into a register of its own. */
 typedef struct PendingValue {
     Value value;
     Reg reg;
@@ -10,52 +11,57 @@ typedef struct PendingValue {
 
 struct Selector {
     Function *function;
-    Inst *insts;
+    Inst *insts; /* the function's, which do not move during selection */
     MachineFunction *code;
     const Target *target;
     uint8_t *uses; /* of each value, counted up to 2 */
 
     BlockId block;
-    Value first, size; /* of the block */
-    Value barrier;     /* the last instruction with an effect before the one being selected */
-    Reg result;        /* where the rule must leave its value; a Value is its own Reg */
-    unsigned test_depth;
-    Ref taken; /* the label that a branch goes to */
+    Value first, size;   /* of the block */
+    Value barrier;       /* the last instruction with an effect before the one being selected */
+    Reg result;          /* where the rule must leave its value; a Value is its own Reg */
+    unsigned test_depth; /* how many conditions are being matched, one within another */
+    Ref taken;           /* the label that a branch goes to */
 
-    /* Instructions are written from `end` down to `bottom`. */
+    /* Instructions are written from `end` down to `bottom`. The newest is at `top`. */
     MInst *bottom, *top, *end;
     VECTOR(PendingValue) pending; /* floating values that the current rule reads */
     Value spare;                  /* an instruction to fill in, to select what the IR does not hold */
     IndexVector homes;            /* the slot of each Reg that lives in memory */
-    SlotId scratch;
-    Map pool_labels;
+    SlotId scratch;               /* see set_scratch; 0 until it is needed */
+    Map pool_labels;              /* from the bytes of a constant to its label */
 };
+
+/* Whether a rule has asked for the value in a register. That is what gives its register a class. */
+static inline bool is_asked_for(const Selector *s, Value value) { return s->code->classes.items[value]; }
+static inline bool is_in_current_block(const Selector *s, Value value) { return value - s->first < s->size; }
 
 /* The operation of a value that may be folded into the instruction being selected, or OP_NONE. */
 static inline unsigned peek(const Selector *s, Value value) {
     const Inst *inst = &s->insts[value];
     unsigned traits = op_info(inst->op)->traits;
     if (traits & FLOATING) return inst->op;
-    if (s->uses[value] != 1 || value - s->first >= s->size || traits & (PINNED | EFFECT) || inst->flags & INST_VOLATILE)
+    if (s->uses[value] != 1 || !is_in_current_block(s, value) || traits & (PINNED | EFFECT) ||
+        inst->flags & INST_VOLATILE)
         return OP_NONE;
     return inst->op == OP_LOAD && value < s->barrier ? OP_NONE : inst->op;
 }
 
-/* For tests. The value being selected may be tested itself, to put a condition in a register. */
+/* The same for a condition. The value being selected may be tested itself, to put a condition in a register. */
 static inline unsigned peek_tested(const Selector *s, Value value) {
     enum { DEEPEST_TEST = 8 };
-    return value == s->result ? s->insts[value].op : s->test_depth > DEEPEST_TEST ? OP_NONE : peek(s, value);
+    if (value == s->result) return s->insts[value].op;
+    return s->test_depth > DEEPEST_TEST ? OP_NONE : peek(s, value);
 }
 
-/* For address modes, whose arithmetic costs nothing to repeat. */
+/* The same for an address mode. Its arithmetic costs nothing to repeat, so the value may have other uses. */
 static inline unsigned peek_shared(const Selector *s, Value value) {
     const Inst *inst = &s->insts[value];
     if (op_is(inst->op, FLOATING)) return inst->op;
-    /* A sum that has a register anyway would keep its operands in theirs. */
-    return value - s->first < s->size &&
-                   !(s->function->optimizes && s->code->classes.items[value] && inst->op == OP_ADD)
-               ? inst->op
-               : OP_NONE;
+    if (!is_in_current_block(s, value)) return OP_NONE;
+    /* Folding a sum that has a register anyway would only keep its operands in theirs for longer. */
+    if (s->function->optimizes && is_asked_for(s, value) && inst->op == OP_ADD) return OP_NONE;
+    return inst->op;
 }
 
 static inline Reg new_reg(Selector *s, unsigned class) {
@@ -63,7 +69,7 @@ static inline Reg new_reg(Selector *s, unsigned class) {
     return s->code->classes.count - 1;
 }
 
-/* Asks for a value in a register. */
+/* Asks for a value in a register, and returns that. A floating value gets a new one each time. */
 Reg use(Selector *s, Value value);
 /* Appends to the current rule's instructions. The result is good until the next call. */
 MInst *emit(Selector *s, unsigned op);

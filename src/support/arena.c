@@ -1,3 +1,4 @@
+/* An arena takes chunks of growing size from the system, and hands out memory from the newest. */
 #include "support/arena.h"
 
 #include <stdarg.h>
@@ -32,13 +33,16 @@ static Chunk *new_chunk(Arena *arena, size_t size) {
     return chunk;
 }
 
+static size_t room_in_next_chunk(const Arena *arena) {
+    enum { GROWTH_FACTOR = 4 };
+    if (arena->chunks) return MIN(arena->chunks->size * GROWTH_FACTOR, LARGEST_GROWTH);
+    return arena->first_size ? arena->first_size : FIRST_CHUNK_SIZE;
+}
+
 void *arena_allocate_chunk(Arena *arena, size_t size) {
     if (size > SIZE_MAX / 4) fail(arena->trap, "out of memory");
     size = align_up(size, 8);
-    size_t chunk_size = size + (arena->chunks       ? MIN(arena->chunks->size * 4, LARGEST_GROWTH)
-                                : arena->first_size ? arena->first_size
-                                                    : FIRST_CHUNK_SIZE);
-    Chunk *chunk = new_chunk(arena, chunk_size);
+    Chunk *chunk = new_chunk(arena, size + room_in_next_chunk(arena));
     chunk->older = arena->chunks;
     arena->chunks = chunk;
     arena->next = chunk->bytes + size;
@@ -55,6 +59,7 @@ static void free_chunks(Chunk *chunk) {
     }
 }
 
+/* Keeps only the newest chunk. */
 void arena_reset(Arena *arena) {
     if (!arena->chunks) return;
     free_chunks(arena->chunks->older);
@@ -90,7 +95,8 @@ Text lowercase(Arena *arena, Text text) {
 Text arena_join(Arena *arena, TextVector chunks) {
     size_t size = 0;
     FOR_EACH(chunk, chunks) size += chunk->size;
-    char *data = arena_allocate(arena, size + 1), *end = data;
+    char *data = arena_allocate(arena, size + 1);
+    char *end = data;
     FOR_EACH(chunk, chunks)
         if (chunk->size) end = mempcpy(end, chunk->data, chunk->size);
     *end = 0;
@@ -99,7 +105,12 @@ Text arena_join(Arena *arena, TextVector chunks) {
 
 void *vector_grow(Arena *arena, void *items, uint32_t count, uint32_t *capacity, size_t more, size_t item_size) {
     if (more > INT32_MAX - count) fail(arena->trap, "the input is too large: a table passes 2^31 entries");
-    *capacity = (uint32_t)MIN(MAX(count + more, *capacity ? (size_t)*capacity * 2 + 4 : 2), INT32_MAX);
+    enum {
+        FIRST_CAPACITY = 2,
+        EXTRA_GROWTH = 4
+    }; /* many vectors stay tiny, and the rest should leave that size fast */
+    size_t usual = *capacity ? (size_t)*capacity * 2 + EXTRA_GROWTH : FIRST_CAPACITY;
+    *capacity = (uint32_t)MIN(MAX(count + more, usual), INT32_MAX);
     void *grown = arena_allocate(arena, *capacity * item_size);
     return count ? memcpy(grown, items, count * item_size) : grown;
 }

@@ -1,3 +1,6 @@
+/* Reading and writing whole files. A regular file is read by mapping it. It is written under another name and then
+ * renamed, so that it appears whole; write_to_path lists the cases in which that cannot be. The static functions that
+ * return a bool leave the reason for a failure in errno. */
 #include "support/file.h"
 #include "support/buffer.h"
 #include "support/leftovers.h"
@@ -26,9 +29,11 @@ static void *map_with_padding(int descriptor, size_t size) {
 
 static bool read_stream(Arena *arena, int descriptor, Text *contents) {
     Buffer buffer = {.arena = arena};
-    for (ssize_t got = 1; got;) {
-        RESERVE(arena, buffer, 1 << 16);
-        got = read(descriptor, buffer.items + buffer.count, buffer.capacity - buffer.count);
+    enum { LEAST_READ = 64 << 10 };
+    for (;;) {
+        RESERVE(arena, buffer, LEAST_READ);
+        ssize_t got = read(descriptor, buffer.items + buffer.count, buffer.capacity - buffer.count);
+        if (!got) break;
         if (got < 0 && errno != EINTR) return false;
         if (got > 0) buffer.count += (uint32_t)got;
     }
@@ -74,7 +79,11 @@ static bool write_chunks(int descriptor, const Text *chunks, size_t count) {
         else if (done < 0 && errno != EINTR)
             return false;
         if (done > 0) written += (size_t)done;
-        for (; count && written >= chunks->size; count--) written -= chunks++->size;
+        while (count && written >= chunks->size) {
+            written -= chunks->size;
+            chunks++;
+            count--;
+        }
     }
     return true;
 }

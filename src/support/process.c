@@ -1,3 +1,5 @@
+/* Starts other programs and waits for them. Each child and each temporary folder is listed as a leftover while it
+ * lasts, so that a signal leaves none behind. */
 #include "support/process.h"
 #include "support/leftovers.h"
 
@@ -9,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* The words with a null after them, as exec wants. */
 static char *const *terminated(Arena *arena, Words words) {
     char **list = NEW_ARRAY(arena, char *, words.count + 1);
     return memcpy(list, words.items, words.count * sizeof *list);
@@ -39,17 +42,18 @@ static int await_child(pid_t child, int *status) {
     return error;
 }
 
+/* Sends what the child prints on `descriptor` to a private file. */
+static void redirect_output(posix_spawn_file_actions_t *actions, int descriptor, const char *path) {
+    posix_spawn_file_actions_addopen(actions, descriptor, path, O_WRONLY | O_CREAT | O_TRUNC, S_IRUSR | S_IWUSR);
+}
+
 int run_program(Arena *arena, Words command, Surroundings surroundings) {
     char *const *words = terminated(arena, command);
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     if (surroundings.input) posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, surroundings.input, O_RDONLY, 0);
-    if (surroundings.output)
-        posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, surroundings.output, O_WRONLY | O_CREAT | O_TRUNC,
-                                         0600);
-    if (surroundings.errors)
-        posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, surroundings.errors, O_WRONLY | O_CREAT | O_TRUNC,
-                                         0600);
+    if (surroundings.output) redirect_output(&actions, STDOUT_FILENO, surroundings.output);
+    if (surroundings.errors) redirect_output(&actions, STDERR_FILENO, surroundings.errors);
     if (surroundings.folder) posix_spawn_file_actions_addchdir_np(&actions, surroundings.folder);
     Leftover record = {0};
     int error = start_child(&record, words, &actions);

@@ -1,6 +1,7 @@
+/* A stable merge sort, from the bottom up, on short runs that are sorted by insertion. It is several times as fast as
+ * qsort, which calls a function for each comparison. */
 #include "support/sort.h"
 
-/* Several times as fast as qsort, which calls a function for each comparison. */
 enum { SHORT_RUN = 8 };
 
 static void sort_run(Ranked *items, uint32_t count) {
@@ -12,6 +13,8 @@ static void sort_run(Ranked *items, uint32_t count) {
     }
 }
 
+/* Merges two runs that lie next to each other. The first loop has no branch on the weights, which would be hard to
+ * predict. */
 static void merge(const Ranked *first, const Ranked *second, const Ranked *end, Ranked *out) {
     const Ranked *middle = second;
     while (first < middle && second < end) {
@@ -27,7 +30,10 @@ static void merge(const Ranked *first, const Ranked *second, const Ranked *end, 
 void sort_by_weight(Arena *arena, RankedVector *vector) {
     uint32_t count = vector->count;
     for (uint32_t at = 0; at < count; at += SHORT_RUN) sort_run(vector->items + at, MIN(SHORT_RUN, count - at));
-    Ranked *spare = count > SHORT_RUN ? NEW_UNSET(arena, Ranked, vector->capacity = count) : NULL;
+    if (count <= SHORT_RUN) return;
+    /* The items go back and forth between two arrays, and the vector keeps whichever they end in. */
+    Ranked *spare = NEW_UNSET(arena, Ranked, count);
+    vector->capacity = count;
     for (uint32_t width = SHORT_RUN; width < count; width *= 2) {
         Ranked *items = vector->items;
         for (uint32_t at = 0; at < count; at += 2 * width)

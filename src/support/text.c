@@ -1,3 +1,4 @@
+/* Splitting, searching and reading numbers from text. */
 #include "support/text.h"
 
 #include <errno.h>
@@ -29,6 +30,7 @@ bool text_contains(Text text, const char *part) {
     return text.size && memmem(text.data, text.size, part, strlen(part));
 }
 
+/* Both the space and the final NUL are at most ' ', so one comparison finds the end of a word. */
 int word_index(const char *list, Text word) {
     for (int index = 0; *list; index++) {
         size_t same = 0;
@@ -36,7 +38,7 @@ int word_index(const char *list, Text word) {
         list += same;
         if (same == word.size && *list <= ' ') return index;
         while (*list > ' ') list++;
-        list += *list == ' ';
+        if (*list == ' ') list++;
     }
     return -1;
 }
@@ -48,7 +50,9 @@ Text word_at(const char *list, unsigned index) {
 }
 
 bool text_to_number(Text text, int base, uint64_t *number) {
-    char digits[80];
+    enum { LONGEST_NUMBER = 79 };
+    char digits[LONGEST_NUMBER + 1];
+    /* strtoull would also take spaces and a sign. */
     if (!text.size || text.size >= sizeof digits || !(is_digit(text.data[0]) || is_letter(text.data[0]))) return false;
     memcpy(digits, text.data, text.size);
     digits[text.size] = 0;

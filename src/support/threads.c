@@ -1,6 +1,8 @@
+/* Starts as many threads as are asked for, or as the limits on the process's memory allow. */
 #include "support/threads.h"
 #include "support/bits.h"
 
+#include <assert.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/resource.h>
@@ -34,8 +36,11 @@ void run_on_threads(void *(*work)(void *), void *states, size_t state_size, unsi
     }
     pthread_t threads[MAX_THREADS];
     unsigned started = 1;
-    while (started < count && !pthread_create(&threads[started], NULL, work, (char *)states + started * state_size))
-        started++;
+    assert(count <= MAX_THREADS);
+    for (; started < count; started++) {
+        int error = pthread_create(&threads[started], NULL, work, (char *)states + started * state_size);
+        if (error) break;
+    }
     work(states);
     for (unsigned i = 1; i < started; i++) pthread_join(threads[i], NULL);
 }

@@ -1,15 +1,18 @@
+/* Words an error, with the place where it happened, and jumps to the trap. */
 #include "support/trap.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 
-enum { LONGEST_NAME_SHOWN = 200, LONGEST_PATH_SHOWN = 160 };
+enum { LONGEST_NAME_SHOWN = 200, LONGEST_PATH_SHOWN = 160, LONGEST_SIZE_SHOWN = 20 };
+enum { DELETE_CHARACTER = 0x7f };
 
 LineAndColumn locate_in_text(const char *source, const char *position) {
     size_t line = 1;
     const char *line_start = source;
     for (const char *c = source; c < position; c++) {
-        if (*c != '\n' && (*c != '\r' || c[1] == '\n')) continue;
+        bool ends_line = *c == '\n' || (*c == '\r' && c[1] != '\n');
+        if (!ends_line) continue;
         line++;
         line_start = c + 1;
     }
@@ -17,8 +20,8 @@ LineAndColumn locate_in_text(const char *source, const char *position) {
 }
 
 void write_message(Trap *trap, const char *format, va_list arguments) {
-    char position[48] = "";
-    char function[LONGEST_NAME_SHOWN + 20] = "";
+    char position[sizeof "::" + LONGEST_SIZE_SHOWN + LONGEST_SIZE_SHOWN] = "";
+    char function[sizeof "in function '': " + LONGEST_NAME_SHOWN] = "";
     if (trap->source && trap->position) {
         LineAndColumn at = locate_in_text(trap->source, trap->position);
         snprintf(position, sizeof position, ":%zu:%zu", at.line, at.column);
@@ -36,7 +39,7 @@ void write_message(Trap *trap, const char *format, va_list arguments) {
 
     /* Names from the input must not break the line or drive the terminal. */
     for (char *c = trap->message; *c; c++)
-        if ((unsigned char)*c < ' ' || *c == 0x7f) *c = '?';
+        if ((unsigned char)*c < ' ' || *c == DELETE_CHARACTER) *c = '?';
 }
 
 void fail(Trap *trap, const char *format, ...) {
