@@ -1,6 +1,7 @@
 /* The features of each CPU, as far as lathe makes use of them. */
 #include "target/x86_64/x86.h"
 
+/* The three levels are those of the psABI. Each CPU after them has all that the one in its definition has. */
 #define LEVEL_1 "x87,sse2"
 #define LEVEL_2 LEVEL_1 ",cx16,sse4.2,popcnt"
 #define LEVEL_3 LEVEL_2 ",avx2,bmi,bmi2,f16c,fma,lzcnt,movbe,xsave"
@@ -46,6 +47,7 @@ static const struct {
      ICE_LAKE NARROW ",amx-tile"},
 };
 
+/* For -mcpu=native. Some features are inferred from one that came at the same time or later. */
 static FeatureSet host_features(void) {
     FeatureSet features = X86_HAS_X87 | X86_HAS_SSE | X86_HAS_SSE2;
 #if defined(__x86_64__)
@@ -74,27 +76,44 @@ static FeatureSet host_features(void) {
 }
 
 static bool cpu_features(Text cpu, FeatureSet *features) {
+    if (text_is(cpu, "native")) {
+        *features = host_features();
+        return true;
+    }
     *features = 0;
-    if (text_is(cpu, "native")) *features = host_features();
-    for (size_t i = 0; !*features && i < COUNT_OF(cpus); i++)
-        if (is_word_of(cpus[i].names, cpu)) apply_features(&x86_isa, text_of(cpus[i].features), features);
-    return *features;
+    for (size_t i = 0; i < COUNT_OF(cpus); i++) {
+        if (!is_word_of(cpus[i].names, cpu)) continue;
+        apply_features(&x86_isa, text_of(cpus[i].features), features);
+        return true;
+    }
+    return false;
+}
+
+/* By the function's own preference, or else by that of the CPU that it is tuned for. */
+static bool prefers_narrow_vectors(const Attributes *attributes, FeatureSet features) {
+    uint64_t preferred = 0;
+    if (text_to_number(string_attribute(attributes, "prefer-vector-width"), 10, &preferred)) return preferred < 512;
+    Text tuned_for = string_attribute(attributes, "tune-cpu");
+    if (tuned_for.size) cpu_features(tuned_for, &features);
+    return features & X86_HAS_PREFER_256_BIT;
 }
 
 /* As in LLVM, since it decides how vectors are passed: a function that says it needs no more than 256 bits, and is
  * tuned to prefer those, leaves the larger registers alone. */
+static bool uses_largest_vectors(const Attributes *attributes, FeatureSet features) {
+    if (!(features & X86_HAS_AVX512F)) return false;
+    if (!(features & X86_HAS_AVX512VL)) return true;
+    uint64_t needed = 0;
+    bool states_need = text_to_number(string_attribute(attributes, "min-legal-vector-width"), 10, &needed);
+    if (!states_need || needed > 256) return true;
+    return !prefers_narrow_vectors(attributes, features) &&
+           !text_contains(string_attribute(attributes, "target-features"), "-evex512");
+}
+
 static void settle_features(const Attributes *attributes, FeatureSet *features) {
-    uint64_t needed = 0, preferred = 0;
-    *features = *features & X86_HAS_AVX512F ? *features | X86_HAS_ZMM : *features & ~X86_HAS_ZMM;
-    if (!(*features & X86_HAS_AVX512VL) ||
-        !text_to_number(string_attribute(attributes, "min-legal-vector-width"), 10, &needed) || needed > 256)
-        return;
-    FeatureSet tuning = *features;
-    Text tuned_for = string_attribute(attributes, "tune-cpu");
-    if (tuned_for.size) cpu_features(tuned_for, &tuning);
-    bool has_preference = text_to_number(string_attribute(attributes, "prefer-vector-width"), 10, &preferred);
-    bool prefers_narrow = has_preference ? preferred < 512 : tuning & X86_HAS_PREFER_256_BIT;
-    if (prefers_narrow || text_contains(string_attribute(attributes, "target-features"), "-evex512"))
+    if (uses_largest_vectors(attributes, *features))
+        *features |= X86_HAS_ZMM;
+    else
         *features &= ~X86_HAS_ZMM;
 }
 

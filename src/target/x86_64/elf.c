@@ -29,11 +29,13 @@ unsigned x86_relocation_type(const MInst *inst, SymbolField field) {
 }
 
 static unsigned data_relocation(unsigned size, bool is_relative) {
-    static const uint8_t types[][2] = {{R_X86_64_8, R_X86_64_PC8},
-                                       {R_X86_64_16, R_X86_64_PC16},
-                                       {R_X86_64_32, R_X86_64_PC32},
-                                       {R_X86_64_64, R_X86_64_PC64}};
-    return is_power_of_two(size) ? types[floor_log2(size)][is_relative] : 0;
+    switch (size) {
+    case 1: return is_relative ? R_X86_64_PC8 : R_X86_64_8;
+    case 2: return is_relative ? R_X86_64_PC16 : R_X86_64_16;
+    case 4: return is_relative ? R_X86_64_PC32 : R_X86_64_32;
+    case 8: return is_relative ? R_X86_64_PC64 : R_X86_64_64;
+    default: return 0;
+    }
 }
 
 static bool apply_relocation(uint8_t *place, unsigned type, int64_t distance) {
@@ -43,30 +45,45 @@ static bool apply_relocation(uint8_t *place, unsigned type, int64_t distance) {
 }
 
 static Reach reach(unsigned type) {
-    if (type == R_X86_64_PLT32) return REACH_CALL;
-    return type == R_X86_64_GOTPCREL || type == R_X86_64_GOTPCRELX || type == R_X86_64_REX_GOTPCRELX ? REACH_ENTRY
-                                                                                                     : REACH_DIRECT;
+    switch (type) {
+    case R_X86_64_PLT32: return REACH_CALL;
+    case R_X86_64_GOTPCREL:
+    case R_X86_64_GOTPCRELX:
+    case R_X86_64_REX_GOTPCRELX: return REACH_ENTRY;
+    default: return REACH_DIRECT;
+    }
 }
 
 static bool patch(uint8_t *place, unsigned type, uint64_t address) {
     int64_t distance = (int64_t)(address - (uintptr_t)place);
-    if (type != R_X86_64_64 && type != R_X86_64_PC64)
-        return apply_relocation(place, reach(type) == REACH_ENTRY ? R_X86_64_PC32 : type, distance);
-    store_little(place, type == R_X86_64_64 ? address : (uint64_t)distance, 8);
-    return true;
+    switch (type) {
+    case R_X86_64_64: store_little(place, address, 8); return true;
+    case R_X86_64_PC64: store_little(place, (uint64_t)distance, 8); return true;
+    default: return apply_relocation(place, reach(type) == REACH_ENTRY ? R_X86_64_PC32 : type, distance);
+    }
+}
+
+/* Writes code that ends in the four-byte distance to `target`, and returns its end. */
+static uint8_t *put_with_distance(uint8_t *out, const uint8_t *code, size_t size, const uint8_t *target) {
+    memcpy(out, code, size);
+    patch(out + size, R_X86_64_PC32, (uintptr_t)target - 4);
+    return out + size + 4;
 }
 
 static void write_stub(uint8_t *out, const uint8_t *entry, const uint8_t *handle) {
-    if (handle) {
-        memcpy(out, (uint8_t[]){0x31, 0xf6, 0x48, 0x8d, 0x15}, 5); /* xor %esi, %esi; lea handle(%rip), %rdx */
-        patch(out + 5, R_X86_64_PC32, (uintptr_t)handle - 4);
-        out += 9;
-    }
-    memcpy(out, (uint8_t[]){0xff, 0x25}, 2); /* jmp *entry(%rip) */
-    patch(out + 2, R_X86_64_PC32, (uintptr_t)entry - 4);
+    static const uint8_t arguments[] = {0x31, 0xf6, 0x48, 0x8d, 0x15}; /* xor %esi, %esi; lea handle(%rip), %rdx */
+    static const uint8_t jump[] = {0xff, 0x25};                        /* jmp *entry(%rip) */
+    if (handle) out = put_with_distance(out, arguments, sizeof arguments, handle);
+    put_with_distance(out, jump, sizeof jump, entry);
 }
 
-static const LinkModel linking = {reach, patch, write_stub, 16, ""};
+static const LinkModel linking = {
+    .reach = reach,
+    .patch = patch,
+    .write_stub = write_stub,
+    .stub_size = 16,
+    .features = "",
+};
 
 const Relocations x86_relocations = {
     .machine = EM_X86_64,

@@ -1,8 +1,50 @@
+/* Instructions as bytes. Every instruction has these parts, in this order, of which only the opcode is always there:
+ *
+ *     prefixes  REX  0f 38/3a | opcode | ModRM | SIB | displacement | immediate
+ *     or: one VEX or EVEX prefix
+ *
+ *     bit      7  6   5  4  3   2  1  0
+ *     REX      0  1   0  0  W   R  X  B     R, X and B are the fourth bits of reg, index, and r/m or base
+ *     ModRM    mode   reg       r/m
+ *     SIB      scale  index     base
+ *
+ * A row's Encoding says which operand goes in which field. Nothing is searched for: the only choices left here are the
+ * shorter immediate, the shorter displacement, and the shortest of the vector prefixes that can say everything.
+ *
+ * Numbers are stored as whole words, and the end is then moved past only those bytes that count. begin_bytes leaves
+ * room for that. */
 #include "target/x86_64/x86.h"
 
-enum { REX = 0x40, REX_W = 8, REX_R = 4, REX_X = 2, REX_B = 1, NEEDS_NO_REX = 0x80 };
+#include <assert.h>
 
-/* A register's four-bit number. Adds to `rex` what a byte register asks of the prefix. */
+enum { REX = 0x40, REX_W = 8, REX_R = 4, REX_X = 2, REX_B = 1 };
+enum { NEEDS_NO_REX = 0x80 }; /* kept beside those bits: an operand is ah, ch, dh or bh */
+
+enum {
+    PREFIX_EVEX = 0x62,
+    PREFIX_FS = 0x64,
+    PREFIX_SIZE = 0x66,
+    PREFIX_LONG_VEX = 0xc4,
+    PREFIX_SHORT_VEX = 0xc5,
+    PREFIX_LOCK = 0xf0,
+    PREFIX_REPNE = 0xf2,
+    PREFIX_REP = 0xf3,
+    ESCAPE = 0x0f,
+};
+
+/* ModRM's modes. The first three address memory, with that much of a displacement. */
+enum { MODE_NO_DISPLACEMENT, MODE_BYTE, MODE_FOUR_BYTES, MODE_REGISTER };
+
+/* In an address, the numbers of rsp and rbp mean these instead. The last does so only in MODE_NO_DISPLACEMENT. */
+enum { HAS_SIB = RSP, NO_INDEX = RSP, NO_BASE = RBP };
+
+/* ModRM, or SIB. */
+ALWAYS_INLINE uint8_t fields_byte(unsigned high, unsigned middle, unsigned low) {
+    return (uint8_t)(high << 6 | middle << 3 | low);
+}
+
+/* The four-bit number of the register that a member of an Encoding names. As bytes, the numbers 4 to 7 are ah to bh
+ * without a REX prefix, and spl to dil with one, so this adds to `rex` what such a register asks. */
 static inline unsigned register_number(const InstrInfo *info, const MInst *inst, unsigned field, unsigned *rex) {
     PhysReg reg = inst->phys[field - 1];
     if (UNLIKELY(reg >= RSP && x86_kind(info, field - 1)->bits == 8)) {
@@ -12,6 +54,7 @@ static inline unsigned register_number(const InstrInfo *info, const MInst *inst,
     return reg & 15;
 }
 
+/* The registers of an instruction that has no vector prefix. `rm` is also the base, or what is added to the opcode. */
 typedef struct Fields {
     unsigned reg, rm, rex;
 } Fields;
@@ -20,10 +63,12 @@ ALWAYS_INLINE Fields register_fields(const InstrInfo *info, const Encoding *enco
     Fields fields = {.reg = encoding->digit, .rex = encoding->size == 64 ? REX_W : 0};
     if (encoding->reg) fields.reg = register_number(info, inst, encoding->reg, &fields.rex);
     if (info->traits & INSTR_HAS_MEMORY) {
-        PhysReg base = inst->phys[BASE_SLOT], index = inst->phys[INDEX_SLOT];
+        PhysReg base = inst->phys[BASE_SLOT];
+        PhysReg index = inst->phys[INDEX_SLOT];
         if (base != NO_REGISTER) fields.rm = base;
         if (index != NO_REGISTER && index & 8) fields.rex |= REX_X;
     } else if (encoding->rm | encoding->plus) {
+        assert(!encoding->rm || !encoding->plus);
         fields.rm = register_number(info, inst, encoding->rm | encoding->plus, &fields.rex);
     }
     fields.rex |= (fields.reg >> 3) * REX_R | (fields.rm >> 3) * REX_B;
@@ -31,61 +76,78 @@ ALWAYS_INLINE Fields register_fields(const InstrInfo *info, const Encoding *enco
 }
 
 static bool operand_fits(const MInst *inst, const OperandKind *kind) {
-    if (kind->category == CATEGORY_MEMORY)
-        return inst->scale <= LARGEST_SCALE && !(inst->options & ~(BROADCASTS | ZEROES)) &&
-               (!kind->style || inst->phys[INDEX_SLOT] != NO_REGISTER);
+    if (kind->category == CATEGORY_MEMORY) {
+        bool needs_index = kind->style == STYLE_VECTOR_INDEX || kind->style == STYLE_STRIDED;
+        if (needs_index && inst->phys[INDEX_SLOT] == NO_REGISTER) return false;
+        return inst->scale <= LARGEST_SCALE && !(inst->options & ~(BROADCASTS | ZEROES));
+    }
     if (kind->category != CATEGORY_IMMEDIATE) return true;
-    if (!kind->bits)
-        return fits_unsigned(inst->imm, kind->style == STYLE_ROUNDING ? 2 : kind->style == STYLE_STACK ? 3 : 4);
-    return fits_signed(inst->imm, kind->bits) ||
-           (kind->style != STYLE_SIGN_EXTENDED && fits_unsigned(inst->imm, kind->bits));
+    switch (kind->style) {
+    case STYLE_ROUNDING: return fits_unsigned(inst->imm, 2);
+    case STYLE_STACK: return fits_unsigned(inst->imm, 3);
+    case STYLE_CONDITION: return fits_unsigned(inst->imm, 4);
+    case STYLE_SIGN_EXTENDED: return fits_signed(inst->imm, kind->bits);
+    default: return fits_signed(inst->imm, kind->bits) || fits_unsigned(inst->imm, kind->bits);
+    }
 }
 
 static bool needs_evex(const Encoding *encoding, const MInst *inst) {
     const InstrInfo *info = &x86_instrs[inst->op];
-    bool names_far = false;
     for (unsigned slots = info->uses | info->defs; slots; slots &= slots - 1)
-        names_far |= is_far(inst->phys[lowest_bit(slots)]);
-    return names_far || encoding->evex == EVEX_ONLY || x86_mask_of(inst) != NO_REGISTER || inst->options & BROADCASTS;
+        if (is_far(inst->phys[lowest_bit(slots)])) return true;
+    return encoding->evex == EVEX_ONLY || x86_mask_of(inst) != NO_REGISTER || inst->options & BROADCASTS;
 }
 
-/* A high byte cannot stand in an instruction that needs a REX prefix. */
 bool x86_can_encode(const MInst *inst) {
-    for (unsigned i = 0; i < x86_instrs[inst->op].operand_count; i++)
-        if (!operand_fits(inst, x86_kind(&x86_instrs[inst->op], i))) return false;
-    if (x86_mask_of(inst) == K0 || (!x86_encodings[inst->op].evex && needs_evex(&x86_encodings[inst->op], inst)))
-        return false;
-    unsigned rex = register_fields(&x86_instrs[inst->op], &x86_encodings[inst->op], inst).rex;
+    const InstrInfo *info = &x86_instrs[inst->op];
+    const Encoding *encoding = &x86_encodings[inst->op];
+    for (unsigned i = 0; i < info->operand_count; i++)
+        if (!operand_fits(inst, x86_kind(info, i))) return false;
+    if (x86_mask_of(inst) == K0) return false; /* its number means that there is no mask */
+    if (!encoding->evex && needs_evex(encoding, inst)) return false;
+    /* A high byte cannot stand in an instruction that needs a REX prefix. */
+    unsigned rex = register_fields(info, encoding, inst).rex;
     return !(rex & NEEDS_NO_REX) || rex == NEEDS_NO_REX;
 }
 
 static inline uint8_t *put_prefixes(uint8_t *out, const Encoding *encoding, unsigned rex) {
-    if (encoding->size == 16) *out++ = 0x66;
-    if (UNLIKELY(encoding->lock | encoding->fs)) *out++ = encoding->lock ? 0xf0 : 0x64;
+    if (encoding->size == 16) *out++ = PREFIX_SIZE;
+    if (UNLIKELY(encoding->lock | encoding->fs)) *out++ = encoding->lock ? PREFIX_LOCK : PREFIX_FS;
     if (encoding->prefix) *out++ = encoding->prefix;
     if (rex & ~(unsigned)NEEDS_NO_REX) *out++ = (uint8_t)(REX | rex);
-    if (encoding->map) *out++ = 0x0f;
-    if (encoding->map > 1) *out++ = encoding->map == 2 ? 0x38 : 0x3a;
+    if (encoding->map != MAP_NONE) *out++ = ESCAPE;
+    if (encoding->map > MAP_0F) *out++ = encoding->map == MAP_0F38 ? 0x38 : 0x3a;
     return out;
 }
 
-/* ModRM, SIB and the displacement. A symbolic one is left as the last four bytes. A short one counts in `unit`s. */
+/* The shortest mode for an address that has a base. A displacement of one byte counts in `unit`s. */
+ALWAYS_INLINE unsigned address_mode(const MInst *inst, PhysReg base, int unit) {
+    if (inst->ref.kind || inst->disp % unit || !fits_signed(inst->disp / unit, 8)) return MODE_FOUR_BYTES;
+    return inst->disp || (base & 7) == NO_BASE ? MODE_BYTE : MODE_NO_DISPLACEMENT;
+}
+
+/* ModRM, SIB and the displacement. A symbolic one is left as the last four bytes, all zero. */
 ALWAYS_INLINE uint8_t *put_address(uint8_t *out, const MInst *inst, unsigned reg, int unit) {
-    enum { HAS_SIB = 4, NO_BASE = 5, NO_INDEX = 4 };
-    PhysReg base = inst->phys[BASE_SLOT], index = inst->phys[INDEX_SLOT];
-    unsigned mode = base == NO_REGISTER ? 0
-                    : inst->ref.kind || inst->disp % unit || !fits_signed(inst->disp / unit, 8)
-                        ? 2
-                        : inst->disp || (base & 7) == RBP;
-    if (index == NO_REGISTER && (base == NO_REGISTER ? is_rip_relative(inst) : (base & 7) != RSP)) {
-        *out++ = (uint8_t)(mode << 6 | reg << 3 | (base == NO_REGISTER ? NO_BASE : base & 7));
+    PhysReg base = inst->phys[BASE_SLOT];
+    PhysReg index = inst->phys[INDEX_SLOT];
+    assert(index != RSP);
+    bool has_base = base != NO_REGISTER;
+    unsigned mode = has_base ? address_mode(inst, base, unit) : MODE_NO_DISPLACEMENT;
+    unsigned base_field = has_base ? base & 7 : NO_BASE;
+    /* NO_BASE in ModRM counts from the next instruction, so an absolute address has to say it in a SIB byte. */
+    if (index == NO_REGISTER && (has_base ? base_field != HAS_SIB : is_rip_relative(inst))) {
+        *out++ = fields_byte(mode, reg, base_field);
     } else {
-        *out++ = (uint8_t)(mode << 6 | reg << 3 | HAS_SIB);
-        *out++ = (uint8_t)(inst->scale << 6 | (index == NO_REGISTER ? NO_INDEX : index & 7) << 3 |
-                           (base == NO_REGISTER ? NO_BASE : base & 7));
+        *out++ = fields_byte(mode, reg, HAS_SIB);
+        *out++ = fields_byte(inst->scale, index == NO_REGISTER ? NO_INDEX : index & 7, base_field);
     }
-    store_little(out, inst->ref.kind ? 0 : (uint64_t)(mode == 1 ? inst->disp / unit : inst->disp), 4);
-    return out + (base == NO_REGISTER || mode == 2 ? 4 : mode);
+    if (has_base && mode == MODE_NO_DISPLACEMENT) return out;
+    if (mode == MODE_BYTE) {
+        *out = (uint8_t)(inst->disp / unit);
+        return out + 1;
+    }
+    store_little(out, inst->ref.kind ? 0 : (uint64_t)inst->disp, 4);
+    return out + 4;
 }
 
 static SymbolField field_of_immediate(const OperandKind *kind) {
@@ -115,128 +177,193 @@ static NEVER_INLINE void relocate(Emitter *e, const MInst *inst, const OperandKi
     add_relocation(e, place, x86_relocation_type(inst, field), inst->ref, addend);
 }
 
-/* The five bits of the register in that field, or 0 for none. */
-static unsigned wide_number(const MInst *inst, unsigned field) {
-    PhysReg reg = field ? inst->phys[field - 1] : NO_REGISTER;
-    return reg == NO_REGISTER ? 0 : reg >= K0 ? reg & 7U : reg >= XMM0 ? reg - (unsigned)XMM0 : reg;
+/* The five-bit number of a register, or 0 for none. */
+static unsigned wide_number(PhysReg reg) {
+    if (reg == NO_REGISTER) return 0;
+    if (reg >= K0) return reg & 7U;
+    return reg >= XMM0 ? reg - (unsigned)XMM0 : reg;
 }
 
-/* What VEX and EVEX prefixes hold of the registers. The fifth bit of `rm`, or the fourth of an index, is `x`. */
+/* The same for the operand that a member of an Encoding names. */
+static unsigned operand_number(const MInst *inst, unsigned field) {
+    return field ? wide_number(inst->phys[field - 1]) : 0;
+}
+
+/* What VEX and EVEX prefixes hold of the operands. */
 typedef struct VectorFields {
-    unsigned reg, rm, x, vvvv, implied;
+    unsigned reg;
+    unsigned rm;   /* or the base */
+    unsigned vvvv; /* its fifth bit is also that of a vector index */
+    bool x;        /* the fifth bit of `rm`, or the fourth of an index */
 } VectorFields;
 
+static VectorFields vector_fields(const Encoding *encoding, const MInst *inst, bool has_memory) {
+    unsigned index = has_memory ? wide_number(inst->phys[INDEX_SLOT]) : 0;
+    unsigned rm = has_memory ? wide_number(inst->phys[BASE_SLOT]) : operand_number(inst, encoding->rm);
+    return (VectorFields){.reg = encoding->digit | operand_number(inst, encoding->reg),
+                          .rm = rm,
+                          .vvvv = operand_number(inst, encoding->vvvv) | (index & 16),
+                          .x = (rm & 16) || (index & 8)};
+}
+
+/* The field pp, which stands for a prefix. */
+static unsigned implied_prefix(const Encoding *encoding) {
+    switch (encoding->prefix) {
+    case PREFIX_SIZE: return 1;
+    case PREFIX_REP: return 2;
+    case PREFIX_REPNE: return 3;
+    default: assert(!encoding->prefix); return 0;
+    }
+}
+
+/* The bits of registers are inverted, and L is the vectors' length:
+ *
+ *     c4 | R X B map | W vvvv L pp        c5 | R vvvv L pp
+ */
 static uint8_t *put_vex(uint8_t *out, const Encoding *encoding, VectorFields f) {
-    unsigned last = (~f.vvvv & 15) << 3 | (encoding->vex == 256) << 2 | f.implied;
-    bool is_short = encoding->map == 1 && encoding->size != 64 && !f.x && f.rm < 8;
-    *out++ = is_short ? 0xc5 : 0xc4;
-    if (!is_short) *out++ = (uint8_t)((f.reg < 8) << 7 | !f.x << 6 | (f.rm < 8) << 5 | encoding->map);
-    *out++ = (uint8_t)((is_short ? f.reg < 8 : encoding->size == 64) << 7 | last);
+    assert(f.reg < 16 && f.rm < 16 && f.vvvv < 16);
+    bool w = encoding->size == 64;
+    unsigned ending = (~f.vvvv & 15) << 3 | (encoding->vex == 256) << 2 | implied_prefix(encoding);
+    if (encoding->map == MAP_0F && !w && !f.x && f.rm < 8) {
+        *out++ = PREFIX_SHORT_VEX;
+        *out++ = (uint8_t)((f.reg < 8) << 7 | ending);
+    } else {
+        *out++ = PREFIX_LONG_VEX;
+        *out++ = (uint8_t)((f.reg < 8) << 7 | !f.x << 6 | (f.rm < 8) << 5 | encoding->map);
+        *out++ = (uint8_t)(w << 7 | ending);
+    }
     return out;
 }
 
+/* As in VEX, with R' and V' for the fifth bits of reg and vvvv:
+ *
+ *     62 | R X B R' map | W vvvv 1 pp | z LL b V' mask
+ *
+ * With an operand in memory, b broadcasts it. Without one it suppresses exceptions, and LL is then a rounding mode. */
 static uint8_t *put_evex(uint8_t *out, const Encoding *encoding, const MInst *inst, VectorFields f, bool rounds) {
-    unsigned length = rounds ? (unsigned)inst->imm : encoding->sae ? 0 : encoding->vex / 256;
-    *out++ = 0x62;
+    unsigned length = encoding->sae ? 0 : vector_size(encoding->vex);
+    if (rounds) length = (unsigned)inst->imm;
+    bool w = encoding->w || encoding->size == 64;
+    bool z = encoding->zeroes || inst->options & ZEROES;
+    bool b = encoding->sae || inst->options & BROADCASTS;
+    *out++ = PREFIX_EVEX;
     *out++ = (uint8_t)(!(f.reg & 8) << 7 | !f.x << 6 | !(f.rm & 8) << 5 | (f.reg < 16) << 4 | encoding->map);
-    *out++ = (uint8_t)((encoding->w || encoding->size == 64) << 7 | (~f.vvvv & 15) << 3 | 4 | f.implied);
-    *out++ = (uint8_t)((encoding->zeroes || inst->options & ZEROES) << 7 | length << 5 |
-                       (encoding->sae || inst->options & BROADCASTS) << 4 | (f.vvvv < 16) << 3 |
-                       (x86_mask_of(inst) == NO_REGISTER ? 0 : x86_mask_of(inst) - K0));
+    *out++ = (uint8_t)(w << 7 | (~f.vvvv & 15) << 3 | 1 << 2 | implied_prefix(encoding));
+    *out++ = (uint8_t)(z << 7 | length << 5 | b << 4 | (f.vvvv < 16) << 3 | wide_number(x86_mask_of(inst)));
     return out;
 }
 
+/* Under an EVEX prefix, a displacement of one byte is multiplied by this. */
 static int displacement_unit(const Encoding *encoding, const MInst *inst) {
     const InstrInfo *info = &x86_instrs[inst->op];
     if (encoding->unit) return encoding->unit;
-    return (inst->options & BROADCASTS ? encoding->broadcast : x86_kind(info, x86_memory_position(info))->bits) / 8;
+    if (inst->options & BROADCASTS) return encoding->broadcast / 8;
+    return x86_kind(info, x86_memory_position(info))->bits / 8;
 }
 
 static NEVER_INLINE void encode_vector(Emitter *e, const MInst *inst, const OperandKind *last) {
     const Encoding *encoding = &x86_encodings[inst->op];
-    bool has_memory = x86_instrs[inst->op].traits & INSTR_HAS_MEMORY, is_evex = needs_evex(encoding, inst);
+    bool has_memory = x86_instrs[inst->op].traits & INSTR_HAS_MEMORY;
+    bool is_evex = needs_evex(encoding, inst);
     if (is_evex && !encoding->evex) fail(e->arena->trap, "internal error: a register is out of an instruction's reach");
-    unsigned index = wide_number(inst, has_memory ? INDEX_SLOT + 1 : 0),
-             rm = wide_number(inst, has_memory ? BASE_SLOT + 1 : encoding->rm);
-    VectorFields f = {encoding->digit | wide_number(inst, encoding->reg), rm, (rm & 16) | (index & 8),
-                      wide_number(inst, encoding->vvvv) | (index & 16),
-                      !encoding->prefix          ? 0
-                      : encoding->prefix == 0x66 ? 1
-                      : encoding->prefix == 0xf3 ? 2
-                                                 : 3};
-    uint8_t *out = begin_bytes(e), *address_end = NULL;
-    out = is_evex ? put_evex(out, encoding, inst, f, last->style == STYLE_ROUNDING) : put_vex(out, encoding, f);
+    VectorFields fields = vector_fields(encoding, inst, has_memory);
+    uint8_t *out = begin_bytes(e);
+    if (is_evex)
+        out = put_evex(out, encoding, inst, fields, last->style == STYLE_ROUNDING);
+    else
+        out = put_vex(out, encoding, fields);
     *out++ = encoding->op;
-    if (has_memory)
-        address_end = out = put_address(out, inst, f.reg & 7, is_evex ? displacement_unit(encoding, inst) : 1);
-    else if (encoding->reg | encoding->rm | encoding->tail)
-        *out++ = (uint8_t)(0xc0 | (f.reg & 7) << 3 | (rm & 7));
+
+    uint8_t *address_end = NULL;
+    if (has_memory) {
+        out = put_address(out, inst, fields.reg & 7, is_evex ? displacement_unit(encoding, inst) : 1);
+        address_end = out;
+    } else if (encoding->reg | encoding->rm | encoding->tail) {
+        *out++ = fields_byte(MODE_REGISTER, fields.reg & 7, fields.rm & 7);
+    }
     if (encoding->last) *out++ = (uint8_t)(inst->phys[encoding->last - 1] << 4);
     if (last->category == CATEGORY_IMMEDIATE && last->bits) *out++ = (uint8_t)inst->imm;
     if (inst->ref.kind) relocate(e, inst, last, address_end, out);
     end_bytes(e, out);
 }
 
-/* No instruction has more than one immediate. It, or a label, is the last operand; a condition may come before a label.
- */
+/* No instruction has more than one immediate. That, or a label, is the last operand; only a condition comes before a
+ * label. */
 static void encode(Emitter *e, const MInst *inst) {
     const InstrInfo *info = &x86_instrs[inst->op];
     const Encoding *encoding = &x86_encodings[inst->op];
     const OperandKind *last = x86_kind(info, info->operand_count ? info->operand_count - 1U : 0);
+    assert(!(info->traits & INSTR_PSEUDO) && inst->ref.kind != REF_SLOT);
     if (UNLIKELY(encoding->vex)) {
         encode_vector(e, inst, last);
         return;
     }
     bool has_memory = info->traits & INSTR_HAS_MEMORY;
     Fields fields = register_fields(info, encoding, inst);
-    unsigned op = encoding->op + (encoding->plus ? fields.rm & 7 : 0), trailing = 0;
+    unsigned op = encoding->op + (encoding->plus ? fields.rm & 7 : 0);
+    unsigned immediate_bytes = 0;
     if (last->category >= CATEGORY_IMMEDIATE) {
-        trailing = last->category == CATEGORY_LABEL ? 4 : last->bits / 8;
+        immediate_bytes = last->category == CATEGORY_LABEL ? 4 : last->bits / 8;
         if (last->style == STYLE_CONDITION || inst->op == X86_JCC) op += (unsigned)inst->imm;
-        if (encoding->short_op && last->bits && (has_memory || !inst->ref.kind) &&
+        /* A symbol belongs to the address if there is one, and otherwise to the immediate. */
+        bool is_number = has_memory || !inst->ref.kind;
+        if (encoding->short_op && last->bits && is_number &&
             fits_signed(sign_extend((uint64_t)inst->imm, last->bits), 8)) {
             op = encoding->short_op;
-            trailing = 1;
+            immediate_bytes = 1;
         }
     }
-    uint8_t *out = put_prefixes(begin_bytes(e), encoding, fields.rex), *address_end = NULL;
+    uint8_t *out = put_prefixes(begin_bytes(e), encoding, fields.rex);
     *out++ = (uint8_t)op;
-    if (has_memory)
-        address_end = out = put_address(out, inst, fields.reg & 7, 1);
-    else if (encoding->rm)
-        *out++ = (uint8_t)(0xc0 | (fields.reg & 7) << 3 | (fields.rm & 7));
-    else if (encoding->tail)
-        *out++ = (uint8_t)(encoding->tail + inst->imm);
 
+    uint8_t *address_end = NULL;
+    if (has_memory) {
+        out = put_address(out, inst, fields.reg & 7, 1);
+        address_end = out;
+    } else if (encoding->rm) {
+        *out++ = fields_byte(MODE_REGISTER, fields.reg & 7, fields.rm & 7);
+    } else if (encoding->tail) {
+        *out++ = (uint8_t)(encoding->tail + inst->imm);
+    }
     store_little(out, inst->ref.kind && !has_memory ? 0 : (uint64_t)inst->imm, 8);
-    out += trailing;
+    out += immediate_bytes;
     if (inst->ref.kind) relocate(e, inst, last, address_end, out);
     end_bytes(e, out);
 }
 
-static unsigned branch_bytes(unsigned opcode, unsigned size) { return !size ? 2 : opcode == X86_JMP ? 5 : 6; }
+/* A branch of size 0 has a distance of one byte, and one of size 1 has four. */
+static unsigned branch_bytes(unsigned opcode, unsigned size) {
+    if (!size) return 2;
+    return opcode == X86_JMP ? 5 : 6;
+}
 
 static bool branch_reaches(unsigned opcode, unsigned size, int64_t distance) {
     return size || fits_signed(distance - branch_bytes(opcode, 0), 8);
 }
 
-static void encode_branch(uint8_t *out, unsigned opcode, int64_t imm, unsigned size, int64_t distance) {
+static void encode_branch(uint8_t *out, unsigned opcode, int64_t condition, unsigned size, int64_t distance) {
+    assert(opcode == X86_JMP || opcode == X86_JCC);
     const Encoding *encoding = &x86_encodings[opcode];
-    distance -= branch_bytes(opcode, size);
-    if (size && encoding->map) *out++ = 0x0f;
-    *out++ = (uint8_t)((size ? encoding->op : encoding->short_op) + imm);
-    if (size)
-        store_little(out, (uint64_t)distance, 4);
-    else
-        *out = (uint8_t)distance;
+    int64_t from_end = distance - branch_bytes(opcode, size);
+    if (!size) {
+        out[0] = (uint8_t)(encoding->short_op + condition);
+        out[1] = (uint8_t)from_end;
+        return;
+    }
+    if (encoding->map != MAP_NONE) *out++ = ESCAPE;
+    *out++ = (uint8_t)(encoding->op + condition);
+    store_little(out, (uint64_t)from_end, 4);
 }
 
 static void fill_with_nops(uint8_t *out, size_t size) {
+    /* One instruction of each length, with its first byte lowest. */
     static const uint64_t nops[] = {
         0, 0x90, 0x9066, 0x001f0f, 0x00401f0f, 0x0000441f0f, 0x0000441f0f66, 0x00000000801f0f, 0x0000000000841f0f};
-    for (size_t length; size; out += length, size -= length) {
-        length = MIN(size, COUNT_OF(nops) - 1);
+    while (size) {
+        size_t length = MIN(size, COUNT_OF(nops) - 1);
         store_little(out, nops[length], length);
+        out += length;
+        size -= length;
     }
 }
 

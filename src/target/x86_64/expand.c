@@ -1,6 +1,9 @@
-/* After allocation: moves, and what takes several instructions. */
+/* The last step before an instruction is encoded or printed: its slot becomes an address, and a pseudo-instruction
+ * becomes real ones. The allocator's moves are chosen here too. */
 #include "frame/frame_code.h"
 #include "target/x86_64/x86.h"
+
+#include <assert.h>
 
 static void emit_simple(Emitter *e, unsigned op, PhysReg first, PhysReg second, int64_t imm) {
     MInst inst = blank_inst(op);
@@ -10,9 +13,11 @@ static void emit_simple(Emitter *e, unsigned op, PhysReg first, PhysReg second, 
     emit_inst(e, &inst);
 }
 
-/* Without AVX512VL only instructions on whole registers reach the far ones. */
+/* The row for a move to or from a far register. Without AVX512VL only instructions on all 512 bits reach those, so a
+ * load becomes a broadcast, and a store extracts the lowest part. */
 static NEVER_INLINE unsigned whole_register_move(const Function *function, unsigned op) {
-    switch (has_features(function, X86_HAS_AVX512VL) ? 0 : op) {
+    if (has_features(function, X86_HAS_AVX512VL)) return op;
+    switch (op) {
     case X86_VMOVAPS:
     case X86_MOVAPS_Y: return X86_MOVAPS_Z;
     case X86_VMOVUPS_M: return X86_VBROADCASTI32X4;
@@ -37,9 +42,15 @@ void x86_build_move(const Function *function, MInst *inst, unsigned class, PhysR
         [CLASS_MASK16] = {X86_KMOVW, X86_KLOADW, X86_KSTOREW},
         [CLASS_MASK64] = {X86_KMOVQ, X86_KLOADQ, X86_KSTOREQ},
     };
-    unsigned op = to == NO_REGISTER ? moves[class].store : from == NO_REGISTER ? moves[class].load : moves[class].copy;
+    unsigned op = moves[class].copy;
+    if (to == NO_REGISTER)
+        op = moves[class].store;
+    else if (from == NO_REGISTER)
+        op = moves[class].load;
+    assert(op); /* x87 values and tiles are never allocated */
     if (x86_instrs[op].upgrade && has_features(function, X86_HAS_AVX)) op = x86_instrs[op].upgrade;
-    clear_inst(inst, UNLIKELY(is_far(to) || is_far(from)) ? whole_register_move(function, op) : op);
+    if (UNLIKELY(is_far(to) || is_far(from))) op = whole_register_move(function, op);
+    clear_inst(inst, op);
     inst->phys[0] = to;
     inst->phys[1] = from;
     if (to == NO_REGISTER || from == NO_REGISTER) inst->ref = slot_ref(slot);
@@ -63,17 +74,19 @@ static void emit_tls_call(Emitter *e, Ref variable) {
     emit_inst(e, &call);
 }
 
-/* Code without AVX runs slowly while the upper halves of the vector registers are in use. */
+/* Code without AVX runs slowly while the upper halves of the vector registers are in use. So they are cleared before a
+ * call or a return, unless that passes a value in one or the function must preserve them. */
 void x86_clear_upper_halves(Emitter *e, const MInst *inst) {
     const OperandList *list = operand_list(e->code, inst);
-    for (uint32_t i = 0; i < list->count; i++)
-        if (list->items[i].role == ROLE_USE &&
-            e->target->encoder->classes_to_clear >> e->code->classes.items[list->items[i].reg] & 1)
-            return;
-    if (e->function->signature->convention != CONVENTION_PRESERVE_ALL)
-        emit_simple(e, X86_VZEROUPPER, NO_REGISTER, NO_REGISTER, 0);
+    for (uint32_t i = 0; i < list->count; i++) {
+        if (list->items[i].role != ROLE_USE) continue;
+        unsigned class = e->code->classes.items[list->items[i].reg];
+        if (class == CLASS_YMM || class == CLASS_ZMM) return;
+    }
+    if (e->function->signature->convention != CONVENTION_PRESERVE_ALL) emit_bare(e, X86_VZEROUPPER);
 }
 
+/* For a call, a tail call or a return. */
 static NEVER_INLINE void finish_transfer(Emitter *e, const MInst *inst) {
     const FunctionOptions *options = e->function->global->options;
     bool is_indirect = inst->op != X86_CALL && inst->op != X86_TAIL && inst->op != X86_RET && inst->op != X86_TLS_CALL;
@@ -86,18 +99,29 @@ static NEVER_INLINE void finish_transfer(Emitter *e, const MInst *inst) {
         emit_inst(e, inst);
 }
 
+/* peepholes.c makes these. */
 static NEVER_INLINE void expand_pseudo(Emitter *e, const MInst *inst) {
-    if (inst->op == X86_PUSH_POP) {
+    PhysReg result = inst->phys[0];
+    switch (inst->op) {
+    case X86_PUSH_POP:
         emit_simple(e, X86_PUSH_I, NO_REGISTER, NO_REGISTER, inst->imm);
         emit_unwind_step(e, UNWIND_LOWERED, NO_REGISTER, 8);
-        emit_simple(e, X86_POP, inst->phys[0], NO_REGISTER, 0);
+        emit_simple(e, X86_POP, result, NO_REGISTER, 0);
         emit_unwind_step(e, UNWIND_LOWERED, NO_REGISTER, -8);
-    } else if (inst->op == X86_ZERO_STEP) {
-        emit_simple(e, X86_ZERO, inst->phys[0], NO_REGISTER, 0);
-        emit_simple(e, inst->imm > 0 ? X86_INC32 : X86_DEC32, inst->phys[0], inst->phys[0], 0);
-    } else {
-        emit_simple(e, X86_MOVZX32_8, inst->phys[0], HIGH_BYTES + inst->phys[1], 0);
+        break;
+    case X86_ZERO_STEP:
+        assert(inst->imm == 1 || inst->imm == -1);
+        emit_simple(e, X86_ZERO, result, NO_REGISTER, 0);
+        emit_simple(e, inst->imm > 0 ? X86_INC32 : X86_DEC32, result, result, 0);
+        break;
+    default:
+        assert(inst->op == X86_MOVZX32_HIGH && inst->phys[1] <= RBX);
+        emit_simple(e, X86_MOVZX32_8, result, HIGH_BYTES + inst->phys[1], 0);
     }
+}
+
+static NEVER_INLINE void finish_indirect_jump(Emitter *e, const MInst *inst) {
+    if (!x86_emit_through_thunk(e, inst)) emit_inst(e, inst);
 }
 
 void x86_finish_inst(Emitter *e, MInst *inst) {
@@ -106,6 +130,8 @@ void x86_finish_inst(Emitter *e, MInst *inst) {
         finish_transfer(e, inst);
     else if (UNLIKELY(inst->op >= X86_PUSH_POP && inst->op <= X86_MOVZX32_HIGH))
         expand_pseudo(e, inst);
-    else if (LIKELY(inst->op != X86_JMP_INDIRECT && inst->op != X86_JMP_INDIRECT_M) || !x86_emit_through_thunk(e, inst))
+    else if (UNLIKELY(inst->op == X86_JMP_INDIRECT || inst->op == X86_JMP_INDIRECT_M))
+        finish_indirect_jump(e, inst);
+    else
         emit_inst(e, inst);
 }

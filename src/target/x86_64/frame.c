@@ -1,15 +1,16 @@
-/* x86-64's part of the stack frame. The save area holds, from the top: the return address, the frame pointer, and the
- * other general registers, each pushed. Vector registers, which only some conventions preserve, get a slot. */
+/* x86-64's part of the stack frame; frame/frame.c draws the whole. The save area is built by pushing:
+ *
+ *     | return address          |
+ *     | the caller's rbp        | <- rbp, where there is a frame pointer; these two are the frame record
+ *     | other general registers |
+ *
+ * Vector registers, which only some conventions preserve, are saved in a slot once the frame is there. */
 #include "frame/frame_code.h"
 #include "target/x86_64/x86.h"
 
-enum { WORD = 8, RECORD_SIZE = 16, RED_ZONE = 128 };
+#include <assert.h>
 
-RegSet x86_reserved_registers(const Function *function) {
-    RegSet added = has_features(function, X86_HAS_AVX512F) ? FAR_VECTORS | (MASK_REGISTERS & ~REG_BIT(K0)) : 0;
-    return ~(GENERAL_REGISTERS | NEAR_VECTORS | added) | REG_BIT(RSP) |
-           (reserves_frame_pointer(function) ? REG_BIT(RBP) : 0);
-}
+enum { WORD = 8, RECORD_SIZE = 16, RED_ZONE = 128 };
 
 /* A retpoline pushes, even in a leaf. */
 static unsigned red_zone(const Function *function) {
@@ -31,12 +32,12 @@ static void plan_saves(MachineFunction *code, RegSet changed) {
     frame->saved_size = WORD * (1 + frame->has_frame_pointer + count_bits(frame->saved & GENERAL_REGISTERS));
     frame->record_offset = RECORD_SIZE;
     uint64_t vectors = count_bits(frame->saved & VECTOR_REGISTERS);
-    if (vectors)
-        frame->save_slot =
-            add_slot(function, vectors * code->target->registers->classes[saved_vector_class(function)].spill_size,
-                     WORD, SLOT_PLAIN);
+    if (!vectors) return;
+    unsigned vector_bytes = x86_registers.classes[saved_vector_class(function)].spill_size;
+    frame->save_slot = add_slot(function, vectors * vector_bytes, WORD, SLOT_PLAIN);
 }
 
+/* Adds an instruction whose address is `offset` from `base`. */
 static void add_with_memory(FrameCode *out, unsigned op, PhysReg reg, PhysReg base, int32_t offset) {
     MInst *inst = add_frame_inst(out, op, reg, reg, 0);
     inst->phys[BASE_SLOT] = base;
@@ -62,6 +63,7 @@ static void save_registers(FrameCode *out) {
 static void restore_registers(FrameCode *out, bool needs_reset) {
     const Frame *frame = out->frame;
     RegSet pushed = frame->saved & GENERAL_REGISTERS;
+    assert(!needs_reset || frame->has_frame_pointer);
     if (needs_reset && pushed) add_with_memory(out, X86_LEA64, RSP, RBP, RECORD_SIZE - (int32_t)frame->saved_size);
     for (RegSet left = pushed; left; left &= ~REG_BIT(floor_log2(left))) {
         add_frame_inst(out, X86_POP, (PhysReg)floor_log2(left), NO_REGISTER, 0);
@@ -81,11 +83,13 @@ static void move_saved_vectors(FrameCode *out, bool saves) {
         unsigned class = saved_vector_class(code->function);
         PhysReg reg = (PhysReg)lowest_bit(left);
         MInst *move = add_frame_inst(out, M_UNDEF, NO_REGISTER, NO_REGISTER, 0);
-        x86_build_move(code->function, move, class, saves ? NO_REGISTER : reg, saves ? reg : NO_REGISTER,
-                       out->frame->save_slot);
+        if (saves)
+            x86_build_move(code->function, move, class, NO_REGISTER, reg, out->frame->save_slot);
+        else
+            x86_build_move(code->function, move, class, reg, NO_REGISTER, out->frame->save_slot);
         move->disp = offset;
         resolve_slot(code, move);
-        offset += code->target->registers->classes[class].spill_size;
+        offset += x86_registers.classes[class].spill_size;
     }
 }
 
@@ -102,7 +106,7 @@ static void probe_page(FrameCode *out, int32_t page, Ref again) {
     add_frame_inst(out, X86_SUB64_I, RSP, RSP, page);
     add_with_memory(out, X86_STORE64_I, NO_REGISTER, RSP, 0);
     add_frame_inst(out, X86_CMP64_TO, RSP, R11, 0);
-    add_frame_inst(out, X86_JCC, NO_REGISTER, NO_REGISTER, x86_find_condition(TEXT("ne")))->ref = again;
+    add_frame_inst(out, X86_JCC, NO_REGISTER, NO_REGISTER, CONDITION_NE)->ref = again;
 }
 
 const FrameModel x86_frame = {

@@ -1,4 +1,13 @@
-/* What hardening flags add to a function. */
+/* What hardening flags add to a function: endbr64, registers that are zeroed on leaving, the load of the stack guard,
+ * and retpolines.
+ *
+ * A *retpoline* makes an indirect jump by a return. The CPU predicts that a return goes back to its call, where a loop
+ * holds it until the real address is known:
+ *
+ *     jmp *%r11      becomes          call 2f
+ *                                 1:  pause; lfence; jmp 1b
+ *                                 2:  mov %r11, (%rsp); ret
+ */
 #include "emit/emit.h"
 #include "target/x86_64/x86.h"
 
@@ -9,20 +18,26 @@ static void mark_entry(Emitter *e) {
 /* The x87's registers are zeroed by filling the part of its stack that holds no result, and emptying it again. */
 static void zero_x87(Emitter *e, const MInst *exit) {
     unsigned empty = STACK_REGISTERS;
-    FOR_EACH(result, e->function->signature->results) empty -= exit->op == X86_RET && result->reg == STACKED_REGISTER;
-    for (unsigned i = 0; i < 2 * empty; i++)
-        emit_assembly_text(e, i < empty ? TEXT("\tfldz\n") : TEXT("\tfstp %st(0)\n"));
+    FOR_EACH(result, e->function->signature->results) {
+        if (exit->op == X86_RET && result->reg == STACKED_REGISTER) empty--;
+    }
+    for (unsigned i = 0; i < empty; i++) emit_assembly_text(e, TEXT("\tfldz\n"));
+    for (unsigned i = 0; i < empty; i++) emit_assembly_text(e, TEXT("\tfstp %st(0)\n"));
+}
+
+/* The row that zeroes the whole of a register. */
+static unsigned zeroing_row(const Function *function, PhysReg reg) {
+    if (reg < XMM0) return X86_ZERO;
+    if (reg >= K0) return X86_KZEROW;
+    if (is_far(reg)) return X86_VPXORD_Z;
+    return has_features(function, X86_HAS_AVX) ? X86_VZEROX : X86_ZEROX;
 }
 
 static void x86_zero_registers(Emitter *e, const MInst *exit, RegSet registers, bool is_thorough) {
     if (!has_features(e->function, X86_HAS_SSE2)) registers &= GENERAL_REGISTERS;
     for (; registers; registers &= registers - 1) {
         PhysReg reg = (PhysReg)lowest_bit(registers);
-        MInst zero = blank_inst(reg < XMM0                               ? X86_ZERO
-                                : reg >= K0                              ? X86_KZEROW
-                                : is_far(reg)                            ? X86_VPXORD_Z
-                                : has_features(e->function, X86_HAS_AVX) ? X86_VZEROX
-                                                                         : X86_ZEROX);
+        MInst zero = blank_inst(zeroing_row(e->function, reg));
         zero.phys[0] = zero.phys[1] = zero.phys[2] = reg;
         emit_inst(e, &zero);
     }
@@ -48,10 +63,10 @@ static void emit_to_symbol(Emitter *e, unsigned op, Ref target) {
     emit_inst(e, &transfer);
 }
 
-/* No call keeps r11 or passes anything in it. A jump within the function has its address in a register already. */
+/* Returns the register that has the address of an indirect transfer. For a call that is r11, which no call keeps or
+ * passes anything in. A jump within the function uses the register that it has. */
 static PhysReg load_destination(Emitter *e, const MInst *inst) {
     bool is_in_memory = x86_instrs[inst->op].traits & INSTR_HAS_MEMORY;
-
     if (!is_in_memory && (inst->op == X86_JMP_INDIRECT || inst->phys[0] == R11)) return inst->phys[0];
     MInst load = *inst;
     load.op = is_in_memory ? X86_MOV64 : X86_MOV64_TO;
@@ -81,12 +96,12 @@ bool x86_emit_through_thunk(Emitter *e, const MInst *inst) {
     }
     PhysReg reg = load_destination(e, inst);
     if (options->has_external_thunks) {
-        emit_to_symbol(
-            e, calls ? X86_CALL : X86_TAIL,
-            name_ref(e->function, arena_format(e->arena, "__x86_indirect_thunk_%s", x86_sized_register_name(reg, 64))));
+        Text thunk = arena_format(e->arena, "__x86_indirect_thunk_%s", x86_sized_register_name(reg, 64));
+        emit_to_symbol(e, calls ? X86_CALL : X86_TAIL, name_ref(e->function, thunk));
     } else if (jumps) {
         jump_by_return(e, reg);
     } else {
+        /* A call of the retpoline, which stands just before it. */
         emit_assembly_text(e, TEXT("\tjmp 4f\n3:\n"));
         jump_by_return(e, reg);
         emit_assembly_text(e, TEXT("4:\tcall 3b\n"));

@@ -20,14 +20,23 @@ static const char other_names[][5] = {EIGHT("k"), EIGHT("tmm"), "ah", "ch", "dh"
 
 const char *x86_sized_register_name(PhysReg reg, unsigned bits) {
     if (reg >= K0) return other_names[reg - K0];
-    if (reg >= XMM0) return vector_names[bits / 256][reg - XMM0];
+    if (reg >= XMM0) return vector_names[vector_size(bits)][reg - XMM0];
     return general_names[floor_log2(MIN(MAX(bits, 8), 64) / 8)][reg];
 }
 
+static PhysReg find_register_of_width(Text name, unsigned bits) {
+    PhysReg first = bits > 64 ? XMM0 : RAX;
+    PhysReg end = bits > 64 ? K0 : XMM0;
+    for (PhysReg reg = first; reg < end; reg++)
+        if (text_is(name, x86_sized_register_name(reg, bits))) return reg;
+    return NO_REGISTER;
+}
+
 PhysReg x86_find_register(Text name, unsigned *bits) {
-    for (*bits = 8; *bits <= 512; *bits *= 2)
-        for (unsigned reg = *bits > 64 ? XMM0 : 0; reg < (*bits > 64 ? K0 : XMM0); reg++)
-            if (text_is(name, x86_sized_register_name((PhysReg)reg, *bits))) return (PhysReg)reg;
+    for (*bits = 8; *bits <= 512; *bits *= 2) {
+        PhysReg reg = find_register_of_width(name, *bits);
+        if (reg != NO_REGISTER) return reg;
+    }
     *bits = 8;
     for (unsigned i = 0; i < COUNT_OF(other_names); i++)
         if (text_is(name, other_names[i])) return (PhysReg)(K0 + i);
@@ -37,9 +46,11 @@ PhysReg x86_find_register(Text name, unsigned *bits) {
 int x86_find_condition(Text name) {
     static const char *const spellings[] = {CONDITION_NAMES, "o no c nc z nz na nbe s ns pe po nge nl ng nle",
                                             "o no nae nb"};
-    int found = -1;
-    for (size_t i = 0; found < 0 && i < COUNT_OF(spellings); i++) found = word_index(spellings[i], name);
-    return found;
+    for (size_t i = 0; i < COUNT_OF(spellings); i++) {
+        int found = word_index(spellings[i], name);
+        if (found >= 0) return found;
+    }
+    return -1;
 }
 
 static void print_register(Buffer *out, PhysReg reg, unsigned bits) {
@@ -57,8 +68,10 @@ void x86_print_symbol(Emitter *e, Buffer *out, Ref ref, int64_t offset) {
     print_reference(e, out, ref, suffix, offset);
 }
 
+/* displacement(base,index,factor) */
 void x86_print_address(Emitter *e, Buffer *out, const MInst *inst, unsigned index_bits) {
-    PhysReg base = inst->phys[BASE_SLOT], index = inst->phys[INDEX_SLOT];
+    PhysReg base = inst->phys[BASE_SLOT];
+    PhysReg index = inst->phys[INDEX_SLOT];
     if (inst->ref.kind || inst->disp || base == NO_REGISTER) x86_print_symbol(e, out, inst->ref, inst->disp);
     if (is_rip_relative(inst)) put_string(out, "(%rip)");
     if (base == NO_REGISTER && index == NO_REGISTER) return;
@@ -96,6 +109,8 @@ static void print_operand(Emitter *e, const MInst *inst, unsigned position) {
     }
 }
 
+/* A row's syntax has a byte from 1 up for each operand, and angle brackets where the text has braces. Its mnemonic may
+ * have several spellings, with "/" between them, of which the first is printed. */
 void x86_print(Emitter *e, const MInst *inst) {
     Buffer *out = &e->text;
     put_string(out, x86_encodings[inst->op].lock ? "\tlock " : "\t");
@@ -104,8 +119,12 @@ void x86_print(Emitter *e, const MInst *inst) {
             c += strcspn(c, " ") - 1;
         else if (*c <= MAX_OPERANDS)
             print_operand(e, inst, (unsigned)*c - 1);
+        else if (*c == '<')
+            put_byte(out, '{');
+        else if (*c == '>')
+            put_byte(out, '}');
         else
-            put_byte(out, *c == '<' ? '{' : *c == '>' ? '}' : (unsigned)*c);
+            put_byte(out, (unsigned)*c);
     }
     if (x86_mask_of(inst) != NO_REGISTER) put_format(out, " {%%k%d}", x86_mask_of(inst) - K0);
     if (inst->options & ZEROES || x86_encodings[inst->op].zeroes) put_string(out, " {z}");

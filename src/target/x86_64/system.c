@@ -2,9 +2,11 @@
  * line of inline assembly. */
 #include "target/x86_64/x86.h"
 
+/* Its three arguments are the numbers of tiles. */
 #define TILE_PRODUCT(name) \
     { name, name " %tmm${2:c}, %tmm${1:c}, %tmm${0:c}", "i,i,i" }
 
+/* Each name follows "llvm.x86.". The text and the constraints are written as in LLVM's `asm`. */
 static const struct {
     const char *name, *text, *constraints;
 } intrinsics[] = {

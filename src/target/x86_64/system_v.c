@@ -24,7 +24,9 @@ static uint32_t place_argument(Placement *placement, Passing *passing) {
     }
     bool needs_stack = passing->flags & ATTR_BYVAL || type == TYPE_F80 ||
                        (placement->signature->is_variadic && total_bits(type) > WIDEST_VARIADIC_BITS);
-    if (needs_stack || !give_register(placement, bank_of(type), passing)) place_on_stack(placement, passing);
+    bool has_register = false;
+    if (!needs_stack) has_register = give_register(placement, bank_of(type), passing);
+    if (!has_register) place_on_stack(placement, passing);
     return 1;
 }
 
@@ -37,13 +39,20 @@ bool x86_place_result(Placement *placement, Passing *passing) {
     bool is_scalar = passing->type == TYPE_F32 || passing->type == TYPE_F64;
     if (passing->type == TYPE_F80 || (is_scalar && vectors >= most_scalars)) {
         passing->reg = STACKED_REGISTER;
-        return placement->stacked++ < STACKED_RESULTS;
+        placement->stacked++;
+        return placement->stacked <= STACKED_RESULTS;
     }
-    return (passing->type != TYPE_F128 || vectors < C_RESULTS) && place_in_bank(placement, passing);
+    if (passing->type == TYPE_F128 && vectors >= C_RESULTS) return false;
+    return place_in_bank(placement, passing);
 }
 
-/* A va_list has the offsets of the next general and vector registers in the save area, the address of the next
- * argument on the stack, and that of the save area. */
+/* A variadic function stores its argument registers in a save area. A va_list walks through that, and then the stack:
+ *
+ *     va_list     0  offset of the next general register       save area     0  rdi, rsi, rdx, rcx, r8, r9
+ *                 4  offset of the next vector register                     48  xmm0 to xmm7
+ *                 8  address of the next argument on the stack
+ *                16  address of the save area
+ */
 enum { GENERAL_OFFSET = 0, VECTOR_OFFSET = 4, STACK_ADDRESS = 8, AREA_ADDRESS = 16, VA_LIST_SIZE = 24 };
 enum {
     VECTOR_SIZE = 16,
@@ -61,15 +70,17 @@ static void start_list(Builder *b, Value list) {
     build_store(b, build_frame_address(b, b->function->variadic_slot, 0), list, AREA_ADDRESS, TEMPORARY_ACCESS);
 }
 
+/* va_arg, without a branch: both places are worked out, and selects pick one. */
 static Value next_argument(Builder *b, Type type, Value list) {
     bool is_general = is_scalar_int(type);
-    int64_t size = (int64_t)round_up_to_power_of_two(MAX(store_size(type), 8));
+    int64_t size = (int64_t)round_up_to_power_of_two(MAX(store_size(type), WORD));
     uint64_t field = is_general ? GENERAL_OFFSET : VECTOR_OFFSET;
     if (size > VECTOR_SIZE)
         fail(b->function->trap, "va_arg of %s is not supported", type_name(b->function->arena, type));
     Value stack = build_load(b, TYPE_I64, list, STACK_ADDRESS, TEMPORARY_ACCESS);
-    Value address = size > 8 ? build_with_int(b, OP_AND, build_offset(b, stack, size - 1), -size) : stack,
-          after = build_offset(b, address, size);
+    Value address = stack;
+    if (size > WORD) address = build_with_int(b, OP_AND, build_offset(b, stack, size - 1), -size);
+    Value after = build_offset(b, address, size);
     if (type != TYPE_F80) {
         int64_t step = is_general ? size : VECTOR_SIZE;
         Value offset = build_load(b, TYPE_I32, list, field, aligned_to(4));

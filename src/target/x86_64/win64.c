@@ -10,7 +10,8 @@ enum { WORD = 8, REGISTER_POSITIONS = 4, FIRST_PRESERVED_VECTOR = 6 };
 static uint32_t place_argument(Placement *placement, Passing *passing) {
     unsigned position = placement->taken[BANK_GENERAL];
     give_stack(placement, passing, WORD, WORD);
-    if (!give_register(placement, BANK_GENERAL, passing) || is_int(passing->type)) return 1;
+    bool has_register = give_register(placement, BANK_GENERAL, passing);
+    if (!has_register || is_int(passing->type)) return 1;
     if (placement->signature->is_variadic) passing->shadow_reg = passing->reg;
     passing->reg = placement->banks[BANK_VECTOR].items[position];
     return 1;

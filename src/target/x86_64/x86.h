@@ -1,9 +1,16 @@
-/* What the x86-64 target's files, and the code generated from its tables, share. */
+/* What the x86-64 target's files, and the code generated from its tables, share.
+ *
+ * Some words that they all use:
+ *
+ *   row      an entry of the instruction tables (*.isa); its number is an MInst's opcode
+ *   twin     the row after one that has INSTR_FOLDS: the same instruction, with one source in memory
+ *   far      xmm16 to xmm31, which only an EVEX prefix can name; the first sixteen are *near*
+ *   mask     a vector of i1, in one of AVX-512's registers k0 to k7 */
 #pragma once
 #include "code/emitter.h"
 #include "x86_isa.h"
 
-/* In the order of their encodings. The high bytes exist only in assembly text. */
+/* In the order of their encodings. HIGH_BYTES + RAX is ah, and so on to bh; those four are never allocated. */
 enum {
     RAX,
     RCX,
@@ -31,7 +38,7 @@ enum {
 
 #define GENERAL_REGISTERS ((RegSet)0xffff)
 #define NEAR_VECTORS ((RegSet)0xffff << XMM0)
-#define FAR_VECTORS ((RegSet)0xffff << XMM16) /* only an EVEX prefix can name them */
+#define FAR_VECTORS ((RegSet)0xffff << XMM16)
 #define VECTOR_REGISTERS (NEAR_VECTORS | FAR_VECTORS)
 #define MASK_REGISTERS ((RegSet)0xff << K0)
 #define ARGUMENT_REGISTERS                                                                                  \
@@ -42,24 +49,40 @@ enum {
 enum {
     CLASS_GPR32 = 1,
     CLASS_GPR64,
-    CLASS_F32,
+    CLASS_F32, /* also half and bfloat */
     CLASS_F64,
     CLASS_XMM,
     CLASS_YMM,
     CLASS_ZMM,
     CLASS_MASK16,
     CLASS_MASK64,
-    CLASS_X87,
+    CLASS_X87, /* has no registers: a value lives in its slot */
     CLASS_TILE,
     CLASS_COUNT
 };
-enum { STYLE_SIGN_EXTENDED = 1, STYLE_CONDITION, STYLE_STACK, STYLE_VECTOR_INDEX, STYLE_STRIDED, STYLE_ROUNDING };
+
+/* An operand kind's `style`. */
+enum {
+    STYLE_SIGN_EXTENDED = 1, /* an immediate of 32 bits in an instruction of 64 */
+    STYLE_CONDITION,         /* a Condition, which is added to the opcode and written in the mnemonic */
+    STYLE_STACK,             /* an x87 register, by its depth */
+    STYLE_VECTOR_INDEX,      /* the address of a gather or a scatter */
+    STYLE_STRIDED,           /* the address of a tile, whose index is the distance between its rows */
+    STYLE_ROUNDING,          /* one of ROUNDING_NAMES, in an EVEX prefix */
+};
+
 /* Whether a row can take an EVEX prefix in place of its VEX prefix, and with which feature; or must. */
 enum { EVEX_WITH_F = 1, EVEX_WITH_BW, EVEX_WITH_DQ, EVEX_ONLY };
-/* An instruction's `options`. */
-enum { BROADCASTS = 8, ZEROES = 16 };
-enum { LARGEST_SCALE = 3 };
 
+/* An instruction's `options`. */
+enum {
+    BROADCASTS = 8, /* its operand in memory is one lane, which fills the vector */
+    ZEROES = 16,    /* the lanes that its mask leaves out become zero, and do not keep their value */
+};
+
+enum { LARGEST_SCALE = 3 }; /* an index is multiplied by at most 8 */
+
+/* What may follow a symbol after "@", in the order of the numbers below. */
 #define MODIFIER_NAMES "- GOTPCREL PLT GOTTPOFF TLSGD TLSLD TPOFF DTPOFF"
 enum {
     MODIFIER_GOT = 1,
@@ -72,25 +95,58 @@ enum {
 };
 
 #define ROUNDING_NAMES "rn-sae rd-sae ru-sae rz-sae"
-#define CONDITION_NAMES "o no b ae e ne be a s ns p np l ge le g"
 
-/* The fields that name an operand hold its position plus 1. */
+/* In the order of their encodings. A condition and its opposite differ in the lowest bit. */
+#define CONDITION_NAMES "o no b ae e ne be a s ns p np l ge le g"
+typedef enum Condition {
+    CONDITION_O,
+    CONDITION_NO,
+    CONDITION_B,
+    CONDITION_AE,
+    CONDITION_E,
+    CONDITION_NE,
+    CONDITION_BE,
+    CONDITION_A,
+    CONDITION_S,
+    CONDITION_NS,
+    CONDITION_P,
+    CONDITION_NP,
+    CONDITION_L,
+    CONDITION_GE,
+    CONDITION_LE,
+    CONDITION_G,
+} Condition;
+
+/* The opcode maps, by the bytes that lead to them. */
+enum { MAP_NONE, MAP_0F, MAP_0F38, MAP_0F3A };
+
+/* The fourth column of a row. encode.c draws where each member goes. A member that names an operand holds its position
+ * plus 1, or 0 for none. */
 typedef struct Encoding {
     uint8_t op;
-    uint8_t short_op; /* where the immediate or the distance fits in a byte */
-    uint8_t prefix, map;
-    uint8_t size; /* 16 and 64 take a prefix */
-    uint8_t reg, digit, rm, vvvv;
-    uint8_t plus; /* a register added to the opcode */
-    uint8_t last; /* a register in the upper half of a final byte */
-    uint8_t tail; /* a fixed byte after the opcode, to which an x87 register is added */
-    uint16_t vex; /* the width of the vectors, for a VEX prefix */
-    bool lock : 1, fs : 1, is_prefix : 1, att_only : 1;
+    uint8_t short_op; /* in place of `op`, where the immediate or the distance fits in a byte */
+    uint8_t prefix;   /* 0x66, 0xf2 or 0xf3, where that is a part of the opcode */
+    uint8_t map;
+    uint8_t size;          /* of the operands: 16 takes a prefix, and 64 the W bit */
+    uint8_t reg;           /* the operand in ModRM's reg field */
+    uint8_t digit;         /* or else a fixed number there */
+    uint8_t rm;            /* the operand in ModRM's r/m field */
+    uint8_t vvvv;          /* the operand in a VEX or EVEX prefix */
+    uint8_t plus;          /* the operand that is added to the opcode */
+    uint8_t last;          /* the operand in the upper half of a final byte */
+    uint8_t tail;          /* a fixed byte after the opcode, to which an x87 register is added */
+    uint16_t vex;          /* the width of the vectors, for a VEX or EVEX prefix; 0 for neither */
+    bool lock : 1, fs : 1; /* it has that prefix */
+    bool is_prefix : 1;    /* in assembly text, another instruction may follow it on the line */
+    bool att_only : 1;     /* Intel's syntax means something else by its mnemonic */
+
     /* The rest is for an EVEX prefix. */
-    bool w : 1, zeroes : 1, sae : 1;
-    bool scalar : 1; /* it needs no AVX512VL */
-    uint8_t evex;
-    uint8_t mask;      /* where the row has one as an operand */
+    bool w : 1;        /* the W bit, where `size` does not set it */
+    bool zeroes : 1;   /* it always has the option ZEROES */
+    bool sae : 1;      /* it suppresses exceptions, and may have a rounding mode */
+    bool scalar : 1;   /* it works on one lane, and so needs no AVX512VL */
+    uint8_t evex;      /* EVEX_WITH_F and so on, or 0 */
+    uint8_t mask;      /* the operand that is its mask, where the row has one */
     uint8_t lane;      /* the bits that each bit of a mask governs, where any mask can be added */
     uint8_t broadcast; /* the bits that it can load into every lane */
     uint8_t unit;      /* of a short displacement, where that is not the size of the access */
@@ -110,11 +166,13 @@ static inline bool is_rip_relative(const MInst *inst) {
 
 static inline bool is_far(PhysReg reg) { return reg >= XMM16 && reg < K0; }
 
+static inline bool is_mask_or_tile(const OperandKind *kind) { return kind->class >= CLASS_MASK16; }
+
+/* The mask that is an operand of the row, or that a peephole has added; or NO_REGISTER. */
 static inline PhysReg x86_mask_of(const MInst *inst) {
     const Encoding *encoding = &x86_encodings[inst->op];
-    return encoding->mask              ? inst->phys[encoding->mask - 1]
-           : inst->flags & M_IS_MASKED ? inst->phys[MASK_SLOT]
-                                       : NO_REGISTER;
+    if (encoding->mask) return inst->phys[encoding->mask - 1];
+    return inst->flags & M_IS_MASKED ? inst->phys[MASK_SLOT] : NO_REGISTER;
 }
 
 /* The position of the operand in memory, which the row must have. */
@@ -124,10 +182,18 @@ static inline unsigned x86_memory_position(const InstrInfo *info) {
     return position;
 }
 
+/* The width of the largest vector registers in use. */
 static inline unsigned x86_vector_bits(FeatureSet features) {
     if (features & X86_HAS_ZMM) return 512;
-    return features & X86_HAS_AVX ? 256 : features & X86_HAS_SSE2 ? 128 : 0;
+    if (features & X86_HAS_AVX) return 256;
+    return features & X86_HAS_SSE2 ? 128 : 0;
 }
+
+/* Tables by the size of a vector register, and by that of a lane, are indexed by these. */
+typedef enum VectorSize { SIZE_XMM, SIZE_YMM, SIZE_ZMM, VECTOR_SIZES } VectorSize;
+typedef enum LaneSize { LANE_8, LANE_16, LANE_32, LANE_64, LANE_SIZES } LaneSize;
+static inline VectorSize vector_size(unsigned bits) { return bits / 256; }
+static inline LaneSize lane_size(Type type) { return floor_log2(type_bits(type) / 8); }
 
 /* Whether AVX-512 computes on lanes of that many bits. */
 static inline bool has_evex_lanes(const Function *function, unsigned bits) {
@@ -166,6 +232,10 @@ int x86_find_condition(Text name);
 void x86_print_address(Emitter *e, Buffer *out, const MInst *inst, unsigned index_bits);
 void x86_print_symbol(Emitter *e, Buffer *out, Ref ref, int64_t offset);
 
+/* registers.c */
+/* Whether the row can name the far registers on this CPU. */
+bool x86_reaches_far(const Function *function, unsigned opcode);
+
 /* system_v.c and win64.c */
 #define RESULT_REGISTERS                                                                                   \
     {                                                                                                      \
@@ -176,7 +246,6 @@ extern const CallingConvention x86_win64;
 bool x86_place_result(Placement *placement, Passing *passing);
 
 /* frame.c */
-RegSet x86_reserved_registers(const Function *function);
 extern const FrameModel x86_frame;
 
 /* expand.c */
@@ -192,34 +261,35 @@ bool x86_intrinsic_assembly(Text name, InlineAsm *assembly);
 bool x86_emit_through_thunk(Emitter *e, const MInst *inst);
 Text x86_guard_assembly(Arena *arena, const StackGuard *guard);
 
-/* shuffle.c: returns 0 where it has no good way. */
-Value x86_lower_shuffle(Builder *b, const Inst *inst);
+/* The lowerings that lower.c offers an operation to. Those that return a value return 0 to leave the operation to the
+ * rules and the generic actions, and the others false. */
+Value x86_lower_shuffle(Builder *b, const Inst *inst);                         /* shuffle.c */
+Value x86_lower_masks(Builder *b, const Inst *inst);                           /* masks.c */
+bool x86_lower_intrinsic(Builder *b, const Inst *inst, Value *result);         /* intrinsics.c */
+bool x86_lower_tiles(Builder *b, const Inst *inst, Value *result);             /* tiles.c */
+bool x86_access_masked(Builder *b, const MaskedAccess *access, Value *result); /* masked_memory.c */
 
-/* masks.c: returns 0 where the generic actions do as well. */
-Value x86_lower_masks(Builder *b, const Inst *inst);
-int64_t mask_bits(const Function *function, Value constant);
-
-/* instructions.c. The sources are the row's, in its order; an address with a vector index is a base, that, and a
- * factor. */
+/* instructions.c */
 #define SOURCES(...) ((Operands){(Value[]){__VA_ARGS__}, sizeof((Value[]){__VA_ARGS__}) / sizeof(Value)})
+/* Builds an operation that is the row `opcode`. The sources are the row's, in its order. An address with a vector index
+ * takes three: a base, that index, and a factor. */
 Value x86_instruction(Builder *b, unsigned opcode, Type type, Operands sources);
+/* Whether such an operation's sources and result fit its row, and the CPU has that. */
 bool x86_is_whole_instruction(const Function *function, const Inst *inst);
 /* The row for vectors of that many bits, where `smallest` is followed by its two larger sizes. */
 unsigned x86_row_of_size(unsigned smallest, unsigned bits);
 
-/* intrinsics.c, masked_memory.c and tiles.c */
-bool x86_lower_intrinsic(Builder *b, const Inst *inst, Value *result);
-bool x86_access_masked(Builder *b, const MaskedAccess *access, Value *result);
-bool x86_lower_tiles(Builder *b, const Inst *inst, Value *result);
-
-/* evex_peepholes.c, registers.c and costs.c */
-/* Returns whether the instruction at hand is then gone. */
+/* evex_peepholes.c. Returns whether the instruction at hand is then gone. */
 bool x86_improve_evex(const Peephole *p);
-bool x86_reaches_far(const Function *function, unsigned opcode);
-int64_t is_filled_with_zeros(const Function *function, Value value);
 
-/* intel.c and assemble.c */
+/* intel.c */
 Text x86_settle_dialect(Emitter *e, Text text, bool is_intel);
 /* Whether some assembler reads a name as a register or a keyword in Intel syntax. */
 bool x86_is_intel_word(Arena *arena, Text name);
+
+/* assemble.c */
 bool x86_assemble(Assembler *a, Text mnemonic, Text operands);
+
+/* The escapes of the rules. */
+int64_t mask_bits(const Function *function, Value constant);         /* masks.c */
+int64_t is_filled_with_zeros(const Function *function, Value value); /* costs.c */
