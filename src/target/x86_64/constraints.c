@@ -1,4 +1,5 @@
-/* GCC's constraints and operand modifiers for inline assembly. */
+/* The operands of inline assembly: what each of GCC's constraints allows, and how each modifier prints an operand.
+ * GCC's manual defines the letters, under "Machine Constraints" and "x86 Operand Modifiers". */
 #include "asm/assembler.h"
 #include "target/x86_64/x86.h"
 
@@ -38,55 +39,62 @@ static bool read_named(Text name, AsmChoice *choice) {
     if (text_starts_with(name, "st")) return read_stacked(name, choice);
     PhysReg reg = x86_find_register(name, &bits);
     if (reg == NO_REGISTER) return is_unused_state(name);
-    choice->registers = REG_BIT(reg % HIGH_BYTES);
     choice->is_high_byte = reg >= HIGH_BYTES;
+    choice->registers = REG_BIT(choice->is_high_byte ? reg - HIGH_BYTES : reg);
     return true;
 }
 
+/* LLVM writes a constraint of two letters after "^". Returns no registers for any other. */
+static RegSet read_two_letters(Text *codes) {
+    if (text_strip(codes, "^Yz")) return REG_BIT(XMM0);
+    if (text_strip(codes, "^Yk")) return MASK_REGISTERS;
+    if (text_strip(codes, "^Yi") || text_strip(codes, "^Yt") || text_strip(codes, "^Y2")) return NEAR_VECTORS;
+    return 0;
+}
+
+/* The registers that a constraint of one letter allows, which may be none. */
+static RegSet registers_of_code(const Function *function, char code, Type type) {
+    switch (code) {
+    case 'a': return REG_BIT(RAX);
+    case 'b': return REG_BIT(RBX);
+    case 'c': return REG_BIT(RCX);
+    case 'd': return REG_BIT(RDX);
+    case 'S': return REG_BIT(RSI);
+    case 'D': return REG_BIT(RDI);
+    case 'A': return REG_BIT(RAX) | REG_BIT(RDX);
+    case 'Q': return low_mask(RBX + 1); /* those with a high byte */
+    case 'R': return low_mask(R8);      /* those that need no REX prefix */
+    case 'r':
+    case 'q':
+    case 'l':
+    case 'g': return GENERAL_REGISTERS;
+    case 'x': return NEAR_VECTORS;
+    case 'k': return MASK_REGISTERS;
+    case 'v': {
+        bool needs_vl = type && total_bits(type) < 512;
+        return needs_vl && !has_features(function, X86_HAS_AVX512VL) ? NEAR_VECTORS : VECTOR_REGISTERS;
+    }
+    case 'X': return type && !is_scalar_int(type) && class_of(function, type) ? NEAR_VECTORS : GENERAL_REGISTERS;
+    default: return 0;
+    }
+}
+
 static bool read_constraint(const Function *function, Text *codes, Type type, AsmChoice *choice) {
-    static const struct {
-        char code;
-        RegSet registers;
-    } classes[] = {
-        {'a', REG_BIT(RAX)},
-        {'b', REG_BIT(RBX)},
-        {'c', REG_BIT(RCX)},
-        {'d', REG_BIT(RDX)},
-        {'S', REG_BIT(RSI)},
-        {'D', REG_BIT(RDI)},
-        {'r', GENERAL_REGISTERS},
-        {'q', GENERAL_REGISTERS},
-        {'l', GENERAL_REGISTERS},
-        {'g', GENERAL_REGISTERS},
-        {'Q', 0xf},
-        {'R', 0xff},
-        {'A', REG_BIT(RAX) | REG_BIT(RDX)},
-        {'x', NEAR_VECTORS},
-        {'k', MASK_REGISTERS},
-        {'v', VECTOR_REGISTERS},
-    };
     if (text_strip(codes, "{")) return read_named(text_split(codes, '}'), choice);
-    if (text_strip(codes, "^Yz"))
-        choice->registers = REG_BIT(XMM0);
-    else if (text_strip(codes, "^Yi") || text_strip(codes, "^Yt") || text_strip(codes, "^Y2"))
-        choice->registers = NEAR_VECTORS;
-    else if (text_strip(codes, "^Yk"))
-        choice->registers = MASK_REGISTERS;
+    choice->registers = read_two_letters(codes);
     if (choice->registers) return true;
+
     char code = codes->data[0];
     *codes = text_after(*codes, 1);
-    for (size_t i = 0; i < COUNT_OF(classes); i++)
-        if (classes[i].code == code) choice->registers = classes[i].registers;
-    if (code == 'v' && type && total_bits(type) < 512 && !has_features(function, X86_HAS_AVX512VL))
-        choice->registers = NEAR_VECTORS;
-    if (code == 'X')
-        choice->registers = type && !is_scalar_int(type) && class_of(function, type) ? NEAR_VECTORS : GENERAL_REGISTERS;
+    choice->registers = registers_of_code(function, code, type);
     choice->is_pair = code == 'A';
     choice->memory = code && strchr("moVgX<>", code);
     choice->address = code == 'p';
     choice->immediate = code && strchr("insgXIJKLMNOeZEFGC", code);
+    /* On the x87 stack, 'f' is any place, 't' the top, and 'u' the one under it. */
     choice->stacked = code == 'f' || code == 't' || code == 'u';
-    choice->depth = code == 'f' ? STACK_REGISTERS : code == 'u';
+    choice->depth = code == 'u' ? 1 : 0;
+    if (code == 'f') choice->depth = STACK_REGISTERS;
     return choice->registers || choice->memory || choice->address || choice->immediate || choice->stacked;
 }
 
@@ -109,21 +117,40 @@ static _Noreturn void bad_modifier(const Emitter *e, char modifier) {
     fail(e->arena->trap, "inline assembly cannot apply the modifier '%c' to this operand", modifier);
 }
 
+/* The width that a modifier gives a register, or 0 where it gives none. */
+static unsigned width_of_modifier(char modifier) {
+    switch (modifier) {
+    case 'b': return 8;
+    case 'w': return 16;
+    case 'k': return 32;
+    case 'q':
+    case 'a': return 64;
+    case 'x': return 128;
+    case 't': return 256;
+    case 'g': return 512;
+    default: return 0;
+    }
+}
+
+/* 'h' names the high byte, 'a' makes an address, 'A' the target of a jump, and 'V' leaves out the "%". */
 static void print_register_argument(Emitter *e, Buffer *out, const AsmArgument *argument, char modifier,
                                     bool is_intel) {
-    static const char sizes[] = "bwkqxtg";
-    const char *size = modifier ? strchr(sizes, modifier) : NULL;
-    PhysReg reg = argument->reg;
     if (!modifier && argument->imm) modifier = 'h'; /* the value starts at bit 8 */
-    if ((modifier && !size && !strchr("haAVP", modifier)) || (modifier == 'h' && reg > RBX)) bad_modifier(e, modifier);
-    unsigned bits = size              ? 8U << (size - sizes)
-                    : modifier == 'a' ? 64
-                                      : (unsigned)round_up_to_power_of_two(total_bits(argument->type));
-    const char *name = x86_sized_register_name(modifier == 'h' ? HIGH_BYTES + reg : reg, MIN(bits, 512));
+    unsigned bits = width_of_modifier(modifier);
+    if (modifier && !bits && !strchr("hAVP", modifier)) bad_modifier(e, modifier);
+    if (!bits) bits = (unsigned)MIN(round_up_to_power_of_two(total_bits(argument->type)), 512);
+    PhysReg reg = argument->reg;
+    if (modifier == 'h') {
+        if (reg > RBX) bad_modifier(e, modifier);
+        reg += HIGH_BYTES;
+    }
+    const char *name = x86_sized_register_name(reg, bits);
     if (modifier == 'a')
         put_format(out, is_intel ? "[%s]" : "(%%%s)", name);
+    else if (is_intel || modifier == 'V')
+        put_string(out, name);
     else
-        put_format(out, "%s%s", is_intel || modifier == 'V' ? "" : modifier == 'A' ? "*%" : "%", name);
+        put_format(out, modifier == 'A' ? "*%%%s" : "%%%s", name);
 }
 
 /* In Intel syntax, a symbol that is named like a register or a keyword needs quotes. */
@@ -138,6 +165,7 @@ static void print_symbol_argument(Emitter *e, Buffer *out, Ref ref, int64_t offs
         put_text(out, buffer_text(&printed));
 }
 
+/* 'H' addresses the second 8 bytes, and 'P' prints a symbol bare. The modifiers of width change nothing. */
 static void print_memory_argument(Emitter *e, Buffer *out, const AsmArgument *argument, char modifier, bool is_intel) {
     MInst address = blank_inst(X86_LEA64);
     address.phys[BASE_SLOT] = argument->reg;
@@ -156,24 +184,26 @@ static void print_memory_argument(Emitter *e, Buffer *out, const AsmArgument *ar
     }
 }
 
+/* A bare number or symbol has no mark of an immediate before it. 'n' also negates it, and 'a' makes an address. */
 static void print_immediate_argument(Emitter *e, Buffer *out, const AsmArgument *argument, char modifier,
                                      bool is_intel) {
     bool is_bare = modifier && strchr("cPpaln", modifier);
     if ((modifier && !is_bare && !strchr("bhwkq", modifier)) || (modifier == 'n' && argument->ref.kind))
         bad_modifier(e, modifier);
-    if (!is_bare) put_string(out, !is_intel ? "$" : argument->ref.kind ? "offset " : "");
-    print_symbol_argument(e, out, argument->ref, modifier == 'n' ? wrapping_multiply(argument->imm, -1) : argument->imm,
-                          is_intel);
+    if (!is_bare && !is_intel) put_byte(out, '$');
+    if (!is_bare && is_intel && argument->ref.kind) put_string(out, "offset ");
+    int64_t value = modifier == 'n' ? wrapping_multiply(argument->imm, -1) : argument->imm;
+    print_symbol_argument(e, out, argument->ref, value, is_intel);
     if (modifier == 'a' && argument->ref.kind && !is_intel) put_string(out, "(%rip)");
 }
 
 static void print_asm_argument(Emitter *e, Buffer *out, const AsmArgument *argument, char modifier, bool is_intel) {
-    if (argument->kind == ASM_STACKED)
-        put_format(out, is_intel ? "st(%d)" : "%%st(%d)", (int)argument->imm);
-    else
-        (argument->kind == ASM_MEMORY      ? print_memory_argument
-         : argument->kind == ASM_IMMEDIATE ? print_immediate_argument
-                                           : print_register_argument)(e, out, argument, modifier, is_intel);
+    switch (argument->kind) {
+    case ASM_STACKED: put_format(out, is_intel ? "st(%d)" : "%%st(%d)", (int)argument->imm); break;
+    case ASM_MEMORY: print_memory_argument(e, out, argument, modifier, is_intel); break;
+    case ASM_IMMEDIATE: print_immediate_argument(e, out, argument, modifier, is_intel); break;
+    default: print_register_argument(e, out, argument, modifier, is_intel);
+    }
 }
 
 static void print_asm_set(Buffer *out, PhysReg reg, unsigned number, bool is_condition) {

@@ -13,6 +13,8 @@
 #include "asm/assembler.h"
 #include "target/x86_64/x86.h"
 
+#include <assert.h>
+
 #define OPERATOR_WORDS "not or shl shr xor and mod offset"
 #define SEGMENT_NAMES "cs ds es fs gs ss"
 /* GNU as reads these as keywords or registers, in any case and even in quotes. To LLVM they can be symbols. */
@@ -22,6 +24,7 @@
 
 enum { LONGEST_EXPRESSION = 4096 }; /* in characters; a symbolic ">>" repeats its operands */
 
+/* Of precedence, from the loosest. */
 typedef enum Level { LEVEL_OR, LEVEL_XOR, LEVEL_AND, LEVEL_SHIFT, LEVEL_SUM, LEVEL_PRODUCT, LEVEL_UNARY } Level;
 
 typedef struct Operator {
@@ -54,6 +57,7 @@ typedef struct IntelReader {
     bool is_branch;
 } IntelReader;
 
+/* The registers that an operand names are set aside as they are met, and its Sum is what remains. */
 typedef struct OperandReader {
     const IntelReader *reader;
     Arena *arena;
@@ -76,7 +80,7 @@ static Text take_word(Text *text) {
     *text = text_trim(*text);
     size_t size = text_starts_with(*text, "\"") ? past_quotes(*text, 0) : 0;
     while (size < text->size && is_name_character(text->data[size]))
-        size += text_starts_with(text_after(*text, size), "\\()") ? strlen("\\()") : 1;
+        size += text_starts_with(text_after(*text, size), "\\()") ? strlen("\\()") : 1; /* ends a parameter */
     Text word = {text->data, size};
     *text = text_trim(text_after(*text, size));
     return word;
@@ -112,6 +116,7 @@ bool x86_is_intel_word(Arena *arena, Text name) {
     return is_register(arena, name) || is_word_of(GNU_WORDS, lowercase(arena, name));
 }
 
+/* What follows the opening quote of a character constant. */
 static bool read_character(Text *text, int64_t *number) {
     static const char escapes[] = "ntrbf\\'\"", meanings[] = "\n\t\r\b\f\\'\"";
     bool is_escaped = text_strip(text, "\\");
@@ -122,6 +127,7 @@ static bool read_character(Text *text, int64_t *number) {
     return true;
 }
 
+/* False where the word is no number. */
 static bool read_number(const IntelReader *r, Text word, int64_t *number) {
     static const struct {
         char suffix;
@@ -168,6 +174,8 @@ static int64_t fold(const OperandReader *o, Op op, int64_t left, int64_t right) 
     return result;
 }
 
+/* The symbolic part of an operation's result. In a sum the numbers stay apart from it; otherwise they are a part of it.
+ */
 static Text join_symbols(Arena *arena, const Operator *binary, Sum left, Sum right) {
     if (binary->level == LEVEL_SUM) {
         if (!right.symbols.size) return left.symbols;
@@ -261,6 +269,7 @@ static Sum read_atom(OperandReader *o) {
     return read_number(o->reader, word, &sum.number) ? sum : read_symbol(o, word);
 }
 
+/* Reads an expression whose operators are all of that level or tighter. */
 static Sum read_level(OperandReader *o, Level level);
 
 static bool accept_not(Arena *arena, Text *text) {
@@ -327,6 +336,7 @@ static Sum read_level(OperandReader *o, Level level) {
 }
 
 static void print_address(const OperandReader *o, Buffer *out, Sum sum) {
+    assert(sum.has_register == (o->base.size || o->index.size));
     Text base = o->base;
     Text index = o->index;
     /* The stack pointer cannot be an index. */
@@ -372,6 +382,7 @@ static void rewrite_value(IntelReader *r, Text text) {
     accept_open_bracket(&o);
     Sum sum = read_level(&o, LEVEL_OR);
     if (o.is_in_brackets || (o.rest.size && o.rest.data[0] != '{')) refuse_operand(&o);
+    assert(o.depth == 0);
     bool is_address = o.has_brackets || segment.size;
     if (size.size && (is_address || (sum.symbols.size && !o.is_offset)))
         put_format(&r->out, "%.*s ptr ", TEXT_ARG(size));
@@ -399,6 +410,7 @@ static bool has_loose_operator(Text text) {
     return false;
 }
 
+/* A register or something in braces, which every assembler reads alike. */
 static bool is_plain_operand(const IntelReader *r, Text operand) {
     Text rest = operand;
     Text word = take_word(&rest);

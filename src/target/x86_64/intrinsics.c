@@ -1,40 +1,60 @@
-/* The intrinsics of the tables' `direct` lines. In a recipe, these capitals stand for an argument that is no operand:
+/* Lowers the intrinsics of the tables' `direct` lines, most of them AVX-512's, to X86_OP_INSTRUCTION.
+ *
+ * Such a line names a row and a *recipe*, with a letter for each argument of the intrinsic. A small letter is the row's
+ * operand of that name, which the generator turns into the digit of its position. The capitals are:
+ *
  *   K  a mask for the result; Z is one that zeroes the other lanes
  *   S  what those lanes are; without it, the first argument
  *   R  a rounding mode, or that exceptions are off; the last argument, and only the largest size has it
- *   I  an address's vector of indices, and F their factor */
+ *   I  an address's vector of indices, and F their factor
+ *
+ * The row is built without its mask, and a select follows it, which evex_peepholes.c may fold back in. With the recipe
+ * aSKR, cvtps2dq(x, old, m, 4) becomes select(m, VCVTPS2DQ x, old).
+ *
+ * Arguments of the wrong number or type are bad input, so the functions here decline them. */
 #include "legalize/rules.h"
 #include "target/x86_64/x86.h"
 
-enum { USUAL_ROUNDING = 4 };
+#include <assert.h>
 
+enum { USUAL_ROUNDING = 4 }; /* _MM_FROUND_CUR_DIRECTION */
+
+/* An intrinsic's arguments by what they are for. Each is 0 where there is none. */
 typedef struct Arguments {
-    Value operands[MAX_OPERANDS], mask, kept, rounding, indices, factor;
+    Value operands[MAX_OPERANDS]; /* by their position in the row */
+    Value mask, kept, rounding, indices, factor;
 } Arguments;
 
+/* Older intrinsics pass a mask as an integer. */
 static Value as_mask(Builder *b, Value x, unsigned lanes) {
     if (is_vector(type_of(b, x))) return x;
     return build_bitcast(b, vector_of(TYPE_I1, lanes), build_resize(b, OP_ANYEXT, int_type(lanes), x));
 }
 
+/* False where the arguments are too many or too few for the recipe. */
 static bool sort_arguments(Builder *b, const Inst *inst, const char *recipe, Arguments *a) {
     if (inst->count > strlen(recipe)) return false;
     for (uint32_t i = 0; i < inst->count; i++) {
         Value x = list_of(b->function, inst)[i];
-        char letter = recipe[i];
-        *(is_digit(letter) ? &a->operands[letter - '0']
-          : letter == 'S'  ? &a->kept
-          : letter == 'R'  ? &a->rounding
-          : letter == 'I'  ? &a->indices
-          : letter == 'F'  ? &a->factor
-                           : &a->mask) = x;
-        if (letter == 'Z') a->kept = build_int(b, inst->type, 0);
+        switch (recipe[i]) {
+        case 'K': a->mask = x; break;
+        case 'Z':
+            a->mask = x;
+            a->kept = build_int(b, inst->type, 0);
+            break;
+        case 'S': a->kept = x; break;
+        case 'R': a->rounding = x; break;
+        case 'I': a->indices = x; break;
+        case 'F': a->factor = x; break;
+        default: assert(is_digit(recipe[i])); a->operands[recipe[i] - '0'] = x;
+        }
     }
     if (!a->kept && inst->count) a->kept = list_of(b->function, inst)[0];
     return inst->count >= strcspn(recipe, "R");
 }
 
-/* Returns 0 where the row has no such form. */
+/* The form of a row that rounds as the arguments ask, or 0 where there is none. That form follows the row and its twin.
+ * Where it takes the mode as an operand, this adds it to the arguments. */
 static unsigned rounded_row(Builder *b, unsigned opcode, Arguments *a) {
     int64_t mode = USUAL_ROUNDING;
     if (a->rounding && !is_constant(b, a->rounding, &mode)) return 0;
@@ -53,7 +73,7 @@ static Value build_row(Builder *b, unsigned opcode, Type type, const Arguments *
     for (unsigned i = 0; i < info->operand_count; i++) {
         Value x = a->operands[i];
         if (!x) continue;
-        bool wants_mask = x86_kind(info, i)->class >= CLASS_MASK16 && is_scalar_int(type_of(b, x));
+        bool wants_mask = is_mask_or_tile(x86_kind(info, i)) && is_scalar_int(type_of(b, x));
         sources[count++] = wants_mask ? as_mask(b, x, MIN(type_bits(type_of(b, x)), 64)) : x;
         if (x86_kind(info, i)->style != STYLE_VECTOR_INDEX) continue;
         sources[count++] = a->indices;
@@ -62,21 +82,25 @@ static Value build_row(Builder *b, unsigned opcode, Type type, const Arguments *
     return x86_instruction(b, opcode, type, (Operands){sources, count});
 }
 
-/* The mask governs as many lanes as the first argument fills. */
+/* The mask governs only the first `governed` lanes. The others are those of `value`. */
 static Value apply_mask(Builder *b, Value value, const Arguments *a, unsigned governed) {
-    unsigned lanes = type_lanes(type_of(b, value));
     int64_t known = 0;
-    if (is_constant(b, a->mask, &known) && !(~(uint64_t)known & low_mask(governed))) return value;
+    bool is_all_on = is_constant(b, a->mask, &known) && !(~(uint64_t)known & low_mask(governed));
+    if (is_all_on) return value;
     if (governed == 1) {
         Value is_on = build_convert(b, OP_TRUNC, TYPE_I1, a->mask);
-        return build_insert(b, value, build_select(b, is_on, build_extract(b, value, 0), build_extract(b, a->kept, 0)),
-                            0);
+        Value kept = build_extract(b, a->kept, 0);
+        Value computed = build_extract(b, value, 0);
+        return build_insert(b, value, build_select(b, is_on, computed, kept), 0);
     }
-    Value bits = build_resize(b, OP_ANYEXT, int_type(MAX(lanes, 8)), a->mask);
+    unsigned lanes = type_lanes(type_of(b, value));
+    unsigned width = MAX(lanes, 8);
+    Value bits = build_resize(b, OP_ANYEXT, int_type(width), a->mask);
     if (governed < lanes) bits = build_with_int(b, OP_OR, bits, (int64_t)~low_mask(governed));
-    return build_select(b, build_slice(b, as_mask(b, bits, MAX(lanes, 8)), 0, lanes), value, a->kept);
+    return build_select(b, build_slice(b, as_mask(b, bits, width), 0, lanes), value, a->kept);
 }
 
+/* For a row whose result is a mask, which the intrinsic may want as an integer. */
 static Value lower_comparison(Builder *b, unsigned opcode, Type type, const Arguments *a) {
     Value found = build_row(b, opcode, is_vector(type) ? type : vector_of(TYPE_I1, 8), a);
     if (!is_vector(type)) found = build_resize(b, OP_ZEXT, type, build_bitcast(b, TYPE_I8, found));
@@ -86,59 +110,79 @@ static Value lower_comparison(Builder *b, unsigned opcode, Type type, const Argu
 static bool lower_direct(Builder *b, const Inst *inst, const TargetOperation *operation, Value *result) {
     Arguments a = {0};
     Type type = inst->type;
-    if (!has_features(b->function, operation->needs) ||
-        !sort_arguments(b, inst, isa_string(&x86_isa, operation->recipe), &a))
-        return false;
+    if (!has_features(b->function, operation->needs)) return false;
+    if (!sort_arguments(b, inst, isa_string(&x86_isa, operation->recipe), &a)) return false;
     unsigned opcode = rounded_row(b, operation->opcode, &a);
     if (!opcode) return false;
-    if (type && x86_kind(&x86_instrs[opcode], 0)->class >= CLASS_MASK16) {
+    if (type && is_mask_or_tile(x86_kind(&x86_instrs[opcode], 0))) {
         if (!is_int(type) || (a.mask && type_of(b, a.mask) != type)) return false;
         *result = lower_comparison(b, opcode, type, &a);
         return true;
     }
     if (a.mask && (!is_vector(type) || type_of(b, a.kept) != type || !is_scalar_int(type_of(b, a.mask)))) return false;
+    /* A narrowing conversion fills only as many lanes as its source has. */
     unsigned governed = MIN(type_lanes(type), type_lanes(type_of(b, list_of(b->function, inst)[0])));
     *result = build_row(b, opcode, type, &a);
     if (a.mask) *result = apply_mask(b, *result, &a, x86_encodings[opcode].scalar ? 1 : governed);
     return true;
 }
 
-/* The row of one that has a name for all types, or 0. */
-static unsigned overloaded_row(unsigned op, Type to, Type from) {
-    static const uint16_t compressing[] = {X86_VPCOMPRESSB_X, X86_VPCOMPRESSW_X, X86_VPCOMPRESSD_X, X86_VPCOMPRESSQ_X},
-                          expanding[] = {X86_VPEXPANDB_X, X86_VPEXPANDW_X, X86_VPEXPANDD_X, X86_VPEXPANDQ_X},
-                          converting[][3] = {{X86_TO_DQ2PS_Z, X86_TO_QQ2PS_Z, X86_TO_QQ2PD_Z},
-                                             {X86_TO_UDQ2PS_Z, X86_TO_UQQ2PS_Z, X86_TO_UQQ2PD_Z}};
-    if (!is_vector(to) || is_mask(to) || type_lanes(to) != type_lanes(from)) return 0;
-    if (op == X86_OP_LLVM_X86_AVX512_MASK_COMPRESS || op == X86_OP_LLVM_X86_AVX512_MASK_EXPAND)
-        return x86_row_of_size(
-            (op == X86_OP_LLVM_X86_AVX512_MASK_EXPAND ? expanding : compressing)[floor_log2(type_bits(to) / 8)],
-            total_bits(to));
-    if (total_bits(from) != 512 || type_bits(from) < type_bits(to) || type_bits(to) < 32) return 0;
-    return converting[op == X86_OP_LLVM_X86_AVX512_UITOFP_ROUND][type_bits(from) / 64 + type_bits(to) / 64];
+/* The next four intrinsics have one name for all types, and so no `direct` line. Each keeps the number of lanes. */
+static bool keeps_lanes(Builder *b, const Inst *inst, uint32_t argument_count) {
+    Type to = inst->type;
+    if (inst->count != argument_count || !class_of(b->function, to) || !is_vector(to) || is_mask(to)) return false;
+    return type_lanes(to) == type_lanes(type_of(b, list_of(b->function, inst)[0]));
 }
 
-static bool lower_overloaded(Builder *b, const Inst *inst, bool converts, Value *result) {
-    if (inst->count != (converts ? 2 : 3) || !class_of(b->function, inst->type)) return false;
-    const Value *x = list_of(b->function, inst);
-    Arguments a = converts ? (Arguments){.operands = {0, x[0]}, .rounding = x[1]}
-                           : (Arguments){.operands = {0, x[1], x[2], x[0]}};
-    unsigned opcode = overloaded_row(inst->op, inst->type, type_of(b, x[0]));
-    return opcode && (opcode = rounded_row(b, opcode, &a)) && (*result = build_row(b, opcode, inst->type, &a));
+/* compress and expand take the vector, what the other lanes keep, and the mask. */
+static Value lower_packing(Builder *b, const Inst *inst, const uint16_t smallest_rows[LANE_SIZES]) {
+    if (!keeps_lanes(b, inst, 3)) return 0;
+    const Value *given = list_of(b->function, inst);
+    Arguments a = {.operands = {0, given[1], given[2], given[0]}};
+    unsigned row = x86_row_of_size(smallest_rows[lane_size(inst->type)], total_bits(inst->type));
+    return build_row(b, row, inst->type, &a);
+}
+
+typedef struct ConversionRows {
+    uint16_t i32_to_f32, i64_to_f32, i64_to_f64;
+} ConversionRows;
+
+/* sitofp.round and uitofp.round take 512 bits of integers, and a rounding mode. */
+static Value lower_conversion(Builder *b, const Inst *inst, ConversionRows rows) {
+    if (!keeps_lanes(b, inst, 2)) return 0;
+    const Value *given = list_of(b->function, inst);
+    Arguments a = {.operands = {0, given[0]}, .rounding = given[1]};
+    Type from = type_of(b, given[0]);
+    unsigned to_bits = type_bits(inst->type);
+    if (total_bits(from) != 512 || type_bits(from) < to_bits || to_bits < 32) return 0;
+    unsigned row = rows.i32_to_f32;
+    if (type_bits(from) >= 64) row = to_bits == 64 ? rows.i64_to_f64 : rows.i64_to_f32;
+    row = rounded_row(b, row, &a);
+    return row ? build_row(b, row, inst->type, &a) : 0;
+}
+
+/* No rule selects X86_OP_INSTRUCTION, so each one comes here to be checked. */
+static Value check_instruction(Builder *b, const Inst *inst) {
+    if (x86_is_whole_instruction(b->function, inst)) return append_inst(b->function, *inst);
+    const InstrInfo *info = &x86_instrs[def_of(b, list_of(b->function, inst)[0])->imm];
+    Text syntax = text_of(isa_string(&x86_isa, info->syntax));
+    Text mnemonic = text_split(&syntax, ' ');
+    fail(b->function->trap, "the intrinsic for %.*s is not supported with these operands on this CPU",
+         TEXT_ARG(mnemonic));
 }
 
 bool x86_lower_intrinsic(Builder *b, const Inst *inst, Value *result) {
+    static const uint16_t compressing[] = {X86_VPCOMPRESSB_X, X86_VPCOMPRESSW_X, X86_VPCOMPRESSD_X, X86_VPCOMPRESSQ_X};
+    static const uint16_t expanding[] = {X86_VPEXPANDB_X, X86_VPEXPANDW_X, X86_VPEXPANDD_X, X86_VPEXPANDQ_X};
+    static const ConversionRows of_signed = {X86_TO_DQ2PS_Z, X86_TO_QQ2PS_Z, X86_TO_QQ2PD_Z};
+    static const ConversionRows of_unsigned = {X86_TO_UDQ2PS_Z, X86_TO_UQQ2PS_Z, X86_TO_UQQ2PD_Z};
+    assert(inst->op >= OP_TARGET);
     switch (inst->op) {
-    case X86_OP_INSTRUCTION:
-        if (x86_is_whole_instruction(b->function, inst)) return (*result = append_inst(b->function, *inst));
-        Text syntax = text_of(isa_string(&x86_isa, x86_instrs[def_of(b, list_of(b->function, inst)[0])->imm].syntax)),
-             name = text_split(&syntax, ' ');
-        fail(b->function->trap, "the intrinsic for %.*s is not supported with these operands on this CPU",
-             TEXT_ARG(name));
-    case X86_OP_LLVM_X86_AVX512_MASK_COMPRESS:
-    case X86_OP_LLVM_X86_AVX512_MASK_EXPAND: return lower_overloaded(b, inst, false, result);
-    case X86_OP_LLVM_X86_AVX512_SITOFP_ROUND:
-    case X86_OP_LLVM_X86_AVX512_UITOFP_ROUND: return lower_overloaded(b, inst, true, result);
+    case X86_OP_INSTRUCTION: return give_result(result, check_instruction(b, inst));
+    case X86_OP_LLVM_X86_AVX512_MASK_COMPRESS: return give_result(result, lower_packing(b, inst, compressing));
+    case X86_OP_LLVM_X86_AVX512_MASK_EXPAND: return give_result(result, lower_packing(b, inst, expanding));
+    case X86_OP_LLVM_X86_AVX512_SITOFP_ROUND: return give_result(result, lower_conversion(b, inst, of_signed));
+    case X86_OP_LLVM_X86_AVX512_UITOFP_ROUND: return give_result(result, lower_conversion(b, inst, of_unsigned));
     default: break;
     }
     const TargetOperation *operation = &x86_isa.operations[inst->op - OP_TARGET];

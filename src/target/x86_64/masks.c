@@ -1,9 +1,19 @@
-/* Vectors of i1 in AVX-512's mask registers, and what makes or reads them. */
+/* Lowers the operations that make or read masks, on a CPU with AVX-512.
+ *
+ * A mask register has a bit for each lane, and the bits past a mask's last lane may be anything. So a mask changes its
+ * number of lanes for free, and what no instruction does to it is done to an integer, or by shifts. A comparison,
+ * select or extension on a size that the CPU lacks is widened or split to one that it has:
+ *
+ *     icmp <4 x i32> x, y     without AVX512VL becomes     the first 4 lanes of icmp <16 x i32> x', y'
+ */
 #include "legalize/rules.h"
 #include "target/x86_64/x86.h"
 
-enum { MOST_RUNS = 3 };
+#include <assert.h>
 
+enum { MOST_RUNS = 3 }; /* in a shuffle that is done by shifts */
+
+/* A constant mask as a number. */
 int64_t mask_bits(const Function *function, Value constant) {
     const Inst *def = inst_of(function, constant);
     uint64_t bits = 0;
@@ -21,12 +31,11 @@ static Value recast(Builder *b, Value mask, unsigned lanes) {
     return build_list(b, (Inst){.op = X86_OP_RECAST_MASK, .type = vector_of(TYPE_I1, lanes)}, &mask, 1);
 }
 
-static Value shift(Builder *b, Value mask, bool goes_left, unsigned distance) {
+static Value shift(Builder *b, unsigned opcode, Value mask, unsigned distance) {
+    if (!distance) return mask;
     Type type = type_of(b, mask);
-    unsigned opcode = type_lanes(type) > 16 ? (goes_left ? X86_KSHIFTLQ : X86_KSHIFTRQ)
-                      : goes_left           ? X86_KSHIFTLW
-                                            : X86_KSHIFTRW;
-    return distance ? x86_instruction(b, opcode, type, SOURCES(mask, build_int(b, TYPE_I32, distance))) : mask;
+    assert(distance < type_lanes(type));
+    return x86_instruction(b, opcode, type, SOURCES(mask, build_int(b, TYPE_I32, distance)));
 }
 
 /* Lanes that a shuffle takes from one source, in their order. */
@@ -35,38 +44,56 @@ typedef struct Run {
     unsigned from, to, length;
 } Run;
 
+typedef struct Runs {
+    Run items[MOST_RUNS];
+    unsigned count;
+    bool has_zeros; /* some lanes are in no run, and must be zero */
+} Runs;
+
+/* False where the shuffle has too many. */
+static bool find_runs(Builder *b, const Inst *shuffle, Runs *runs) {
+    unsigned available = type_lanes(type_of(b, shuffle->arg[0]));
+    for (unsigned to = 0; to < type_lanes(shuffle->type); to++) {
+        if (shuffle->lanes[to] < 0) continue;
+        Value source = shuffle->arg[(unsigned)shuffle->lanes[to] / available];
+        unsigned from = (unsigned)shuffle->lanes[to] % available;
+        Run *last = runs->count ? &runs->items[runs->count - 1] : NULL;
+        if (def_of(b, source)->op == OP_CONST && !def_of(b, source)->imm)
+            runs->has_zeros = true;
+        else if (last && last->source == source && last->from + last->length == from && last->to + last->length == to)
+            last->length++;
+        else if (runs->count == MOST_RUNS)
+            return false;
+        else
+            runs->items[runs->count++] = (Run){source, from, to, 1};
+    }
+    return true;
+}
+
 /* Each run is shifted to its place. Its neighbours are shifted out first, unless they may be anything. */
 static Value shuffle_masks(Builder *b, const Inst *inst) {
-    unsigned available = type_lanes(type_of(b, inst->arg[0])), lanes = type_lanes(inst->type), count = 0;
-    unsigned width = MAX(available, lanes) > 16 ? 64 : 16;
-    bool has_zeros = false;
-    Run runs[MOST_RUNS];
-    for (unsigned i = 0; i < lanes; i++) {
-        if (inst->lanes[i] < 0) continue;
-        Run lane = {inst->arg[(unsigned)inst->lanes[i] / available], (unsigned)inst->lanes[i] % available, i, 1};
-        Run *last = runs + MAX(count, 1) - 1;
-        if (def_of(b, lane.source)->op == OP_CONST && !def_of(b, lane.source)->imm)
-            has_zeros = true;
-        else if (count && last->source == lane.source && last->from + last->length == lane.from &&
-                 last->to + last->length == i)
-            last->length++;
-        else if (count == MOST_RUNS)
-            return 0;
-        else
-            runs[count++] = lane;
-    }
+    Runs runs = {0};
+    if (!find_runs(b, inst, &runs)) return 0;
+    unsigned lanes = type_lanes(inst->type);
+    bool is_wide = MAX(type_lanes(type_of(b, inst->arg[0])), lanes) > 16;
+    unsigned width = is_wide ? 64 : 16;
+    unsigned left = is_wide ? X86_KSHIFTLQ : X86_KSHIFTLW;
+    unsigned right = is_wide ? X86_KSHIFTRQ : X86_KSHIFTRW;
     Value all = build_int(b, vector_of(TYPE_I1, width), 0);
-    for (const Run *run = runs; run < runs + count; run++) {
+    for (const Run *run = runs.items; run < runs.items + runs.count; run++) {
         Value x = recast(b, run->source, width);
-        if (count > 1 || has_zeros)
-            x = shift(b, shift(b, x, true, width - run->from - run->length), false, width - run->length);
-        else
-            x = shift(b, x, false, run->from);
-        all = build_binary(b, OP_OR, all, shift(b, x, true, run->to));
+        if (runs.count > 1 || runs.has_zeros) {
+            x = shift(b, left, x, width - run->from - run->length);
+            x = shift(b, right, x, width - run->length);
+        } else {
+            x = shift(b, right, x, run->from);
+        }
+        all = build_binary(b, OP_OR, all, shift(b, left, x, run->to));
     }
     return recast(b, all, lanes);
 }
 
+/* The integer has at least 8 bits. */
 static Value to_integer(Builder *b, Value mask) {
     unsigned lanes = MAX(type_lanes(type_of(b, mask)), 8);
     return build_bitcast(b, int_type(lanes), recast(b, mask, lanes));
@@ -78,6 +105,7 @@ static Value from_integer(Builder *b, Type type, Value x) {
                   type_lanes(type));
 }
 
+/* The same operation, on `count` lanes from `first` on. */
 static Value on_lanes(Builder *b, const Inst *inst, unsigned first, unsigned count) {
     Inst part = *inst;
     part.type = vector_of(element_of(inst->type), count);
@@ -85,9 +113,10 @@ static Value on_lanes(Builder *b, const Inst *inst, unsigned first, unsigned cou
     return build(b, part);
 }
 
-/* Does an operation between masks and vectors of that type on a size that the CPU has. Returns 0 where it is one. */
+/* Widens or splits an operation between masks and vectors of that type. Returns 0 where the CPU has that size. */
 static Value at_native_size(Builder *b, const Inst *inst, Type type) {
-    unsigned lanes = type_lanes(type), least = has_features(b->function, X86_HAS_AVX512VL) ? 128 : 512;
+    unsigned lanes = type_lanes(type);
+    unsigned least = has_features(b->function, X86_HAS_AVX512VL) ? 128 : 512;
     if (total_bits(type) < least) return build_slice(b, on_lanes(b, inst, 0, least / type_bits(type)), 0, lanes);
     if (class_of(b->function, type)) return 0;
     int32_t *all = NEW_UNSET(b->function->arena, int32_t, lanes);
@@ -103,7 +132,7 @@ static bool has_plain_lanes(Type type) {
 static Value compare(Builder *b, const Inst *inst, Type from) {
     if (!has_plain_lanes(from) || (is_float(from) && type_bits(from) < 32)) return 0;
     if (has_evex_lanes(b->function, type_bits(from))) return at_native_size(b, inst, from);
-    /* Extending by the sign keeps both orders. */
+    /* Narrow lanes are compared as wide ones. Extending by the sign keeps both the signed and the unsigned order. */
     Value x = build_convert(b, OP_SEXT, as_i32(from), inst->arg[0]);
     return build_compare(b, inst->attribute, x, build_convert(b, OP_SEXT, as_i32(from), inst->arg[1]));
 }
@@ -123,12 +152,14 @@ static Value select_masks(Builder *b, const Inst *inst) {
     return build_binary(b, OP_OR, first, build_binary(b, OP_AND, build_not(b, condition), inst->arg[2]));
 }
 
+/* The mask of the lanes that are negative. */
 static Value signs_of(Builder *b, Value x) {
     const Inst *def = def_of(b, x);
     return def->op == OP_SEXT && is_mask(type_of(b, def->arg[0])) ? def->arg[0] : build_compare_int(b, ICMP_SLT, x, 0);
 }
 
-/* The largest registers have no comparisons into lanes, and no blends by them. */
+/* Before AVX-512 a truth is a whole lane of ones or zeros. No instruction on 512 bits makes or reads those, so the
+ * operations that do go through a mask. */
 static Value without_lane_masks(Builder *b, const Inst *inst, Type from) {
     if (total_bits(from) != 512 || !class_of(b->function, from) || !has_evex_lanes(b->function, type_bits(from)))
         return 0;
@@ -139,20 +170,27 @@ static Value without_lane_masks(Builder *b, const Inst *inst, Type from) {
     return build_convert(b, OP_SEXT, inst->type, build_compare(b, inst->attribute, inst->arg[0], inst->arg[1]));
 }
 
+static Value extract_bit(Builder *b, const Inst *inst) {
+    Value bits = to_integer(b, inst->arg[0]);
+    Value lane = build_resize(b, OP_ZEXT, type_of(b, bits), inst->arg[1]);
+    return build_convert(b, OP_TRUNC, inst->type, build_binary(b, OP_LSHR, bits, lane));
+}
+
 Value x86_lower_masks(Builder *b, const Inst *inst) {
     if (op_is(inst->op, VARIADIC) || !op_info(inst->op)->operands) return 0;
     Value x = inst->arg[0];
-    Type type = inst->type, from = type_of(b, x);
-    bool gives_mask = is_held_mask(b, type), takes_mask = is_held_mask(b, from);
+    Type type = inst->type;
+    Type from = type_of(b, x);
+    bool gives_mask = is_held_mask(b, type);
+    bool takes_mask = is_held_mask(b, from);
     switch (inst->op) {
     case OP_ICMP:
     case OP_FCMP: return gives_mask ? compare(b, inst, from) : 0;
     case OP_SEXT: return takes_mask ? extend(b, inst) : 0;
     case OP_SELECT:
         if (gives_mask) return select_masks(b, inst);
-        return takes_mask && has_plain_lanes(type) && has_evex_lanes(b->function, type_bits(type))
-                   ? at_native_size(b, inst, type)
-                   : 0;
+        if (!takes_mask || !has_plain_lanes(type) || !has_evex_lanes(b->function, type_bits(type))) return 0;
+        return at_native_size(b, inst, type);
     case OP_SHUFFLE: return gives_mask && takes_mask ? shuffle_masks(b, inst) : 0;
     case OP_SPLAT:
         return gives_mask ? from_integer(b, type, build_convert(b, OP_SEXT, int_type(MAX(type_lanes(type), 8)), x)) : 0;
@@ -160,11 +198,7 @@ Value x86_lower_masks(Builder *b, const Inst *inst) {
         if (takes_mask)
             return build_bitcast(b, type, build_convert(b, OP_TRUNC, int_type(type_lanes(from)), to_integer(b, x)));
         return gives_mask ? from_integer(b, type, build_bitcast(b, int_type(type_lanes(type)), x)) : 0;
-    case OP_EXTRACT:
-        if (!takes_mask) return 0;
-        x = to_integer(b, x);
-        return build_convert(b, OP_TRUNC, type,
-                             build_binary(b, OP_LSHR, x, build_resize(b, OP_ZEXT, type_of(b, x), inst->arg[1])));
+    case OP_EXTRACT: return takes_mask ? extract_bit(b, inst) : 0;
     case OP_ICMP_MASK:
     case OP_FCMP_MASK:
     case OP_BLEND:

@@ -1,39 +1,56 @@
-/* Shuffles within one register's worth of lanes. They are all worked out on bytes. */
+/* Lowers a shuffle whose two sources and result each fill one vector register.
+ *
+ * A shuffle is restated as one of bytes, whatever its lanes, so that one test finds an instruction for every type.
+ * Patterns are then tried from the cheapest: pshufd, whole parts, unpacking, sliding and packing. Most instructions
+ * work within each 16 bytes of a register, which is called a *part* here. What matches no pattern takes a table of
+ * indices, where the CPU has an instruction for that. Failing that, it is broken into simpler shuffles that are lowered
+ * in the same way:
+ *
+ *     <0, 5, 1, 7> of x and y     becomes     blend(<0, _, 1, _> of x, <_, 1, _, 3> of y)
+ *
+ * Each test takes one look at each byte, and the recursion is a few levels deep. A function named try_ returns 0, and
+ * builds nothing, where its pattern does not match. */
 #include "legalize/rules.h"
 #include "target/x86_64/x86.h"
 
-enum { HALF = 16, MOST_BYTES = 64, ANY = -1 };
+#include <assert.h>
 
-/* Each byte of the result is one of x's, one of y's plus `size`, or ANY. */
+enum { PART = 16, MOST_BYTES = 64, ANY = -1, NO_IMMEDIATE = -1 };
+
 typedef struct Shuffle {
     Builder *b;
     Type type;
     Value x, y;
-    int size;
+    int size; /* in bytes, as is every width here */
+    /* For each byte of the result: the number of one of x's, that of one of y's plus `size`, or ANY. */
     int bytes[MOST_BYTES];
 } Shuffle;
 
-static Value lower(const Shuffle *s);
+static Value lower(const Shuffle *given);
 
 static bool has(const Shuffle *s, FeatureSet features) { return has_features(s->b->function, features); }
 
-/* `y` is absent where it is 0, `imm` where negative. */
+/* Builds one of the target's operations. `y` is absent where it is 0. */
 static Value apply(const Shuffle *s, unsigned op, Value x, Value y, int imm) {
     Value operands[3] = {x, y};
     uint32_t count = y ? 2 : 1;
-    if (imm >= 0) operands[count++] = build_int(s->b, TYPE_I32, imm);
+    if (imm != NO_IMMEDIATE) operands[count++] = build_int(s->b, TYPE_I32, imm);
     return build_list(s->b, (Inst){.op = (uint16_t)op, .type = s->type}, operands, count);
 }
 
-/* Operations are numbered by name, so the forms for larger registers are the next ones. */
-static unsigned sized(const Shuffle *s, unsigned small_op) { return small_op + (unsigned)s->size / 32; }
+/* Operations are numbered by name, so the forms for larger registers follow that for 128 bits. */
+static unsigned sized(const Shuffle *s, unsigned small_op) { return small_op + vector_size(8 * (unsigned)s->size); }
 
-/* Whether the CPU moves lanes of `width` bytes in a register of this size, within its quarters. */
+static Type lanes_of_width(const Shuffle *s, int width) {
+    return vector_of(int_type(8 * (unsigned)width), (unsigned)(s->size / width));
+}
+
+/* Whether the CPU moves lanes of that width in a register of this size. */
 static bool moves(const Shuffle *s, int width) {
     return s->size < MOST_BYTES || width >= 4 || has(s, X86_HAS_AVX512BW);
 }
 
-/* Reads the shuffle as one of lanes of `width` bytes. False where it splits one. */
+/* Reads the shuffle as one of lanes of that width. False where it splits one. */
 static bool as_lanes(const Shuffle *s, int width, int *lanes) {
     for (int i = 0; i < s->size; i++) {
         int *lane = &lanes[i / width];
@@ -45,213 +62,311 @@ static bool as_lanes(const Shuffle *s, int width, int *lanes) {
     return true;
 }
 
+/* The reverse: a shuffle of x and y, of the same type as `model`. */
 static Shuffle of_lanes(const Shuffle *model, Value x, Value y, int width, const int *lanes) {
-    Shuffle s = {model->b, model->type, x, y, model->size, {0}};
+    Shuffle s = {.b = model->b, .type = model->type, .x = x, .y = y, .size = model->size};
     for (int i = 0; i < s.size; i++) s.bytes[i] = lanes[i / width] == ANY ? ANY : lanes[i / width] * width + i % width;
     return s;
 }
 
-/* Two bits for each of four lanes. */
+/* The immediate of pshufd and its like, with two bits for each of four lanes. */
 static int picks_of(const int *lanes) {
     int picks = 0;
     for (int i = 0; i < 4; i++) picks |= (lanes[i] == ANY ? i : lanes[i] & 3) << 2 * i;
     return picks;
 }
 
+static bool is_from_y(const Shuffle *s, int i) { return s->bytes[i] >= s->size; }
+
 /* Whether byte `i` of the result may be that byte of `source`. */
 static bool allows(const Shuffle *s, int i, Value source, int byte) {
-    return s->bytes[i] == ANY || (s->bytes[i] % s->size == byte && (s->bytes[i] < s->size ? s->x : s->y) == source);
+    if (s->bytes[i] == ANY) return true;
+    return s->bytes[i] % s->size == byte && (is_from_y(s, i) ? s->y : s->x) == source;
+}
+
+/* Whether each byte stays in its place, whichever source it is from. */
+static bool stays_in_place(const Shuffle *s) {
+    for (int i = 0; i < s->size; i++)
+        if (s->bytes[i] != ANY && s->bytes[i] % s->size != i) return false;
+    return true;
+}
+
+/* Whether each part takes lanes from `first` and `second` in turn, from the byte `start` of their parts on. */
+static bool is_unpack(const Shuffle *s, Value first, Value second, int width, int start) {
+    for (int i = 0; i < s->size; i++) {
+        int lane = i % PART / width;
+        int byte = i / PART * PART + start + lane / 2 * width + i % width;
+        if (!allows(s, i, lane % 2 ? second : first, byte)) return false;
+    }
+    return true;
 }
 
 static Value try_unpack(const Shuffle *s, Value first, Value second) {
-    static const uint16_t ops[2][4] = {
-        {X86_OP_UNPACK_LOW8_128, X86_OP_UNPACK_LOW16_128, X86_OP_UNPACK_LOW32_128, X86_OP_UNPACK_LOW64_128},
-        {X86_OP_UNPACK_HIGH8_128, X86_OP_UNPACK_HIGH16_128, X86_OP_UNPACK_HIGH32_128, X86_OP_UNPACK_HIGH64_128}};
-    for (int form = 0; form < 8; form++) {
-        int width = 1 << form / 2, is_high = form % 2, i = 0;
-        while (i < s->size && allows(s, i, i / width % 2 ? second : first,
-                                     i / HALF * HALF + is_high * HALF / 2 + i % HALF / (2 * width) * width + i % width))
-            i++;
-        if (i == s->size && moves(s, width)) return apply(s, sized(s, ops[is_high][form / 2]), first, second, -1);
+    static const uint16_t of_low[LANE_SIZES] = {X86_OP_UNPACK_LOW8_128, X86_OP_UNPACK_LOW16_128,
+                                                X86_OP_UNPACK_LOW32_128, X86_OP_UNPACK_LOW64_128};
+    static const uint16_t of_high[LANE_SIZES] = {X86_OP_UNPACK_HIGH8_128, X86_OP_UNPACK_HIGH16_128,
+                                                 X86_OP_UNPACK_HIGH32_128, X86_OP_UNPACK_HIGH64_128};
+    for (LaneSize lane = LANE_8; lane < LANE_SIZES; lane++) {
+        int width = 1 << lane;
+        if (!moves(s, width)) continue;
+        if (is_unpack(s, first, second, width, 0)) return apply(s, sized(s, of_low[lane]), first, second, NO_IMMEDIATE);
+        if (is_unpack(s, first, second, width, PART / 2))
+            return apply(s, sized(s, of_high[lane]), first, second, NO_IMMEDIATE);
     }
     return 0;
 }
 
-/* Consecutive bytes, from some of `first` on into `second`. */
+/* Whether each part is consecutive bytes, from `distance` into that of `first` on into that of `second`. */
+static bool is_slide(const Shuffle *s, Value first, Value second, int distance) {
+    for (int i = 0; i < s->size; i++) {
+        Value source = i % PART + distance < PART ? first : second;
+        if (!allows(s, i, source, i / PART * PART + (i + distance) % PART)) return false;
+    }
+    return true;
+}
+
+static Value slide(const Shuffle *s, Value first, Value second, int distance) {
+    bool reads_first = false, reads_second = false;
+    for (int i = 0; i < s->size; i++) {
+        if (s->bytes[i] == ANY) continue;
+        if (i % PART + distance < PART)
+            reads_first = true;
+        else
+            reads_second = true;
+    }
+    assert(reads_first || reads_second);
+    if (reads_first && reads_second && has(s, X86_HAS_SSSE3))
+        return apply(s, sized(s, X86_OP_PALIGNR_128), second, first, distance);
+    Value low = reads_first ? apply(s, sized(s, X86_OP_BYTES_RIGHT_128), first, 0, distance) : 0;
+    if (!reads_second) return low;
+    Value high = apply(s, sized(s, X86_OP_BYTES_LEFT_128), second, 0, PART - distance);
+    if (!reads_first) return high;
+    high = build_bitcast(s->b, as_int(s->type), high);
+    low = build_bitcast(s->b, as_int(s->type), low);
+    return build_bitcast(s->b, s->type, build_binary(s->b, OP_OR, low, high));
+}
+
 static Value try_slide(const Shuffle *s, Value first, Value second) {
-    for (int distance = 1; distance < HALF && moves(s, 1); distance++) {
-        bool reads[2] = {false, false};
-        int i = 0;
-        for (; i < s->size &&
-               allows(s, i, i % HALF + distance < HALF ? first : second, i / HALF * HALF + (i + distance) % HALF);
-             i++)
-            reads[i % HALF + distance >= HALF] |= s->bytes[i] != ANY;
-        if (i < s->size) continue;
-        if (reads[0] && reads[1] && has(s, X86_HAS_SSSE3))
-            return apply(s, sized(s, X86_OP_PALIGNR_128), second, first, distance);
-        Value low = reads[0] ? apply(s, sized(s, X86_OP_BYTES_RIGHT_128), first, 0, distance) : 0;
-        Value high = reads[1] ? apply(s, sized(s, X86_OP_BYTES_LEFT_128), second, 0, HALF - distance) : 0;
-        if (!low || !high) return low | high;
-        return build_bitcast(s->b, s->type,
-                             build_binary(s->b, OP_OR, build_bitcast(s->b, as_int(s->type), low),
-                                          build_bitcast(s->b, as_int(s->type), high)));
+    if (!moves(s, 1)) return 0;
+    for (int distance = 1; distance < PART; distance++)
+        if (is_slide(s, first, second, distance)) return slide(s, first, second, distance);
+    return 0;
+}
+
+/* Whether the result is the even lanes of x, and then those of y. */
+static bool is_pack(const Shuffle *s, int width) {
+    for (int i = 0; i < PART; i++) {
+        int lane = i % (PART / 2) / width;
+        if (!allows(s, i, i < PART / 2 ? s->x : s->y, 2 * lane * width + i % width)) return false;
+    }
+    return true;
+}
+
+/* Packing saturates: to unsigned bytes, or to signed words. So each even lane is first extended over the odd one. */
+static Value extend_even_lanes(const Shuffle *s, Value source, int width) {
+    Value pairs = build_bitcast(s->b, lanes_of_width(s, 2 * width), source);
+    if (width == 1) return build_with_int(s->b, OP_AND, pairs, 0xff);
+    return build_with_int(s->b, OP_ASHR, build_with_int(s->b, OP_SHL, pairs, 16), 16);
+}
+
+static Value try_pack(const Shuffle *s) {
+    if (s->size != PART) return 0;
+    for (int width = 1; width <= 2; width++) {
+        if (!is_pack(s, width)) continue;
+        Value x = extend_even_lanes(s, s->x, width);
+        Value y = s->x == s->y ? x : extend_even_lanes(s, s->y, width);
+        unsigned op = width == 1 ? X86_OP_LLVM_X86_SSE2_PACKUSWB_128 : X86_OP_LLVM_X86_SSE2_PACKSSDW_128;
+        return apply(s, op, x, y, NO_IMMEDIATE);
     }
     return 0;
 }
 
-/* The low half of each lane, which is first made such that packing does not saturate. */
-static Value try_pack(const Shuffle *s) {
-    for (int width = 1; s->size == HALF && width <= 2; width++) {
-        int i = 0;
-        while (i < HALF && allows(s, i, i < HALF / 2 ? s->x : s->y, i % (HALF / 2) / width * 2 * width + i % width))
-            i++;
-        if (i < HALF) continue;
-        Value sources[2];
-        for (i = 0; i < 2; i++) {
-            Value lanes =
-                build_bitcast(s->b, vector_of(int_type(16U * (unsigned)width), 8U / (unsigned)width), i ? s->y : s->x);
-            sources[i] = i && s->x == s->y ? sources[0]
-                         : width == 1      ? build_with_int(s->b, OP_AND, lanes, 0xff)
-                                           : build_with_int(s->b, OP_ASHR, build_with_int(s->b, OP_SHL, lanes, 16), 16);
-        }
-        return apply(s, width == 1 ? X86_OP_LLVM_X86_SSE2_PACKUSWB_128 : X86_OP_LLVM_X86_SSE2_PACKSSDW_128, sources[0],
-                     sources[1], -1);
-    }
-    return 0;
+/* A constant with a byte for each lane of that width, which is all ones where the lane is from y. */
+static uint8_t *lanes_from_y(const Shuffle *s, int width) {
+    uint8_t *picks = arena_zeroed(s->b->function->arena, MOST_BYTES);
+    for (int i = 0; i < s->size; i++)
+        if (is_from_y(s, i)) picks[i / width] = 0xff;
+    return picks;
 }
 
 static Value blend_by_mask(const Shuffle *s, Value x, Value y) {
-    int lanes[MOST_BYTES], width = as_lanes(s, 4, lanes) ? 4 : 1;
-    Type type = vector_of(int_type(8 * (unsigned)width), (unsigned)(s->size / width));
-    uint8_t *picks = arena_zeroed(s->b->function->arena, MOST_BYTES);
-    for (int i = 0; i < s->size; i++) picks[i / width] |= s->bytes[i] >= s->size ? 0xff : 0;
-    return build_bitcast(s->b, s->type,
-                         build_select(s->b, build_data(s->b, with_bits(type, 1), picks), build_bitcast(s->b, type, y),
-                                      build_bitcast(s->b, type, x)));
+    int lanes[MOST_BYTES];
+    int width = as_lanes(s, 4, lanes) ? 4 : 1;
+    Type type = lanes_of_width(s, width);
+    x = build_bitcast(s->b, type, x);
+    y = build_bitcast(s->b, type, y);
+    Value mask = build_data(s->b, with_bits(type, 1), lanes_from_y(s, width));
+    return build_bitcast(s->b, s->type, build_select(s->b, mask, y, x));
 }
 
-/* Each byte stays in its place, and comes from x or y. */
+/* pblendw and vpblendd have a bit for each of eight lanes. */
+static Value try_blend_by_immediate(const Shuffle *s, Value x, Value y) {
+    if (!has(s, X86_HAS_SSE4_1)) return 0;
+    int width = s->size / 8;
+    int picks = 0;
+    for (int i = 0; i < s->size; i++)
+        if (is_from_y(s, i)) picks |= 1 << i / width;
+    for (int i = 0; i < s->size; i++)
+        if (s->bytes[i] != ANY && (picks >> i / width & 1) != is_from_y(s, i)) return 0;
+    return apply(s, s->size == PART ? X86_OP_PBLENDW_128 : X86_OP_PBLENDD_256, x, y, picks);
+}
+
+/* Takes each byte from the same place of the given x or y, by which source the shuffle takes it from. */
 static Value blend(const Shuffle *s, Value x, Value y) {
     if (s->size == MOST_BYTES) return blend_by_mask(s, x, y);
-    int mask = 0, width = s->size == HALF ? 2 : 4;
-    bool is_coarse = has(s, X86_HAS_SSE4_1);
-    uint8_t *bytes = arena_zeroed(s->b->function->arena, MOST_BYTES);
-    for (int i = 0; i < s->size; i++) mask |= (s->bytes[i] >= s->size) << i / width;
+    Value result = try_blend_by_immediate(s, x, y);
+    if (result) return result;
+    Type type = lanes_of_width(s, 1);
+    x = build_bitcast(s->b, type, x);
+    y = build_bitcast(s->b, type, y);
+    Value signs = build_data(s->b, type, lanes_from_y(s, 1));
+    return build_bitcast(s->b, s->type, build_op(s->b, OP_BLEND, type, signs, y, x));
+}
+
+/* Moves to their places the bytes that come from one source, whose numbers start at `first`. */
+static Value place_source(const Shuffle *s, Value source, int first) {
+    Shuffle alone = *s;
+    alone.x = alone.y = source;
     for (int i = 0; i < s->size; i++) {
-        bytes[i] = s->bytes[i] >= s->size ? 0xff : 0;
-        is_coarse &= s->bytes[i] == ANY || (mask >> i / width & 1) == (bytes[i] & 1);
+        bool is_own = s->bytes[i] >= first && s->bytes[i] < first + s->size;
+        alone.bytes[i] = is_own ? s->bytes[i] - first : ANY;
     }
-    if (is_coarse) return apply(s, s->size == HALF ? X86_OP_PBLENDW_128 : X86_OP_PBLENDD_256, x, y, mask);
-    Type type = vector_of(TYPE_I8, (unsigned)s->size);
-    return build_bitcast(s->b, s->type,
-                         build_op(s->b, OP_BLEND, type, build_data(s->b, type, bytes), build_bitcast(s->b, type, y),
-                                  build_bitcast(s->b, type, x)));
+    return lower(&alone);
 }
 
 static Value permute_and_blend(const Shuffle *s) {
-    Value placed[2];
-    for (int side = 0; side < 2; side++) {
-        Shuffle alone = *s;
-        alone.x = alone.y = side ? s->y : s->x;
-        for (int i = 0; i < s->size; i++)
-            alone.bytes[i] = s->bytes[i] != ANY && s->bytes[i] / s->size == side ? s->bytes[i] % s->size : ANY;
-        placed[side] = lower(&alone);
-        if (!placed[side]) return 0;
-    }
-    return blend(s, placed[0], placed[1]);
+    Value x = place_source(s, s->x, 0);
+    if (!x) return 0;
+    Value y = place_source(s, s->y, s->size);
+    if (!y) return 0;
+    return blend(s, x, y);
 }
 
-static Value table_of(const Shuffle *s, const int *entries, unsigned width, int range) {
+/* A constant vector of the entries, each modulo `range`, in lanes of that width. */
+static Value table_of(const Shuffle *s, const int *entries, int width, int range) {
     uint8_t *bytes = arena_zeroed(s->b->function->arena, MOST_BYTES);
-    for (size_t i = 0; i < (size_t)s->size / width; i++)
-        bytes[i * width] = (uint8_t)(entries[i] == ANY ? 0 : entries[i] % range);
-    return build_data(s->b, vector_of(int_type(8 * width), (unsigned)s->size / width), bytes);
+    for (int at = 0; at < s->size; at += width)
+        if (entries[at / width] != ANY) bytes[at] = (uint8_t)(entries[at / width] % range);
+    return build_data(s->b, lanes_of_width(s, width), bytes);
 }
 
-/* AVX-512 takes any lane of one source or two by a table. */
+static unsigned table_row(const Shuffle *s, LaneSize lane) {
+    static const uint16_t of_two[] = {X86_VPERMT2B_X, X86_VPERMT2W_X, X86_VPERMT2D_X};
+    unsigned bits = 8 * (unsigned)s->size;
+    if (s->x != s->y) return x86_row_of_size(of_two[lane], bits);
+    if (lane != LANE_32) return x86_row_of_size(lane == LANE_8 ? X86_VPERMB_X : X86_VPERMW_X, bits);
+    assert(s->size > PART); /* pshufd does the rest */
+    return s->size == MOST_BYTES ? X86_PERMUTED_Z : X86_PERMUTED_Y;
+}
+
+/* AVX-512 takes any lane of one source or two by a table. Wider lanes need fewer features. */
 static Value try_table(const Shuffle *s) {
-    static const uint16_t of_two[] = {X86_VPERMT2B_X, X86_VPERMT2W_X, X86_VPERMT2D_X},
-                          of_one[] = {X86_VPERMB_X, X86_VPERMW_X, X86_PERMUTED_Y};
-    int lanes[MOST_BYTES];
-    for (int form = 2; form >= 0; form--) {
-        bool is_single = s->x == s->y;
-        unsigned bits = 8 * (unsigned)s->size;
-        unsigned row = is_single ? x86_row_of_size(of_one[form], form == 2 ? bits / 2 : bits)
-                                 : x86_row_of_size(of_two[form], bits);
-        if (!has(s, x86_instrs[row].needs) || !as_lanes(s, 1 << form, lanes)) continue;
-        Value table = table_of(s, lanes, 1U << form, 2 * MOST_BYTES);
-        return x86_instruction(s->b, row, s->type, is_single ? SOURCES(table, s->x) : SOURCES(s->x, table, s->y));
+    for (int lane = LANE_32; lane >= LANE_8; lane--) {
+        int lanes[MOST_BYTES];
+        unsigned row = table_row(s, (LaneSize)lane);
+        if (!has(s, x86_instrs[row].needs) || !as_lanes(s, 1 << lane, lanes)) continue;
+        Value table = table_of(s, lanes, 1 << lane, 2 * MOST_BYTES);
+        if (s->x == s->y) return x86_instruction(s->b, row, s->type, SOURCES(table, s->x));
+        return x86_instruction(s->b, row, s->type, SOURCES(s->x, table, s->y));
     }
     return 0;
 }
 
-/* Two quarters of the largest register from one source, and two from the other. */
-static Value try_quarters(const Shuffle *s) {
+/* The one source of two of a register's four lanes, or 0 where they are from both. */
+static Value source_of_pair(const Shuffle *s, const int *pair) {
+    if (pair[0] != ANY && pair[1] != ANY && pair[0] / 4 != pair[1] / 4) return 0;
+    return MAX(pair[0], pair[1]) < 4 ? s->x : s->y;
+}
+
+/* shufps, and vshufi64x2 on whole parts, take the first two of four lanes from one source and the last two from one. */
+static Value try_pairs(const Shuffle *s) {
+    assert(s->size == PART || s->size == MOST_BYTES);
     int lanes[4];
-    if (s->size != MOST_BYTES || !as_lanes(s, HALF, lanes)) return 0;
-    int low = MAX(lanes[0], lanes[1]) / 4, high = MAX(lanes[2], lanes[3]) / 4;
-    for (int i = 0; i < 4; i++)
-        if (lanes[i] != ANY && lanes[i] / 4 != (i < 2 ? low : high)) return 0;
+    if (!as_lanes(s, s->size / 4, lanes)) return 0;
+    Value low = source_of_pair(s, lanes);
+    Value high = source_of_pair(s, lanes + 2);
+    if (!low || !high) return 0;
+    if (s->size == PART) return apply(s, X86_OP_SHUFPS_128, low, high, picks_of(lanes));
     return x86_instruction(s->b, X86_VSHUFI64X2, s->type,
-                           SOURCES(low ? s->y : s->x, high ? s->y : s->x, build_int(s->b, TYPE_I32, picks_of(lanes))));
+                           SOURCES(low, high, build_int(s->b, TYPE_I32, picks_of(lanes))));
 }
 
 static Value lower_two_sources(const Shuffle *s) {
-    int lanes[MOST_BYTES];
-    bool stays = true;
-    for (int i = 0; i < s->size; i++) stays &= s->bytes[i] == ANY || s->bytes[i] % s->size == i;
-    if (stays && has(s, X86_HAS_SSE4_1)) return blend(s, s->x, s->y);
-    if (s->size == HALF && as_lanes(s, 4, lanes)) {
-        int low = MAX(lanes[0], lanes[1]) / 4, high = MAX(lanes[2], lanes[3]) / 4, i = 0;
-        while (i < 4 && (lanes[i] == ANY || lanes[i] / 4 == (i < 2 ? low : high))) i++;
-        if (i == 4) return apply(s, X86_OP_SHUFPS_128, low ? s->y : s->x, high ? s->y : s->x, picks_of(lanes));
-    }
-    Value result = try_table(s);
-    return result ? result : permute_and_blend(s);
+    if (stays_in_place(s) && has(s, X86_HAS_SSE4_1)) return blend(s, s->x, s->y);
+    Value result = s->size == PART ? try_pairs(s) : 0;
+    if (!result) result = try_table(s);
+    if (!result) result = permute_and_blend(s);
+    return result;
 }
 
-/* SSE2 moves words only within a half, so each half is first copied to where its words are wanted. */
-static Value permute_words(const Shuffle *s, const int *words) {
-    int homes[2] = {ANY, ANY}, split[8];
-    bool is_mixed = false;
-    for (int i = 0; i < 8; i++) {
-        split[i] = words[i] == ANY ? ANY : words[i] + words[i] / 4 * 8;
-        if (words[i] == ANY) continue;
-        is_mixed |= homes[i / 4] != ANY && homes[i / 4] != words[i] / 4;
-        homes[i / 4] = words[i] / 4;
+/* Which halves of the source some words are from. */
+typedef struct Halves {
+    bool low, high;
+} Halves;
+
+/* For four words of the result, from `first` on. */
+static Halves halves_read(const int *words, int first) {
+    Halves read = {0};
+    for (int i = first; i < first + 4; i++) {
+        read.low |= words[i] != ANY && words[i] < 4;
+        read.high |= words[i] >= 4;
     }
-    if (is_mixed) {
+    return read;
+}
+
+/* SSE2 moves words only within 8 bytes, so each half of the source is first copied to where its words are wanted. Where
+ * a half of the result wants words of both, the two are placed apart, as if they were two sources, and blended. */
+static Value permute_words(const Shuffle *s, const int *words) {
+    enum { IN_ORDER = 0xe4, LOW_HALF = 0x4, HIGH_HALF = 0xe }; /* as picks */
+    Halves first = halves_read(words, 0);
+    Halves second = halves_read(words, 4);
+    if ((first.low && first.high) || (second.low && second.high)) {
+        int split[8];
+        for (int i = 0; i < 8; i++) split[i] = words[i] >= 4 ? words[i] + 8 : words[i];
         Shuffle by_halves = of_lanes(s, s->x, s->x, 2, split);
         return permute_and_blend(&by_halves);
     }
-    enum { IN_ORDER = 0xe4 };
     Value result = s->x;
-    if (homes[0] == 1 || homes[1] == 0)
-        result = apply(s, X86_OP_PSHUFD_128, result, 0, (homes[0] == 1 ? 0x0e : 0x04) | (homes[1] == 0 ? 0x40 : 0xe0));
+    int halves = (first.high ? HIGH_HALF : LOW_HALF) | (second.low ? LOW_HALF : HIGH_HALF) << 4;
+    if (halves != IN_ORDER) result = apply(s, X86_OP_PSHUFD_128, result, 0, halves);
     if (picks_of(words) != IN_ORDER) result = apply(s, X86_OP_PSHUFLW_128, result, 0, picks_of(words));
-    return picks_of(words + 4) == IN_ORDER ? result : apply(s, X86_OP_PSHUFHW_128, result, 0, picks_of(words + 4));
+    if (picks_of(words + 4) != IN_ORDER) result = apply(s, X86_OP_PSHUFHW_128, result, 0, picks_of(words + 4));
+    return result;
 }
 
-/* Each byte is doubled to a word, and the words are moved and packed again. */
+/* Reads the result as eight words that each have one byte twice. False where it is not that. */
+static bool as_doubled_bytes(const Shuffle *s, int *doubled) {
+    for (int i = 0; i < PART; i += 2) {
+        int low = s->bytes[i], high = s->bytes[i + 1];
+        if (low != high && low != ANY && high != ANY) return false;
+        doubled[i / 2] = MAX(low, high);
+    }
+    return true;
+}
+
+/* SSE2 moves no single bytes. So each is doubled to a word, and the words are moved and packed again. */
 static Value permute_bytes(const Shuffle *s) {
-    Value low = apply(s, X86_OP_UNPACK_LOW8_128, s->x, s->x, -1),
-          high = apply(s, X86_OP_UNPACK_HIGH8_128, s->x, s->x, -1);
-    int pairs[8], i = 0;
-    for (; i < 8 && (s->bytes[2 * i] == s->bytes[2 * i + 1] || MIN(s->bytes[2 * i], s->bytes[2 * i + 1]) == ANY); i++)
-        pairs[i] = MAX(s->bytes[2 * i], s->bytes[2 * i + 1]);
-    Shuffle first = of_lanes(s, low, high, 2, i == 8 ? pairs : s->bytes),
-            second = of_lanes(s, low, high, 2, s->bytes + 8), packed = *s;
-    if (i == 8) return lower(&first);
+    Value low = apply(s, X86_OP_UNPACK_LOW8_128, s->x, s->x, NO_IMMEDIATE);
+    Value high = apply(s, X86_OP_UNPACK_HIGH8_128, s->x, s->x, NO_IMMEDIATE);
+    int doubled[PART / 2];
+    if (as_doubled_bytes(s, doubled)) {
+        Shuffle words = of_lanes(s, low, high, 2, doubled);
+        return lower(&words);
+    }
+    Shuffle first = of_lanes(s, low, high, 2, s->bytes);
+    Shuffle second = of_lanes(s, low, high, 2, s->bytes + PART / 2);
+    Shuffle packed = *s;
     packed.x = lower(&first);
     packed.y = lower(&second);
-    for (i = 0; i < HALF; i++) packed.bytes[i] = 2 * i;
+    for (int i = 0; i < PART; i++) packed.bytes[i] = 2 * i;
     return try_pack(&packed);
 }
 
-/* The same picks of four words in each quarter. */
+/* pshufd makes the same picks among the four lanes of each part. */
 static Value try_repeated_picks(const Shuffle *s) {
-    int lanes[MOST_BYTES], picks[4] = {ANY, ANY, ANY, ANY};
+    int lanes[MOST_BYTES];
     if (!as_lanes(s, 4, lanes)) return 0;
+    int picks[4] = {ANY, ANY, ANY, ANY};
     for (int i = 0; i < s->size / 4; i++) {
         if (lanes[i] == ANY) continue;
         if (lanes[i] / 4 != i / 4 || (picks[i % 4] != ANY && picks[i % 4] != lanes[i] % 4)) return 0;
@@ -260,68 +375,93 @@ static Value try_repeated_picks(const Shuffle *s) {
     return apply(s, sized(s, X86_OP_PSHUFD_128), s->x, 0, picks_of(picks));
 }
 
+static bool repeats_first_lane(const Shuffle *s, int width) {
+    for (int i = 0; i < s->size; i++)
+        if (!allows(s, i, s->x, i % width)) return false;
+    return true;
+}
+
 static Value try_broadcast(const Shuffle *s) {
-    static const uint16_t rows[][2] = {{X86_VPBROADCASTB_Y, X86_VPBROADCASTB_Z},
-                                       {X86_VPBROADCASTW_Y, X86_VPBROADCASTW_Z},
-                                       {X86_VPBROADCASTD_Y, X86_VPBROADCASTD_Z},
-                                       {X86_VPBROADCASTQ_Y, X86_VPBROADCASTQ_Z}};
-    for (int form = 0; form < 4; form++) {
-        int i = 0;
-        while (i < s->size && allows(s, i, s->x, i % (1 << form))) i++;
-        if (i == s->size && moves(s, 1 << form))
-            return x86_instruction(s->b, rows[form][s->size == MOST_BYTES], s->type, SOURCES(s->x));
-    }
+    static const uint16_t rows[VECTOR_SIZES][LANE_SIZES] = {
+        [SIZE_YMM] = {X86_VPBROADCASTB_Y, X86_VPBROADCASTW_Y, X86_VPBROADCASTD_Y, X86_VPBROADCASTQ_Y},
+        [SIZE_ZMM] = {X86_VPBROADCASTB_Z, X86_VPBROADCASTW_Z, X86_VPBROADCASTD_Z, X86_VPBROADCASTQ_Z},
+    };
+    assert(s->size > PART);
+    for (LaneSize lane = LANE_8; lane < LANE_SIZES; lane++)
+        if (moves(s, 1 << lane) && repeats_first_lane(s, 1 << lane))
+            return x86_instruction(s->b, rows[vector_size(8 * (unsigned)s->size)][lane], s->type, SOURCES(s->x));
     return 0;
 }
 
+static bool stays_in_parts(const Shuffle *s) {
+    for (int i = 0; i < s->size; i++)
+        if (s->bytes[i] != ANY && s->bytes[i] / PART != i / PART) return false;
+    return true;
+}
+
+/* pshufb takes any byte of the same part. */
+static Value pick_bytes(const Shuffle *s) {
+    static const uint16_t ops[VECTOR_SIZES] = {X86_OP_LLVM_X86_SSSE3_PSHUF_B_128, X86_OP_LLVM_X86_AVX2_PSHUF_B,
+                                               X86_OP_LLVM_X86_AVX512_PSHUF_B_512};
+    return apply(s, ops[vector_size(8 * (unsigned)s->size)], s->x, table_of(s, s->bytes, 1, PART), NO_IMMEDIATE);
+}
+
 static Value lower_one_large_source(const Shuffle *s) {
-    int lanes[MOST_BYTES];
     Value result = try_broadcast(s);
     if (result) return result;
+    int lanes[MOST_BYTES];
     if (s->size == MOST_BYTES && as_lanes(s, 4, lanes)) return try_table(s);
     if (as_lanes(s, 8, lanes)) return apply(s, X86_OP_PERMQ_256, s->x, 0, picks_of(lanes));
-    if (as_lanes(s, 4, lanes)) return apply(s, X86_OP_LLVM_X86_AVX2_PERMD, s->x, table_of(s, lanes, 4, HALF), -1);
-    for (int i = 0; i < s->size; i++)
-        if (!moves(s, 1) || (s->bytes[i] != ANY && s->bytes[i] / HALF != i / HALF)) return try_table(s);
-    return apply(s, s->size == MOST_BYTES ? X86_OP_LLVM_X86_AVX512_PSHUF_B_512 : X86_OP_LLVM_X86_AVX2_PSHUF_B, s->x,
-                 table_of(s, s->bytes, 1, HALF), -1);
+    if (as_lanes(s, 4, lanes))
+        return apply(s, X86_OP_LLVM_X86_AVX2_PERMD, s->x, table_of(s, lanes, 4, PART), NO_IMMEDIATE);
+    if (moves(s, 1) && stays_in_parts(s)) return pick_bytes(s);
+    return try_table(s);
 }
 
 static Value lower_one_source(const Shuffle *s) {
-    int lanes[MOST_BYTES];
-    if (s->size > HALF) return lower_one_large_source(s);
-    if (has(s, X86_HAS_SSSE3))
-        return apply(s, X86_OP_LLVM_X86_SSSE3_PSHUF_B_128, s->x, table_of(s, s->bytes, 1, HALF), -1);
-    return as_lanes(s, 2, lanes) ? permute_words(s, lanes) : permute_bytes(s);
+    if (s->size > PART) return lower_one_large_source(s);
+    if (has(s, X86_HAS_SSSE3)) return pick_bytes(s);
+    int words[PART / 2];
+    return as_lanes(s, 2, words) ? permute_words(s, words) : permute_bytes(s);
 }
 
+/* Where only one value is read, makes that both x and y, and numbers all bytes as x's. */
+static void merge_sources(Shuffle *s) {
+    bool reads_x = false, reads_y = false;
+    for (int i = 0; i < s->size; i++) {
+        assert(s->bytes[i] >= ANY && s->bytes[i] < 2 * s->size);
+        reads_x |= s->bytes[i] != ANY && !is_from_y(s, i);
+        reads_y |= is_from_y(s, i);
+    }
+    if (reads_x && reads_y && s->x != s->y) return;
+    s->x = s->y = reads_x ? s->x : s->y;
+    for (int i = 0; i < s->size; i++)
+        if (is_from_y(s, i)) s->bytes[i] -= s->size;
+}
+
+/* Returns 0 where the CPU has no good way, which happens only in a large register. */
 static Value lower(const Shuffle *given) {
     Shuffle s = *given;
-    bool reads[2] = {false, false}, stays = true;
-    for (int i = 0; i < s.size; i++) {
-        if (s.bytes[i] == ANY) continue;
-        reads[s.bytes[i] / s.size] = true;
-        stays &= s.bytes[i] % s.size == i;
-    }
-    bool is_single = !reads[0] || !reads[1] || s.x == s.y;
-    if (is_single) s.x = s.y = reads[0] ? s.x : s.y;
-    for (int i = 0; is_single && i < s.size; i++) s.bytes[i] %= s.size;
-    if (is_single && stays) return s.x;
+    merge_sources(&s);
+    bool is_single = s.x == s.y;
+    if (is_single && stays_in_place(&s)) return s.x;
 
     Value result = is_single ? try_repeated_picks(&s) : 0;
-    if (!result) result = try_quarters(&s);
-    for (int swaps = 0; !result && swaps <= !is_single; swaps++) {
-        Value first = swaps ? s.y : s.x, second = swaps ? s.x : s.y;
-        result = try_unpack(&s, first, second);
-        if (!result) result = try_slide(&s, first, second);
-    }
-    if (!result && !(is_single && has(&s, X86_HAS_SSSE3))) result = try_pack(&s);
-    return result ? result : is_single ? lower_one_source(&s) : lower_two_sources(&s);
+    if (!result && s.size == MOST_BYTES) result = try_pairs(&s);
+    if (!result) result = try_unpack(&s, s.x, s.y);
+    if (!result) result = try_slide(&s, s.x, s.y);
+    if (!result && !is_single) result = try_unpack(&s, s.y, s.x);
+    if (!result && !is_single) result = try_slide(&s, s.y, s.x);
+    bool is_one_pshufb = is_single && has(&s, X86_HAS_SSSE3);
+    if (!result && !is_one_pshufb) result = try_pack(&s);
+    if (result) return result;
+    return is_single ? lower_one_source(&s) : lower_two_sources(&s);
 }
 
 Value x86_lower_shuffle(Builder *b, const Inst *inst) {
-    Shuffle model = {b, inst->type, 0, 0, (int)store_size(inst->type), {0}};
-    if (model.size > HALF && !has(&model, X86_HAS_AVX2)) return 0;
+    Shuffle model = {.b = b, .type = inst->type, .size = (int)store_size(inst->type)};
+    assert(model.size >= PART && model.size <= MOST_BYTES);
+    if (model.size > PART && !has(&model, X86_HAS_AVX2)) return 0;
     Shuffle s = of_lanes(&model, inst->arg[0], inst->arg[1], (int)type_bits(inst->type) / 8, inst->lanes);
     return lower(&s);
 }

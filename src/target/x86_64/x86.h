@@ -207,12 +207,18 @@ extern const RegisterFile x86_registers;           /* registers.c */
 extern const DwarfModel x86_dwarf;                 /* registers.c */
 extern const Lowering x86_lowering;                /* lower.c */
 extern const Costs x86_costs;                      /* costs.c */
-extern const Selection x86_selection;              /* instructions.c */
-extern const Finishing x86_finishing;              /* peepholes.c */
-extern const Encoder x86_encoder;                  /* encode.c */
-extern const Syntax x86_syntax;                    /* constraints.c */
-extern const Hardening x86_hardening;              /* hardening.c */
-extern const Relocations x86_relocations;          /* elf.c */
+extern const Selection x86_selection;              /* Stores a value that was built, or 0, and says which it was. */
+static inline bool give_result(Value *result, Value built) {
+    *result = built;
+    return built != 0;
+}
+
+/* instructions.c */
+extern const Finishing x86_finishing;     /* peepholes.c */
+extern const Encoder x86_encoder;         /* encode.c */
+extern const Syntax x86_syntax;           /* constraints.c */
+extern const Hardening x86_hardening;     /* hardening.c */
+extern const Relocations x86_relocations; /* elf.c */
 
 /* encode.c */
 bool x86_can_encode(const MInst *inst);
