@@ -1,65 +1,95 @@
+/* Emits variables with their initializers, and the lists of constructors and destructors. */
 #include "code/object_format.h"
 #include "emit/walk.h"
 
-/* In memory the lanes of a vector are packed, bit after bit. */
+#include <assert.h>
+
+/* In `lanes` each lane has whole bytes of its own. In memory they are packed, bit after bit. */
 static void emit_lanes(Emitter *e, Type type, const uint8_t *lanes) {
-    size_t bits = type_bits(type), stride = lane_bytes(type);
-    uint8_t *out = memset(buffer_extend(&e->piece->bytes, store_size(type)), 0, store_size(type));
+    size_t bits = type_bits(type);
+    uint8_t *out = buffer_extend(&e->piece->bytes, store_size(type));
+    memset(out, 0, store_size(type));
     for (size_t lane = 0; lane < type_lanes(type); lane++) {
-        if (bits % 8 == 0) memcpy(out + lane * bits / 8, lanes + lane * stride, bits / 8);
-        for (size_t bit = 0, at = lane * bits; bits % 8 && bit < bits; bit++, at++)
-            out[at / 8] |= (uint8_t)((lanes[lane * stride + bit / 8] >> bit % 8 & 1) << at % 8);
+        const uint8_t *source = lanes + lane * lane_bytes(type);
+        if (bits % 8 == 0) {
+            memcpy(out + lane * bits / 8, source, bits / 8);
+            continue;
+        }
+        for (size_t bit = 0; bit < bits; bit++) {
+            size_t at = lane * bits + bit;
+            if (source[bit / 8] >> bit % 8 & 1) out[at / 8] |= (uint8_t)(1U << at % 8);
+        }
     }
 }
 
+/* Whether a distance to the function must go to a stub of the linker's, since the function may be in another module. */
 static bool needs_stub(const Module *module, Ref function, unsigned size) {
     return size == 4 && module->target->platform->relocations->stub_distance_relocation &&
            !is_near(module_global(module, function.owner));
 }
 
+/* A number of at most 64 bits, an address, or a distance between two. */
+static void emit_scalar(Emitter *e, const Constant *constant) {
+    Type type = constant->type->type;
+    LinkValue value = evaluate_constant(e->arena->trap, constant);
+    if (!value.plus.kind) value.offset &= (int64_t)low_mask(type_bits(type));
+    if (value.plus.modifier == LOCAL_EQUIVALENT && !needs_stub(e->module, value.plus, store_size(type)))
+        value.plus.modifier = 0;
+    emit_value(e, value, store_size(type));
+}
+
+/* Anything but a struct or an array. */
 static void emit_simple(Emitter *e, const Constant *constant) {
     Trap *trap = e->arena->trap;
     Type type = constant->type->type;
     if (!is_vector(type) && type_bits(type) <= 64) {
-        LinkValue value = evaluate_constant(trap, constant);
-        if (!value.plus.kind) value.offset &= (int64_t)low_mask(type_bits(type));
-        if (value.plus.modifier == LOCAL_EQUIVALENT && !needs_stub(e->module, value.plus, store_size(type)))
-            value.plus.modifier = 0;
-        emit_value(e, value, store_size(type));
+        emit_scalar(e, constant);
         return;
     }
     uint8_t *lanes = arena_zeroed(e->arena, (size_t)lane_bytes(type) * type_lanes(type));
-    if (constant_to_lanes(trap, constant, lanes)) {
+    bool holds_only_numbers = constant_to_lanes(trap, constant, lanes);
+    if (holds_only_numbers) {
         emit_lanes(e, type, lanes);
         return;
     }
-    if ((constant->kind != CONSTANT_LIST && constant->kind != CONSTANT_SPLAT) || type_bits(type) % 8)
-        evaluate_constant(trap, constant); /* refuses it */
+    /* Addresses can stand only in lanes of whole bytes. Evaluating anything else fails, with the reason. */
+    bool has_lanes = constant->kind == CONSTANT_LIST || constant->kind == CONSTANT_SPLAT;
+    if (!has_lanes || type_bits(type) % 8) evaluate_constant(trap, constant);
     for (unsigned lane = 0; lane < type_lanes(type); lane++)
         emit_simple(e, constant->operands[constant->kind == CONSTANT_LIST ? lane : 0]);
 }
 
+static void pad_to(Emitter *e, uint64_t end) {
+    assert(end >= e->piece->bytes.count);
+    put_zeros(&e->piece->bytes, end - e->piece->bytes.count);
+}
+
 /* Members nest no deeper than their types, which are limited. */
+static void emit_aggregate(Emitter *e, const Constant *constant) {
+    if (constant->kind == CONSTANT_BYTES) {
+        put_bytes(&e->piece->bytes, constant->bytes, constant->type->size);
+        return;
+    }
+    if (constant->kind != CONSTANT_LIST) evaluate_constant(e->arena->trap, constant); /* fails, with the reason */
+    check_members(e->arena->trap, constant);
+    uint64_t start = e->piece->bytes.count;
+    for (uint32_t i = 0; i < constant->count; i++) {
+        pad_to(e, start + member_offset(constant->type, i));
+        emit_constant(e, constant->operands[i]);
+    }
+}
+
 void emit_constant(Emitter *e, const Constant *constant) {
     const SourceType *type = constant->type;
     require_sized(e->arena->trap, type);
-    Buffer *bytes = &e->piece->bytes;
-    uint64_t start = bytes->count;
-    if (constant->kind == CONSTANT_ZERO || constant->kind == CONSTANT_UNDEF) {
-        /* all padding */
-    } else if (!is_aggregate(type)) {
-        emit_simple(e, constant);
-    } else if (constant->kind == CONSTANT_BYTES) {
-        put_bytes(bytes, constant->bytes, type->size);
-    } else {
-        if (constant->kind != CONSTANT_LIST) evaluate_constant(e->arena->trap, constant); /* refuses it */
-        check_members(e->arena->trap, constant);
-        for (uint32_t i = 0; i < constant->count; i++) {
-            put_zeros(bytes, start + member_offset(type, i) - bytes->count);
-            emit_constant(e, constant->operands[i]);
-        }
+    uint64_t end = e->piece->bytes.count + type->size;
+    if (constant->kind != CONSTANT_ZERO && constant->kind != CONSTANT_UNDEF) {
+        if (is_aggregate(type))
+            emit_aggregate(e, constant);
+        else
+            emit_simple(e, constant);
     }
-    put_zeros(bytes, start + type->size - bytes->count);
+    pad_to(e, end);
 }
 
 void emit_variable(Emitter *e) {
@@ -68,7 +98,7 @@ void emit_variable(Emitter *e) {
     require_sized(trap, global->type);
     if (!same_type(global->type, global->value->type))
         fail(trap, "the initializer of '@%.*s' has another type", TEXT_ARG(global->name));
-    if (global->linkage == LINKAGE_COMMON) return;
+    if (global->linkage == LINKAGE_COMMON) return; /* the linker makes room for it */
     Content content = content_of(trap, e->module, global);
     switch_section(e, section_of_global(e->arena, e->options, global, content));
     emit_alignment(e, content == CONTENT_STRING ? e->piece->section.entry_size : variable_alignment(global));
@@ -85,12 +115,15 @@ bool lists_structors(const Global *global) {
     return global->value && (text_is(global->name, "llvm.global_ctors") || text_is(global->name, "llvm.global_dtors"));
 }
 
-/* Each entry is a priority, a function, and perhaps a global whose comdat the entry joins. */
+/* Each entry is a priority, a function, and perhaps a global whose comdat the entry joins. A null function ends the
+ * list. */
 void emit_structors(Emitter *e) {
     const Global *list = module_global(e->module, e->owner);
     Trap *trap = e->arena->trap;
     unsigned size = e->module->layout.pointer_bits / 8;
-    for (uint32_t i = 0; list->value->kind == CONSTANT_LIST && i < list->value->count; i++) {
+    SectionType type = text_is(list->name, "llvm.global_ctors") ? SECTION_CONSTRUCTORS : SECTION_DESTRUCTORS;
+    if (list->value->kind != CONSTANT_LIST) return;
+    for (uint32_t i = 0; i < list->value->count; i++) {
         const Constant *entry = list->value->operands[i];
         if (entry->kind == CONSTANT_ZERO) break;
         if (entry->kind != CONSTANT_LIST || entry->count < 2)
@@ -100,7 +133,6 @@ void emit_structors(Emitter *e) {
         Ref key = entry->count > 2 ? evaluate_constant(trap, entry->operands[2]).plus : (Ref){0};
         if (!function.plus.kind) break;
         if (key.kind && !is_emitted(module_global(e->module, key.owner))) continue;
-        SectionType type = text_is(list->name, "llvm.global_ctors") ? SECTION_CONSTRUCTORS : SECTION_DESTRUCTORS;
         SectionSpec section = object_format(e->module)->structor_section(e->arena, type, priority);
         if (key.kind) section.comdat = module_global(e->module, key.owner)->comdat;
         switch_section(e, section);

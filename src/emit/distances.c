@@ -7,8 +7,8 @@
 #include "emit/walk.h"
 
 enum {
-    LONGEST_EXPANSION = 40,
-    LONGEST_EPILOGUE = 256,
+    LONGEST_EXPANSION = 40,  /* of one instruction, in bytes */
+    LONGEST_EPILOGUE = 256,  /* or prologue, or the ways out of inline assembly */
     BYTES_PER_CHARACTER = 4, /* as in ".quad 0,0,0" */
     UNKNOWN_SIZE = 1 << 26,  /* beyond the reach of every short branch */
 };
@@ -21,9 +21,7 @@ static bool starts_instruction(const Target *target, Text word) {
         Text syntax = text_of(isa_string(isa, isa->mnemonics[first].text));
         if (text_equal(take_asm_name(&syntax), word)) return true;
     }
-    uint64_t number = 0;
-    bool is_register = text_strip(&word, "r") || text_strip(&word, "p");
-    return target->finishing->packets && is_register && text_to_number(word, 10, &number);
+    return target->syntax->starts_assignment && target->syntax->starts_assignment(word);
 }
 
 /* What a directive adds beyond the bytes that its own length accounts for. */
@@ -34,26 +32,31 @@ static int64_t bound_directive(Text name, Text operands) {
         ".previous .text .data .bss .arch .arch_extension";
     if (is_word_of(short_directives, name) || text_starts_with(name, ".cfi_")) return 0;
     uint64_t amount = 0;
-    if (!text_to_number(next_operand(&operands), 0, &amount) || amount >= UNKNOWN_SIZE) return UNKNOWN_SIZE;
+    bool is_number = text_to_number(next_operand(&operands), 0, &amount);
+    if (!is_number || amount >= UNKNOWN_SIZE) return UNKNOWN_SIZE;
     if (is_word_of(".space .skip .zero .balign", name)) return (int64_t)amount;
     /* Whether .align counts bytes or bits depends on the target. This covers both. */
     if (is_word_of(".p2align .align", name) && amount < floor_log2(UNKNOWN_SIZE)) return (int64_t)1 << amount;
     return UNKNOWN_SIZE;
 }
 
+/* What a statement adds beyond the bytes that its own length accounts for. */
+static int64_t bound_statement(const Emitter *e, Text statement) {
+    text_strip(&statement, "{");
+    Text label;
+    do label = take_label(&statement);
+    while (label.size);
+    Text word = lowercase(e->arena, take_asm_name(&statement));
+    if (text_starts_with(word, ".")) return bound_directive(word, statement);
+    if (word.size) return starts_instruction(e->target, word) ? 0 : UNKNOWN_SIZE;
+    /* A choice among dialects may hide anything. */
+    return text_starts_with(statement, "$(") ? UNKNOWN_SIZE : 0;
+}
+
 static int64_t bound_assembly(const Emitter *e, Text text) {
     int64_t size = LONGEST_EPILOGUE + BYTES_PER_CHARACTER * (int64_t)text.size;
     TextVector statements = split_statements(e, text);
-    FOR_EACH(statement, statements) {
-        Text rest = *statement;
-        text_strip(&rest, "{");
-        while (take_label(&rest).size) continue;
-        Text word = lowercase(e->arena, take_asm_name(&rest));
-        if (text_starts_with(word, "."))
-            size += bound_directive(word, rest);
-        else if (word.size ? !starts_instruction(e->target, word) : text_starts_with(rest, "$("))
-            size += UNKNOWN_SIZE;
-    }
+    FOR_EACH(statement, statements) size += bound_statement(e, *statement);
     return size;
 }
 
@@ -66,19 +69,20 @@ static int64_t bound_instruction(const MachineFunction *code, const MInst *inst)
     return code->target->encoder->most_bytes ? code->target->encoder->most_bytes(inst) : LONGEST_EXPANSION;
 }
 
-int64_t *bound_offsets(const Emitter *e) {
+OffsetBounds bound_offsets(const Emitter *e) {
     const MachineFunction *code = e->code;
-    int64_t *offsets = NEW_ARRAY(code->arena, int64_t, code->count + code->label_count);
+    OffsetBounds bounds = {.of_positions = NEW_ARRAY(code->arena, int64_t, code->count),
+                           .of_labels = NEW_ARRAY(code->arena, int64_t, code->label_count)};
     int64_t offset = 0;
     uint32_t edit = 0;
     for (uint32_t position = 0; position < code->count; position++) {
         const MInst *inst = &code->insts[position];
         for (; edit < code->edits.count && code->edits.items[edit].position <= position; edit++)
             offset += LONGEST_EXPANSION;
-        offsets[position] = offset;
-        if (inst->op == M_LABEL) offsets[code->count + inst->ref.index] = offset;
+        bounds.of_positions[position] = offset;
+        if (inst->op == M_LABEL) bounds.of_labels[inst->ref.index] = offset;
         if (inst->op == M_ASM) offset += bound_assembly(e, operand_list(code, inst)->signature->assembly->text);
         offset += bound_instruction(code, inst);
     }
-    return offsets;
+    return bounds;
 }

@@ -1,21 +1,40 @@
-/* What tools and hardening put around a function's first instruction, and before it leaves. */
+/* What tools and hardening put around a function's first instruction, and before it leaves. Each part is optional:
+ *
+ *             prefix data
+ *             no-ops to patch
+ *             UBSan's signature and type
+ *     symbol: the same, in the form of clang 16 and earlier
+ *             prologue data
+ *             the mark of a branch target
+ *             no-ops to patch
+ *             the call of __fentry__
+ */
 #include "emit/walk.h"
 #include "mir/effects.h"
 
 static void emit_nops(Emitter *e, uint32_t count) {
     if (!e->walk->patch_area.kind) e->walk->patch_area = label_here(e);
-    while (count--) emit_bare(e, e->target->hardening->nop_opcode);
+    for (uint32_t i = 0; i < count; i++) emit_bare(e, e->target->hardening->nop_opcode);
 }
 
 /* UBSan finds a function's type by a signature beside it: before the function, or up to clang 16 at its start, where
  * the signature is also a jump over the rest. */
-static void emit_checked_type(Emitter *e, bool is_before) {
-    const Constant *const *parts = e->function->checked_type;
-    if (!parts[0] || !parts[1] || (parts[1]->kind != CONSTANT_GLOBAL) != is_before) return;
-    LinkValue type = evaluate_constant(e->arena->trap, parts[1]);
-    if (!is_before) type.minus = label_here(e);
-    emit_value(e, evaluate_constant(e->arena->trap, parts[0]), 4);
-    emit_value(e, type, 4);
+typedef enum CheckedPlace { UNCHECKED, CHECKED_BEFORE_SYMBOL, CHECKED_AT_SYMBOL } CheckedPlace;
+
+/* The older form gives the type as a global, and the newer one as a hash. */
+static CheckedPlace place_of_checked_type(const Function *function) {
+    const Constant *signature = function->checked_type[0];
+    const Constant *type = function->checked_type[1];
+    if (!signature || !type) return UNCHECKED;
+    return type->kind == CONSTANT_GLOBAL ? CHECKED_AT_SYMBOL : CHECKED_BEFORE_SYMBOL;
+}
+
+static void emit_checked_type(Emitter *e, CheckedPlace place) {
+    LinkValue type = evaluate_constant(e->arena->trap, e->function->checked_type[1]);
+    LinkValue signature = evaluate_constant(e->arena->trap, e->function->checked_type[0]);
+    if (place == CHECKED_AT_SYMBOL) type.minus = label_here(e);
+    emit_value(e, signature, sizeof(uint32_t));
+    emit_value(e, type, sizeof(uint32_t));
 }
 
 void emit_before_symbol(Emitter *e) {
@@ -23,13 +42,13 @@ void emit_before_symbol(Emitter *e) {
     if (global->prefix) emit_constant(e, global->prefix);
     if (e->as_text) flush_data(e);
     if (global->options->nops_before) emit_nops(e, global->options->nops_before);
-    emit_checked_type(e, true);
+    if (place_of_checked_type(e->function) == CHECKED_BEFORE_SYMBOL) emit_checked_type(e, CHECKED_BEFORE_SYMBOL);
 }
 
 void emit_entry(Emitter *e) {
     const Global *global = e->function->global;
     const FunctionOptions *options = global->options;
-    emit_checked_type(e, false);
+    if (place_of_checked_type(e->function) == CHECKED_AT_SYMBOL) emit_checked_type(e, CHECKED_AT_SYMBOL);
     if (global->prologue) emit_constant(e, global->prologue);
     if (e->as_text) flush_data(e);
     if (options->marks_branch_targets) e->target->hardening->mark_entry(e);
@@ -60,9 +79,10 @@ static RegSet registers_used(const MachineFunction *code) {
 void zero_registers(Emitter *e, const MInst *exit) {
     const Target *target = e->target;
     unsigned which = e->function->global->options->zeroed_registers;
-    RegSet chosen = (target->abi->call_clobbers | target->hardening->scratch_registers) &
-                    ~preserved_registers(e->function, e->function->signature) & ~registers_read(e->code, exit);
-    chosen &= ~target->registers->reserved_registers(e->function) | target->hardening->scratch_registers;
+    RegSet scratch = target->hardening->scratch_registers;
+    RegSet needed = preserved_registers(e->function, e->function->signature) | registers_read(e->code, exit) |
+                    (target->registers->reserved_registers(e->function) & ~scratch);
+    RegSet chosen = (target->abi->call_clobbers | scratch) & ~needed;
     if (which & ZERO_ONLY_USED) chosen &= registers_used(e->code);
     if (which & ZERO_ONLY_GENERAL)
         chosen &= target->registers->classes[class_of(e->function, e->function->address_type)].registers;

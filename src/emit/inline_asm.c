@@ -1,24 +1,39 @@
-/* Fills in the operands of inline assembly. */
+/* Turns the template of inline assembly into text, which is then printed or assembled. Its escapes are LLVM's:
+ *
+ *     $0  ${0:k}        an operand, perhaps with a modifier of the target's
+ *     $(a$|b$)          a variant for each dialect
+ *     ${:uid}           a number that no other expansion has
+ *     ${:comment}       what starts a comment
+ *     ${:private}       what starts a private name
+ *     $$                a dollar sign
+ */
 #include "asm/assembler.h"
 #include "code/object_format.h"
 #include "emit/walk.h"
+
+#include <assert.h>
+
+enum { OUTSIDE_VARIANTS = -1, USUAL_VARIANT, INTEL_VARIANT };
 
 typedef struct Template {
     Emitter *e;
     const Signature *signature;
     const OperandList *list;
     Buffer out;
-    unsigned id;
+    unsigned id; /* among the function's inline assemblies */
+    int variant; /* the one that is being read */
 } Template;
 
+/* The labels of asm goto count from 1. Number 0 is where all its ways out meet. */
 static void print_goto_label(Template *t, int64_t number) {
-    put_format(&t->out, ".Lgoto%u_%u_%lld", t->e->owner, t->id, (long long)number);
+    put_format(&t->out, PRIVATE_PREFIX "goto%u_%u_%lld", t->e->owner, t->id, (long long)number);
 }
 
 static void print_argument(Template *t, Text number, Text modifier) {
     const AsmPlan *plan = t->signature->asm_plan;
     uint64_t index = 0;
-    if (!text_to_number(number, 10, &index) || index >= plan->arguments.count || modifier.size > 1)
+    bool is_number = text_to_number(number, 10, &index);
+    if (!is_number || index >= plan->arguments.count || modifier.size > 1)
         fail(t->e->arena->trap, "inline assembly names an operand that it does not have: '$%.*s'", TEXT_ARG(number));
     AsmArgument argument = plan->arguments.items[index];
     argument.reg = argument.operand < 0 ? NO_REGISTER : t->list->items[argument.operand].phys;
@@ -36,66 +51,87 @@ static void print_braced(Template *t, Text inside) {
         print_argument(t, number, inside);
     else if (text_is(inside, "uid"))
         put_format(&t->out, "%u%05u", t->e->owner + 1, t->id);
-    else if (is_word_of("comment private", inside))
-        put_string(&t->out, text_is(inside, "private") ? ".L" : t->e->target->syntax->comment_start);
+    else if (text_is(inside, "comment"))
+        put_string(&t->out, t->e->target->syntax->comment_start);
+    else if (text_is(inside, "private"))
+        put_string(&t->out, PRIVATE_PREFIX);
     else
         fail(t->e->arena->trap, "inline assembly has an unknown escape: '${:%.*s}'", TEXT_ARG(inside));
 }
 
-/* "$(a$|b$)" has a variant for each dialect. */
+/* Expands the escape whose dollar sign stood before `text`, and returns what follows it. */
+static Text expand_escape(Template *t, Text text) {
+    switch (text.size ? text.data[0] : '\0') {
+    case '$': put_byte(&t->out, '$'); break;
+    case '(': t->variant = USUAL_VARIANT; break;
+    case ')': t->variant = OUTSIDE_VARIANTS; break;
+    case '|':
+        if (t->variant == OUTSIDE_VARIANTS)
+            put_byte(&t->out, '|');
+        else
+            t->variant++;
+        break;
+    case '{': {
+        Text rest = text_after(text, 1);
+        print_braced(t, text_split(&rest, '}'));
+        return rest;
+    }
+    default: {
+        Text number = {text.data, 0};
+        while (number.size < text.size && is_digit(text.data[number.size])) number.size++;
+        print_argument(t, number, TEXT(""));
+        return text_after(text, number.size);
+    }
+    }
+    return text_after(text, 1);
+}
+
+/* A variant that is not wanted is expanded like the rest, and taken back. */
 static void expand_template(Template *t) {
+    int wanted = t->signature->assembly->is_intel ? INTEL_VARIANT : USUAL_VARIANT;
     Text rest = t->signature->assembly->text;
-    int variant = -1;
     while (rest.size) {
-        uint32_t mark = t->out.count;
-        bool is_wanted = variant < 0 || variant == t->signature->assembly->is_intel;
-        if (text_strip(&rest, "$$")) {
-            put_byte(&t->out, '$');
-        } else if (text_strip(&rest, "$(")) {
-            variant = 0;
-        } else if (text_strip(&rest, "$|")) {
-            if (variant < 0) put_byte(&t->out, '|');
-            variant += variant >= 0;
-        } else if (text_strip(&rest, "$)")) {
-            variant = -1;
-        } else if (text_strip(&rest, "${")) {
-            print_braced(t, text_split(&rest, '}'));
-        } else if (text_strip(&rest, "$")) {
-            Text number = {rest.data, 0};
-            while (number.size < rest.size && is_digit(rest.data[number.size])) number.size++;
-            rest = text_after(rest, number.size);
-            print_argument(t, number, TEXT(""));
-        } else {
-            put_byte(&t->out, (uint8_t)rest.data[0]);
-            rest = text_after(rest, 1);
-        }
-        if (!is_wanted) t->out.count = mark;
+        uint32_t size_before = t->out.count;
+        bool is_wanted = t->variant == OUTSIDE_VARIANTS || t->variant == wanted;
+        char c = rest.data[0];
+        rest = text_after(rest, 1);
+        if (c == '$')
+            rest = expand_escape(t, rest);
+        else
+            put_byte(&t->out, (uint8_t)c);
+        if (!is_wanted) t->out.count = size_before;
     }
     put_byte(&t->out, '\n');
 }
 
 /* Each way out of the assembly sets the flag results, and for asm goto the number of the label that it took. */
-static void print_exits(Template *t) {
-    const Target *target = t->e->target;
+static void print_results(Template *t, uint32_t label) {
+    const Syntax *syntax = t->e->target->syntax;
     const AsmPlan *plan = t->signature->asm_plan;
-    uint32_t labels = t->signature->label_count;
-    for (uint32_t label = 0; label <= labels; label++) {
-        if (label) {
-            put_format(&t->out, "\t%s ", target->syntax->jump_mnemonic);
-            print_goto_label(t, 0);
-            put_byte(&t->out, '\n');
-            print_goto_label(t, label);
-            put_string(&t->out, ":\n");
-        }
-        FOR_EACH(argument, plan->arguments)
-            if (argument->kind == ASM_FLAG)
-                target->syntax->print_asm_set(&t->out, t->list->items[argument->operand].phys, (unsigned)argument->imm,
-                                              true);
-        if (labels) target->syntax->print_asm_set(&t->out, t->list->items[plan->label_operand].phys, label, false);
-    }
-    if (!labels) return;
-    print_goto_label(t, 0);
+    FOR_EACH(argument, plan->arguments)
+        if (argument->kind == ASM_FLAG)
+            syntax->print_asm_set(&t->out, t->list->items[argument->operand].phys, (unsigned)argument->imm, true);
+    if (t->signature->label_count)
+        syntax->print_asm_set(&t->out, t->list->items[plan->label_operand].phys, label, false);
+}
+
+static void define_goto_label(Template *t, uint32_t label) {
+    print_goto_label(t, label);
     put_string(&t->out, ":\n");
+}
+
+/* All ways out lead to the next instruction. The code there branches on the label's number. */
+static void print_exits(Template *t) {
+    print_results(t, 0);
+    if (!t->signature->label_count) return;
+    for (uint32_t label = 1; label <= t->signature->label_count; label++) {
+        put_format(&t->out, "\t%s ", t->e->target->syntax->jump_mnemonic);
+        print_goto_label(t, 0);
+        put_byte(&t->out, '\n');
+        define_goto_label(t, label);
+        print_results(t, label);
+    }
+    define_goto_label(t, 0);
 }
 
 static Text settle_dialect(Emitter *e, Text text, bool is_intel) {
@@ -120,9 +156,17 @@ void emit_module_assembly(Emitter *e) {
 
 void emit_inline_asm(Emitter *e, const MInst *inst) {
     const OperandList *list = operand_list(e->code, inst);
-    Template t = {e, list->signature, list, {.arena = e->arena}, e->walk->assembly_count++};
+    Template t = {.e = e,
+                  .signature = list->signature,
+                  .list = list,
+                  .out = {.arena = e->arena},
+                  .id = e->walk->assembly_count,
+                  .variant = OUTSIDE_VARIANTS};
+    e->walk->assembly_count++;
+    assert(t.signature->asm_plan);
     put_byte(&t.out, '\t');
     expand_template(&t);
+    /* The ways out are in the usual dialect, whichever the template is in. */
     Text body = settle_dialect(e, buffer_text(&t.out), t.signature->assembly->is_intel);
     t.out = (Buffer){.arena = e->arena};
     put_text(&t.out, body);

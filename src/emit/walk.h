@@ -11,11 +11,20 @@ typedef struct FunctionWalk {
     uint32_t assembly_count; /* tells apart the labels of each inline assembly */
 } FunctionWalk;
 
-/* data.c */
+/* data.c: emits as many bytes as the constant's type has, with its padding. */
 void emit_constant(Emitter *e, const Constant *constant);
 
-/* distances.c: offsets that no code exceeds, one for each position and then one for each block. */
-int64_t *bound_offsets(const Emitter *e);
+/* distances.c */
+/* Offsets from the function's start, with all code taken at its longest. No real distance exceeds one between these. */
+typedef struct OffsetBounds {
+    int64_t *of_positions, *of_labels;
+} OffsetBounds;
+
+OffsetBounds bound_offsets(const Emitter *e);
+
+/* body.c */
+void emit_prologue(Emitter *e);
+void emit_body(Emitter *e);
 
 /* entry.c */
 void emit_before_symbol(Emitter *e);

@@ -10,25 +10,26 @@ enum { LARGEST_PACKET = 4 };
 /* What an instruction asks of its packet. */
 typedef struct Needs {
     RegSet reads, writes;
-    uint8_t slots; /* those that can take it; none for a mere mark on the packet */
-    uint8_t words;
-    uint8_t size; /* of its access, where that is at a base and an offset */
+    uint8_t slots; /* the set of those that can take it; empty for a mere mark on the packet */
+    uint8_t words; /* of its encoding */
+    uint8_t size;  /* of its access to memory, where that is at a base and an offset */
     bool loads, stores;
-    bool is_ordered;  /* no access may pass it */
-    bool bars_stores; /* others, from its packet */
-    bool is_alone;
-    bool transfers; /* control */
+    bool is_ordered;  /* no other access may pass it */
+    bool bars_stores; /* no other member may store */
+    bool is_alone;    /* there may be no other member */
+    bool transfers;   /* it is a branch, a call or a return */
 } Needs;
 
+/* It has room for one mark beside its instructions. */
 struct Packet {
     MInst insts[LARGEST_PACKET + 1];
     Needs needs[LARGEST_PACKET + 1];
-    uint8_t slots[LARGEST_PACKET + 1];
+    uint8_t slots[LARGEST_PACKET + 1]; /* the bit of the one that each member has */
     unsigned count;
 };
 
 struct PacketModel {
-    uint8_t words;
+    uint8_t words; /* at most, in a packet */
     Needs (*describe)(const MInst *inst);
     /* Changes `reader` to take `shared`, which `writer` gives, within their packet. False where it cannot. */
     bool (*forward)(const MInst *writer, MInst *reader, RegSet shared);

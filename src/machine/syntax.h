@@ -33,6 +33,8 @@ typedef struct Syntax {
 
     /* Rewrites text such that any assembler reads it as LLVM does, and ends in the usual dialect. May be null. */
     Text (*settle_dialect)(Emitter *emitter, Text text, bool is_intel);
+    /* Whether a statement that starts with the word, in lower case, assigns to a register. May be null. */
+    bool (*starts_assignment)(Text word);
     bool shifts_keep_sign; /* ">>" does */
     /* Assembles one statement. False where it is beyond the instruction table. */
     bool (*assemble)(Assembler *assembler, Text mnemonic, Text operands);

@@ -79,6 +79,12 @@ static void print_asm_set(Buffer *out, PhysReg reg, unsigned number, bool is_con
     put_format(out, "\tr%u = #%u\n", reg, number);
 }
 
+static bool starts_assignment(Text word) {
+    uint64_t number = 0;
+    bool has_stem = text_starts_with(word, "r") || text_starts_with(word, "p");
+    return has_stem && text_to_number(text_after(word, 1), 10, &number);
+}
+
 const Syntax hex_syntax = {
     .print = hex_print,
     .jump_mnemonic = "jump",
@@ -89,6 +95,7 @@ const Syntax hex_syntax = {
     .addresses_in_registers = true,
     .print_asm_argument = print_asm_argument,
     .print_asm_set = print_asm_set,
+    .starts_assignment = starts_assignment,
     .shifts_keep_sign = true,
     .assemble = hex_assemble,
 };
