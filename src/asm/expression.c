@@ -23,20 +23,6 @@ typedef struct Operator {
     Op op;
 } Operator;
 
-Text take_asm_name(Text *text) {
-    *text = text_trim(*text);
-    if (text_strip(text, "\"")) return text_split(text, '"');
-    Text name = {text->data, 0};
-    while (name.size < text->size) {
-        char c = text->data[name.size];
-        bool belongs = is_letter(c) || is_digit(c) || c == '_' || c == '.' || (c == '$' && name.size);
-        if (!belongs) break;
-        name.size++;
-    }
-    *text = text_after(*text, name.size);
-    return name;
-}
-
 static bool accept(ExpressionParser *p, const char *token) {
     *p->text = text_trim(*p->text);
     return text_strip(p->text, token);

@@ -91,8 +91,8 @@ struct Emitter {
     void (*emit_held)(Emitter *e);
 
     /* What other folders keep for the length of a unit. */
-    struct FunctionWalk *walk; /* emit/ */
-    Map numbered_labels;       /* asm/ */
+    struct FunctionWalk *walk;              /* emit/ */
+    struct NumberedLabels *numbered_labels; /* asm/ */
 };
 
 /* emitter.c */
