@@ -202,7 +202,7 @@ static Value blend_by_mask(const Shuffle *s, Value x, Value y) {
 /* pblendw and vpblendd have a bit for each of eight lanes. */
 static Value try_blend_by_immediate(const Shuffle *s, Value x, Value y) {
     if (!has(s, X86_HAS_SSE4_1)) return 0;
-    int width = s->size / 8;
+    int width = s->size == PART ? 2 : 4;
     int picks = 0;
     for (int i = 0; i < s->size; i++)
         if (is_from_y(s, i)) picks |= 1 << i / width;
