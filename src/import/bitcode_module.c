@@ -180,6 +180,7 @@ static Linkage decode_linkage(uint64_t code) {
 /* Where each property stands in a global's record; 0 where that kind of global lacks it. */
 typedef struct GlobalRecord {
     uint8_t kind, alignment, section, visibility, tls_model, unnamed_address, comdat, dso_local, attributes;
+    uint8_t partition_size; /* of the partition's name */
 } GlobalRecord;
 
 static uint64_t property(const ModuleReader *reader, uint8_t place) { return place ? operand(reader, place) : 0; }
@@ -211,6 +212,7 @@ static Global *read_global(ModuleReader *reader, GlobalRecord places) {
     global->has_unnamed_address = property(reader, places.unnamed_address) == 1;
     global->comdat = (uint32_t)comdat;
     global->is_dso_local = property(reader, places.dso_local);
+    if (property(reader, places.partition_size)) global->refused = "a partition";
     global->attributes = attributes_by_id(reader->bitcode, reader->trap, property(reader, places.attributes));
     return global;
 }
@@ -225,7 +227,7 @@ static void read_variable(ModuleReader *reader) {
     enum { KERNEL_MODEL = 3 };                         /* medium and large come after it */
     Global *global = read_global(reader, (GlobalRecord){GLOBAL_VARIABLE, .alignment = 6, .section = 7, .visibility = 8,
                                                         .tls_model = 9, .unnamed_address = 10, .comdat = 13,
-                                                        .attributes = 14, .dso_local = 15});
+                                                        .attributes = 14, .dso_local = 15, .partition_size = 17});
     global->is_constant = operand(reader, FLAGS) & IS_CONSTANT;
     if (operand(reader, FLAGS) >> ADDRESS_SPACE_SHIFT) global->refused = "an address space";
     if (operand(reader, CODE_MODEL) > KERNEL_MODEL) global->refused = "a medium or large code model";
@@ -243,9 +245,9 @@ static void read_function(ModuleReader *reader) {
         PERSONALITY,
         ADDRESS_SPACE = 18
     };
-    Global *global =
-        read_global(reader, (GlobalRecord){GLOBAL_FUNCTION, .attributes = 6, .alignment = 7, .section = 8,
-                                           .visibility = 9, .unnamed_address = 11, .comdat = 14, .dso_local = 17});
+    Global *global = read_global(reader, (GlobalRecord){GLOBAL_FUNCTION, .attributes = 6, .alignment = 7, .section = 8,
+                                                        .visibility = 9, .unnamed_address = 11, .comdat = 14,
+                                                        .dso_local = 17, .partition_size = 20});
     if (global->type->shape != SHAPE_FUNCTION)
         malformed_bitcode(reader->trap, "a function does not have a function type");
     global->convention = (uint16_t)operand(reader, CONVENTION);
@@ -288,9 +290,11 @@ static void read_module_record(ModuleReader *reader) {
     case CODE_FUNCTION: read_function(reader); break;
     case CODE_ALIAS:
         read_alias(reader, (GlobalRecord){GLOBAL_ALIAS, .visibility = 6, .tls_model = 8, .unnamed_address = 9,
-                                          .dso_local = 10});
+                                          .dso_local = 10, .partition_size = 12});
         break;
-    case CODE_IFUNC: read_alias(reader, (GlobalRecord){GLOBAL_IFUNC, .visibility = 6, .dso_local = 7}); break;
+    case CODE_IFUNC:
+        read_alias(reader, (GlobalRecord){GLOBAL_IFUNC, .visibility = 6, .dso_local = 7, .partition_size = 9});
+        break;
     default: break;
     }
 }

@@ -90,7 +90,9 @@ static bool parse_property(ModuleParser *m, Global *global) {
             global->comdat = comdat_named(m, global->name);
         }
         break;
-    case PARTITION: expect_string(lexer); break;
+    case PARTITION:
+        if (expect_string(lexer).size) global->refused = "a partition";
+        break;
     case CODE_MODEL:
         if (is_word_of("medium large", expect_string(lexer))) global->refused = "a medium or large code model";
         break;
