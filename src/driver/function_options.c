@@ -14,9 +14,12 @@ static void choose_features(const OptionsCache *cache, const Attributes *attribu
     Text cpu = string_attribute(attributes, "target-cpu");
     if (!cpu.size) cpu = text_of(cache->command_line->cpu ? cache->command_line->cpu : target->cpus->default_cpu);
     FeatureChoice choice = {0};
-    /* A front end lists every feature, so a CPU that lathe does not know loses nothing. */
-    if (!target->cpus->cpu_features(cpu, &choice.features))
+    /* A front end lists every feature, so on most targets a CPU that lathe does not know loses nothing. */
+    if (!target->cpus->cpu_features(cpu, &choice.features)) {
         target->cpus->cpu_features(text_of(target->cpus->default_cpu), &choice.features);
+        if (target->cpus->refuses_unknown_cpus)
+            choice.refused = arena_format(module->arena, "the CPU '%.*s'", TEXT_ARG(cpu));
+    }
     Text own = string_attribute(attributes, "target-features");
     choose_listed_features(module, own, &choice);
     if (!own.data || !cache->command_line->features_are_defaults)

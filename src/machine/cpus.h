@@ -3,6 +3,11 @@
 #include "machine/passes.h"
 #include "settings/settings.h"
 
+/* A line that makes an assembler take the instructions of any of these features, which have spaces between them. */
+typedef struct AssemblerExtension {
+    const char *features, *line;
+} AssemblerExtension;
+
 /* A target's CPU features, beyond those that its instruction tables declare. */
 typedef struct FeatureSettings {
     SettingTable added;   /* every feature, as "+name" */
@@ -10,12 +15,16 @@ typedef struct FeatureSettings {
     /* The features that ask for retpolines, and for thunks that the program supplies. Each is a list with spaces
      * between its names, or null. */
     const char *retpolines, *external_thunks;
+    /* What the start of an assembly file does not already permit, in the order in which to print it. */
+    const AssemblerExtension *extensions;
+    size_t extension_count;
 } FeatureSettings;
 
 typedef struct CpuModel {
     const char *default_cpu;
     /* False where the name is unknown. */
     bool (*cpu_features)(Text cpu, FeatureSet *features);
+    bool refuses_unknown_cpus; /* since such a CPU may not run the code for the default one */
     /* Lets a function's other attributes take features away. May be null. */
     void (*settle_features)(const Attributes *attributes, FeatureSet *features);
     const FeatureSettings *settings;

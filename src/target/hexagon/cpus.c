@@ -14,5 +14,6 @@ static bool cpu_features(Text cpu, FeatureSet *features) {
 const CpuModel hex_cpus = {
     .default_cpu = "hexagonv68",
     .cpu_features = cpu_features,
+    .refuses_unknown_cpus = true,
     .settings = &hex_feature_settings,
 };
