@@ -8,6 +8,7 @@ const char *lathe_version(void) { return LATHE_VERSION; }
 LatheContext *lathe_context_create(void) {
     LatheContext *context = calloc(1, sizeof *context);
     if (!context) return NULL;
+    context->lasting.trap = &context->trap;
     context->work.trap = &context->trap;
     context->options = (CompileOptions){.output = OUTPUT_OBJECT,
                                         .relocation = RELOCATION_PIC,
@@ -22,6 +23,7 @@ void lathe_context_free(LatheContext *context) {
     while (context->owned) context->owned->free(context->owned);
     free_compile_result(&context->result);
     arena_free(&context->work);
+    arena_free(&context->lasting);
     free_options(context);
     free(context);
 }

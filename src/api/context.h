@@ -1,6 +1,7 @@
 /* Contexts and modules, as the files behind the public API see them. */
 #pragma once
 #include "driver/compile.h"
+#include "driver/system_assembler.h"
 #include "support/file.h"
 
 #include <lathe/lathe.h>
@@ -13,10 +14,13 @@ typedef struct Owned {
 
 struct LatheContext {
     Trap trap;
-    Arena work; /* is reset for each compilation */
+    Arena lasting; /* for settings */
+    Arena work;    /* is reset for each compilation */
     CompileResult result;
     CompileOptions options;
     const char *assembler; /* null for none, and empty for the usual one */
+    AssemblerSettings assembler_settings;
+    TextVector assembler_warnings; /* of the last compilation */
     bool always_uses_assembler, writes_perf_map;
     const char *warnings, *report;
     Owned *owned;

@@ -90,6 +90,9 @@ static void keep_reports(LatheContext *context, const char *file, bool has_times
     const CompileResult *result = &context->result;
     Buffer warnings = {.arena = &context->work}, report = warnings;
     FOR_EACH(warning, result->warnings) put_format(&warnings, "%s: warning: %.*s\n", file, TEXT_ARG(*warning));
+    if (!context->options.leaves_diagnostics)
+        FOR_EACH(warning, context->assembler_warnings)
+            put_format(&warnings, "%s: warning: %.*s\n", file, TEXT_ARG(*warning));
     FOR_EACH(dump, result->dumps) put_text(&report, *dump);
     if (has_times) {
         put_format(&report, "%10.3f ms  skeleton\n", result->skeleton_seconds * 1e3);
@@ -104,6 +107,7 @@ static void keep_reports(LatheContext *context, const char *file, bool has_times
 static void compile_once(LatheModule *module, const CompileOptions *options) {
     LatheContext *context = module->context;
     context->warnings = context->report = NULL;
+    context->assembler_warnings = (TextVector){0};
     reset_compile_result(&context->result);
     arena_reset(&context->work);
     Source source = {module->input.contents, module->draft ? read_draft : NULL, module};
@@ -140,9 +144,12 @@ static bool try_compiler(LatheModule *module, const CompileOptions *options, boo
     run_compiler(module, &own);
     TextVector *output = &context->result.output;
     if (!uses_assembler) return true;
-    output->items[0] =
-        run_assembler(&context->work, *context->assembler ? context->assembler : context->result.assembler, output);
+    const char *program = *context->assembler ? context->assembler : context->result.assembler;
+    Assembled assembled = run_assembler(&context->work, program, &context->assembler_settings, output);
+    output->items[0] = assembled.object;
     output->count = 1;
+    context->assembler_warnings = assembled.warnings;
+    keep_reports(context, module->name, options->time_passes);
     return true;
 }
 

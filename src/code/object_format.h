@@ -36,6 +36,8 @@ struct ObjectFormat {
 
     /* Writing assembly text. */
     void (*print_section)(Buffer *out, const Module *module, const SectionSpec *section);
+    /* Makes the usual section for code execute-only, at the start of a file. */
+    void (*print_execute_only)(Buffer *out, const Module *module);
     /* These two stand before the label of a function or a variable, and after its last byte. */
     void (*print_symbol_start)(Buffer *out, const Global *global);
     void (*print_symbol_end)(Buffer *out, const Global *global);

@@ -24,6 +24,31 @@ Text section_key(Arena *arena, const SectionSpec *spec) {
                         TEXT_ARG(spec->name));
 }
 
+static bool asks_to_be_unreadable(const Module *module, const Global *code) {
+    return code->options->features & module->target->hardening->execute_only_feature;
+}
+
+static void make_unreadable(SectionSpec *spec) {
+    spec->flags |= SECTION_EXECUTE_ONLY;
+    spec->instance = EXECUTE_ONLY_INSTANCE;
+}
+
+bool is_execute_only(const Module *module) {
+    if (!(module->features & module->target->hardening->execute_only_feature)) return false;
+    FOR_EACH(id, module->order) {
+        const Global *global = module_global(module, *id);
+        if (global->kind == GLOBAL_FUNCTION && is_emitted(global) && !asks_to_be_unreadable(module, global))
+            return false;
+    }
+    return true;
+}
+
+SectionSpec section_of_module_assembly(const Module *module) {
+    SectionSpec spec = object_format(module)->usual_section(CONTENT_CODE);
+    if (is_execute_only(module)) make_unreadable(&spec);
+    return spec;
+}
+
 /* The usual section for the content, with what the global itself adds to it. */
 static SectionSpec needs_of(Trap *trap, const Module *module, const Global *global, Content content) {
     SectionSpec spec = object_format(module)->usual_section(content);
@@ -33,10 +58,7 @@ static SectionSpec needs_of(Trap *trap, const Module *module, const Global *glob
         spec.flags |= SECTION_MERGED;
         spec.entry_size = (uint32_t)global->type->size;
     }
-    if (content == CONTENT_CODE && global->options->features & module->target->hardening->execute_only_feature) {
-        spec.flags |= SECTION_EXECUTE_ONLY;
-        spec.instance = EXECUTE_ONLY_INSTANCE;
-    }
+    if (content == CONTENT_CODE && asks_to_be_unreadable(module, global)) make_unreadable(&spec);
     if (global->is_retained) spec.flags |= SECTION_RETAINED;
     if (global->is_associated) {
         spec.flags |= SECTION_LINKED;

@@ -37,6 +37,12 @@ void plan_sections(const Module *module, OutputOptions *options);
 SectionSpec section_of_global(Arena *arena, const OutputOptions *options, const Global *global, Content content);
 /* The section for a table that serves the function, and that the linker drops with it. */
 SectionSpec section_beside(Arena *arena, const OutputOptions *options, const Global *function, Content content);
+/* The section in which module-level assembly starts. */
+SectionSpec section_of_module_assembly(const Module *module);
+
+/* Whether all of the module's functions are execute-only. The usual section for code, which assembly text may enter by
+ * its name, must then be so too: one readable section makes the linker's whole segment readable. */
+bool is_execute_only(const Module *module);
 
 static inline bool same_section(const SectionSpec *a, const SectionSpec *b) {
     return text_equal(a->name, b->name) && a->comdat == b->comdat && a->linked_to == b->linked_to &&

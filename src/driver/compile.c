@@ -237,8 +237,10 @@ static void add_debug_unit(Module *module, Jobs *jobs, GlobalId id) {
 static void write_output(Module *module, Jobs *jobs, GlobalId debug_owner, CompileResult *result) {
     if (module->dwarf_version) add_debug_unit(module, jobs, debug_owner);
     if (jobs->output.as_text) {
-        result->output =
-            write_assembly(module, jobs->units, module->dwarf_version ? print_debug_files(module) : TEXT(""));
+        Buffer preamble = {.arena = module->arena};
+        print_assembler_extensions(&preamble, module, jobs->options);
+        if (module->dwarf_version) put_text(&preamble, print_debug_files(module));
+        result->output = write_assembly(module, jobs->units, buffer_text(&preamble));
         return;
     }
     Object object = join_units(module, jobs->units);

@@ -37,3 +37,35 @@ void choose_listed_features(const Module *module, Text list, FeatureChoice *choi
             add_feature(module, undeclared, choice);
     }
 }
+
+static void note_added_features(Arena *arena, Text list, Map *added) {
+    while (list.size) {
+        Text item = text_trim(text_split(&list, ','));
+        if (text_strip(&item, "+")) *map_slot(arena, added, item) = true;
+    }
+}
+
+static bool has_any_feature(const Map *added, Text names) {
+    while (names.size) {
+        Text name = text_split(&names, ' ');
+        if (map_get(added, name)) return true;
+    }
+    return false;
+}
+
+void print_assembler_extensions(Buffer *out, const Module *module, const CompileOptions *options) {
+    const FeatureSettings *settings = module->target->cpus->settings;
+    if (!settings || !settings->extension_count) return;
+    Map added = {0};
+    note_added_features(module->arena, text_of(options->features), &added);
+    const FunctionOptions *searched = NULL; /* neighbours often share their attributes */
+    FOR_EACH(each, module->globals) {
+        const Global *global = *each;
+        if (global->kind != GLOBAL_FUNCTION || !global->options || global->options == searched) continue;
+        searched = global->options;
+        note_added_features(module->arena, string_attribute(&global->attributes->function, "target-features"), &added);
+    }
+    for (size_t i = 0; i < settings->extension_count; i++)
+        if (has_any_feature(&added, text_of(settings->extensions[i].features)))
+            put_string(out, settings->extensions[i].line);
+}

@@ -20,6 +20,8 @@ typedef struct FeatureChoice {
 
 /* Applies a list such as "+avx2,-fma", in its order. */
 void choose_listed_features(const Module *module, Text list, FeatureChoice *choice);
+/* Prints the lines that let assembly text use the features that the options or any function add. */
+void print_assembler_extensions(Buffer *out, const Module *module, const CompileOptions *options);
 
 /* function_options.c */
 typedef struct OptionsCache {

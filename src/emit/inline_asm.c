@@ -150,7 +150,7 @@ void emit_assembly_text(Emitter *e, Text text) { emit_settled_text(e, settle_dia
 
 void emit_module_assembly(Emitter *e) {
     e->function = new_function(e->arena, e->module, e->owner);
-    switch_section(e, object_format(e->module)->usual_section(CONTENT_CODE));
+    switch_section(e, section_of_module_assembly(e->module));
     emit_assembly_text(e, arena_format(e->arena, "%.*s\n", TEXT_ARG(e->module->assembly)));
 }
 

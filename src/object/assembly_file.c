@@ -49,8 +49,11 @@ static void print_other_symbols(Buffer *out, const Module *module, Unit *const *
 TextVector write_assembly(const Module *module, Unit *const *units, Text preamble) {
     Arena *arena = module->arena;
     TextVector chunks = {0};
-    PUSH(arena, chunks, text_of(module->target->syntax->assembly_start));
-    PUSH(arena, chunks, preamble);
+    Buffer head = {.arena = arena};
+    put_string(&head, module->target->syntax->assembly_start);
+    put_text(&head, preamble);
+    if (is_execute_only(module)) object_format(module)->print_execute_only(&head, module);
+    PUSH(arena, chunks, buffer_text(&head));
     FOR_EACH(id, module->order)
         if (units[*id] && !module_global(module, *id)->is_associated) PUSH(arena, chunks, units[*id]->text);
     add_associated_units(module, units, &chunks);

@@ -98,6 +98,7 @@ const ObjectFormat elf_format = {
     .closing_section = STACK_NOTE_SECTION,
     .note_protections = elf_note_protections,
     .print_section = elf_print_section,
+    .print_execute_only = elf_print_execute_only,
     .print_symbol_start = elf_print_symbol_start,
     .print_symbol_end = elf_print_symbol_end,
     .print_alias = elf_print_alias,

@@ -12,6 +12,7 @@ SectionSpec elf_section_named(Text name);
 
 /* elf_text.c */
 void elf_print_section(Buffer *out, const Module *module, const SectionSpec *section);
+void elf_print_execute_only(Buffer *out, const Module *module);
 void elf_print_symbol_start(Buffer *out, const Global *global);
 void elf_print_symbol_end(Buffer *out, const Global *global);
 void elf_print_alias(Buffer *out, const Module *module, GlobalId id);
@@ -25,4 +26,5 @@ bool elf_read_symbol_type(Text word, SymbolType *type);
 void elf_note_protections(Module *module, Protections protections);
 
 /* elf_writer.c */
+uint64_t elf_section_flags(const struct Target *target, const SectionSpec *spec);
 TextVector elf_write(struct Object *object);

@@ -8,9 +8,9 @@ static const struct {
     SectionFlag flag;
     char letter;
 } flag_letters[] = {
-    {SECTION_LOADED, 'a'},   {SECTION_WRITABLE, 'w'},     {SECTION_EXECUTABLE, 'x'}, {SECTION_MERGED, 'M'},
-    {SECTION_STRINGS, 'S'},  {SECTION_THREAD_LOCAL, 'T'}, {SECTION_RETAINED, 'R'},   {SECTION_LINKED, 'o'},
-    {SECTION_EXCLUDED, 'e'}, {SECTION_EXECUTE_ONLY, 'y'},
+    {SECTION_LOADED, 'a'},   {SECTION_WRITABLE, 'w'}, {SECTION_EXECUTABLE, 'x'},
+    {SECTION_MERGED, 'M'},   {SECTION_STRINGS, 'S'},  {SECTION_THREAD_LOCAL, 'T'},
+    {SECTION_RETAINED, 'R'}, {SECTION_LINKED, 'o'},   {SECTION_EXCLUDED, 'e'},
 };
 
 static const char type_names[][16] = {
@@ -33,14 +33,23 @@ static void print_section_type(Buffer *out, SectionType type) {
     }
 }
 
+static void print_section_flags(Buffer *out, const Module *module, const SectionSpec *section) {
+    /* GNU as has no letter for this flag, and llvm-mc takes no mix of letters and numbers. */
+    if (section->flags & SECTION_EXECUTE_ONLY) {
+        put_format(out, "%#llx", (unsigned long long)elf_section_flags(module->target, section));
+        return;
+    }
+    for (size_t i = 0; i < COUNT_OF(flag_letters); i++)
+        if (section->flags & flag_letters[i].flag) put_byte(out, (unsigned)flag_letters[i].letter);
+    if (section->comdat) put_byte(out, 'G');
+}
+
 /* .section NAME,"FLAGS",@TYPE[,ENTRY_SIZE][,LINKED_SYMBOL][,GROUP[,comdat]][,unique,INSTANCE] */
 void elf_print_section(Buffer *out, const Module *module, const SectionSpec *section) {
     put_string(out, "\t.section ");
     print_name(out, section->name);
     put_string(out, ",\"");
-    for (size_t i = 0; i < COUNT_OF(flag_letters); i++)
-        if (section->flags & flag_letters[i].flag) put_byte(out, (unsigned)flag_letters[i].letter);
-    if (section->comdat) put_byte(out, 'G');
+    print_section_flags(out, module, section);
     put_string(out, "\",");
     print_section_type(out, section->type);
     if (section->flags & SECTION_MERGED) put_format(out, ",%u", MAX(section->entry_size, 1));
@@ -58,6 +67,15 @@ void elf_print_section(Buffer *out, const Module *module, const SectionSpec *sec
     }
     if (section->instance) put_format(out, ",unique,%u", section->instance);
     put_byte(out, '\n');
+}
+
+/* Only GNU as defines this symbol. llvm-mc refuses new flags for .text, but adds this one itself if .text is empty. */
+void elf_print_execute_only(Buffer *out, const Module *module) {
+    SectionSpec code = object_format(module)->usual_section(CONTENT_CODE);
+    code.flags |= SECTION_EXECUTE_ONLY;
+    put_string(out, "\t.ifdef .gasversion.\n");
+    elf_print_section(out, module, &code);
+    put_string(out, "\t.endif\n");
 }
 
 /* Prints a directive up to the end of its first operand. */

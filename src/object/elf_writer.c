@@ -87,7 +87,7 @@ static uint32_t elf_section_type(const Target *target, SectionType type) {
     return type == SECTION_UNWIND_TABLE && unwind_type ? unwind_type : types[type];
 }
 
-static uint64_t elf_section_flags(const Target *target, const SectionSpec *spec) {
+uint64_t elf_section_flags(const Target *target, const SectionSpec *spec) {
     static const struct {
         SectionFlag own;
         uint32_t elf;

@@ -64,6 +64,12 @@ static void place_unit(Object *object, Unit *unit) {
     for (uint32_t i = 0; i < unit->piece_count; i++) place_piece(object, &unit->pieces[i]);
 }
 
+static void make_usual_code_unreadable(Object *object) {
+    SectionSpec usual = object_format(object->module)->usual_section(CONTENT_CODE);
+    uint32_t known = map_get(&object->section_names, section_key(object->arena, &usual));
+    if (known) object->sections.items[known - 1].spec.flags |= SECTION_EXECUTE_ONLY;
+}
+
 /* The unwind table becomes a unit of its own, after those of the globals. Its one label is its start. */
 static void add_unwind_table(Object *object, Unit **units) {
     GlobalId owner = object->module->globals.count;
@@ -86,6 +92,7 @@ Object join_units(const Module *module, Unit **units) {
 
     FOR_EACH(id, module->order)
         if (units[*id]) place_unit(&object, units[*id]);
+    if (is_execute_only(module)) make_usual_code_unreadable(&object);
     add_unwind_table(&object, units);
     place_unit(&object, record_origin(module, false));
     const char *closing_section = object_format(module)->closing_section;

@@ -64,6 +64,30 @@ static const Setting added[] = {
                   "tagged-globals"},
 };
 
+/* A later version starts the list of extensions anew, so it repeats those of the file's first line. */
+#define VERSION(name) "\t.arch " name "+crypto+sha3+sm4+fp16+fp16fml+sve2+memtag+rng\n"
+#define EXTENSION(name) "\t.arch_extension " name "\n"
+
+/* Those that both llvm-mc and GNU as 2.40 know. */
+static const AssemblerExtension extensions[] = {
+    {"v8.7a v9.2a wfxt xs", VERSION("armv8.7-a")},
+    {"v8.8a v8.9a v9.3a v9.4a v9.5a v9.6a v9.7a", VERSION("armv8.8-a")},
+    {"cssc", EXTENSION("cssc")},
+    {"f32mm", EXTENSION("f32mm")},
+    {"f64mm", EXTENSION("f64mm")},
+    {"hbc", EXTENSION("hbc")},
+    {"ls64", EXTENSION("ls64")},
+    {"mops", EXTENSION("mops")},
+    {"sme", EXTENSION("sme")},
+    {"spe", EXTENSION("profile")},
+    {"sve-aes sve2-aes", EXTENSION("sve2-aes")},
+    {"sve-bitperm sve2-bitperm", EXTENSION("sve2-bitperm")},
+    {"sve-sha3 sve2-sha3", EXTENSION("sve2-sha3")},
+    {"sve-sm4 sve2-sm4", EXTENSION("sve2-sm4")},
+};
+
 const FeatureSettings a64_feature_settings = {
     .added = {added, COUNT_OF(added)},
+    .extensions = extensions,
+    .extension_count = COUNT_OF(extensions),
 };
