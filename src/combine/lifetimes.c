@@ -7,6 +7,9 @@
  * at all its points; a word for each point says which are taken. Where more than that are alive at once, the rest are
  * packed by a linear scan, in which a life counts from its first point to its last.
  *
+ * A longjmp comes back along no edge, to where a slot may be alive that has since ended. So a call that returns twice
+ * is a point too, called a resumption, and a slot that is alive at one keeps its own memory.
+ *
  * The work is linear. Each slot may take some steps of its own, and more from a common store while that lasts. A slot
  * whose life is too long for that keeps its own memory. */
 #include "combine/graph.h"
@@ -21,7 +24,7 @@ typedef struct Period {
 
 typedef struct Marker {
     BlockId block;
-    uint32_t point; /* of a start, its own; of an end, that of the next start */
+    uint32_t point; /* of a start, its own; of an end, the next one */
     uint32_t next;  /* of the same slot, in layout order; 0 for none */
     bool is_start;
 } Marker;
@@ -49,6 +52,7 @@ typedef struct Lifetimes {
     VECTOR(Marker) markers;
     ValueVector unclear; /* addresses at which a lifetime starts, but which are not plainly one slot */
     uint32_t point_count;
+    IndexVector resumptions_before; /* for each point, and for the end: how many earlier points are resumptions */
     uint64_t steps_left;
 
     VECTOR(Period) periods; /* of the slot at hand */
@@ -61,15 +65,38 @@ typedef struct Lifetimes {
 
 static Slot *slot_at(const Lifetimes *l, SlotId id) { return &l->function->slots.items[id]; }
 
+/* The local slot of which this is plainly the address, or 0. A slot that needs more alignment than the stack has is
+ * padded, and its address is rounded down from the padding's end: (and (frame + padding) -alignment). */
+static SlotId slot_named_by(const Lifetimes *l, Value value) {
+    const Inst *address = inst_of(l->function, value);
+    const Inst *mask = NULL;
+    if (address->op == OP_AND) {
+        mask = inst_of(l->function, address->arg[1]);
+        address = inst_of(l->function, address->arg[0]);
+    }
+    if (address->op != OP_FRAME || address->ref.index < FIRST_LOCAL_SLOT) return 0;
+    SlotId slot = address->ref.index;
+    if (!mask) return address->imm == 0 ? slot : 0;
+    bool rounds_to_start =
+        mask->op == OP_CONST && mask->imm < 0 && mask->imm + slot_at(l, slot)->alignment == -address->imm;
+    return rounds_to_start ? slot : 0;
+}
+
+static void add_point(Lifetimes *l, bool is_resumption) {
+    uint32_t resumptions = LAST(l->resumptions_before) + is_resumption;
+    PUSH(l->function->arena, l->resumptions_before, resumptions);
+    l->point_count++;
+}
+
 /* An end that is not plainly one slot's is left out, which only makes lives longer. */
 static void add_marker(Lifetimes *l, BlockId block, const Inst *inst) {
-    const Inst *address = inst_of(l->function, inst->arg[0]);
+    SlotId slot = slot_named_by(l, inst->arg[0]);
     bool is_start = inst->attribute;
-    if (address->op != OP_FRAME || address->imm || address->ref.index < FIRST_LOCAL_SLOT) {
+    if (!slot) {
         if (is_start) PUSH(l->function->arena, l->unclear, inst->arg[0]);
         return;
     }
-    Life *life = &l->lives[address->ref.index];
+    Life *life = &l->lives[slot];
     if (life->last_marker)
         l->markers.items[life->last_marker].next = l->markers.count;
     else
@@ -78,17 +105,27 @@ static void add_marker(Lifetimes *l, BlockId block, const Inst *inst) {
     life->marker_count++;
     life->has_start |= is_start;
     PUSH(l->function->arena, l->markers, (Marker){.block = block, .point = l->point_count, .is_start = is_start});
-    l->point_count += is_start;
+    if (is_start) add_point(l, false);
+}
+
+/* __builtin_setjmp has become inline assembly by now. */
+static bool may_return_twice(const Function *function, const Inst *inst) {
+    if (!function->calls_setjmp) return false;
+    return inst->op == OP_ASM || (inst->op == OP_CALL && inst->signature->returns_twice);
 }
 
 static void list_markers(Lifetimes *l) {
     const Function *function = l->function;
     PUSH(function->arena, l->markers, (Marker){0});
+    PUSH(function->arena, l->resumptions_before, 0);
     FOR_EACH(id, function->layout) {
         const Block *block = block_of(function, *id);
         l->passages[*id].points.start = l->point_count;
-        for (Value at = block->first; at < block->end; at++)
-            if (inst_of(function, at)->op == OP_LIFETIME) add_marker(l, *id, inst_of(function, at));
+        for (Value at = block->first; at < block->end; at++) {
+            const Inst *inst = inst_of(function, at);
+            if (inst->op == OP_LIFETIME) add_marker(l, *id, inst);
+            if (may_return_twice(function, inst)) add_point(l, true);
+        }
         l->passages[*id].points.end = l->point_count;
     }
 }
@@ -118,7 +155,13 @@ static bool trace_unclear_starts(Lifetimes *l) {
         case OP_FRAME: l->lives[inst->ref.index].starts_unseen = true; break;
         case OP_COPY:
         case OP_FREEZE: PUSH(arena, l->unclear, inst->arg[0]); break;
+        case OP_SUB:
+            if (inst_of(function, inst->arg[0])->op == OP_STACK_SAVE) break; /* a dynamic alloca, which is no slot */
+            PUSH(arena, l->unclear, inst->arg[0]);
+            PUSH(arena, l->unclear, inst->arg[1]);
+            break;
         case OP_ADD:
+        case OP_AND:
         case OP_SELECT:
             for (unsigned i = inst->op == OP_SELECT; i < op_info(inst->op)->operands; i++)
                 PUSH(arena, l->unclear, inst->arg[i]);
@@ -185,6 +228,13 @@ static bool find_periods(Lifetimes *l, SlotId slot) {
             return false;
     }
     return true;
+}
+
+static bool periods_hold_a_resumption(const Lifetimes *l) {
+    const uint32_t *before = l->resumptions_before.items;
+    FOR_EACH(period, l->periods)
+        if (before[period->end] != before[period->start]) return true;
+    return false;
 }
 
 static void move_in(Lifetimes *l, SlotId guest, SlotId host) {
@@ -261,6 +311,7 @@ static void choose_hosts(Lifetimes *l) {
         SlotId slot = ranked->index;
         l->steps_left += STEPS_PER_MARKER * (uint64_t)l->lives[slot].marker_count;
         if (!find_periods(l, slot)) continue;
+        if (periods_hold_a_resumption(l)) continue;
         if (!join_first_free_host(l, slot)) PUSH(function->arena, left_over, slot);
     }
     if (left_over.count) pack_by_extent(l, &left_over);
@@ -277,8 +328,7 @@ static void rename_slots(const Lifetimes *l) {
 }
 
 void share_slots(Function *function) {
-    /* A longjmp comes back along no edge, to where a slot may be alive that has since ended. */
-    if (function->slots.count <= FIRST_LOCAL_SLOT + 1 || function->calls_setjmp) return;
+    if (function->slots.count <= FIRST_LOCAL_SLOT + 1) return;
     Lifetimes l = {.function = function,
                    .lives = NEW_ARRAY(function->arena, Life, function->slots.count),
                    .passages = NEW_ARRAY(function->arena, Passage, function->blocks.count)};
