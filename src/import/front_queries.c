@@ -11,9 +11,11 @@
 
 #include <assert.h>
 
+enum { NUMBER_BITS = 64 };
+
 typedef struct Fact {
     enum { UNSEEN, KNOWN, VARIES } level;
-    int64_t number;
+    int64_t number; /* sign-extended, to or from the value's width; a wide value that does not fit VARIES */
 } Fact;
 
 static const Fact varies = {VARIES, 0};
@@ -42,11 +44,9 @@ typedef struct Folder {
     ValueVector pending_values;
 } Folder;
 
-static bool is_tracked(Type type) { return is_scalar_int(type) && type_bits(type) <= 64; }
-
 static Fact fact_of(const Folder *f, Value value) {
     const Inst *inst = inst_of(f->function, value);
-    if (!is_tracked(inst->type)) return varies;
+    if (!is_scalar_int(inst->type)) return varies;
     if (inst->op == OP_CONST) return known(inst->imm);
     return op_is(inst->op, FLOATING) ? varies : f->facts[value];
 }
@@ -82,6 +82,43 @@ static Fact compare_with_extreme(Predicate predicate, Fact right) {
     return varies;
 }
 
+/* Whether the operation gives the same number in 64 bits as in any greater width. */
+static bool fits_a_word(Op op, int64_t x, int64_t y) {
+    int64_t result = 0;
+    switch (op) {
+    case OP_AND:
+    case OP_OR:
+    case OP_XOR: return true;
+    case OP_ADD: return !__builtin_add_overflow(x, y, &result);
+    case OP_SUB: return !__builtin_sub_overflow(x, y, &result);
+    case OP_MUL: return !__builtin_mul_overflow(x, y, &result);
+    case OP_SHL:
+        return x == 0 || (y >= 0 && y < NUMBER_BITS - 1 && !__builtin_mul_overflow(x, (int64_t)1 << y, &result));
+    default: return x >= 0 && y >= 0;
+    }
+}
+
+static Fact fold_numbers(Op op, unsigned bits, int64_t x, int64_t y) {
+    switch (op) {
+    case OP_SMIN: return known(MIN(x, y));
+    case OP_SMAX: return known(MAX(x, y));
+    case OP_UMIN: return known(fold_icmp(ICMP_ULT, x, y) ? x : y);
+    case OP_UMAX: return known(fold_icmp(ICMP_UGT, x, y) ? x : y);
+    case OP_SDIV: return y > 0 ? known(x / y) : varies;
+    case OP_SREM: return y > 0 ? known(x % y) : varies;
+    default: break;
+    }
+    if (bits > NUMBER_BITS && !fits_a_word(op, x, y)) return varies;
+    int64_t result = 0;
+    bool is_folded = fold_integers(op, MIN(bits, NUMBER_BITS), x, y, &result);
+    return is_folded ? known(result) : varies;
+}
+
+static Fact extend_with_zeros(Fact narrow, unsigned bits) {
+    if (narrow.level != KNOWN || narrow.number >= 0) return narrow;
+    return bits < NUMBER_BITS ? known((int64_t)((uint64_t)narrow.number & low_mask(bits))) : varies;
+}
+
 static Fact evaluate_binary(const Folder *f, const Inst *inst) {
     Fact x = fact_of(f, inst->arg[0]);
     Fact y = fact_of(f, inst->arg[1]);
@@ -93,24 +130,19 @@ static Fact evaluate_binary(const Folder *f, const Inst *inst) {
     }
     if (absorbs(inst->op, x)) return x;
     if (absorbs(inst->op, y)) return y;
-    int64_t result = 0;
-    if (are_known && fold_integers(inst->op, type_bits(inst->type), x.number, y.number, &result)) return known(result);
-    return varies;
+    return are_known ? fold_numbers(inst->op, type_bits(inst->type), x.number, y.number) : varies;
 }
 
 static Fact evaluate(const Folder *f, const Inst *inst) {
-    if (!is_tracked(inst->type) || has_effect(inst)) return varies;
+    if (!is_scalar_int(inst->type) || has_effect(inst)) return varies;
     if (inst->op == OP_ICMP || (inst->op >= OP_ADD && inst->op <= OP_UMAX)) return evaluate_binary(f, inst);
     switch (inst->op) {
     case OP_COPY:
+    case OP_FREEZE:
     case OP_TRUNC:
     case OP_SEXT: return fact_of(f, inst->arg[0]);
-    case OP_ZEXT: {
-        Fact narrow = fact_of(f, inst->arg[0]);
-        if (narrow.level != KNOWN) return narrow;
-        return known(
-            (int64_t)((uint64_t)narrow.number & low_mask(type_bits(inst_of(f->function, inst->arg[0])->type))));
-    }
+    case OP_ZEXT:
+        return extend_with_zeros(fact_of(f, inst->arg[0]), type_bits(inst_of(f->function, inst->arg[0])->type));
     case OP_SELECT: {
         Fact condition = fact_of(f, inst->arg[0]);
         if (condition.level == KNOWN) return fact_of(f, inst->arg[condition.number ? 1 : 2]);
@@ -163,7 +195,8 @@ static void visit_instruction(Folder *f, BlockId block, Value at) {
         visit_terminator(f, block);
     } else if (inst->op != OP_PHI && !op_is(inst->op, FLOATING)) {
         Fact fact = evaluate(f, inst);
-        if (fact.level == KNOWN) fact.number = sign_extend((uint64_t)fact.number, type_bits(inst->type));
+        if (fact.level == KNOWN)
+            fact.number = sign_extend((uint64_t)fact.number, MIN(type_bits(inst->type), NUMBER_BITS));
         learn(f, at, fact);
     }
 }
@@ -208,12 +241,22 @@ static void propagate(Folder *f) {
     }
 }
 
+/* The side that is not chosen may be the address of something that does not exist. */
+static void rewrite_select(const Folder *f, Inst *select) {
+    Fact condition = fact_of(f, select->arg[0]);
+    if (condition.level != KNOWN) return;
+    *select = (Inst){.op = OP_COPY, .type = select->type, .arg = {select->arg[condition.number ? 1 : 2]}};
+}
+
 static void rewrite_block(const Folder *f, BlockId id) {
     Function *function = f->function;
     Block *block = block_of(function, id);
     for (Value at = block->first; at < block->end; at++) {
         Inst *inst = inst_of(function, at);
-        if (f->facts[at].level == KNOWN) *inst = (Inst){.op = OP_CONST, .type = inst->type, .imm = f->facts[at].number};
+        if (f->facts[at].level == KNOWN)
+            *inst = (Inst){.op = OP_CONST, .type = inst->type, .imm = f->facts[at].number};
+        else if (inst->op == OP_SELECT)
+            rewrite_select(f, inst);
     }
     if (f->exits[id] == GOES_ANYWHERE) return;
     assert(block->successor_count);

@@ -61,12 +61,46 @@ exit:
   ret i32 100
 }
 
+define i32 @through_wide_integers(i32 %x) noinline {
+  %known = call i1 @llvm.is.constant.i32(i32 %x)
+  %frozen = freeze i1 %known
+  %zero = zext i1 %frozen to i128
+  %minus = sub i128 %zero, 1
+  %least = call i128 @llvm.smin.i128(i128 %minus, i128 5)
+  %is_negative = icmp slt i128 %least, 0
+  br i1 %is_negative, label %alive, label %dead
+dead:
+  call void @absent()
+  unreachable
+alive:
+  ; None of these fits in 64 bits, so they are left to run.
+  %ones = trunc i128 %minus to i64
+  %large = zext i64 %ones to i128
+  %shifted = lshr i128 %minus, 64
+  %difference = sub i128 %large, %shifted
+  %two = sub i128 1, %minus
+  %product = shl i128 %two, 63
+  %sum = add i128 %product, %difference
+  %high = lshr i128 %sum, 64
+  %one = trunc i128 %high to i32
+  ret i32 %one
+}
+
+define i32 @chosen_callee(i32 %x) noinline {
+  %known = call i1 @llvm.is.constant.i32(i32 %x)
+  %callee = select i1 %known, ptr @absent, ptr @through_wide_integers
+  %result = call i32 %callee(i32 %x)
+  ret i32 %result
+}
+
 define i32 @main() {
   %a = call i32 @through_logic(i32 3)
   %b = call i32 @through_phis(i32 20)
   %c = call i32 @sizes(ptr null, i64 5)
   %ab = add i32 %a, %b
   %sum = add i32 %ab, %c
-  %status = sub i32 %sum, 123
+  %d = call i32 @chosen_callee(i32 0)
+  %all = add i32 %sum, %d
+  %status = sub i32 %all, 124
   ret i32 %status
 }
