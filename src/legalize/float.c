@@ -126,7 +126,21 @@ static Value promote(Builder *b, const Inst *inst) {
     return build_convert(b, OP_FPTRUNC, type, build(b, wider));
 }
 
+/* The rule for a minimum or a maximum orders its operands, and an instruction that does so may raise an exception on a
+ * quiet NaN. So it is given zeros in place of unordered operands. The other kinds of extreme are made of these two. */
+static Value choose_extreme_quietly(Builder *b, const Inst *inst) {
+    Value is_ordered = build_compare(b, FCMP_ORD, inst->arg[0], inst->arg[1]);
+    Value zero = build_int(b, inst->type, 0);
+    Inst of_numbers = *inst;
+    for (int i = 0; i < 2; i++) of_numbers.arg[i] = build_select(b, is_ordered, inst->arg[i], zero);
+    Value extreme = lower_by_rule(b, &of_numbers);
+    Value nan = build_bitcast(b, inst->type, build_bit_range(b, as_int(inst->type), 0, type_bits(inst->type) - 1));
+    return build_select(b, is_ordered, extreme, nan);
+}
+
 Value legalize_float(Builder *b, const Inst *inst) {
+    bool is_extreme = inst->op == OP_MINIMUM || inst->op == OP_MAXIMUM;
+    if (is_extreme && function_flags(b->function) & ATTR_STRICTFP) return choose_extreme_quietly(b, inst);
     Type type = operating_type(b, inst);
     Value result = 0;
     if (generic_lower_by_rule(b, inst, &result)) return result;
