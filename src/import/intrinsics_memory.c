@@ -32,7 +32,7 @@ Value expand_memory_block(Expansion *e) {
         alignment = MIN(alignment, parameter_attributes(e->call->attributes, 1)->alignment);
     Value size = byte_count(e->b, e->x[2]);
     uint8_t flags = immediate(e, 3) ? INST_VOLATILE : 0;
-    if (text_contains(e->callee->name, ".inline.")) flags |= INST_INLINE;
+    if (text_contains(e->callee->name, ".inline")) flags |= INST_INLINE;
     return build(e->b, (Inst){.op = (uint16_t)e->op,
                               .attribute = (uint8_t)floor_log2(alignment),
                               .flags = flags,
