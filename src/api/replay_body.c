@@ -53,12 +53,12 @@ static Operand replay_call(BodyReplay *r, const LatheValue *value) {
                  .attributes = replay_attributes(r->front.arena, r->replay, value->attributes),
                  .count = value->count - 1,
                  .convention = value->number == CONVENTION_OF_CALLEE ? usual : (unsigned)value->number,
-                 .is_musttail = value->is_musttail,
-                 .is_tail = value->is_tail,
                  .is_invoke = value->kind == VALUE_INVOKE,
                  .is_callbr = value->kind == VALUE_ASSEMBLY_GOTO,
                  .successors = successors_for(r, value),
                  .successor_count = value->block_count};
+    if (value->is_tail) call.tail_mark = TAIL_ALLOWED;
+    if (value->is_musttail) call.tail_mark = TAIL_REQUIRED;
     if (value->is_musttail && (!value->next || value->next->kind != VALUE_RETURN))
         fail(r->front.trap, "a return must follow a musttail call");
     if (!call.direct) call.callee = operand_for(r, callee);

@@ -23,15 +23,21 @@ static Argument take_metadata(BodyReader *reader, const Constant *callee, uint32
     return argument;
 }
 
+static TailMark tail_mark_in(uint64_t markers) {
+    enum { TAIL = 1, MUSTTAIL = 1 << 14, NOTAIL = 1 << 16 };
+    if (markers & NOTAIL) return TAIL_FORBIDDEN;
+    if (markers & MUSTTAIL) return TAIL_REQUIRED;
+    return markers & TAIL ? TAIL_ALLOWED : TAIL_UNMARKED;
+}
+
 /* Takes what precedes the type. The markers hold the convention: from bit 0 for an invoke, and otherwise from bit 1. */
 static void read_call_header(BodyReader *reader, Call *call) {
-    enum { TAIL = 1, CONVENTION_MASK = 0x3ff, MUSTTAIL = 1 << 14, HAS_FAST_MATH_FLAGS = 1 << 17 };
+    enum { CONVENTION_MASK = 0x3ff, HAS_FAST_MATH_FLAGS = 1 << 17 };
     call->attributes = attributes_by_id(reader->bitcode, reader->trap, take(reader));
     uint64_t markers = take(reader);
     call->convention = (unsigned)(call->is_invoke ? markers : markers >> 1) & CONVENTION_MASK;
     if (!call->is_invoke && !call->is_callbr) {
-        call->is_musttail = markers & MUSTTAIL;
-        call->is_tail = markers & TAIL;
+        call->tail_mark = tail_mark_in(markers);
         if (markers & HAS_FAST_MATH_FLAGS) skip_operand(reader);
         return;
     }

@@ -64,7 +64,7 @@ typedef struct Call {
     const Argument *arguments;
     uint32_t count;
     unsigned convention;
-    bool is_musttail, is_tail;
+    TailMark tail_mark;
     bool is_invoke, is_callbr;
     const BlockId *successors; /* of an invoke or a callbr, the normal one first */
     uint32_t successor_count;

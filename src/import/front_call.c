@@ -115,11 +115,6 @@ static void end_callbr(Front *front, const Call *call, Value taken) {
     front->in_block = false;
 }
 
-static TailMark tail_mark_of(const Call *call) {
-    if (call->is_musttail) return TAIL_REQUIRED;
-    return call->is_tail ? TAIL_ALLOWED : TAIL_NEVER;
-}
-
 static _Noreturn void refuse_call(Front *front, const Call *call, const Global *callee) {
     const Attributes *attributes = &call->attributes->function;
     if (callee && !(attributes->flags & ATTR_CANNOT_BE_CALLED)) attributes = &callee->attributes->function;
@@ -135,7 +130,7 @@ static Signature *start_signature(Front *front, const Call *call, const Global *
     *signature = (Signature){
         .convention = (uint16_t)call->convention,
         .is_variadic = call->type->variadic,
-        .tail_mark = tail_mark_of(call),
+        .tail_mark = (uint8_t)call->tail_mark,
         .never_returns = flags & ATTR_NORETURN,
         .is_cold = flags & ATTR_COLD,
         .is_builtin = !(flags & ATTR_NOBUILTIN),
@@ -156,7 +151,7 @@ static Operand real_call(Front *front, const Call *call, const Global *callee) {
     bool is_assembly = call->direct && call->direct->kind == CONSTANT_ASM;
     Signature *signature = start_signature(front, call, callee);
     function->calls_setjmp |= signature->returns_twice;
-    function->has_tail_marks |= signature->tail_mark != TAIL_NEVER;
+    function->has_tail_marks |= permits_jump(call->tail_mark);
     function->has_musttail |= signature->tail_mark == TAIL_REQUIRED;
     if (call->is_invoke) {
         assert(call->successor_count == 2);
@@ -173,6 +168,7 @@ static Operand real_call(Front *front, const Call *call, const Global *callee) {
     pass_arguments(front, call, declared, signature);
     const SourceType *result = call->type->element;
     if (result->type != TYPE_VOID) {
+        signature->result_alignment = (uint32_t)result->alignment;
         RESERVE(front->arena, signature->results, 1);
         add_passings(front, &signature->results, result,
                      both_attributes(front, &call->attributes->result, &declared->result));

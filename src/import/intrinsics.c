@@ -349,6 +349,13 @@ static Operand target_intrinsic(Expansion *e) {
     return front_load(e->front, result, results, (MemoryAccess){.alignment = 8});
 }
 
+/* An operation that the runtime does may become a jump there, unless the call forbids that. One on memory also needs
+ * the promise of a `tail` mark, since its addresses may lie in the frame. */
+static bool must_stay_a_call(const Intrinsic *row, const Call *call) {
+    if (row->expand == expand_memory_block) return !permits_jump(call->tail_mark);
+    return call->tail_mark == TAIL_FORBIDDEN;
+}
+
 Operand front_intrinsic(Front *front, const Global *callee, const Call *call) {
     const Intrinsic *row = &intrinsics[callee->intrinsic];
     const SourceType *result = call->type->element;
@@ -364,6 +371,7 @@ Operand front_intrinsic(Front *front, const Global *callee, const Call *call) {
 
     check_shape(&e, row->shape);
     Value value = row->expand(&e);
+    if (must_stay_a_call(row, call)) block_of(e.b->function, e.b->block)->kept_calls_end = e.b->function->insts.count;
     if (!leaves) return (Operand){0};
     require_shape(&e, result->leaves == (e.second ? 2 : 1) && type_of(e.b, value) == e.type);
     require_shape(&e, !e.second || type_of(e.b, e.second) == without_pointers(leaves[1].type));

@@ -12,7 +12,7 @@ static const SourceType *parse_arguments(BodyParser *body, Call *call, Attribute
     body->arguments.count = 0;
     expect(body->lexer, '(');
     while (next_in_list(body->lexer, ')', types.count)) {
-        if (call->is_musttail && accept_word(body->lexer, "...")) continue;
+        if (call->tail_mark == TAIL_REQUIRED && accept_word(body->lexer, "...")) continue;
         SourceType *type = parse_type(parser);
         Attributes set = {0};
         parse_attributes(parser, &set, false);

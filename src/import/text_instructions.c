@@ -219,6 +219,11 @@ static Operand parse_landing_pad(BodyParser *body) {
     return front_landing_pad(&body->front, type, is_cleanup, clauses.items, clauses.count);
 }
 
+static Operand parse_marked_call(BodyParser *body, TailMark mark) {
+    expect_word(body->lexer, "call");
+    return parse_call_instruction(body, (Call){.tail_mark = mark});
+}
+
 static void parse_return(BodyParser *body) {
     bool is_void = accept_word(body->lexer, "void");
     front_return(&body->front, is_void ? (Operand){0} : parse_operand(body));
@@ -308,12 +313,9 @@ Operand parse_body_instruction(BodyParser *body) {
     case FCMP: return parse_binary(body, OP_FCMP);
     case ALLOCA: return parse_alloca(body);
     case PHI: return parse_phi(body);
-    case TAIL:
-    case NOTAIL:
-    case MUSTTAIL:
-        expect_word(body->lexer, "call");
-        return parse_call_instruction(body,
-                                      (Call){.is_musttail = instruction == MUSTTAIL, .is_tail = instruction == TAIL});
+    case TAIL: return parse_marked_call(body, TAIL_ALLOWED);
+    case NOTAIL: return parse_marked_call(body, TAIL_FORBIDDEN);
+    case MUSTTAIL: return parse_marked_call(body, TAIL_REQUIRED);
     case CALL:
     case INVOKE:
     case CALLBR:

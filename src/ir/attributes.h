@@ -11,6 +11,7 @@ typedef enum AttributeFlag {
     ATTR_SRET = 1 << 3,
     ATTR_NEST = 1 << 4,
     ATTR_SWIFTSELF = 1 << 5,
+    ATTR_RETURNED = 1 << 6, /* the function gives this argument back as its result */
     ATTR_NOUNWIND = 1 << 8,
     ATTR_UWTABLE = 1 << 9,
     ATTR_RETURNS_TWICE = 1 << 10,
@@ -33,7 +34,7 @@ typedef enum AttributeFlag {
     ATTR_RETURN_THUNK = 1 << 27,
     ATTR_NORETURN = 1 << 28,
     ATTR_CANNOT_BE_CALLED = 1 << 30, /* the refused attribute changes how the function must be called */
-    ATTR_PASSING = 0xff,             /* those that change how a value is passed */
+    ATTR_PASSING = 0xff,             /* those that a value keeps as it crosses a call */
 } AttributeFlag;
 
 /* "key"="value", in a list whose tail other sets may share. */

@@ -43,8 +43,15 @@ typedef VECTOR(Passing) PassingVector;
 /* The kinds of register that a convention hands out apart from each other. */
 typedef enum Bank { BANK_GENERAL, BANK_VECTOR, BANK_COUNT } Bank;
 
-/* What the input says of a call. With either mark, the callee reads nothing in the caller's frame. */
-typedef enum TailMark { TAIL_NEVER, TAIL_ALLOWED, TAIL_REQUIRED } TailMark;
+/* What the input says of a call. */
+typedef enum TailMark {
+    TAIL_UNMARKED,  /* the callee may read the caller's frame */
+    TAIL_FORBIDDEN, /* notail: it stays a call, even where it plainly reads nothing there */
+    TAIL_ALLOWED,   /* tail: it reads nothing there */
+    TAIL_REQUIRED,  /* musttail: likewise, and it must become a jump */
+} TailMark;
+
+static inline bool permits_jump(TailMark mark) { return mark == TAIL_ALLOWED || mark == TAIL_REQUIRED; }
 
 /* The interface of a call, of inline assembly, or of the function itself. */
 typedef struct Signature {
@@ -63,6 +70,7 @@ typedef struct Signature {
     bool is_untracked;   /* its callee need not be marked as the target of a branch */
     BlockId landing_pad; /* 0 for none */
     uint32_t stack_size, stack_alignment; /* of the arguments */
+    uint32_t result_alignment;            /* of a call's result type, as read */
     uint8_t registers_taken[BANK_COUNT];  /* by the arguments */
     uint8_t count_register;    /* that the caller must set to the number of vector registers taken, or NO_REGISTER */
     const InlineAsm *assembly; /* null but for inline assembly */
@@ -156,6 +164,7 @@ typedef struct Block {
     uint32_t first_successor, successor_count; /* a range of the function's `successors` */
     uint32_t moves;                            /* the first of its list of PhiMoves, or 0 */
     float frequency;                           /* in the optimizing tier: how often it runs for each call */
+    Value kept_calls_end; /* until legalized: a call of the runtime for an instruction before this one is no jump */
     bool is_landing_pad;
     bool is_framed; /* where the prologue is not at the entry: it runs after it */
 } Block;
@@ -227,7 +236,7 @@ typedef struct Function {
     bool calls_setjmp;               /* or anything else that returns twice */
     bool has_va_start;
     bool saves_all_registers; /* of those that a callee must keep, even the ones that it does not write */
-    bool has_tail_marks;      /* some call has a TailMark other than TAIL_NEVER */
+    bool has_tail_marks;      /* some call has TAIL_ALLOWED or TAIL_REQUIRED */
     bool has_musttail;        /* some call has TAIL_REQUIRED */
 } Function;
 

@@ -58,7 +58,7 @@ bool place_simple_signature(Function *function, const Inst *inst) {
 
 Placed place_signature(Builder *b, const Signature *original) {
     const CallingConvention *convention = convention_of(b->function, original);
-    Placed placed = {.signature = *original, .leaves = original->results.count};
+    Placed placed = {.signature = *original};
     Signature *signature = &placed.signature;
     signature->arguments = signature->results = (PassingVector){0};
     RESERVE(arena_of(b), signature->arguments, original->arguments.count + 1);
@@ -355,10 +355,7 @@ void legalize_call(Builder *b, const Signature *original, const Value *operands,
 
 Value build_call(Builder *b, Value callee, Type result, const Value *arguments, uint32_t count) {
     Legalizer *legalizer = legalizer_of(b);
-    Signature signature = {.through_got = b->function->module->runtime_uses_got,
-                           .is_tail = legalizer->offers_tail_call};
-    legalizer->has_taken_tail_call = legalizer->offers_tail_call;
-    legalizer->offers_tail_call = false;
+    Signature signature = {.through_got = b->function->module->runtime_uses_got};
     Value *operands = new_values(b, count + 1);
     operands[0] = callee;
     for (uint32_t i = 0; i < count; i++) {
@@ -366,6 +363,7 @@ Value build_call(Builder *b, Value callee, Type result, const Value *arguments, 
         add_passing(arena_of(b), &signature.arguments, type_of(b, arguments[i]), 0);
     }
     if (result != TYPE_VOID) add_passing(arena_of(b), &signature.results, result, 0);
+    if (legalizer->offers_tail_call) signature.is_tail = take_tail_position(b, &signature);
     Value value = 0;
     legalize_call(b, &signature, operands, &value);
     return value;

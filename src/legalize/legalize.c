@@ -197,14 +197,6 @@ static inline void keep_position(Rewrite *r, Value old) {
 /* For follow_values. */
 static Value legal_value(const void *context, Value *value) { return ((const Rewrite *)context)->values[*value]; }
 
-/* Legalizes an instruction whose result the function returns at once, so that a call of the runtime can be a jump. */
-static Value legalize_last(Builder *b, const Inst *inst) {
-    legalizer_of(b)->offers_tail_call = true;
-    Value result = legalize_inst(b, inst);
-    legalizer_of(b)->offers_tail_call = false;
-    return result;
-}
-
 static void rewrite_block(Rewrite *r, BlockId id) {
     const Block *block = block_of(&r->old, id);
     Builder *b = r->b;
@@ -229,7 +221,7 @@ static void rewrite_block(Rewrite *r, BlockId id) {
             if (stays)
                 r->values[at] = append_inst(b->function, inst);
             else if (at == runtime_tail_call)
-                r->values[at] = legalize_last(b, &inst);
+                r->values[at] = legalize_in_tail_position(b, &inst);
             else
                 r->values[at] = legalize_inst(b, &inst);
         }
@@ -268,7 +260,7 @@ static void rewrite_function(Legalizer *legalizer, bool *is_legal) {
                  .old = *function,
                  .is_legal = is_legal,
                  .values = NEW_ARRAY(function->arena, Value, function->insts.count + 1)};
-    if (function->optimizes && function->slots.count == FIRST_LOCAL_SLOT) r.bare_returns = find_bare_returns(function);
+    if (function->optimizes) r.bare_returns = find_bare_returns(function);
     if (function->debug) {
         r.old_positions = function->debug->placed;
         function->debug->placed = (IndexVector){0};

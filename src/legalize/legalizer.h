@@ -188,7 +188,6 @@ Value compare_bytes(Builder *b, const Value *operands);
 typedef struct Placed {
     Signature signature;
     bool returns_in_memory; /* the first argument is then the address for the results */
-    uint32_t leaves;        /* how many results it had before they were cut */
 } Placed;
 
 /* abi.c. The first two fill in registers and offsets; the second says whether the results fit in registers. */
@@ -205,8 +204,12 @@ Value legalize_variadic(Builder *b, const Inst *inst);
 void make_tail_calls(Builder *b);
 /* For each block, whether it does nothing but return. */
 bool *find_bare_returns(const Function *function);
-/* The instruction at the block's end, if any, that becomes a call of the runtime which can be a tail call. */
+/* The instruction at the block's end, if any, that may become a jump to the runtime. */
 Value find_runtime_tail_call(const Function *function, const bool *bare_returns, const Block *block);
+/* Legalizes that instruction, with the tail position on offer. */
+Value legalize_in_tail_position(Builder *b, const Inst *inst);
+/* Takes the offer for a call of the runtime with this signature, if that call can be a jump. */
+bool take_tail_position(Builder *b, const Signature *signature);
 
 /* calls.c. The first cuts a signature's values into pieces, and places those. */
 Placed place_signature(Builder *b, const Signature *original);

@@ -6,8 +6,14 @@
  * A musttail call always becomes one. A call that is only marked `tail` does where its caller has nothing left to do:
  * the results are already where the caller's caller wants them, the arguments on the stack fit in the place of the
  * caller's own, and the callee preserves all that the caller must. The optimizing tier also looks through a jump to a
- * block that only returns. Each block is read once, backwards, up to its last effect. */
+ * block that only returns. Each block is read once, backwards, up to its last effect.
+ *
+ * In that tier an operation that the runtime does, such as frem, can leave by a jump as well. Whether it is a call
+ * shows only as it is legalized, so the legalizer offers it the tail position, and the call takes the offer if it can.
+ */
 #include "legalize/legalizer.h"
+
+#include <assert.h>
 
 static bool is_in_the_way(const Inst *inst) { return has_effect(inst) && inst->op != OP_LIFETIME; }
 
@@ -60,16 +66,33 @@ static Value without_casts(const Function *function, Value value, const Passing 
     return (drops_bits || renames_lanes) && stays_in_register ? inst->arg[0] : value;
 }
 
-/* Whether each returned value is the call's result of the same position, extended as the caller promises. */
+/* Whether the callee promises to give this operand back as its only result. */
+static bool is_returned_argument(const Function *function, const Inst *call, Value value) {
+    const Signature *signature = call->signature;
+    if (signature->results.count != 1 || signature->results.items[0].type != inst_of(function, value)->type)
+        return false;
+    for (uint32_t i = 0; i < signature->arguments.count; i++)
+        if (signature->arguments.items[i].flags & ATTR_RETURNED) return list_of(function, call)[1 + i] == value;
+    return false;
+}
+
+/* Whether each returned value is undefined, or the call's result of the same position, extended as the caller promises.
+ */
 static bool returns_results_of(const Function *function, const Block *block, const Block *returning, Value call) {
     const Inst *ret = inst_of(function, returning->end - 1);
-    const PassingVector *given = &inst_of(function, call)->signature->results, *wanted = &function->signature->results;
+    const PassingVector *given = &inst_of(function, call)->signature->results;
+    const PassingVector *wanted = &function->signature->results;
+    bool are_in_step = true; /* after results of different types, equal positions may be different registers */
     for (uint32_t i = 0; i < ret->count; i++) {
         Value value = value_coming_from(function, block, returning, list_of(function, ret)[i]);
-        if (inst_of(function, value)->op == OP_UNDEF && i >= given->count) continue;
+        if (inst_of(function, value)->op == OP_UNDEF) {
+            are_in_step &= i < given->count && given->items[i].type == wanted->items[i].type;
+            continue;
+        }
         unsigned extension = wanted->items[i].flags & (ATTR_ZEROEXT | ATTR_SIGNEXT);
-        if (i >= given->count || (given->items[i].flags & extension) != extension) return false;
-        if (without_casts(function, value, &wanted->items[i]) != call + 1 + i) return false;
+        if (!are_in_step || i >= given->count || (given->items[i].flags & extension) != extension) return false;
+        Value source = without_casts(function, value, &wanted->items[i]);
+        if (source != call + 1 + i && !is_returned_argument(function, inst_of(function, call), source)) return false;
     }
     return true;
 }
@@ -95,10 +118,22 @@ static unsigned count_stacked(const PassingVector *results) {
     return count;
 }
 
-static bool results_agree(const Placed *caller, const Placed *callee, const Signature *as_read) {
-    const PassingVector *wanted = &caller->signature.results, *given = &callee->signature.results;
-    if (caller->returns_in_memory || callee->returns_in_memory)
-        return caller->returns_in_memory == callee->returns_in_memory && as_read->results.count == caller->leaves;
+/* Whether a callee, given the caller's own memory for its results, fills it as the caller would. No cast is free there.
+ */
+static bool results_have_one_layout(const Function *function, const Signature *callee) {
+    const PassingVector *wanted = &function->signature->results;
+    const PassingVector *given = &callee->results;
+    if (wanted->count != given->count) return false;
+    for (uint32_t i = 0; i < wanted->count; i++) {
+        if (wanted->items[i].type != given->items[i].type) return false;
+        if (wanted->items[i].field_offset != given->items[i].field_offset) return false;
+    }
+    return callee->result_alignment <= function->global->type->element->alignment;
+}
+
+static bool result_registers_agree(const Signature *caller, const Signature *callee) {
+    const PassingVector *wanted = &caller->results;
+    const PassingVector *given = &callee->results;
     for (uint32_t i = 0; i < MIN(wanted->count, given->count); i++)
         if (wanted->items[i].reg != given->items[i].reg) return false;
     return count_stacked(wanted) == count_stacked(given);
@@ -127,7 +162,9 @@ static bool is_sibling(Builder *b, const Placed *caller, const Block *block, con
     if (!returns_results_of(function, block, returning, at) || !passes_on_hidden_result(function, call)) return false;
     if (function->optimizes && compares_few_bytes(function, call)) return false;
     Placed callee = place_signature(b, call->signature);
-    return results_agree(caller, &callee, call->signature) &&
+    if (caller->returns_in_memory != callee.returns_in_memory) return false;
+    if (callee.returns_in_memory && !results_have_one_layout(function, call->signature)) return false;
+    return result_registers_agree(&caller->signature, &callee.signature) &&
            can_take_over_frame(function, &caller->signature, &callee.signature);
 }
 
@@ -141,7 +178,7 @@ void make_tail_calls(Builder *b) {
         Value at = returning ? last_effect(function, block) : 0;
         if (inst_of(function, at)->op != OP_CALL) continue;
         Signature *signature = inst_of(function, at)->signature;
-        if (signature->tail_mark == TAIL_NEVER) continue;
+        if (!permits_jump(signature->tail_mark)) continue;
         if (signature->tail_mark == TAIL_ALLOWED &&
             !(may_leave_by_jump(function) && is_sibling(b, &caller, block, returning, at)))
             continue;
@@ -151,27 +188,71 @@ void make_tail_calls(Builder *b) {
     }
 }
 
-/* These are legalized as at most one call, whose result is theirs. */
-static bool is_one_runtime_call(const Inst *inst) {
-    if (inst->op == OP_MEMCPY || inst->op == OP_MEMMOVE || inst->op == OP_MEMSET) return true;
-    bool is_math = inst->op == OP_MATH || inst->op == OP_MATH2 || inst->op == OP_FREM;
-    return is_math && (inst->type == TYPE_F32 || inst->type == TYPE_F64);
+static bool is_block_operation(const Inst *inst) {
+    return inst->op == OP_MEMCPY || inst->op == OP_MEMMOVE || inst->op == OP_MEMSET;
+}
+
+/* Where the action for one of these itself calls the runtime, it does so last, and the call's result is its own. */
+static bool may_be_one_runtime_call(const Function *function, const Inst *inst) {
+    if (is_block_operation(inst)) return true;
+    if (is_vector(inst->type)) return false;
+    if (inst->op >= OP_UDIV && inst->op <= OP_SREM) return !divides_by_constant(function, inst);
+    bool converts_float = inst->op >= OP_FPTOUI && inst->op <= OP_FPEXT;
+    return converts_float || (inst->op >= OP_FADD && inst->op <= OP_LDEXP);
+}
+
+/* Whether the function's return needs no more than a function of the runtime leaves behind. */
+static bool returns_plainly(const Function *function) {
+    const Signature *own = function->signature;
+    if (own->convention > CONVENTION_FAST || own->results.count > 1 || find_hidden_result(own) >= 0) return false;
+    return !own->results.count || !(own->results.items[0].flags & (ATTR_ZEROEXT | ATTR_SIGNEXT));
+}
+
+/* The last instruction before the block's terminator that generates code, or 0. */
+static Value last_with_code(const Function *function, const Block *block) {
+    for (Value at = block->end - 1; at > block->first; at--) {
+        Op op = inst_of(function, at - 1)->op;
+        if (!op_is(op, FLOATING) && op != OP_LIFETIME) return at - 1;
+    }
+    return 0;
 }
 
 Value find_runtime_tail_call(const Function *function, const bool *bare_returns, const Block *block) {
-    const Signature *own = function->signature;
-    bool has_locals = function->slots.count > FIRST_LOCAL_SLOT || function->has_dynamic_stack ||
-                      function->has_va_start || function->needs_frame_pointer;
     const Block *returning = returning_block(function, bare_returns, block);
-    if (!returning || has_locals || own->convention > CONVENTION_FAST || own->results.count > 1 ||
-        find_hidden_result(own) >= 0 || !may_leave_by_jump(function))
-        return 0;
-    Value at = block->end - 1;
-    while (at > block->first && op_is(inst_of(function, at - 1)->op, FLOATING)) at--;
-    if (at == block->first || !is_one_runtime_call(inst_of(function, at - 1))) return 0;
-    at--;
-    if (!own->results.count) return at;
-    const Inst *inst = inst_of(function, at), *ret = inst_of(function, returning->end - 1);
-    Value given = inst->type ? at : inst->arg[0]; /* the functions on memory return their first argument */
+    if (!returning || !returns_plainly(function) || !may_leave_by_jump(function)) return 0;
+    Value at = last_with_code(function, block);
+    const Inst *inst = inst_of(function, at);
+    if (at < block->kept_calls_end || !may_be_one_runtime_call(function, inst)) return 0;
+    /* After a jump, nothing zeroes what the callee leaves in the registers. Only a `tail` mark accepts that. */
+    if (function->global->options->zeroed_registers && !is_block_operation(inst)) return 0;
+    if (!function->signature->results.count) return at;
+    const Inst *ret = inst_of(function, returning->end - 1);
+    Value given = is_block_operation(inst) ? inst->arg[0] : at; /* those functions return their first argument */
     return value_coming_from(function, block, returning, list_of(function, ret)[0]) == given ? at : 0;
+}
+
+Value legalize_in_tail_position(Builder *b, const Inst *inst) {
+    Legalizer *legalizer = legalizer_of(b);
+    /* What simplifying builds is legalized at the instruction's own depth, so it must not see the offer. */
+    Value result = simplify(b, inst);
+    if (result) return result;
+    legalizer->offers_tail_call = true;
+    result = legalize_inst(b, inst);
+    legalizer->offers_tail_call = false;
+    assert(!legalizer->has_taken_tail_call || !result || def_of(b, result)->op == OP_UNDEF);
+    return result;
+}
+
+bool take_tail_position(Builder *b, const Signature *signature) {
+    Legalizer *legalizer = legalizer_of(b);
+    assert(legalizer->offers_tail_call && !legalizer->has_taken_tail_call);
+    if (legalizer->depth != 1) return false; /* a deeper call is only one step of the instruction */
+    Placed caller = place_signature(b, legalizer->original);
+    Placed callee = place_signature(b, signature);
+    if (caller.returns_in_memory || callee.returns_in_memory) return false;
+    if (!result_registers_agree(&caller.signature, &callee.signature)) return false;
+    if (!can_take_over_frame(b->function, &caller.signature, &callee.signature)) return false;
+    legalizer->offers_tail_call = false;
+    legalizer->has_taken_tail_call = true;
+    return true;
 }

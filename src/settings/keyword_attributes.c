@@ -39,7 +39,7 @@ static const Keyword keywords[] = {
     {HONOURED, .name = "optsize", .flags = ATTR_OPTSIZE},
     PROMISE("readnone"),
     PROMISE("readonly"),
-    PROMISE("returned"),
+    {HONOURED, .name = "returned", .flags = ATTR_RETURNED},
     {HONOURED, .name = "returns_twice", .flags = ATTR_RETURNS_TWICE},
     {HONOURED, .name = "signext", .flags = ATTR_SIGNEXT},
     {HONOURED, .name = "alignstack"},
