@@ -1,3 +1,4 @@
+/* An entry is the file FOLDER/solved-1/HASH, where HASH is the question's fingerprint. It holds only the answer. */
 #include "cache.h"
 #include "support/file.h"
 
@@ -9,10 +10,10 @@
 #define FORMAT_FOLDER "solved-1"
 
 const char *default_cache(Arena *arena) {
-    const char *own = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-    return own && *own ? arena_format(arena, "%s/lathe", own).data
-           : home      ? arena_format(arena, "%s/.cache/lathe", home).data
-                       : NULL;
+    const char *caches = getenv("XDG_CACHE_HOME");
+    if (caches && *caches) return arena_format(arena, "%s/lathe", caches).data;
+    const char *home = getenv("HOME");
+    return home ? arena_format(arena, "%s/.cache/lathe", home).data : NULL;
 }
 
 /* FNV-1a, of 128 bits. */
@@ -41,7 +42,8 @@ Text recall(Arena *arena, const char *folder, Text question) {
 void remember(Arena *arena, const char *folder, Text question, Text answer) {
     if (!folder) return;
     char *path = path_for(arena, folder, question);
-    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+    /* A folder that cannot be made shows when the file is written. */
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = 0;
         mkdir(path, 0777);
         *slash = '/';

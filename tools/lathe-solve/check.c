@@ -1,4 +1,4 @@
-/* lathe-solve check */
+/* lathe-solve check: asks the solver about each of Souper's replacements, and reports in the order of the input. */
 #include "commands.h"
 #include "souper.h"
 
@@ -18,7 +18,7 @@ typedef struct Checks {
 static Text describe(Arena *arena, const Replacement *r, const Formula *f) {
     Buffer out = {.arena = arena};
     for (NodeId id = 1; id < r->nodes.count; id++) {
-        if (node_at(r, id)->op != OP_RESULT && node_at(r, id)->op != OP_LANDING) continue;
+        if (node_at(r, id)->op != NODE_VAR && node_at(r, id)->op != NODE_BLOCK) continue;
         put_format(&out, "%%%.*s = ", TEXT_ARG(node_at(r, id)->name));
         put_witness(&out, f->values[id]);
         put_string(&out, ", ");
@@ -50,16 +50,21 @@ int run_check(Arena *arena, const Options *options) {
     if (!checks.all.count) fail(arena->trap, "there is no replacement to check");
     checks.results = NEW_ARRAY(arena, Checked, checks.all.count);
     share_work(arena, options->threads, checks.all.count, check_one, &checks);
-    unsigned counts[ANSWER_UNKNOWN + 1] = {0}, lone = 0;
+    static const char *const verdicts[] = {
+        [ANSWER_NEVER] = "valid", [ANSWER_SOMETIMES] = "invalid: ", [ANSWER_UNKNOWN] = "unknown"};
+    unsigned counts[COUNT_OF(verdicts)] = {0};
+    unsigned lone = 0;
     FOR_EACH(r, checks.all) {
+        if (!r->right) {
+            lone++;
+            continue;
+        }
         const Checked *result = &checks.results[r - checks.all.items];
-        lone += !r->right;
-        if (!r->right) continue;
         counts[result->answer]++;
-        printf("%s:%u: %s%.*s\n", r->file, r->line, (const char *[]){"valid", "invalid: ", "unknown"}[result->answer],
-               TEXT_ARG(result->counterexample));
+        printf("%s:%u: %s%.*s\n", r->file, r->line, verdicts[result->answer], TEXT_ARG(result->counterexample));
     }
     printf("%u valid, %u invalid, %u unknown, %u without a right side\n", counts[ANSWER_NEVER],
            counts[ANSWER_SOMETIMES], counts[ANSWER_UNKNOWN], lone);
-    return counts[ANSWER_SOMETIMES] ? 1 : counts[ANSWER_UNKNOWN] ? 2 : 0;
+    if (counts[ANSWER_SOMETIMES]) return STATUS_REFUTED;
+    return counts[ANSWER_UNKNOWN] ? STATUS_UNDECIDED : STATUS_HOLDS;
 }

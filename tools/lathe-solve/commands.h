@@ -8,9 +8,15 @@ typedef struct Options {
     const char *const *files;
     unsigned file_count;
     const char *target, *cache, *only; /* each may be null */
-    unsigned threads, effort, depth, most, shard, shards;
+    unsigned threads;
+    unsigned effort;        /* in thousands of the solver's steps */
+    unsigned depth, most;   /* of the expressions to harvest */
+    unsigned shard, shards; /* the first counts from 0 */
     bool writes_rules, is_verbose, harvests_combined;
 } Options;
+
+/* The last is also that of an error. */
+enum { STATUS_HOLDS, STATUS_REFUTED, STATUS_UNDECIDED };
 
 int run_prove(Arena *arena, const Options *options);
 int run_check(Arena *arena, const Options *options);

@@ -1,3 +1,5 @@
+/* Finds the inputs that the search tries its candidates on. They are random, from a fixed seed, so that a search always
+ * gives the same answer. */
 #include "search.h"
 
 enum { TRIES = 160, FEW = 12 };
@@ -10,8 +12,9 @@ static uint64_t next_random(uint64_t *seed) {
 /* Mistakes show at the edges: near zero, near powers of two, and near the expression's own constants. */
 static uint64_t pick_input(const Replacement *r, unsigned width, uint64_t previous, uint64_t *seed) {
     const Node *other = node_at(r, (NodeId)(next_random(seed) >> 40) % r->nodes.count);
-    uint64_t nudge = (next_random(seed) >> 40) % 3 - 1, any = next_random(seed),
-             shift = (next_random(seed) >> 40) % width;
+    uint64_t nudge = (next_random(seed) >> 40) % 3 - 1;
+    uint64_t any = next_random(seed);
+    uint64_t shift = (next_random(seed) >> 40) % width;
     const uint64_t choices[] = {any,
                                 any,
                                 any,
@@ -49,18 +52,23 @@ ExampleVector find_examples(Arena *arena, const Replacement *r, const Formula *f
     ExampleVector examples = {0};
     TermVector inputs = {0};
     for (NodeId id = 1; id < r->nodes.count; id++)
-        if (node_at(r, id)->op == OP_RESULT || node_at(r, id)->op == OP_LANDING) PUSH(arena, inputs, f->values[id]);
+        if (node_at(r, id)->op == NODE_VAR || node_at(r, id)->op == NODE_BLOCK) PUSH(arena, inputs, f->values[id]);
     Term *values = NEW_UNSET(arena, Term, inputs.count);
-    for (uint64_t seed = 1, tries = 0, number = 0; tries < TRIES; tries++) {
-        for (uint32_t i = 0; i < inputs.count; i++)
-            values[i] =
-                t_like(inputs.items[i], (int64_t)(number = pick_input(r, width_of(inputs.items[i]), number, &seed)));
+    uint64_t seed = 1;
+    uint64_t number = 0;
+    for (unsigned tries = 0; tries < TRIES; tries++) {
+        for (uint32_t i = 0; i < inputs.count; i++) {
+            number = pick_input(r, width_of(inputs.items[i]), number, &seed);
+            values[i] = t_like(inputs.items[i], (int64_t)number);
+        }
         set_witness(inputs.items, values, inputs.count);
         if (witness(f->is_defined) == t_truth(true))
             add_example(arena, &examples, r, example_from_witness(arena, f, r->nodes.count));
     }
     /* Where chance meets the conditions too seldom, the solver does. */
-    for (Term is_new = f->is_defined; examples.count < FEW && solve(is_new, effort) == ANSWER_SOMETIMES;) {
+    Term is_new = f->is_defined;
+    while (examples.count < FEW) {
+        if (solve(is_new, effort) != ANSWER_SOMETIMES) break;
         Term is_other = t_truth(false);
         FOR_EACH(input, inputs) is_other = t_either(is_other, t_ne(*input, witness(*input)));
         is_new = t_both(is_new, is_other);

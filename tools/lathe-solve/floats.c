@@ -6,13 +6,14 @@ static unsigned fraction_bits(Type type) { return significand_bits(type) - (type
 static unsigned exponent_bits(Type type) { return type_bits(type) - 1 - significand_bits(type); }
 static Z3_sort sort_of(Type type) { return Z3_mk_fpa_sort(z3, exponent_bits(type), fraction_bits(type) + 1); }
 
+/* The bits as a term of Z3's floating-point theory. */
 static Term real_of(Type type, Term x) {
     return Z3_mk_fpa_to_fp_bv(z3, type == TYPE_F80 ? t_join(t_field(x, 64, 16), t_field(x, 0, 63)) : x, sort_of(type));
 }
 
 static Term with_leading_bit(Type type, Term x) {
     if (type != TYPE_F80) return x;
-    return t_join(t_join(t_field(x, 63, 16), t_flag(t_not(t_is(t_field(x, 63, 15), 0)), 1)), t_field(x, 0, 63));
+    return t_join(t_join(t_field(x, 63, 16), t_flag(t_nonzero(t_field(x, 63, 15)), 1)), t_field(x, 0, 63));
 }
 
 Term is_nan(Type type, Term x) { return Z3_mk_fpa_is_nan(z3, real_of(type, x)); }
@@ -24,6 +25,7 @@ Term float_power(Type type, int64_t exponent, bool is_negative) {
     return with_leading_bit(type, t_join(top, t_number(0, fraction_bits(type))));
 }
 
+/* A quiet NaN, whose sign and payload are an unknown function of the operands. */
 static Term some_nan(const Lane *lane) {
     unsigned kept = fraction_bits(lane->to) - 1;
     Term any = t_function(text_of(op_info(lane->op)->name), lane->x, op_info(lane->op)->operands, kept + 1, true);
@@ -36,7 +38,10 @@ static Term bits_of(const Lane *lane, Term real) {
 }
 
 Term compare_floats(Term predicate, Type type, Term x, Term y) {
-    Term a = real_of(type, x), b = real_of(type, y), holds = NULL;
+    Term a = real_of(type, x);
+    Term b = real_of(type, y);
+    Term holds = NULL;
+    /* A predicate has a bit for each outcome that it accepts: equal, greater, less and unordered. */
     const Term cases[] = {Z3_mk_fpa_eq(z3, a, b), Z3_mk_fpa_lt(z3, b, a), Z3_mk_fpa_lt(z3, a, b),
                           t_either(is_nan(type, x), is_nan(type, y))};
     for (unsigned i = 0; i < COUNT_OF(cases); i++) holds = t_either(holds, t_both(t_bit(predicate, i), cases[i]));
@@ -51,8 +56,10 @@ static Term to_integer(Lane *lane, Term real) {
     Term too_low = Z3_mk_fpa_sub(z3, Z3_mk_fpa_rtn(z3), least, real_of(lane->from, float_power(lane->from, 0, false)));
     Term fits = t_both(Z3_mk_fpa_lt(z3, too_low, real),
                        Z3_mk_fpa_lt(z3, real, real_of(lane->from, float_power(lane->from, width - is_signed, false))));
-    Term exact = t_field((is_signed ? Z3_mk_fpa_to_sbv : Z3_mk_fpa_to_ubv)(z3, Z3_mk_fpa_rtz(z3), real, MAX(width, 8)),
-                         0, width);
+    Term toward_zero = Z3_mk_fpa_rtz(z3);
+    Term whole = is_signed ? Z3_mk_fpa_to_sbv(z3, toward_zero, real, MAX(width, 8))
+                           : Z3_mk_fpa_to_ubv(z3, toward_zero, real, MAX(width, 8));
+    Term exact = t_field(whole, 0, width);
     if (lane->op == OP_FPTOSI || lane->op == OP_FPTOUI) {
         lane->is_poison = t_not(fits);
         return exact;
@@ -65,9 +72,13 @@ static Term to_integer(Lane *lane, Term real) {
 /* Minus zero is the lesser. With a signalling NaN, minnum and maxnum may give either answer. */
 static Term extreme(Lane *lane) {
     Type type = lane->from;
-    Term x = lane->x[0], y = lane->x[1], a = real_of(type, x), b = real_of(type, y);
+    Term x = lane->x[0];
+    Term y = lane->x[1];
+    Term a = real_of(type, x);
+    Term b = real_of(type, y);
     Term is_less = t_either(Z3_mk_fpa_lt(z3, a, b), t_both(t_sign(x), t_not(t_sign(y))));
-    Term chosen = (lane->op - OP_MINNUM) % 2 ? t_if(is_less, y, x) : t_if(is_less, x, y);
+    bool takes_greater = lane->op == OP_MAXNUM || lane->op == OP_MAXIMUM || lane->op == OP_MAXIMUMNUM;
+    Term chosen = takes_greater ? t_if(is_less, y, x) : t_if(is_less, x, y);
     if (lane->op == OP_MINIMUM || lane->op == OP_MAXIMUM)
         return t_if(t_either(is_nan(type, x), is_nan(type, y)), some_nan(lane), chosen);
     if (lane->op <= OP_MAXNUM) lane->is_loose = t_either(is_signalling(type, x), is_signalling(type, y));
@@ -75,8 +86,9 @@ static Term extreme(Lane *lane) {
 }
 
 static Term compute(const Side *side, const Lane *lane, Term a) {
-    Term nearest = Z3_mk_fpa_rne(z3), b = lane->x[1] ? real_of(lane->from, lane->x[1]) : NULL,
-         c = lane->x[2] ? real_of(lane->from, lane->x[2]) : NULL;
+    Term nearest = Z3_mk_fpa_rne(z3);
+    Term b = lane->x[1] ? real_of(lane->from, lane->x[1]) : NULL;
+    Term c = lane->x[2] ? real_of(lane->from, lane->x[2]) : NULL;
     switch (lane->op) {
     case OP_FADD: return Z3_mk_fpa_add(z3, nearest, a, b);
     case OP_FSUB: return Z3_mk_fpa_sub(z3, nearest, a, b);

@@ -1,5 +1,12 @@
-/* Writes a replacement as a rule of the combiner. Constants become variables and widths go, wherever that still proves.
- */
+/* Writes a replacement as a rule of the combiner, as general as can be proved.
+ *
+ *   (shl.i32 (shl x 3) 5) => (shl x 8)
+ *   (shl (shl x (const k)) (const j)) if j + k < bits && ... => (shl x {j + k})
+ *
+ * The left side's constants become variables, called *symbols*. Each constant of the right side becomes a formula in
+ * them that has its value. The condition starts as all the *atoms*, simple facts from a list, that hold of the original
+ * constants. Then each atom is dropped if the rule still proves without it. Where that gives no rule, the width is
+ * kept, or the constants, or both. */
 #include "search.h"
 
 enum { MOST_SYMBOLS = 4, MOST_FORMULAS = 2, TRIAL_EFFORT = 3000 };
@@ -8,12 +15,14 @@ typedef struct Draft {
     Theory *theory;
     Arena *arena;
     const Replacement *r;
-    bool is_for_any_width, needs_single_uses;
-    unsigned width; /* the one beside 1, or 0 where there are several */
-    Text bits;      /* how the rule names that width */
-    Text *names;    /* of variables, and of constants, for which it may be an expression */
-    uint32_t *uses;
-    bool *is_reused, *is_written;
+    bool is_for_any_width;
+    bool needs_single_uses; /* the rule gains only where the inner values of its pattern go away */
+    unsigned width;         /* the only width other than 1, or 0 where there are several */
+    Text bits;              /* how the rule names that width */
+    Text *names;            /* of variables, and of constants, for which it may be an expression */
+    uint32_t *uses;         /* of each node, within the left side */
+    bool *is_reused;        /* by the right side */
+    bool *is_written;       /* in the pattern, so that its name now stands for it */
     NodeId symbols[MOST_SYMBOLS];
     unsigned symbol_count;
     TextVector atoms; /* the conditions; an empty one is left out */
@@ -27,13 +36,14 @@ bool reduce_to_pattern(Replacement *r) {
         node->flags &= HAS_EXTERNAL_USES;
         node->text.size = 0;
         bool is_usual = node->width == 1 || (node->width >= 8 && node->width <= 64 && is_power_of_two(node->width));
-        if (!is_usual || node->op == OP_PHI || node->op == OP_TUPLE || node->op == OP_FREEZE ||
-            node->op == OP_LANDING || node->operands.count > op_info(node->op)->operands)
+        if (!is_usual || node->op == OP_PHI || node->op == NODE_WITH_OVERFLOW || node->op == OP_FREEZE ||
+            node->op == NODE_BLOCK || node->operands.count > op_info(node->op)->operands)
             return false;
     }
     return r->nodes.count < 64 && node_at(r, r->left)->operands.count;
 }
 
+/* Writing the matchers finds ties. This is not inlined, so that its variables stay clear of the caller's setjmp. */
 static NEVER_INLINE void add_checked(Generator *g, const Text *name, const Text *rule) {
     add_rule(g, RULE_LOWER, *name, TEXT(""), *rule, (Place){0});
     if (!g->skips_samples) write_matchers(g, &(Buffer){.arena = g->arena});
@@ -41,7 +51,9 @@ static NEVER_INLINE void add_checked(Generator *g, const Text *name, const Text 
 
 const Rule *try_adding(Theory *combine, Text name, Text rule, bool is_final) {
     Generator *g = &combine->g;
-    Trap *outer = g->arena->trap, *trap = g->arena->trap = NEW(g->arena, Trap);
+    Trap *outer = g->arena->trap;
+    Trap *trap = NEW(g->arena, Trap);
+    g->arena->trap = trap;
     const uint32_t count = g->rules.count;
     g->skips_samples = !is_final;
     if (setjmp(trap->jump))
@@ -68,18 +80,25 @@ static unsigned form_of(const Replacement *r, const Node *node, Op *op, unsigned
     return op_info(*op)->operands;
 }
 
+static void put_constant(const Draft *d, Buffer *out, NodeId id, bool is_pattern) {
+    Text name = d->names[id];
+    if (!name.size)
+        put_format(out, "%lld", (long long)node_at(d->r, id)->value);
+    else if (is_pattern)
+        put_format(out, "(const %.*s)", TEXT_ARG(name));
+    else
+        put_format(out, "{%.*s}", TEXT_ARG(name));
+}
+
+/* Writes a node of the pattern or of the result. `needs_type` says that no type reaches it from its user. */
 static void put_tree(Draft *d, Buffer *out, NodeId id, bool is_pattern, bool needs_type) {
     const Node *node = node_at(d->r, id);
     bool has_type = !d->is_for_any_width || node->width == 1;
     if (node->op == OP_CONST) {
-        put_format(out,
-                   !d->names[id].size ? "%.*s"
-                   : is_pattern       ? "(const %.*s)"
-                                      : "{%.*s}",
-                   TEXT_ARG(d->names[id].size ? d->names[id] : arena_format(d->arena, "%lld", (long long)node->value)));
+        put_constant(d, out, id, is_pattern);
         return;
     }
-    if (node->op == OP_RESULT || d->is_written[id]) {
+    if (node->op == NODE_VAR || d->is_written[id]) {
         put_text(out, d->names[id]);
         if (is_pattern && needs_type && has_type) put_format(out, ":i%u", node->width);
         return;
@@ -107,7 +126,8 @@ static void put_tree(Draft *d, Buffer *out, NodeId id, bool is_pattern, bool nee
 }
 
 static Text rule_text(Draft *d) {
-    Buffer out = {.arena = d->arena}, *conditions = &d->fixed_conditions;
+    Buffer out = {.arena = d->arena};
+    Buffer *conditions = &d->fixed_conditions;
     memset(d->is_written, 0, d->r->nodes.count);
     conditions->count = 0;
     put_tree(d, &out, d->r->left, true, true);
@@ -147,7 +167,10 @@ static int64_t value_of(Draft *d, const char *form, unsigned first, unsigned sec
     return value;
 }
 
-/* Those that hold by chance come first, to be dropped first. */
+/* A form in j and k takes two different symbols. One in k alone is tried once for each, with j the same. */
+static bool takes_pair(const char *form, unsigned j, unsigned k) { return strchr(form, 'j') ? j != k : j == k; }
+
+/* Lists the atoms that hold of the constants. Those that may well hold by chance come first, to be dropped first. */
 static void list_atoms(Draft *d) {
     static const char *const forms[] = {"k == n - 1",
                                         "j + k == n",
@@ -179,10 +202,14 @@ static void list_atoms(Draft *d) {
         for (unsigned k = 0; k < d->symbol_count; k++)
             for (unsigned j = 0; j < d->symbol_count; j++) {
                 Text atom = {0};
-                if ((j != k) == (strchr(forms[form], 'j') != NULL) && value_of(d, forms[form], j, k, &atom) == 1)
-                    PUSH(d->arena, d->atoms, atom);
+                if (!takes_pair(forms[form], j, k)) continue;
+                int64_t holds = value_of(d, forms[form], j, k, &atom);
+                if (holds == 1) PUSH(d->arena, d->atoms, atom);
             }
 }
+
+/* -1, 0 and 1 are most often meant as themselves. */
+static bool is_tiny(const Node *constant) { return constant->value >= -1 && constant->value <= 1; }
 
 /* Gives each new constant the formula of that rank among those that yield it, or leaves it a number. */
 static void choose_formulas(Draft *d, unsigned rank) {
@@ -213,16 +240,18 @@ static void choose_formulas(Draft *d, unsigned rank) {
                                         "mask(n - k) & j"};
     for (NodeId id = d->r->left + 1; id < d->r->nodes.count; id++) {
         const Node *node = node_at(d->r, id);
+        if (node->op != OP_CONST) continue;
+        d->names[id] = TEXT("");
+        if (!rank && is_tiny(node)) continue;
         unsigned found = 0;
-        if (node->op == OP_CONST) d->names[id] = TEXT("");
-        for (size_t form = 0;
-             node->op == OP_CONST && (rank || node->value < -1 || node->value > 1) && form < COUNT_OF(forms); form++)
+        for (size_t form = 0; form < COUNT_OF(forms); form++)
             for (unsigned pair = 0; pair < d->symbol_count * d->symbol_count && found <= rank; pair++) {
-                unsigned j = pair / d->symbol_count, k = pair % d->symbol_count;
+                unsigned j = pair / d->symbol_count;
+                unsigned k = pair % d->symbol_count;
+                if (!takes_pair(forms[form], j, k)) continue;
                 Text formula = {0};
-                if ((j != k) != (strchr(forms[form], 'j') != NULL) ||
-                    sign_extend((uint64_t)value_of(d, forms[form], j, k, &formula), node->width) != node->value)
-                    continue;
+                int64_t value = value_of(d, forms[form], j, k, &formula);
+                if (sign_extend((uint64_t)value, node->width) != node->value) continue;
                 d->names[id] = formula;
                 found++;
             }
@@ -234,8 +263,7 @@ static void choose_symbols(Draft *d, bool are_wanted) {
     for (NodeId id = 1; id < d->r->left; id++) {
         const Node *node = node_at(d->r, id);
         if (node->op != OP_CONST) continue;
-        bool is_symbol =
-            are_wanted && (node->value < -1 || node->value > 1) && d->uses[id] == 1 && d->symbol_count < MOST_SYMBOLS;
+        bool is_symbol = are_wanted && !is_tiny(node) && d->uses[id] == 1 && d->symbol_count < MOST_SYMBOLS;
         d->names[id] = is_symbol ? word_at("k j m h", d->symbol_count) : TEXT("");
         if (is_symbol) d->symbols[d->symbol_count++] = id;
     }
@@ -266,25 +294,30 @@ static bool find_general_form(Draft *d, bool has_symbols) {
 static void name_values(Draft *d) {
     const Replacement *r = d->r;
     NodeId leader = 0;
-    unsigned variables = 0, inner = 0;
+    unsigned variables = 0;
+    unsigned inner = 0;
     bool has_one_width = true;
     for (NodeId id = r->nodes.count; --id;) {
         const Node *node = node_at(r, id);
-        FOR_EACH(operand, node->operands) *(id <= r->left ? &d->uses[*operand] : &(uint32_t){0}) += 1;
-        FOR_EACH(operand, node->operands) d->is_reused[*operand] |= id > r->left;
+        FOR_EACH(operand, node->operands) {
+            if (id <= r->left)
+                d->uses[*operand]++;
+            else
+                d->is_reused[*operand] = true;
+        }
         if (node->width == 1) continue;
         has_one_width &= !d->width || d->width == node->width;
         d->width = node->width;
-        if (node->op == OP_RESULT) leader = id;
+        if (node->op == NODE_VAR) leader = id;
     }
     d->is_reused[r->right] = true;
     if (!has_one_width || !leader) d->width = 0;
     d->bits = node_at(r, r->left)->width == 1 ? TEXT("bits_of(x)") : TEXT("bits");
     for (NodeId id = 1; id <= r->left; id++) {
-        if (node_at(r, id)->op == OP_RESULT)
-            d->names[id] = id == leader    ? TEXT("x")
-                           : variables < 3 ? word_at("y z w", variables++)
-                                           : arena_format(d->arena, "v%u", id);
+        if (id == leader)
+            d->names[id] = TEXT("x");
+        else if (node_at(r, id)->op == NODE_VAR)
+            d->names[id] = variables < 3 ? word_at("y z w", variables++) : arena_format(d->arena, "v%u", id);
         if (node_at(r, id)->operands.count)
             d->names[id] = inner < 3 ? word_at("a b c", inner++) : arena_format(d->arena, "t%u", id);
     }
@@ -306,9 +339,13 @@ Text generalize(Theory *combine, const Costs *costs, const Replacement *r) {
     for (NodeId id = r->left + 1; id < count; id++) added += cost_of(costs, r, node_at(r, id));
     d.needs_single_uses =
         added >= cost_of(costs, r, node_at(r, r->left)) && r->right > r->left && node_at(r, r->right)->op != OP_CONST;
-    for (int attempt = 0; attempt < 4; attempt++) {
-        d.is_for_any_width = attempt % 2 == 0;
-        if ((!d.is_for_any_width || d.width) && find_general_form(&d, attempt < 2)) return rule_text(&d);
+    static const struct {
+        bool has_symbols, is_for_any_width;
+    } attempts[] = {{true, true}, {true, false}, {false, true}, {false, false}};
+    for (size_t i = 0; i < COUNT_OF(attempts); i++) {
+        d.is_for_any_width = attempts[i].is_for_any_width;
+        if (d.is_for_any_width && !d.width) continue;
+        if (find_general_form(&d, attempts[i].has_symbols)) return rule_text(&d);
     }
     return TEXT("");
 }

@@ -1,4 +1,7 @@
-/* lathe-solve harvest */
+/* lathe-solve harvest: writes the integer expressions of modules as Souper's left sides, the weightiest first.
+ *
+ * Each integer instruction is the root of one expression, which follows its operands to a given depth. What lies beyond
+ * becomes a variable. Expressions with the same text are counted together, and count for more inside loops. */
 #include "commands.h"
 #include "ir/loops.h"
 #include "modules.h"
@@ -10,6 +13,7 @@
 
 enum { DEEPEST_WEIGHED = 4, WEIGHT_OF_A_LOOP = 8, MOST_SEEN = 64 };
 
+/* One distinct expression, with the function where it was first met. */
 typedef struct Crop {
     Text text, function;
     uint64_t count, weight;
@@ -72,21 +76,20 @@ static NodeId make_operation(Harvest *h, const Inst *inst, NodeId *x) {
         return make(h, OP_SELECT, 0, width, (NodeId[]){is_less, x[is_max], x[!is_max]}, 3);
     }
     if (op == OP_ABS) {
-        NodeId zero = make_constant(h, width, 0), is_negative = make_comparison(h, ICMP_SLT, x[0], zero);
+        NodeId zero = make_constant(h, width, 0);
+        NodeId is_negative = make_comparison(h, ICMP_SLT, x[0], zero);
         return make(h, OP_SELECT, 0, width,
                     (NodeId[]){is_negative, make(h, OP_SUB, 0, width, (NodeId[]){zero, x[0]}, 2), x[0]}, 3);
     }
     if (op == OP_ROTL || op == OP_ROTR)
         return make(h, op == OP_ROTL ? OP_FSHL : OP_FSHR, 0, width, (NodeId[]){x[0], x[0], x[1]}, 3);
     if (op >= OP_UADD_OVERFLOW && op <= OP_SMUL_OVERFLOW) {
-        NodeId both = make(h, OP_TUPLE, op, node_at(&h->r, x[0])->width + 1, x, 2);
-        return make(h, OP_EXTRACT, 0, 1, (NodeId[]){both, make_constant(h, 32, 1)}, 2);
+        NodeId both = make(h, NODE_WITH_OVERFLOW, op, node_at(&h->r, x[0])->width + 1, x, 2);
+        return make(h, NODE_FIELD, 0, 1, (NodeId[]){both, make_constant(h, 32, 1)}, 2);
     }
-    NodeId id = make(h,
-                     op == OP_CTLZ_NONZERO   ? OP_CTLZ
-                     : op == OP_CTTZ_NONZERO ? OP_CTTZ
-                                             : op,
-                     0, width, x, op_info(op)->operands);
+    if (op == OP_CTLZ_NONZERO) op = OP_CTLZ;
+    if (op == OP_CTTZ_NONZERO) op = OP_CTTZ;
+    NodeId id = make(h, op, 0, width, x, op_info(op)->operands);
     unsigned stated = h->options->harvests_combined ? 0 : inst->flags;
     if (op <= OP_MUL || op == OP_SHL)
         node_at(&h->r, id)->flags =
@@ -105,12 +108,13 @@ static NodeId gather(Harvest *h, Value value, unsigned depth) {
         h->seen[i].uses++;
         return h->seen[i].node;
     }
-    NodeId x[3] = {0}, id = 0;
+    NodeId x[3] = {0};
+    NodeId id = 0;
     if (depth && h->seen_count < MOST_SEEN / 2 && is_harvested(h->function, inst)) {
         for (unsigned i = 0; i < op_info(inst->op)->operands; i++) x[i] = gather(h, inst->arg[i], depth - 1);
         id = make_operation(h, inst, x);
     } else {
-        id = make(h, OP_RESULT, 0, type_bits(inst->type), NULL, 0);
+        id = make(h, NODE_VAR, 0, type_bits(inst->type), NULL, 0);
     }
     if (h->seen_count == MOST_SEEN) return id;
     h->seen[h->seen_count].value = value;
@@ -119,6 +123,7 @@ static NodeId gather(Harvest *h, Value value, unsigned depth) {
     return id;
 }
 
+/* Counts the expression whose root is that value. */
 static void reap(Harvest *h, Value value, unsigned loop_depth) {
     arena_reset(&h->scratch);
     h->r = (Replacement){0};
@@ -127,8 +132,8 @@ static void reap(Harvest *h, Value value, unsigned loop_depth) {
     bool has_variable = false;
     for (unsigned i = 0; i < h->seen_count; i++) {
         Node *node = node_at(&h->r, h->seen[i].node);
-        has_variable |= node->op == OP_RESULT;
-        if (node->op != OP_RESULT && h->seen[i].value != value && h->uses[h->seen[i].value] > h->seen[i].uses)
+        has_variable |= node->op == NODE_VAR;
+        if (node->op != NODE_VAR && h->seen[i].value != value && h->uses[h->seen[i].value] > h->seen[i].uses)
             node->flags |= HAS_EXTERNAL_USES;
     }
     if (!has_variable) return;
@@ -139,7 +144,8 @@ static void reap(Harvest *h, Value value, unsigned loop_depth) {
         Crop crop = {arena_text(h->arena, buffer_text(&out)), arena_text(h->arena, h->function->global->name),
                      .order = h->crops.count};
         PUSH(h->arena, h->crops, crop);
-        index = *map_slot(h->arena, &h->known, crop.text) = h->crops.count;
+        index = h->crops.count;
+        *map_slot(h->arena, &h->known, crop.text) = index;
     }
     Crop *crop = &h->crops.items[index - 1];
     crop->count++;
@@ -154,9 +160,9 @@ static const uint32_t *count_uses(const Function *function) {
         for (uint32_t move = block->moves; move; move = function->moves.items[move].next)
             uses[function->moves.items[move].value]++;
         for (Value at = block->first; at < block->end; at++) {
+            if (op_is(inst_of(function, at)->op, FLOATING)) continue;
             Operands operands = operands_of(function, inst_of(function, at));
-            for (uint32_t i = 0; !op_is(inst_of(function, at)->op, FLOATING) && i < operands.count; i++)
-                uses[operands.items[i]]++;
+            for (uint32_t i = 0; i < operands.count; i++) uses[operands.items[i]]++;
         }
     }
     return uses;
@@ -179,8 +185,10 @@ static void harvest_function(void *context, Function *function) {
 }
 
 static int compare_crops(const void *left, const void *right) {
-    const Crop *a = left, *b = right;
-    return a->weight != b->weight ? (a->weight < b->weight ? 1 : -1) : a->order < b->order ? -1 : 1;
+    const Crop *a = left;
+    const Crop *b = right;
+    if (a->weight != b->weight) return a->weight > b->weight ? -1 : 1;
+    return a->order < b->order ? -1 : 1;
 }
 
 int run_harvest(Arena *arena, const Options *options) {

@@ -1,8 +1,10 @@
-/* lathe-solve infer */
+/* lathe-solve infer: makes a question of each distinct left side, answers it from the cache or by a search on some
+ * thread, and prints the answers in the order of the input. An empty answer says that nothing cheaper was found. */
 #include "cache.h"
 #include "commands.h"
 #include "search.h"
 
+#include <assert.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -15,6 +17,7 @@ typedef struct Inference {
     atomic_uint done, found;
 } Inference;
 
+/* What one thread keeps from question to question. */
 typedef struct Desk {
     Arena scratch;
     Theory *combine;
@@ -24,18 +27,18 @@ typedef struct Desk {
 static Text infer_rule(Inference *inference, Desk *desk, const Replacement *r) {
     const Costs *costs = &inference->costs;
     Arena *arena = &desk->scratch;
-    unsigned before = instructions_of_side(arena, costs, r, r->left),
-             after = instructions_of_side(arena, costs, r, r->right);
+    unsigned before = instructions_of_side(arena, costs, r, r->left);
+    unsigned after = instructions_of_side(arena, costs, r, r->right);
     bool loses_slow_one = false;
     for (NodeId id = 1; id <= r->left; id++)
         loses_slow_one |= node_at(r, id)->op >= OP_MUL && node_at(r, id)->op <= OP_SREM;
     loses_slow_one &= cost_of_side(arena, costs, r, r->right) + 2 <= cost_of_side(arena, costs, r, r->left);
     if (after >= before + loses_slow_one) return TEXT("");
     Text rule = generalize(desk->combine, costs, r);
+    if (!rule.size) return rule;
     const Node *root = node_at(r, r->left);
-    return !rule.size ? rule
-                      : arena_format(arena, "combine %s_%.6s %.*s\n", op_info(root->op)->name,
-                                     fingerprint(arena, rule).data, TEXT_ARG(rule));
+    return arena_format(arena, "combine %s_%.6s %.*s\n", op_info(root->op)->name, fingerprint(arena, rule).data,
+                        TEXT_ARG(rule));
 }
 
 static Text infer(Inference *inference, Desk *desk, Replacement r) {
@@ -51,7 +54,8 @@ static Text infer(Inference *inference, Desk *desk, Replacement r) {
 
 static void show_progress(Inference *inference, bool has_found) {
     unsigned found = atomic_fetch_add(&inference->found, has_found) + has_found;
-    unsigned done = atomic_fetch_add(&inference->done, 1) + 1, total = inference->all.count;
+    unsigned done = atomic_fetch_add(&inference->done, 1) + 1;
+    unsigned total = inference->all.count;
     bool is_terminal = isatty(STDERR_FILENO);
     if (is_terminal || done * 10ULL / total != (done - 1) * 10ULL / total)
         fprintf(stderr, "%u of %u searched, %u improved%c", done, total, found,
@@ -61,17 +65,19 @@ static void show_progress(Inference *inference, bool has_found) {
 static void infer_one(void *shared, Arena *arena, void **own, uint32_t index) {
     Inference *inference = shared;
     const Options *options = inference->options;
-    if (!*own)
-        *own = arena_copy(arena,
-                          &(Desk){.scratch.trap = arena->trap,
-                                  .combine = load_theory(arena, (unsigned)find_theory("combine"), NULL, 0)},
-                          sizeof(Desk));
+    if (!*own) {
+        Desk first = {.scratch.trap = arena->trap,
+                      .combine = load_theory(arena, (unsigned)find_theory("combine"), NULL, 0)};
+        *own = arena_copy(arena, &first, sizeof first);
+    }
     Desk *desk = *own;
     arena_reset(&desk->scratch);
-    Text answer = recall(&desk->scratch, options->cache, inference->questions.items[index]);
-    if (!answer.data)
-        remember(&desk->scratch, options->cache, inference->questions.items[index],
-                 answer = infer(inference, desk, inference->all.items[index]));
+    Text question = inference->questions.items[index];
+    Text answer = recall(&desk->scratch, options->cache, question);
+    if (!answer.data) {
+        answer = infer(inference, desk, inference->all.items[index]);
+        remember(&desk->scratch, options->cache, question, answer);
+    }
     inference->answers.items[index] = arena_text(arena, answer);
     show_progress(inference, answer.size);
 }
@@ -82,7 +88,9 @@ static Replacement left_side_of(Arena *arena, Replacement r, Text *text) {
     ReplacementVector one = {0};
     r.right = 0;
     write_replacement(&out, &r);
-    parse_replacements(arena, *text = buffer_text(&out), &one);
+    *text = buffer_text(&out);
+    parse_replacements(arena, *text, &one);
+    assert(one.count == 1);
     return one.items[0];
 }
 
@@ -94,9 +102,12 @@ static void list_questions(Arena *arena, Inference *inference, const Replacement
         Replacement r = left_side_of(arena, *entry, &text);
         if (options->writes_rules && !reduce_to_pattern(&r)) continue;
         r = left_side_of(arena, r, &text);
+        /* This text is the key in the cache. */
         Text question = arena_format(arena, "search 1 for %s, effort %u%s\n%.*s", inference->costs.target,
                                      options->effort, options->writes_rules ? ", a rule" : "", TEXT_ARG(text));
-        if ((*map_slot(arena, &known, question))++ || (known.count - 1) % options->shards != options->shard) continue;
+        if (map_get(&known, question)) continue;
+        *map_slot(arena, &known, question) = 1;
+        if ((known.count - 1) % options->shards != options->shard) continue;
         PUSH(arena, inference->all, r);
         PUSH(arena, inference->questions, question);
     }
@@ -118,9 +129,10 @@ int run_infer(Arena *arena, const Options *options) {
         Text rule = text_trim(*answer);
         take_word(&rule);
         Text name = take_word(&rule);
+        if (!answer->size) continue;
         /* One that repeats or ties with an earlier rule would not compile beside it. */
-        if (answer->size && (!options->writes_rules || try_adding(combine, name, rule, true)))
-            printf("%.*s", TEXT_ARG(*answer));
+        if (options->writes_rules && !try_adding(combine, name, rule, true)) continue;
+        printf("%.*s", TEXT_ARG(*answer));
     }
     return 0;
 }

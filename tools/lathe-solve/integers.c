@@ -2,17 +2,19 @@
 #include "values.h"
 
 Term compare_integers(Term predicate, Term x, Term y) {
-    const Term below[] = {t_ne(x, y), t_ult(y, x), t_ult(x, y), t_slt(y, x), t_slt(x, y)};
+    enum { DIFFERS, ABOVE, BELOW, GREATER, LESS };
+    const Term tests[] = {t_ne(x, y), t_ult(y, x), t_ult(x, y), t_slt(y, x), t_slt(x, y)};
+    /* For eq, ne, ugt, uge, ult, ule, sgt, sge, slt and sle. */
     static const struct {
         uint8_t test;
         bool is_negated;
-    } forms[] = {{0, true}, {0, false}, {1, false}, {2, true},  {2, false},
-                 {1, true}, {3, false}, {4, true},  {4, false}, {3, true}};
+    } forms[] = {{DIFFERS, true}, {DIFFERS, false}, {ABOVE, false}, {BELOW, true}, {BELOW, false},
+                 {ABOVE, true},   {GREATER, false}, {LESS, true},   {LESS, false}, {GREATER, true}};
     int64_t known = -1;
     is_known(predicate, &known);
     Term result = t_truth(false);
     for (int i = 0; i < (int)COUNT_OF(forms); i++) {
-        Term holds = forms[i].is_negated ? t_not(below[forms[i].test]) : below[forms[i].test];
+        Term holds = forms[i].is_negated ? t_not(tests[forms[i].test]) : tests[forms[i].test];
         if (known == ICMP_EQ + i) return holds;
         result = t_if(t_is(predicate, ICMP_EQ + i), holds, result);
     }
@@ -20,23 +22,27 @@ Term compare_integers(Term predicate, Term x, Term y) {
 }
 
 static Term high_product(bool is_signed, Term x, Term y) {
-    Term (*extend)(Term, unsigned) = is_signed ? t_sext : t_zext;
-    return t_field(t_mul(extend(x, 2 * width_of(x)), extend(y, 2 * width_of(x))), width_of(x), width_of(x));
+    unsigned width = width_of(x);
+    return t_field(t_mul(t_extend(is_signed, x, 2 * width), t_extend(is_signed, y, 2 * width)), width, width);
 }
 
 static Term sign_of(Term x) { return t_ashr(x, t_like(x, width_of(x) - 1)); }
 
 Term overflows(Op op, Term x, Term y) {
     unsigned wide = width_of(x) + 1;
-    if (op == OP_UMUL_OVERFLOW) return t_not(t_is(high_product(false, x, y), 0));
+    if (op == OP_UMUL_OVERFLOW) return t_nonzero(high_product(false, x, y));
     if (op == OP_SMUL_OVERFLOW) return t_ne(high_product(true, x, y), sign_of(t_mul(x, y)));
-    Term (*extend)(Term, unsigned) = op == OP_SADD_OVERFLOW || op == OP_SSUB_OVERFLOW ? t_sext : t_zext;
-    Term (*combine)(Term, Term) = op <= OP_SADD_OVERFLOW ? t_add : t_sub;
-    return t_ne(combine(extend(x, wide), extend(y, wide)), extend(combine(x, y), wide));
+    bool is_signed = op == OP_SADD_OVERFLOW || op == OP_SSUB_OVERFLOW;
+    bool adds = op <= OP_SADD_OVERFLOW;
+    Term wrapped = t_extend(is_signed, adds ? t_add(x, y) : t_sub(x, y), wide);
+    Term wide_y = t_extend(is_signed, y, wide);
+    Term wide_x = t_extend(is_signed, x, wide);
+    return t_ne(adds ? t_add(wide_x, wide_y) : t_sub(wide_x, wide_y), wrapped);
 }
 
 static Term count_ones(Term x) {
-    unsigned width = width_of(x), wide = floor_log2(width) + 1;
+    unsigned width = width_of(x);
+    unsigned wide = floor_log2(width) + 1;
     if (width == 1) return x;
     return t_add(t_zext(count_ones(t_field(x, 0, width / 2)), wide),
                  t_zext(count_ones(t_field(x, width / 2, width - width / 2)), wide));
@@ -60,7 +66,8 @@ static Term funnel(bool goes_left, Term high, Term low, Term amount) {
     Term by = t_zext(is_power_of_two(width) ? t_and(amount, t_like(amount, width - 1))
                                             : Z3_mk_bvurem(z3, amount, t_like(amount, width)),
                      2 * width);
-    return t_field((goes_left ? t_shl : t_lshr)(t_join(high, low), by), goes_left ? width : 0, width);
+    Term both = t_join(high, low);
+    return goes_left ? t_field(t_shl(both, by), width, width) : t_field(t_lshr(both, by), 0, width);
 }
 
 static Term least_of(Term model) { return t_shl(t_like(model, 1), t_like(model, width_of(model) - 1)); }
@@ -68,14 +75,15 @@ static Term least_of(Term model) { return t_shl(t_like(model, 1), t_like(model, 
 static Term divide(const Side *side, Lane *lane, Term x, Term y) {
     bool is_signed = lane->op == OP_SDIV || lane->op == OP_SREM;
     lane->is_undefined = t_either(t_is(y, 0), is_signed ? t_both(t_eq(x, least_of(x)), t_is(y, -1)) : NULL);
-    Term quotient = (is_signed ? Z3_mk_bvsdiv : Z3_mk_bvudiv)(z3, x, y);
-    if (lane->op <= OP_SDIV) return quotient;
-    return side->expands_remainders ? t_sub(x, t_mul(quotient, y))
-                                    : (is_signed ? Z3_mk_bvsrem : Z3_mk_bvurem)(z3, x, y);
+    Term quotient = is_signed ? Z3_mk_bvsdiv(z3, x, y) : Z3_mk_bvudiv(z3, x, y);
+    if (lane->op == OP_UDIV || lane->op == OP_SDIV) return quotient;
+    if (side->expands_remainders) return t_sub(x, t_mul(quotient, y));
+    return is_signed ? Z3_mk_bvsrem(z3, x, y) : Z3_mk_bvurem(z3, x, y);
 }
 
 static Term saturate(Op op, Term x, Term y) {
-    Term bound = t_if(t_sign(x), least_of(x), t_invert(least_of(x))), shifted = t_shl(x, y);
+    Term bound = t_if(t_sign(x), least_of(x), t_invert(least_of(x)));
+    Term shifted = t_shl(x, y);
     switch (op) {
     case OP_UADD_SAT: return t_if(overflows(OP_UADD_OVERFLOW, x, y), t_like(x, -1), t_add(x, y));
     case OP_SADD_SAT: return t_if(overflows(OP_SADD_OVERFLOW, x, y), bound, t_add(x, y));
@@ -95,7 +103,8 @@ static Term carryless_product(Term x, Term y) {
 
 Term integer_lane(const Side *side, Lane *lane) {
     Op op = lane->op;
-    Term x = lane->x[0], y = lane->x[1];
+    Term x = lane->x[0];
+    Term y = lane->x[1];
     unsigned width = type_bits(lane->to);
     if ((op >= OP_SHL && op <= OP_ASHR) || op == OP_USHL_SAT || op == OP_SSHL_SAT)
         lane->is_poison = t_not(t_ult(t_zext(y, width + 1), t_number(width, width + 1)));

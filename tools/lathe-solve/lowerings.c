@@ -1,6 +1,10 @@
-/* Results that are IR, typed as gen/lower_actions.c types them; and the target's operations, which premises define so.
- */
+/* Runs a result that is IR. Every tree must get the type that gen/lower_actions.c gives it, which explains the rules.
+ *
+ * A `means` premise defines a target's operation in the same language, so those are run here too. An operation without
+ * one is an unknown function of its operands and of the effects before it. */
 #include "proof.h"
+
+#include <assert.h>
 
 static Val evaluate_tree(Proof *p, Scope *scope, const Tree *tree, Type default_type);
 
@@ -12,16 +16,12 @@ static const Name *value_named(const Scope *scope, Text text) {
 static Type suffix_type(Proof *p, const Scope *scope, Text suffix) {
     if (!suffix.size || named_type(p->g, suffix)) return named_type(p->g, suffix);
     if (text_is(suffix, "T")) return scope->type;
-    int change = text_strip(&suffix, "int_")    ? 1
-                 : text_strip(&suffix, "wide_") ? 2
-                 : text_strip(&suffix, "f32_")  ? 3
-                 : text_strip(&suffix, "i32_")  ? 4
-                                                : 0;
-    if (change) {
-        Type type = suffix_type(p, scope, suffix);
-        return change == 1   ? as_int(type)
-               : change == 2 ? with_bits(type, 2 * type_bits(type))
-                             : with_element(type, change == 3 ? TYPE_F32 : TYPE_I32);
+    if (text_strip(&suffix, "int_")) return as_int(suffix_type(p, scope, suffix));
+    if (text_strip(&suffix, "f32_")) return with_element(suffix_type(p, scope, suffix), TYPE_F32);
+    if (text_strip(&suffix, "i32_")) return with_element(suffix_type(p, scope, suffix), TYPE_I32);
+    if (text_strip(&suffix, "wide_")) {
+        Type narrow = suffix_type(p, scope, suffix);
+        return with_bits(narrow, 2 * type_bits(narrow));
     }
     if (!value_named(scope, suffix)) REJECT(p->g, "'%.*s' gives no type", TEXT_ARG(suffix));
     return value_named(scope, suffix)->value.type;
@@ -56,7 +56,8 @@ static Val evaluate_special(Proof *p, Scope *scope, const Tree *form, Type defau
     Type type = suffix.size ? suffix_type(p, scope, suffix) : default_type;
     if (kind == PICK) return evaluate_pick(p, scope, form, type);
     if (kind == SIGNALLING) {
-        Val x = evaluate_tree(p, scope, form->items.items[1], type), result = {.type = with_bits(x.type, 1)};
+        Val x = evaluate_tree(p, scope, form->items.items[1], type);
+        Val result = {.type = with_bits(x.type, 1)};
         for (unsigned i = 0; i < type_lanes(x.type); i++)
             result.bits = t_join(t_flag(is_signalling(element_of(x.type), lane_of(x, i)), 1), result.bits);
         return result;
@@ -77,7 +78,7 @@ static bool is_untyped(const Scope *scope, const Tree *tree) {
                                    : !value_named(scope, tree->text);
 }
 
-/* As build_for_rule. */
+/* Does what the legalizer's build_for_rule does: an extension may truncate, and one to the same type is nothing. */
 static Val apply_as_built(Proof *p, Op op, Term attribute, Type type, const Val *x) {
     if (op >= OP_ZEXT && op <= OP_ANYEXT && type_bits(type) < type_bits(x[0].type)) op = OP_TRUNC;
     if (((op >= OP_TRUNC && op <= OP_ANYEXT) || op == OP_BITCAST) && type == x[0].type) return x[0];
@@ -92,14 +93,15 @@ static Val evaluate_operation(Proof *p, Scope *scope, const Tree *form) {
     Tree *const *operands = operands_in(form, head, &count, &word);
     if (!head.operation && count != op_info((unsigned)head.generic)->operands)
         REJECT(p->g, "%.*s has the wrong number of operands", TEXT_ARG(form->text));
-    int known = word ? attribute_number(head.generic, word->text) : -1;
-    Term attribute = known >= 0 ? t_number(known, 64) : word ? number_from(p, scope, word->text) : t_number(0, 64);
-    Type stated = suffix_type(p, scope, head.suffix), neighbour = 0;
+    Term attribute = word ? attribute_term(p, scope, head.generic, word) : t_number(0, 64);
+    Type stated = suffix_type(p, scope, head.suffix);
+    Type neighbour = 0;
     Val x[MOST_OPERANDS] = {0};
     for (uint32_t i = 0; i < count; i++) {
         if (is_untyped(scope, operands[i])) continue;
         x[i] = evaluate_tree(p, scope, operands[i], scope->type);
-        if (!neighbour && (i || (head.generic != OP_SELECT && head.generic != OP_BLEND))) neighbour = x[i].type;
+        bool is_condition = i == 0 && (head.generic == OP_SELECT || head.generic == OP_BLEND);
+        if (!neighbour && !is_condition) neighbour = x[i].type;
     }
     if (!neighbour) neighbour = stated ? stated : scope->type;
     for (uint32_t i = 0; i < count; i++) {
@@ -107,11 +109,11 @@ static Val evaluate_operation(Proof *p, Scope *scope, const Tree *form) {
             head.operation || (i + 1 == count && (head.generic == OP_EXTRACT || head.generic == OP_INSERT));
         if (!x[i].type) x[i] = evaluate_tree(p, scope, operands[i], is_scalar ? p->theory->address_type : neighbour);
     }
-    Type type = stated                                                                 ? stated
-                : op_is((unsigned)head.generic, CONVERSION) || head.generic == OP_LOAD ? scope->type
-                                                                                       : neighbour;
-    return head.operation ? apply_target_operation(p, head, type, x, count)
-                          : apply_as_built(p, (Op)head.generic, attribute, type, x);
+    bool changes_type = op_is((unsigned)head.generic, CONVERSION) || head.generic == OP_LOAD;
+    Type type = changes_type ? scope->type : neighbour;
+    if (stated) type = stated;
+    if (head.operation) return apply_target_operation(p, head, type, x, count);
+    return apply_as_built(p, (Op)head.generic, attribute, type, x);
 }
 
 static Val evaluate_tree(Proof *p, Scope *scope, const Tree *tree, Type default_type) {
@@ -139,13 +141,14 @@ Val evaluate_lowering(Proof *p, Scope *scope, const Tree *result) {
 const Tree *find_definition(Proof *p, Head head, Type type, const Premise **found) {
     const Tree *best = NULL;
     FOR_EACH(premise, p->theory->premises) {
-        Head own = premise->kind == MEANS
-                       ? parse_head(p->g, take_word(&(Text){premise->subject.data + 1, premise->subject.size - 2}))
-                       : (Head){0};
+        if (premise->kind != MEANS) continue;
+        Text inside = {premise->subject.data + 1, premise->subject.size - 2};
+        Head own = parse_head(p->g, first_word(inside));
+        if (!text_equal(own.name, head.name)) continue;
         Type stated = named_type(p->g, own.suffix);
-        if (!text_equal(own.name, head.name) ||
-            (stated && type && is_vector(type) && total_bits(stated) != total_bits(type)) || (best && stated != type))
-            continue;
+        if (stated && type && is_vector(type) && total_bits(stated) != total_bits(type)) continue;
+        /* The first that fits serves, unless a later one has the very type. */
+        if (best && stated != type) continue;
         best = parse_trees(p->g, premise->subject)->items.items[0];
         if (found) *found = premise;
     }
@@ -165,12 +168,14 @@ static Val viewed_as(Proof *p, Val x, Type type) {
 }
 
 static Val apply_unknown(Proof *p, Head head, Type type, const Val *x, uint32_t count) {
-    Term arguments[MOST_OPERANDS + 1] = {p->side->trace}, is_poison = NULL;
+    assert(count <= MOST_OPERANDS);
+    Term arguments[MOST_OPERANDS + 1] = {p->side->trace};
+    Term is_poison = NULL;
     for (uint32_t i = 0; i < count; i++) {
         arguments[i + 1] = x[i].bits;
-        is_poison = t_either(is_poison, x[i].poison ? t_not(t_is(x[i].poison, 0)) : NULL);
+        is_poison = t_either(is_poison, x[i].poison ? t_nonzero(x[i].poison) : NULL);
     }
-    if (head.operation->has_effect) p->side->trace = t_function(head.name, arguments, count + 1, 63, false);
+    if (head.operation->has_effect) p->side->trace = t_function(head.name, arguments, count + 1, TRACE_BITS, false);
     if (!type) return (Val){0};
     return (Val){.type = type,
                  .bits = t_function(head.name, arguments, count + 1, total_bits(type), false),
@@ -189,12 +194,13 @@ Val apply_target_operation(Proof *p, Head head, Type type, const Val *x, uint32_
         if (parameter->kind == TREE_FORM)
             add_name(p, &scope, (Name){LAST(parameter->items)->text, .number = t_sext(x[i].bits, 64)});
         else
-            add_name(p, &scope,
-                     (Name){text_split(&(Text){parameter->text.data, parameter->text.size}, ':'),
-                            .value = viewed_as(p, x[i], stated_type(p->g, parameter))});
+            add_name(
+                p, &scope,
+                (Name){text_before(parameter->text, ':'), .value = viewed_as(p, x[i], stated_type(p->g, parameter))});
     }
     Val result = evaluate_lowering(p, &scope, parse_trees(p->g, premise->rest));
     /* On the machine one lane's poison is just some bits, which leave the other lanes alone. */
-    return viewed_as(
-        p, p->rule->kind != RULE_LOWER && !p->side->is_source && result.type != type ? frozen(result) : result, type);
+    bool is_on_machine = p->rule->kind != RULE_LOWER && !p->side->is_source;
+    if (is_on_machine && result.type != type) result = frozen(result);
+    return viewed_as(p, result, type);
 }

@@ -8,7 +8,7 @@
 #include <getopt.h>
 #include <stdio.h>
 
-enum { DEFAULT_EFFORT = 30000, MOST_EFFORT = 4000000, DEFAULT_DEPTH = 3, MOST_DEPTH = 16, STATUS_OF_ERROR = 2 };
+enum { DEFAULT_EFFORT = 30000, MOST_EFFORT = 4000000, DEFAULT_DEPTH = 3, MOST_DEPTH = 16 };
 
 static const char help[] =
     "usage: lathe-solve COMMAND [flags] FILE...\n\n"
@@ -38,21 +38,23 @@ static unsigned count_from(Arena *arena, Text text, const char *flag, unsigned m
 }
 
 static void apply_flag(Arena *arena, Options *options, int flag) {
-    Text value = text_of(optarg), first = {0};
+    Text value = text_of(optarg);
     switch (flag) {
     case 't':
-        if (find_theory(options->target = optarg) < 0) fail(arena->trap, "unknown target '%s'", optarg);
+        options->target = optarg;
+        if (find_theory(optarg) < 0) fail(arena->trap, "unknown target '%s'", optarg);
         break;
     case 'o': options->only = optarg; break;
     case 'd': options->depth = count_from(arena, value, "--depth", MOST_DEPTH); break;
     case 'm': options->most = count_from(arena, value, "--most", INT32_MAX); break;
     case 'C': options->harvests_combined = true; break;
     case 'r': options->writes_rules = true; break;
-    case 's':
-        first = text_split(&value, '/');
+    case 's': {
+        Text first = text_split(&value, '/');
         options->shards = count_from(arena, value, "--shard I/N, for N,", INT32_MAX);
         options->shard = count_from(arena, first, "--shard I/N, for I,", options->shards) - 1;
         break;
+    }
     case 'e': options->effort = count_from(arena, value, "--effort", MOST_EFFORT); break;
     case 'c': options->cache = text_is(value, "none") ? NULL : optarg; break;
     case 'j': options->threads = count_from(arena, value, "-j", MAX_THREADS); break;
@@ -74,14 +76,16 @@ static int run(Arena *arena, int count, char **arguments) {
                        .most = INT32_MAX,
                        .shards = 1};
     for (int flag; (flag = getopt_long(count, arguments, "j:", flags, NULL)) != -1;) {
-        if (flag == 'h') return fputs(help, stdout) < 0 ? STATUS_OF_ERROR : 0;
+        if (flag == 'h') return fputs(help, stdout) < 0 ? STATUS_UNDECIDED : 0;
         apply_flag(arena, &options, flag);
     }
     int command = optind < count ? word_index("prove harvest check infer", text_of(arguments[optind])) : -1;
     if (command < 0) fail(arena->trap, "the command is prove, harvest, check or infer; 'lathe-solve --help' says more");
     options.files = (const char *const *)arguments + optind + 1;
     options.file_count = (unsigned)(count - optind - 1);
-    if (command && !options.file_count) fail(arena->trap, "%s needs a file; '-' is standard input", arguments[optind]);
+    bool needs_files = commands[command] != run_prove;
+    if (needs_files && !options.file_count)
+        fail(arena->trap, "%s needs a file; '-' is standard input", arguments[optind]);
     /* Gives conversions a value outside their range too, where the IR has poison, and so keeps formulas to bit vectors.
      */
     Z3_global_param_set("rewriter.hi_fp_unspecified", "true");
@@ -97,5 +101,5 @@ int main(int count, char **arguments) {
     clean_up_on_signals();
     if (!setjmp(trap.jump)) return run(&arena, count, arguments);
     fprintf(stderr, "lathe-solve: %s\n", trap.message);
-    return STATUS_OF_ERROR;
+    return STATUS_UNDECIDED;
 }

@@ -1,16 +1,26 @@
-/* Runs one instruction by its row's meaning. Everything is read before anything is written. */
+/* Runs one instruction by its row's meaning. Everything is read before anything is written.
+ *
+ *   ADD32 | d:r32=a <- a:r32 b:rm32 | ... | (add a b) (flags_of (add a b))
+ *
+ * A meaning is a list of forms. Statements (goto, store, write, push) act by themselves. The other forms give the row's
+ * results in order, and then the flags. Within them stand the IR's operations and the table's *primitives*, such as
+ * (holds cc). Types are mostly left out: a register is read at the type that its user wants. */
 #include "proof.h"
+
+#include <assert.h>
 
 typedef struct Store {
     Val value, address;
 } Store;
 
+/* One instruction being run, with the writes that wait for its end. */
 typedef struct Step {
     Proof *p;
-    Scope scope;
+    Scope scope; /* its sources */
     VECTOR(Store) stores;
-    Val pushed, stack[STACK_DEPTH];
+    Val stack[STACK_DEPTH]; /* the x87 stack, before `pops` and `pushed` apply */
     unsigned pops;
+    Val pushed;
     Term is_defined; /* the meaning's condition; null for none */
 } Step;
 
@@ -22,13 +32,13 @@ Type natural_type(Generator *g, const Kind *kind) {
 }
 
 static Type as_float(Type type) { return is_int(type) ? SCALAR_TYPE((Type)KIND_FLOAT, type_bits(type)) : type; }
-static Text name_in(const Tree *atom) { return text_split(&(Text){atom->text.data, atom->text.size}, ':'); }
+static Text name_in(const Tree *atom) { return text_before(atom->text, ':'); }
 static bool has_head(const Tree *tree, const char *names) {
-    return tree->kind == TREE_FORM &&
-           is_word_of(names, text_split(&(Text){head_text(tree).data, head_text(tree).size}, '.'));
+    return tree->kind == TREE_FORM && is_word_of(names, text_before(head_text(tree), '.'));
 }
 
-/* On x86-64 a memory operand stands for its contents, and elsewhere for its address. */
+/* In a table that declares the primitive address_of, a memory operand stands for its contents. In others it stands for
+ * its address. */
 static bool names_contents(const Step *s) { return map_get(&s->p->g->primitives, TEXT("address_of")); }
 
 /* The type that a tree has where nothing asks for another, or 0. */
@@ -45,9 +55,10 @@ static Type own_type(Step *s, const Tree *tree) {
     }
     int op = has_head(tree, "flags flags_of address_of tested") ? -1 : parse_head(g, head_text(tree)).generic;
     if (op >= 0 && op_is((unsigned)op, PREDICATE)) return TYPE_I1;
+    if (op < OP_COPY) return 0;
     Type type = 0;
-    uint32_t first = op == OP_ICMP_MASK ? 2 : 1;
-    for (uint32_t i = first; !type && op >= OP_COPY && i < tree->items.count; i++)
+    uint32_t first = op == OP_ICMP_MASK ? 2 : 1; /* after its predicate */
+    for (uint32_t i = first; !type && i < tree->items.count; i++)
         if (!has_own_types(op, i - first)) type = own_type(s, tree->items.items[i]);
     return type;
 }
@@ -55,10 +66,9 @@ static Type own_type(Step *s, const Tree *tree) {
 /* An access must be as aligned as its operand's kind says. */
 static Val checked_address(Step *s, const Name *name) {
     Val address = name->value;
-    if (!address.cell && name->kind->alignment > 1)
-        s->p->side->is_undefined =
-            t_either(s->p->side->is_undefined,
-                     t_not(t_is(t_and(address.bits, t_like(address.bits, (int64_t)name->kind->alignment - 1)), 0)));
+    if (address.cell || name->kind->alignment <= 1) return address;
+    Term low_bits = t_and(address.bits, t_like(address.bits, (int64_t)name->kind->alignment - 1));
+    s->p->side->is_undefined = t_either(s->p->side->is_undefined, t_nonzero(low_bits));
     return address;
 }
 
@@ -69,9 +79,15 @@ static Val evaluate_atom(Step *s, const Tree *atom, Type type) {
     const Name *name = look_up(&s->scope, name_in(atom));
     if (!name || name->number) return constant_val(type, name ? name->number : number_from(p, &s->scope, atom->text));
     if (name->kind->category == CATEGORY_MEMORY && !names_contents(s)) return checked_address(s, name);
-    Term bits = name->held ? t_field(name->held, 0,
-                                     MAX((unsigned)name->kind->bits, stated_type(p->g, atom) ? total_bits(type) : 1))
-                           : load_val(p->side, int_type((unsigned)name->kind->bits), checked_address(s, name)).bits;
+    unsigned width = (unsigned)name->kind->bits;
+    Term bits;
+    if (name->held) {
+        /* A stated type may read more of the register than its kind has. */
+        unsigned stated = stated_type(p->g, atom) ? total_bits(type) : 1;
+        bits = t_field(name->held, 0, MAX(width, stated));
+    } else {
+        bits = load_val(p->side, int_type(width), checked_address(s, name)).bits;
+    }
     return val_of(type, t_zext(bits, total_bits(type)));
 }
 
@@ -82,6 +98,7 @@ static Val *stacked(Step *s, Term position) {
     return &s->stack[s->p->depth - 1 - known];
 }
 
+/* The flags that the operation sets. `form` is (op x y), or (op (op x y) carry) where the carry flag goes in too. */
 static Val evaluate_flags(Step *s, const Tree *form) {
     Term carry = NULL;
     if (text_is(LAST(form->items)->text, "carry")) {
@@ -89,16 +106,19 @@ static Val evaluate_flags(Step *s, const Tree *form) {
         form = form->items.items[1];
     }
     Op op = (Op)parse_head(s->p->g, head_text(form)).generic;
-    const Tree *left = form->items.items[form->items.count - 2], *right = LAST(form->items);
+    const Tree *left = form->items.items[form->items.count - 2];
+    const Tree *right = LAST(form->items);
     Type type = own_type(s, left) ? own_type(s, left) : own_type(s, right);
-    Val x = frozen(evaluate(s, left, type)), y = frozen(evaluate(s, right, type));
+    Val x = frozen(evaluate(s, left, type));
+    Val y = frozen(evaluate(s, right, type));
     return val_of(TYPE_I8, flags_after(s->p, op, x, y, carry));
 }
 
+/* (member count first address): loads structures of `count` lanes, and gives lane `first` of each. */
 static Val evaluate_member(Step *s, const Tree *form, Type type) {
     Term *indices = NEW_UNSET(s->p->arena, Term, type_lanes(type));
-    int64_t count = parse_expression(s->p->g, form->items.items[1]->text)->number,
-            first = parse_expression(s->p->g, form->items.items[2]->text)->number;
+    int64_t count = parse_expression(s->p->g, form->items.items[1]->text)->number;
+    int64_t first = parse_expression(s->p->g, form->items.items[2]->text)->number;
     Val all = load_val(s->p->side, vector_of(element_of(type), (unsigned)count * type_lanes(type)),
                        evaluate(s, LAST(form->items), 0));
     for (unsigned i = 0; i < type_lanes(type); i++) indices[i] = t_number(first + i * count, 64);
@@ -116,28 +136,32 @@ static Val evaluate_primitive(Step *s, const Tree *form, Type type) {
         return val_of(type, t_zext(look_up(&s->scope, last->text)->value.bits, type_bits(type)));
     if (has_head(form, "st")) return *stacked(s, number_from(s->p, &s->scope, last->text));
     if (has_head(form, "tested")) {
-        Term zero = evaluate(s, form->items.items[1], TYPE_I1).bits, carry = evaluate(s, last, TYPE_I1).bits;
+        /* (tested zero carry) sets those two flags, at their places in flags.c, and leaves the others unknown. */
+        Term zero = evaluate(s, form->items.items[1], TYPE_I1).bits;
+        Term carry = evaluate(s, last, TYPE_I1).bits;
         return val_of(TYPE_I8, t_join(t_join(t_unknown(5), t_join(zero, carry)), t_unknown(1)));
     }
     if (has_head(form, "member")) return evaluate_member(s, form, type);
     if (has_head(form, "pop")) return *stacked(s, t_number(s->pops++, 64));
-    if (map_get(&s->p->g->primitives, text_split(&(Text){head_text(form).data, head_text(form).size}, '.')))
+    if (map_get(&s->p->g->primitives, text_before(head_text(form), '.')))
         REJECT(s->p->g, "the prover has no meaning for %.*s", TEXT_ARG(head_text(form)));
     return (Val){0};
 }
 
+/* The type of the operands that do not have the result's. A stated one counts before one that follows from a kind. */
 static Type source_type(Step *s, Op op, Type type, Tree *const *operands, uint32_t count) {
     if (op == OP_INSERT || op == OP_SPLAT) return element_of(type);
     if (op >= OP_LOAD) return s->p->theory->address_type;
+    if (op == OP_SELECT || op == OP_EXTRACT) count = 1;
     Type from = 0;
-    for (int is_natural = 0; is_natural < 2; is_natural++)
-        for (uint32_t i = 0; !from && i < (op == OP_SELECT || op == OP_EXTRACT ? 1 : count); i++)
-            from = is_natural ? own_type(s, operands[i]) : stated_type(s->p->g, operands[i]);
+    for (uint32_t i = 0; !from && i < count; i++) from = stated_type(s->p->g, operands[i]);
+    for (uint32_t i = 0; !from && i < count; i++) from = own_type(s, operands[i]);
     if (op == OP_PAIR) return from ? from : int_type(total_bits(type) / 2);
     if ((op == OP_EXTRACT || op == OP_REDUCE) && element_of(from) != type)
         return vector_of(type, total_bits(from) / type_bits(type));
     if (op == OP_HIGH && is_vector(type)) return vector_of(element_of(type), 2 * type_lanes(type));
-    return takes_floats(op) ? as_float(from) : from ? from : TYPE_I1;
+    if (takes_floats(op)) return as_float(from);
+    return from ? from : TYPE_I1;
 }
 
 static Val evaluate_target(Step *s, Head head, Type type, Tree *const *operands, uint32_t count) {
@@ -145,9 +169,10 @@ static Val evaluate_target(Step *s, Head head, Type type, Tree *const *operands,
     for (uint32_t i = 0; i < count; i++) {
         const Name *name = look_up(&s->scope, operands[i]->text);
         Type own = own_type(s, operands[i]);
-        x[i] = name && name->kind->category == CATEGORY_MEMORY
-                   ? name->value
-                   : evaluate(s, operands[i], own ? own : s->p->theory->address_type);
+        if (name && name->kind->category == CATEGORY_MEMORY)
+            x[i] = name->value;
+        else
+            x[i] = evaluate(s, operands[i], own ? own : s->p->theory->address_type);
     }
     return apply_target_operation(s->p, head, type, x, count);
 }
@@ -159,15 +184,15 @@ static Val evaluate_operation(Step *s, const Tree *form, Type type) {
     Tree *const *operands = operands_in(form, head, &count, &word);
     if (head.operation) return evaluate_target(s, head, type, operands, count);
     Op op = (Op)head.generic;
-    int known = word ? attribute_number(op, word->text) : -1;
-    Term attribute = known >= 0 ? t_number(known, 64) : word ? number_from(s->p, &s->scope, word->text) : NULL;
+    Term attribute = attribute_term(s->p, &s->scope, op, word);
     if (gives_floats(op)) type = as_float(type);
     if (op == OP_BITCAST && !type) type = own_type(s, operands[0]);
     Val x[MOST_OPERANDS] = {0};
     Type from = source_type(s, op, type, operands, count);
     for (uint32_t i = 0; i < count; i++) {
         bool is_index = i + 1 == count && (op == OP_EXTRACT || op == OP_INSERT);
-        x[i] = evaluate(s, operands[i], is_index ? TYPE_I64 : has_own_types(op, i) ? from : type);
+        Type wanted = has_own_types(op, i) ? from : type;
+        x[i] = evaluate(s, operands[i], is_index ? TYPE_I64 : wanted);
     }
     if (op == OP_ZEXT && total_bits(type) == total_bits(from))
         return (Val){.type = type, .bits = x[0].bits, .poison = x[0].poison};
@@ -202,7 +227,7 @@ static void write_result(Step *s, Name *result, const Tree *value) {
     const Premise *clearing = find_premise(p->theory, CLEARS, result->kind->name);
     Term bits = settled(s, evaluate(s, value, natural_type(p->g, result->kind))).bits;
     if (clearing) bits = t_zext(bits, MAX(width_of(bits), (unsigned)parse_expression(p->g, clearing->rest)->number));
-    result->held = width_of(bits) < REGISTER_BITS ? t_join(t_unknown(REGISTER_BITS - width_of(bits)), bits) : bits;
+    result->held = in_register(bits);
 }
 
 static void jump(Step *s, Term condition, const Tree *form) {
@@ -234,24 +259,27 @@ static bool run_statement(Step *s, const Tree *form) {
     return true;
 }
 
+/* Turns an immediate into the number that the instruction sees, and notes where its field cannot hold it. */
+static void pass_immediate(Proof *p, Name *name) {
+    const Premise *sees = find_premise(p->theory, SEES, name->kind->name);
+    const Premise *admits = find_premise(p->theory, ADMITS, name->kind->name);
+    Term is_refused = admits ? t_is(number_for(p, admits, name->number), 0) : NULL;
+    Term seen = sees ? number_for(p, sees, name->number) : name->number;
+    /* An intrinsic's constant is in its range, or the encoder refuses it. */
+    if (p->rule->row && parse_head(p->g, head_text(p->rule->pattern)).operation)
+        assume(p, t_both(t_not(or_false(is_refused)), t_eq(seen, name->number)));
+    else
+        p->is_refused = t_either(p->is_refused, is_refused);
+    name->number = seen;
+}
+
 static void bind_operands(Step *s, const Row *row, Name *operands) {
     Proof *p = s->p;
     for (unsigned i = 0; i < row->operand_count; i++) {
         Name *name = &operands[i];
         name->text = row->operands[i].name;
         name->kind = &p->g->kinds.items[row->operands[i].kind];
-        const Premise *sees = find_premise(p->theory, SEES, name->kind->name),
-                      *admits = find_premise(p->theory, ADMITS, name->kind->name);
-        if (name->kind->category == CATEGORY_IMMEDIATE) {
-            Term is_refused = admits ? t_is(number_for(p, admits, name->number), 0) : NULL,
-                 seen = sees ? number_for(p, sees, name->number) : name->number;
-            /* An intrinsic's constant is in its range, or the encoder refuses it. */
-            if (p->rule->row && parse_head(p->g, head_text(p->rule->pattern)).operation)
-                assume(p, t_both(t_not(or_false(is_refused)), t_eq(seen, name->number)));
-            else
-                p->is_refused = t_either(p->is_refused, is_refused);
-            name->number = seen;
-        }
+        if (name->kind->category == CATEGORY_IMMEDIATE) pass_immediate(p, name);
         if (row->operands[i].role == ROLE_USE && row->operands[i].kind) add_name(p, &s->scope, *name);
     }
 }
@@ -263,10 +291,10 @@ void run_row(Proof *p, const Row *row, Name *operands) {
     Text condition = row->meaning;
     const Tree *forms = parse_trees(p->g, split_at(&condition, " if "));
     if (text_is(row->meaning, "intrinsic")) REJECT(p->g, "the table does not say what %.*s means", TEXT_ARG(row->name));
-    if (condition.size) s.is_defined = t_not(t_is(number_from(p, &s.scope, condition), 0));
+    if (condition.size) s.is_defined = t_nonzero(number_from(p, &s.scope, condition));
     /* A twin has in memory what the row before it has as a result. */
     const Row *original = row > p->g->rows.items && row[-1].either >= 0 ? row - 1 : row;
-    Term flags = row->traits & INSTR_WRITES_FLAGS ? t_unknown(8) : p->flags;
+    Term flags = row->traits & INSTR_WRITES_FLAGS ? t_unknown(FLAGS_BITS) : p->flags;
     unsigned next = 0;
     FOR_EACH(form, forms->items) {
         if (run_statement(&s, *form)) continue;
@@ -285,6 +313,7 @@ void run_row(Proof *p, const Row *row, Name *operands) {
         if (row->operands[next].role != ROLE_USE) operands[next].held = t_unknown(REGISTER_BITS);
     FOR_EACH(store, s.stores) store_val(p->side, store->value, store->address);
     memcpy(p->stack, s.stack, sizeof s.stack);
+    assert(s.pops <= p->depth);
     p->depth -= s.pops;
     if (s.pushed.type && p->depth < STACK_DEPTH) p->stack[p->depth++] = s.pushed;
     p->flags = flags;

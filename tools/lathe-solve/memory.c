@@ -7,6 +7,7 @@ Term byte_at(const Side *side, Term address) {
     return byte;
 }
 
+/* Notes an access to one byte, and returns its address. */
 static Term touch(Side *side, Val address, unsigned offset) {
     Term place = t_simplify(t_add(address.bits, t_like(address.bits, offset)));
     side->is_probed = t_either(side->is_probed, t_eq(place, side->probe));
@@ -32,8 +33,9 @@ Val load_val(Side *side, Type type, Val address) {
 
 void store_val(Side *side, Val x, Val address) {
     if (address.cell) {
-        Term old = address.cell->bits, place = place_in_cell(address),
-             covered = t_shl(t_zext(t_like(x.bits, -1), width_of(old)), place);
+        Term old = address.cell->bits;
+        Term place = place_in_cell(address);
+        Term covered = t_shl(t_zext(t_like(x.bits, -1), width_of(old)), place);
         address.cell->bits =
             t_simplify(t_or(t_and(old, t_invert(covered)), t_shl(t_zext(x.bits, width_of(old)), place)));
         return;
@@ -44,6 +46,7 @@ void store_val(Side *side, Val x, Val address) {
     }
 }
 
+/* What an atomic read-modify-write of that kind stores. Kinds that the table lacks are an unknown function. */
 static Val modified(Side *side, Term kind, Val old, Val x) {
     static const uint8_t ops[] = {
         [RMW_ADD] = OP_ADD, [RMW_SUB] = OP_SUB,  [RMW_AND] = OP_AND,  [RMW_NAND] = OP_AND,  [RMW_OR] = OP_OR,
@@ -59,15 +62,16 @@ static Val modified(Side *side, Term kind, Val old, Val x) {
 
 Val access_memory(Side *side, Op op, Term attribute, Type type, const Val *operands) {
     bool stores = op == OP_STORE || op == OP_ATOMIC_STORE;
-    Val address = operands[stores];
-    if (side->is_source && (attribute || op > OP_STORE)) {
+    bool is_atomic = op > OP_STORE;
+    Val address = stores ? operands[1] : operands[0];
+    /* The source may count on alignment: an atomic's size, or 2 to the power of a plain access's attribute. */
+    if (side->is_source && (attribute || is_atomic)) {
         Term below =
-            op > OP_STORE ? t_like(address.bits, store_size(type) - 1) : t_low_ones(attribute, width_of(address.bits));
-        side->is_undefined = t_either(side->is_undefined, t_not(t_is(t_and(address.bits, below), 0)));
+            is_atomic ? t_like(address.bits, store_size(type) - 1) : t_low_ones(attribute, width_of(address.bits));
+        side->is_undefined = t_either(side->is_undefined, t_nonzero(t_and(address.bits, below)));
     }
     if (stores) {
-        side->is_undefined =
-            t_either(side->is_undefined, operands[0].poison ? t_not(t_is(operands[0].poison, 0)) : NULL);
+        side->is_undefined = t_either(side->is_undefined, operands[0].poison ? t_nonzero(operands[0].poison) : NULL);
         store_val(side, operands[0], address);
         return (Val){0};
     }

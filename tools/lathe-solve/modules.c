@@ -1,3 +1,4 @@
+/* Runs the front of the compiler's pipeline on a module, one function at a time. */
 #include "modules.h"
 #include "code/unit.h"
 #include "combine/combine.h"
@@ -24,8 +25,10 @@ void visit_functions(Arena *arena, Text input, const char *target, bool combines
         arena->trap->function = global->name;
         function->optimizes = true; /* so that the reader keeps the flags */
         read_body(function);
-        if (combines) legalize(function);
-        if (combines) combine(function, 0, NULL);
+        if (combines) {
+            legalize(function);
+            combine(function, 0, NULL);
+        }
         visit(context, function);
     }
     arena->trap->function = (Text){0};

@@ -1,6 +1,8 @@
 /* The expressions of conditions and computed operands, as terms of 64 bits. */
 #include "proof.h"
 
+#include <assert.h>
+
 Name *look_up(const Scope *scope, Text text) {
     for (uint32_t i = scope->names.count; i--;)
         if (text_equal(scope->names.items[i].text, text)) return &scope->names.items[i];
@@ -13,14 +15,13 @@ Name *add_name(Proof *p, Scope *scope, Name name) {
 }
 
 static Term word(int64_t number) { return t_number(number, 64); }
-static Term is_true(Term x) { return t_not(t_is(x, 0)); }
 
 static Term apply_operator(Text name, Term x, Term y) {
-    enum { OR, AND, EQ, NE, LT, LE, GT, GE };
+    /* Each table is in the order of the words that index it. */
     int test = word_index("|| && == != < <= > >=", name);
     if (test >= 0) {
-        const Term truths[] = {t_either(is_true(x), is_true(y)),
-                               t_both(is_true(x), is_true(y)),
+        const Term truths[] = {t_either(t_nonzero(x), t_nonzero(y)),
+                               t_both(t_nonzero(x), t_nonzero(y)),
                                t_eq(x, y),
                                t_ne(x, y),
                                t_slt(x, y),
@@ -33,9 +34,11 @@ static Term apply_operator(Text name, Term x, Term y) {
                                                                 Z3_mk_bvand,  Z3_mk_bvadd,  Z3_mk_bvsub, Z3_mk_bvmul,
                                                                 Z3_mk_bvsdiv, Z3_mk_bvsrem};
     int index = word_index("<< >> | ^ & + - * / %", name);
-    /* C does not say what a longer shift gives. */
+    assert(index >= 0);
     Term result = functions[index](z3, x, y);
-    return index > 1 ? result : t_if(t_ult(y, word(64)), result, t_function(name, (Term[]){x, y}, 2, 64, true));
+    if (!is_word_of("<< >>", name)) return result;
+    /* C does not say what a longer shift gives. */
+    return t_if(t_ult(y, word(64)), result, t_function(name, (Term[]){x, y}, 2, 64, true));
 }
 
 static Term sign_extended(Term x, Term width) {
@@ -45,29 +48,31 @@ static Term sign_extended(Term x, Term width) {
 
 static Term mapped_predicate(Term x, Predicate (*map)(unsigned)) {
     Term result = x;
-    for (unsigned predicate = 0; predicate <= ICMP_SLE; predicate += predicate == FCMP_TRUE ? ICMP_EQ - FCMP_TRUE : 1)
+    for (unsigned predicate = 0; predicate <= ICMP_SLE; predicate++) {
+        if (predicate > FCMP_TRUE && predicate < ICMP_EQ) continue; /* no predicate has these numbers */
         result = t_if(t_is(x, predicate), word(map(predicate)), result);
+    }
     return result;
 }
 
 static Term apply_builtin(Text name, Term x, Term y) {
-    enum { FITS, UFITS, MASK, LOG2, IS_POW2, SEXT, INVERT, SWAP };
-    switch (word_index("fits ufits mask log2 is_pow2 sext invert swap", name)) {
-    case FITS: return t_flag(t_eq(sign_extended(x, y), x), 64);
-    case UFITS: return t_flag(t_is(t_lshr(x, y), 0), 64);
-    case MASK: return t_low_ones(x, 64);
-    case LOG2: return t_sub(word(63), leading_zeros(t_or(x, word(1))));
-    case IS_POW2: return t_flag(t_both(is_true(x), t_is(t_and(x, t_sub(x, word(1))), 0)), 64);
-    case SEXT: return sign_extended(x, y);
-    case INVERT: return mapped_predicate(x, invert_predicate);
+    switch (word_index(BUILTIN_NAMES, name)) {
+    case BUILTIN_FITS: return t_flag(t_eq(sign_extended(x, y), x), 64);
+    case BUILTIN_UFITS: return t_flag(t_is(t_lshr(x, y), 0), 64);
+    case BUILTIN_MASK: return t_low_ones(x, 64);
+    case BUILTIN_LOG2: return t_sub(word(63), leading_zeros(t_or(x, word(1))));
+    case BUILTIN_IS_POW2: return t_flag(t_both(t_nonzero(x), t_is(t_and(x, t_sub(x, word(1))), 0)), 64);
+    case BUILTIN_SEXT: return sign_extended(x, y);
+    case BUILTIN_INVERT: return mapped_predicate(x, invert_predicate);
     default: return mapped_predicate(x, swap_predicate);
     }
 }
 
-/* Some test sets the flags, and gives a condition that says whether the value holds. Each test is proved to. */
+/* The meaning of when(x): it sets the flags, and gives a condition code that holds exactly where x is true. That may be
+ * assumed here, because it is what each `test` rule is proved to do. */
 static Term run_test(Proof *p, Val x) {
     Term code = t_zext(t_unknown(4), 64);
-    p->flags = t_unknown(8);
+    p->flags = t_unknown(FLAGS_BITS);
     assume(p, t_both(is_invertible(p, code), t_eq(condition_holds(p, code), t_bit(x.bits, 0))));
     return code;
 }
@@ -103,7 +108,7 @@ static Term call_escape(Proof *p, const Scope *scope, const Expression *call) {
     Term result = t_function(call->text, arguments, own.names.count, 64, false);
     const Premise *contract = find_premise(p->theory, ENSURES, call->text);
     add_name(p, &own, (Name){TEXT("result"), .number = result});
-    if (contract) assume(p, is_true(number_from(p, &own, contract->rest)));
+    if (contract) assume(p, t_nonzero(number_from(p, &own, contract->rest)));
     return result;
 }
 
@@ -130,11 +135,15 @@ Term evaluate_number(Proof *p, const Scope *scope, const Expression *e) {
         return word(text_is(e->text, "bits") ? type_bits(scope->type) : type_lanes(scope->type));
     }
     Term x = evaluate_number(p, scope, e->operands.items[0]);
-    if (e->operands.count == 1)
-        return e->text.data[0] == '!' ? t_flag(t_is(x, 0), 64) : e->text.data[0] == '~' ? t_invert(x) : t_negate(x);
+    if (e->operands.count == 1) {
+        if (text_is(e->text, "!")) return t_flag(t_is(x, 0), 64);
+        return text_is(e->text, "~") ? t_invert(x) : t_negate(x);
+    }
     Term y = evaluate_number(p, scope, e->operands.items[1]);
-    return e->operands.count == 2 ? apply_operator(e->text, x, y)
-                                  : t_if(is_true(x), y, evaluate_number(p, scope, e->operands.items[2]));
+    if (e->operands.count == 2) return apply_operator(e->text, x, y);
+    assert(text_is(e->text, "?"));
+    Term otherwise = evaluate_number(p, scope, e->operands.items[2]);
+    return t_if(t_nonzero(x), y, otherwise);
 }
 
 Term number_from(Proof *p, const Scope *scope, Text text) {

@@ -1,9 +1,17 @@
-/* What must hold of each instance of a rule, and how the solver is asked. */
+/* What must hold of each instance of a rule, and how the solver is asked.
+ *
+ * Running both sides gives a list of *faults*: formulas that hold where the instance is wrong in some way, such as
+ * "the result differs". The instance is proved where none can hold while the rule matches. Each is asked alone, which
+ * is easier for the solver and names the fault. */
 #include "cache.h"
 #include "proof.h"
 
+#include <assert.h>
+
 /* Most questions take less than the quick effort. The others are looked up, and then split. */
-enum { MOST_CASES = 130, QUICK_EFFORT = 1000 };
+enum { QUICK_EFFORT = 1000 };
+/* A constant with at most so many possible values is split on: enough for the shifts of an i128. */
+enum { MOST_CASES = 130 };
 
 /* A way in which an instance could be wrong. */
 typedef struct Fault {
@@ -12,14 +20,15 @@ typedef struct Fault {
 } Fault;
 
 typedef struct Instance {
-    Val wanted;
-    Term given;
+    Val wanted; /* by the pattern */
+    Term given; /* by the result */
     VECTOR(Fault) faults;
 } Instance;
 
+/* Where the pattern has undefined behaviour, nothing is a fault. */
 static void add_fault(Proof *p, Instance *instance, const char *what, Term happens) {
     if (happens)
-        PUSH(p->arena, instance->faults, (Fault){what, t_both(t_not(or_false(p->sides[0].is_undefined)), happens)});
+        PUSH(p->arena, instance->faults, (Fault){what, t_both(t_not(or_false(p->source.is_undefined)), happens)});
 }
 
 /* Arithmetic may give any NaN for any other. Operations that only move bits must keep them. */
@@ -33,9 +42,11 @@ static void compare_values(Proof *p, Instance *instance, Val given) {
     Val wanted = instance->wanted;
     Term is_poison = NULL;
     for (unsigned i = 0; i < type_lanes(wanted.type); i++) {
-        Term x = lane_of(wanted, i), y = lane_of(given, i), counts = t_not(or_false(lane_poison(wanted, i)));
-        Term firm = wanted.loose ? t_invert(lane_of(val_of(wanted.type, wanted.loose), i)) : t_like(x, -1),
-             is_same = t_simplify(t_eq(t_and(x, firm), t_and(y, firm)));
+        Term x = lane_of(wanted, i);
+        Term y = lane_of(given, i);
+        Term counts = t_not(or_false(lane_poison(wanted, i)));
+        Term firm = wanted.loose ? t_invert(lane_of(val_of(wanted.type, wanted.loose), i)) : t_like(x, -1);
+        Term is_same = t_simplify(t_eq(t_and(x, firm), t_and(y, firm)));
         if (computes_floats(p, wanted.type))
             is_same = t_either(is_same, t_both(is_nan(element_of(wanted.type), x), is_nan(element_of(wanted.type), y)));
         if (given.poison) is_poison = t_either(is_poison, t_both(counts, lane_poison(given, i)));
@@ -49,18 +60,19 @@ static void compare_values(Proof *p, Instance *instance, Val given) {
 /* Other rules count on the bits above some values. */
 static void check_filling(Proof *p, Instance *instance, Term held) {
     const char *type = type_name(p->arena, instance->wanted.type);
-    const Premise *always = find_premise(p->theory, ALWAYS, text_of(type)),
-                  *promise = find_premise(p->theory, PROMISE,
-                                          arena_format(p->arena, "%.*s.%s", TEXT_ARG(p->rule->root), type));
+    const Premise *always = find_premise(p->theory, ALWAYS, text_of(type));
+    Text subject = arena_format(p->arena, "%.*s.%s", TEXT_ARG(p->rule->root), type);
+    const Premise *promise = find_premise(p->theory, PROMISE, subject);
     if (!always && !promise) return;
     unsigned width = (unsigned)parse_expression(p->g, (always ? always : promise)->rest)->number;
     Term own = t_field(held, 0, total_bits(instance->wanted.type));
     add_fault(p, instance, "the bits above the result are not as promised",
-              t_ne(t_field(held, 0, width), (always ? t_sext : t_zext)(own, width)));
+              t_ne(t_field(held, 0, width), t_extend(always != NULL, own, width)));
 }
 
 static void compare_effects(Proof *p, Instance *instance) {
-    const Side *source = &p->sides[0], *result = &p->sides[1];
+    const Side *source = &p->source;
+    const Side *result = &p->result;
     add_fault(p, instance, "the result is undefined, or misaligned", result->is_undefined);
     if (result->is_probed)
         add_fault(p, instance, "other memory is accessed",
@@ -84,34 +96,38 @@ static void start_instance(Proof *p) {
     Side side = {.arena = p->arena,
                  .expands_remainders = p->rule->kind != RULE_LOWER,
                  .probe = t_unknown(type_bits(p->theory->address_type)),
-                 .trace = t_unknown(63)};
-    p->sides[0] = p->sides[1] = side;
-    p->side = &p->sides[0];
-    p->side->is_source = true;
-    p->side->fuses = !text_contains(LAST(p->rule->result->items)->text, "(fadd");
-    p->flags = t_unknown(8);
+                 .trace = t_unknown(TRACE_BITS)};
+    p->source = side;
+    p->result = side;
+    p->side = &p->source;
+    p->source.is_source = true;
+    /* An fmuladd may be fused or not, so the pattern is taken the way that the result goes. */
+    p->source.fuses = !text_contains(LAST(p->rule->result->items)->text, "(fadd");
+    p->flags = t_unknown(FLAGS_BITS);
 }
 
 static Instance evaluate_source(Proof *p) {
     const Rule *rule = p->rule;
     start_instance(p);
-    if (rule->kind == RULE_MODE)
-        add_name(p, &p->scope, (Name){TEXT("size"), .number = t_shl(t_number(1, 64), t_zext(t_unknown(3), 64))});
-    if (rule->kind == RULE_MODE) assume(p, t_ult(LAST(p->scope.names).number, t_number(REGISTER_BITS / 8 + 1, 64)));
-    Instance instance = {.wanted = evaluate_pattern(p, rule->pattern,
-                                                    rule->kind == RULE_MODE   ? p->theory->address_type
-                                                    : rule->kind == RULE_TEST ? TYPE_I1
-                                                                              : 0)};
+    Type type = 0;
+    if (rule->kind == RULE_TEST) type = TYPE_I1;
+    if (rule->kind == RULE_MODE) {
+        type = p->theory->address_type;
+        /* The size of the access is a power of two, up to a register's. */
+        Term size = t_shl(t_number(1, 64), t_zext(t_unknown(3), 64));
+        add_name(p, &p->scope, (Name){TEXT("size"), .number = size});
+        assume(p, t_ult(size, t_number(REGISTER_BITS / 8 + 1, 64)));
+    }
+    Instance instance = {.wanted = evaluate_pattern(p, rule->pattern, type)};
     add_name(p, &p->scope, (Name){TEXT("self"), .value = instance.wanted});
-    if (rule->condition)
-        p->matches = t_both(p->matches, t_not(t_is(evaluate_number(p, &p->scope, rule->condition), 0)));
+    if (rule->condition) p->matches = t_both(p->matches, t_nonzero(evaluate_number(p, &p->scope, rule->condition)));
     p->matches = t_both(t_both(p->matches, p->assumed), t_truth(true));
     return instance;
 }
 
 static void evaluate_result(Proof *p, Instance *instance) {
     Type type = instance->wanted.type;
-    p->side = &p->sides[1];
+    p->side = &p->result;
     if (p->rule->kind == RULE_LOWER) {
         Val given = evaluate_lowering(p, &p->scope, p->rule->result);
         if (given.type != type)
@@ -134,7 +150,8 @@ static void evaluate_result(Proof *p, Instance *instance) {
 /* Products and quotients are easy once their constants are known, and a condition often leaves those few values. */
 static Answer solve_by_cases(Proof *p, Term goal, Term matches, uint32_t first, unsigned effort) {
     for (uint32_t i = first; i < p->constants.count; i++) {
-        Term constant = p->constants.items[i], values[MOST_CASES];
+        Term constant = p->constants.items[i];
+        Term values[MOST_CASES];
         int count = list_values(matches, constant, values, MOST_CASES, effort);
         if (count < 0) continue;
         Answer answer = ANSWER_NEVER;
@@ -152,18 +169,18 @@ static Answer solve_by_cases(Proof *p, Term goal, Term matches, uint32_t first, 
 /* A constant that must fit in a word is written as one, so that it looks the same as the instruction's. */
 static Term with_short_constants(const Proof *p, Term goal, unsigned effort) {
     FOR_EACH(constant, p->constants) {
-        for (int is_signed = 0; width_of(*constant) > 32 && is_signed < 2; is_signed++) {
-            Term (*extend)(Term, unsigned) = is_signed ? t_sext : t_zext;
-            if (solve(t_both(p->matches, t_ne(*constant, extend(t_field(*constant, 0, 32), 64))), effort) !=
-                ANSWER_NEVER)
-                continue;
-            Term word = extend(t_unknown(32), 64);
+        if (width_of(*constant) <= 32) continue;
+        for (int is_signed = 0; is_signed < 2; is_signed++) {
+            Term is_longer = t_ne(*constant, t_extend(is_signed, t_field(*constant, 0, 32), 64));
+            if (solve(t_both(p->matches, is_longer), effort) != ANSWER_NEVER) continue;
+            Term word = t_extend(is_signed, t_unknown(32), 64);
             return t_both(t_simplify(Z3_substitute(z3, goal, 1, constant, &word)), t_eq(*constant, word));
         }
     }
     return goal;
 }
 
+/* Whether the fault can happen. Tries, in order: a quick question, the cache, shorter constants, and cases. */
 static Answer find_fault(Proof *p, Term happens, const char *cache, unsigned effort) {
     Term goal = t_simplify(t_both(t_both(p->matches, p->assumed), happens));
     if (goal == t_truth(false)) return ANSWER_NEVER;
@@ -181,6 +198,7 @@ static Answer find_fault(Proof *p, Term happens, const char *cache, unsigned eff
     return answer;
 }
 
+/* Names the instance, and with `has_numbers` the counterexample. The pattern's variables stand before "self". */
 static Text describe(Proof *p, const Instance *instance, const char *what, bool has_numbers) {
     Buffer out = {.arena = p->arena};
     put_format(&out, "%s%s", what, p->scope.type ? " at " : "");
@@ -216,10 +234,17 @@ static void prove_instance(Proof *p, Outcome *outcome, const char *cache, unsign
     if (matches != t_truth(true) && solve(matches, effort) == ANSWER_NEVER) return;
     const Premise *trust = find_premise(p->theory, TRUST, p->rule->name),
                   *narrow = find_premise(p->theory, NARROW, p->rule->name);
-    Text reason = narrow ? narrow->rest : TEXT("");
-    if (trust || (narrow && p->widest > (uint64_t)parse_expression(p->g, take_word(&reason))->number)) {
-        note(outcome, trust ? TRUSTED : PROVED_NARROW, trust ? trust->rest : reason);
+    if (trust) {
+        note(outcome, TRUSTED, trust->rest);
         return;
+    }
+    if (narrow) {
+        Text reason = narrow->rest;
+        uint64_t widest_proved = (uint64_t)parse_expression(p->g, take_word(&reason))->number;
+        if (p->widest > widest_proved) {
+            note(outcome, PROVED_NARROW, reason);
+            return;
+        }
     }
     evaluate_result(p, &instance);
     FOR_EACH(fault, instance.faults) {
@@ -233,10 +258,16 @@ static void prove_instance(Proof *p, Outcome *outcome, const char *cache, unsign
     note(outcome, PROVED, TEXT(""));
 }
 
+/* Moves to the next instance. Returns false after the last. */
 static bool advance_choices(Proof *p) {
-    while (p->choice_count && ++p->choices[p->choice_count - 1] == p->choice_limits[p->choice_count - 1])
-        p->choices[--p->choice_count] = 0;
-    return p->choice_count;
+    for (; p->choice_count; p->choice_count--) {
+        unsigned last = p->choice_count - 1;
+        assert(p->choices[last] < p->choice_limits[last]);
+        p->choices[last]++;
+        if (p->choices[last] < p->choice_limits[last]) return true;
+        p->choices[last] = 0;
+    }
+    return false;
 }
 
 static void prove_instances(Proof *p, Outcome *outcome, const char *cache, unsigned effort) {
@@ -250,18 +281,26 @@ static void prove_instances(Proof *p, Outcome *outcome, const char *cache, unsig
         note(outcome, UNPROVED, TEXT("it has no narrow instance"));
 }
 
+static Text without_place(const char *message) {
+    const char *start = strstr(message, "error: ");
+    return text_of(start ? start + strlen("error: ") : message);
+}
+
+/* An error, such as a form without a meaning, ends only this rule's proof. */
 Outcome prove_rule(Theory *theory, const Rule *rule, const char *cache, unsigned effort) {
     Arena *arena = theory->g.arena;
-    Trap *outer = arena->trap, *trap = NEW(arena, Trap);
+    Trap *outer = arena->trap;
+    Trap *trap = NEW(arena, Trap);
     Outcome *outcome = NEW(arena, Outcome);
     Proof *p = NEW(arena, Proof);
     *p = (Proof){.theory = theory, .g = &theory->g, .arena = arena, .rule = rule};
     arena->trap = trap;
     if (setjmp(trap->jump)) {
         const Premise *trust = find_premise(theory, TRUST, rule->name);
-        const char *message = strstr(trap->message, "error: ");
-        note(outcome, trust ? TRUSTED : UNPROVED,
-             trust ? trust->rest : text_of(message ? message + strlen("error: ") : trap->message));
+        if (trust)
+            note(outcome, TRUSTED, trust->rest);
+        else
+            note(outcome, UNPROVED, without_place(trap->message));
     } else {
         open_terms(arena);
         prove_instances(p, outcome, cache, effort);

@@ -1,5 +1,8 @@
-/* Operations on whole values: their types, their lanes, and where poison goes. */
+/* Operations on whole values: checks their types, takes them apart into lanes for integers.c and floats.c, and follows
+ * poison. A lane is poison where an operand's lane is, but for the arm that a select does not take. */
 #include "values.h"
+
+#include <assert.h>
 
 Val constant_val(Type type, Term number) {
     Term lane = t_sext(number, type_bits(type));
@@ -10,6 +13,7 @@ static Term or_zero(Term mask, Val of) { return mask ? mask : t_like(of.bits, 0)
 
 static bool may_be_poison(Val x) { return x.poison && t_simplify(x.poison) != t_like(x.bits, 0); }
 
+/* The value, with the lanes of `any` in place of those that are poison. */
 static Val with_poison_as(Val x, Term any) {
     Term bits = NULL;
     for (unsigned i = 0; i < type_lanes(x.type); i++)
@@ -50,7 +54,10 @@ static Term loose_in(Val x, unsigned lane) { return x.loose ? lane_of(val_of(x.t
 
 static void add_choice(Gathered *to, Op op, const Val *x, unsigned i) {
     unsigned at = is_vector(x[0].type) ? i : 0;
-    Term condition = lane_of(x[0], at), holds = t_bit(condition, 0), is_poison = lane_poison(x[0], at);
+    Term condition = lane_of(x[0], at);
+    Term holds = t_bit(condition, 0);
+    Term is_poison = lane_poison(x[0], at);
+    /* A blend's condition must be all ones or all zeros. */
     if (op == OP_BLEND) is_poison = t_either(is_poison, t_ne(condition, t_mask(holds, width_of(condition))));
     if (x[1].poison || x[2].poison)
         is_poison = t_either(is_poison, t_if(holds, or_false(lane_poison(x[1], i)), or_false(lane_poison(x[2], i))));
@@ -60,20 +67,21 @@ static void add_choice(Gathered *to, Op op, const Val *x, unsigned i) {
 static void add_computed(Gathered *to, Side *side, Op op, Term attribute, const Val *x, unsigned i) {
     Lane lane = {.op = op, .attribute = attribute, .from = element_of(x[0].type), .to = element_of(to->whole.type)};
     unsigned width = type_bits(lane.to);
-    Term is_poison = NULL, loose = NULL;
+    Term is_poison = NULL;
     for (unsigned j = 0; j < op_info(op)->operands; j++) {
         lane.x[j] = lane_of(x[j], i);
         is_poison = t_either(is_poison, lane_poison(x[j], i));
     }
-    Term bits = (takes_floats(op) || gives_floats(op) ? float_lane : integer_lane)(side, &lane);
+    Term bits = takes_floats(op) || gives_floats(op) ? float_lane(side, &lane) : integer_lane(side, &lane);
     if (lane.is_undefined) {
+        /* A division. Poison may be any value, so also the one that makes it trap. */
         Term may_overflow =
             (op == OP_SDIV || op == OP_SREM) && x[0].poison ? t_both(lane_poison(x[0], i), t_is(lane.x[1], -1)) : NULL;
         side->is_undefined =
             t_either(side->is_undefined, t_either(t_either(lane.is_undefined, may_overflow), lane_poison(x[1], i)));
     }
     if (lane.is_loose && !side->is_source) bits = t_if(lane.is_loose, t_unknown(width), bits);
-    if (lane.is_loose) loose = t_mask(lane.is_loose, width);
+    Term loose = lane.is_loose ? t_mask(lane.is_loose, width) : NULL;
     if (op == OP_ANYEXT)
         loose =
             t_join(t_number(-1, width - type_bits(lane.from)), x[0].loose ? loose_in(x[0], i) : t_like(lane.x[0], 0));
@@ -82,6 +90,7 @@ static void add_computed(Gathered *to, Side *side, Op op, Term attribute, const 
 }
 
 static Val apply_lanewise(Side *side, Op op, Term attribute, Type type, const Val *x) {
+    /* What OP_ZEXT_LOW and those after it do to a lane. */
     static const uint8_t whole_forms[] = {OP_ZEXT, OP_SEXT, OP_FPEXT, OP_SITOFP, OP_FPTRUNC, OP_FPTOSI};
     Gathered all = {.whole.type = type};
     for (unsigned i = 0; i < type_lanes(type); i++) {
@@ -105,7 +114,8 @@ Val pick_lanes(Type type, const Term *indices, const Val *x, unsigned count) {
     both.type = vector_of(element_of(type), width_of(both.bits) / type_bits(type));
     Gathered all = {.whole.type = type};
     for (unsigned i = 0; i < type_lanes(type); i++) {
-        Term bits = t_number(0, type_bits(type)), is_poison = NULL;
+        Term bits = t_number(0, type_bits(type));
+        Term is_poison = NULL;
         for (unsigned j = 0; j < type_lanes(both.type); j++) {
             Term is_it = t_simplify(t_is(indices[i], j));
             if (is_it == t_truth(false)) continue;
@@ -121,19 +131,27 @@ static Term is_outside(Val index, Val vector) {
     return t_either(lane_poison(index, 0), t_not(t_ult(t_zext(index.bits, 64), t_number(type_lanes(vector.type), 64))));
 }
 
-static Val move_lanes(Op op, Type type, const Val *x) {
+static Val extract_lane(Type type, Val vector, Val index) {
     Gathered all = {.whole.type = type};
-    if (op == OP_EXTRACT) {
-        Val picked = pick_lanes(type, (Term[]){t_zext(x[1].bits, 64)}, x, 1);
-        add_lane(&all, picked.bits, t_either(lane_poison(picked, 0), is_outside(x[1], x[0])), NULL);
-    }
-    for (unsigned i = 0; op == OP_SPLAT && i < type_lanes(type); i++)
-        add_lane(&all, x[0].bits, lane_poison(x[0], 0), NULL);
-    for (unsigned i = 0; op == OP_INSERT && i < type_lanes(type); i++) {
-        Term is_it = t_is(t_zext(x[2].bits, 64), i),
-             is_poison = t_if(is_it, or_false(lane_poison(x[1], 0)), or_false(lane_poison(x[0], i)));
-        add_lane(&all, t_if(is_it, x[1].bits, lane_of(x[0], i)), t_either(is_poison, is_outside(x[2], x[0])),
-                 x[0].loose ? t_if(is_it, t_like(x[1].bits, 0), loose_in(x[0], i)) : NULL);
+    Val picked = pick_lanes(type, (Term[]){t_zext(index.bits, 64)}, &vector, 1);
+    add_lane(&all, picked.bits, t_either(lane_poison(picked, 0), is_outside(index, vector)), NULL);
+    return finished(&all);
+}
+
+static Val splat(Type type, Val x) {
+    Gathered all = {.whole.type = type};
+    for (unsigned i = 0; i < type_lanes(type); i++) add_lane(&all, x.bits, lane_poison(x, 0), NULL);
+    return finished(&all);
+}
+
+static Val insert_lane(Val vector, Val x, Val index) {
+    Gathered all = {.whole.type = vector.type};
+    for (unsigned i = 0; i < type_lanes(vector.type); i++) {
+        Term is_it = t_is(t_zext(index.bits, 64), i);
+        Term is_poison = t_if(is_it, or_false(lane_poison(x, 0)), or_false(lane_poison(vector, i)));
+        Term loose = vector.loose ? t_if(is_it, t_like(x.bits, 0), loose_in(vector, i)) : NULL;
+        is_poison = t_either(is_poison, is_outside(index, vector));
+        add_lane(&all, t_if(is_it, x.bits, lane_of(vector, i)), is_poison, loose);
     }
     return finished(&all);
 }
@@ -145,6 +163,7 @@ static Val single_lane(Val x, unsigned lane) {
 }
 
 static Val reduce(Side *side, Op op, Val x, unsigned first, unsigned count) {
+    assert(count && first + count <= type_lanes(x.type));
     if (count == 1) return single_lane(x, first);
     Val halves[3] = {reduce(side, op, x, first, count / 2), reduce(side, op, x, first + count / 2, count - count / 2)};
     return apply_operation(side, op, NULL, halves[0].type, halves);
@@ -154,22 +173,22 @@ static Val sign_bits(Val x) {
     Term bits = NULL;
     for (unsigned i = 0; i < type_lanes(x.type); i++) bits = t_join(t_flag(t_sign(lane_of(x, i)), 1), bits);
     return (Val){
-        .type = TYPE_I32, .bits = t_zext(bits, 32), .poison = x.poison ? t_mask(t_not(t_is(x.poison, 0)), 32) : NULL};
+        .type = TYPE_I32, .bits = t_zext(bits, 32), .poison = x.poison ? t_mask(t_nonzero(x.poison), 32) : NULL};
 }
 
 static Val part_of(Val x, Type type, unsigned low) {
     unsigned width = total_bits(type);
-    Term poison = x.poison && !is_vector(x.type) ? t_mask(lane_poison(x, 0), width)
-                  : x.poison                     ? t_field(x.poison, low, width)
-                                                 : NULL;
+    Term poison = NULL;
+    if (x.poison) poison = is_vector(x.type) ? t_field(x.poison, low, width) : t_mask(lane_poison(x, 0), width);
     return (Val){type, t_field(x.bits, low, width), poison, x.loose ? t_field(x.loose, low, width) : NULL, NULL};
 }
 
 /* A lane's poison covers all its bits, so that it reaches every lane that they become part of. */
 static Val reinterpret(Val x, Type type) {
     Gathered all = {.whole.type = x.type};
-    for (unsigned i = 0; x.poison && i < type_lanes(x.type); i++)
-        add_lane(&all, lane_of(x, i), lane_poison(x, i), NULL);
+    if (x.poison) {
+        for (unsigned i = 0; i < type_lanes(x.type); i++) add_lane(&all, lane_of(x, i), lane_poison(x, i), NULL);
+    }
     return (Val){type, x.bits, all.whole.poison, x.loose, NULL};
 }
 
@@ -207,9 +226,9 @@ Val apply_operation(Side *side, Op op, Term attribute, Type type, const Val *x) 
         return (Val){type, t_join(x[1].bits, x[0].bits),
                      x[0].poison || x[1].poison ? t_join(or_zero(x[1].poison, x[1]), or_zero(x[0].poison, x[0])) : NULL,
                      t_join(or_zero(x[1].loose, x[1]), or_zero(x[0].loose, x[0])), NULL};
-    case OP_EXTRACT:
-    case OP_INSERT:
-    case OP_SPLAT: return move_lanes(op, type, x);
+    case OP_EXTRACT: return extract_lane(type, x[0], x[1]);
+    case OP_INSERT: return insert_lane(x[0], x[1], x[2]);
+    case OP_SPLAT: return splat(type, x[0]);
     case OP_SIGN_BITS: return sign_bits(x[0]);
     case OP_REDUCE:
         return reduce(side, is_known(attribute, &known) ? (Op)known : OP_NONE, x[0], 0, type_lanes(x[0].type));

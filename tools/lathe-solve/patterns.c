@@ -1,5 +1,10 @@
-/* A rule's left side. Where it leaves a type open, each choice of one makes an instance. */
+/* Runs a rule's pattern on unknown values, which become the variables of the proof's scope.
+ *
+ * Types flow from the root down. Where the pattern leaves one open, `choose` gives this instance's. Where the choices
+ * do not fit together, as in a zext to a narrower type, the instance is skipped and not counted. */
 #include "proof.h"
+
+#include <assert.h>
 
 Type named_type(Generator *g, Text name) {
     Text constant = type_constant(g, name);
@@ -25,16 +30,24 @@ Tree *const *operands_in(const Tree *form, Head head, uint32_t *count, const Tre
     return form->items.items + 1 + has_attribute;
 }
 
+Term attribute_term(Proof *p, const Scope *scope, int op, const Tree *word) {
+    if (!word) return NULL;
+    int known = attribute_number(op, word->text);
+    return known >= 0 ? t_number(known, 64) : number_from(p, scope, word->text);
+}
+
 Type stated_type(Generator *g, const Tree *tree) {
-    Text suffix = tree->kind == TREE_FORM ? head_text(tree) : tree->text,
-         name = text_split(&suffix, tree->kind == TREE_FORM ? '.' : ':');
-    if (tree->kind != TREE_FORM || map_get(&g->primitives, name)) return named_type(g, suffix);
+    bool is_form = tree->kind == TREE_FORM;
+    Text suffix = is_form ? head_text(tree) : tree->text;
+    Text name = text_split(&suffix, is_form ? '.' : ':');
+    if (!is_form || map_get(&g->primitives, name)) return named_type(g, suffix);
     Head head = parse_head(g, head_text(tree));
     Type type = named_type(g, head.suffix);
     uint32_t count = 0;
     const Tree *attribute = NULL;
     Tree *const *operands = operands_in(tree, head, &count, &attribute);
-    for (uint32_t i = 0; !type && head.generic >= OP_COPY && i < count; i++)
+    if (head.generic < OP_COPY) return type; /* the target's, or one without operands */
+    for (uint32_t i = 0; !type && i < count; i++)
         if (!has_own_types(head.generic, i)) type = stated_type(g, operands[i]);
     return type;
 }
@@ -43,30 +56,40 @@ static _Noreturn void skip_instance(Proof *p) { longjmp(p->next_instance, 1); }
 
 unsigned choose(Proof *p, unsigned count) {
     if (p->choice_count == MOST_CHOICES) REJECT(p->g, "the pattern leaves too many types open");
+    assert(count && count <= UINT8_MAX);
     p->choice_limits[p->choice_count] = (uint8_t)count;
     return p->choices[p->choice_count++];
 }
 
 static Type any_type(Proof *p) { return p->theory->types.items[choose(p, p->theory->types.count)]; }
 
+Term in_register(Term bits) {
+    if (width_of(bits) >= REGISTER_BITS) return bits;
+    return t_join(t_unknown(REGISTER_BITS - width_of(bits)), bits);
+}
+
 Term register_of(Proof *p, Name *name) {
     if (name->held) return name->held;
     const Premise *filling = find_premise(p->theory, ALWAYS, text_of(type_name(p->arena, name->value.type)));
     Term bits = name->value.bits;
     if (filling) bits = t_sext(bits, (unsigned)parse_expression(p->g, filling->rest)->number);
-    return name->held = width_of(bits) < REGISTER_BITS ? t_join(t_unknown(REGISTER_BITS - width_of(bits)), bits) : bits;
+    name->held = in_register(bits);
+    return name->held;
 }
 
-/* A register holds some value even for poison, and a result that is not poison is the same for any. */
+/* An unknown value. Only rules that give IR need it to be possibly poison: a register holds some bits even for poison,
+ * and a result that is not poison is the same for any. */
 static Val variable(Proof *p, Text name, Type type) {
     const Name *known = text_is(name, "_") ? NULL : look_up(&p->scope, name);
     if (known && known->value.type != type) skip_instance(p);
     if (known) return known->value;
     Val x = val_of(type, t_unknown(total_bits(type)));
-    if (type == TYPE_F80)
-        assume(p, t_ne(t_bit(x.bits, 63), t_is(t_field(x.bits, 64, 15), 0))); /* as the unit makes them */
-    for (unsigned i = 0; p->rule->kind == RULE_LOWER && i < type_lanes(type); i++)
-        x.poison = t_join(t_sext(t_unknown(1), type_bits(type)), x.poison);
+    /* As the x87 makes them, the leading bit is set exactly where the exponent is not zero. */
+    if (type == TYPE_F80) assume(p, t_ne(t_bit(x.bits, 63), t_is(t_field(x.bits, 64, 15), 0)));
+    if (p->rule->kind == RULE_LOWER) {
+        for (unsigned i = 0; i < type_lanes(type); i++)
+            x.poison = t_join(t_sext(t_unknown(1), type_bits(type)), x.poison);
+    }
     return add_name(p, &p->scope, (Name){name, .value = x})->value;
 }
 
@@ -91,9 +114,11 @@ static Term attribute_of(Proof *p, int op, const Tree *tree) {
     if (is_literal(tree->text)) return number_from(p, &p->scope, tree->text);
     Term number = t_zext(t_unknown(6), 64);
     bool compares_floats = op == OP_FCMP || op == OP_FCMP_MASK;
-    if (compares_floats || op == OP_ICMP || op == OP_ICMP_MASK)
-        assume(p, t_ult(t_sub(number, t_number(compares_floats ? FCMP_OEQ : ICMP_EQ, 64)),
-                        t_number(compares_floats ? FCMP_UNE : ICMP_SLE + 1 - ICMP_EQ, 64)));
+    if (compares_floats || op == OP_ICMP || op == OP_ICMP_MASK) {
+        int first = compares_floats ? FCMP_OEQ : ICMP_EQ;
+        int last = compares_floats ? FCMP_UNE : ICMP_SLE;
+        assume(p, t_ult(t_sub(number, t_number(first, 64)), t_number(last + 1 - first, 64)));
+    }
     return add_name(p, &p->scope, (Name){tree->text, .number = number})->number;
 }
 
@@ -107,6 +132,13 @@ static bool can_give(Op op, Type type) {
            is_float(type) == gives_floats(op);
 }
 
+static bool can_take(Op op, Type from, Type type) {
+    if (op == OP_STACKED_PUSH) return true;
+    if (op_is(op, CONVERSION)) return converts(op, from, type);
+    if (op_is(op, PREDICATE)) return is_float(from) == takes_floats(op) && with_bits(from, 1) == type;
+    return is_vector(from) && element_of(from) == type;
+}
+
 /* The type of the first operand that has one of its own. */
 static Type source_type(Proof *p, Op op, Type type, Tree *const *operands, uint32_t count) {
     if (op == OP_BLEND) return as_int(type);
@@ -118,11 +150,7 @@ static Type source_type(Proof *p, Op op, Type type, Tree *const *operands, uint3
     Type from = stated_type(p->g, operands[0]);
     if (!from && count == 2 && op != OP_EXTRACT) from = stated_type(p->g, operands[1]);
     if (!from) from = any_type(p);
-    bool fits = op == OP_STACKED_PUSH   ? true
-                : op_is(op, CONVERSION) ? converts(op, from, type)
-                : op_is(op, PREDICATE)  ? is_float(from) == takes_floats(op) && with_bits(from, 1) == type
-                                        : is_vector(from) && element_of(from) == type;
-    if (!fits) skip_instance(p);
+    if (!can_take(op, from, type)) skip_instance(p);
     return from;
 }
 
@@ -144,10 +172,9 @@ static Val evaluate_generic(Proof *p, const Tree *form, Head head, Type type) {
     for (uint32_t i = 0; i < count; i++) {
         bool is_index = i + 1 == count && (op == OP_EXTRACT || op == OP_INSERT);
         if (has_own_types(op, i) && !from) from = source_type(p, op, type, operands, count);
-        x[i] = evaluate_pattern(p, operands[i],
-                                is_index               ? p->theory->address_type
-                                : has_own_types(op, i) ? from
-                                                       : type);
+        Type wanted = has_own_types(op, i) ? from : type;
+        if (is_index) wanted = p->theory->address_type;
+        x[i] = evaluate_pattern(p, operands[i], wanted);
     }
     if (op == OP_JUMP || op == OP_BRANCH || op == OP_INDIRECT_JUMP) {
         p->side->jumps = op == OP_BRANCH ? t_bit(x[0].bits, 0) : t_truth(true);
@@ -170,16 +197,26 @@ static Val evaluate_own_intrinsic(Proof *p, const Row *row) {
     for (unsigned i = 0; i < row->operand_count; i++) {
         const Kind *kind = &p->g->kinds.items[row->operands[i].kind];
         if (row->operands[i].role != ROLE_USE) continue;
-        if (kind->category == CATEGORY_IMMEDIATE)
+        if (kind->category == CATEGORY_IMMEDIATE) {
             constant(p, row->operands[i].name, TYPE_I32);
-        else
+        } else {
             variable(p, row->operands[i].name, kind->taker.size ? TYPE_I32 : natural_type(p->g, kind));
-        if (kind->category != CATEGORY_IMMEDIATE) register_of(p, &LAST(p->scope.names));
+            register_of(p, &LAST(p->scope.names));
+        }
         operands[i] = LAST(p->scope.names);
     }
     run_row(p, row, operands);
     unsigned width = (unsigned)p->g->kinds.items[row->operands[0].kind].bits;
     return val_of(int_type(MAX(width, 32)), t_zext(t_field(operands[0].held, 0, width), MAX(width, 32)));
+}
+
+/* The type of the row's operand of that name, or 0 where it has none, or one in memory. */
+static Type type_in_row(Generator *g, const Row *row, Text name) {
+    for (unsigned i = 0; i < row->operand_count; i++) {
+        const Kind *kind = &g->kinds.items[row->operands[i].kind];
+        if (text_equal(row->operands[i].name, name) && kind->category != CATEGORY_MEMORY) return natural_type(g, kind);
+    }
+    return 0;
 }
 
 /* A row's own rule has the types of the row's operands; any other has those of the operation's definition. */
@@ -200,22 +237,16 @@ static Val evaluate_target(Proof *p, const Tree *form, Head head, Type type) {
         const Tree *operand = form->items.items[i + 1];
         Type own = stated_type(p->g, operand);
         if (!own && defined && i + 1 < defined->items.count) own = stated_type(p->g, defined->items.items[i + 1]);
-        for (unsigned j = 0; row && !own && j < row->operand_count; j++) {
-            const Kind *kind = &p->g->kinds.items[row->operands[j].kind];
-            if (text_equal(row->operands[j].name, operand->text) && kind->category != CATEGORY_MEMORY)
-                own = natural_type(p->g, kind);
-        }
-        x[i] = evaluate_pattern(p, operand,
-                                own                                 ? own
-                                : row || operand->kind == TREE_FORM ? p->theory->address_type
-                                                                    : type);
+        if (!own && row) own = type_in_row(p->g, row, operand->text);
+        if (!own) own = row || operand->kind == TREE_FORM ? p->theory->address_type : type;
+        x[i] = evaluate_pattern(p, operand, own);
     }
     return apply_target_operation(p, head, type, x, count);
 }
 
 static Val evaluate_node(Proof *p, const Tree *tree, Type type) {
     if (tree->kind != TREE_FORM) {
-        Text name = text_split(&(Text){tree->text.data, tree->text.size}, ':');
+        Text name = text_before(tree->text, ':');
         return is_literal(name) ? constant(p, name, type) : variable(p, name, type);
     }
     Head head = parse_head(p->g, head_text(tree));

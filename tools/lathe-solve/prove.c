@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+/* The rules to prove in one theory. `rules` holds their indices, and `outcomes` has an item for each. */
 typedef struct Batch {
     const Options *options;
     unsigned theory;
@@ -30,27 +31,46 @@ static bool is_chosen(Arena *arena, const Batch *batch, const Rule *rule) {
 }
 
 static void complain(Place place, Text name, const char *verdict, Text why) {
-    size_t line = locate_in_text(place.source, place.position).line;
-    printf("%s:%zu: %.*s %s: %.*s\n", place.file, line, TEXT_ARG(name), verdict, TEXT_ARG(why));
+    printf("%s:%u: %.*s %s: %.*s\n", place.file, place.line, TEXT_ARG(name), verdict, TEXT_ARG(why));
 }
 
-/* Lists the reasons with how many instances each covers. One that covers none must go. */
+/* How many instances a `trust` or `narrow` premise has kept from being proved. */
+static unsigned count_excused(const Theory *theory, const Batch *batch, const Premise *premise) {
+    ProofVerdict verdict = premise->kind == TRUST ? TRUSTED : PROVED_NARROW;
+    unsigned count = 0;
+    for (uint32_t i = 0; i < batch->rules.count; i++) {
+        const Rule *rule = theory->g.rules.items[batch->rules.items[i]];
+        if (find_premise(theory, premise->kind, rule->name) == premise) count += batch->outcomes[i].counts[verdict];
+    }
+    return count;
+}
+
+static void print_excuse(const Premise *premise, unsigned count) {
+    Text reason = premise->rest;
+    if (premise->kind == NARROW) {
+        Text widest = take_word(&reason);
+        printf("    %4u wider than i%.*s", count, TEXT_ARG(widest));
+    } else {
+        printf("    %4u trusted", count);
+    }
+    printf(", %s: %.*s\n", premise->subject.data, TEXT_ARG(reason));
+}
+
+/* Lists what was not proved and why. Where all rules were tried, returns false for a premise that excuses none. */
 static bool report_reasons(const Theory *theory, const Batch *batch) {
+    bool has_all_rules = !batch->files.count && !batch->options->only;
     bool are_all_used = true;
     FOR_EACH(premise, theory->premises) {
-        unsigned count = 0;
-        for (uint32_t i = 0; (premise->kind == TRUST || premise->kind == NARROW) && i < batch->rules.count; i++)
-            if (find_premise(theory, premise->kind, theory->g.rules.items[batch->rules.items[i]]->name) == premise)
-                count += batch->outcomes[i].counts[premise->kind == TRUST ? TRUSTED : PROVED_NARROW];
-        Text reason = premise->rest, widest = premise->kind == NARROW ? take_word(&reason) : TEXT("");
-        if (count)
-            printf("    %4u %s%.*s, %s: %.*s\n", count, widest.size ? "wider than i" : "trusted", TEXT_ARG(widest),
-                   premise->subject.data, TEXT_ARG(reason));
-        if (count || premise->kind < TRUST || batch->files.count || batch->options->only) continue;
-        complain(premise->place, premise->subject, "is needless", TEXT("it names no rule"));
-        are_all_used = false;
+        if (premise->kind != TRUST && premise->kind != NARROW) continue;
+        unsigned count = count_excused(theory, batch, premise);
+        if (count) {
+            print_excuse(premise, count);
+        } else if (has_all_rules) {
+            complain(premise->place, premise->subject, "is needless", TEXT("it names no rule"));
+            are_all_used = false;
+        }
     }
-    if (batch->files.count || batch->options->only) return are_all_used;
+    if (!has_all_rules) return true;
     Buffer escapes = {.arena = theory->g.arena};
     FOR_EACH(premise, theory->premises)
         if (premise->kind == ENSURES) put_format(&escapes, " %s", premise->subject.data);
@@ -60,7 +80,9 @@ static bool report_reasons(const Theory *theory, const Batch *batch) {
 }
 
 static bool report(const Theory *theory, const Batch *batch) {
-    unsigned counts[VERDICTS] = {0}, total = 0, restated = 0;
+    unsigned counts[VERDICTS] = {0};
+    unsigned total = 0;
+    unsigned restated = 0;
     for (uint32_t i = 0; i < batch->rules.count; i++) {
         const Rule *rule = theory->g.rules.items[batch->rules.items[i]];
         const Outcome *outcome = &batch->outcomes[i];
@@ -79,16 +101,22 @@ static bool report(const Theory *theory, const Batch *batch) {
     return report_reasons(theory, batch) && !counts[WRONG] && !counts[UNPROVED];
 }
 
+/* The theory that a file is proved in: that of --target, or else of its folder, or else the combiner's. */
+static int home_of(const Options *options, const char *file) {
+    if (options->target) return find_theory(options->target);
+    int home = theory_of_file(file);
+    return home >= 0 ? home : find_theory("combine");
+}
+
 int run_prove(Arena *arena, const Options *options) {
-    int named = options->target ? find_theory(options->target) : -1;
-    bool holds = true, has_rules = false;
+    bool holds = true;
+    bool has_rules = false;
     for (int index = 0; index < (int)theory_count(); index++) {
+        if (options->target && index != find_theory(options->target)) continue;
         Batch batch = {.options = options, .theory = (unsigned)index};
-        for (unsigned i = 0; i < options->file_count; i++) {
-            int home = named >= 0 ? named : theory_of_file(options->files[i]);
-            if (index == (home >= 0 ? home : find_theory("combine"))) PUSH(arena, batch.files, options->files[i]);
-        }
-        if (options->file_count ? !batch.files.count : named >= 0 && index != named) continue;
+        for (unsigned i = 0; i < options->file_count; i++)
+            if (home_of(options, options->files[i]) == index) PUSH(arena, batch.files, options->files[i]);
+        if (options->file_count && !batch.files.count) continue;
         const Theory *theory = load_theory(arena, batch.theory, batch.files.items, batch.files.count);
         for (uint32_t i = 0; i < theory->g.rules.count; i++)
             if (is_chosen(arena, &batch, theory->g.rules.items[i])) PUSH(arena, batch.rules, i);
@@ -101,5 +129,5 @@ int run_prove(Arena *arena, const Options *options) {
     }
     arena->trap->file = arena->trap->position = NULL;
     if (!has_rules) fail(arena->trap, "there is no such rule to prove");
-    return !holds;
+    return holds ? STATUS_HOLDS : STATUS_REFUTED;
 }

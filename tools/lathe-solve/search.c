@@ -1,12 +1,37 @@
-/* Enumerates expressions by size, keeping one of each behaviour on a few examples. One that matches the left side there
- * meets the other examples, and then the solver, whose counterexamples become examples in turn. */
+/* Searches for an expression that is cheaper than a left side and may replace it. It is counterexample-guided
+ * synthesis, with bottom-up enumeration.
+ *
+ * An expression's *size* is its number of operations. Size 0 holds the left side's variables and a few constants, and
+ * each larger size is built from the smaller ones that were kept. An expression is known by its values on the first
+ * TESTS examples, and of those with the same values only the cheapest is kept.
+ *
+ * One that has the left side's values is tried on the other examples, and then goes to the solver. An example that
+ * refutes it moves among the first TESTS, and a new *round* starts from size 0. A proof lowers the bound on the cost.
+ *
+ * The work is exponential in the size, so it is limited in steps and in questions, never by the clock. */
 #include "search.h"
 #include "ir/constant.h"
 
-enum { TESTS = 24, LARGEST_SIZE = 5, LARGEST_KEPT = 3, MOST_KEPT = 200000, TABLE_SIZE = 1 << 19, MOST_WIDTHS = 6 };
-enum { MOST_QUESTIONS = 60, STEPS_FOR_EFFORT = 10000, QUESTION_SHARE = 4, LEAST_EFFORT = 300 };
+#include <assert.h>
 
-typedef uint32_t ExprId;
+enum {
+    TESTS = 24,
+    LARGEST_SIZE = 5,
+    LARGEST_KEPT = 3, /* larger expressions are tried, but are no operands of others */
+    MOST_KEPT = 200000,
+    TABLE_BITS = 19,
+    TABLE_SIZE = 1 << TABLE_BITS,
+    MOST_WIDTHS = 6,
+    MOST_QUESTIONS = 60,      /* to the solver, in one search */
+    STEPS_FOR_EFFORT = 10000, /* a step is about one expression tried */
+    QUESTION_SHARE = 4,       /* one question gets this part of the effort, and at least LEAST_EFFORT */
+    LEAST_EFFORT = 300,
+};
+
+/* After the kept expressions stand a few that are overwritten for each try. */
+enum { SPARE_CONSTANT = MOST_KEPT, SPARE_SECOND_CONSTANT, SPARE_AMOUNT, SPARE_SHIFT, EXPR_CAPACITY };
+
+typedef uint32_t ExprId; /* 0 is none */
 typedef struct Expr {
     uint8_t op, attribute, width, cost;
     ExprId x[3];
@@ -17,19 +42,26 @@ typedef struct Expr {
 typedef struct Search {
     Arena *arena;
     const Costs *costs;
-    Replacement *r, best;
+    Replacement *r;
+    Replacement best; /* with the cheapest right side that is proved so far, if any */
     Formula formula;
     NodeId own_count; /* the left side's nodes */
-    unsigned width, bound, effort, questions;
-    uint64_t demanded, wanted[TESTS], steps;
+    unsigned width;   /* of the left side */
+    unsigned bound;   /* a right side must cost less */
+    unsigned effort;
+    unsigned questions; /* asked so far */
+    uint64_t steps;     /* left */
+    uint64_t demanded;
+    uint64_t wanted[TESTS]; /* the left side's values */
     ExampleVector examples;
-    uint32_t telling; /* how many at the front have told a wrong candidate from the left side */
-    bool has_learned;
+    uint32_t telling; /* how many examples have been moved to the front */
+    bool has_learned; /* one has in this round */
     Expr *exprs;
-    uint32_t count, *table;
+    uint32_t count;
+    ExprId *table; /* hashed by width and values */
     uint8_t widths[MOST_WIDTHS];
     unsigned width_count;
-    IndexVector by_size[LARGEST_KEPT + 1][MOST_WIDTHS];
+    IndexVector by_size[LARGEST_KEPT + 1][MOST_WIDTHS]; /* the kept ones, by size and index of width */
 } Search;
 
 static uint64_t reverse(uint64_t x, unsigned width, unsigned unit) {
@@ -77,6 +109,7 @@ static bool value_in(const Search *s, const Expr *e, const Example *example, uin
     return calculate(e, s->exprs[e->x[0]].width, x[0], x[1], x[2], result);
 }
 
+/* Adds the expression to the replacement, sharing the nodes that it has already. A rotation becomes a funnel shift. */
 static NodeId node_for(Search *s, Replacement *r, const Expr *e) {
     if (e->node) return e->node;
     Node node = {.op = e->op,
@@ -100,6 +133,7 @@ static NodeId node_for(Search *s, Replacement *r, const Expr *e) {
     return add_node(s->arena, r, node, x, count);
 }
 
+/* Moves an example among the first TESTS, in place of the one that has been there longest. */
 static void promote(Search *s, uint32_t index) {
     Example example = s->examples.items[index];
     uint32_t place = s->telling++ % MIN(TESTS, s->examples.count);
@@ -148,12 +182,14 @@ static unsigned width_index(const Search *s, unsigned width) {
 static void keep(Search *s, const Expr *e, unsigned size) {
     uint64_t hash = e->width;
     for (int i = 0; i < TESTS; i++) hash = (hash ^ hash >> 31 ^ e->values[i]) * 0x9e3779b97f4a7c15;
-    uint32_t *slot = &s->table[hash >> 45];
+    assert(size <= LARGEST_KEPT && width_index(s, e->width) < s->width_count);
+    ExprId *slot = &s->table[hash >> (64 - TABLE_BITS)];
     while (*slot &&
            (s->exprs[*slot].width != e->width || memcmp(s->exprs[*slot].values, e->values, sizeof e->values) != 0))
         slot = s->table + (slot - s->table + 1) % TABLE_SIZE;
     if ((*slot && s->exprs[*slot].cost <= e->cost) || s->count >= MOST_KEPT) return;
-    s->exprs[ *slot = s->count++] = *e;
+    *slot = s->count++;
+    s->exprs[*slot] = *e;
     PUSH(s->arena, s->by_size[size][width_index(s, e->width)], *slot);
 }
 
@@ -161,9 +197,11 @@ static unsigned own_cost(const Search *s, Op op, unsigned width) { return s->cos
 
 /* The cost of a tree may count a shared part twice, so it is allowed one more than the bound. */
 static void try_operation(Search *s, Expr e, unsigned size, bool keeps) {
-    const Expr *x = &s->exprs[e.x[0]], *y = &s->exprs[e.x[1]], *z = &s->exprs[e.x[2]];
+    const Expr *x = &s->exprs[e.x[0]];
+    const Expr *y = &s->exprs[e.x[1]];
+    const Expr *z = &s->exprs[e.x[2]];
     e.cost = (uint8_t)(own_cost(s, e.op, e.op == OP_ICMP ? x->width : e.width) + x->cost + y->cost + z->cost);
-    s->steps -= s->steps != 0;
+    if (s->steps) s->steps--;
     if (e.cost >= s->bound + (size > LARGEST_KEPT)) return;
     bool matches = e.width == s->width;
     for (int i = 0; i < TESTS; i++) {
@@ -177,24 +215,27 @@ static void try_operation(Search *s, Expr e, unsigned size, bool keeps) {
     keep(s, &e, size);
 }
 
-static ExprId spare_constant(Search *s, unsigned slot, unsigned width, uint64_t value) {
-    Expr *e = &s->exprs[MOST_KEPT + slot];
+static ExprId spare_constant(Search *s, ExprId slot, unsigned width, uint64_t value) {
+    assert(slot >= MOST_KEPT && slot < EXPR_CAPACITY);
+    Expr *e = &s->exprs[slot];
     *e = (Expr){.op = OP_CONST, .width = (uint8_t)width};
     for (int i = 0; i < TESTS; i++) e->values[i] = value & low_mask(width);
-    return MOST_KEPT + slot;
+    return slot;
 }
 
 static void try_with_constant(Search *s, Op op, unsigned attribute, ExprId x, uint64_t value, bool is_first) {
-    ExprId k = spare_constant(s, 0, s->exprs[x].width, value);
+    ExprId k = spare_constant(s, SPARE_CONSTANT, s->exprs[x].width, value);
     try_operation(
         s, (Expr){.op = op, .attribute = attribute, .width = s->width, .x = {is_first ? k : x, is_first ? x : k}}, 0,
         false);
 }
 
+/* Tries to compare x with the constant that parts the examples where the left side is true from the others. */
 static void solve_comparison(Search *s, ExprId x) {
     const Expr *e = &s->exprs[x];
     for (int is_signed = 0; is_signed < 2; is_signed++) {
-        uint64_t sign = is_signed ? (uint64_t)1 << (e->width - 1) : 0, most[2] = {0};
+        uint64_t sign = is_signed ? (uint64_t)1 << (e->width - 1) : 0;
+        uint64_t most[2] = {0}; /* the greatest x where the left side is false, and where it is true */
         for (int i = 0; i < TESTS; i++) most[s->wanted[i] & 1] = MAX(most[s->wanted[i] & 1], e->values[i] ^ sign);
         try_with_constant(s, OP_ICMP, is_signed ? ICMP_SLT : ICMP_ULT, x, (most[1] + 1) ^ sign, false);
         try_with_constant(s, OP_ICMP, is_signed ? ICMP_SLT : ICMP_ULT, x, most[0] ^ sign, true);
@@ -202,6 +243,7 @@ static void solve_comparison(Search *s, ExprId x) {
     }
 }
 
+/* The inverse modulo 2^64, by Newton's method: each step doubles the bits that are right. */
 static uint64_t inverse_of(uint64_t odd) {
     uint64_t inverse = odd;
     for (int i = 0; i < 5; i++) inverse *= 2 - odd * inverse;
@@ -213,8 +255,10 @@ static void solve_for_constant(Search *s, ExprId x) {
     const Expr *e = &s->exprs[x];
     if (e->op == OP_CONST || e->cost + 1U >= s->bound) return;
     if (s->width == 1 && e->width > 1) solve_comparison(s, x);
-    uint64_t ever = 0, always = ~(uint64_t)0, arms[2] = {0};
-    int oddest = 0;
+    uint64_t ever = 0;              /* the bits that are set in some wanted value */
+    uint64_t always = ~(uint64_t)0; /* those set in all */
+    uint64_t arms[2] = {0};         /* a wanted value where x is false, and one where it is true */
+    int oddest = 0;                 /* the example where x has the fewest trailing zeros */
     for (int i = 0; i < TESTS; i++) {
         ever |= s->wanted[i];
         always &= s->wanted[i];
@@ -222,12 +266,12 @@ static void solve_for_constant(Search *s, ExprId x) {
         if (lowest_bit(e->values[i]) < lowest_bit(e->values[oddest])) oddest = i;
     }
     if (e->width == 1 && s->width > 1)
-        try_operation(
-            s,
-            (Expr){.op = OP_SELECT,
-                   .width = s->width,
-                   .x = {x, spare_constant(s, 0, s->width, arms[1]), spare_constant(s, 1, s->width, arms[0])}},
-            0, false);
+        try_operation(s,
+                      (Expr){.op = OP_SELECT,
+                             .width = s->width,
+                             .x = {x, spare_constant(s, SPARE_CONSTANT, s->width, arms[1]),
+                                   spare_constant(s, SPARE_SECOND_CONSTANT, s->width, arms[0])}},
+                      0, false);
     if (e->width != s->width || e->width == 1) return;
     unsigned zeros = lowest_bit(e->values[oddest]) % 64;
     try_with_constant(s, OP_ADD, 0, x, s->wanted[0] - e->values[0], false);
@@ -242,17 +286,19 @@ static void solve_for_constant(Search *s, ExprId x) {
 static void try_shifts(Search *s, ExprId x) {
     static const uint8_t shifts[] = {OP_SHL, OP_LSHR, OP_ASHR, OP_ROTL};
     unsigned width = s->exprs[x].width;
-    for (size_t i = 0; s->exprs[x].op != OP_CONST && s->exprs[x].cost + 1U < s->bound && i < COUNT_OF(shifts); i++) {
+    if (s->exprs[x].op == OP_CONST) return;
+    for (size_t i = 0; i < COUNT_OF(shifts); i++) {
+        if (s->exprs[x].cost + 1U >= s->bound) return; /* a try may have lowered the bound */
         for (unsigned amount = 1; amount < width; amount++) {
-            Expr *e = &s->exprs[MOST_KEPT + 3];
+            Expr *e = &s->exprs[SPARE_SHIFT];
             *e = (Expr){.op = shifts[i],
                         .width = width,
                         .cost = s->exprs[x].cost + 1,
-                        .x = {x, spare_constant(s, 2, width, amount)}};
+                        .x = {x, spare_constant(s, SPARE_AMOUNT, width, amount)}};
             for (int test = 0; test < TESTS; test++)
                 calculate(e, width, s->exprs[x].values[test], amount, 0, &e->values[test]);
             if (width == s->width) try_operation(s, *e, 0, false);
-            solve_for_constant(s, MOST_KEPT + 3);
+            solve_for_constant(s, SPARE_SHIFT);
         }
     }
 }
@@ -262,22 +308,33 @@ static void try_pair(Search *s, ExprId x, ExprId y, unsigned size, bool keeps) {
                                   OP_LSHR, OP_ASHR, OP_MUL, OP_ROTL, OP_ROTR};
     static const uint8_t predicates[] = {ICMP_EQ, ICMP_NE, ICMP_ULT, ICMP_SLT, ICMP_ULE, ICMP_SLE};
     unsigned width = s->exprs[x].width;
-    bool is_x_fixed = s->exprs[x].op == OP_CONST, is_y_fixed = s->exprs[y].op == OP_CONST,
-         is_ordered = is_y_fixed || (!is_x_fixed && x < y);
+    enum { BITWISE_OPS = 3, SYMMETRIC_PREDICATES = 2 }; /* these stand first in their tables */
+    bool is_x_fixed = s->exprs[x].op == OP_CONST;
+    bool is_y_fixed = s->exprs[y].op == OP_CONST;
     if (x == y || (is_x_fixed && is_y_fixed)) return;
-    for (size_t i = 0; (keeps || width == s->width) && i < (width == 1 ? 3 : COUNT_OF(ops)); i++)
-        if (is_ordered || !op_is(ops[i], COMMUTATIVE))
-            try_operation(s, (Expr){.op = ops[i], .width = width, .x = {x, y}}, size, keeps);
-    for (size_t i = is_ordered ? 0 : 2; (keeps || s->width == 1) && width > 1 && i < COUNT_OF(predicates); i++)
-        try_operation(s, (Expr){.op = OP_ICMP, .attribute = predicates[i], .width = 1, .x = {x, y}}, size, keeps);
+    /* What commutes is tried in only one order. */
+    bool is_ordered = is_y_fixed || (!is_x_fixed && x < y);
+    if (keeps || width == s->width) {
+        size_t count = width == 1 ? BITWISE_OPS : COUNT_OF(ops);
+        for (size_t i = 0; i < count; i++)
+            if (is_ordered || !op_is(ops[i], COMMUTATIVE))
+                try_operation(s, (Expr){.op = ops[i], .width = width, .x = {x, y}}, size, keeps);
+    }
+    if (width > 1 && (keeps || s->width == 1)) {
+        for (size_t i = is_ordered ? 0 : SYMMETRIC_PREDICATES; i < COUNT_OF(predicates); i++)
+            try_operation(s, (Expr){.op = OP_ICMP, .attribute = predicates[i], .width = 1, .x = {x, y}}, size, keeps);
+    }
 }
 
 static void try_unary(Search *s, ExprId x, unsigned size, bool keeps) {
     static const uint8_t ops[] = {OP_CTPOP, OP_CTLZ, OP_CTTZ, OP_BITREVERSE, OP_BSWAP};
     unsigned from = s->exprs[x].width;
-    for (size_t i = 0; s->exprs[x].op != OP_CONST && from >= 8 && i < COUNT_OF(ops) - (from % 16 != 0); i++)
+    if (s->exprs[x].op == OP_CONST) return;
+    for (size_t i = 0; i < COUNT_OF(ops); i++) {
+        if (from < 8 || (ops[i] == OP_BSWAP && from % 16)) continue;
         try_operation(s, (Expr){.op = ops[i], .width = from, .x = {x}}, size, keeps);
-    for (const uint8_t *to = s->widths; s->exprs[x].op != OP_CONST && to < s->widths + s->width_count; to++) {
+    }
+    for (const uint8_t *to = s->widths; to < s->widths + s->width_count; to++) {
         if (*to != from)
             try_operation(s, (Expr){.op = *to < from ? OP_TRUNC : OP_ZEXT, .width = *to, .x = {x}}, size, keeps);
         if (*to > from) try_operation(s, (Expr){.op = OP_SEXT, .width = *to, .x = {x}}, size, keeps);
@@ -300,10 +357,13 @@ static void try_selects(Search *s, unsigned size, unsigned index, bool keeps) {
         }
 }
 
-/* Even splits go first: they are fewer, and more often the answer. */
+/* Tries the expressions of that size, and with `keeps` keeps them as operands for larger ones. Operands of like sizes
+ * go first: they are fewer, and more often the answer. */
 static void enumerate(Search *s, unsigned size, bool keeps) {
-    for (unsigned index = 0; size - 1 <= LARGEST_KEPT && index < s->width_count; index++)
-        FOR_EACH(x, s->by_size[size - 1][index]) try_unary(s, *x, size, keeps);
+    if (size - 1 <= LARGEST_KEPT) {
+        for (unsigned index = 0; index < s->width_count; index++)
+            FOR_EACH(x, s->by_size[size - 1][index]) try_unary(s, *x, size, keeps);
+    }
     for (unsigned larger = size / 2; larger < MIN(size, LARGEST_KEPT + 1); larger++) {
         for (unsigned index = 0; index < s->width_count; index++) {
             FOR_EACH(x, s->by_size[larger][index]) {
@@ -324,14 +384,14 @@ static void enumerate(Search *s, unsigned size, bool keeps) {
 }
 
 static void add_constant(Search *s, unsigned width, uint64_t value) {
-    const Expr *e = &s->exprs[spare_constant(s, 0, width, value)];
+    const Expr *e = &s->exprs[spare_constant(s, SPARE_CONSTANT, width, value)];
     keep(s, e, 0);
 }
 
 /* A value of the left side counts as one operation, however it is made. */
 static void add_own_node(Search *s, NodeId id) {
     const Node *node = node_at(s->r, id);
-    Expr e = {.op = OP_RESULT,
+    Expr e = {.op = NODE_VAR,
               .width = (uint8_t)node->width,
               .cost = (uint8_t)MIN(cost_of_side(s->arena, s->costs, s->r, id), UNAVAILABLE),
               .node = id};
@@ -353,30 +413,45 @@ static void start_round(Search *s) {
         for (int64_t value = -1; value <= 1; value++) add_constant(s, *width, (uint64_t)value);
         add_constant(s, *width, *width - 1U);
     }
-    consider(s, &s->exprs[spare_constant(s, 0, s->width, s->wanted[0])]);
+    consider(s, &s->exprs[spare_constant(s, SPARE_CONSTANT, s->width, s->wanted[0])]);
     for (NodeId id = 1; id < s->own_count; id++) {
         const Node *node = node_at(s->r, id);
-        if (width_index(s, node->width) == s->width_count || node->op == OP_LANDING || node->op == OP_TUPLE ||
+        if (width_index(s, node->width) == s->width_count || node->op == NODE_BLOCK || node->op == NODE_WITH_OVERFLOW ||
             id == s->r->left)
             continue;
-        if (node->op != OP_CONST) add_own_node(s, id);
-        if (node->op == OP_CONST) add_constant(s, node->width, (uint64_t)node->value);
-        if (node->op == OP_CONST && s->width > 1) add_constant(s, s->width, (uint64_t)node->value);
+        if (node->op != OP_CONST) {
+            add_own_node(s, id);
+            continue;
+        }
+        add_constant(s, node->width, (uint64_t)node->value);
+        if (s->width > 1) add_constant(s, s->width, (uint64_t)node->value);
+    }
+}
+
+/* Each operation costs about 1, so a size beyond the bound cannot win. One at the bound gets a try until there is an
+ * answer, since some operations are free. */
+static bool may_be_cheaper(const Search *s, unsigned size) {
+    return s->best.right ? size < s->bound : size <= s->bound;
+}
+
+/* Tries the kept expressions of that size under one more operation with a constant. */
+static void try_constants(Search *s, unsigned size) {
+    for (unsigned index = 0; index < s->width_count; index++) {
+        FOR_EACH(x, s->by_size[size][index]) solve_for_constant(s, *x);
+        if (size > 1) continue;
+        FOR_EACH(x, s->by_size[size][index]) try_shifts(s, *x);
     }
 }
 
 static void run_round(Search *s) {
     start_round(s);
-    for (unsigned size = 1; size <= LARGEST_SIZE && size < s->bound + !s->best.right && s->steps &&
-                            s->questions < MOST_QUESTIONS && !(s->has_learned && size > 2);
-         size++) {
+    for (unsigned size = 1; size <= LARGEST_SIZE && may_be_cheaper(s, size); size++) {
+        if (!s->steps || s->questions >= MOST_QUESTIONS) return;
+        if (s->has_learned && size > 2) return; /* the large sizes are left for a round with the better examples */
         enumerate(s, size, false);
-        for (unsigned index = 0; size - 1 < LARGEST_KEPT && index < s->width_count; index++) {
-            FOR_EACH(x, s->by_size[size - 1][index]) solve_for_constant(s, *x);
-            FOR_EACH(x, s->by_size[size - 1][index])
-                if (size <= 2) try_shifts(s, *x);
-        }
-        if (size <= LARGEST_KEPT && size + 1 < s->bound + !s->best.right) enumerate(s, size, true);
+        if (size > LARGEST_KEPT) continue;
+        try_constants(s, size - 1);
+        if (may_be_cheaper(s, size + 1)) enumerate(s, size, true);
     }
 }
 
@@ -401,8 +476,8 @@ bool find_cheaper(Arena *arena, const Costs *costs, Replacement *r, unsigned eff
     add_width(&s, s.width);
     add_width(&s, 1);
     FOR_EACH(node, r->nodes)
-        if (node->width && node->op != OP_LANDING && node->op != OP_TUPLE) add_width(&s, node->width);
-    s.exprs = NEW_UNSET(arena, Expr, MOST_KEPT + 4);
+        if (node->width && node->op != NODE_BLOCK && node->op != NODE_WITH_OVERFLOW) add_width(&s, node->width);
+    s.exprs = NEW_UNSET(arena, Expr, EXPR_CAPACITY);
     s.exprs[0] = (Expr){0};
     s.table = NEW_UNSET(arena, uint32_t, TABLE_SIZE);
     s.steps = (uint64_t)effort * STEPS_FOR_EFFORT;

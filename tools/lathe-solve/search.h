@@ -4,17 +4,18 @@
 #include "souper.h"
 
 /* costs.c. An operation costs the instructions of the target's plainest rule for it, and a slow one more. */
-enum { UNAVAILABLE = 12 };
+enum { UNAVAILABLE = 12 }; /* the cost of one that has no such rule */
 typedef struct Costs {
     const char *target;
     uint8_t of[OP_TARGET][4]; /* at 8, 16, 32 and 64 bits */
 } Costs;
+/* The index into `of` for the least of those widths that holds this one. */
 static inline unsigned size_class(unsigned width) { return MIN(floor_log2(2 * (uint64_t)MAX(width, 8) - 1), 6) - 3; }
 Costs costs_of(Theory *target);
 unsigned cost_of(const Costs *costs, const Replacement *r, const Node *node);
-/* Of what would go with that value. What has external uses stays anyway. */
+/* The cost of the root and all that it needs, but for what has external uses, which stays anyway. */
 unsigned cost_of_side(Arena *arena, const Costs *costs, const Replacement *r, NodeId root);
-/* What the compiler makes of that side today. */
+/* How many instructions the compiler selects for that side. */
 unsigned instructions_of_side(Arena *arena, const Costs *costs, const Replacement *r, NodeId root);
 
 /* examples.c: inputs on which the left side is defined, with the value of each of its nodes. */

@@ -1,10 +1,13 @@
-/* Results that are instructions, run in the order in which gen/select_actions.c emits them. */
+/* Runs a result that is instructions, in the order in which gen/select_actions.c emits them. Each argument becomes a
+ * register's bits, a number or an address, and meanings.c does the rest. Registers are virtual, so none is overwritten.
+ */
 #include "proof.h"
 
 typedef struct Run {
     Proof *p;
     Scope temporaries;
-    Cell *scratch, *home; /* the second is the result's */
+    Cell *scratch;
+    Cell *home; /* of the rule's result */
 } Run;
 
 static void run_form(Run *r, const Tree *form, const TextVector *names, Term *first);
@@ -23,6 +26,7 @@ static Term register_named(Run *r, Text text) {
                                : register_of(r->p, value_named(r, text));
 }
 
+/* A cell with arbitrary contents, but for `low` at its start, which may be null. */
 static Cell *new_cell(Run *r, Term low) {
     Term bits = t_unknown(REGISTER_BITS);
     if (low) bits = t_field(t_join(bits, low), 0, REGISTER_BITS);
@@ -66,12 +70,10 @@ static Val address_of(Run *r, const Tree *tree) {
     if (tree->kind != TREE_CALL) REJECT(p->g, "the prover has no meaning for the address '%.*s'", TEXT_ARG(tree->text));
     if (!is_word_of("home pool scratch", tree->name))
         return value_named(r, tree->inside)->value; /* each mode is proved to give that */
-    bool is_scratch = text_is(tree->name, "scratch");
-    Cell *cell = is_scratch                        ? r->scratch
-                 : text_is(tree->inside, "result") ? r->home
-                                                   : new_cell(r, value_named(r, tree->inside)->value.bits);
-    return (Val){type, t_sext(is_scratch ? number_from(p, &p->scope, tree->inside) : t_number(0, 64), type_bits(type)),
-                 .cell = cell};
+    if (text_is(tree->name, "scratch"))
+        return (Val){type, t_sext(number_from(p, &p->scope, tree->inside), type_bits(type)), .cell = r->scratch};
+    Cell *cell = text_is(tree->inside, "result") ? r->home : new_cell(r, value_named(r, tree->inside)->value.bits);
+    return (Val){type, t_sext(t_number(0, 64), type_bits(type)), .cell = cell};
 }
 
 static bool is_address(const Generator *g, const Tree *tree) {
@@ -89,10 +91,11 @@ static Name argument_for(Run *r, const RowOperand *operand, const Tree *tree) {
     if (category == CATEGORY_MEMORY) {
         name.value = address_of(r, tree);
     } else if (category == CATEGORY_IMMEDIATE) {
-        Term number = number_from(p, &p->scope, tree->text);
-        name.number = operand->field == IN_IMM    ? number
-                      : operand->field == IN_DISP ? t_sext(t_field(number, 0, 32), 64)
-                                                  : t_zext(t_field(number, 0, 8), 64);
+        name.number = number_from(p, &p->scope, tree->text);
+        if (operand->field == IN_DISP)
+            name.number = t_sext(t_field(name.number, 0, 32), 64);
+        else if (operand->field != IN_IMM)
+            name.number = t_zext(t_field(name.number, 0, 8), 64);
     } else if (tree->kind == TREE_FORM) {
         run_form(r, tree, &(TextVector){0}, &name.held);
     } else if (category == CATEGORY_REGISTER) {
@@ -101,10 +104,19 @@ static Name argument_for(Run *r, const RowOperand *operand, const Tree *tree) {
     return name;
 }
 
+/* With an address among its arguments, a form means the row's twin. */
+static const Row *row_of(Generator *g, const Tree *form) {
+    const Row *row = find_row(g, head_text(form));
+    if (row->either < 0) return row;
+    for (uint32_t i = 1; i < form->items.count; i++)
+        if (is_address(g, form->items.items[i])) return row + 1;
+    return row;
+}
+
+/* Runs one instruction. Its results become temporaries of those names, and `first` gets the first, if it has one. */
 static void run_form(Run *r, const Tree *form, const TextVector *names, Term *first) {
     Generator *g = r->p->g;
-    const Row *row = find_row(g, head_text(form));
-    for (uint32_t i = 1; row->either >= 0 && i < form->items.count; i++) row += is_address(g, form->items.items[i]);
+    const Row *row = row_of(g, form);
     Name operands[MAX_OPERANDS] = {0};
     uint32_t next = 1;
     for (unsigned i = 0; i < row->operand_count; i++) {
@@ -126,8 +138,9 @@ Term run_selection(Proof *p) {
     Run r = {.p = p};
     r.scratch = new_cell(&r, NULL);
     r.home = new_cell(&r, NULL);
-    p->flags = t_unknown(8);
-    const Tree *result = p->rule->result, *last = LAST(result->items);
+    p->flags = t_unknown(FLAGS_BITS);
+    const Tree *result = p->rule->result;
+    const Tree *last = LAST(result->items);
     if (p->rule->kind == RULE_MODE) return address_of(&r, last).bits;
     if (p->rule->kind == RULE_SELECT && last->kind == TREE_ATOM)
         return text_is(last->text, "nothing") ? NULL : register_named(&r, last->text);
@@ -135,8 +148,10 @@ Term run_selection(Proof *p) {
     Term given = NULL;
     for (uint32_t i = 0; i < result->items.count - (p->rule->kind == RULE_TEST); i++) {
         const Tree *item = result->items.items[i];
-        if (item->kind != TREE_FORM && !text_is(item->text, "=")) PUSH(p->arena, names, item->text);
-        if (item->kind != TREE_FORM) continue;
+        if (item->kind != TREE_FORM) {
+            if (!text_is(item->text, "=")) PUSH(p->arena, names, item->text);
+            continue;
+        }
         given = NULL;
         run_form(&r, item, &names, &given);
         names.count = 0;
@@ -144,5 +159,6 @@ Term run_selection(Proof *p) {
     if (p->depth) REJECT(p->g, "the rule leaves a value on the x87 stack");
     if (p->rule->kind == RULE_TEST) return number_from(p, &p->scope, last->text);
     const Name *named = look_up(&r.temporaries, TEXT("result"));
-    return named ? named->held : given ? given : r.home->bits;
+    if (named) return named->held;
+    return given ? given : r.home->bits;
 }

@@ -7,8 +7,13 @@ typedef uint32_t NodeId; /* 0 is none */
 enum { WIDEST_NODE = 4096, MOST_NODES = 1 << 16 };
 enum { NO_SIGNED_WRAP = 1, NO_UNSIGNED_WRAP = 2, IS_EXACT = 4, HAS_EXTERNAL_USES = 8 };
 
-/* Beside the IR's own: OP_RESULT is a `var`, OP_LANDING a `block`, OP_TUPLE an operation with
- * overflow (its attribute is the test), and OP_EXTRACT `extractvalue`. A phi's first operand is its block. */
+/* A node's operation is one of the IR's. Those that only Souper has borrow the numbers of IR operations that it lacks.
+ */
+#define NODE_VAR OP_RESULT
+#define NODE_BLOCK OP_LANDING       /* the first operand of a phi */
+#define NODE_WITH_OVERFLOW OP_TUPLE /* a result with its overflow bit on top; the attribute is the test's operation */
+#define NODE_FIELD OP_EXTRACT       /* `extractvalue`, of one of those */
+
 typedef struct Node {
     uint8_t op, attribute, flags;
     unsigned width; /* of a block: its predecessors */
@@ -18,7 +23,8 @@ typedef struct Node {
     Text name;     /* may be empty */
 } Node;
 
-/* The two are equal; for a blockpc, where the block is entered from that predecessor. */
+/* A `pc` (path condition) says that two nodes are equal. A `blockpc` says so only where `block` is entered from that
+ * predecessor. */
 typedef struct Condition {
     NodeId left, right, block;
     unsigned predecessor;

@@ -1,4 +1,11 @@
-/* Reads replacements, one statement to a line, and checks their widths. */
+/* Reads Souper's replacements, one statement to a line, and checks their widths.
+ *
+ *   %0:i8 = var (nonZero)      a definition, with a fact
+ *   %1:i8 = mul %0, 2          a number without a type gets its width from the operands beside it
+ *   infer %1                   the left side
+ *   %2:i8 = add %0, %0
+ *   result %2                  the right side, which ends the replacement. `cand %1 %2` gives both at once.
+ */
 #include "souper.h"
 #include "support/file.h"
 #include "support/map.h"
@@ -13,19 +20,21 @@ typedef struct Reader {
 } Reader;
 
 static _Noreturn void expected(Reader *in, const char *what) {
-    in->arena->trap->position = (in->rest = text_trim(in->rest)).data;
+    in->arena->trap->position = text_trim(in->rest).data;
     fail(in->arena->trap, "expected %s", what);
 }
 
 static bool accept(Reader *in, const char *token) {
-    return in->rest = text_trim(in->rest), text_strip(&in->rest, token);
+    in->rest = text_trim(in->rest);
+    return text_strip(&in->rest, token);
 }
 
+static bool is_name_character(char c) { return is_letter(c) || is_digit(c) || c == '_' || c == '.' || c == '-'; }
+
 static Text take_name(Reader *in) {
-    Text name = {(in->rest = text_trim(in->rest)).data, 0};
-    while (name.size < in->rest.size && name.data[name.size] &&
-           (is_letter(name.data[name.size]) || is_digit(name.data[name.size]) || strchr("_.-", name.data[name.size])))
-        name.size++;
+    in->rest = text_trim(in->rest);
+    Text name = {in->rest.data, 0};
+    while (name.size < in->rest.size && is_name_character(name.data[name.size])) name.size++;
     in->rest = text_after(in->rest, name.size);
     return name;
 }
@@ -50,10 +59,10 @@ static bool is_integer(Text text) {
     return text.size && text.size <= WIDEST_NODE;
 }
 
-/* Gives a constant its width. */
+/* Gives a constant that has no width this one, or checks that the node has it. */
 static void settle(Reader *in, NodeId id, unsigned width) {
     Node *node = node_at(&in->r, id);
-    if (node->op == OP_LANDING || node->op == OP_TUPLE)
+    if (node->op == NODE_BLOCK || node->op == NODE_WITH_OVERFLOW)
         fail(in->arena->trap, "'%%%.*s' is no plain value", TEXT_ARG(node->name));
     if (!width) fail(in->arena->trap, "at least one operand must have a width");
     if (node->width && node->width != width)
@@ -83,6 +92,7 @@ static NodeId take_operand(Reader *in) {
     return id;
 }
 
+/* Settles all at `width`, or where that is 0 at the first width that one of them has. Returns the width. */
 static unsigned settle_alike(Reader *in, const NodeId *ids, unsigned count, unsigned width) {
     for (unsigned i = 0; i < count && !width; i++) width = node_at(&in->r, ids[i])->width;
     for (unsigned i = 0; i < count; i++) settle(in, ids[i], width);
@@ -103,7 +113,7 @@ static void take_fact(Reader *in, Node *node, Buffer *facts) {
         node->flags |= HAS_EXTERNAL_USES;
         return;
     }
-    if (node->op != OP_RESULT) expected(in, "hasExternalUses, since only a var has other facts");
+    if (node->op != NODE_VAR) expected(in, "hasExternalUses, since only a var has other facts");
     put_format(facts, "%s(%.*s", facts->count ? " " : "", TEXT_ARG(name));
     if (text_is(name, "knownBits")) {
         Text bits = take_bits(in, "01x", node->width);
@@ -111,7 +121,8 @@ static void take_fact(Reader *in, Node *node, Buffer *facts) {
     } else if (text_is(name, "signBits") && accept(in, "=")) {
         put_format(facts, "=%u", take_count(in, "a count", 1, node->width));
     } else if (text_is(name, "range") && accept(in, "=") && accept(in, "[")) {
-        Text low = take_name(in), high = accept(in, ",") ? take_name(in) : TEXT("");
+        Text low = take_name(in);
+        Text high = accept(in, ",") ? take_name(in) : TEXT("");
         if (!is_integer(low) || !is_integer(high) || !accept(in, ")")) expected(in, "a range such as [0,10)");
         put_format(facts, "=[%.*s,%.*s)", TEXT_ARG(low), TEXT_ARG(high));
     } else if (!is_word_of("nonZero nonNegative negative powerOfTwo", name)) {
@@ -121,9 +132,10 @@ static void take_fact(Reader *in, Node *node, Buffer *facts) {
 }
 
 static unsigned width_of_field(Reader *in, const NodeId *operands) {
-    Node *whole = node_at(&in->r, operands[0]), *index = node_at(&in->r, operands[1]);
+    Node *whole = node_at(&in->r, operands[0]);
+    Node *index = node_at(&in->r, operands[1]);
     if (!index->width) settle(in, operands[1], 32);
-    if (whole->op != OP_TUPLE || index->op != OP_CONST || index->width > 64 ||
+    if (whole->op != NODE_WITH_OVERFLOW || index->op != OP_CONST || index->width > 64 ||
         (index->value & low_mask(index->width)) > 1)
         fail(in->arena->trap, "extractvalue takes an operation with overflow, and 0 or 1");
     return index->value ? 1 : whole->width - 1;
@@ -131,16 +143,17 @@ static unsigned width_of_field(Reader *in, const NodeId *operands) {
 
 static unsigned width_of_result(Reader *in, const Node *node, const NodeId *operands, unsigned count) {
     Trap *trap = in->arena->trap;
-    if (node->op == OP_EXTRACT) return width_of_field(in, operands);
+    if (node->op == NODE_FIELD) return width_of_field(in, operands);
     if (node->op == OP_PHI &&
-        (!count || node_at(&in->r, operands[0])->op != OP_LANDING || node_at(&in->r, operands[0])->width != count - 1))
+        (!count || node_at(&in->r, operands[0])->op != NODE_BLOCK || node_at(&in->r, operands[0])->width != count - 1))
         fail(trap, "a phi takes a block, and a value for each of its predecessors");
     if (node->op == OP_SELECT) settle(in, operands[0], 1);
     unsigned skipped = node->op == OP_PHI || node->op == OP_SELECT;
     bool has_own_width =
-        node->op == OP_RESULT || node->op == OP_ICMP || node->op == OP_TUPLE || op_is(node->op, CONVERSION);
+        node->op == NODE_VAR || node->op == OP_ICMP || node->op == NODE_WITH_OVERFLOW || op_is(node->op, CONVERSION);
     unsigned width = settle_alike(in, operands + skipped, count - skipped, has_own_width ? 0 : node->width);
-    if (node->op == OP_ICMP || node->op == OP_TUPLE) return node->op == OP_ICMP ? 1 : width + 1;
+    if (node->op == OP_ICMP) return 1;
+    if (node->op == NODE_WITH_OVERFLOW) return width + 1;
     if (has_own_width && !node->width) fail(trap, "this value needs a type");
     if (op_is(node->op, CONVERSION) && !converts(node->op, int_type(width), int_type(node->width)))
         fail(trap, "%s cannot make %u bits of %u", op_info(node->op)->name, node->width, width);
@@ -162,7 +175,7 @@ static void read_definition(Reader *in) {
     int arity = operation_named(word, &node);
     if (arity < 0) fail(in->arena->trap, "there is no operation '%.*s'", TEXT_ARG(word));
     /* A left side may go without a right one. */
-    if (in->r.left && (node.op == OP_RESULT || node.op == OP_LANDING || map_get(&in->names, node.name)))
+    if (in->r.left && (node.op == NODE_VAR || node.op == NODE_BLOCK || map_get(&in->names, node.name)))
         end_replacement(in);
     if (map_get(&in->names, node.name)) fail(in->arena->trap, "'%%%.*s' is defined twice", TEXT_ARG(node.name));
     IndexVector operands = {0};
@@ -173,7 +186,7 @@ static void read_definition(Reader *in) {
     bool may_have_more = node.op == OP_PHI || (op_is(node.op, COMMUTATIVE) && node.op <= OP_XOR && !node.flags);
     if (may_have_more ? operands.count < (unsigned)arity : operands.count != (unsigned)arity)
         fail(in->arena->trap, "%.*s takes %d operands", TEXT_ARG(word), arity);
-    unsigned width = node.op == OP_LANDING ? take_count(in, "a number of predecessors", 1, MOST_NODES)
+    unsigned width = node.op == NODE_BLOCK ? take_count(in, "a number of predecessors", 1, MOST_NODES)
                                            : width_of_result(in, &node, operands.items, operands.count);
     if (node.width && node.width != width)
         fail(in->arena->trap, "this value has %u bits, in place of %u", width, node.width);
@@ -190,7 +203,7 @@ static void read_definition(Reader *in) {
 
 static void read_condition(Reader *in, bool has_block) {
     Condition condition = {.block = has_block ? take_operand(in) : 0};
-    if (has_block && node_at(&in->r, condition.block)->op != OP_LANDING) fail(in->arena->trap, "blockpc takes a block");
+    if (has_block && node_at(&in->r, condition.block)->op != NODE_BLOCK) fail(in->arena->trap, "blockpc takes a block");
     if (has_block)
         condition.predecessor = take_count(in, "a predecessor", 0, node_at(&in->r, condition.block)->width - 1);
     condition.left = take_operand(in);
@@ -204,7 +217,8 @@ static void read_sides(Reader *in, bool has_left, bool has_right) {
         fail(in->arena->trap,
              has_left ? "this replacement has a left side already" : "a result needs an infer before it");
     if (has_left) in->r.line = in->line;
-    NodeId left = has_left ? take_operand(in) : in->r.left, right = has_right ? take_operand(in) : 0;
+    NodeId left = has_left ? take_operand(in) : in->r.left;
+    NodeId right = has_right ? take_operand(in) : 0;
     unsigned width = settle_alike(in, (NodeId[]){left, right}, 1 + has_right, 0);
     in->r.left = left;
     in->r.right = right;
@@ -220,14 +234,16 @@ static void read_sides(Reader *in, bool has_left, bool has_right) {
 
 static void read_statement(Reader *in) {
     enum { PC, BLOCK_PC, INFER, RESULT, CAND };
-    int keyword = accept(in, "%") ? CAND + 1 : word_index("pc blockpc infer result cand", take_name(in));
-    if (keyword < 0) fail(in->arena->trap, "a line starts with a name, pc, blockpc, infer, result or cand");
-    if (keyword > CAND)
+    if (accept(in, "%")) {
         read_definition(in);
-    else if (keyword <= BLOCK_PC)
-        read_condition(in, keyword == BLOCK_PC);
-    else
-        read_sides(in, keyword != RESULT, keyword != INFER);
+    } else {
+        int keyword = word_index("pc blockpc infer result cand", take_name(in));
+        if (keyword < 0) fail(in->arena->trap, "a line starts with a name, pc, blockpc, infer, result or cand");
+        if (keyword == PC || keyword == BLOCK_PC)
+            read_condition(in, keyword == BLOCK_PC);
+        else
+            read_sides(in, keyword != RESULT, keyword != INFER);
+    }
     if (text_trim(in->rest).size) expected(in, "the end of the line");
 }
 
@@ -239,7 +255,8 @@ void parse_replacements(Arena *arena, Text text, ReplacementVector *all) {
     while (text.size) {
         Text line = text_take_line(&text);
         in.line++;
-        trap->position = (in.rest = text_trim(text_split(&line, ';'))).data;
+        in.rest = text_trim(text_split(&line, ';'));
+        trap->position = in.rest.data;
         if (in.rest.size) read_statement(&in);
     }
     if (in.r.nodes.count && !in.r.left) fail(trap, "the file ends before an infer or a cand");

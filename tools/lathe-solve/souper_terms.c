@@ -1,5 +1,9 @@
-/* What a replacement means. */
+/* What a replacement means: a term for each node's value, and one for whether it is poison. The right side is wrong
+ * where the facts and conditions hold and the left side is not poison, yet it is poison or differs in a demanded bit.
+ */
 #include "souper.h"
+
+#include <assert.h>
 
 static Term from_digits(Arena *arena, Text digits, unsigned width) {
     bool is_negative = text_strip(&digits, "-");
@@ -23,28 +27,40 @@ static Term fact_about(Arena *arena, Term x, Text value) {
         return t_eq(t_ashr(x, t_sub(t_like(x, width), from_digits(arena, value, width))), t_mask(t_sign(x), width));
     case RANGE: {
         Text bounds = {value.data + 1, value.size - 2};
-        Term low = from_digits(arena, text_split(&bounds, ','), width), high = from_digits(arena, bounds, width);
+        Term low = from_digits(arena, text_split(&bounds, ','), width);
+        Term high = from_digits(arena, bounds, width);
         return t_either(t_eq(low, high), t_ult(t_sub(x, low), t_sub(high, low)));
     }
-    case NON_ZERO: return t_not(t_is(x, 0));
+    case NON_ZERO: return t_nonzero(x);
     case NON_NEGATIVE: return t_not(t_sign(x));
     case NEGATIVE: return t_sign(x);
-    default: return t_both(t_not(t_is(x, 0)), t_is(t_and(x, t_sub(x, t_like(x, 1))), 0));
+    default: return t_both(t_nonzero(x), t_is(t_and(x, t_sub(x, t_like(x, 1))), 0));
     }
 }
 
-static Term breaks_flags(const Node *node, Term x, Term y, Term result) {
-    Term broken = NULL;
-    for (int is_signed = 0; is_signed < 2; is_signed++) {
-        if (!(node->flags & (is_signed ? NO_SIGNED_WRAP : NO_UNSIGNED_WRAP))) continue;
-        broken = t_either(broken, node->op == OP_SHL
-                                      ? t_ne((is_signed ? t_ashr : t_lshr)(result, y), x)
-                                      : overflows(OP_UADD_OVERFLOW + 2 * (node->op - OP_ADD) + is_signed, x, y));
+/* Whether an add, sub, mul or shl loses bits of its result. */
+static Term wraps(Op op, bool is_signed, Term x, Term y, Term result) {
+    switch (op) {
+    case OP_ADD: return overflows(is_signed ? OP_SADD_OVERFLOW : OP_UADD_OVERFLOW, x, y);
+    case OP_SUB: return overflows(is_signed ? OP_SSUB_OVERFLOW : OP_USUB_OVERFLOW, x, y);
+    case OP_MUL: return overflows(is_signed ? OP_SMUL_OVERFLOW : OP_UMUL_OVERFLOW, x, y);
+    default: assert(op == OP_SHL); return t_ne(is_signed ? t_ashr(result, y) : t_lshr(result, y), x);
     }
+}
+
+/* Whether the node's nsw, nuw or exact does not hold, which makes it poison. Null where it has none. */
+static Term breaks_flags(const Node *node, Term x, Term y, Term result) {
+    if (node->flags & IS_EXACT) {
+        bool divides = node->op == OP_UDIV || node->op == OP_SDIV;
+        return t_ne(divides ? t_mul(result, y) : t_shl(result, y), x);
+    }
+    Term broken = NULL;
+    if (node->flags & NO_UNSIGNED_WRAP) broken = wraps(node->op, false, x, y, result);
+    if (node->flags & NO_SIGNED_WRAP) broken = t_either(broken, wraps(node->op, true, x, y, result));
     /* A wrong sign is an overflow too. Saying so spares the solver the wide product. */
     if (node->op == OP_MUL && node->flags & NO_SIGNED_WRAP)
-        broken = t_either(broken, t_both(t_not(t_is(result, 0)), t_sign(t_xor(result, t_xor(x, y)))));
-    return node->flags & IS_EXACT ? t_ne((node->op <= OP_SDIV ? t_mul : t_shl)(result, y), x) : broken;
+        broken = t_either(broken, t_both(t_nonzero(result), t_sign(t_xor(result, t_xor(x, y)))));
+    return broken;
 }
 
 static Term compute(Arena *arena, const Replacement *r, const Node *node, const Formula *f, Term *is_poison) {
@@ -54,14 +70,17 @@ static Term compute(Arena *arena, const Replacement *r, const Node *node, const 
         if (i < COUNT_OF(lane.x)) lane.x[i] = f->values[operands[i]];
         *is_poison = t_either(*is_poison, f->poison[operands[i]]);
     }
-    if (node->op == OP_EXTRACT)
+    if (node->op == NODE_FIELD)
         return t_field(lane.x[0], node_at(r, operands[1])->value ? width_of(lane.x[0]) - 1 : 0, node->width);
-    if (node->op == OP_TUPLE) lane.op = OP_ADD + (node->attribute - OP_UADD_OVERFLOW) / 2;
+    /* The overflow tests come in pairs, unsigned and signed, in the order of add, sub and mul. */
+    if (node->op == NODE_WITH_OVERFLOW) lane.op = OP_ADD + (node->attribute - OP_UADD_OVERFLOW) / 2;
     const Side side = {.arena = arena};
     Term result = integer_lane(&side, &lane);
-    if (node->op == OP_TUPLE) return t_join(t_flag(overflows(node->attribute, lane.x[0], lane.x[1]), 1), result);
+    if (node->op == NODE_WITH_OVERFLOW)
+        return t_join(t_flag(overflows(node->attribute, lane.x[0], lane.x[1]), 1), result);
     *is_poison = t_either(t_either(*is_poison, t_either(lane.is_poison, lane.is_undefined)),
                           breaks_flags(node, lane.x[0], lane.x[1], result));
+    /* Souper lets an associative operation take more than two operands. */
     for (uint32_t i = op_info(node->op)->operands; i < node->operands.count; i++)
         result = integer_lane(&side, &(Lane){.op = node->op, .to = lane.to, .x = {result, f->values[operands[i]]}});
     return result;
@@ -70,8 +89,9 @@ static Term compute(Arena *arena, const Replacement *r, const Node *node, const 
 /* A block's value is the predecessor that it is entered from. */
 static void translate_choice(const Node *node, Formula *f, NodeId id) {
     const NodeId *operands = node->operands.items;
-    Term selector = f->values[operands[0]], value = f->values[LAST(node->operands)],
-         is_poison = or_false(f->poison[LAST(node->operands)]);
+    Term selector = f->values[operands[0]];
+    Term value = f->values[LAST(node->operands)];
+    Term is_poison = or_false(f->poison[LAST(node->operands)]);
     for (uint32_t i = 1; i + 1 < node->operands.count; i++) {
         Term is_it = t_is(selector, node->op == OP_SELECT ? 1 : i - 1);
         value = t_if(is_it, f->values[operands[i]], value);
@@ -87,10 +107,10 @@ static void translate_node(Arena *arena, const Replacement *r, Formula *f, NodeI
     if (node->op == OP_CONST) {
         f->values[id] =
             node->width > 64 ? from_digits(arena, node->text, node->width) : t_number(node->value, node->width);
-    } else if (node->op == OP_LANDING) {
+    } else if (node->op == NODE_BLOCK) {
         f->values[id] = t_unknown(floor_log2(node->width) + 1);
         f->is_defined = t_both(f->is_defined, t_ult(f->values[id], t_like(f->values[id], node->width)));
-    } else if (node->op == OP_RESULT) {
+    } else if (node->op == NODE_VAR) {
         f->values[id] = t_unknown(node->width);
         for (Text facts = node->text; facts.size;) {
             Text fact = text_split(&facts, ' ');
@@ -112,10 +132,12 @@ void translate_more(Arena *arena, const Replacement *r, Formula *f, NodeId first
     f->values = NEW_ARRAY(arena, Term, r->nodes.count);
     f->poison = NEW_ARRAY(arena, Term, r->nodes.count);
     for (NodeId id = 1; id < r->nodes.count; id++) {
-        if (id >= first) translate_node(arena, r, f, id);
-        if (id >= first) continue;
-        f->values[id] = old.values[id];
-        f->poison[id] = old.poison[id];
+        if (id < first) {
+            f->values[id] = old.values[id];
+            f->poison[id] = old.poison[id];
+        } else {
+            translate_node(arena, r, f, id);
+        }
     }
 }
 

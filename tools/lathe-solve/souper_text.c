@@ -1,5 +1,8 @@
-/* The names of operations, and writing. */
+/* Souper's names for operations, and the writing of replacements. Values are numbered in the order written, so
+ * replacements that differ only in their names get the same text. */
 #include "souper.h"
+
+#include <assert.h>
 
 static const struct Spelling {
     char name[20];
@@ -16,7 +19,7 @@ static const struct Spelling {
 #define COMPARING(name, predicate) \
     { name, OP_ICMP, predicate, 0 }
 #define OVERFLOWING(name, test) \
-    { name ".with.overflow", OP_TUPLE, test, 0 }
+    { name ".with.overflow", NODE_WITH_OVERFLOW, test, 0 }
     WRAPPING("add", OP_ADD),
     WRAPPING("sub", OP_SUB),
     WRAPPING("mul", OP_MUL),
@@ -42,14 +45,14 @@ static const struct Spelling {
     PLAIN("fshl", OP_FSHL),
     PLAIN("fshr", OP_FSHR),
     PLAIN("freeze", OP_FREEZE),
-    PLAIN("extractvalue", OP_EXTRACT),
+    PLAIN("extractvalue", NODE_FIELD),
     PLAIN("uadd.sat", OP_UADD_SAT),
     PLAIN("sadd.sat", OP_SADD_SAT),
     PLAIN("usub.sat", OP_USUB_SAT),
     PLAIN("ssub.sat", OP_SSUB_SAT),
-    PLAIN("var", OP_RESULT),
+    PLAIN("var", NODE_VAR),
     PLAIN("phi", OP_PHI),
-    PLAIN("block", OP_LANDING),
+    PLAIN("block", NODE_BLOCK),
     COMPARING("eq", ICMP_EQ),
     COMPARING("ne", ICMP_NE),
     COMPARING("ult", ICMP_ULT),
@@ -77,7 +80,7 @@ int operation_named(Text name, Node *node) {
         node->op = spelling->op;
         node->attribute = spelling->attribute;
         node->flags = spelling->flags;
-        return node->op == OP_TUPLE ? 2 : op_info(node->op)->operands;
+        return node->op == NODE_WITH_OVERFLOW ? 2 : op_info(node->op)->operands;
     }
     return -1;
 }
@@ -85,15 +88,18 @@ int operation_named(Text name, Node *node) {
 static const char *name_of(const Node *node) {
     const struct Spelling *spelling = spellings;
     while (spelling->op != node->op || spelling->attribute != node->attribute ||
-           spelling->flags != (node->flags & ~HAS_EXTERNAL_USES))
+           spelling->flags != (node->flags & ~HAS_EXTERNAL_USES)) {
         spelling++;
+        assert(spelling < spellings + COUNT_OF(spellings));
+    }
     return spelling->name;
 }
 
 typedef struct Writer {
     Buffer *out;
     const Replacement *r;
-    uint32_t *numbers, count; /* from 1, once written */
+    uint32_t *numbers; /* of each node: 0 until it is written, and then its name plus 1 */
+    uint32_t count;
 } Writer;
 
 static void put_operand(Writer *w, NodeId id) {
@@ -112,13 +118,15 @@ static void put_node(Writer *w, NodeId id) {
     const Node *node = node_at(w->r, id);
     w->numbers[id] = ++w->count;
     put_operand(w, id);
-    put_format(w->out, node->op == OP_LANDING ? " = block %u" : ":i%u = ", node->width);
-    if (node->op != OP_LANDING) put_string(w->out, name_of(node));
+    if (node->op == NODE_BLOCK)
+        put_format(w->out, " = block %u", node->width);
+    else
+        put_format(w->out, ":i%u = %s", node->width, name_of(node));
     FOR_EACH(operand, node->operands) {
         put_string(w->out, operand == node->operands.items ? " " : ", ");
         put_operand(w, *operand);
     }
-    if (node->op == OP_RESULT && node->text.size) put_format(w->out, " %.*s", TEXT_ARG(node->text));
+    if (node->op == NODE_VAR && node->text.size) put_format(w->out, " %.*s", TEXT_ARG(node->text));
     put_string(w->out, node->flags & HAS_EXTERNAL_USES ? " (hasExternalUses)\n" : "\n");
 }
 
@@ -140,7 +148,8 @@ void write_replacement(Buffer *out, const Replacement *r) {
     FOR_EACH(condition, r->conditions) {
         if (condition->block)
             put_format(out, "blockpc %%%u %u ", w.numbers[condition->block] - 1, condition->predecessor);
-        if (!condition->block) put_string(out, "pc ");
+        else
+            put_string(out, "pc ");
         put_operand(&w, condition->left);
         put_byte(out, ' ');
         put_operand(&w, condition->right);

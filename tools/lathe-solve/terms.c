@@ -1,5 +1,9 @@
+/* The calls into Z3: contexts, unknowns, and solving within a limit. */
 #include "terms.h"
 
+#include <assert.h>
+
+/* One use of an unknown function, with all its arguments joined into one term. */
 typedef struct Application {
     Text name;
     Term argument, result;
@@ -25,6 +29,7 @@ void close_terms(void) {
 }
 
 void open_terms(Arena *arena) {
+    assert(arena->trap);
     close_terms();
     Z3_config config = Z3_mk_config();
     z3 = Z3_mk_context(config);
@@ -33,7 +38,10 @@ void open_terms(Arena *arena) {
     state.arena = arena;
 }
 
-void restart_unknowns(void) { state.unknowns = (int)(state.applications.count = 0); }
+void restart_unknowns(void) {
+    state.unknowns = 0;
+    state.applications.count = 0;
+}
 
 Term t_number(int64_t number, unsigned width) {
     if (width > 64) return t_simplify(t_sext(t_number(number, 64), width));
@@ -62,21 +70,24 @@ Term t_unknown(unsigned width) {
 }
 
 /* Comparing with each earlier application keeps every formula within bit vectors, where Z3 is fastest. */
+static bool is_same_function(const Application *other, Text name, Term argument, unsigned width) {
+    return text_equal(other->name, name) && width_of(other->result) == width &&
+           width_of(other->argument) == width_of(argument);
+}
+
+/* Ackermann's reduction: the result is a new unknown, except where the arguments equal those of an earlier application.
+ * That keeps every formula within bit vectors, where Z3 is fastest. */
 Term t_function(Text name, const Term *arguments, unsigned count, unsigned width, bool is_loose) {
     Term argument = count ? NULL : t_number(0, 1);
     for (unsigned i = 0; i < count; i++) argument = t_join(arguments[i], argument);
     argument = t_simplify(argument);
-    Term result = NULL;
-    for (int is_making = 0; is_making < 2; is_making++) {
-        FOR_EACH(other, state.applications) {
-            if (!text_equal(other->name, name) || width_of(other->result) != width ||
-                width_of(other->argument) != width_of(argument))
-                continue;
-            if (other->argument == argument) return other->result;
-            Term is_same = is_making && !is_loose ? t_simplify(t_eq(argument, other->argument)) : t_truth(false);
-            if (is_same != t_truth(false)) result = t_if(is_same, other->result, result);
-        }
-        if (!result) result = t_unknown(width);
+    FOR_EACH(other, state.applications)
+        if (other->argument == argument && is_same_function(other, name, argument, width)) return other->result;
+    Term result = t_unknown(width);
+    FOR_EACH(other, state.applications) {
+        if (is_loose || !is_same_function(other, name, argument, width)) continue;
+        Term is_same = t_simplify(t_eq(argument, other->argument));
+        if (is_same != t_truth(false)) result = t_if(is_same, other->result, result);
     }
     PUSH(state.arena, state.applications, (Application){name, argument, result});
     return result;
@@ -98,18 +109,20 @@ static Answer solve_with(Z3_solver solver, Term formula) {
     Z3_set_error_handler(z3, NULL); /* running out of steps can be an error */
     Z3_lbool found = Z3_solver_check(z3, solver);
     Z3_set_error_handler(z3, report_error);
-    if (found == Z3_L_TRUE) {
-        if (state.model) Z3_model_dec_ref(z3, state.model);
-        state.model = Z3_solver_get_model(z3, solver);
-        Z3_model_inc_ref(z3, state.model);
-    }
-
-    return found == Z3_L_TRUE ? ANSWER_SOMETIMES : found == Z3_L_FALSE ? ANSWER_NEVER : ANSWER_UNKNOWN;
+    if (found == Z3_L_FALSE) return ANSWER_NEVER;
+    if (found == Z3_L_UNDEF) return ANSWER_UNKNOWN;
+    if (state.model) Z3_model_dec_ref(z3, state.model);
+    state.model = Z3_solver_get_model(z3, solver);
+    Z3_model_inc_ref(z3, state.model);
+    return ANSWER_SOMETIMES;
 }
 
 /* Z3's general solver asks this same tactic, but first builds an incremental engine that one question never uses. */
 Answer solve(Term formula, unsigned effort) {
-    if (!state.tactic) Z3_tactic_inc_ref(z3, state.tactic = Z3_mk_tactic(z3, "default"));
+    if (!state.tactic) {
+        state.tactic = Z3_mk_tactic(z3, "default");
+        Z3_tactic_inc_ref(z3, state.tactic);
+    }
     Z3_solver solver = limited(Z3_mk_solver_from_tactic(z3, state.tactic), effort);
     Answer answer = solve_with(solver, formula);
     Z3_solver_dec_ref(z3, solver);
@@ -120,8 +133,10 @@ int list_values(Term formula, Term of, Term *values, int most, unsigned effort) 
     Z3_solver solver = limited(Z3_mk_solver_for_logic(z3, Z3_mk_string_symbol(z3, "QF_FD")), effort);
     int count = 0;
     Answer answer = solve_with(solver, formula);
-    for (; answer == ANSWER_SOMETIMES && count < most; count++)
-        answer = solve_with(solver, t_ne(of, values[count] = witness(of)));
+    for (; answer == ANSWER_SOMETIMES && count < most; count++) {
+        values[count] = witness(of);
+        answer = solve_with(solver, t_ne(of, values[count]));
+    }
     Z3_solver_dec_ref(z3, solver);
     return answer == ANSWER_NEVER ? count : -1;
 }
@@ -135,6 +150,7 @@ void set_witness(const Term *unknowns, const Term *values, unsigned count) {
 }
 
 Term witness(Term a) {
+    assert(state.model);
     Term value = a;
     Z3_model_eval(z3, state.model, a, true, &value);
     return value;

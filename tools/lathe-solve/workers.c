@@ -1,3 +1,4 @@
+/* Shares numbered tasks among threads, which take them from one counter. An error stops all, and is passed on. */
 #include "commands.h"
 #include "support/threads.h"
 
@@ -20,8 +21,11 @@ static void *take_work(void *state) {
         *worker->next = worker->count;
         return NULL;
     }
-    for (uint32_t index; (index = atomic_fetch_add(worker->next, 1)) < worker->count;)
+    while (true) {
+        uint32_t index = atomic_fetch_add(worker->next, 1);
+        if (index >= worker->count) break;
         worker->work(worker->shared, &worker->arena, &worker->own, index);
+    }
     return NULL;
 }
 
