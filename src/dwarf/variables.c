@@ -217,6 +217,7 @@ static bool solve_parts(Finder *f) {
     f->extent.start = MIN(f->extent.start, binding_at(f, bindings->items[0])->block);
     f->extent.end = MAX(f->extent.end, binding_at(f, LAST(*bindings))->block + 1);
     uint32_t size = f->extent.end - f->extent.start;
+    assert(size > 0); /* it has the blocks of the bindings */
     uint32_t next = 0;
     for (uint32_t index = 0; index <= size && f->work; index++) {
         while (next < bindings->count && binding_at(f, bindings->items[next])->block < f->extent.start + index) next++;
