@@ -32,35 +32,40 @@ typedef enum Option {
     OPTION_COUNT,
 } Option;
 
+/* `values` is null for a switch, the choices with spaces between them, or one word that stands for any value. A
+ * choice's place in its list is the number that `apply` gets, so the order matters. */
 static const struct {
     const char *name, *values, *help;
 } options[OPTION_COUNT] = {
-    {"O", "0 1 2 3", "0 is the fast tier, and the others the optimizing one"},
-    {"j", "N", "compile on at most N threads; 'all' is the usable cores"},
-    {"filetype", "asm obj null", "what to write"},
-    {"mtriple", "TRIPLE", "the target, in place of the module's or the host"},
-    {"march", "NAME", "the architecture, in place of the triple's"},
-    {"mcpu", "NAME", "the CPU, for functions that name none; 'native' is the host's"},
-    {"mattr", "+A,-B", "CPU features to add or remove"},
-    {"relocation-model", "static pic dynamic-no-pic", "whether the code is position-independent"},
-    {"code-model", "small default", "only the small model is supported"},
-    {"frame-pointer", FRAME_POINTER_NAMES, "for functions that do not say"},
-    {"function-sections", NULL, "give each function its own section"},
-    {"data-sections", NULL, "give each variable its own section"},
-    {"trap-unreachable", NULL, "make 'unreachable' trap, where it otherwise takes no code"},
-    {"hexagon-small-data-threshold", "N", "in static code, address variables of up to N bytes from GP"},
-    {"system-assembler", "PROGRAM",
-     "for assembly beyond lathe's own; empty for GNU as, and 'none' makes that an error"},
-    {"no-integrated-as", NULL, "make every object with the system's assembler"},
-    {"perf-map", NULL, "in the JIT, list each function in /tmp/perf-PID.map, where perf finds its name"},
-    {"optimize-first", "N",
-     "give only the module's first N functions the optimizing tier, to bisect a fault; or 'all'"},
-    {"verify-machineinstrs", NULL, "check the IR, the machine code and the allocation after each pass"},
-    {"disable-verify", NULL, "accepted; the input's checks are part of reading it"},
-    {"print-after", PASS_NAMES " " COMBINE_STEP_NAMES,
-     "report each function after that pass; those after 'emit' are parts of 'combine'"},
-    {"stop-after", PASS_NAMES, "write that pass's result in place of the output"},
-    {"time-passes", NULL, "report where the time went"},
+    [OPTION_LEVEL] = {"O", "0 1 2 3", "0 is the fast tier, and the others the optimizing one"},
+    [OPTION_THREADS] = {"j", "N", "compile on at most N threads; 'all' is the usable cores"},
+    [OPTION_FILETYPE] = {"filetype", "asm obj null", "what to write"},
+    [OPTION_TRIPLE] = {"mtriple", "TRIPLE", "the target, in place of the module's or the host"},
+    [OPTION_ARCHITECTURE] = {"march", "NAME", "the architecture, in place of the triple's"},
+    [OPTION_CPU] = {"mcpu", "NAME", "the CPU, for functions that name none; 'native' is the host's"},
+    [OPTION_FEATURES] = {"mattr", "+A,-B", "CPU features to add or remove"},
+    [OPTION_RELOCATION] = {"relocation-model", "static pic dynamic-no-pic", "whether the code is position-independent"},
+    [OPTION_CODE_MODEL] = {"code-model", "small default", "only the small model is supported"},
+    [OPTION_FRAME_POINTER] = {"frame-pointer", FRAME_POINTER_NAMES, "for functions that do not say"},
+    [OPTION_FUNCTION_SECTIONS] = {"function-sections", NULL, "give each function its own section"},
+    [OPTION_DATA_SECTIONS] = {"data-sections", NULL, "give each variable its own section"},
+    [OPTION_TRAP_UNREACHABLE] = {"trap-unreachable", NULL, "make 'unreachable' trap, where it otherwise takes no code"},
+    [OPTION_SMALL_DATA] = {"hexagon-small-data-threshold", "N",
+                           "in static code, address variables of up to N bytes from GP"},
+    [OPTION_ASSEMBLER] = {"system-assembler", "PROGRAM",
+                          "for assembly beyond lathe's own; empty for GNU as, and 'none' makes that an error"},
+    [OPTION_NO_INTEGRATED_AS] = {"no-integrated-as", NULL, "make every object with the system's assembler"},
+    [OPTION_PERF_MAP] = {"perf-map", NULL,
+                         "in the JIT, list each function in /tmp/perf-PID.map, where perf finds its name"},
+    [OPTION_BISECT] = {"optimize-first", "N",
+                       "give only the module's first N functions the optimizing tier, to bisect a fault; or 'all'"},
+    [OPTION_VERIFY] = {"verify-machineinstrs", NULL,
+                       "check the IR, the machine code and the allocation after each pass"},
+    [OPTION_DISABLE_VERIFY] = {"disable-verify", NULL, "accepted; the input's checks are part of reading it"},
+    [OPTION_PRINT_AFTER] = {"print-after", PASS_NAMES " " COMBINE_STEP_NAMES,
+                            "report each function after that pass; those after 'emit' are parts of 'combine'"},
+    [OPTION_STOP_AFTER] = {"stop-after", PASS_NAMES, "write that pass's result in place of the output"},
+    [OPTION_TIME_PASSES] = {"time-passes", NULL, "report where the time went"},
 };
 
 const char *lathe_describe_option(unsigned index, const char **values, const char **help) {
@@ -77,50 +82,77 @@ void free_options(LatheContext *context) {
     for (size_t i = 0; i < COUNT_OF(texts); i++) free((void *)texts[i]);
 }
 
-/* Sets the text to `value`, after what it is with `appends`. Null is no text. */
-static bool set_text(LatheContext *context, const char **text, const char *value, bool appends) {
-    char *copy = NULL;
-    if (value && asprintf(&copy, "%s%s%s", appends && *text ? *text : "", appends && *text ? "," : "", value) < 0)
-        return refuse(context, "out of memory");
+/* Replaces a text that the context owns with a copy of `value`, which may be null. */
+static bool set_text(LatheContext *context, const char **text, const char *value) {
+    char *copy = value ? strdup(value) : NULL;
+    if (value && !copy) return refuse(context, "out of memory");
     free((void *)*text);
     *text = copy;
     return true;
 }
 
-static bool set_number(LatheContext *context, Option option, const char *value) {
-    uint64_t number = 0;
-    bool is_all = !strcmp(value, "all") && option != OPTION_SMALL_DATA;
-    bool is_read = is_all || text_to_number(text_of(value), 10, &number);
-    if (option == OPTION_THREADS && !is_all && (!is_read || !number))
-        return refuse(context, "-j needs a number of threads, from 1 up");
-    if (!is_read)
-        return refuse(context, "-%s needs a number of %s", options[option].name,
-                      option == OPTION_BISECT ? "functions" : "bytes");
-    if (option == OPTION_BISECT)
-        context->options.first_unoptimized = is_all ? 0 : (unsigned)MIN(number, INT32_MAX) + 1;
-    else
-        *(option == OPTION_THREADS ? &context->options.threads : &context->options.small_data_size) =
-            (unsigned)MIN(number, UINT16_MAX);
+/* Each -mattr adds to those before it. */
+static bool add_features(LatheContext *context, const char *value) {
+    const char **features = &context->options.features;
+    if (!*features) return set_text(context, features, value);
+    char *joined = NULL;
+    int size = asprintf(&joined, "%s,%s", *features, value);
+    if (size < 0) return refuse(context, "out of memory");
+    free((void *)*features);
+    *features = joined;
     return true;
+}
+
+static bool set_threads(LatheContext *context, const char *value) {
+    uint64_t count = 0;
+    if (strcmp(value, "all") != 0) {
+        bool is_number = text_to_number(text_of(value), 10, &count);
+        if (!is_number || !count) return refuse(context, "-j needs a number of threads, from 1 up");
+    }
+    context->options.threads = (unsigned)MIN(count, UINT16_MAX);
+    return true;
+}
+
+static bool set_optimized_count(LatheContext *context, const char *value) {
+    if (!strcmp(value, "all")) {
+        context->options.first_unoptimized = 0;
+        return true;
+    }
+    uint64_t count = 0;
+    bool is_number = text_to_number(text_of(value), 10, &count);
+    if (!is_number) return refuse(context, "-%s needs a number of functions", options[OPTION_BISECT].name);
+    context->options.first_unoptimized = (unsigned)MIN(count, INT32_MAX) + 1;
+    return true;
+}
+
+static bool set_small_data_size(LatheContext *context, const char *value) {
+    uint64_t size = 0;
+    bool is_number = text_to_number(text_of(value), 10, &size);
+    if (!is_number) return refuse(context, "-%s needs a number of bytes", options[OPTION_SMALL_DATA].name);
+    context->options.small_data_size = (unsigned)MIN(size, UINT16_MAX);
+    return true;
+}
+
+static const char *null_if(const char *value, const char *nothing) {
+    return strcmp(value, nothing) != 0 ? value : NULL;
 }
 
 /* `choice` is the number of the value among the option's, or for a switch whether it is on. */
 static bool apply(LatheContext *context, Option option, const char *value, int choice) {
     CompileOptions *own = &context->options;
     switch (option) {
-    case OPTION_THREADS:
-    case OPTION_BISECT:
-    case OPTION_SMALL_DATA: return set_number(context, option, value);
-    case OPTION_TRIPLE: return set_text(context, &own->triple, *value ? value : NULL, false);
-    case OPTION_ARCHITECTURE: return set_text(context, &own->architecture, *value ? value : NULL, false);
-    case OPTION_CPU: return set_text(context, &own->cpu, *value ? value : NULL, false);
-    case OPTION_FEATURES: return set_text(context, &own->features, value, true);
-    case OPTION_FRAME_POINTER: return set_text(context, &own->frame_pointer, value, false);
-    case OPTION_ASSEMBLER:
-        return set_text(context, &context->assembler, strcmp(value, "none") != 0 ? value : NULL, false);
+    case OPTION_THREADS: return set_threads(context, value);
+    case OPTION_BISECT: return set_optimized_count(context, value);
+    case OPTION_SMALL_DATA: return set_small_data_size(context, value);
+    case OPTION_TRIPLE: return set_text(context, &own->triple, null_if(value, ""));
+    case OPTION_ARCHITECTURE: return set_text(context, &own->architecture, null_if(value, ""));
+    case OPTION_CPU: return set_text(context, &own->cpu, null_if(value, ""));
+    case OPTION_FEATURES: return add_features(context, value);
+    case OPTION_FRAME_POINTER: return set_text(context, &own->frame_pointer, value);
+    case OPTION_ASSEMBLER: return set_text(context, &context->assembler, null_if(value, "none"));
     case OPTION_LEVEL: own->optimizes = choice; break;
     case OPTION_FILETYPE: own->output = (OutputKind)choice; break;
-    case OPTION_RELOCATION: own->relocation = choice == 1 ? RELOCATION_PIC : RELOCATION_STATIC; break;
+    case OPTION_RELOCATION: own->relocation = !strcmp(value, "pic") ? RELOCATION_PIC : RELOCATION_STATIC; break;
     case OPTION_FUNCTION_SECTIONS: own->function_sections = choice; break;
     case OPTION_DATA_SECTIONS: own->data_sections = choice; break;
     case OPTION_TRAP_UNREACHABLE: own->traps_unreachable = choice; break;
@@ -141,10 +173,13 @@ bool lathe_set_option(LatheContext *context, const char *name, const char *value
     while (option < OPTION_COUNT && !text_is(text_of(name), options[option].name)) option++;
     if (option == OPTION_COUNT) return refuse(context, "unknown option '%s'", name ? name : "");
     if (!value && options[option].values) return refuse(context, "-%s needs a value", name);
-    const char *choices = options[option].values ? options[option].values : "false true 0 1";
     if (!value) value = "true";
+    bool is_switch = !options[option].values;
+    const char *choices = is_switch ? "false true 0 1" : options[option].values;
+    bool takes_any_value = !strchr(choices, ' ');
     int choice = word_index(choices, text_of(value));
-    if (choice < 0 && strchr(choices, ' '))
+    if (choice < 0 && !takes_any_value)
         return refuse(context, "'%s' is not a value of -%s, which takes one of: %s", value, name, choices);
-    return apply(context, option, value, options[option].values ? choice : choice % 2);
+    if (is_switch) choice = is_word_of("true 1", text_of(value));
+    return apply(context, option, value, choice);
 }

@@ -61,5 +61,6 @@ typedef struct CompileResult {
 /* A failure springs the arena's trap. `result` starts as zeros or reset, and either way must be reset or freed before
  * the arena is. */
 void compile_module(Arena *arena, const Source *source, const CompileOptions *options, CompileResult *result);
+/* Ends the life of the result's texts, and keeps some memory for the next compilation. */
 void reset_compile_result(CompileResult *result);
 void free_compile_result(CompileResult *result);

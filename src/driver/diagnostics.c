@@ -12,6 +12,7 @@ static const char *const attribute_of[] = {[DIAGNOSTIC_FORBIDDEN_CALL] = "dontca
                                            [DIAGNOSTIC_DISCOURAGED_CALL] = "dontcall-warn",
                                            [DIAGNOSTIC_LARGE_FRAME] = "warn-stack-size"};
 
+/* The value of the attribute that asks for that kind. Its data is null where the global lacks it. */
 static Text request_of(const Global *global, DiagnosticKind kind) {
     return string_attribute(&global->attributes->function, attribute_of[kind]);
 }
@@ -78,10 +79,11 @@ static void diagnose_call(const Function *function, Value call, Arena *arena, Di
 static void diagnose_frame(const MachineFunction *code, Arena *arena, DiagnosticVector *found) {
     const Function *function = code->function;
     Text request = request_of(function->global, DIAGNOSTIC_LARGE_FRAME);
-    uint64_t limit = 0,
-             size = (uint64_t)code->frame.saved_size + code->frame.size - code->target->frame->return_address_size;
+    uint64_t limit = 0;
+    uint64_t size = (uint64_t)code->frame.saved_size + code->frame.size - code->target->frame->return_address_size;
     if (!request.data) return;
-    if (!text_to_number(request, 10, &limit))
+    bool is_number = text_to_number(request, 10, &limit);
+    if (!is_number)
         fail(function->trap, "the attribute \"warn-stack-size\" needs a number of bytes, not '%.*s'",
              TEXT_ARG(request));
     if (size <= limit) return;

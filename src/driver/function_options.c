@@ -1,10 +1,14 @@
+/* Reads a function's string attributes into its FunctionOptions. The module's flags and the command line fill in what
+ * the function does not say. What the target cannot do is noted in `refused`, and reported when the body is compiled.
+ */
 #include "driver/prepare.h"
 
 enum { DEFAULT_PROBE_SIZE = 4096, DEFAULT_PROTECTOR_BUFFER_SIZE = 8 };
 
 static uint32_t number_value(const Attributes *attributes, const char *key, uint32_t otherwise) {
     uint64_t number = 0;
-    return text_to_number(string_attribute(attributes, key), 0, &number) ? (uint32_t)MIN(number, INT32_MAX) : otherwise;
+    bool is_number = text_to_number(string_attribute(attributes, key), 0, &number);
+    return is_number ? (uint32_t)MIN(number, INT32_MAX) : otherwise;
 }
 
 /* As with llc, a function's own CPU wins over -mcpu, and -mattr over the function's features. */
@@ -34,8 +38,8 @@ static void choose_features(const OptionsCache *cache, const Attributes *attribu
 }
 
 static void choose_protection(const Module *module, const Attributes *attributes, FunctionOptions *options) {
-    Text marks = string_attribute(attributes, "branch-target-enforcement"),
-         signs = string_attribute(attributes, "sign-return-address");
+    Text marks = string_attribute(attributes, "branch-target-enforcement");
+    Text signs = string_attribute(attributes, "sign-return-address");
     options->marks_branch_targets = marks.data ? !text_is(marks, "false") : module->marks_branch_targets;
     options->signs_saved_return = signs.data ? !text_is(signs, "none") : module->signs_saved_return;
     options->signs_any_return = signs.data ? text_is(signs, "all") : module->signs_any_return;
@@ -47,30 +51,34 @@ static void choose_protection(const Module *module, const Attributes *attributes
 static void choose_zeroing(const Module *module, const Attributes *attributes, FunctionOptions *options) {
     Text mode = string_attribute(attributes, "zero-call-used-regs");
     if (!mode.data || text_is(mode, "skip")) return;
-    options->zeroed_registers = ZERO_SOME | (text_contains(mode, "used") ? ZERO_ONLY_USED : 0) |
-                                (text_contains(mode, "gpr") ? ZERO_ONLY_GENERAL : 0) |
-                                (text_contains(mode, "arg") ? ZERO_ONLY_ARGUMENTS : 0);
+    options->zeroed_registers = ZERO_SOME;
+    if (text_contains(mode, "used")) options->zeroed_registers |= ZERO_ONLY_USED;
+    if (text_contains(mode, "gpr")) options->zeroed_registers |= ZERO_ONLY_GENERAL;
+    if (text_contains(mode, "arg")) options->zeroed_registers |= ZERO_ONLY_ARGUMENTS;
     if (!module->target->hardening->zero_registers)
         options->refused =
             arena_format(module->arena, "the attribute \"zero-call-used-regs\"=\"%.*s\"", TEXT_ARG(mode));
 }
 
-/* A hook is asked for before inlining or after it. By now those are the same. */
+/* One attribute asks for a hook to be added before inlining, and another after it. Lathe runs after all inlining, so
+ * it treats them alike. */
 static Text choose_hook(const Attributes *attributes, const char *early, const char *late, FunctionOptions *options) {
-    Text first = string_attribute(attributes, early), second = string_attribute(attributes, late);
+    Text first = string_attribute(attributes, early);
+    Text second = string_attribute(attributes, late);
     if (first.size && second.size) options->refused = TEXT("more than one instrumenting function");
     return first.size ? first : second;
 }
 
 static void choose_instrumentation(const Target *target, const Attributes *attributes, FunctionOptions *options) {
-    uint32_t before = number_value(attributes, "patchable-function-prefix", 0),
-             after = number_value(attributes, "patchable-function-entry", 0);
+    uint32_t before = number_value(attributes, "patchable-function-prefix", 0);
+    uint32_t after = number_value(attributes, "patchable-function-entry", 0);
     options->nops_before = (uint16_t)before;
     options->nops_after = (uint16_t)after;
     options->patch_section = string_attribute(attributes, "patchable-function-entry-section");
     if (!options->patch_section.size) options->patch_section = TEXT("__patchable_function_entries");
-    if (before | after && !target->hardening->nop_opcode) options->refused = TEXT("a patchable entry on this target");
-    if ((before | after) > UINT16_MAX) options->refused = TEXT("a patchable entry of more than 65,535 instructions");
+    if ((before || after) && !target->hardening->nop_opcode)
+        options->refused = TEXT("a patchable entry on this target");
+    if (MAX(before, after) > UINT16_MAX) options->refused = TEXT("a patchable entry of more than 65,535 instructions");
     options->calls_fentry = text_is(string_attribute(attributes, "fentry-call"), "true");
     if (options->calls_fentry && !target->hardening->has_fentry)
         options->refused = TEXT("the attribute \"fentry-call\" on this target");
@@ -88,7 +96,7 @@ static FramePointer choose_frame_pointer(const OptionsCache *cache, const Attrib
     return mode < 0 ? FRAME_POINTER_NONE : (FramePointer)mode;
 }
 
-/* The module's flags speak for a function that does not. Returns 0 for no probes. */
+/* Returns the bytes between stack probes, or 0 for no probes. The module's flags are the defaults. */
 static uint32_t choose_probe_size(const Module *module, const Attributes *attributes) {
     enum { STEP = 16 };
     const ModuleFlag *kind_flag = find_module_flag(module, "probe-stack");
@@ -121,7 +129,8 @@ static FunctionOptions *read_options(const OptionsCache *cache, const Attributes
     return options;
 }
 
-/* Functions of one attribute group share its list of strings, and so their options. */
+/* Functions of one attribute group share its list of strings, and so their options. The stack's alignment is not
+ * among the strings, so a function that sets it shares nothing. */
 const FunctionOptions *function_options(OptionsCache *cache, const Attributes *attributes) {
     if (attributes->stack_alignment) return read_options(cache, attributes);
     uint32_t *known = map_slot(cache->module->arena, &cache->known,

@@ -3,12 +3,17 @@
 #include "driver/compile.h"
 #include "machine/target.h"
 
-/* For read_module; the context is the CompileOptions. */
+/* Sets the module's target and data layout. It is read_module's callback, and `context` is the CompileOptions. */
 void choose_target(Module *module, void *context);
 
 /* Applies the module's flags, resolves intrinsics and each function's options, and adds the globals that lathe makes.
  * Module-level assembly becomes a global of no kind. */
 void prepare_module(Module *module, const CompileOptions *options, TextVector *warnings);
+
+/* module_flags.c */
+void apply_module_flags(Module *module, const CompileOptions *options);
+/* Records in the object which protections of control flow all of its code has. */
+void note_module_protections(Module *module);
 
 /* features.c */
 typedef struct FeatureChoice {
@@ -27,8 +32,11 @@ void print_assembler_extensions(Buffer *out, const Module *module, const Compile
 typedef struct OptionsCache {
     const Module *module;
     const CompileOptions *command_line;
-    Map known;
+    Map known; /* from the address of a list of string attributes to its place in `options`, plus 1 */
     VECTOR(FunctionOptions *) options;
 } OptionsCache;
 
 const FunctionOptions *function_options(OptionsCache *cache, const Attributes *attributes);
+
+/* prepare_globals.c */
+void prepare_globals(Module *module, OptionsCache *cache);

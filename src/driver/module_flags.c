@@ -1,0 +1,91 @@
+/* Checks a module's flags (!llvm.module.flags), and turns them and the options into fields of the Module. */
+#include "code/object_format.h"
+#include "driver/prepare.h"
+#include "settings/settings.h"
+
+static int64_t flag_number(const Module *module, const char *key) {
+    const ModuleFlag *flag = find_module_flag(module, key);
+    return flag ? flag->number : 0;
+}
+
+static Text flag_text(const Module *module, const char *key) {
+    const ModuleFlag *flag = find_module_flag(module, key);
+    return flag ? flag->text : TEXT("");
+}
+
+/* Whether the text can stand in assembly without quotes. */
+static bool is_plain_symbol(Text symbol) {
+    for (size_t i = 0; i < symbol.size; i++)
+        if (!is_letter(symbol.data[i]) && !is_digit(symbol.data[i]) && symbol.data[i] != '_') return false;
+    return true;
+}
+
+/* Settles where the stack protector finds its guard value: in a variable, or at an offset from a register.
+ * `module->guard` stays empty where that is the target's usual place. */
+static void place_guard(Module *module) {
+    const Target *target = module->target;
+    Text kind = flag_text(module, "stack-protector-guard");
+    const ModuleFlag *offset = find_module_flag(module, "stack-protector-guard-offset");
+    StackGuard guard = {.reg = flag_text(module, "stack-protector-guard-reg"),
+                        .symbol = flag_text(module, "stack-protector-guard-symbol"),
+                        .offset = offset ? (int32_t)offset->number : target->platform->guard_offset};
+    /* Only Linux keeps a guard beside the thread pointer. */
+    bool has_thread_guard = target->platform->guard_offset && is_for_linux(module->triple);
+    bool is_global = kind.size ? text_is(kind, "global") : !has_thread_guard;
+    if (is_global) {
+        bool is_usual = !kind.size && !target->platform->guard_offset;
+        if (guard.symbol.size)
+            module->guard.symbol = guard.symbol;
+        else if (!is_usual)
+            module->guard.symbol = TEXT("__stack_chk_guard");
+        return;
+    }
+    if (target->platform->guard_offset && !guard.reg.size && !guard.symbol.size && !offset) return;
+    const char *registers = target->platform->guard_registers;
+    if (!guard.reg.size && registers) guard.reg = word_at(registers, 0);
+    if (!registers || !is_word_of(registers, guard.reg) || !is_plain_symbol(guard.symbol))
+        fail(module->arena->trap, "the stack guard '%.*s' in '%.*s%.*s' is not supported for this target",
+             TEXT_ARG(kind), TEXT_ARG(guard.reg), TEXT_ARG(guard.symbol));
+    module->guard = guard;
+}
+
+static void check_module_flag(const Module *module, const ModuleFlag *flag) {
+    enum { SMALL_CODE_MODEL = 1, LARGE_CODE_MODEL = 4 };
+    Trap *trap = module->arena->trap;
+    if (text_is(flag->key, "Code Model") && flag->number > SMALL_CODE_MODEL)
+        fail(trap, "the %.*s code model is not supported",
+             TEXT_ARG(word_at("tiny small kernel medium large", (unsigned)MIN(flag->number, LARGE_CODE_MODEL))));
+    const Setting *setting = find_setting(&module_flags, flag->key);
+    if (!setting) return;
+    Text value = flag->text.size ? flag->text : arena_format(module->arena, "%lld", (long long)flag->number);
+    if (allows_value(setting, value)) return;
+    if (setting->verdict == HONOURED)
+        fail(trap, "the value '%.*s' of the module flag '%.*s' is not supported", TEXT_ARG(value), TEXT_ARG(flag->key));
+    fail(trap, "the module flag '%.*s' is not supported", TEXT_ARG(flag->key));
+}
+
+void apply_module_flags(Module *module, const CompileOptions *options) {
+    FOR_EACH(flag, module->flags) check_module_flag(module, flag);
+    place_guard(module);
+    module->marks_branch_targets =
+        flag_number(module, "branch-target-enforcement") || flag_number(module, "cf-protection-branch");
+    module->has_shadow_stack = flag_number(module, "cf-protection-return");
+    module->signs_saved_return = flag_number(module, "sign-return-address");
+    module->signs_any_return = flag_number(module, "sign-return-address-all");
+    module->optimizes = options->optimizes;
+    module->traps_unreachable = options->traps_unreachable;
+    module->is_pic = options->relocation == RELOCATION_PIC;
+    module->small_data_size =
+        module->is_pic || !module->target->platform->has_small_data ? 0 : options->small_data_size;
+    module->is_pie = module->is_in_memory || flag_number(module, "PIE Level");
+    module->runtime_uses_got = flag_number(module, "RtLibUseGOT");
+}
+
+void note_module_protections(Module *module) {
+    Protections protections = {
+        .marks_branch_targets = module->marks_branch_targets,
+        .guards_returns = module->signs_saved_return || module->has_shadow_stack,
+        .keeps_guarded_stack = flag_number(module, "guarded-control-stack"),
+    };
+    object_format(module)->note_protections(module, protections);
+}

@@ -1,0 +1,39 @@
+/* The order of the passes. Both tiers take the same way, and the optimizing one adds `combine` and `finish` and has its
+ * own register allocator. */
+#include "driver/pipeline.h"
+#include "combine/combine.h"
+#include "dwarf/debug.h"
+#include "finish/finish.h"
+#include "frame/frame.h"
+#include "import/read.h"
+#include "legalize/legalize.h"
+#include "regalloc/regalloc.h"
+#include "select/select.h"
+
+void run_pipeline(Pipeline *pipeline, Function *function, Emitter *emitter) {
+    read_body(function);
+    if (!after_pass(pipeline, PASS_READ, function, NULL)) return;
+
+    legalize(function);
+    if (!after_pass(pipeline, PASS_LEGALIZE, function, NULL)) return;
+
+    if (function->optimizes) combine(function, pipeline->options->print_after >> PASS_COUNT, &pipeline->dump);
+    if (!after_pass(pipeline, PASS_COMBINE, function, NULL)) return;
+
+    MachineFunction *code = select_instructions(function);
+    if (!after_pass(pipeline, PASS_SELECT, function, code)) return;
+
+    if (function->optimizes)
+        allocate_well(code);
+    else
+        allocate_fast(code);
+    if (!after_pass(pipeline, PASS_ALLOCATE, function, code)) return;
+
+    if (function->debug) note_allocated(code);
+    build_frame(code);
+    if (pipeline->diagnostics) diagnose_function(code, pipeline->results, pipeline->diagnostics);
+    if (function->optimizes) finish(code);
+    if (!after_pass(pipeline, PASS_FINISH, function, code)) return;
+
+    emit_function(emitter, code);
+}

@@ -1,0 +1,121 @@
+/* Settles what each global is before any body is compiled: its name, its section, a function's options, and what an
+ * intrinsic stands for. */
+#include "code/sections.h"
+#include "driver/prepare.h"
+#include "import/intrinsics.h"
+
+#include <assert.h>
+
+/* Unwind tables are read-only, so they cannot hold the address of a personality routine. They refer to a cell: a
+ * variable that holds it, of which the linker keeps one copy. Returns the cell, which is made at its first use. */
+static GlobalId personality_cell(Module *module, const Constant *personality) {
+    Ref routine = evaluate_constant(module->arena->trap, personality).plus;
+    if (routine.kind != REF_GLOBAL) fail(module->arena->trap, "a personality must be a function");
+    const Global *function = module_global(module, routine.owner);
+    Text name = arena_format(module->arena, "DW.ref.%.*s", TEXT_ARG(function->name));
+    const Global *known = find_global(module, name);
+    if (known) return known->address->ref.owner;
+    GlobalId id = add_global(module);
+    Global *cell = module_global(module, id);
+    name_global(module, id, name);
+    cell->kind = GLOBAL_VARIABLE;
+    cell->is_defined = true;
+    cell->type = module->pointer;
+    cell->value = function->address;
+    cell->linkage = has_local_linkage(function) ? LINKAGE_INTERNAL : LINKAGE_WEAK;
+    cell->visibility = VISIBILITY_HIDDEN;
+    if (cell->linkage == LINKAGE_WEAK) {
+        PUSH(module->arena, module->comdats, (Comdat){name, true, true});
+        cell->comdat = module->comdats.count;
+    }
+    PUSH(module->arena, module->order, id);
+    return id;
+}
+
+/* Returns the inline assembly that the target puts in place of a call of the intrinsic, or null. */
+static const Constant *assembly_for_intrinsic(const Module *module, Text name) {
+    if (!module->target->lowering->intrinsic_assembly) return NULL;
+    InlineAsm assembly;
+    bool is_known = module->target->lowering->intrinsic_assembly(name, &assembly);
+    if (!is_known) return NULL;
+    Constant callee = {CONSTANT_ASM, .type = module->pointer,
+                       .assembly = arena_copy(module->arena, &assembly, sizeof assembly)};
+    return arena_copy(module->arena, &callee, sizeof callee);
+}
+
+/* An intrinsic function is an operation of the target's, or else a piece of assembly, or else one that all share. */
+static void prepare_intrinsic(const Module *module, Global *global) {
+    global->is_intrinsic = true;
+    if (global->kind != GLOBAL_FUNCTION) return;
+    global->target_op = (uint16_t)find_target_operation(module->target, global->name);
+    if (global->target_op) {
+        assert(global->target_op >= OP_TARGET);
+        global->target_op_has_effect = module->target->isa->operations[global->target_op - OP_TARGET].has_effect;
+        return;
+    }
+    global->assembly = assembly_for_intrinsic(module, global->name);
+    if (!global->assembly) resolve_intrinsic(global);
+}
+
+/* "#pragma clang section" names a section for each kind of content. */
+static void apply_section_pragma(const Module *module, Global *global) {
+    static const char *const keys[] = {[CONTENT_CONSTANT] = "rodata-section",
+                                       [CONTENT_STRING] = "rodata-section",
+                                       [CONTENT_RELOCATED_CONSTANT] = "relro-section",
+                                       [CONTENT_DATA] = "data-section",
+                                       [CONTENT_ZERO] = "bss-section"};
+    if (!global->attributes->function.strings || global->section.size) return;
+    Content content = content_of(module->arena->trap, module, global);
+    if (content < COUNT_OF(keys)) global->section = string_attribute(&global->attributes->function, keys[content]);
+}
+
+/* In the JIT, what another module may define is at any distance, and all else is near. */
+static void set_distance_in_memory(Global *global) {
+    if (global->linkage == LINKAGE_COMMON) global->linkage = LINKAGE_WEAK;
+    global->is_dso_local = is_emitted(global) && !has_weak_linkage(global);
+    global->visibility = VISIBILITY_DEFAULT;
+}
+
+/* What a function asks for and cannot have is only noted here. Its job reports it, with the function's name. */
+static void prepare_function(Module *module, Global *global, OptionsCache *cache) {
+    global->options = function_options(cache, &global->attributes->function);
+    uint32_t flags = global->attributes->function.flags;
+    if (flags & ATTR_HARDEN_LOADS && !module->target->hardening->speculation_fence)
+        global->refused = "speculative load hardening on this target";
+    if (flags & ATTR_RETURN_THUNK && !module->target->hardening->has_thunks)
+        global->refused = "a return thunk on this target";
+    module->features |= global->options->features;
+    if (global->personality) global->personality_cell = personality_cell(module, global->personality);
+}
+
+static void prepare_global(Module *module, GlobalId id, OptionsCache *cache) {
+    Global *global = module_global(module, id);
+    Trap *trap = module->arena->trap;
+    trap->position = global->position;
+    /* Of LLVM's own variables only the lists are special. The others, such as llvm.embedded.module, are data. */
+    bool is_data = global->kind == GLOBAL_VARIABLE && global->linkage != LINKAGE_APPENDING;
+    if (text_starts_with(global->name, "llvm.") && !is_data) prepare_intrinsic(module, global);
+    if (module->is_in_memory) set_distance_in_memory(global);
+    if (global->linkage == LINKAGE_APPENDING && !global->is_intrinsic)
+        fail(trap, "'@%.*s' has appending linkage, which only LLVM's own lists may have", TEXT_ARG(global->name));
+    if (global->kind != GLOBAL_FUNCTION && global->refused)
+        fail(trap, "'@%.*s' has %s, which is not supported", TEXT_ARG(global->name), global->refused);
+    if (global->kind == GLOBAL_VARIABLE && is_emitted(global)) apply_section_pragma(module, global);
+    if (global->kind == GLOBAL_FUNCTION && is_emitted(global)) prepare_function(module, global, cache);
+}
+
+static void name_unnamed_globals(Module *module) {
+    uint32_t unnamed = 0;
+    FOR_EACH(id, module->order) {
+        if (module_global(module, *id)->name.size) continue;
+        unnamed++;
+        name_global(module, *id, arena_format(module->arena, "__unnamed_%u", unnamed));
+    }
+}
+
+void prepare_globals(Module *module, OptionsCache *cache) {
+    uint32_t count = module->globals.count; /* the personality cells that are added meanwhile are ready as they are */
+    name_unnamed_globals(module);
+    for (GlobalId id = 0; id < count; id++) prepare_global(module, id, cache);
+    module->arena->trap->position = NULL;
+}
