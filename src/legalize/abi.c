@@ -5,6 +5,8 @@
  *     call @f(i64, double, ptr nest, i64)    =>    rdi, xmm0, r10, rsi    (with System V's x86-64 convention) */
 #include "legalize/legalizer.h"
 
+#include <assert.h>
+
 static const CallingConvention *checked_convention(const Function *function, const Signature *signature) {
     const CallingConvention *convention = convention_of(function, signature);
     const char *environment = target_of(function)->abi->variadic_environment;
@@ -17,6 +19,7 @@ static const CallingConvention *checked_convention(const Function *function, con
     return convention;
 }
 
+/* The register that the convention sets aside for an argument with this one's attribute, or NO_REGISTER. */
 static PhysReg special_register(const CallingConvention *convention, const Passing *passing) {
     if (LIKELY(!(passing->flags & (ATTR_SRET | ATTR_NEST | ATTR_SWIFTSELF))) || passing->flags & ATTR_BYVAL)
         return NO_REGISTER;
@@ -31,7 +34,14 @@ void place_arguments(const Function *function, Signature *signature) {
     for (uint32_t at = 0; at < signature->arguments.count;) {
         Passing *passing = &signature->arguments.items[at];
         passing->reg = special_register(convention, passing);
-        at += passing->reg == NO_REGISTER ? convention->place_argument(&placement, passing) : 1;
+        if (passing->reg != NO_REGISTER) {
+            at++;
+            continue;
+        }
+        /* The convention may place several pieces at once. */
+        uint32_t placed = convention->place_argument(&placement, passing);
+        assert(placed);
+        at += placed;
     }
     uint64_t size = align_up(signature->stack_size, store_size(function->address_type));
     signature->stack_size = (uint32_t)MAX(size, convention->least_stack_size);

@@ -5,8 +5,8 @@
  * A value whose type has no register is a constant, or one of two placeholders that generate no code:
  *
  *   - An OP_WRAPPER holds it in wider lanes, whose upper bits are arbitrary. A float is wrapped in the integer of its
- *     bits; it can then be moved, but not passed. A mask (a vector of i1) is wrapped in a "lane mask", in which each
- *     lane is all ones or all zeros.
+ *     bits; it can be moved, but neither computed with nor passed. A mask (a vector of i1) is wrapped in a "lane mask",
+ * in which each lane is all ones or all zeros.
  *   - An OP_TUPLE lists its "parts": an integer's words, called limbs, from the lowest; a vector's registers, the last
  *     of them padded; or a vector's lanes one by one.
  *

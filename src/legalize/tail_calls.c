@@ -106,7 +106,8 @@ static int find_hidden_result(const Signature *signature) {
 
 /* A function that must give back the address of its hidden result can leave that to a callee with the same one. */
 static bool passes_on_hidden_result(const Function *function, const Inst *call) {
-    int own = find_hidden_result(function->signature), passed = find_hidden_result(call->signature);
+    int own = find_hidden_result(function->signature);
+    int passed = find_hidden_result(call->signature);
     if (own < 0 || !target_of(function)->abi->returns_sret) return true;
     Value first_argument = block_of(function, ENTRY_BLOCK)->first + 1;
     return passed >= 0 && list_of(function, call)[1 + passed] == first_argument + (Value)own;
@@ -139,9 +140,12 @@ static bool result_registers_agree(const Signature *caller, const Signature *cal
     return count_stacked(wanted) == count_stacked(given);
 }
 
+/* Whether the callee can run on the stack that the caller was given, and return for it. Its arguments must not need a
+ * register that the caller's epilogue restores. */
 static bool can_take_over_frame(const Function *function, const Signature *caller, const Signature *callee) {
     const Target *target = target_of(function);
-    RegSet preserved = preserved_registers(function, caller), needed = REG_BIT(target->abi->tail_call_register);
+    RegSet preserved = preserved_registers(function, caller);
+    RegSet needed = REG_BIT(target->abi->tail_call_register);
     FOR_EACH(argument, callee->arguments) {
         if (argument->copied) return false;
         if (argument->reg < STACKED_REGISTER) needed |= REG_BIT(argument->reg);
@@ -156,6 +160,7 @@ static bool may_leave_by_jump(const Function *function) {
            !function->calls_setjmp && !(function_flags(function) & ATTR_NAKED);
 }
 
+/* Whether the call at `at`, which is only marked `tail`, may become a jump. */
 static bool is_sibling(Builder *b, const Placed *caller, const Block *block, const Block *returning, Value at) {
     const Function *function = b->function;
     const Inst *call = inst_of(function, at);
