@@ -1,3 +1,4 @@
+/* Making and freeing contexts, and the messages that they hold. */
 #include "api/context.h"
 
 #include <stdarg.h>
@@ -37,13 +38,8 @@ const char *lathe_warnings(const LatheContext *context) {
 const char *lathe_report(const LatheContext *context) { return context && context->report ? context->report : ""; }
 
 jmp_buf *arm(LatheContext *context, const char *file) {
-    Trap *trap = &context->trap;
-    trap->file = file;
-    trap->function = (Text){0};
-    trap->source = trap->position = NULL;
-    trap->needs_assembler = false;
-    trap->lacks_memory = false;
-    return &trap->jump;
+    reset_trap(&context->trap, file);
+    return &context->trap.jump;
 }
 
 bool refuse(LatheContext *context, const char *format, ...) {

@@ -3,14 +3,9 @@
 #include "driver/compile.h"
 #include "driver/system_assembler.h"
 #include "support/file.h"
+#include "support/owned.h"
 
 #include <lathe/lathe.h>
-
-/* What a context owns and must free. It is the first member of each such thing. */
-typedef struct Owned {
-    struct Owned *next, **link;
-    void (*free)(struct Owned *owned);
-} Owned;
 
 struct LatheContext {
     Trap trap;
@@ -35,18 +30,6 @@ struct LatheModule {
     struct Draft *draft;        /* of one that is built */
     char failure[MESSAGE_SIZE]; /* the first, in building it */
 };
-
-static inline void own(Owned **list, Owned *owned) {
-    owned->next = *list;
-    owned->link = list;
-    if (*list) (*list)->link = &owned->next;
-    *list = owned;
-}
-
-static inline void disown(Owned *owned) {
-    *owned->link = owned->next;
-    if (owned->next) owned->next->link = owned->link;
-}
 
 /* Readies the trap for work on the file of that name, which may be null, and returns where it jumps to. */
 jmp_buf *arm(LatheContext *context, const char *file);

@@ -1,13 +1,13 @@
 /* Tells the unwinder, debuggers and perf of code. */
-#include "jit/jit.h"
+#include "jit/internal.h"
 #include "support/buffer.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
-/* gdb stops in the function, and reads the list. It finds both by these names, so they are the library's only globals,
- * and its only exports beyond the API. They are weak since another JIT in the program may have them too. */
+/* gdb stops in the function, and reads the list. It finds both by these names, so they are the library's only
+ * exports beyond the API. They are weak since another JIT in the program may have them too. */
 typedef struct DebuggerList {
     uint32_t version, action;
     DebuggerEntry *relevant, *first;
@@ -24,20 +24,37 @@ __attribute__((weak, visibility("protected"), noinline)) void __jit_debug_regist
 
 static pthread_mutex_t debugger_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static void tell_debugger(DebuggerEntry *entry, uint32_t action) {
-    DebuggerList *list = &__jit_debug_descriptor;
-    pthread_mutex_lock(&debugger_lock);
-    if (action == DEBUGGER_ADD) entry->next = list->first;
-    if (entry->next) entry->next->previous = action == DEBUGGER_ADD ? entry : entry->previous;
-    *(entry->previous ? &entry->previous->next : &list->first) = action == DEBUGGER_ADD ? entry : entry->next;
-    list->relevant = entry;
-    list->action = action;
+/* The caller holds the lock. */
+static void notify_debugger(DebuggerEntry *entry, uint32_t action) {
+    __jit_debug_descriptor.relevant = entry;
+    __jit_debug_descriptor.action = action;
     __jit_debug_register_code();
+}
+
+static void add_debugger_entry(DebuggerEntry *entry) {
+    assert(!entry->previous);
+    pthread_mutex_lock(&debugger_lock);
+    entry->next = __jit_debug_descriptor.first;
+    if (entry->next) entry->next->previous = entry;
+    __jit_debug_descriptor.first = entry;
+    notify_debugger(entry, DEBUGGER_ADD);
     pthread_mutex_unlock(&debugger_lock);
 }
 
-/* The object, with each section at its address. Of those that are loaded, only the unwinder's table keeps its bytes. */
-static Text describe_to_debugger(LatheCode *code, Object *object) {
+static void remove_debugger_entry(DebuggerEntry *entry) {
+    pthread_mutex_lock(&debugger_lock);
+    if (entry->next) entry->next->previous = entry->previous;
+    if (entry->previous)
+        entry->previous->next = entry->next;
+    else
+        __jit_debug_descriptor.first = entry->next;
+    notify_debugger(entry, DEBUGGER_REMOVE);
+    pthread_mutex_unlock(&debugger_lock);
+}
+
+/* Returns an object file for gdb, with each section at its address in memory. Of the loaded sections, only the
+ * unwinder's table keeps its bytes. The sections of `object` are changed to match. */
+static Text describe_to_debugger(JitCode *code, Object *object) {
     FOR_EACH(section, object->sections) {
         if (!(section->spec.flags & SECTION_LOADED)) continue;
         uint8_t *start = code->base + section->address;
@@ -51,13 +68,13 @@ static Text describe_to_debugger(LatheCode *code, Object *object) {
     return arena_join(&code->arena, write_object(object));
 }
 
-/* One write, so that the lines of several JITs do not mix. */
+/* Adds a line "ADDRESS SIZE NAME" for each function to the map that perf reads. It takes one write, so that the lines
+ * of several JITs do not mix. */
 static void tell_perf(const Object *object) {
     Buffer lines = {.arena = object->arena};
     FOR_EACH(symbol, object->symbols) {
-        if (symbol->type != SYMBOL_FUNCTION || !symbol->section ||
-            memchr(symbol->name.data ? symbol->name.data : "", '\n', symbol->name.size))
-            continue;
+        if (symbol->type != SYMBOL_FUNCTION || !symbol->section) continue;
+        if (symbol->name.size && memchr(symbol->name.data, '\n', symbol->name.size)) continue;
         put_format(&lines, "%llx %llx %.*s\n",
                    (unsigned long long)object->sections.items[symbol->section - 1].address + symbol->value,
                    (unsigned long long)symbol->size, TEXT_ARG(symbol->name));
@@ -70,10 +87,10 @@ static void tell_perf(const Object *object) {
     if (!is_written) fail(object->arena->trap, "cannot write '%s': %s", path, strerror(error));
 }
 
-void announce_code(LatheCode *code, Object *object) {
-    LatheJit *jit = code->jit;
+void announce_code(JitCode *code, Object *object, bool writes_perf_map) {
+    Jit *jit = code->jit;
     Text file = describe_to_debugger(code, object);
-    if (jit->context->writes_perf_map) tell_perf(object);
+    if (writes_perf_map) tell_perf(object);
     if (code->unwind_table && !jit->register_frame) {
         jit->deregister_frame = (void (*)(void *))find_in_runtime(jit, "__deregister_frame");
         jit->register_frame = (void (*)(void *))find_in_runtime(jit, "__register_frame");
@@ -82,11 +99,11 @@ void announce_code(LatheCode *code, Object *object) {
     }
     if (code->unwind_table) jit->register_frame(code->unwind_table);
     code->debugger_entry = (DebuggerEntry){.file = file.data, .size = file.size};
-    tell_debugger(&code->debugger_entry, DEBUGGER_ADD);
+    add_debugger_entry(&code->debugger_entry);
 }
 
-void withdraw_code(LatheCode *code) {
+void withdraw_code(JitCode *code) {
     if (!code->debugger_entry.file) return;
-    tell_debugger(&code->debugger_entry, DEBUGGER_REMOVE);
+    remove_debugger_entry(&code->debugger_entry);
     if (code->unwind_table) code->jit->deregister_frame(code->unwind_table);
 }

@@ -1,133 +1,43 @@
-/* The JIT. A module's code is placed, patched and made executable as it is added. It reaches every symbol of another
- * module through a word in its writable pages, and linking fills those words later. */
+/* The JIT: puts compiled modules into the running process, links them, and takes them out again.
+ *
+ * A JitCode is one module there. It goes through two steps:
+ *
+ *   placing  Its sections are copied to pages and patched, and the code becomes executable for good. Its exports, the
+ *            symbols that it defines for other modules, become known.
+ *   linking  Its imports, the symbols that it takes from elsewhere, are found, and its constructors run.
+ *
+ * The code reaches every import through a word in its writable pages. So linking changes no code, and can wait until
+ * the modules that it needs are there. No argument here may be null, unless its comment says so. */
 #pragma once
-#include "api/context.h"
 #include "object/object.h"
 
-#include <pthread.h>
+typedef struct Jit Jit;
+typedef struct JitCode JitCode;
 
-/* A module's thread-locals. Each thread gets its copy when it first asks. */
-typedef struct ThreadBlock {
-    const uint8_t *image;
-    size_t start, size, alignment; /* the first is the image's, within the code */
-    struct ThreadSlot *slot;
-} ThreadBlock;
+/* Returns the address of a symbol, or null to leave it to the process. It may add modules. */
+typedef void *JitResolver(void *data, const char *name);
 
-/* The symbol of a thread-local stands for one of these. Without a block, it is the process's variable of that name. */
-typedef struct ThreadVariable {
-    ThreadBlock *block;
-    size_t offset;
-    const char *name;
-} ThreadVariable;
+bool host_has_jit(void);
+/* `trap` gets the message of every failure. `resolver` and `data` may be null. Returns null where memory is lacking. */
+Jit *new_jit(Trap *trap, JitResolver *resolver, void *data);
+/* Runs the destructors of all its code, and frees that too. */
+void free_jit(Jit *jit);
 
-typedef struct Import {
-    const char *name;
-    void *address; /* until it is linked: null, the resolver of an ifunc, or the ThreadVariable to fall back on */
-    LatheCode *provider;
-    bool is_weak, is_thread_local, is_ifunc;
-    bool is_found;
-    const struct Export *source; /* where a module has it */
-} Import;
+/* Returns an empty one, or null where memory is lacking. */
+JitCode *new_jit_code(Jit *jit);
+/* Places an object that was compiled for OUTPUT_IN_MEMORY, which is spoiled by that. `name` is for messages. A failure
+ * springs the trap, and the caller must then free the code. */
+void load_jit_code(JitCode *code, const char *name, Object *object, bool writes_perf_map);
+/* Frees it at once, and runs no destructors. No other module may be linked to it. */
+void free_jit_code(JitCode *code);
+/* Forgets its exports. Once no other module needs it, runs its destructors and frees it. */
+void remove_jit_code(JitCode *code);
 
-typedef struct Export {
-    struct Export *next; /* in its bucket; of one name, the earliest comes first */
-    Text name;
-    void *address;
-    LatheCode *code;
-    uint32_t ifunc; /* its import, plus 1 */
-    bool is_weak, is_thread_local;
-} Export;
+/* These three never spring the trap. On a failure they leave a message in it, and return false or null. */
 
-typedef struct ImportUse {
-    uint8_t *place;
-    uint32_t import, type;
-    int64_t addend;
-} ImportUse;
-
-/* As gdb reads it. */
-typedef struct DebuggerEntry {
-    struct DebuggerEntry *next, *previous;
-    const char *file;
-    uint64_t size;
-} DebuggerEntry;
-
-/* A constructor or a destructor. */
-typedef struct Structor {
-    void (*const *function)(void);
-    uint32_t priority, order; /* the lowest is constructed first, and destroyed last */
-} Structor;
-
-typedef VECTOR(Structor) StructorVector;
-
-struct LatheCode {
-    Owned owned;
-    LatheJit *jit;
-    Arena arena;
-    const char *name;
-    uint8_t *pages, *base; /* the second is also its __dso_handle */
-    size_t size;
-    VECTOR(Import) imports;
-    VECTOR(ImportUse) uses;
-    VECTOR(Export) exports;
-    StructorVector constructors, destructors;
-    ThreadBlock *thread_block;
-    void *unwind_table;
-    DebuggerEntry debugger_entry;
-    enum { CODE_PLACED, CODE_LINKING, CODE_LINKED } state;
-    LatheCode *next_linking, *previous_linking; /* the first also lists those that are to be freed */
-    uint32_t users;                             /* imports of other modules */
-    bool is_exported, is_removed, has_exit_handlers;
-};
-
-enum { RUNTIME_LIBRARIES = 3 };
-
-struct LatheJit {
-    Owned owned;
-    LatheContext *context;
-    LatheResolver *resolver;
-    void *data;
-    Owned *codes;
-    Export **buckets;
-    size_t bucket_count, export_count;
-    uint8_t *spare_pages;
-    size_t spare_size;
-    int argument_count; /* these two are what constructors are given */
-    char **arguments;
-    void *libraries[RUNTIME_LIBRARIES];
-    void (*register_frame)(void *table), (*deregister_frame)(void *table);
-};
-
-/* The C library's. */
-int __cxa_atexit(void (*function)(void *), void *argument, void *handle); /* NOLINT(*-reserved-identifier,cert-dcl*) */
-void __cxa_finalize(void *handle);                                        /* NOLINT(*-reserved-identifier,cert-dcl*) */
-
-/* place.c: fills in the code from the object, or springs the trap. */
-void place_code(LatheCode *code, Object *object);
-
-/* pages.c: they are zeros, and writable. Null where memory is lacking. */
-uint8_t *take_pages(LatheJit *jit, size_t size);
-void give_pages(uint8_t *pages, size_t size);
-
-/* symbols.c */
-void add_exports(LatheCode *code);
-void remove_exports(LatheCode *code);
-const Export *find_export(const LatheJit *jit, Text name);
-/* By the resolver, or in the process and the runtime libraries. */
-void *find_outside(LatheJit *jit, const char *name);
-void *find_in_runtime(LatheJit *jit, const char *name);
-
-/* threads.c */
-void start_thread_block(Trap *trap, ThreadBlock *block);
-void end_thread_block(ThreadBlock *block);
-/* What compiled code calls. Null where memory is lacking. */
-void *thread_address(const ThreadVariable *variable);
-
-/* thread_exit.c */
-/* What compiled code calls as __cxa_thread_atexit. */
-int add_thread_destructor(void (*function)(void *), void *object, void *handle);
-/* Runs those that the module has for this thread, and drops those for other threads. */
-void end_thread_destructors(const void *handle);
-
-/* announce.c: tells the unwinder, debuggers and perf. */
-void announce_code(LatheCode *code, Object *object);
-void withdraw_code(LatheCode *code);
+/* Links the code with the modules that it needs, unless that is done or under way. */
+bool link_jit_code(JitCode *code);
+/* Links all modules as one program. From now on constructors are given these arguments. */
+bool link_jit_program(Jit *jit, int count, char **arguments);
+/* Returns the address of an export, once its module is linked. */
+void *look_up_in_jit(Jit *jit, Text name);

@@ -1,6 +1,6 @@
 /* Pages for code. Asking the kernel takes longer than compiling a small function, so they come in batches, already
  * faulted in. Those that are given back are unmapped at once, and a stale call to them faults. */
-#include "jit/jit.h"
+#include "jit/internal.h"
 
 #include <sys/mman.h>
 
@@ -11,7 +11,7 @@ static uint8_t *map(size_t size, int flags) {
     return pages == MAP_FAILED ? NULL : pages;
 }
 
-uint8_t *take_pages(LatheJit *jit, size_t size) {
+uint8_t *take_pages(Jit *jit, size_t size) {
     if (size > BATCH_SIZE / 4) return map(size, 0);
     if (size > jit->spare_size) {
         give_pages(jit->spare_pages, jit->spare_size);

@@ -1,55 +1,91 @@
-/* Lays an object out in two runs of pages: code, constants and stubs; then variables and the table of addresses. */
-#include "jit/jit.h"
-#include "machine/target.h"
+/* Places an object: lays it out, copies it to pages, and applies its relocations.
+ *
+ *   base                                   writable_start, on a page boundary
+ *   | code, constants, unwind table | stubs | entries | variables | common symbols | image of the thread-locals |
+ *   |<----- readable and executable ------->|<------------------ readable and writable ------------------------>|
+ *
+ * An entry is a word that holds a symbol's address, as in a global offset table. A stub is a jump through an entry,
+ * which lets a call reach a function at any distance. The whole is under 2 GiB, so that the code reaches all of it.
+ *
+ * The first walk over the relocations finds which symbols need an entry or a stub, and the second patches. A word that
+ * needs the address of an import is only noted, and link.c fills it. */
+#include "jit/internal.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* Each is an offset or an index, plus 1. */
-typedef struct Reaching {
-    uint32_t entry, stub, import;
-    void *address;
-} Reaching;
+enum {
+    TABLE_ALIGNMENT = 8,       /* of stubs and entries */
+    UNWIND_TABLE_END_SIZE = 4, /* the unwinder reads up to a length of zero */
+};
+
+/* What has been made for one symbol. In each field 0 means none yet. */
+typedef struct SymbolPlan {
+    uint32_t entry, stub; /* the offset within its table, plus 1 */
+    uint32_t import;      /* the index, plus 1 */
+    void *address;        /* what own_address gave */
+} SymbolPlan;
 
 typedef struct Placer {
-    LatheCode *code;
+    JitCode *code;
     Object *object;
     Trap *trap;
     const LinkModel *model;
-    Reaching *symbols;
-    uint64_t size, alignment, writable_start, stubs, entries;
+    SymbolPlan *symbols;      /* by SymbolId */
+    uint64_t size, alignment; /* of the whole */
+    uint64_t stubs_size, entries_size;
+    uint64_t stubs_start, writable_start, entries_start; /* from the base */
 } Placer;
 
-static const Section *section_of(const Placer *p, const Symbol *symbol) {
-    return symbol->section && symbol->section != COMMON_SECTION ? &p->object->sections.items[symbol->section - 1]
-                                                                : NULL;
+/* Null for a symbol that is undefined or common. */
+static const Section *section_of(const Placer *placer, const Symbol *symbol) {
+    if (!symbol->section || symbol->section == COMMON_SECTION) return NULL;
+    return &placer->object->sections.items[symbol->section - 1];
+}
+
+static uint8_t *entry_of(const Placer *placer, SymbolId id) {
+    assert(placer->symbols[id].entry);
+    return placer->code->base + placer->entries_start + placer->symbols[id].entry - 1;
+}
+
+static uint8_t *stub_of(const Placer *placer, SymbolId id) {
+    assert(placer->symbols[id].stub);
+    return placer->code->base + placer->stubs_start + placer->symbols[id].stub - 1;
 }
 
 static bool is_loaded(const Section *section) { return section->spec.flags & SECTION_LOADED; }
 static bool is_unwind_table(const Section *section) { return section->spec.type == SECTION_UNWIND_TABLE; }
 
-static uint64_t reserve(Placer *p, uint64_t *end, uint64_t size, uint64_t alignment) {
+/* Makes room at `*end`, moves that on, and returns where the room starts. */
+static uint64_t reserve(Placer *placer, uint64_t *end, uint64_t size, uint64_t alignment) {
     uint64_t start = align_up(*end, alignment);
-    p->alignment = MAX(p->alignment, alignment);
+    placer->alignment = MAX(placer->alignment, alignment);
     *end = start + size;
-    if (size > INT32_MAX || *end > INT32_MAX) fail(p->trap, "a module of more than 2 GiB is not supported in the JIT");
+    if (size > INT32_MAX || *end > INT32_MAX)
+        fail(placer->trap, "a module of more than 2 GiB is not supported in the JIT");
     return start;
 }
 
-/* These two are the module's own, wherever it names them. */
+/* atexit is no symbol of the process. Each module has a stub for it, which names the module to __cxa_atexit. */
+static bool is_atexit(const Symbol *symbol) { return !symbol->section && text_is(symbol->name, "atexit"); }
+
+/* Whether the JIT defines it anew for each module that names it. */
 static bool is_supplied(const Symbol *symbol) {
-    return !symbol->section && is_word_of("__dso_handle atexit", symbol->name);
+    return is_atexit(symbol) || (!symbol->section && text_is(symbol->name, "__dso_handle"));
 }
 
-/* As a linker would, but for this module's part of the section alone. */
+/* Defines __start_NAME and __stop_NAME as a linker would, but for this module's part of the section alone. */
 static void define_section_bounds(Object *object) {
     FOR_EACH(symbol, object->symbols) {
+        if (symbol->section) continue;
         Text name = symbol->name;
         bool is_end = text_strip(&name, "__stop_");
-        uint32_t section =
-            !symbol->section && (is_end || text_strip(&name, "__start_")) ? map_get(&object->section_names, name) : 0;
+        if (!is_end) {
+            bool is_start = text_strip(&name, "__start_");
+            if (!is_start) continue;
+        }
+        uint32_t section = map_get(&object->section_names, name);
         if (!section) continue;
         symbol->section = section;
         symbol->binding = BINDING_LOCAL;
@@ -57,257 +93,217 @@ static void define_section_bounds(Object *object) {
     }
 }
 
-/* A weak definition may give way to that of another module. */
+/* Whether its address is known only once the module is linked. A weak definition may give way to that of another
+ * module. */
 static bool is_imported(const Symbol *symbol) {
     return (!symbol->section && !is_supplied(symbol)) || symbol->type == SYMBOL_IFUNC ||
            (symbol->binding == BINDING_WEAK && symbol->visibility == VISIBILITY_DEFAULT);
 }
 
-static void plan_relocation(Placer *p, const Relocation *relocation) {
-    const Symbol *symbol = &p->object->symbols.items[relocation->symbol];
-    Reaching *reaching = &p->symbols[relocation->symbol];
-    Reach reach = p->model->reach(relocation->type);
-    bool needs_stub =
-        (reach == REACH_CALL && is_imported(symbol)) || (!symbol->section && text_is(symbol->name, "atexit"));
-    if (needs_stub && !reaching->stub) reaching->stub = (uint32_t)reserve(p, &p->stubs, p->model->stub_size, 8) + 1;
-    if ((needs_stub || reach == REACH_ENTRY) && !reaching->entry)
-        reaching->entry = (uint32_t)reserve(p, &p->entries, sizeof(void *), 8) + 1;
+static void plan_relocation(Placer *placer, const Relocation *relocation) {
+    const Symbol *symbol = &placer->object->symbols.items[relocation->symbol];
+    SymbolPlan *plan = &placer->symbols[relocation->symbol];
+    Reach reach = placer->model->reach(relocation->type);
+    bool needs_stub = (reach == REACH_CALL && is_imported(symbol)) || is_atexit(symbol);
+    if (needs_stub && !plan->stub)
+        plan->stub = (uint32_t)reserve(placer, &placer->stubs_size, placer->model->stub_size, TABLE_ALIGNMENT) + 1;
+    if ((needs_stub || reach == REACH_ENTRY) && !plan->entry)
+        plan->entry = (uint32_t)reserve(placer, &placer->entries_size, sizeof(void *), TABLE_ALIGNMENT) + 1;
 }
 
-/* Addresses are offsets for now. The unwinder's table ends in a word of zeros. */
-static void plan_sections_with(Placer *p, uint64_t *end, uint64_t flags) {
-    FOR_EACH(section, p->object->sections)
-        if (is_loaded(section) && (section->spec.flags & (SECTION_WRITABLE | SECTION_THREAD_LOCAL)) == flags)
-            section->address = reserve(p, end, section->size + (is_unwind_table(section) ? 4 : 0), section->alignment);
+/* Lays out the loaded sections that are writable and thread-local just as `flags` says. Their addresses are offsets. */
+static void plan_sections_with(Placer *placer, uint64_t *end, uint64_t flags) {
+    FOR_EACH(section, placer->object->sections) {
+        if (!is_loaded(section) || (section->spec.flags & (SECTION_WRITABLE | SECTION_THREAD_LOCAL)) != flags) continue;
+        uint64_t size = section->size + (is_unwind_table(section) ? UNWIND_TABLE_END_SIZE : 0);
+        section->address = reserve(placer, end, size, section->alignment);
+    }
 }
 
-static void plan_layout(Placer *p, uint64_t page) {
-    FOR_EACH(section, p->object->sections)
+static void plan_layout(Placer *placer, uint64_t page) {
+    FOR_EACH(section, placer->object->sections)
         if (is_loaded(section))
-            FOR_EACH(relocation, section->relocations) plan_relocation(p, relocation);
-    plan_sections_with(p, &p->size, 0);
-    p->stubs = reserve(p, &p->size, p->stubs, 8);
-    p->writable_start = p->size = align_up(MAX(p->size, 1), page);
-    p->entries = reserve(p, &p->size, p->entries, 8);
-    plan_sections_with(p, &p->size, SECTION_WRITABLE);
-    FOR_EACH(symbol, p->object->symbols)
-        if (symbol->section == COMMON_SECTION) symbol->value = reserve(p, &p->size, symbol->size, symbol->value);
+            FOR_EACH(relocation, section->relocations) plan_relocation(placer, relocation);
+    plan_sections_with(placer, &placer->size, 0);
+    placer->stubs_start = reserve(placer, &placer->size, placer->stubs_size, TABLE_ALIGNMENT);
+    placer->writable_start = placer->size = align_up(MAX(placer->size, 1), page);
+    placer->entries_start = reserve(placer, &placer->size, placer->entries_size, TABLE_ALIGNMENT);
+    plan_sections_with(placer, &placer->size, SECTION_WRITABLE);
+    /* Until here the value of a common symbol is its alignment. */
+    FOR_EACH(symbol, placer->object->symbols)
+        if (symbol->section == COMMON_SECTION)
+            symbol->value = reserve(placer, &placer->size, symbol->size, symbol->value);
 }
 
 /* The image of the thread-locals lies with the variables, where its own relocations can be applied. */
-static void plan_thread_block(Placer *p) {
-    uint64_t size = 0, alignment = 1;
-    FOR_EACH(section, p->object->sections)
+static void plan_thread_block(Placer *placer) {
+    uint64_t size = 0;
+    uint64_t alignment = 1;
+    FOR_EACH(section, placer->object->sections)
         if (section->spec.flags & SECTION_THREAD_LOCAL) alignment = MAX(alignment, section->alignment);
-    plan_sections_with(p, &size, SECTION_WRITABLE | SECTION_THREAD_LOCAL);
+    plan_sections_with(placer, &size, SECTION_WRITABLE | SECTION_THREAD_LOCAL);
     if (!size) return;
-    uint64_t start = reserve(p, &p->size, size, alignment);
-    FOR_EACH(section, p->object->sections)
+    uint64_t start = reserve(placer, &placer->size, size, alignment);
+    FOR_EACH(section, placer->object->sections)
         if (section->spec.flags & SECTION_THREAD_LOCAL) section->address += start;
-    ThreadBlock *block = NEW(&p->code->arena, ThreadBlock);
+    ThreadBlock *block = NEW(&placer->code->arena, ThreadBlock);
     *block = (ThreadBlock){.start = start, .size = size, .alignment = MAX(alignment, sizeof(void *))};
-    start_thread_block(p->trap, block);
-    p->code->thread_block = block;
+    start_thread_block(placer->trap, block);
+    placer->code->thread_block = block;
 }
 
-static void map_pages(Placer *p, uint64_t page) {
-    LatheCode *code = p->code;
-    size_t size = align_up(p->size + (p->alignment > page ? p->alignment : 0), page);
+static void map_pages(Placer *placer, uint64_t page) {
+    JitCode *code = placer->code;
+    size_t size = align_up(placer->size + (placer->alignment > page ? placer->alignment : 0), page);
     code->pages = take_pages(code->jit, size);
-    if (!code->pages) fail(p->trap, "out of memory");
+    if (!code->pages) fail(placer->trap, "out of memory");
     code->size = size;
-    code->base = code->pages + (-(uintptr_t)code->pages & (p->alignment - 1));
+    code->base = code->pages + (align_up((uintptr_t)code->pages, placer->alignment) - (uintptr_t)code->pages);
+    assert(code->base + placer->size <= code->pages + size);
     if (code->thread_block) code->thread_block->image = code->base + code->thread_block->start;
-    FOR_EACH(section, p->object->sections) {
+    FOR_EACH(section, placer->object->sections) {
         if (!is_loaded(section)) continue;
         uint8_t *start = code->base + section->address;
         if (section->spec.flags & SECTION_EXECUTABLE && section->pieces.count > 1)
-            p->object->module->target->encoder->fill_with_nops(start, section->size);
+            placer->object->module->target->encoder->fill_with_nops(start, section->size);
         FOR_EACH(piece, section->pieces)
             if ((*piece)->bytes) memcpy(start + (*piece)->offset, (*piece)->bytes, (*piece)->size);
         if (is_unwind_table(section)) code->unwind_table = start;
     }
 }
 
-static const char *keep_name(Placer *p, Text name) {
-    char *copy = arena_allocate(&p->code->arena, name.size + 1);
-    *(char *)mempcpy(copy, name.data, name.size) = 0;
+static const char *keep_name(Placer *placer, Text name) {
+    char *copy = arena_allocate(&placer->code->arena, name.size + 1);
+    memcpy(copy, name.data, name.size);
+    copy[name.size] = 0;
     return copy;
 }
 
-static void *own_address(Placer *p, SymbolId id) {
-    const Symbol *symbol = &p->object->symbols.items[id];
-    const Section *section = section_of(p, symbol);
-    LatheCode *code = p->code;
-    void **known = &p->symbols[id].address;
-    if (*known) return *known;
-    if (symbol->type == SYMBOL_THREAD_LOCAL) {
-        ThreadVariable variable = {.name = keep_name(p, symbol->name)};
-        if (symbol->section && (!section || !(section->spec.flags & SECTION_THREAD_LOCAL) || !code->thread_block))
-            fail(p->trap, "the thread-local '%s' is in no section for those", variable.name);
-        if (section)
-            variable = (ThreadVariable){code->thread_block,
-                                        section->address + symbol->value - code->thread_block->start, NULL};
-        return *known = arena_copy(&code->arena, &variable, sizeof variable);
+static ThreadVariable *new_thread_variable(Placer *placer, const Symbol *symbol) {
+    ThreadVariable *variable = NEW(&placer->code->arena, ThreadVariable);
+    if (!symbol->section) {
+        variable->name = keep_name(placer, symbol->name);
+        return variable;
     }
-    if (!is_supplied(symbol))
-        return *known = symbol->section ? code->base + (section ? section->address : 0) + symbol->value : NULL;
-    code->has_exit_handlers = true;
-    return *known = code->base +
-                    (p->symbols[id].stub && text_is(symbol->name, "atexit") ? p->stubs + p->symbols[id].stub - 1 : 0);
+    const Section *section = section_of(placer, symbol);
+    ThreadBlock *block = placer->code->thread_block;
+    if (!section || !(section->spec.flags & SECTION_THREAD_LOCAL) || !block)
+        fail(placer->trap, "the thread-local '%.*s' is in no section for those", TEXT_ARG(symbol->name));
+    variable->block = block;
+    variable->offset = section->address + symbol->value - block->start;
+    return variable;
 }
 
-static uint32_t import_of(Placer *p, SymbolId id) {
-    const Symbol *symbol = &p->object->symbols.items[id];
-    if (!p->symbols[id].import) {
-        bool is_ifunc = symbol->type == SYMBOL_IFUNC, is_thread_local = symbol->type == SYMBOL_THREAD_LOCAL;
-        Import import = {keep_name(p, symbol->name),
-                         is_ifunc || is_thread_local ? own_address(p, id) : NULL,
-                         NULL,
-                         symbol->binding == BINDING_WEAK,
-                         is_thread_local,
-                         .is_ifunc = is_ifunc};
-        PUSH(&p->code->arena, p->code->imports, import);
-        p->symbols[id].import = p->code->imports.count;
+static void *find_own_address(Placer *placer, SymbolId id) {
+    const Symbol *symbol = &placer->object->symbols.items[id];
+    if (symbol->type == SYMBOL_THREAD_LOCAL) return new_thread_variable(placer, symbol);
+    if (is_supplied(symbol)) {
+        placer->code->has_exit_handlers = true;
+        return is_atexit(symbol) && placer->symbols[id].stub ? stub_of(placer, id) : placer->code->base;
     }
-    return p->symbols[id].import - 1;
+    if (!symbol->section) return NULL;
+    const Section *section = section_of(placer, symbol);
+    return placer->code->base + (section ? section->address : 0) + symbol->value;
 }
 
-static void patch(Placer *p, uint8_t *place, unsigned type, const void *address, int64_t addend) {
-    if (!p->model->patch(place, type, (uintptr_t)address + (uint64_t)addend))
-        fail(p->trap, "relocation %u is not supported in the JIT, or is out of its range", type);
+/* The address of this module's definition, or null where it has none. For a thread-local it is a ThreadVariable. */
+static void *own_address(Placer *placer, SymbolId id) {
+    if (!placer->symbols[id].address) placer->symbols[id].address = find_own_address(placer, id);
+    return placer->symbols[id].address;
 }
 
-static void use_import(Placer *p, uint8_t *place, SymbolId id, unsigned type, int64_t addend) {
-    ImportUse use = {place, import_of(p, id), type, addend};
-    PUSH(&p->code->arena, p->code->uses, use);
+/* Returns the index of the symbol's import, which is made at its first use. */
+static uint32_t import_of(Placer *placer, SymbolId id) {
+    const Symbol *symbol = &placer->object->symbols.items[id];
+    if (!placer->symbols[id].import) {
+        Import import = {.name = keep_name(placer, symbol->name),
+                         .is_weak = symbol->binding == BINDING_WEAK,
+                         .is_thread_local = symbol->type == SYMBOL_THREAD_LOCAL,
+                         .is_ifunc = symbol->type == SYMBOL_IFUNC};
+        if (import.is_ifunc || import.is_thread_local) import.address = own_address(placer, id);
+        PUSH(&placer->code->arena, placer->code->imports, import);
+        placer->symbols[id].import = placer->code->imports.count;
+    }
+    return placer->symbols[id].import - 1;
 }
 
-/* atexit is no symbol of the process: each module has its own, which names the module to __cxa_atexit. */
-static void fill_tables(Placer *p, SymbolId id) {
-    const Symbol *symbol = &p->object->symbols.items[id];
-    uint8_t *base = p->code->base, *entry = base + p->entries + p->symbols[id].entry - 1;
-    bool is_atexit = is_supplied(symbol) && text_is(symbol->name, "atexit");
-    unsigned word = p->object->module->target->platform->relocations->data_relocation(sizeof(void *), false);
-    if (p->symbols[id].stub)
-        p->model->write_stub(base + p->stubs + p->symbols[id].stub - 1, entry, is_atexit ? base : NULL);
-    if (is_atexit)
+static void patch(Placer *placer, uint8_t *place, unsigned type, const void *address, int64_t addend) {
+    bool fits = placer->model->patch(place, type, (uintptr_t)address + (uint64_t)addend);
+    if (!fits) fail(placer->trap, "relocation %u is not supported in the JIT, or is out of its range", type);
+}
+
+static void use_import(Placer *placer, uint8_t *place, SymbolId id, unsigned type, int64_t addend) {
+    ImportUse use = {place, import_of(placer, id), type, addend};
+    PUSH(&placer->code->arena, placer->code->uses, use);
+}
+
+static void write_entry_and_stub(Placer *placer, SymbolId id) {
+    const Symbol *symbol = &placer->object->symbols.items[id];
+    uint8_t *entry = entry_of(placer, id);
+    unsigned word = placer->object->module->target->platform->relocations->data_relocation(sizeof(void *), false);
+    if (placer->symbols[id].stub)
+        placer->model->write_stub(stub_of(placer, id), entry, is_atexit(symbol) ? placer->code->base : NULL);
+    if (is_atexit(symbol))
         store_little(entry, (uintptr_t)__cxa_atexit, sizeof(void *));
     else if (is_imported(symbol))
-        use_import(p, entry, id, word, 0);
+        use_import(placer, entry, id, word, 0);
     else
-        patch(p, entry, word, own_address(p, id), 0);
+        patch(placer, entry, word, own_address(placer, id), 0);
 }
 
-static void apply_relocation(Placer *p, const Section *section, const Relocation *relocation) {
-    const Symbol *symbol = &p->object->symbols.items[relocation->symbol];
-    const Reaching *reaching = &p->symbols[relocation->symbol];
-    uint8_t *base = p->code->base, *place = base + section->address + relocation->offset;
-    Reach reach = p->model->reach(relocation->type);
-    if (reach == REACH_ENTRY && reaching->stub && is_supplied(symbol))
-        fail(p->trap, "the address of atexit cannot be taken in the JIT");
+static void apply_relocation(Placer *placer, const Section *section, const Relocation *relocation) {
+    const Symbol *symbol = &placer->object->symbols.items[relocation->symbol];
+    uint8_t *place = placer->code->base + section->address + relocation->offset;
+    Reach reach = placer->model->reach(relocation->type);
+    if (reach == REACH_ENTRY && is_atexit(symbol))
+        fail(placer->trap, "the address of atexit cannot be taken in the JIT");
     if (reach == REACH_ENTRY)
-        patch(p, place, relocation->type, base + p->entries + reaching->entry - 1, relocation->addend);
-    else if (reach == REACH_CALL && reaching->stub && is_imported(symbol))
-        patch(p, place, relocation->type, base + p->stubs + reaching->stub - 1, relocation->addend);
+        patch(placer, place, relocation->type, entry_of(placer, relocation->symbol), relocation->addend);
+    else if (reach == REACH_CALL && is_imported(symbol))
+        patch(placer, place, relocation->type, stub_of(placer, relocation->symbol), relocation->addend);
     else if (is_imported(symbol) && section->spec.flags & SECTION_WRITABLE)
-        use_import(p, place, relocation->symbol, relocation->type, relocation->addend);
+        use_import(placer, place, relocation->symbol, relocation->type, relocation->addend);
     else if (symbol->type == SYMBOL_IFUNC || (!symbol->section && !is_supplied(symbol)))
-        fail(p->trap, "read-only data or assembly names '%.*s' directly, which the JIT may put at any distance",
+        fail(placer->trap, "read-only data or assembly names '%.*s' directly, which the JIT may put at any distance",
              TEXT_ARG(symbol->name));
     else
-        patch(p, place, relocation->type, own_address(p, relocation->symbol), relocation->addend);
+        patch(placer, place, relocation->type, own_address(placer, relocation->symbol), relocation->addend);
 }
 
-static void list_exports(Placer *p) {
-    for (SymbolId id = 0; id < p->object->symbols.count; id++) {
-        const Symbol *symbol = &p->object->symbols.items[id];
+static void list_exports(Placer *placer) {
+    for (SymbolId id = 0; id < placer->object->symbols.count; id++) {
+        const Symbol *symbol = &placer->object->symbols.items[id];
         if (!symbol->section || symbol->binding == BINDING_LOCAL || !symbol->name.size) continue;
-        Export export = {.name = {keep_name(p, symbol->name), symbol->name.size},
-                         own_address(p, id),
-                         p->code,
-                         symbol->type == SYMBOL_IFUNC ? import_of(p, id) + 1 : 0,
-                         symbol->binding == BINDING_WEAK || symbol->section == COMMON_SECTION,
-                         symbol->type == SYMBOL_THREAD_LOCAL};
-        PUSH(&p->code->arena, p->code->exports, export);
+        Export export = {.name = {keep_name(placer, symbol->name), symbol->name.size},
+                         .address = own_address(placer, id),
+                         .code = placer->code,
+                         .is_weak = symbol->binding == BINDING_WEAK || symbol->section == COMMON_SECTION,
+                         .is_thread_local = symbol->type == SYMBOL_THREAD_LOCAL};
+        if (symbol->type == SYMBOL_IFUNC) export.ifunc = import_of(placer, id) + 1;
+        PUSH(&placer->code->arena, placer->code->exports, export);
     }
 }
 
-static int compare_structors(const void *a, const void *b) {
-    const Structor *x = a, *y = b;
-    return (x->priority != y->priority ? x->priority < y->priority : x->order < y->order) ? -1 : 1;
-}
-
-/* Early constructors have priority 0. Then come those whose section's name ends in a number, and then the rest. */
-enum { FIRST_NUMBERED_PRIORITY = 1, UNNUMBERED_PRIORITY = FIRST_NUMBERED_PRIORITY + UINT16_MAX + 1 };
-
-static uint32_t priority_of(const SectionSpec *spec, bool is_reversed) {
-    if (spec->type == SECTION_EARLY_CONSTRUCTORS) return 0;
-    const char *dot = memrchr(spec->name.data, '.', spec->name.size);
-    uint64_t number = 0;
-    bool is_numbered = dot && text_to_number(text_between(dot + 1, spec->name.data + spec->name.size), 10, &number);
-    if (!is_numbered || number > UINT16_MAX) return UNNUMBERED_PRIORITY;
-    return FIRST_NUMBERED_PRIORITY + (uint32_t)(is_reversed ? UINT16_MAX - number : number);
-}
-
-static void add_structors(Placer *p, StructorVector *list, const Section *section, bool is_reversed) {
-    void (*const *functions)(void) = (void (*const *)(void))(p->code->base + section->address);
-    uint64_t count = section->size / sizeof *functions;
-    uint32_t priority = priority_of(&section->spec, is_reversed);
-    for (uint64_t i = 0; i < count; i++) {
-        Structor structor = {functions + (is_reversed ? count - 1 - i : i), priority, list->count};
-        PUSH(&p->code->arena, *list, structor);
-    }
-}
-
-static bool has_stem(Text name, const char *stem) {
-    bool starts = text_strip(&name, stem);
-    return starts && (!name.size || name.data[0] == '.');
-}
-
-static void sort_structors(StructorVector *list) {
-    if (list->count) qsort(list->items, list->count, sizeof(Structor), compare_structors);
-}
-
-/* Linkers also take the older .ctors and .dtors, whose entries and numbers run the other way. */
-static void list_structors(Placer *p) {
-    LatheCode *code = p->code;
-    FOR_EACH(section, p->object->sections) {
-        SectionType type = section->spec.type;
-        if (!is_loaded(section)) continue;
-        if (type == SECTION_CONSTRUCTORS || type == SECTION_EARLY_CONSTRUCTORS)
-            add_structors(p, &code->constructors, section, false);
-        else if (type == SECTION_DESTRUCTORS)
-            add_structors(p, &code->destructors, section, false);
-        else if (has_stem(section->spec.name, ".ctors"))
-            add_structors(p, &code->constructors, section, true);
-        else if (has_stem(section->spec.name, ".dtors"))
-            add_structors(p, &code->destructors, section, true);
-    }
-    sort_structors(&code->constructors);
-    sort_structors(&code->destructors);
-}
-
-void place_code(LatheCode *code, Object *object) {
-    Placer p = {code,
-                object,
-                object->arena->trap,
-                object->module->target->platform->relocations->linking,
-                NEW_ARRAY(object->arena, Reaching, object->symbols.count),
-                .alignment = 1};
+void place_code(JitCode *code, Object *object) {
+    Placer placer = {.code = code,
+                     .object = object,
+                     .trap = object->arena->trap,
+                     .model = code->jit->model,
+                     .symbols = NEW_ARRAY(object->arena, SymbolPlan, object->symbols.count),
+                     .alignment = 1};
     uint64_t page = (uint64_t)getpagesize();
     define_section_bounds(object);
-    plan_layout(&p, page);
-    plan_thread_block(&p);
-    map_pages(&p, page);
+    plan_layout(&placer, page);
+    plan_thread_block(&placer);
+    map_pages(&placer, page);
     for (SymbolId id = 0; id < object->symbols.count; id++)
-        if (p.symbols[id].entry) fill_tables(&p, id);
+        if (placer.symbols[id].entry) write_entry_and_stub(&placer, id);
     FOR_EACH(section, object->sections)
         if (is_loaded(section))
-            FOR_EACH(relocation, section->relocations) apply_relocation(&p, section, relocation);
-    list_exports(&p);
-    list_structors(&p);
-    __builtin___clear_cache((char *)code->base, (char *)code->base + p.writable_start);
-    if (mprotect(code->base, p.writable_start, PROT_READ | PROT_EXEC))
-        fail(p.trap, "cannot make memory executable: %s", strerror(errno));
+            FOR_EACH(relocation, section->relocations) apply_relocation(&placer, section, relocation);
+    list_exports(&placer);
+    list_structors(code, object);
+    __builtin___clear_cache((char *)code->base, (char *)code->base + placer.writable_start);
+    int status = mprotect(code->base, placer.writable_start, PROT_READ | PROT_EXEC);
+    if (status) fail(placer.trap, "cannot make memory executable: %s", strerror(errno));
 }

@@ -1,58 +1,66 @@
 /* The symbols of a JIT's modules, and the search for the others. */
-#include "jit/jit.h"
+#include "jit/internal.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
 
-static Export **bucket_of(const LatheJit *jit, Text name) {
+enum { FEWEST_BUCKETS = 16 };
+
+static Export **bucket_of(const Jit *jit, Text name) {
     return &jit->buckets[hash_text(name) & (jit->bucket_count - 1)];
 }
 
-static void append_export(LatheJit *jit, Export *export) {
+static void append_export(Jit *jit, Export *export) {
     Export **link = bucket_of(jit, export->name);
     while (*link) link = &(*link)->next;
     export->next = NULL;
     *link = export;
 }
 
-static void make_room(LatheJit *jit, size_t count) {
+static void make_room(Jit *jit, size_t count) {
     if (count < jit->bucket_count) return;
-    Export **old = jit->buckets, **buckets = calloc(round_up_to_power_of_two(2 * count + 16), sizeof(Export *));
+    size_t new_count = round_up_to_power_of_two(2 * count + FEWEST_BUCKETS);
+    Export **buckets = calloc(new_count, sizeof(Export *));
+    if (!buckets) fail(jit->trap, "out of memory");
+    Export **old = jit->buckets;
     size_t old_count = jit->bucket_count;
-    if (!buckets) fail(&jit->context->trap, "out of memory");
     jit->buckets = buckets;
-    jit->bucket_count = round_up_to_power_of_two(2 * count + 16);
+    jit->bucket_count = new_count;
     for (size_t i = 0; i < old_count; i++) {
-        for (Export *export = old[i], *next; export; export = next) {
-            next = export->next;
+        for (Export *export = old[i]; export;) {
+            Export *next = export->next;
             append_export(jit, export);
+            export = next;
         }
     }
     free(old);
 }
 
 /* The definition that is not weak, or else the earliest. */
-const Export *find_export(const LatheJit *jit, Text name) {
+const Export *find_export(const Jit *jit, Text name) {
+    if (!jit->bucket_count) return NULL;
     const Export *found = NULL;
-    for (const Export *export = jit->bucket_count ? *bucket_of(jit, name) : NULL; export; export = export->next)
+    for (const Export *export = *bucket_of(jit, name); export; export = export->next)
         if (text_equal(export->name, name) && (!found || !export->is_weak)) found = export;
     return found;
 }
 
-void add_exports(LatheCode *code) {
-    LatheJit *jit = code->jit;
+/* Adds all of them or, where one clashes with a definition of another module, none. */
+void add_exports(JitCode *code) {
+    assert(!code->is_exported);
+    Jit *jit = code->jit;
     make_room(jit, jit->export_count + code->exports.count);
     FOR_EACH(export, code->exports) {
         const Export *known = find_export(jit, export->name);
         if (known && !known->is_weak && !export->is_weak)
-            fail(&jit->context->trap, "'%s' is already defined, by %s", export->name.data, known->code->name);
+            fail(jit->trap, "'%s' is already defined, by %s", export->name.data, known->code->name);
     }
     FOR_EACH(export, code->exports) append_export(jit, export);
     jit->export_count += code->exports.count;
     code->is_exported = true;
 }
 
-void remove_exports(LatheCode *code) {
+void remove_exports(JitCode *code) {
     if (!code->is_exported) return;
     FOR_EACH(export, code->exports) {
         Export **link = bucket_of(code->jit, export->name);
@@ -63,7 +71,7 @@ void remove_exports(LatheCode *code) {
     code->is_exported = false;
 }
 
-void *find_in_runtime(LatheJit *jit, const char *name) {
+void *find_in_runtime(Jit *jit, const char *name) {
     static const char *const names[RUNTIME_LIBRARIES] = {"libgcc_s.so.1", "libm.so.6", "libatomic.so.1"};
     void *address = NULL;
     for (size_t i = 0; i < RUNTIME_LIBRARIES && !address; i++) {
@@ -73,7 +81,7 @@ void *find_in_runtime(LatheJit *jit, const char *name) {
     return address;
 }
 
-void *find_outside(LatheJit *jit, const char *name) {
+void *find_outside(Jit *jit, const char *name) {
     if (!strcmp(name, THREAD_ADDRESS_NAME)) return (void *)thread_address;
     if (is_word_of("__cxa_thread_atexit __cxa_thread_atexit_impl", text_of(name))) return (void *)add_thread_destructor;
     void *address = jit->resolver ? jit->resolver(jit->data, name) : NULL;

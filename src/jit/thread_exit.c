@@ -1,6 +1,6 @@
 /* The destructors of thread-locals. The C library would call one when its thread ends even if its module is gone by
  * then, so it is given a record in place of each, which removing the module can cancel. */
-#include "jit/jit.h"
+#include "jit/internal.h"
 
 #include <stdlib.h>
 

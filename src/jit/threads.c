@@ -3,7 +3,7 @@
  * Each module with thread-locals has a slot, and each thread a table of its copies, by slot. A thread runs code until
  * its very end, in the destructors of its keys, so it cannot free its own copies. Instead it holds a robust mutex for
  * life. Whoever finds that the mutex's owner has died frees them. */
-#include "jit/jit.h"
+#include "jit/internal.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -17,7 +17,7 @@ typedef struct ThreadSlot {
 typedef struct Thread {
     Owned owned;
     pthread_mutex_t life;
-    char **copies;
+    char **copies; /* by the index of a slot; null until this thread uses that module's thread-locals */
     size_t capacity;
 } Thread;
 
@@ -40,11 +40,12 @@ static void free_thread(Thread *thread) {
     free(thread);
 }
 
+/* The caller holds the lock. */
 static void sweep_dead_threads(void) {
     arrivals_until_sweep = 0;
-    for (Owned *each = threads, *next; each; each = next) {
-        next = each->next;
+    for (Owned *each = threads; each;) {
         Thread *thread = (Thread *)each;
+        each = each->next;
         int state = pthread_mutex_trylock(&thread->life);
         if (state == EOWNERDEAD)
             free_thread(thread);

@@ -19,6 +19,14 @@ LineAndColumn locate_in_text(const char *source, const char *position) {
     return (LineAndColumn){line, (size_t)(position - line_start) + 1};
 }
 
+void reset_trap(Trap *trap, const char *file) {
+    trap->file = file;
+    trap->function = (Text){0};
+    trap->source = trap->position = NULL;
+    trap->needs_assembler = false;
+    trap->lacks_memory = false;
+}
+
 void write_message(Trap *trap, const char *format, va_list arguments) {
     char position[sizeof "::" + LONGEST_SIZE_SHOWN + LONGEST_SIZE_SHOWN] = "";
     char function[sizeof "in function '': " + LONGEST_NAME_SHOWN] = "";

@@ -24,6 +24,8 @@ typedef struct LineAndColumn {
 } LineAndColumn;
 LineAndColumn locate_in_text(const char *source, const char *position);
 
+/* Forgets where the last work stood and how it failed, but keeps its message. `file` may be null. */
+void reset_trap(Trap *trap, const char *file);
 /* Leaves one line in the trap: "FILE:LINE:COLUMN: error: in function 'NAME': MESSAGE". */
 _Noreturn void fail(Trap *trap, const char *format, ...) PRINTF_LIKE(2);
 /* The same without the jump. */
