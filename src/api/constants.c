@@ -1,3 +1,4 @@
+/* Records constants. Those that depend on the target, such as a size, get their values when they are replayed. */
 #include "api/draft.h"
 
 static LatheValue *new_constant(ValueKind kind, LatheType *type, int64_t number) {
@@ -32,10 +33,12 @@ LatheValue *lathe_bytes(LatheType *type, const void *data, size_t size) {
     bool is_list = type->shape == SHAPE_ARRAY || is_vector(type->type);
     Type number = is_list ? type->element->type : type->type;
     unsigned bits = type_bits(number);
-    if ((!is_int(number) && !is_float(number)) || is_vector(number) ||
-        (is_list && (!is_power_of_two(bits) || bits < 8 || bits > 64)))
+    bool is_number = (is_int(number) || is_float(number)) && !is_vector(number);
+    bool can_be_element = is_power_of_two(bits) && bits >= 8 && bits <= 64;
+    if (!is_number || (is_list && !can_be_element))
         return misuse(module, "lathe_bytes needs a number, or an array or a vector of numbers of 1, 2, 4 or 8 bytes");
-    if (size % store_size(number) || size / store_size(number) != (is_list ? type->count : 1) || size > INT32_MAX)
+    uint64_t count = is_list ? type->count : 1;
+    if (size % store_size(number) || size / store_size(number) != count || size > INT32_MAX)
         return misuse(module, "%zu bytes are not those of the constant's type", size);
     const void *bytes = draft_copy(module, data, size);
     if (!bytes) return NULL;
@@ -48,10 +51,12 @@ LatheValue *lathe_bytes(LatheType *type, const void *data, size_t size) {
 LatheValue *lathe_string(LatheModule *module, const char *text) {
     if (!text) return misuse(module, "a string is null");
     LatheType *type = lathe_array_type(lathe_int_type(module, 8), strlen(text) + 1);
-    LatheValue *global = lathe_global(module, NULL, type);
-    if (!lathe_set_initializer(global, lathe_bytes(type, text, strlen(text) + 1))) return NULL;
-    global->function->properties.is_constant = global->function->properties.has_unnamed_address = true;
-    return global;
+    LatheValue *address = lathe_global(module, NULL, type);
+    bool is_set = lathe_set_initializer(address, lathe_bytes(type, text, strlen(text) + 1));
+    if (!is_set) return NULL;
+    address->global->properties.is_constant = true;
+    address->global->properties.has_unnamed_address = true;
+    return address;
 }
 
 LatheValue *lathe_aggregate(LatheType *type, LatheValue *const *members, size_t count) {
@@ -62,8 +67,10 @@ LatheValue *lathe_offset(LatheValue *address, int64_t bytes) {
     LatheModule *module = module_of_value(address);
     LatheValue *operands[] = {address, lathe_int(lathe_int_type(module, 64), bytes)};
     LatheValue *value = new_value(module, NULL, VALUE_OFFSET, lathe_pointer_type(module), operands, 2);
-    if (value && address->type != value->type) return misuse(module, "lathe_offset needs an address");
-    return value && (value->subject = lathe_int_type(module, 8)) ? value : NULL;
+    if (!value) return NULL;
+    if (address->type != value->type) return misuse(module, "lathe_offset needs an address");
+    value->subject = lathe_int_type(module, 8);
+    return value->subject ? value : NULL;
 }
 
 LatheValue *lathe_size_of(LatheType *type) {
@@ -74,8 +81,10 @@ LatheValue *lathe_size_of(LatheType *type) {
 
 LatheValue *lathe_block_address(LatheBlock *block) {
     if (!block) return NULL;
-    LatheValue *value = new_constant(VALUE_BLOCK, lathe_pointer_type(module_of_block(block)), block->id);
-    if (value) value->function = block->function;
+    LatheValue *value = new_constant(VALUE_BLOCK, lathe_pointer_type(module_of_block(block)), 0);
+    if (!value) return NULL;
+    value->function = block->function;
+    value->block_id = block->id;
     return value;
 }
 
@@ -83,6 +92,6 @@ LatheValue *lathe_assembly(LatheModule *module, const char *text, const char *co
     LatheValue *value = new_constant(VALUE_ASSEMBLY, lathe_pointer_type(module), 0);
     if (!value) return NULL;
     InlineAsm assembly = {.text = draft_text(module, text), .constraints = draft_text(module, constraints)};
-    value->bytes = draft_copy(module, &assembly, sizeof assembly);
+    value->assembly = draft_copy(module, &assembly, sizeof assembly);
     return is_sound(module) ? value : NULL;
 }

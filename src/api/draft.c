@@ -1,3 +1,4 @@
+/* What all of the builder's calls share: failing, allocating, and checking their arguments. */
 #include "api/draft.h"
 
 #include <stdarg.h>
@@ -19,23 +20,27 @@ void *misuse(LatheModule *module, const char *format, ...) {
 
 bool is_draft(LatheModule *module) {
     if (UNLIKELY(!module || *module->failure)) return is_sound(module);
-    return module->draft || refuse(module->context, "nothing can be added to a module that was read");
+    if (!module->draft) return refuse(module->context, "nothing can be added to a module that was read");
+    return true;
 }
 
+/* Setting the trap costs more than most calls of the builder do, so it is set only where the arena must grow. */
 static NEVER_INLINE void *allocate_slowly(LatheModule *module, size_t size) {
     if (setjmp(*arm(module->context, module->name))) return keep_failure(module);
     return arena_zeroed(&module->arena, size);
 }
 
+static bool has_room(const Arena *arena, size_t size) { return size < (size_t)(arena->end - arena->next); }
+
 void *draft_zeroed(LatheModule *module, size_t size) {
-    Arena *arena = &module->arena;
-    return size < (size_t)(arena->end - arena->next) ? arena_zeroed(arena, size) : allocate_slowly(module, size);
+    return has_room(&module->arena, size) ? arena_zeroed(&module->arena, size) : allocate_slowly(module, size);
 }
 
 const void *draft_copy(LatheModule *module, const void *data, size_t size) {
     if (size && !data) return misuse(module, "an array is null");
     void *copy = draft_zeroed(module, MIN(size, SIZE_MAX / 2) + sizeof(uint64_t));
-    return copy && size ? memcpy(copy, data, size) : copy;
+    if (copy && size) memcpy(copy, data, size);
+    return copy;
 }
 
 Text draft_text(LatheModule *module, const char *text) {
@@ -46,8 +51,9 @@ Text draft_text(LatheModule *module, const char *text) {
 
 bool check_type(LatheModule *module, const LatheType *type) {
     if (!is_draft(module)) return false;
-    return module_of_type(type) == module ||
-           misuse(module, type ? "a type belongs to another module" : "a type is null");
+    if (!type) return misuse(module, "a type is null");
+    if (type->module != module) return misuse(module, "a type belongs to another module");
+    return true;
 }
 
 inline bool check_value(LatheModule *module, const DraftGlobal *function, const LatheValue *value) {
@@ -55,8 +61,8 @@ inline bool check_value(LatheModule *module, const DraftGlobal *function, const 
         return misuse(module, value ? "a value belongs to another module" : "a value is null");
     if (value->kind <= VALUE_GLOBAL) return true;
     if (value->type->type == TYPE_VOID) return misuse(module, "an operand is an instruction that gives no value");
-    return value->function == function ||
-           misuse(module, function ? "a value belongs to another function" : "a value must be a constant");
+    if (value->function == function) return true;
+    return misuse(module, function ? "a value belongs to another function" : "a value must be a constant");
 }
 
 LatheValue *new_value(LatheModule *module, DraftGlobal *function, ValueKind kind, LatheType *type,
@@ -64,14 +70,20 @@ LatheValue *new_value(LatheModule *module, DraftGlobal *function, ValueKind kind
     if (!check_type(module, type)) return NULL;
     if ((count && !operands) || count > INT32_MAX) return misuse(module, "an array of values is null, or too long");
     size_t size = sizeof(LatheValue) + count * sizeof(LatheValue *);
-    LatheValue *value = size < (size_t)(module->arena.end - module->arena.next) ? arena_allocate(&module->arena, size)
-                                                                                : allocate_slowly(module, size);
+    LatheValue *value =
+        has_room(&module->arena, size) ? arena_allocate(&module->arena, size) : allocate_slowly(module, size);
     if (!value) return NULL;
     *value = (LatheValue){.type = type, .function = function, .kind = (uint8_t)kind, .count = (uint32_t)count};
-    for (size_t i = 0; i < count; i++)
-        if (!check_value(module, function, value->operands[i] = operands[i])) return NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (!check_value(module, function, operands[i])) return NULL;
+        value->operands[i] = operands[i];
+    }
 
+    assert((function != NULL) == (kind > VALUE_GLOBAL));
     if (function) value->id = function->value_count++;
-    if (kind < VALUE_GLOBAL) value->id = APPEND(module->draft->constants, value);
+    if (kind < VALUE_GLOBAL) {
+        value->id = module->draft->constants.count;
+        APPEND(module->draft->constants, value);
+    }
     return value;
 }

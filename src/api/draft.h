@@ -1,37 +1,50 @@
-/* A module as the API's calls describe it, for no target yet. Each compilation reads it, as it would bitcode, and
- * leaves it as it is. The checking builder finds wrong types then; the calls themselves refuse only what they cannot
- * record. */
+/* A draft is a module as the API's calls describe it, for no target yet.
+ *
+ * The calls only record types, values and blocks, in lists in the module's arena. Each compilation then replays the
+ * draft: it reads it through the builder that also reads bitcode and text (import/front.h), and leaves it as it is. So
+ * blocks can be filled in any order, and one module can be compiled for several targets.
+ *
+ * That builder checks types and dominance. The calls themselves refuse only what they cannot record, such as a null
+ * operand. That is a misuse, and it breaks the module: every later call on it fails with the first message. */
 #pragma once
 #include "api/context.h"
 #include "import/front.h"
 #include "import/read.h"
 
+/* A list through each item's `next`. Items never move, so pointers to them can be the API's handles. */
 #define LIST(type)          \
     struct {                \
         type *first, *last; \
         uint32_t count;     \
     }
 
-/* Returns the item's number. */
-#define APPEND(list, item) \
-    (*((list).last ? &(list).last->next : &(list).first) = (item), (list).last = (item), (list).count++)
+#define APPEND(list, item)              \
+    do {                                \
+        if ((list).last)                \
+            (list).last->next = (item); \
+        else                            \
+            (list).first = (item);      \
+        (list).last = (item);           \
+        (list).count++;                 \
+    } while (0)
 #define FOR_LIST(item, list) for (__typeof__(*(list).first) *item = (list).first; item; item = item->next)
 
 struct LatheType {
     LatheModule *module;
     LatheType *next;
     uint32_t id;
-    Type type; /* as in a SourceType, but a pointer has no width */
-    uint8_t shape;
+    Type type;     /* as in a SourceType, but a pointer has no width */
+    uint8_t shape; /* as in a SourceType */
     bool is_packed, is_variadic;
-    uint64_t count;
-    LatheType *element;
-    LatheType **fields;
+    uint64_t count;     /* of lanes, elements or fields */
+    LatheType *element; /* of a vector or an array, or a function's result */
+    LatheType **fields; /* of a struct, or a function's parameters */
 };
 
+/* The order matters: kinds are tested by range. */
 typedef enum ValueKind {
     /* Constants. */
-    VALUE_SMALL,
+    VALUE_SMALL, /* fits in `number` */
     VALUE_BYTES,
     VALUE_ZERO,
     VALUE_UNDEFINED,
@@ -43,7 +56,7 @@ typedef enum ValueKind {
     VALUE_GLOBAL,
     /* Those of one function. */
     VALUE_PARAMETER,
-    VALUE_JOIN,
+    VALUE_JOIN, /* a variable's value as a block starts; see variables.c */
     VALUE_PHI,
     VALUE_BINARY,
     VALUE_COMPARE,
@@ -80,7 +93,7 @@ typedef enum ValueKind {
 
 typedef struct DraftAttribute {
     struct DraftAttribute *next;
-    int position;
+    int position;  /* a parameter, LATHE_OF_RESULT or LATHE_OF_FUNCTION */
     unsigned kind; /* 0 for a string */
     uint64_t number;
     LatheType *type;
@@ -95,22 +108,30 @@ typedef struct DraftInput {
 
 struct LatheValue {
     LatheType *type;
-    struct DraftGlobal *function; /* that it belongs to; of a global, itself */
+    union {
+        struct DraftGlobal *function; /* that a local value or a block's address belongs to */
+        struct DraftGlobal *global;   /* that a VALUE_GLOBAL is the address of */
+    };
     LatheValue *next;
     uint32_t id; /* among the constants, the globals, or its function's values */
     uint8_t kind, ordering;
     bool is_volatile, is_tail, is_musttail;
-    uint32_t count, block_count;
-    int64_t number; /* a constant, an operation, an index or a convention */
+    uint32_t count, block_count; /* of `operands` and of `blocks` */
+    union {
+        int64_t number;     /* the operand that is no value: a small constant, a count, an operation or an index */
+        int64_t convention; /* of a call; may be CONVENTION_OF_CALLEE */
+        uint32_t block_id;  /* of a join or a block's address */
+    };
     uint64_t alignment;
     LatheType *subject; /* that an instruction allocates, steps through or calls */
     union {
-        DraftAttribute *attributes;
-        DraftInput *inputs;
-        const void *bytes;
-        LatheVariable *variable; /* of a join, which is its value as the block with that number starts */
+        DraftAttribute *attributes; /* of a call or a function */
+        DraftInput *inputs;         /* of a phi */
+        const void *bytes;          /* of VALUE_BYTES */
+        const InlineAsm *assembly;  /* of VALUE_ASSEMBLY */
+        LatheVariable *variable;    /* of a join */
     };
-    LatheBlock **blocks;
+    LatheBlock **blocks; /* the successors of a terminator */
     LatheValue *operands[];
 };
 
@@ -125,7 +146,7 @@ struct LatheBlock {
 
 struct LatheVariable {
     struct DraftGlobal *function;
-    LatheValue *zero;
+    LatheValue *zero; /* its initial value, which also gives its type */
     uint32_t id;
 };
 
@@ -138,7 +159,8 @@ typedef struct DraftGlobal {
     LatheType *type;
     LatheValue **parameters;
     LIST(LatheBlock) blocks;
-    ValueList slots, joins;
+    ValueList slots; /* the allocas without a count, which are replayed in the entry block */
+    ValueList joins;
     uint32_t value_count, variable_count;
     Map assignments; /* by a block and a variable: an index into `assigned`, plus 1 */
     VECTOR(LatheValue *) assigned;
@@ -150,15 +172,17 @@ typedef struct DraftConstructor {
     unsigned priority;
 } DraftConstructor;
 
+typedef LIST(DraftConstructor) ConstructorList;
+
 enum { COMMON_TYPES = 16, CONVENTION_OF_CALLEE = -1 };
 
 typedef struct Draft {
     LIST(LatheType) types;
     ValueList constants;
     LIST(DraftGlobal) globals;
-    LIST(DraftConstructor) constructors[2];
-    Map names;
-    LatheType *common_types[COMMON_TYPES];
+    ConstructorList constructors, destructors;
+    Map names;                             /* that globals have taken */
+    LatheType *common_types[COMMON_TYPES]; /* those that are made only once; see types.c */
 } Draft;
 
 /* draft.c. A function that fails leaves the module broken, and returns null or false. */
@@ -168,6 +192,7 @@ void *keep_failure(LatheModule *module);
 /* Whether the module is one that is being built, and has not failed. It may be null. */
 bool is_draft(LatheModule *module);
 void *draft_zeroed(LatheModule *module, size_t size);
+/* At least a word of zeros follows the copy. */
 const void *draft_copy(LatheModule *module, const void *data, size_t size);
 Text draft_text(LatheModule *module, const char *text);
 bool check_type(LatheModule *module, const LatheType *type);
@@ -184,7 +209,7 @@ static inline LatheModule *module_of_block(const LatheBlock *block) { return blo
 /* globals.c: null where the value is no function. */
 DraftGlobal *function_of(LatheValue *value);
 
-/* replay.c */
+/* replay.c: what a draft's types, constants and globals became in one compilation, each by its id. */
 typedef struct Replay {
     Reader reader;
     SourceType **types;
@@ -195,6 +220,7 @@ typedef struct Replay {
 void read_draft(Module *module, const void *source, const CompileOptions *options);
 const AttributeList *replay_attributes(Arena *arena, const Replay *replay, const DraftAttribute *first);
 static inline const Constant *replay_constant(const Replay *replay, const Module *module, const LatheValue *value) {
+    assert(value->kind <= VALUE_GLOBAL);
     return value->kind == VALUE_GLOBAL ? module_global(module, value->id)->address : replay->constants[value->id];
 }
 
@@ -203,8 +229,9 @@ void replay_body(const Reader *reader, Function *function);
 
 /* variables.c: the phis that a function's variables need. */
 typedef struct Join {
-    const LatheValue *value;   /* that stands for it */
-    uint32_t block, next;      /* the block's next join, plus 1 */
+    const LatheValue *value; /* that stands for it */
+    uint32_t block;
+    uint32_t next;             /* the index of the block's next join, plus 1 */
     const LatheValue **inputs; /* one for each predecessor */
 } Join;
 
@@ -216,4 +243,5 @@ typedef struct Joins {
 } Joins;
 
 Joins find_joins(Arena *arena, const DraftGlobal *function);
+/* Returns what stands for the value once the needless joins are gone. That is the value itself, unless it is one. */
 const LatheValue *resolve_join(const Joins *joins, const LatheValue *value);

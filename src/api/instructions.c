@@ -1,27 +1,31 @@
-/* Records blocks and instructions. */
+/* Records blocks and instructions. The helpers take null for a value whose making failed, and pass that on. */
 #include "api/draft.h"
 
 LatheValue *lathe_parameter(LatheValue *function, unsigned index) {
     DraftGlobal *owner = function_of(function);
     if (!owner) return NULL;
-    return index < owner->type->count ? owner->parameters[index]
-                                      : misuse(owner->module, "a function has no parameter %u", index);
+    if (index >= owner->type->count) return misuse(owner->module, "a function has no parameter %u", index);
+    return owner->parameters[index];
 }
 
 LatheBlock *lathe_block(LatheValue *function) {
     DraftGlobal *owner = function_of(function);
-    LatheBlock *block = owner ? draft_zeroed(owner->module, sizeof *block) : NULL;
+    if (!owner) return NULL;
+    LatheBlock *block = draft_zeroed(owner->module, sizeof *block);
     if (!block) return NULL;
     block->function = owner;
-    block->id = APPEND(owner->blocks, block);
+    block->id = owner->blocks.count;
+    APPEND(owner->blocks, block);
     return block;
 }
 
+/* A value of the block's function, which is in no list yet. */
 static LatheValue *new_local(LatheBlock *block, ValueKind kind, LatheType *type, LatheValue *const *operands,
                              size_t count) {
     if (!block) return NULL;
-    for (size_t i = 0; !type && operands && i < count; i++)
-        check_value(block->function->module, block->function, operands[i]);
+    /* A missing type was most likely taken from a null operand, which makes the better message. */
+    if (!type && operands)
+        for (size_t i = 0; i < count; i++) check_value(block->function->module, block->function, operands[i]);
     return new_value(block->function->module, block->function, kind, type, operands, count);
 }
 
@@ -29,8 +33,8 @@ static LatheValue *append(LatheBlock *block, ValueKind kind, LatheType *type, La
                           size_t count) {
     LatheValue *value = new_local(block, kind, type, operands, count);
     if (!value) return NULL;
-    if (block->instructions.last && block->instructions.last->kind >= VALUE_INVOKE)
-        return misuse(type->module, "an instruction follows the end of its block");
+    bool is_terminated = block->instructions.last && block->instructions.last->kind >= VALUE_INVOKE;
+    if (is_terminated) return misuse(type->module, "an instruction follows the end of its block");
     APPEND(block->instructions, value);
     return value;
 }
@@ -41,24 +45,29 @@ static LatheValue *with_number(LatheValue *value, int64_t number) {
 }
 
 static LatheValue *with_subject(LatheValue *value, LatheType *subject) {
-    return value && check_type(value->type->module, subject) && (value->subject = subject) ? value : NULL;
+    if (!value || !check_type(value->type->module, subject)) return NULL;
+    value->subject = subject;
+    return value;
 }
 
 static bool check_block(const DraftGlobal *function, const LatheBlock *block) {
-    return (block && block->function == function) ||
-           misuse(function->module, block ? "a block belongs to another function" : "a block is null");
+    if (!block) return misuse(function->module, "a block is null");
+    if (block->function != function) return misuse(function->module, "a block belongs to another function");
+    return true;
 }
 
-/* `first`, unless it is null, comes before the others. */
+/* Gives a terminator its successors: `*first`, unless `first` is null, and then the others. */
 static LatheValue *with_blocks(LatheValue *value, LatheBlock *const *first, LatheBlock *const *blocks, size_t count) {
     if (!value) return NULL;
     if ((count && !blocks) || count > INT32_MAX)
         return misuse(value->type->module, "an array of blocks is null, or too long");
     value->blocks = draft_zeroed(value->type->module, (count + 1) * sizeof(LatheBlock *));
-    for (size_t i = !first; value->blocks && i <= count; i++)
-        if (!check_block(value->function, value->blocks[value->block_count++] = i ? blocks[i - 1] : *first))
-            return NULL;
-    return value->blocks ? value : NULL;
+    if (!value->blocks) return NULL;
+    if (first) value->blocks[value->block_count++] = *first;
+    for (size_t i = 0; i < count; i++) value->blocks[value->block_count++] = blocks[i];
+    for (uint32_t i = 0; i < value->block_count; i++)
+        if (!check_block(value->function, value->blocks[i])) return NULL;
+    return value;
 }
 
 /* An instruction whose operands are one value and then an array. */
@@ -68,12 +77,15 @@ static LatheValue *append_list(LatheBlock *block, ValueKind kind, LatheType *typ
     LatheModule *module = module_of_block(block);
     if (!is_draft(module)) return NULL;
     if ((count && !others) || count > INT32_MAX) return misuse(module, "an array of values is null, or too long");
-    LatheValue *few[FEW], **operands = count < FEW ? few : draft_zeroed(module, (count + 1) * sizeof(LatheValue *));
-    for (size_t i = 0; operands && i <= count; i++) operands[i] = i ? others[i - 1] : first;
-    return operands ? append(block, kind, type, operands, count + 1) : NULL;
+    LatheValue *few[FEW];
+    LatheValue **operands = count < FEW ? few : draft_zeroed(module, (count + 1) * sizeof(LatheValue *));
+    if (!operands) return NULL;
+    operands[0] = first;
+    for (size_t i = 0; i < count; i++) operands[i + 1] = others[i];
+    return append(block, kind, type, operands, count + 1);
 }
 
-static LatheType *nothing(const LatheBlock *block) { return lathe_void_type(module_of_block(block)); }
+static LatheType *void_type_for(const LatheBlock *block) { return lathe_void_type(module_of_block(block)); }
 
 /* A scalar type, in as many lanes as the value has. */
 static LatheType *in_lanes_of(const LatheValue *value, LatheType *scalar) {
@@ -90,11 +102,10 @@ bool lathe_add_input(LatheValue *phi, LatheValue *value, LatheBlock *from) {
     LatheModule *module = module_of_value(phi);
     if (!is_draft(module)) return false;
     if (phi->kind != VALUE_PHI) return misuse(module, "a value must be a phi");
-    DraftInput *input = check_value(module, phi->function, value) && check_block(phi->function, from)
-                            ? draft_zeroed(module, sizeof *input)
-                            : NULL;
+    if (!check_value(module, phi->function, value) || !check_block(phi->function, from)) return false;
+    DraftInput *input = draft_zeroed(module, sizeof *input);
     if (!input) return false;
-    *input = (DraftInput){phi->inputs, value, from};
+    *input = (DraftInput){.next = phi->inputs, .value = value, .from = from};
     phi->inputs = input;
     return true;
 }
@@ -106,9 +117,8 @@ LatheValue *lathe_binary(LatheBlock *block, LatheBinary operation, LatheValue *l
 }
 
 LatheValue *lathe_compare(LatheBlock *block, LathePredicate predicate, LatheValue *left, LatheValue *right) {
-    return with_number(append(block, VALUE_COMPARE, in_lanes_of(left, lathe_int_type(module_of_block(block), 1)),
-                              (LatheValue *[]){left, right}, 2),
-                       predicate);
+    LatheType *type = in_lanes_of(left, lathe_int_type(module_of_block(block), 1));
+    return with_number(append(block, VALUE_COMPARE, type, (LatheValue *[]){left, right}, 2), predicate);
 }
 
 LatheValue *lathe_cast(LatheBlock *block, LatheCast cast, LatheValue *value, LatheType *type) {
@@ -131,19 +141,19 @@ LatheValue *lathe_extract_value(LatheBlock *block, LatheValue *aggregate, uint64
     LatheType *type = lathe_type_of(aggregate);
     if (type && (type->type != TYPE_AGGREGATE || index >= type->count))
         return misuse(module_of_block(block), "an index lies outside its aggregate");
-    LatheType *member = !type ? NULL : type->shape == SHAPE_STRUCT ? type->fields[index] : type->element;
+    LatheType *member = NULL;
+    if (type) member = type->shape == SHAPE_STRUCT ? type->fields[index] : type->element;
     return with_number(append(block, VALUE_EXTRACT_VALUE, member, &aggregate, 1), (int64_t)index);
 }
 
 LatheValue *lathe_insert_value(LatheBlock *block, LatheValue *aggregate, LatheValue *member, uint64_t index) {
-    return with_number(
-        append(block, VALUE_INSERT_VALUE, lathe_type_of(aggregate), (LatheValue *[]){aggregate, member}, 2),
-        (int64_t)index);
+    LatheValue *operands[] = {aggregate, member};
+    return with_number(append(block, VALUE_INSERT_VALUE, lathe_type_of(aggregate), operands, 2), (int64_t)index);
 }
 
 static LatheType *lane_of(const LatheBlock *block, const LatheValue *vector) {
-    return vector && is_vector(vector->type->type) ? vector->type->element
-                                                   : misuse(module_of_block(block), "a value must be a vector");
+    if (!vector || !is_vector(vector->type->type)) return misuse(module_of_block(block), "a value must be a vector");
+    return vector->type->element;
 }
 
 LatheValue *lathe_extract_element(LatheBlock *block, LatheValue *vector, LatheValue *index) {
@@ -156,35 +166,35 @@ LatheValue *lathe_insert_element(LatheBlock *block, LatheValue *vector, LatheVal
 
 static bool are_constants(const LatheBlock *block, LatheValue *const *values, size_t count) {
     if (!is_draft(module_of_block(block))) return false;
-    for (size_t i = 0; values && i < count; i++)
+    if (!values) return true; /* recording the instruction reports a null array */
+    for (size_t i = 0; i < count; i++)
         if (!check_value(block->function->module, NULL, values[i])) return false;
     return true;
 }
 
 LatheValue *lathe_shuffle(LatheBlock *block, LatheValue *first, LatheValue *second, LatheValue *mask) {
     if (!are_constants(block, &mask, 1)) return NULL;
-    return append(block, VALUE_SHUFFLE, in_lanes_of(mask, lane_of(block, first)), (LatheValue *[]){first, second, mask},
-                  3);
+    LatheType *type = in_lanes_of(mask, lane_of(block, first));
+    return append(block, VALUE_SHUFFLE, type, (LatheValue *[]){first, second, mask}, 3);
 }
 
 LatheValue *lathe_alloca(LatheBlock *block, LatheType *type, LatheValue *count) {
-    LatheValue *value =
-        with_subject((count ? append : new_local)(block, VALUE_ALLOCA, lathe_pointer_type(module_of_block(block)),
-                                                  &count, count != NULL),
-                     type);
-    if (value && !count) APPEND(block->function->slots, value);
-    return value;
+    LatheType *pointer = lathe_pointer_type(module_of_block(block));
+    if (count) return with_subject(append(block, VALUE_ALLOCA, pointer, &count, 1), type);
+    LatheValue *slot = with_subject(new_local(block, VALUE_ALLOCA, pointer, NULL, 0), type);
+    if (slot) APPEND(block->function->slots, slot);
+    return slot;
 }
 
 LatheValue *lathe_element_address(LatheBlock *block, LatheType *type, LatheValue *base, LatheValue *const *indices,
                                   size_t count) {
+    /* A vector among the operands makes a vector of addresses. */
     const LatheValue *widest = base;
-    for (size_t i = 0; indices && i < count; i++)
-        if (indices[i] && is_vector(indices[i]->type->type)) widest = indices[i];
-    return with_subject(append_list(block, VALUE_ADDRESS,
-                                    in_lanes_of(widest, lathe_pointer_type(module_of_block(block))), base, indices,
-                                    count),
-                        type);
+    if (indices)
+        for (size_t i = 0; i < count; i++)
+            if (indices[i] && is_vector(indices[i]->type->type)) widest = indices[i];
+    LatheType *result = in_lanes_of(widest, lathe_pointer_type(module_of_block(block)));
+    return with_subject(append_list(block, VALUE_ADDRESS, result, base, indices, count), type);
 }
 
 LatheValue *lathe_load(LatheBlock *block, LatheType *type, LatheValue *address) {
@@ -195,7 +205,7 @@ LatheValue *lathe_va_arg(LatheBlock *block, LatheType *type, LatheValue *list) {
 }
 
 LatheValue *lathe_store(LatheBlock *block, LatheValue *value, LatheValue *address) {
-    return append(block, VALUE_STORE, nothing(block), (LatheValue *[]){value, address}, 2);
+    return append(block, VALUE_STORE, void_type_for(block), (LatheValue *[]){value, address}, 2);
 }
 
 LatheValue *lathe_compare_exchange(LatheBlock *block, LatheValue *address, LatheValue *expected, LatheValue *wanted) {
@@ -213,17 +223,18 @@ LatheValue *lathe_atomic_update(LatheBlock *block, const char *operation, LatheV
 }
 
 bool lathe_fence(LatheBlock *block, const char *ordering) {
-    return with_number(append(block, VALUE_FENCE, nothing(block), NULL, 0),
+    return with_number(append(block, VALUE_FENCE, void_type_for(block), NULL, 0),
                        MAX(word_index(ORDERING_NAMES, text_of(ordering)), 0));
 }
 
 static LatheValue *append_call(LatheBlock *block, ValueKind kind, LatheType *type, LatheValue *callee,
                                LatheValue *const *arguments, size_t count) {
-    const DraftGlobal *named = callee && callee->kind == VALUE_GLOBAL ? callee->function : NULL;
+    const DraftGlobal *named = callee && callee->kind == VALUE_GLOBAL ? callee->global : NULL;
     if (!type && named) type = named->type;
     if (!type || type->shape != SHAPE_FUNCTION) return misuse(module_of_block(block), "a call needs a function type");
-    return with_number(with_subject(append_list(block, kind, type->element, callee, arguments, count), type),
-                       CONVENTION_OF_CALLEE);
+    LatheValue *call = with_subject(append_list(block, kind, type->element, callee, arguments, count), type);
+    if (call) call->convention = CONVENTION_OF_CALLEE;
+    return call;
 }
 
 LatheValue *lathe_call(LatheBlock *block, LatheType *type, LatheValue *callee, LatheValue *const *arguments,
@@ -252,28 +263,28 @@ LatheValue *lathe_landing_pad(LatheBlock *block, bool is_cleanup, LatheValue *co
 }
 
 bool lathe_jump(LatheBlock *block, LatheBlock *to) {
-    return with_blocks(append(block, VALUE_JUMP, nothing(block), NULL, 0), &to, NULL, 0);
+    return with_blocks(append(block, VALUE_JUMP, void_type_for(block), NULL, 0), &to, NULL, 0);
 }
 
 bool lathe_branch(LatheBlock *block, LatheValue *condition, LatheBlock *if_true, LatheBlock *if_false) {
-    return with_blocks(append(block, VALUE_BRANCH, nothing(block), &condition, 1), &if_true, &if_false, 1);
+    return with_blocks(append(block, VALUE_BRANCH, void_type_for(block), &condition, 1), &if_true, &if_false, 1);
 }
 
 bool lathe_switch(LatheBlock *block, LatheValue *value, LatheBlock *otherwise, LatheValue *const *cases,
                   LatheBlock *const *blocks, size_t count) {
-    return are_constants(block, cases, count) &&
-           with_blocks(append_list(block, VALUE_SWITCH, nothing(block), value, cases, count), &otherwise, blocks,
-                       count);
+    if (!are_constants(block, cases, count)) return false;
+    LatheValue *instruction = append_list(block, VALUE_SWITCH, void_type_for(block), value, cases, count);
+    return with_blocks(instruction, &otherwise, blocks, count);
 }
 
 bool lathe_indirect_jump(LatheBlock *block, LatheValue *address, LatheBlock *const *blocks, size_t count) {
-    return with_blocks(append(block, VALUE_INDIRECT_JUMP, nothing(block), &address, 1), NULL, blocks, count);
+    return with_blocks(append(block, VALUE_INDIRECT_JUMP, void_type_for(block), &address, 1), NULL, blocks, count);
 }
 
 bool lathe_return(LatheBlock *block, LatheValue *value) {
-    return append(block, VALUE_RETURN, nothing(block), &value, value != NULL);
+    return append(block, VALUE_RETURN, void_type_for(block), &value, value != NULL);
 }
 bool lathe_resume(LatheBlock *block, LatheValue *exception) {
-    return append(block, VALUE_RESUME, nothing(block), &exception, 1);
+    return append(block, VALUE_RESUME, void_type_for(block), &exception, 1);
 }
-bool lathe_unreachable(LatheBlock *block) { return append(block, VALUE_UNREACHABLE, nothing(block), NULL, 0); }
+bool lathe_unreachable(LatheBlock *block) { return append(block, VALUE_UNREACHABLE, void_type_for(block), NULL, 0); }

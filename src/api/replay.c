@@ -1,4 +1,5 @@
-/* Reads a draft's types, constants and globals into a module. Each was made after those that it holds. */
+/* Reads a draft's types, constants and globals into a module. Each type or constant was made after those that it
+ * holds, so one walk over each list is enough. A global keeps its id. */
 #include "api/draft.h"
 #include "driver/prepare.h"
 
@@ -6,10 +7,10 @@ static SourceType *replay_type(Module *module, const Replay *replay, const Lathe
     Arena *arena = module->arena;
     SourceType *element = type->element ? replay->types[type->element->id] : NULL;
     if (type->shape == SHAPE_ARRAY) return array_type(arena, element, type->count);
-    if (type->shape == SHAPE_SIMPLE)
-        return element                  ? vector_type(arena, element, type->count)
-               : is_pointer(type->type) ? module->pointer
-                                        : simple_type(arena, type->type);
+    if (type->shape == SHAPE_SIMPLE) {
+        if (element) return vector_type(arena, element, type->count);
+        return is_pointer(type->type) ? module->pointer : simple_type(arena, type->type);
+    }
     SourceType **fields = NEW_UNSET(arena, SourceType *, type->count);
     for (uint64_t i = 0; i < type->count; i++) fields[i] = replay->types[type->fields[i]->id];
     if (type->shape == SHAPE_FUNCTION) return function_type(arena, element, fields, type->count, type->is_variadic);
@@ -32,10 +33,10 @@ static Constant make_constant(Module *module, const Replay *replay, const LatheV
     case VALUE_BYTES:
         return (Constant){CONSTANT_BYTES, .count = (uint32_t)value->number, .type = constant.type,
                           .bytes = value->bytes};
-    case VALUE_ASSEMBLY: return (Constant){CONSTANT_ASM, .type = constant.type, .assembly = value->bytes};
+    case VALUE_ASSEMBLY: return (Constant){CONSTANT_ASM, .type = constant.type, .assembly = value->assembly};
     case VALUE_BLOCK:
         return (Constant){CONSTANT_GLOBAL, .type = constant.type,
-                          .ref = label_ref(value->function->address->id, FIRST_SOURCE_BLOCK + (uint32_t)value->number)};
+                          .ref = label_ref(value->function->address->id, FIRST_SOURCE_BLOCK + value->block_id)};
     case VALUE_OFFSET:
         constant.kind = CONSTANT_GEP;
         constant.pointee = replay->types[value->subject->id];
@@ -86,26 +87,32 @@ static void fill_global(Module *module, const Replay *replay, const DraftGlobal 
         fail(arena->trap, "the initializer of '@%.*s' has another type", TEXT_ARG(global->name));
     if (!draft->comdat.size) return;
     uint32_t *comdat = map_slot(arena, comdats, draft->comdat);
-    if (!*comdat) PUSH(arena, module->comdats, (Comdat){draft->comdat, true, true});
-    global->comdat = *comdat = *comdat ? *comdat : module->comdats.count;
+    if (!*comdat) {
+        PUSH(arena, module->comdats, (Comdat){draft->comdat, true, true});
+        *comdat = module->comdats.count;
+    }
+    global->comdat = *comdat;
 }
 
-/* Nothing reads the types of such a list. */
-static void list_constructors(Module *module, const Replay *replay, const Draft *draft, bool are_destructors) {
+/* Adds a list of pairs of a priority and a function, as @llvm.global_ctors is. Nothing reads the types of such a list,
+ * so it is given none that fit. */
+static void list_constructors(Module *module, const Replay *replay, const ConstructorList *constructors, Text name) {
+    if (!constructors->count) return;
     Arena *arena = module->arena;
     Constant *list = NEW(arena, Constant);
-    *list = (Constant){CONSTANT_LIST,
-                       .operands = NEW_UNSET(arena, const Constant *, draft->constructors[are_destructors].count)};
-    FOR_LIST(constructor, draft->constructors[are_destructors]) {
-        Constant *entry = NEW_ARRAY(arena, Constant, 2);
-        entry[1] = (Constant){CONSTANT_SMALL, .type = module->pointer, .small = constructor->priority};
-        const Constant *members[] = {entry + 1, replay_constant(replay, module, constructor->function)};
-        *entry = (Constant){CONSTANT_LIST, .count = 2, .operands = arena_copy(arena, members, sizeof members)};
-        list->operands[list->count++] = entry;
+    *list = (Constant){CONSTANT_LIST, .operands = NEW_UNSET(arena, const Constant *, constructors->count)};
+    FOR_LIST(constructor, *constructors) {
+        Constant *priority = NEW(arena, Constant);
+        *priority = (Constant){CONSTANT_SMALL, .type = module->pointer, .small = constructor->priority};
+        const Constant *members[] = {priority, replay_constant(replay, module, constructor->function)};
+        Constant *pair = NEW(arena, Constant);
+        *pair = (Constant){CONSTANT_LIST, .count = 2, .operands = arena_copy(arena, members, sizeof members)};
+        list->operands[list->count++] = pair;
     }
-    PUSH(arena, module->order, module->globals.count);
-    Global *global = module_global(module, add_global(module));
-    global->name = are_destructors ? TEXT("llvm.global_dtors") : TEXT("llvm.global_ctors");
+    GlobalId id = add_global(module);
+    PUSH(arena, module->order, id);
+    Global *global = module_global(module, id);
+    global->name = name;
     global->kind = GLOBAL_VARIABLE;
     global->linkage = LINKAGE_APPENDING;
     global->type = module->pointer;
@@ -116,20 +123,24 @@ void read_draft(Module *module, const void *source, const CompileOptions *option
     Arena *arena = module->arena;
     const Draft *draft = ((const LatheModule *)source)->draft;
     Replay *replay = NEW(arena, Replay);
-    *replay = (Replay){{replay_body},
-                       NEW_UNSET(arena, SourceType *, draft->types.count),
-                       NEW_UNSET(arena, const Constant *, draft->constants.count),
-                       NEW_UNSET(arena, const DraftGlobal *, draft->globals.count)};
+    *replay = (Replay){.reader = {replay_body},
+                       .types = NEW_UNSET(arena, SourceType *, draft->types.count),
+                       .constants = NEW_UNSET(arena, const Constant *, draft->constants.count),
+                       .globals = NEW_UNSET(arena, const DraftGlobal *, draft->globals.count)};
     module->reader = &replay->reader;
     module->source_name = text_of(((const LatheModule *)source)->name);
     choose_target(module, (void *)options);
     module->pointer = simple_type(arena, SCALAR_TYPE((Type)KIND_POINTER, module->layout.pointer_bits));
     lay_out_type(arena, &module->layout, module->pointer);
-    FOR_LIST(type, draft->types)
-        lay_out_type(arena, &module->layout, replay->types[type->id] = replay_type(module, replay, type));
+    FOR_LIST(type, draft->types) {
+        replay->types[type->id] = replay_type(module, replay, type);
+        lay_out_type(arena, &module->layout, replay->types[type->id]);
+    }
     FOR_LIST(global, draft->globals) {
         replay->globals[global->address->id] = global;
-        PUSH(arena, module->order, add_global(module));
+        GlobalId id = add_global(module);
+        assert(id == global->address->id);
+        PUSH(arena, module->order, id);
     }
     Constant *constants = NEW_UNSET(arena, Constant, draft->constants.count);
     FOR_LIST(value, draft->constants) {
@@ -138,6 +149,6 @@ void read_draft(Module *module, const void *source, const CompileOptions *option
     }
     Map comdats = {0};
     FOR_LIST(global, draft->globals) fill_global(module, replay, global, &comdats);
-    for (int are_destructors = 0; are_destructors < 2; are_destructors++)
-        if (draft->constructors[are_destructors].count) list_constructors(module, replay, draft, are_destructors);
+    list_constructors(module, replay, &draft->constructors, TEXT("llvm.global_ctors"));
+    list_constructors(module, replay, &draft->destructors, TEXT("llvm.global_dtors"));
 }

@@ -1,170 +1,178 @@
-/* Reads a draft's function through the checking builder. */
+/* Reads a draft's function through the builder of import/front.h, which checks it. Threads share the draft, so nothing
+ * here changes it. */
 #include "api/draft.h"
+
+enum { MOST_PLAIN_OPERANDS = 3 };
 
 typedef struct BodyReplay {
     Front front;
     const Replay *replay;
     Joins joins;
-    IndexVector successors;
+    IndexVector successors; /* these two are of the present instruction */
     VECTOR(Argument) arguments;
 } BodyReplay;
 
-static SourceType *type_for(const BodyReplay *r, const LatheType *type) { return r->replay->types[type->id]; }
+static SourceType *type_for(const BodyReplay *body, const LatheType *type) { return body->replay->types[type->id]; }
 
-static const Constant *constant_for(const BodyReplay *r, const LatheValue *value) {
-    return value->kind <= VALUE_GLOBAL ? replay_constant(r->replay, r->front.module, value) : NULL;
+/* Null for a value that is no constant. */
+static const Constant *constant_for(const BodyReplay *body, const LatheValue *value) {
+    return value->kind <= VALUE_GLOBAL ? replay_constant(body->replay, body->front.module, value) : NULL;
 }
 
-static Operand operand_for(BodyReplay *r, const LatheValue *value) {
-    if (value->kind == VALUE_JOIN) value = resolve_join(&r->joins, value);
-    if (value->kind <= VALUE_GLOBAL) return front_constant(&r->front, constant_for(r, value));
-    return front_use(&r->front, value->id, type_for(r, value->type));
+static Operand operand_for(BodyReplay *body, const LatheValue *value) {
+    if (value->kind == VALUE_JOIN) value = resolve_join(&body->joins, value);
+    if (value->kind <= VALUE_GLOBAL) return front_constant(&body->front, constant_for(body, value));
+    return front_use(&body->front, value->id, type_for(body, value->type));
 }
 
-static const BlockId *successors_for(BodyReplay *r, const LatheValue *value) {
-    r->successors.count = 0;
+static const BlockId *successors_for(BodyReplay *body, const LatheValue *value) {
+    body->successors.count = 0;
     for (uint32_t i = 0; i < value->block_count; i++)
-        PUSH(r->front.arena, r->successors, FIRST_SOURCE_BLOCK + value->blocks[i]->id);
-    return r->successors.items;
+        PUSH(body->front.arena, body->successors, FIRST_SOURCE_BLOCK + value->blocks[i]->id);
+    return body->successors.items;
 }
 
-static const Constant *const *constants_from(BodyReplay *r, const LatheValue *value, uint32_t first) {
-    const Constant **constants = NEW_UNSET(r->front.arena, const Constant *, value->count);
-    for (uint32_t i = first; i < value->count; i++) constants[i - first] = constant_for(r, value->operands[i]);
+static const Constant *const *constants_from(BodyReplay *body, const LatheValue *value, uint32_t first) {
+    const Constant **constants = NEW_UNSET(body->front.arena, const Constant *, value->count);
+    for (uint32_t i = first; i < value->count; i++) constants[i - first] = constant_for(body, value->operands[i]);
     return constants;
 }
 
-static Operand replay_address(BodyReplay *r, const LatheValue *value) {
-    Gep gep = front_gep_start(&r->front, type_for(r, value->subject), operand_for(r, value->operands[0]));
+static Operand replay_address(BodyReplay *body, const LatheValue *value) {
+    Gep gep = front_gep_start(&body->front, type_for(body, value->subject), operand_for(body, value->operands[0]));
     for (uint32_t i = 1; i < value->count; i++) {
         if (value->operands[i]->kind <= VALUE_GLOBAL)
-            front_gep_constant(&r->front, &gep, constant_for(r, value->operands[i]));
+            front_gep_constant(&body->front, &gep, constant_for(body, value->operands[i]));
         else
-            front_gep_index(&r->front, &gep, operand_for(r, value->operands[i]));
+            front_gep_index(&body->front, &gep, operand_for(body, value->operands[i]));
     }
-    return front_gep_end(&r->front, &gep);
+    return front_gep_end(&body->front, &gep);
 }
 
-static Operand replay_call(BodyReplay *r, const LatheValue *value) {
+static Operand replay_call(BodyReplay *body, const LatheValue *value) {
     const LatheValue *callee = value->operands[0];
-    unsigned usual = callee->kind == VALUE_GLOBAL ? callee->function->properties.convention : CONVENTION_C;
-    Call call = {.type = type_for(r, value->subject),
-                 .direct = constant_for(r, callee),
-                 .attributes = replay_attributes(r->front.arena, r->replay, value->attributes),
+    unsigned usual = callee->kind == VALUE_GLOBAL ? callee->global->properties.convention : CONVENTION_C;
+    Call call = {.type = type_for(body, value->subject),
+                 .direct = constant_for(body, callee),
+                 .attributes = replay_attributes(body->front.arena, body->replay, value->attributes),
                  .count = value->count - 1,
-                 .convention = value->number == CONVENTION_OF_CALLEE ? usual : (unsigned)value->number,
+                 .convention = value->convention == CONVENTION_OF_CALLEE ? usual : (unsigned)value->convention,
                  .is_invoke = value->kind == VALUE_INVOKE,
                  .is_callbr = value->kind == VALUE_ASSEMBLY_GOTO,
-                 .successors = successors_for(r, value),
+                 .successors = successors_for(body, value),
                  .successor_count = value->block_count};
     if (value->is_tail) call.tail_mark = TAIL_ALLOWED;
     if (value->is_musttail) call.tail_mark = TAIL_REQUIRED;
     if (value->is_musttail && (!value->next || value->next->kind != VALUE_RETURN))
-        fail(r->front.trap, "a return must follow a musttail call");
-    if (!call.direct) call.callee = operand_for(r, callee);
-    front_check_callee(&r->front, call.direct);
-    r->arguments.count = 0;
+        fail(body->front.trap, "a return must follow a musttail call");
+    if (!call.direct) call.callee = operand_for(body, callee);
+    front_check_callee(&body->front, call.direct);
+    body->arguments.count = 0;
     for (uint32_t i = 1; i < value->count; i++)
-        PUSH(r->front.arena, r->arguments, (Argument){.operand = operand_for(r, value->operands[i])});
-    call.arguments = r->arguments.items;
-    return front_call(&r->front, &call);
+        PUSH(body->front.arena, body->arguments, (Argument){.operand = operand_for(body, value->operands[i])});
+    call.arguments = body->arguments.items;
+    return front_call(&body->front, &call);
 }
 
-/* Instructions whose operands are at most three values. */
-static Operand replay_plain(BodyReplay *r, const LatheValue *value, const Operand *x) {
-    Front *front = &r->front;
+/* An instruction with a fixed number of operands. Those that it lacks are zeros. */
+static Operand replay_plain(BodyReplay *body, const LatheValue *value, const Operand *operands) {
+    Front *front = &body->front;
     uint64_t number = (uint64_t)value->number;
-    MemoryAccess access = {value->alignment, value->ordering, value->is_volatile},
-                 atomic = {value->alignment, ORDERING_SEQ_CST, false};
+    MemoryAccess access = {value->alignment, value->ordering, value->is_volatile};
+    MemoryAccess atomic = {value->alignment, ORDERING_SEQ_CST, false};
     switch (value->kind) {
-    case VALUE_BINARY: return front_binary(front, (Op)number, x[0], x[1]);
-    case VALUE_COMPARE: return front_compare(front, number, x[0], x[1]);
-    case VALUE_CAST: return front_cast(front, number, x[0], type_for(r, value->type));
-    case VALUE_NEGATE: return front_negate(front, x[0]);
-    case VALUE_FREEZE: return front_freeze(front, x[0]);
-    case VALUE_SELECT: return front_select(front, x[0], x[1], x[2]);
-    case VALUE_EXTRACT_VALUE: return front_extract_value(front, x[0], &number, 1);
-    case VALUE_INSERT_VALUE: return front_insert_value(front, x[0], x[1], &number, 1);
-    case VALUE_EXTRACT_ELEMENT: return front_extract_element(front, x[0], x[1]);
-    case VALUE_INSERT_ELEMENT: return front_insert_element(front, x[0], x[1], x[2]);
-    case VALUE_SHUFFLE: return front_shuffle(front, x[0], x[1], constant_for(r, value->operands[2]));
-    case VALUE_ALLOCA: return front_alloca(front, type_for(r, value->subject), 1, x[0], value->alignment);
-    case VALUE_LOAD: return front_load(front, type_for(r, value->type), x[0], access);
-    case VALUE_COMPARE_EXCHANGE: return front_cmpxchg(front, x[0], x[1], x[2], atomic);
-    case VALUE_UPDATE: return front_rmw(front, number, x[0], x[1], atomic);
-    case VALUE_VA_ARG: return front_va_arg(front, type_for(r, value->type), x[0]);
-    case VALUE_STORE: front_store(front, x[0], x[1], access); break;
+    case VALUE_BINARY: return front_binary(front, (Op)number, operands[0], operands[1]);
+    case VALUE_COMPARE: return front_compare(front, number, operands[0], operands[1]);
+    case VALUE_CAST: return front_cast(front, number, operands[0], type_for(body, value->type));
+    case VALUE_NEGATE: return front_negate(front, operands[0]);
+    case VALUE_FREEZE: return front_freeze(front, operands[0]);
+    case VALUE_SELECT: return front_select(front, operands[0], operands[1], operands[2]);
+    case VALUE_EXTRACT_VALUE: return front_extract_value(front, operands[0], &number, 1);
+    case VALUE_INSERT_VALUE: return front_insert_value(front, operands[0], operands[1], &number, 1);
+    case VALUE_EXTRACT_ELEMENT: return front_extract_element(front, operands[0], operands[1]);
+    case VALUE_INSERT_ELEMENT: return front_insert_element(front, operands[0], operands[1], operands[2]);
+    case VALUE_SHUFFLE: return front_shuffle(front, operands[0], operands[1], constant_for(body, value->operands[2]));
+    case VALUE_ALLOCA: return front_alloca(front, type_for(body, value->subject), 1, operands[0], value->alignment);
+    case VALUE_LOAD: return front_load(front, type_for(body, value->type), operands[0], access);
+    case VALUE_COMPARE_EXCHANGE: return front_cmpxchg(front, operands[0], operands[1], operands[2], atomic);
+    case VALUE_UPDATE: return front_rmw(front, number, operands[0], operands[1], atomic);
+    case VALUE_VA_ARG: return front_va_arg(front, type_for(body, value->type), operands[0]);
+    case VALUE_STORE: front_store(front, operands[0], operands[1], access); break;
     case VALUE_FENCE: front_fence(front, (Ordering)number, false); break;
     case VALUE_JUMP: front_jump(front, FIRST_SOURCE_BLOCK + value->blocks[0]->id); break;
     case VALUE_BRANCH:
-        front_branch(front, x[0], FIRST_SOURCE_BLOCK + value->blocks[0]->id, FIRST_SOURCE_BLOCK + value->blocks[1]->id);
+        front_branch(front, operands[0], FIRST_SOURCE_BLOCK + value->blocks[0]->id,
+                     FIRST_SOURCE_BLOCK + value->blocks[1]->id);
         break;
-    case VALUE_INDIRECT_JUMP: front_indirect_branch(front, x[0], successors_for(r, value), value->block_count); break;
-    case VALUE_RETURN: front_return(front, x[0]); break;
-    case VALUE_RESUME: front_resume(front, x[0]); break;
+    case VALUE_INDIRECT_JUMP:
+        front_indirect_branch(front, operands[0], successors_for(body, value), value->block_count);
+        break;
+    case VALUE_RETURN: front_return(front, operands[0]); break;
+    case VALUE_RESUME: front_resume(front, operands[0]); break;
     default: front_unreachable(front); break;
     }
     return (Operand){0};
 }
 
-static Operand replay_instruction(BodyReplay *r, const LatheValue *value) {
+static Operand replay_instruction(BodyReplay *body, const LatheValue *value) {
     switch (value->kind) {
-    case VALUE_ADDRESS: return replay_address(r, value);
+    case VALUE_ADDRESS: return replay_address(body, value);
     case VALUE_CALL:
     case VALUE_INVOKE:
-    case VALUE_ASSEMBLY_GOTO: return replay_call(r, value);
+    case VALUE_ASSEMBLY_GOTO: return replay_call(body, value);
     case VALUE_LANDING_PAD:
-        return front_landing_pad(&r->front, type_for(r, value->type), value->number, constants_from(r, value, 0),
-                                 value->count);
+        return front_landing_pad(&body->front, type_for(body, value->type), value->number,
+                                 constants_from(body, value, 0), value->count);
     case VALUE_SWITCH:
-        front_switch(&r->front, operand_for(r, value->operands[0]), constants_from(r, value, 1), value->count - 1,
-                     successors_for(r, value));
+        front_switch(&body->front, operand_for(body, value->operands[0]), constants_from(body, value, 1),
+                     value->count - 1, successors_for(body, value));
         return (Operand){0};
     default: {
-        Operand operands[3] = {0};
-        for (uint32_t i = 0; i < value->count; i++) operands[i] = operand_for(r, value->operands[i]);
-        return replay_plain(r, value, operands);
+        Operand operands[MOST_PLAIN_OPERANDS] = {0};
+        assert(value->count <= MOST_PLAIN_OPERANDS);
+        for (uint32_t i = 0; i < value->count; i++) operands[i] = operand_for(body, value->operands[i]);
+        return replay_plain(body, value, operands);
     }
     }
 }
 
-static void replay_list(BodyReplay *r, const ValueList *list) {
+static void replay_list(BodyReplay *body, const ValueList *list) {
     FOR_LIST(value, *list) {
-        Operand result = replay_instruction(r, value);
-        if (result.value) front_define(&r->front, value->id, result);
+        Operand result = replay_instruction(body, value);
+        if (result.value) front_define(&body->front, value->id, result);
     }
 }
 
-static void add_input(BodyReplay *r, const LatheValue *value, uint32_t from) {
-    value = resolve_join(&r->joins, value);
-    front_phi_input(&r->front, (PhiInput){FIRST_SOURCE_BLOCK + from, value->id, constant_for(r, value)});
+static void add_input(BodyReplay *body, const LatheValue *value, uint32_t from) {
+    value = resolve_join(&body->joins, value);
+    front_phi_input(&body->front, (PhiInput){FIRST_SOURCE_BLOCK + from, value->id, constant_for(body, value)});
 }
 
-static void replay_phis(BodyReplay *r, const LatheBlock *block) {
+static void replay_phis(BodyReplay *body, const LatheBlock *block) {
     FOR_LIST(phi, block->phis) {
-        front_define(&r->front, phi->id, front_phi(&r->front, type_for(r, phi->type)));
+        front_define(&body->front, phi->id, front_phi(&body->front, type_for(body, phi->type)));
         for (const DraftInput *input = phi->inputs; input; input = input->next)
-            add_input(r, input->value, input->from->id);
+            add_input(body, input->value, input->from->id);
     }
-    for (uint32_t next = r->joins.first_joins[block->id]; next; next = r->joins.joins.items[next - 1].next) {
-        const Join *join = &r->joins.joins.items[next - 1];
-        if (r->joins.replacements.items[join->value->id]) continue;
-        front_define(&r->front, join->value->id, front_phi(&r->front, type_for(r, join->value->type)));
-        const IndexVector *from = &r->joins.predecessors[block->id];
-        for (uint32_t i = 0; i < from->count; i++) add_input(r, join->inputs[i], from->items[i]);
+    for (uint32_t next = body->joins.first_joins[block->id]; next; next = body->joins.joins.items[next - 1].next) {
+        const Join *join = &body->joins.joins.items[next - 1];
+        if (body->joins.replacements.items[join->value->id]) continue;
+        front_define(&body->front, join->value->id, front_phi(&body->front, type_for(body, join->value->type)));
+        const IndexVector *from = &body->joins.predecessors[block->id];
+        for (uint32_t i = 0; i < from->count; i++) add_input(body, join->inputs[i], from->items[i]);
     }
 }
 
 void replay_body(const Reader *reader, Function *function) {
-    BodyReplay r = {.replay = (const Replay *)reader};
-    const DraftGlobal *draft = r.replay->globals[function->id];
-    r.joins = find_joins(function->arena, draft);
-    front_begin(&r.front, function, 2 * (size_t)draft->value_count);
+    BodyReplay body = {.replay = (const Replay *)reader};
+    const DraftGlobal *draft = body.replay->globals[function->id];
+    body.joins = find_joins(function->arena, draft);
+    front_begin(&body.front, function, 2 * (size_t)draft->value_count);
     FOR_LIST(block, draft->blocks) {
-        front_start_block(&r.front);
-        replay_phis(&r, block);
-        if (!block->id) replay_list(&r, &draft->slots);
-        replay_list(&r, &block->instructions);
+        front_start_block(&body.front);
+        replay_phis(&body, block);
+        if (!block->id) replay_list(&body, &draft->slots);
+        replay_list(&body, &block->instructions);
     }
-    front_finish(&r.front);
+    front_finish(&body.front);
 }

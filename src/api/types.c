@@ -1,3 +1,4 @@
+/* Records types. The scalars that a front end asks for again and again are made once for each module. */
 #include "api/draft.h"
 
 /* The places among a module's common types. Those of integers follow, by the logarithm of their width. */
@@ -8,15 +9,18 @@ static LatheType *new_type(LatheModule *module, LatheType model) {
     if (!type) return NULL;
     *type = model;
     type->module = module;
-    type->id = APPEND(module->draft->types, type);
+    type->id = module->draft->types.count;
+    APPEND(module->draft->types, type);
     return type;
 }
 
+/* A place beyond the table means a type that is made anew each time. */
 static LatheType *common_type(LatheModule *module, unsigned place, Type simple) {
     if (!is_draft(module)) return NULL;
     if (place >= COMMON_TYPES) return new_type(module, (LatheType){.type = simple});
     LatheType **known = &module->draft->common_types[place];
-    return *known ? *known : (*known = new_type(module, (LatheType){.type = simple}));
+    if (!*known) *known = new_type(module, (LatheType){.type = simple});
+    return *known;
 }
 
 LatheType *lathe_void_type(LatheModule *module) { return common_type(module, COMMON_VOID, TYPE_VOID); }
@@ -39,8 +43,8 @@ LatheType *lathe_float_type(LatheModule *module, LatheFloat format) {
 LatheType *lathe_vector_type(LatheType *element, unsigned lanes) {
     LatheModule *module = module_of_type(element);
     if (!is_draft(module)) return NULL;
-    if (!is_simple(element->type) || is_vector(element->type) || type_bits(element->type) > MAX_LANE_BITS || !lanes ||
-        lanes > MAX_LANES)
+    bool is_lane = is_simple(element->type) && !is_vector(element->type) && type_bits(element->type) <= MAX_LANE_BITS;
+    if (!is_lane || !lanes || lanes > MAX_LANES)
         return misuse(module, "a vector has 1 to %d lanes, of pointers or of numbers of at most %d bits", MAX_LANES,
                       MAX_LANE_BITS);
     return new_type(module, (LatheType){.type = vector_of(element->type, lanes), .element = element, .count = lanes});
@@ -48,32 +52,30 @@ LatheType *lathe_vector_type(LatheType *element, unsigned lanes) {
 
 LatheType *lathe_array_type(LatheType *element, uint64_t count) {
     LatheModule *module = module_of_type(element);
-    return is_draft(module)
-               ? new_type(module,
-                          (LatheType){.type = TYPE_AGGREGATE, .shape = SHAPE_ARRAY, .element = element, .count = count})
-               : NULL;
+    if (!is_draft(module)) return NULL;
+    LatheType model = {.type = TYPE_AGGREGATE, .shape = SHAPE_ARRAY, .element = element, .count = count};
+    return new_type(module, model);
 }
 
 static LatheType *with_fields(LatheModule *module, LatheType model, LatheType *const *fields, size_t count) {
     if (!is_draft(module)) return NULL;
     if (count > INT32_MAX) return misuse(module, "a type has too many members");
     model.fields = (LatheType **)draft_copy(module, fields, count * sizeof(LatheType *));
+    if (!model.fields) return NULL;
     model.count = count;
-    for (size_t i = 0; model.fields && i < count; i++)
+    for (size_t i = 0; i < count; i++)
         if (!check_type(module, fields[i])) return NULL;
-    return model.fields ? new_type(module, model) : NULL;
+    return new_type(module, model);
 }
 
 LatheType *lathe_struct_type(LatheModule *module, LatheType *const *fields, size_t count, bool is_packed) {
-    return with_fields(module, (LatheType){.type = TYPE_AGGREGATE, .shape = SHAPE_STRUCT, .is_packed = is_packed},
-                       fields, count);
+    LatheType model = {.type = TYPE_AGGREGATE, .shape = SHAPE_STRUCT, .is_packed = is_packed};
+    return with_fields(module, model, fields, count);
 }
 
 LatheType *lathe_function_type(LatheType *result, LatheType *const *parameters, size_t count, bool is_variadic) {
-    return with_fields(
-        module_of_type(result),
-        (LatheType){.type = TYPE_FUNCTION, .shape = SHAPE_FUNCTION, .element = result, .is_variadic = is_variadic},
-        parameters, count);
+    LatheType model = {.type = TYPE_FUNCTION, .shape = SHAPE_FUNCTION, .element = result, .is_variadic = is_variadic};
+    return with_fields(module_of_type(result), model, parameters, count);
 }
 
 LatheType *lathe_type_of(LatheValue *value) { return value ? value->type : NULL; }

@@ -1,6 +1,17 @@
-/* Turns variables into SSA. A read in a block that has not assigned the variable gives a join: its value as the block
- * starts. When the function is read, each join looks into the block's predecessors, which may take further joins; and
- * those that turn out to have one source need no phi. */
+/* Turns variables into SSA values, after Braun and others, "Simple and Efficient Construction of Static Single
+ * Assignment Form" (2013).
+ *
+ * While a function is built, a table holds the last value of each variable in each block. A read in a block that has
+ * not assigned the variable gives a join, which stands for its value as the block starts.
+ *
+ * When the function is replayed, all edges are known. Each join then takes an input from each predecessor, which may
+ * make further joins there. A join whose inputs are all one value, or itself, is replaced by that value. The rest
+ * become phis:
+ *
+ *   entry:  x = 1; y = 2; jump loop           entry:  jump loop
+ *   loop:   x = x + y; jump loop              loop:   x0 = phi(1, x1); x1 = x0 + 2; jump loop
+ *
+ * There is at most one join for each variable and block. */
 #include "api/draft.h"
 
 /* A join that is found needless only after so many rounds stays a phi, which does no harm. */
@@ -25,27 +36,33 @@ static bool record(DraftGlobal *function, Key key, LatheValue *value) {
         function->assigned.items[known - 1] = value;
     } else {
         PUSH(&module->arena, function->assigned, value);
-        *map_slot(&module->arena, &function->assignments, arena_text(&module->arena, text_of_key(&key))) =
-            function->assigned.count;
+        Text kept_key = arena_text(&module->arena, text_of_key(&key));
+        *map_slot(&module->arena, &function->assignments, kept_key) = function->assigned.count;
     }
     return true;
 }
 
 LatheVariable *lathe_variable(LatheValue *function, LatheType *type) {
     DraftGlobal *owner = function_of(function);
-    LatheValue *zero = owner && check_type(owner->module, type) ? lathe_zero(type) : NULL;
-    LatheVariable *variable = zero ? draft_zeroed(owner->module, sizeof *variable) : NULL;
-    if (variable) *variable = (LatheVariable){owner, zero, owner->variable_count++};
+    if (!owner || !check_type(owner->module, type)) return NULL;
+    LatheValue *zero = lathe_zero(type);
+    if (!zero) return NULL;
+    LatheVariable *variable = draft_zeroed(owner->module, sizeof *variable);
+    if (!variable) return NULL;
+    *variable = (LatheVariable){.function = owner, .zero = zero, .id = owner->variable_count};
+    owner->variable_count++;
     return variable;
 }
 
 static bool check_variable(const LatheBlock *block, const LatheVariable *variable) {
     if (!is_draft(module_of_block(block))) return false;
-    return (variable && variable->function == block->function) ||
-           misuse(block->function->module, variable ? "a variable belongs to another function" : "a variable is null");
+    LatheModule *module = block->function->module;
+    if (!variable) return misuse(module, "a variable is null");
+    if (variable->function != block->function) return misuse(module, "a variable belongs to another function");
+    return true;
 }
 
-/* Aggregates are left to the checking builder, where they are used. */
+/* All aggregates have one Type, so a wrong one is caught only in the replay, where it is used. */
 bool lathe_assign(LatheBlock *block, LatheVariable *variable, LatheValue *value) {
     if (!check_variable(block, variable) || !check_value(block->function->module, block->function, value)) return false;
     if (value->type->type != variable->zero->type->type)
@@ -60,9 +77,11 @@ LatheValue *lathe_read(LatheBlock *block, LatheVariable *variable) {
     LatheValue *value = assigned_in(function, key);
     if (value) return value;
     value = new_value(function->module, function, VALUE_JOIN, variable->zero->type, NULL, 0);
-    if (!value || !record(function, key, value)) return NULL;
+    if (!value) return NULL;
+    bool is_recorded = record(function, key, value);
+    if (!is_recorded) return NULL;
     value->variable = variable;
-    value->number = block->id;
+    value->block_id = block->id;
     APPEND(function->joins, value);
     return value;
 }
@@ -74,33 +93,39 @@ typedef struct Joiner {
     Map passing; /* by a block that does not mention the variable: its join, plus 1 */
 } Joiner;
 
-static void add_join(Joiner *j, const LatheValue *value) {
-    uint32_t block = (uint32_t)value->number;
-    PUSH(j->arena, j->all.joins, (Join){value, block, j->all.first_joins[block], NULL});
-    j->all.first_joins[block] = j->all.joins.count;
+static void add_join(Joiner *joiner, const LatheValue *value) {
+    assert(value->kind == VALUE_JOIN);
+    uint32_t block = value->block_id;
+    PUSH(joiner->arena, joiner->all.joins,
+         (Join){.value = value, .block = block, .next = joiner->all.first_joins[block]});
+    joiner->all.first_joins[block] = joiner->all.joins.count;
 }
 
-static const LatheValue *value_at_end(Joiner *j, uint32_t block, const LatheValue *join) {
+/* What the join's variable holds as the block ends. Where the block does not mention it, that is a new join. */
+static const LatheValue *value_at_end(Joiner *joiner, uint32_t block, const LatheValue *join) {
     Key key = {block, join->variable->id};
-    const LatheValue *assigned = assigned_in(j->function, key);
+    const LatheValue *assigned = assigned_in(joiner->function, key);
     if (assigned) return assigned;
-    uint32_t *known = map_slot(j->arena, &j->passing, arena_text(j->arena, text_of_key(&key)));
-    if (*known) return j->all.joins.items[*known - 1].value;
-    LatheValue *passed = arena_copy(j->arena, join, sizeof *join);
-    passed->id = j->all.replacements.count;
-    passed->number = block;
-    PUSH(j->arena, j->all.replacements, NULL);
-    add_join(j, passed);
-    *known = j->all.joins.count;
+    uint32_t *known = map_slot(joiner->arena, &joiner->passing, arena_text(joiner->arena, text_of_key(&key)));
+    if (*known) return joiner->all.joins.items[*known - 1].value;
+    LatheValue *passed = arena_copy(joiner->arena, join, sizeof *join);
+    passed->id = joiner->all.replacements.count;
+    passed->block_id = block;
+    PUSH(joiner->arena, joiner->all.replacements, NULL);
+    add_join(joiner, passed);
+    *known = joiner->all.joins.count;
     return passed;
 }
 
 const LatheValue *resolve_join(const Joins *joins, const LatheValue *value) {
-    const LatheValue *last = value, **replacements = joins->replacements.items;
+    const LatheValue *last = value;
+    const LatheValue **replacements = joins->replacements.items;
     while (last->kind == VALUE_JOIN && replacements[last->id]) last = replacements[last->id];
-    for (const LatheValue *next; value != last; value = next) {
-        next = replacements[value->id];
+    /* Shortens the chain for the next search. */
+    while (value != last) {
+        const LatheValue *next = replacements[value->id];
         replacements[value->id] = last;
+        value = next;
     }
     return last;
 }
@@ -118,29 +143,48 @@ static bool drop_needless(Joins *all, const Join *join) {
     return true;
 }
 
-Joins find_joins(Arena *arena, const DraftGlobal *function) {
-    Joiner j = {arena, function, .all.first_joins = NEW_ARRAY(arena, uint32_t, function->blocks.count)};
-    if (!function->joins.count) return j.all;
-    j.all.predecessors = NEW_ARRAY(arena, IndexVector, function->blocks.count);
-    START_ZEROED(arena, j.all.replacements, function->value_count, function->joins.count);
+static IndexVector *find_predecessors(Arena *arena, const DraftGlobal *function) {
+    IndexVector *predecessors = NEW_ARRAY(arena, IndexVector, function->blocks.count);
     FOR_LIST(block, function->blocks) {
         const LatheValue *last = block->instructions.last;
-        for (uint32_t i = 0; last && i < last->block_count; i++)
-            PUSH(arena, j.all.predecessors[last->blocks[i]->id], block->id);
+        if (!last) continue;
+        for (uint32_t i = 0; i < last->block_count; i++) PUSH(arena, predecessors[last->blocks[i]->id], block->id);
     }
-    FOR_LIST(join, function->joins) add_join(&j, join);
-    for (uint32_t at = 0; at < j.all.joins.count; at++) {
-        Join join = j.all.joins.items[at];
-        const IndexVector *from = &j.all.predecessors[join.block];
-        const LatheValue **inputs = j.all.joins.items[at].inputs = NEW_UNSET(arena, const LatheValue *, from->count);
-        for (uint32_t i = 0; i < from->count; i++) inputs[i] = value_at_end(&j, from->items[i], join.value);
+    return predecessors;
+}
+
+/* The list of joins grows, and may move, while this goes through it. */
+static void find_inputs(Joiner *joiner) {
+    for (uint32_t at = 0; at < joiner->all.joins.count; at++) {
+        Join join = joiner->all.joins.items[at];
+        const IndexVector *from = &joiner->all.predecessors[join.block];
+        const LatheValue **inputs = NEW_UNSET(joiner->arena, const LatheValue *, from->count);
+        for (uint32_t i = 0; i < from->count; i++) inputs[i] = value_at_end(joiner, from->items[i], join.value);
+        joiner->all.joins.items[at].inputs = inputs;
     }
-    for (unsigned round = 0, dropped = 1; dropped && round < MOST_ROUNDS; round++) {
-        dropped = 0;
-        for (uint32_t at = 0; at < j.all.joins.count; at++) {
-            const Join *join = &j.all.joins.items[round % 2 ? at : j.all.joins.count - 1 - at];
-            dropped += !j.all.replacements.items[join->value->id] && drop_needless(&j.all, join);
+}
+
+/* Dropping one join can make another needless. The rounds go each way in turn, so that a chain takes few of them. */
+static void drop_needless_joins(Joins *all) {
+    for (unsigned round = 0; round < MOST_ROUNDS; round++) {
+        bool goes_backwards = round % 2 == 0;
+        unsigned dropped = 0;
+        for (uint32_t at = 0; at < all->joins.count; at++) {
+            const Join *join = &all->joins.items[goes_backwards ? all->joins.count - 1 - at : at];
+            if (!all->replacements.items[join->value->id]) dropped += drop_needless(all, join);
         }
+        if (!dropped) return;
     }
-    return j.all;
+}
+
+Joins find_joins(Arena *arena, const DraftGlobal *function) {
+    Joiner joiner = {.arena = arena, .function = function};
+    joiner.all.first_joins = NEW_ARRAY(arena, uint32_t, function->blocks.count);
+    if (!function->joins.count) return joiner.all;
+    joiner.all.predecessors = find_predecessors(arena, function);
+    START_ZEROED(arena, joiner.all.replacements, function->value_count, function->joins.count);
+    FOR_LIST(join, function->joins) add_join(&joiner, join);
+    find_inputs(&joiner);
+    drop_needless_joins(&joiner.all);
+    return joiner.all;
 }

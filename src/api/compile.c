@@ -1,0 +1,135 @@
+/* Verifying, printing and compiling a module, by way of the system's assembler where that is needed. */
+#include "api/draft.h"
+#include "driver/system_assembler.h"
+#include "support/buffer.h"
+
+static const char *terminate(Buffer *text) {
+    put_byte(text, 0);
+    return (const char *)text->items;
+}
+
+static void keep_reports(LatheContext *context, const char *file, bool has_times) {
+    const CompileResult *result = &context->result;
+    Buffer warnings = {.arena = &context->work};
+    Buffer report = {.arena = &context->work};
+    FOR_EACH(warning, result->warnings) put_format(&warnings, "%s: warning: %.*s\n", file, TEXT_ARG(*warning));
+    if (!context->options.leaves_diagnostics)
+        FOR_EACH(warning, context->assembler_warnings)
+            put_format(&warnings, "%s: warning: %.*s\n", file, TEXT_ARG(*warning));
+    FOR_EACH(dump, result->dumps) put_text(&report, *dump);
+    if (has_times) {
+        put_format(&report, "%10.3f ms  skeleton\n", result->skeleton_seconds * 1e3);
+        for (Pass pass = 0; pass < PASS_COUNT; pass++)
+            put_format(&report, "%10.3f ms  %.*s\n", result->seconds[pass] * 1e3, TEXT_ARG(word_at(PASS_NAMES, pass)));
+        put_format(&report, "%10.3f ms  join\n", result->join_seconds * 1e3);
+    }
+    context->warnings = terminate(&warnings);
+    context->report = terminate(&report);
+}
+
+static void compile_once(LatheModule *module, const CompileOptions *options) {
+    LatheContext *context = module->context;
+    context->warnings = context->report = NULL;
+    context->assembler_warnings = (TextVector){0};
+    reset_compile_result(&context->result);
+    arena_reset(&context->work);
+    Source source = {.input = module->input.contents, .read = module->draft ? read_draft : NULL, .data = module};
+    compile_module(&context->work, &source, options, &context->result);
+    context->trap.position = NULL;
+    keep_reports(context, module->name, options->time_passes);
+}
+
+/* Several threads need more memory than one. Where they run out of it, one thread starts over. */
+void run_compiler(LatheModule *module, const CompileOptions *options) {
+    LatheContext *context = module->context;
+    jmp_buf outer;
+    memcpy(outer, context->trap.jump, sizeof outer);
+    if (!setjmp(context->trap.jump)) {
+        compile_once(module, options);
+        memcpy(context->trap.jump, outer, sizeof outer);
+        return;
+    }
+    memcpy(context->trap.jump, outer, sizeof outer);
+    if (!context->trap.lacks_memory || context->result.worker_count < 2) longjmp(context->trap.jump, 1);
+    arm(context, module->name);
+    free_compile_result(&context->result);
+    arena_free(&context->work);
+    CompileOptions alone = *options;
+    alone.threads = 1;
+    compile_once(module, &alone);
+}
+
+typedef enum Assembler { OWN_ASSEMBLER, SYSTEM_ASSEMBLER } Assembler;
+
+static bool try_compiler(LatheModule *module, const CompileOptions *options, Assembler assembler) {
+    LatheContext *context = module->context;
+    if (setjmp(*arm(context, module->name))) return false;
+    CompileOptions own = *options;
+    if (assembler == SYSTEM_ASSEMBLER) own.output = OUTPUT_ASSEMBLY;
+    run_compiler(module, &own);
+    TextVector *output = &context->result.output;
+    if (assembler == OWN_ASSEMBLER) return true;
+    const char *program = *context->assembler ? context->assembler : context->result.assembler;
+    Assembled assembled = run_assembler(&context->work, program, &context->assembler_settings, output);
+    output->items[0] = assembled.object;
+    output->count = 1;
+    context->assembler_warnings = assembled.warnings;
+    keep_reports(context, module->name, options->time_passes);
+    return true;
+}
+
+static bool compile(LatheModule *module) {
+    if (!is_sound(module)) return false;
+    LatheContext *context = module->context;
+    const CompileOptions *options = &context->options;
+    if (context->always_uses_assembler && !context->assembler)
+        return refuse(context, "-no-integrated-as needs a system assembler");
+    if (context->always_uses_assembler && options->output == OUTPUT_OBJECT && options->stop_after == PASS_EMIT)
+        return try_compiler(module, options, SYSTEM_ASSEMBLER);
+    bool is_compiled = try_compiler(module, options, OWN_ASSEMBLER);
+    if (is_compiled) return true;
+    if (!context->trap.needs_assembler || !context->assembler) return false;
+    return try_compiler(module, options, SYSTEM_ASSEMBLER);
+}
+
+/* Reads every body, which checks it. The output is then the IR as it was read, unless it is OUTPUT_NOTHING. */
+static bool read_all(LatheModule *module, OutputKind output) {
+    if (!is_sound(module)) return false;
+    CompileOptions options = module->context->options;
+    options.output = output;
+    options.stop_after = PASS_READ;
+    options.print_after = 0;
+    return try_compiler(module, &options, OWN_ASSEMBLER);
+}
+
+static const char *join_output(LatheModule *module, size_t *size) {
+    LatheContext *context = module->context;
+    if (setjmp(*arm(context, module->name))) return NULL;
+    Text joined = arena_join(&context->work, context->result.output);
+    if (size) *size = joined.size;
+    return joined.data;
+}
+
+bool lathe_verify(LatheModule *module) { return read_all(module, OUTPUT_NOTHING); }
+const char *lathe_print(LatheModule *module) {
+    bool is_read = read_all(module, OUTPUT_ASSEMBLY);
+    return is_read ? join_output(module, NULL) : NULL;
+}
+
+const void *lathe_compile(LatheModule *module, size_t *size) {
+    bool is_compiled = compile(module);
+    if (!is_compiled) return NULL;
+    if (module->context->options.output == OUTPUT_NOTHING) module->context->result.output.count = 0;
+    return join_output(module, size);
+}
+
+bool lathe_compile_to_file(LatheModule *module, const char *path) {
+    bool is_compiled = compile(module);
+    if (!is_compiled) return false;
+    LatheContext *context = module->context;
+    if (setjmp(*arm(context, module->name))) return false;
+    if (!path) fail(&context->trap, "the output's path is null");
+    if (context->options.output != OUTPUT_NOTHING)
+        write_file(&context->work, path, context->result.output.items, context->result.output.count);
+    return true;
+}

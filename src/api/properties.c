@@ -1,0 +1,110 @@
+/* Reads and records the properties and attributes of globals and instructions, which are given as words. */
+#include "api/draft.h"
+
+/* Here a function that sets or reads something returns whether the words were valid. */
+
+static bool choose(const char *words, Text setting, uint8_t *choice) {
+    int index = word_index(words, setting);
+    if (index >= 0) *choice = (uint8_t)index;
+    return index >= 0;
+}
+
+static bool choose_truth(Text setting, bool *truth) {
+    *truth = text_is(setting, "true");
+    return *truth || text_is(setting, "false");
+}
+
+static bool read_alignment(Text setting, uint64_t *alignment) {
+    bool is_number = text_to_number(setting, 10, alignment);
+    return is_number && is_power_of_two(*alignment) && *alignment <= (uint64_t)1 << 32;
+}
+
+static bool set_name(LatheModule *module, Text setting, Text *name) {
+    *name = draft_text(module, setting.data);
+    return name->size != 0;
+}
+
+static bool set_of_global(DraftGlobal *global, Text property, Text setting) {
+    Global *own = &global->properties;
+    if (text_is(property, "linkage")) return choose(LINKAGE_NAMES, setting, &own->linkage);
+    if (text_is(property, "visibility")) return choose(VISIBILITY_NAMES, setting, &own->visibility);
+    if (text_is(property, "section")) return set_name(global->module, setting, &own->section);
+    if (text_is(property, "comdat")) return set_name(global->module, setting, &global->comdat);
+    if (text_is(property, "align")) return read_alignment(setting, &own->alignment);
+    if (text_is(property, "dso_local")) return choose_truth(setting, &own->is_dso_local);
+    if (own->kind == GLOBAL_VARIABLE && text_is(property, "constant")) return choose_truth(setting, &own->is_constant);
+    if (own->kind == GLOBAL_VARIABLE && text_is(property, "thread_local"))
+        return choose(TLS_NAMES, setting, &own->tls_model);
+    if (own->kind != GLOBAL_FUNCTION || !text_is(property, "convention")) return false;
+    unsigned convention = 0;
+    bool is_known = find_convention(setting, &convention);
+    if (is_known) own->convention = (uint16_t)convention;
+    return is_known;
+}
+
+static bool is_call(const LatheValue *value) { return value->kind >= VALUE_CALL && value->kind <= VALUE_ASSEMBLY_GOTO; }
+
+static bool set_of_instruction(LatheValue *value, Text property, Text setting) {
+    bool is_plain_access = value->kind == VALUE_LOAD || value->kind == VALUE_STORE;
+    bool has_alignment = value->kind >= VALUE_ALLOCA && value->kind <= VALUE_STORE;
+    if (has_alignment && text_is(property, "align")) return read_alignment(setting, &value->alignment);
+    if (is_plain_access && text_is(property, "volatile")) return choose_truth(setting, &value->is_volatile);
+    if (is_plain_access && text_is(property, "ordering")) return choose(ORDERING_NAMES, setting, &value->ordering);
+    if (value->kind == VALUE_CALL && text_is(property, "tail")) {
+        value->is_tail = text_is(setting, "tail");
+        value->is_musttail = text_is(setting, "musttail");
+        return value->is_tail || value->is_musttail;
+    }
+    if (!is_call(value) || !text_is(property, "convention")) return false;
+    unsigned convention = 0;
+    bool is_known = find_convention(setting, &convention);
+    if (is_known) value->convention = convention;
+    return is_known;
+}
+
+bool lathe_set(LatheValue *value, const char *property, const char *setting) {
+    LatheModule *module = module_of_value(value);
+    if (!is_draft(module)) return false;
+    Text name = text_of(property);
+    Text text = text_of(setting);
+    bool is_set = false;
+    if (value->kind == VALUE_GLOBAL)
+        is_set = set_of_global(value->global, name, text);
+    else
+        is_set = set_of_instruction(value, name, text);
+    if (is_set) return true;
+    return misuse(module, "'%.*s' of this value cannot be set to '%.*s'", TEXT_ARG(name), TEXT_ARG(text));
+}
+
+/* Takes `"key"`, `"key"="value"`, a keyword, or a keyword and an alignment. */
+static bool read_attribute(Text text, DraftAttribute *attribute) {
+    bool is_string = text_strip(&text, "\"");
+    if (is_string) {
+        attribute->key = text_split(&text, '"');
+        bool has_value = text_strip(&text, "=\"");
+        attribute->value = has_value ? text_split(&text, '"') : TEXT("");
+        return attribute->key.size && !text.size;
+    }
+    attribute->kind = find_attribute(text_split(&text, ' '));
+    if (attribute->kind == ATTRIBUTE_ALIGN || attribute->kind == ATTRIBUTE_ALIGNSTACK)
+        return read_alignment(text, &attribute->number);
+    return attribute->kind && !text.size;
+}
+
+bool lathe_add_attribute(LatheValue *value, int position, const char *attribute, LatheType *type) {
+    LatheModule *module = module_of_value(value);
+    if (!is_draft(module)) return false;
+    if (!is_call(value) && !function_of(value)) return false;
+    if (type && !check_type(module, type)) return false;
+    int64_t parameters = is_call(value) ? (int64_t)value->count - 1 : (int64_t)value->global->type->count;
+    if (position < LATHE_OF_FUNCTION || position >= parameters)
+        return misuse(module, "an attribute is for parameter %d, which does not exist", position);
+    DraftAttribute *added = draft_zeroed(module, sizeof *added);
+    Text text = draft_text(module, attribute);
+    if (!is_sound(module)) return false;
+    *added = (DraftAttribute){.next = value->attributes, .position = position, .type = type};
+    bool is_known = read_attribute(text, added);
+    if (!is_known) return misuse(module, "unknown attribute '%.*s'", TEXT_ARG(text));
+    value->attributes = added;
+    return true;
+}
