@@ -59,13 +59,13 @@ const char *lathe_describe_option(unsigned index, const char **values, const cha
 LatheModule *lathe_module_create(LatheContext *context, const char *name);
 /* Reads and verifies bitcode or text. Nothing can be added to such a module. */
 LatheModule *lathe_module_parse(LatheContext *context, const char *name, const void *data, size_t size);
-/* The same without the verifying, which compiling does anyway. */
+/* Only copies the input. It is read, and any fault is reported, when the module is verified or compiled. */
 LatheModule *lathe_module_load(LatheContext *context, const char *name, const void *data, size_t size);
-/* Loads a file, which must not change while the module lives. "-" is standard input. */
+/* Like lathe_module_load, but from a file, which must not change while the module lives. "-" is standard input. */
 LatheModule *lathe_module_open(LatheContext *context, const char *path);
-/* Code that a JIT made of it stays. Does nothing with null. */
+/* Frees the module. Code that a JIT made of it stays. Does nothing with null. */
 void lathe_module_free(LatheModule *module);
-/* Checks types, operands and dominance, for the target that the options or the module name. */
+/* Checks types, operands and dominance, for the target that is named by the options or else by the module. */
 bool lathe_verify(LatheModule *module);
 /* The functions, in lathe's own IR. This is for people: its form may change, and it cannot be read back. */
 const char *lathe_print(LatheModule *module);
@@ -190,7 +190,7 @@ typedef enum LatheBinary {
     LATHE_FREM
 } LatheBinary;
 
-/* Those with F compare floats, and hold for a NaN where U follows the F. */
+/* Those with F compare floats. Where an operand is a NaN, those with FU are true and those with FO are false. */
 typedef enum LathePredicate {
     LATHE_FOEQ = 1,
     LATHE_FOGT,
@@ -331,7 +331,8 @@ bool lathe_jit_start(LatheJit *jit, int count, char **arguments);
  * That of a thread-local is the calling thread's. Any thread may run the code. */
 void *lathe_jit_lookup(LatheJit *jit, const char *name);
 /* Forgets the module's symbols. Once no other module needs it, runs its destructors and frees it. By then no thread may
- * be in its code, or have a C++ thread-local of it left to destroy. Does nothing with null. */
+ * be in its code. Its C++ thread-locals are destroyed in the calling thread, and dropped in others. Does nothing with
+ * null. */
 void lathe_jit_remove(LatheCode *code);
 
 #pragma GCC visibility pop
