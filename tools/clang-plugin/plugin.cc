@@ -89,34 +89,42 @@ class CallPlaces {
         }
     }
 
-    const llvm::Function *indexed = nullptr;
+    const llvm::Function *indexed = nullptr; // the caller that the two maps describe
+    // By callee, line and column, the places that are not yet taken.
     std::map<std::tuple<llvm::StringRef, unsigned, unsigned>, std::deque<uint64_t>> places;
-    llvm::StringMap<uint64_t> any_place;
+    llvm::StringMap<uint64_t> any_place; // by callee alone
 };
+
+// For a diagnostic whose function or call is not found in the module. Clang would drop the usual kind without a place.
+std::string describe_without_place(const PlainDiagnostic &found) {
+    if (found.is_of_frame) return "stack frame size (" + std::to_string(found.frame_size) + ") exceeds limit";
+    return ("call to '" + string_of(found.callee) + "': " + string_of(found.note)).str();
+}
+
+void pass_on_diagnostic(const PlainDiagnostic &found, llvm::Module &module, CallPlaces &calls) {
+    llvm::LLVMContext &clang = module.getContext();
+    const llvm::DiagnosticSeverity severity = found.is_error ? llvm::DS_Error : llvm::DS_Warning;
+    const llvm::Function *function = module.getFunction(string_of(found.function));
+    if (function && found.is_of_frame) {
+        clang.diagnose(llvm::DiagnosticInfoStackSize(*function, found.frame_size, found.frame_limit));
+        return;
+    }
+    const uint64_t place = function ? calls.take(*function, found) : 0;
+    if (place)
+        clang.diagnose(llvm::DiagnosticInfoDontCall(string_of(found.callee), string_of(found.note), severity, place));
+    else
+        clang.diagnose(llvm::DiagnosticInfoGeneric(describe_without_place(found), severity));
+}
 
 // Clang prints them as its own, under its -W flags and pragmas.
 void pass_on_diagnostics(const LatheContext *context, llvm::Module &module) {
-    llvm::LLVMContext &clang = module.getContext();
     CallPlaces calls;
-    for (size_t i = 0; i < count_diagnostics(context); i++) {
-        const PlainDiagnostic found = diagnostic_at(context, i);
-        const llvm::DiagnosticSeverity severity = found.is_error ? llvm::DS_Error : llvm::DS_Warning;
-        const llvm::Function *function = module.getFunction(string_of(found.function));
-        if (function && found.is_of_frame) {
-            clang.diagnose(llvm::DiagnosticInfoStackSize(*function, found.frame_size, found.frame_limit));
-            continue;
-        }
-        const uint64_t place = function ? calls.take(*function, found) : 0;
-        if (place) {
-            clang.diagnose(
-                llvm::DiagnosticInfoDontCall(string_of(found.callee), string_of(found.note), severity, place));
-            continue;
-        }
-        // Clang would drop one that has no place.
-        const std::string message = found.is_of_frame
-                                        ? "stack frame size (" + std::to_string(found.frame_size) + ") exceeds limit"
-                                        : ("call to '" + string_of(found.callee) + "': " + string_of(found.note)).str();
-        clang.diagnose(llvm::DiagnosticInfoGeneric(message, severity));
+    for (size_t i = 0; i < count_diagnostics(context); i++)
+        pass_on_diagnostic(diagnostic_at(context, i), module, calls);
+    const uint64_t no_place = 0;
+    for (size_t i = 0; i < count_assembler_warnings(context); i++) {
+        const llvm::StringRef warning = string_of(assembler_warning_at(context, i));
+        module.getContext().diagnose(llvm::DiagnosticInfoInlineAsm(no_place, warning, llvm::DS_Warning));
     }
 }
 
@@ -128,6 +136,13 @@ const char *name_of(llvm::CodeGenFileType type) {
     }
 }
 
+bool set_options(LatheContext *context, const std::string &name, const Words &flags, llvm::CodeGenFileType type) {
+    return apply_cc1_flags(context, name.c_str(), flags.data(), flags.size()) &&
+           lathe_set_option(context, "j", "all") && lathe_set_option(context, "filetype", name_of(type)) &&
+           lathe_set_option(context, "system-assembler", "");
+}
+
+// Stands in for the code generator. Returns false to let LLVM's own run after all.
 bool generate_code(llvm::Module &module, llvm::TargetMachine &machine, llvm::CodeGenFileType type,
                    llvm::raw_pwrite_stream &out) {
     const std::string &name = module.getSourceFileName();
@@ -137,9 +152,7 @@ bool generate_code(llvm::Module &module, llvm::TargetMachine &machine, llvm::Cod
 
     const std::unique_ptr<LatheContext, void (*)(LatheContext *)> owner(lathe_context_create(), lathe_context_free);
     LatheContext *context = owner.get();
-    if (!apply_cc1_flags(context, name.c_str(), flags.data(), flags.size()) || !lathe_set_option(context, "j", "all") ||
-        !lathe_set_option(context, "filetype", name_of(type)) || !lathe_set_option(context, "system-assembler", ""))
-        return refuse(module, lathe_error(context));
+    if (!set_options(context, name, flags, type)) return refuse(module, lathe_error(context));
 
     llvm::SmallVector<char, 0> bitcode;
     llvm::BitcodeWriter writer(bitcode);
@@ -154,7 +167,7 @@ bool generate_code(llvm::Module &module, llvm::TargetMachine &machine, llvm::Cod
     return true;
 }
 
-// With its response files read.
+// The words of a running process, with its response files read.
 Words command_of_process(pid_t process, llvm::BumpPtrAllocator &allocator) {
     llvm::StringSaver saver(allocator);
     Words command;
@@ -182,7 +195,8 @@ llvm::StringRef find_bypass(const Words &flags, llvm::BumpPtrAllocator &allocato
     const Words driver = command_of_process(getppid(), allocator);
     const llvm::StringRef embedding = find_flag(driver, "-fembed-bitcode");
     const bool stops_at_ir = !find_flag(driver, "-emit-llvm").empty();
-    return stops_at_ir || embedding.ends_with("off") || embedding.ends_with("marker") ? "" : embedding;
+    if (stops_at_ir || embedding.ends_with("off") || embedding.ends_with("marker")) return {};
+    return embedding;
 }
 
 // A PassBuilder does not give out its TargetMachine, but an explicit instantiation may name a private member.
@@ -205,6 +219,7 @@ void refuse_at_once(llvm::StringRef reason) {
     std::_Exit(1);
 }
 
+// A pass that only reports an error, since a pass has the module to report it on.
 class Refusal : public llvm::PassInfoMixin<Refusal> {
   public:
     explicit Refusal(std::string reason) : reason(std::move(reason)) {}
@@ -218,6 +233,7 @@ class Refusal : public llvm::PassInfoMixin<Refusal> {
     std::string reason;
 };
 
+// Runs as clang sets up the optimizer.
 void object_to_bypass(llvm::PassBuilder &builder) {
     const llvm::TargetMachine *machine = machine_of(builder);
     if (!machine) return;

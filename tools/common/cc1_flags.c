@@ -4,6 +4,7 @@
 #include "driver/targets.h"
 #include "machine/target.h"
 
+#include <assert.h>
 #include <elf.h>
 
 typedef enum Treatment {
@@ -21,6 +22,10 @@ typedef enum Treatment {
     SETS_DATA_SECTIONS,
     SETS_TRAP_UNREACHABLE,
     SETS_SMALL_DATA,
+    ADDS_INCLUDE_FOLDER,
+    ADDS_LATER_INCLUDE_FOLDER,
+    HIDES_ASSEMBLER_WARNINGS,
+    FAILS_ON_ASSEMBLER_WARNINGS,
 } Treatment;
 
 static const struct {
@@ -32,22 +37,25 @@ static const struct {
 #undef ROW
 };
 
-/* The treatment of each spelling, by its name without the mark. */
+/* The treatment of each spelling, by its name without the mark at its end. */
 typedef struct Table {
-    Map whole, joined, separate;
+    Map whole;    /* -name */
+    Map joined;   /* -name* */
+    Map separate; /* -name: */
 } Table;
 
 typedef struct Flag {
     Treatment treatment;
     const char *name; /* for messages */
     const char *value;
-    unsigned word_count;
+    unsigned word_count; /* 2 with a separate value, else 1 */
 } Flag;
 
 /* What only counts once all flags are known. */
 typedef struct Settings {
     const char *triple, *cpu;
     bool reads_ir;
+    Words later_include_folders; /* are searched after all those of -I */
 } Settings;
 
 static Table index_rows(Arena *arena) {
@@ -55,10 +63,13 @@ static Table index_rows(Arena *arena) {
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         for (Text rest = text_of(rows[i].spellings); rest.size;) {
             Text name = text_split(&rest, ' ');
-            char mark = name.data[name.size - 1];
-            Map *map = mark == '*' ? &table.joined : mark == ':' ? &table.separate : &table.whole;
-            if (map != &table.whole) name.size--;
-            *map_slot(arena, map, name) = rows[i].treatment;
+            assert(name.size > 1); /* spellings have one space between them */
+            Text unmarked = {name.data, name.size - 1};
+            switch (name.data[name.size - 1]) {
+            case '*': *map_slot(arena, &table.joined, unmarked) = rows[i].treatment; break;
+            case ':': *map_slot(arena, &table.separate, unmarked) = rows[i].treatment; break;
+            default: *map_slot(arena, &table.whole, name) = rows[i].treatment;
+            }
         }
     }
     return table;
@@ -67,16 +78,17 @@ static Table index_rows(Arena *arena) {
 /* As in clang, the longest spelling wins. It must have at least `shortest` characters. */
 static Flag match_word(const Table *table, const char *word, size_t shortest) {
     enum { LONGEST_SPELLING = 100 };
-    size_t size = strlen(word);
-    Flag flag = {map_get(&table->whole, text_of(word)), word, word + size, 1};
-    for (size = MIN(size, LONGEST_SPELLING); flag.treatment == IS_UNKNOWN && size >= shortest; size--) {
+    assert(shortest > 0);
+    Flag flag = {.treatment = map_get(&table->whole, text_of(word)), .name = word, .value = "", .word_count = 1};
+    for (size_t size = MIN(strlen(word), LONGEST_SPELLING); size >= shortest; size--) {
+        if (flag.treatment != IS_UNKNOWN) break;
         flag.treatment = map_get(&table->joined, (Text){word, size});
         flag.value = word + size;
     }
     return flag;
 }
 
-/* `next` is null after the last word. */
+/* Reads the flag that starts at `word`. `next` is the word after it, or null. */
 static Flag read_flag(Arena *arena, const Table *table, const char *word, const char *next) {
     if (word[0] != '-' || !word[1]) return (Flag){IS_HARMLESS, word, "", 1}; /* an input */
     /* This flag alone has both a joined value and a separate one. */
@@ -84,7 +96,7 @@ static Flag read_flag(Arena *arena, const Table *table, const char *word, const 
     Treatment treatment = map_get(&table->separate, text_of(word));
     if (treatment == IS_UNKNOWN || !next) return match_word(table, word, 1);
 
-    /* LLVM's own options take one dash or two. */
+    /* A row may single out this value, as "-name=value". LLVM's own options take one dash or two. */
     bool is_for_llvm = !strcmp(word, "-mllvm");
     const char *value = is_for_llvm && text_starts_with(text_of(next), "--") ? next + 1 : next;
     Flag flag = match_word(table, arena_format(arena, "%s=%s", word, value).data, strlen(word) + 1);
@@ -92,6 +104,11 @@ static Flag read_flag(Arena *arena, const Table *table, const char *word, const 
     flag.name = is_for_llvm ? next : arena_format(arena, "%s %s", word, next).data;
     flag.word_count = 2;
     return flag;
+}
+
+static void add_folder(LatheContext *context, Words *folders, const char *folder) {
+    const char *copy = arena_format(&context->lasting, "%s", folder).data;
+    PUSH(&context->lasting, *folders, copy);
 }
 
 /* False where the flag, or its value, is beyond lathe. */
@@ -111,6 +128,10 @@ static bool apply_flag(LatheContext *context, Flag flag, Settings *settings) {
     case SETS_DATA_SECTIONS: return lathe_set_option(context, "data-sections", NULL);
     case SETS_TRAP_UNREACHABLE: return lathe_set_option(context, "trap-unreachable", NULL);
     case SETS_SMALL_DATA: return lathe_set_option(context, "hexagon-small-data-threshold", flag.value);
+    case ADDS_INCLUDE_FOLDER: add_folder(context, &context->assembler_settings.include_folders, flag.value); break;
+    case ADDS_LATER_INCLUDE_FOLDER: add_folder(context, &settings->later_include_folders, flag.value); break;
+    case HIDES_ASSEMBLER_WARNINGS: context->assembler_settings.hides_warnings = true; break;
+    case FAILS_ON_ASSEMBLER_WARNINGS: context->assembler_settings.fails_on_warnings = true; break;
     }
     return true;
 }
@@ -133,8 +154,9 @@ static _Noreturn void refuse_flag(Trap *trap, Flag flag) {
     fail(trap, "the code generator's flag '%s' is not supported", flag.name);
 }
 
-/* Clang lists all of the CPU's features on each function of a source, so lathe need not know that CPU. A file of IR may
- * have functions that list none. For those it must, unless the driver lists the features too, as it does on AArch64. */
+/* Whether to set -mcpu, which refuses a CPU that lathe does not know. Such a CPU does no harm in a source, since clang
+ * lists all of its features on each function. A file of IR may have functions that list none, and these do need the
+ * CPU, unless the driver passes its features as flags too, as it does on AArch64. */
 static bool needs_cpu(const Settings *settings) {
     if (!settings->cpu) return false;
     Text triple = text_of(settings->triple);
@@ -157,7 +179,10 @@ static void apply_words(LatheContext *context, const char *source, const char *c
         }
         at += flag.word_count;
     }
-    if (needs_cpu(&settings) && !lathe_set_option(context, "mcpu", settings.cpu)) fail(&context->trap, "out of memory");
+    FOR_EACH(folder, settings.later_include_folders)
+        PUSH(&context->lasting, context->assembler_settings.include_folders, *folder);
+    if (!needs_cpu(&settings)) return;
+    if (!lathe_set_option(context, "mcpu", settings.cpu)) fail(&context->trap, "out of memory");
 }
 
 bool apply_cc1_flags(LatheContext *context, const char *source, const char *const *words, size_t count) {

@@ -1,4 +1,5 @@
 #include "wrapper.h"
+#include "support/file.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -30,22 +31,35 @@ const char *variable_or(const char *name, const char *otherwise) {
     return value && *value ? value : otherwise;
 }
 
+static void make_folder(Arena *arena, const char *path) {
+    if (mkdir(path, ACCESSPERMS) == 0 || errno == EEXIST) return;
+    fail(arena->trap, "cannot make the folder '%s': %s", path, strerror(errno));
+}
+
 void make_folders(Arena *arena, const char *path) {
-    for (const char *end = path; end;) {
-        end = strchr(end + 1, '/');
-        const char *folder = end ? arena_format(arena, "%.*s", (int)(end - path), path).data : path;
-        if (mkdir(folder, 0777) && errno != EEXIST)
-            fail(arena->trap, "cannot make the folder '%s': %s", folder, strerror(errno));
-    }
+    for (const char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/'))
+        make_folder(arena, arena_format(arena, "%.*s", (int)(slash - path), path).data);
+    make_folder(arena, path);
 }
 
 Words list_folder(Arena *arena, const char *path) {
     Words paths = {0};
     DIR *folder = opendir(path);
-    for (const struct dirent *entry; folder && (entry = readdir(folder));)
+    if (!folder) return paths;
+    for (const struct dirent *entry = readdir(folder); entry; entry = readdir(folder))
         if (entry->d_name[0] != '.') PUSH(arena, paths, arena_format(arena, "%s/%s", path, entry->d_name).data);
-    if (folder) closedir(folder);
+    closedir(folder);
     return paths;
+}
+
+bool is_regular_file(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+const char *base_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
 }
 
 void set_option(Trap *trap, LatheContext *context, const char *name, const char *value) {
@@ -59,41 +73,62 @@ LatheContext *new_context(Trap *trap) {
     return context;
 }
 
-bool compile_bitcode(LatheContext *context, const char *name, Text bitcode, const char *output) {
-    /* As with clang and rustc, the output's other names keep their contents: build caches rely on that. */
-    struct stat old;
-    if (!is_word(output, "-") && !lstat(output, &old) && S_ISREG(old.st_mode) && old.st_nlink > 1) unlink(output);
-    LatheModule *module = lathe_module_load(context, name, bitcode.data, bitcode.size);
-    bool is_done = lathe_compile_to_file(module, output);
+Text compile_ir(LatheContext *context, const char *name, Text ir) {
+    LatheModule *module = lathe_module_load(context, name, ir.data, ir.size);
+    Text code = {0};
+    code.data = lathe_compile(module, &code.size);
     for (Text rest = text_of(lathe_warnings(context)); rest.size;) {
         Text line = text_split(&rest, '\n');
         fprintf(stderr, "lathe: %.*s\n", TEXT_ARG(line));
     }
-    lathe_module_free(module);
-    return is_done;
+    return code;
+}
+
+static bool has_other_names(const char *path) {
+    struct stat status;
+    return !is_word(path, "-") && lstat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink > 1;
+}
+
+static bool try_to_write(Arena *arena, const char *path, Text code) {
+    if (setjmp(arena->trap->jump)) return false;
+    write_file(arena, path, &code, 1);
+    return true;
+}
+
+bool write_code(const char *path, Text code) {
+    /* As with clang and rustc, the output's other names keep their contents: build caches rely on that. */
+    if (has_other_names(path)) unlink(path);
+    Trap trap = {0};
+    Arena arena = {.trap = &trap};
+    bool is_written = try_to_write(&arena, path, code);
+    if (!is_written) fprintf(stderr, "lathe: %s\n", trap.message);
+    arena_free(&arena);
+    return is_written;
 }
 
 bool may_fall_back(void) { return text_is(text_of(getenv("LATHE_FALLBACK")), "1"); }
 
 bool report_refusal(const char *reason) {
-    const char *mark = may_fall_back() ? strstr(reason, "error: ") : NULL;
-    if (mark)
-        fprintf(stderr, "lathe: %.*swarning: %s; LLVM compiles this instead\n", (int)(mark - reason), reason,
-                mark + strlen("error: "));
-    else
+    const char *mark = strstr(reason, "error: ");
+    if (!mark || !may_fall_back()) {
         fprintf(stderr, "lathe: %s\n", reason);
-    return mark;
+        return false;
+    }
+    Text place = text_between(reason, mark);
+    const char *what = after_prefix(mark, "error: ");
+    fprintf(stderr, "lathe: %.*swarning: %s; LLVM compiles this instead\n", TEXT_ARG(place), what);
+    return true;
 }
 
 const char *find_clang(Arena *arena) {
     enum { OLDEST = 15, NEWEST = 22 };
-    const char *named = getenv("LATHE_CLANG");
-    if (named && *named) return named;
+    const char *named = variable_or("LATHE_CLANG", NULL);
+    if (named) return named;
     for (int version = NEWEST; version >= OLDEST; version--) {
         for (Text rest = text_of(getenv("PATH")); rest.size;) {
             Text folder = text_split(&rest, ':');
             const char *path = arena_format(arena, "%.*s/clang-%d", TEXT_ARG(folder), version).data;
-            if (!access(path, X_OK)) return path;
+            if (access(path, X_OK) == 0) return path;
         }
     }
     return "clang";

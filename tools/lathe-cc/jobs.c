@@ -1,22 +1,36 @@
+/* Under -###, clang's driver prints a banner, its own diagnostics, and each job as a line of words in quotes:
+ *
+ *     clang version 22.1.0
+ *     Target: x86_64-pc-linux-gnu
+ *      "/usr/bin/clang" "-cc1" "-emit-obj" "-D" "TEXT=\"a\"" "-o" "/tmp/a-1f2e.o" "-x" "c" "a.c"
+ *      "/usr/bin/ld" "-o" "a.out" "/tmp/a-1f2e.o" "-lc"
+ */
 #include "jobs.h"
 #include "support/buffer.h"
 #include "support/file.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-/* A job is a line of words in quotes, within which a backslash stands before a quote, a dollar or another backslash. */
+/* Takes a word whose opening quote is gone. A backslash stands before a quote, a dollar or another backslash. */
+static const char *take_word(Arena *arena, Text *rest) {
+    Buffer word = {.arena = arena};
+    while (rest->size && rest->data[0] != '"') {
+        if (rest->size > 1) text_strip(rest, "\\");
+        put_byte(&word, (uint8_t)rest->data[0]);
+        *rest = text_after(*rest, 1);
+    }
+    text_strip(rest, "\"");
+    put_byte(&word, 0);
+    return (const char *)word.items;
+}
+
 static Words take_job(Arena *arena, Text *rest) {
     Words job = {0};
     while (text_strip(rest, " \"")) {
-        Buffer word = {.arena = arena};
-        for (; rest->size && rest->data[0] != '"'; *rest = text_after(*rest, 1)) {
-            if (rest->size > 1) text_strip(rest, "\\");
-            put_byte(&word, (uint8_t)rest->data[0]);
-        }
-        put_byte(&word, 0);
-        PUSH(arena, job, (const char *)word.items);
-        text_strip(rest, "\"");
+        const char *word = take_word(arena, rest);
+        PUSH(arena, job, word);
     }
     text_split(rest, '\n');
     return job;
@@ -30,14 +44,20 @@ static bool is_banner(Text line) {
     return text_contains(line, "clang version ");
 }
 
+Words with_driver_flag(Arena *arena, Words command, const char *flag) {
+    Words longer = {0};
+    PUSH(arena, longer, command.items[0]);
+    PUSH(arena, longer, flag);
+    append_words(arena, &longer, words_after(command, 1));
+    return longer;
+}
+
 bool plan_jobs(Arena *arena, Words command, const char *folder, Jobs *jobs) {
     const char *listing = arena_format(arena, "%s/jobs", folder).data;
-    Words asking = {0};
-    PUSH(arena, asking, command.items[0]);
-    PUSH(arena, asking, "-###");
-    for (uint32_t i = 1; i < command.count; i++) PUSH(arena, asking, command.items[i]);
     setenv("TMPDIR", folder, true);
-    bool is_sound = !run_program(arena, asking, (Surroundings){.errors = listing});
+    int status = run_program(arena, with_driver_flag(arena, command, "-###"), (Surroundings){.errors = listing});
+    bool has_errors = status != 0;
+    bool is_verbose = find_flag(command, "-v");
     for (Text rest = read_file(arena, listing).contents; rest.size;) {
         if (text_starts_with(rest, " \"")) {
             Words job = take_job(arena, &rest);
@@ -45,25 +65,37 @@ bool plan_jobs(Arena *arena, Words command, const char *folder, Jobs *jobs) {
             continue;
         }
         Text line = text_split(&rest, '\n');
-        is_sound &= !text_contains(line, "error: ");
-        if (!text_is(line, " (in-process)") && (!is_banner(line) || find_flag(command, "-v")))
-            fprintf(stderr, "%.*s\n", TEXT_ARG(line));
+        if (text_contains(line, "error: ")) has_errors = true; /* older drivers exit with 0 under -### */
+        if (text_is(line, " (in-process)") || (is_banner(line) && !is_verbose)) continue;
+        fprintf(stderr, "%.*s\n", TEXT_ARG(line));
     }
-    return is_sound;
+    return !has_errors;
 }
 
 uint32_t find_flag(Words job, const char *flag) {
+    assert(job.count > 0);
     uint32_t at = job.count - 1;
     while (at && !is_word(job.items[at], flag)) at--;
     return at;
 }
 
+uint32_t find_output(Words job) {
+    uint32_t flag = find_flag(job, "-o");
+    return flag && flag + 1 < job.count ? flag + 1 : 0;
+}
+
+static bool asks_for_lto(Words job) {
+    FOR_EACH(word, job)
+        if (after_prefix(*word, "-flto=")) return true;
+    return false;
+}
+
 uint32_t find_action(Words job) {
     if (job.count < 2 || !is_word(job.items[1], "-cc1")) return 0;
-    /* Link-time optimization would leave the machine code to LLVM. */
-    uint32_t bitcode = find_flag(job, "-emit-llvm-bc"), object = find_flag(job, "-emit-obj");
-    for (uint32_t at = 2; bitcode && at < job.count; at++)
-        if (after_prefix(job.items[at], "-flto=")) return bitcode;
+    /* This job writes only bitcode, but the linker would have LLVM make machine code of that. */
+    uint32_t bitcode = find_flag(job, "-emit-llvm-bc");
+    if (bitcode && asks_for_lto(job)) return bitcode;
+    uint32_t object = find_flag(job, "-emit-obj");
     if (object) return object;
     return find_flag(job, "-emit-llvm") ? 0 : find_flag(job, "-S");
 }

@@ -1,3 +1,4 @@
+/* Decides each diagnostic's severity from the job's -W flags, as clang would, and prints it in clang's form. */
 #include "warnings.h"
 #include "api/context.h"
 
@@ -13,7 +14,8 @@ static bool names_group(Text name, const char *group) {
 /* A later flag overrides an earlier one, except that -w silences all, and -WNAME leaves an error as it is. */
 static Severity severity_of_group(Words job, const char *group) {
     Severity severity = WARNING;
-    bool all_are_errors = false, is_exempt = false;
+    bool all_are_errors = false; /* by -Werror */
+    bool is_exempt = false;      /* from that, by -Wno-error=GROUP */
     FOR_EACH(word, job) {
         Text name = text_of(*word);
         if (text_is(name, "-w")) return IGNORED;
@@ -44,18 +46,24 @@ static const char *group_of(DiagnosticKind kind) {
     }
 }
 
+/* Returns whether it is an error. A diagnostic without a group always is. */
+static bool print_diagnostic(Words job, const char *group, Text place, Text message) {
+    Severity severity = group ? severity_of_group(job, group) : ERROR;
+    if (severity == IGNORED) return false;
+    bool is_error = severity == ERROR;
+    fprintf(stderr, "%.*s: %s: %.*s", TEXT_ARG(place), is_error ? "error" : "warning", TEXT_ARG(message));
+    if (group) fprintf(stderr, " [%s-W%s]", is_error ? "-Werror," : "", group);
+    fputc('\n', stderr);
+    return is_error;
+}
+
 bool print_diagnostics(Arena *arena, const LatheContext *context, Words job) {
-    bool is_sound = true;
+    Text source = text_of(LAST(job));
+    bool has_errors = false;
     FOR_EACH(diagnostic, context->result.diagnostics) {
-        const char *group = group_of(diagnostic->kind);
-        Severity severity = group ? severity_of_group(job, group) : ERROR;
-        if (severity == IGNORED) continue;
-        Text place = diagnostic->line ? place_of_diagnostic(arena, diagnostic) : text_of(LAST(job));
-        Text message = describe_diagnostic(arena, diagnostic);
-        Text flags = group ? arena_format(arena, " [%s-W%s]", severity == ERROR ? "-Werror," : "", group) : TEXT("");
-        fprintf(stderr, "%.*s: %s: %.*s%.*s\n", TEXT_ARG(place), severity == ERROR ? "error" : "warning",
-                TEXT_ARG(message), TEXT_ARG(flags));
-        is_sound &= severity != ERROR;
+        Text place = diagnostic->line ? place_of_diagnostic(arena, diagnostic) : source;
+        has_errors |= print_diagnostic(job, group_of(diagnostic->kind), place, describe_diagnostic(arena, diagnostic));
     }
-    return is_sound;
+    FOR_EACH(warning, context->assembler_warnings) has_errors |= print_diagnostic(job, "inline-asm", source, *warning);
+    return !has_errors;
 }
