@@ -1,3 +1,5 @@
+/* Gathers cargo's settings in the order of their rank: the file in cargo's home, the files from the root down to the
+ * current folder, and then each --config. A look-up merges those of one key. */
 #include "config.h"
 #include "support/file.h"
 
@@ -29,7 +31,8 @@ static const char *parent_of(Arena *arena, const char *path) {
 
 static void add_file(Arena *arena, Settings *settings, const char *path, unsigned depth);
 
-/* What a text includes counts for less than the text itself. `folder` is where included paths start. */
+/* What a text includes counts for less than the text itself. `folder` is where included paths start, and
+ * `base` where the paths in values do. */
 static void add_text(Arena *arena, Settings *settings, Text text, const char *folder, const char *base,
                      unsigned depth) {
     TomlValues values = read_toml(arena, text);
@@ -40,7 +43,7 @@ static void add_text(Arena *arena, Settings *settings, Text text, const char *fo
 }
 
 static void add_file(Arena *arena, Settings *settings, const char *path, unsigned depth) {
-    if (access(path, R_OK)) return;
+    if (access(path, R_OK) != 0) return;
     if (depth > DEEPEST_INCLUDE) fail(arena->trap, "cargo's configuration '%s' is included too deeply", path);
     const char *folder = parent_of(arena, path);
     InputFile file = read_file(arena, path);
@@ -51,18 +54,24 @@ static void add_file(Arena *arena, Settings *settings, const char *path, unsigne
 /* Cargo prefers the file with the older name. */
 static void add_cargo_folder(Arena *arena, Settings *settings, const char *folder) {
     const char *older = join_path(arena, folder, "config");
-    add_file(arena, settings, access(older, F_OK) ? join_path(arena, folder, "config.toml") : older, 0);
+    const char *path = access(older, F_OK) == 0 ? older : join_path(arena, folder, "config.toml");
+    add_file(arena, settings, path, 0);
 }
 
-/* Returns whether cargo's home is among the folders. */
-static bool list_cargo_folders(Arena *arena, const char *folder, const char *home, Words *folders) {
+/* The folders that may hold a configuration, from the highest rank down. `start` may be null. */
+static Words list_cargo_folders(Arena *arena, const char *start, const char *home) {
+    Words folders = {0};
+    char real_start[PATH_MAX];
+    const char *folder = start ? realpath(start, real_start) : NULL;
     bool has_home = false;
-    for (;; folder = parent_of(arena, folder)) {
+    while (folder) {
         const char *own = join_path(arena, folder, ".cargo");
-        PUSH(arena, *folders, own);
+        PUSH(arena, folders, own);
         has_home |= is_word(own, home);
-        if (!*folder) return has_home;
+        folder = *folder ? parent_of(arena, folder) : NULL;
     }
+    if (!has_home) PUSH(arena, folders, home);
+    return folders;
 }
 
 Config read_config(Arena *arena, const char *folder, Words flags) {
@@ -70,14 +79,12 @@ Config read_config(Arena *arena, const char *folder, Words flags) {
     const char *here = current_folder(arena);
     const char *usual_home = join_path(arena, variable_or("HOME", ""), ".cargo");
     const char *home = join_path(arena, here, variable_or("CARGO_HOME", usual_home));
-    char start[PATH_MAX];
-    Words folders = {0};
-    bool has_home = folder && realpath(folder, start) && list_cargo_folders(arena, start, home, &folders);
-    if (!has_home) PUSH(arena, folders, home);
+    Words folders = list_cargo_folders(arena, folder, home);
     for (uint32_t i = folders.count; i > 0; i--) add_cargo_folder(arena, &config.of_files, folders.items[i - 1]);
 
+    /* The value of --config is a line of TOML, or the path of a file. */
     FOR_EACH(flag, flags) {
-        if (access(*flag, F_OK))
+        if (access(*flag, F_OK) != 0)
             add_text(arena, &config.of_flags, text_of(*flag), here, here, 0);
         else
             add_file(arena, &config.of_flags, join_path(arena, here, *flag), 0);
@@ -91,19 +98,32 @@ static void merge(Arena *arena, Settings *found, Setting setting) {
     PUSH(arena, *found, setting);
 }
 
+/* For "build.target-dir" that is CARGO_BUILD_TARGET_DIR. */
+static const char *variable_for(Arena *arena, const char *key) {
+    char *variable = (char *)arena_format(arena, "CARGO_%s", key).data;
+    for (char *c = variable; *c; c++) {
+        bool is_separator = *c == '.' || *c == '-';
+        *c = is_separator ? '_' : (char)toupper((unsigned char)*c);
+    }
+    return variable;
+}
+
 Settings find_settings(const Config *config, const char *key) {
     Arena *arena = config->arena;
-    char *variable = (char *)arena_format(arena, "CARGO_%s", key).data;
-    for (char *c = variable; *c; c++) *c = *c == '.' || *c == '-' ? '_' : (char)toupper((unsigned char)*c);
-    const char *text = getenv(variable);
-
+    const char *text = getenv(variable_for(arena, key));
     Settings found = {0};
     FOR_EACH(setting, config->of_files)
         if (is_word(setting->value.key, key)) merge(arena, &found, *setting);
-    if (text) merge(arena, &found, (Setting){{key, text, false}, current_folder(arena)});
+    if (text) merge(arena, &found, (Setting){.value = {.key = key, .text = text}, .base = current_folder(arena)});
     FOR_EACH(setting, config->of_flags)
         if (is_word(setting->value.key, key)) merge(arena, &found, *setting);
     return found;
+}
+
+const char *find_path(const Config *config, const char *key) {
+    Settings found = find_settings(config, key);
+    if (!found.count) return NULL;
+    return join_path(config->arena, LAST(found).base, LAST(found).value.text);
 }
 
 const char *find_program(const Config *config, const char *variable, const char *key) {

@@ -13,8 +13,14 @@ typedef struct Link {
     Words objects, example_libraries;
 } Link;
 
-/* Takes note of a word of rustc's command, and says whether the user's linker gets it. */
-static bool note_word(Link *link, const char *word) {
+/* The flags that the wrapper around rustc has added, and those for the LLVM plugin that rustc expects, go no further.
+ */
+static bool is_for_users_linker(const char *word) {
+    return !after_prefix(word, "--lathe-") && !after_prefix(word, "-Wl,-plugin-opt=") &&
+           !after_prefix(word, "-plugin-opt=");
+}
+
+static void note_word(Link *link, const char *word) {
     Arena *arena = link->converter.arena;
     if (after_prefix(word, CRATE_FLAG)) link->converter.crate = after_prefix(word, CRATE_FLAG);
     if (after_prefix(word, LEVEL_FLAG)) link->converter.level = after_prefix(word, LEVEL_FLAG);
@@ -22,24 +28,29 @@ static bool note_word(Link *link, const char *word) {
     if (after_prefix(word, LINKER_FLAG)) link->linker = after_prefix(word, LINKER_FLAG);
     if (ends_with(word, ".rcgu.o")) PUSH(arena, link->objects, word);
     if (ends_with(word, ".rlib") && strstr(word, "/lib" EXAMPLES_CRATE)) PUSH(arena, link->example_libraries, word);
-    return !after_prefix(word, "--lathe-") && !after_prefix(word, "-Wl,-plugin-opt=") &&
-           !after_prefix(word, "-plugin-opt=");
 }
 
 /* rustc's file of arguments has one on each line, with a backslash before a space or another backslash. */
+static const char *argument_in(Arena *arena, Text line) {
+    Buffer word = {.arena = arena};
+    for (size_t i = 0; i < line.size; i++) {
+        if (line.data[i] == '\\' && i + 1 < line.size) i++;
+        put_byte(&word, (uint8_t)line.data[i]);
+    }
+    put_byte(&word, 0);
+    return (const char *)word.items;
+}
+
+/* Notes the file's words, and leaves in it only those for the user's linker. */
 static void filter_argument_file(Link *link, const char *path) {
     Arena *arena = link->converter.arena;
     Buffer kept = {.arena = arena};
     bool has_changed = false;
     for (Text rest = read_file(arena, path).contents; rest.size;) {
         Text line = text_split(&rest, '\n');
-        Buffer word = {.arena = arena};
-        for (size_t i = 0; i < line.size; i++) {
-            if (line.data[i] == '\\' && i + 1 < line.size) i++;
-            put_byte(&word, (uint8_t)line.data[i]);
-        }
-        put_byte(&word, 0);
-        if (note_word(link, (const char *)word.items))
+        const char *word = argument_in(arena, line);
+        note_word(link, word);
+        if (is_for_users_linker(word))
             put_format(&kept, "%.*s\n", TEXT_ARG(line));
         else
             has_changed = true;
@@ -54,7 +65,8 @@ int act_as_linker(Arena *arena, Words words) {
     for (uint32_t at = 1; at < words.count; at++) {
         const char *word = words.items[at];
         if (word[0] == '@') filter_argument_file(&link, word + 1);
-        if (note_word(&link, word)) PUSH(arena, command, word);
+        note_word(&link, word);
+        if (is_for_users_linker(word)) PUSH(arena, command, word);
     }
     command.items[0] = link.linker;
     FOR_EACH(object, link.objects)
@@ -62,6 +74,6 @@ int act_as_linker(Arena *arena, Words words) {
     prune_cache(&link.converter);
     link.converter.crate = EXAMPLES_CRATE;
     FOR_EACH(library, link.example_libraries)
-        if (!convert_archive(&link.converter, *library)) return 1;
+        if (!convert_archive(&link.converter, *library, EXAMPLES_CRATE)) return 1;
     become_program(arena, command);
 }

@@ -18,22 +18,22 @@ const char *make_links(Arena *arena, const char *parent, const Setup *setup) {
     char self[PATH_MAX];
     if (!realpath("/proc/self/exe", self)) fail(arena->trap, "cannot find this program: %s", strerror(errno));
     Text saved = arena_format(arena, "%s%c%s%c%s%c", setup->build_folder, 0, setup->wrapper, 0, setup->rustdoc, 0);
-    const char *folder = arena_format(arena, "%s/wrappers/%08x%08x%s", parent, hash_text(saved),
-                                      hash_text(text_of(self)), may_fall_back() ? "-fallback" : "")
-                             .data;
+    const char *suffix = may_fall_back() ? "-fallback" : "";
+    const char *folder =
+        arena_format(arena, "%s/wrappers/%08x%08x%s", parent, hash_text(saved), hash_text(text_of(self)), suffix).data;
     make_folders(arena, folder);
     write_file(arena, arena_format(arena, "%s/" SETUP_NAME, folder).data, &saved, 1);
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         const char *link = arena_format(arena, "%s/%s", folder, names[i]).data;
-        if (symlink(self, link) && errno != EEXIST)
-            fail(arena->trap, "cannot make the link '%s': %s", link, strerror(errno));
+        if (symlink(self, link) == 0 || errno == EEXIST) continue;
+        fail(arena->trap, "cannot make the link '%s': %s", link, strerror(errno));
     }
     return folder;
 }
 
 const char *beside_link(Arena *arena, const char *link, const char *name) {
-    const char *slash = strrchr(link, '/');
-    return arena_format(arena, "%.*s%s", slash ? (int)(slash + 1 - link) : 0, link, name).data;
+    Text folder = text_between(link, base_name(link));
+    return arena_format(arena, "%.*s%s", TEXT_ARG(folder), name).data;
 }
 
 Setup read_setup(Arena *arena, const char *link) {

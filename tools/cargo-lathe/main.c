@@ -1,6 +1,16 @@
-/* cargo-lathe: runs cargo with lathe as rustc's back end. rustc is told to leave bitcode where machine code would be.
- * Through links, this program is also the wrapper around rustc, which then compiles the bitcode in a library; the
- * wrapper around rustdoc; and the linker, which first compiles the bitcode of a program. */
+/* cargo-lathe: runs cargo with lathe as rustc's back end.
+ *
+ * Stable rustc takes no other back end, but under -Clinker-plugin-lto it leaves bitcode where machine code would be.
+ * This program replaces that bitcode before anything reads it. It has four roles, and knows which by the name of the
+ * link through which it was started:
+ *
+ *     cargo lathe                   subcommand.c   makes the links, and starts cargo
+ *       cargo
+ *         lathe-rustc               rustc.c        adds flags; afterwards compiles the bitcode in a library
+ *           rustc
+ *             lathe-linker          linker.c       compiles a program's bitcode, and becomes the real linker
+ *         lathe-rustdoc             rustc.c        adds the same flags, for the examples in documentation
+ */
 #include "roles.h"
 #include "support/leftovers.h"
 

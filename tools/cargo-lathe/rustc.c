@@ -32,11 +32,12 @@ static Converter converter_for(Arena *arena, const RustcFlags *flags) {
     return converter;
 }
 
+/* Passes a flag through rustc to this program's role as the linker. */
 static void tell_linker(Arena *arena, Words *command, const char *flag, const char *value) {
     if (value && *value) PUSH(arena, *command, arena_format(arena, "-Clink-arg=%s%s", flag, value).data);
 }
 
-/* Has rustc leave bitcode, and link through this program. */
+/* Has rustc leave bitcode, and link through this program. `link` is the one through which this program was started. */
 static void ask_for_bitcode(const Converter *converter, Words *command, const char *link, const char *users_linker) {
     Arena *arena = converter->arena;
     PUSH(arena, *command, "-Clinker-plugin-lto");
@@ -47,11 +48,12 @@ static void ask_for_bitcode(const Converter *converter, Words *command, const ch
     tell_linker(arena, command, LINKER_FLAG, users_linker);
 }
 
+/* A library that still holds bitcode or LLVM's code is removed, so that no later build takes it. */
 static bool convert_library(Converter *converter, const RustcFlags *flags, const char *extension) {
-    const char *path = arena_format(converter->arena, "%s/lib%s%s.%s", flags->output_folder, flags->crate,
-                                    flags->extra_filename, extension)
-                           .data;
-    if (convert_archive(converter, path)) return true;
+    Arena *arena = converter->arena;
+    const char *stem = arena_format(arena, "%s%s.", flags->crate, flags->extra_filename).data;
+    const char *path = arena_format(arena, "%s/lib%s%s", flags->output_folder, stem, extension).data;
+    if (convert_archive(converter, path, stem)) return true;
     unlink(path);
     return false;
 }

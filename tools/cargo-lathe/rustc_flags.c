@@ -1,3 +1,4 @@
+/* Each option of -C and -Z, and each kind of --emit, is read here, or is listed as harmless, or else is refused. */
 #include "rustc_flags.h"
 #include "support/file.h"
 
@@ -10,8 +11,7 @@ static const char carried_options[] =
     "inline-threshold instrument-coverage jump-tables link-arg link-args link-dead-code link-self-contained "
     "linker-features linker-flavor no-prepopulate-passes no-redzone no-stack-check no-vectorize-loops no-vectorize-slp "
     "overflow-checks panic passes prefer-dynamic profile-generate profile-use relro-level remark rpath save-temps "
-    "strip "
-    "symbol-mangling-version target-cpu target-feature unsafe-allow-abi-mismatch";
+    "strip symbol-mangling-version target-cpu target-feature unsafe-allow-abi-mismatch";
 /* Options of -Z that cargo adds itself, or that only concern the front end. */
 static const char harmless_unstable_options[] =
     "unstable-options force-unstable-if-unmarked allow-features binary-dep-depinfo checksum-hash-algorithm crate-attr "
@@ -39,7 +39,7 @@ static bool is_harmless(Text name, Text value) {
     return is_word_of(carried_options, name);
 }
 
-/* Where a value stands for "yes" or "no", the last one counts. */
+/* Options that are refused only if they are still on after the last flag. */
 typedef struct Switches {
     bool lto, plugin_lto;
 } Switches;
@@ -91,7 +91,7 @@ static Words expand_argument_files(Arena *arena, Words command) {
     Words words = {0};
     FOR_EACH(word, command) {
         const char *path = after_prefix(*word, "@");
-        if (!path || access(path, R_OK)) {
+        if (!path || access(path, R_OK) != 0) {
             PUSH(arena, words, *word);
             continue;
         }
@@ -101,6 +101,25 @@ static Words expand_argument_files(Arena *arena, Words command) {
         }
     }
     return words;
+}
+
+static void read_unstable_option(Arena *arena, RustcFlags *flags, const char *option) {
+    Text rest = text_of(option);
+    Text name = take_option_name(arena, &rest);
+    if (!is_word_of(harmless_unstable_options, name)) refuse_flag(arena, flags, "-Z ", text_of(option));
+}
+
+static void read_flag_with_value(Arena *arena, RustcFlags *flags, Switches *switches, Text flag, const char *value) {
+    if (is_word_of("-C --codegen", flag)) read_codegen_option(arena, flags, switches, value);
+    if (text_is(flag, "-Z")) read_unstable_option(arena, flags, value);
+    if (text_is(flag, "--emit")) read_outputs(arena, flags, text_of(value));
+    if (text_is(flag, "--crate-type")) read_crate_types(flags, text_of(value));
+    if (text_is(flag, "--crate-name")) flags->crate = value;
+    if (text_is(flag, "--out-dir")) flags->output_folder = value;
+    if (text_is(flag, "-L") && !*flags->dependency_folder && after_prefix(value, "dependency="))
+        flags->dependency_folder = after_prefix(value, "dependency=");
+    /* A library would not be where the wrapper looks for it. */
+    if (text_is(flag, "-o") && flags->links) refuse_flag(arena, flags, "-o ", text_of(value));
 }
 
 RustcFlags read_rustc_flags(Arena *arena, Words command) {
@@ -130,20 +149,7 @@ RustcFlags read_rustc_flags(Arena *arena, Words command) {
             at++;
             value = words.items[at];
         }
-
-        if (is_word_of("-C --codegen", flag)) read_codegen_option(arena, &flags, &switches, value);
-        if (text_is(flag, "--emit")) read_outputs(arena, &flags, text_of(value));
-        if (text_is(flag, "--crate-type")) read_crate_types(&flags, text_of(value));
-        if (text_is(flag, "--crate-name")) flags.crate = value;
-        if (text_is(flag, "--out-dir")) flags.output_folder = value;
-        if (text_is(flag, "-L") && !*flags.dependency_folder && after_prefix(value, "dependency="))
-            flags.dependency_folder = after_prefix(value, "dependency=");
-        if (text_is(flag, "-o") && flags.links) refuse_flag(arena, &flags, "-o ", text_of(value));
-        if (text_is(flag, "-Z")) {
-            Text option = text_of(value);
-            if (!is_word_of(harmless_unstable_options, take_option_name(arena, &option)))
-                refuse_flag(arena, &flags, "-Z ", text_of(value));
-        }
+        read_flag_with_value(arena, &flags, &switches, flag, value);
     }
     if (switches.lto || switches.plugin_lto)
         flags.refusal = "link-time optimization is not supported; set lto = \"off\" in the profile";

@@ -4,9 +4,13 @@
 
 /* A string is "" where the command does not give it. */
 typedef struct RustcFlags {
-    const char *crate, *output_folder, *dependency_folder;
-    const char *extra_filename, *metadata, *incremental, *linker;
-    bool optimizes, links, tests;
+    const char *crate;
+    const char *output_folder;                                    /* of --out-dir */
+    const char *dependency_folder;                                /* of the first "-L dependency=" */
+    const char *extra_filename, *metadata, *incremental, *linker; /* of the options of -C with these names */
+    bool optimizes;
+    bool links; /* --emit has "link", and so the command makes machine code */
+    bool tests; /* it has --test */
     bool makes_rlib, makes_staticlib;
     const char *refusal; /* why lathe cannot stand in for LLVM, or null */
 } RustcFlags;

@@ -2,112 +2,19 @@
  * the user's configuration and reach no other program. What they displace is looked up first, for the wrappers to run.
  */
 #include "config.h"
+#include "request.h"
 #include "roles.h"
 #include "support/file.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
-enum { MOST_ALIASES = 32 };
-
-/* Cargo's own commands that work in its target folder. An external one would not get the flags. */
-static const char known_commands[] = "build run test bench check doc rustc rustdoc install clean";
-/* Those of their long flags whose value may be the next word. */
-static const char flags_with_values[] =
-    "--package --exclude --bin --example --test --bench --features --jobs --profile --target --target-dir "
-    "--manifest-path --lockfile-path --artifact-dir --message-format --color --config --crate-type --print "
-    "--path --root --version --git --branch --tag --rev --registry --index";
-
-typedef struct Request {
-    const char *command;                  /* null where there is none */
-    Words configs;                        /* the values of --config */
-    const char *target_folder, *manifest; /* each may be null */
-    const char *package_folder;           /* of "install --path", or null */
-    Words rest;                           /* all but the command, --config and --target-dir */
-} Request;
-
-static bool wants_value(const char *word) {
-    if (word[0] != '-') return false;
-    /* Short flags may share a word, as in "-qp NAME". */
-    const char *last = word + 1 + strspn(word + 1, "qrv");
-    bool is_short = strlen(last) == 1 && strchr("pFjZ", *last);
-    return is_short || is_word_of(flags_with_values, text_of(word));
-}
-
-/* Leaves alone what is meant for another program: all after "--", and after the first operand of "run". */
-static Request parse_request(Arena *arena, Words words) {
-    Request request = {0};
-    uint32_t at = 0;
-    while (at < words.count && !is_word(words.items[at], "--")) {
-        const char *word = words.items[at];
-        if (word[0] != '-' && !request.command) {
-            request.command = word;
-            at++;
-            continue;
-        }
-        if (word[0] != '-' && is_word(request.command, "run")) break;
-        Text after_equals = text_of(word);
-        Text flag = text_split(&after_equals, '=');
-        bool takes_next = wants_value(word) && at + 1 < words.count && words.items[at + 1][0] != '-';
-        const char *value = takes_next ? words.items[at + 1] : after_equals.size ? after_equals.data : NULL;
-        if (text_is(flag, "--manifest-path")) request.manifest = value;
-        if (text_is(flag, "--path")) request.package_folder = value;
-        if (value && text_is(flag, "--config")) {
-            PUSH(arena, request.configs, value);
-        } else if (value && text_is(flag, "--target-dir")) {
-            request.target_folder = value;
-        } else {
-            PUSH(arena, request.rest, word);
-            if (takes_next) PUSH(arena, request.rest, value);
-        }
-        at += takes_next ? 2 : 1;
-    }
-    for (; at < words.count; at++) PUSH(arena, request.rest, words.items[at]);
-    return request;
-}
-
-static Words meaning_of_alias(const Config *config, const char *name) {
-    Arena *arena = config->arena;
-    Settings settings = find_settings(config, arena_format(arena, "alias.%s", name).data);
-    Words meaning = {0};
-    FOR_EACH(setting, settings) {
-        if (setting->value.is_item) {
-            PUSH(arena, meaning, setting->value.text);
-            continue;
-        }
-        for (const char *rest = setting->value.text; *rest;) {
-            size_t size = strcspn(rest, " \t\r\n");
-            if (size) PUSH(arena, meaning, arena_format(arena, "%.*s", (int)size, rest).data);
-            rest += MAX(size, 1);
-        }
-    }
-    static const char *const shortened[] = {"build", "check", "doc", "run", "test"};
-    for (size_t i = 0; i < COUNT_OF(shortened) && !meaning.count; i++)
-        if (name[0] == shortened[i][0] && !name[1]) PUSH(arena, meaning, shortened[i]);
-    return meaning;
-}
-
-/* An alias may hold flags that matter here, so it is not left to cargo. */
-static Request expand_aliases(Arena *arena, Words words) {
-    Config config = read_config(arena, ".", (Words){0});
-    for (unsigned expanded = 0;; expanded++) {
-        Request request = parse_request(arena, words);
-        if (!request.command || is_word_of(known_commands, text_of(request.command))) return request;
-        Words meaning = meaning_of_alias(&config, request.command);
-        if (!meaning.count)
-            fail(arena->trap, "the command '%s' is not supported; cargo lathe runs: %s", request.command,
-                 known_commands);
-        if (expanded == MOST_ALIASES) fail(arena->trap, "the alias '%s' leads to itself", request.command);
-        Words longer = {0};
-        FOR_EACH(word, words) {
-            if (*word == request.command)
-                append_words(arena, &longer, meaning);
-            else
-                PUSH(arena, longer, *word);
-        }
-        words = longer;
-    }
-}
+/* The folders that cargo would use. Lathe's are within them. */
+typedef struct Folders {
+    const char *target;
+    const char *build; /* null unless the configuration has "build.build-dir" */
+} Folders;
 
 static void add_flag(Arena *arena, Words *command, const char *flag, const char *value) {
     PUSH(arena, *command, flag);
@@ -141,7 +48,8 @@ static const char *describe_workspace(Arena *arena, const Request *request) {
     return description;
 }
 
-/* The packages' own metadata comes before "workspace_members", and may have any keys. */
+/* The value of one of the description's own keys, or null. The packages' metadata may have any keys, so the search
+ * starts after it. */
 static const char *described_folder(Arena *arena, const char *description, const char *key) {
     const char *members = strstr(description, "],\"workspace_members\":[");
     Text label = arena_format(arena, "\"%s\":", key);
@@ -149,11 +57,42 @@ static const char *described_folder(Arena *arena, const char *description, const
     return found ? unquote_toml(arena, text_of(found + label.size)) : NULL;
 }
 
-static const char *own_folder(Arena *arena, const char *cargos) {
-    return arena_format(arena, "%s/lathe", absolute_path(arena, cargos)).data;
+static Folders folders_of_workspace(const Config *config, const Request *request) {
+    Arena *arena = config->arena;
+    const char *description = describe_workspace(arena, request);
+    Folders folders = {.target = request->target_folder};
+    if (!folders.target) folders.target = described_folder(arena, description, "target_directory");
+    if (!folders.target) fail(arena->trap, "'cargo metadata' names no target directory");
+    if (find_settings(config, "build.build-dir").count)
+        folders.build = described_folder(arena, description, "build_directory");
+    return folders;
 }
 
-/* A variable would rank above the key, so it is taken from cargo, and given back to the programs that cargo starts. */
+/* For a package that is still to be fetched, the target folder that the user has named, or null. */
+static const char *stated_target_folder(const Config *config, const Request *request) {
+    if (request->target_folder) return request->target_folder;
+    return variable_or("CARGO_TARGET_DIR", find_path(config, "build.target-dir"));
+}
+
+/* Cargo tags a folder that it makes, so that backups skip it. It does not tag one that it finds. */
+static void make_tagged_folder(Arena *arena, const char *path) {
+    if (access(path, F_OK) == 0) return;
+    make_folders(arena, path);
+    Text tag = TEXT("Signature: 8a477f597d28d172789f06886806bc55\n"
+                    "# This folder is a cache of cargo's. See https://bford.info/cachedir/\n");
+    write_file(arena, arena_format(arena, "%s/CACHEDIR.TAG", path).data, &tag, 1);
+}
+
+static const char *make_own_folder(Arena *arena, const char *cargos) {
+    const char *parent = absolute_path(arena, cargos);
+    const char *own = arena_format(arena, "%s/lathe", parent).data;
+    make_tagged_folder(arena, parent);
+    make_tagged_folder(arena, own);
+    return own;
+}
+
+/* Sets the key to lathe's program. The variable would rank above the key, so it is taken from cargo, and given back to
+ * the programs that cargo starts. */
 static void displace(Arena *arena, Words *command, const char *variable, const char *key, const char *program) {
     const char *value = getenv(variable);
     if (value) add_setting(arena, command, arena_format(arena, "env.%s", variable).data, value);
@@ -170,31 +109,17 @@ static Setup find_users_programs(const Config *config) {
     return setup;
 }
 
-int act_as_subcommand(Arena *arena, Words words) {
-    words = words_after(words, words.count > 1 && is_word(words.items[1], "lathe") ? 2 : 1);
-    Request request = expand_aliases(arena, words);
-    if (!request.command) {
-        puts("usage: cargo lathe build|run|test|bench [cargo's flags]\n\nRuns that command of cargo with lathe as "
-             "rustc's back end. The results are in target/lathe.");
-        return !words.count || !is_word_of("-h --help", text_of(words.items[0]));
-    }
-    const char *description = describe_workspace(arena, &request);
-    Config config =
-        read_config(arena, is_word(request.command, "install") ? request.package_folder : ".", request.configs);
-    Words command = start_command(arena, request.command, &request);
-
-    const char *cargos_target = request.target_folder;
-    if (!cargos_target) cargos_target = described_folder(arena, description, "target_directory");
-    if (!cargos_target) fail(arena->trap, "'cargo metadata' names no target directory");
-    const char *target = own_folder(arena, cargos_target);
+/* Makes lathe's folders and links, and returns the command that has cargo use them. */
+static Words prepare_build(const Config *config, const Request *request, Folders cargos) {
+    Arena *arena = config->arena;
+    Words command = start_command(arena, request->command, request);
+    const char *target = make_own_folder(arena, cargos.target);
     add_flag(arena, &command, "--target-dir", target);
 
-    Setup setup = find_users_programs(&config);
+    Setup setup = find_users_programs(config);
     setup.build_folder = target;
-    const char *cargos_build = described_folder(arena, description, "build_directory");
-
-    if (cargos_build && find_settings(&config, "build.build-dir").count) {
-        setup.build_folder = own_folder(arena, cargos_build);
+    if (cargos.build) {
+        setup.build_folder = make_own_folder(arena, cargos.build);
         add_setting(arena, &command, "build.build-dir", setup.build_folder);
     }
 
@@ -202,6 +127,46 @@ int act_as_subcommand(Arena *arena, Words words) {
     displace(arena, &command, "RUSTC_WRAPPER", "build.rustc-wrapper",
              arena_format(arena, "%s/" RUSTC_NAME, links).data);
     displace(arena, &command, "RUSTDOC", "build.rustdoc", arena_format(arena, "%s/" RUSTDOC_NAME, links).data);
-    append_words(arena, &command, request.rest);
+    append_words(arena, &command, request->rest);
+    return command;
+}
+
+/* A package from a registry or from git has no workspace here. As with cargo, it is built in a temporary folder unless
+ * the user names one, and the configuration of the current folder does not count. */
+static int install_fetched(Arena *arena, const Request *request) {
+    Config config = read_config(arena, NULL, request->configs);
+    const char *stated = stated_target_folder(&config, request);
+    const char *temporary = stated ? NULL : make_temporary_folder(arena);
+    Folders folders = {.target = stated ? stated : temporary};
+    /* The user's build folder may be named for the workspace, so the target folder serves in its place. */
+    if (find_settings(&config, "build.build-dir").count) folders.build = folders.target;
+    int status = run_program(arena, prepare_build(&config, request, folders), (Surroundings){0});
+    remove_folder(temporary);
+    return status;
+}
+
+static _Noreturn void become_plain_cargo(Arena *arena, Words words) {
+    Words command = {0};
+    PUSH(arena, command, variable_or("CARGO", "cargo"));
+    append_words(arena, &command, words);
     become_program(arena, command);
+}
+
+int act_as_subcommand(Arena *arena, Words words) {
+    /* Cargo starts this program as "cargo-lathe lathe ...". A user may leave the second word out. */
+    words = words_after(words, 1);
+    if (words.count && is_word(words.items[0], "lathe")) words = words_after(words, 1);
+    Request request = read_request(arena, words);
+    if (!request.command) {
+        puts("usage: cargo lathe build|run|test|bench [cargo's flags]\n\nRuns that command of cargo with lathe as "
+             "rustc's back end. The results are in target/lathe.");
+        return request.wants_help ? 0 : 1;
+    }
+    if (compiles_nothing(&request)) become_plain_cargo(arena, words);
+    bool installs = is_word(request.command, "install");
+    if (installs && !request.package_folder) return install_fetched(arena, &request);
+
+    Config config = read_config(arena, installs ? request.package_folder : ".", request.configs);
+    Folders folders = folders_of_workspace(&config, &request);
+    become_program(arena, prepare_build(&config, &request, folders));
 }

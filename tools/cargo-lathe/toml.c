@@ -1,5 +1,8 @@
+/* A recursive descent that is more lenient than TOML. An error empties the rest of the text, which ends every loop. */
 #include "toml.h"
 #include "support/buffer.h"
+
+#include <assert.h>
 
 enum { DEEPEST_NESTING = 128 };
 
@@ -8,6 +11,8 @@ typedef struct Reader {
     Text rest; /* is emptied at an error */
     TomlValues values;
 } Reader;
+
+static void give_up(Reader *r) { r->rest.size = 0; }
 
 static char peek(const Reader *r) { return r->rest.size ? r->rest.data[0] : '\0'; }
 
@@ -19,8 +24,10 @@ static char take(Reader *r) {
 
 /* Skips spaces, ends of lines and comments. */
 static void skip_blanks(Reader *r) {
-    while (is_space(peek(r)) || peek(r) == '#')
-        if (take(r) == '#') text_split(&r->rest, '\n');
+    while (is_space(peek(r)) || peek(r) == '#') {
+        char c = take(r);
+        if (c == '#') text_split(&r->rest, '\n');
+    }
 }
 
 static bool accept(Reader *r, const char *mark) {
@@ -33,15 +40,29 @@ static const char *finish_string(Buffer *string) {
     return (const char *)string->items;
 }
 
-/* Reads a code point's hexadecimal digits, and writes it in UTF-8. */
+/* UTF-8: the first byte has a mark for the length and the highest bits. Each that follows has six more bits. */
+static void put_code_point(Buffer *string, uint64_t point) {
+    enum { BITS_PER_FOLLOWER = 6, FOLLOWER_MARK = 0x80 };
+    static const struct {
+        uint64_t limit;
+        uint8_t mark;
+    } forms[] = {{0x80, 0}, {0x800, 0xc0}, {0x10000, 0xe0}, {UINT64_MAX, 0xf0}};
+    assert(point <= UINT32_MAX);
+    unsigned followers = 0;
+    while (point >= forms[followers].limit) followers++;
+    put_byte(string, forms[followers].mark | (unsigned)(point >> (BITS_PER_FOLLOWER * followers)));
+    for (unsigned left = followers; left > 0; left--) {
+        uint64_t bits = point >> (BITS_PER_FOLLOWER * (left - 1));
+        put_byte(string, FOLLOWER_MARK | (bits & low_mask(BITS_PER_FOLLOWER)));
+    }
+}
+
+/* Reads a code point of that many hexadecimal digits. */
 static void read_code_point(Reader *r, size_t digits, Buffer *string) {
-    static const uint8_t first_marks[] = {0, 0xc0, 0xe0, 0xf0};
     uint64_t point = 0;
     if (r->rest.size < digits || !text_to_number((Text){r->rest.data, digits}, 16, &point)) return;
     r->rest = text_after(r->rest, digits);
-    unsigned following = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
-    put_byte(string, first_marks[following] | (unsigned)(point >> 6 * following));
-    for (unsigned left = following; left > 0; left--) put_byte(string, 0x80 | (point >> 6 * (left - 1) & 0x3f));
+    put_code_point(string, (uint32_t)point);
 }
 
 static void read_escape(Reader *r, Buffer *string) {
@@ -57,12 +78,16 @@ static void read_escape(Reader *r, Buffer *string) {
     case 'u': read_code_point(r, 4, string); break;
     case 'U': read_code_point(r, 8, string); break;
     default:
-        if (!is_space(c)) put_byte(string, (uint8_t)c);
+        if (!is_space(c)) {
+            put_byte(string, (uint8_t)c);
+            break;
+        }
         /* A backslash that ends a line joins it to the next word. */
-        while (is_space(c) && is_space(peek(r))) take(r);
+        while (is_space(peek(r))) take(r);
     }
 }
 
+/* A string has one quote at each end, or three if it is long. Only double quotes allow escapes. */
 static const char *read_quoted(Reader *r) {
     char quote = peek(r);
     char delimiter[] = {quote, quote, quote, 0};
@@ -83,7 +108,9 @@ static const char *read_quoted(Reader *r) {
             put_byte(&string, (uint8_t)c);
     }
     text_strip(&r->rest, delimiter);
-    while (is_long && peek(r) == quote) put_byte(&string, (uint8_t)take(r));
+    /* A long string may end in quotes of its own, and then the last three are the delimiter. */
+    if (is_long)
+        while (peek(r) == quote) put_byte(&string, (uint8_t)take(r));
     return finish_string(&string);
 }
 
@@ -93,17 +120,21 @@ static const char *read_word(Reader *r, const char *ends) {
     if (peek(r) == '"' || peek(r) == '\'') return read_quoted(r);
     Buffer word = {.arena = r->arena};
     while (!is_space(peek(r)) && !strchr(ends, peek(r))) put_byte(&word, (uint8_t)take(r));
-    if (!word.count) r->rest.size = 0;
+    if (!word.count) give_up(r);
     return finish_string(&word);
 }
 
+/* Returns the key after the name of its table, with dots between the parts. A part that holds a dot is quoted. */
 static const char *read_key(Reader *r, const char *table) {
     Buffer key = {.arena = r->arena};
     put_string(&key, table);
     do {
         const char *part = read_word(r, ".=]");
         if (key.count) put_byte(&key, '.');
-        put_format(&key, strchr(part, '.') ? "'%s'" : "%s", part);
+        if (strchr(part, '.'))
+            put_format(&key, "'%s'", part);
+        else
+            put_string(&key, part);
     } while (accept(r, "."));
     return finish_string(&key);
 }
@@ -112,7 +143,7 @@ static void read_pair(Reader *r, const char *table, unsigned depth);
 
 static void read_value(Reader *r, const char *key, bool is_item, unsigned depth) {
     if (depth > DEEPEST_NESTING) {
-        r->rest.size = 0;
+        give_up(r);
     } else if (accept(r, "[")) {
         while (r->rest.size && !accept(r, "]")) {
             read_value(r, key, true, depth + 1);
@@ -134,16 +165,16 @@ static void read_pair(Reader *r, const char *table, unsigned depth) {
     if (accept(r, "="))
         read_value(r, key, false, depth);
     else
-        r->rest.size = 0;
+        give_up(r);
 }
 
 TomlValues read_toml(Arena *arena, Text text) {
     Reader r = {.arena = arena, .rest = text};
-    text_strip(&r.rest, "\xef\xbb\xbf");
+    text_strip(&r.rest, "\xef\xbb\xbf"); /* a byte order mark */
     const char *table = "";
     while (r.rest.size) {
         if (accept(&r, "[")) {
-            text_strip(&r.rest, "[");
+            text_strip(&r.rest, "["); /* an array of tables is read as one table */
             table = read_key(&r, "");
             text_split(&r.rest, '\n');
         } else {
