@@ -5,14 +5,20 @@
 #include <string.h>
 #include <unistd.h>
 
-/* The C++ library is loaded only for a program that needs it. */
+typedef int Main(int count, char **arguments, char **environment);
+
+/* Mangled names start with "_Z", and those of the C++ runtime with "__". */
+static bool may_be_of_cxx(const char *name) { return !strncmp(name, "_Z", 2) || !strncmp(name, "__", 2); }
+
+/* Loads the C++ library only for a program that needs it. Null leaves the name to the JIT's own search. */
 static void *find_in_cxx_library(void *data, const char *name) {
     (void)data;
-    if (dlsym(RTLD_DEFAULT, name) || (strncmp(name, "_Z", 2) != 0 && strncmp(name, "__", 2) != 0)) return NULL;
-    return dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_GLOBAL) ? dlsym(RTLD_DEFAULT, name) : NULL;
+    if (!may_be_of_cxx(name) || dlsym(RTLD_DEFAULT, name)) return NULL;
+    void *library = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_GLOBAL);
+    return library ? dlsym(RTLD_DEFAULT, name) : NULL;
 }
 
-static void add(LatheContext *context, LatheJit *jit, const char *path) {
+static void add_module(LatheContext *context, LatheJit *jit, const char *path) {
     LatheModule *module = lathe_module_open(context, path);
     require(context, lathe_jit_add(jit, module));
     print_messages(context);
@@ -28,9 +34,10 @@ int main(int count, char **arguments) {
         if (!dlopen(*library, RTLD_NOW | RTLD_GLOBAL)) die("error: %s", dlerror());
     LatheJit *jit = lathe_jit_create(context, find_in_cxx_library, NULL);
     require(context, jit);
-    add(context, jit, line.input);
-    for (const char **path = line.extra_modules; *path; path++) add(context, jit, *path);
+    add_module(context, jit, line.input);
+    for (const char **path = line.extra_modules; *path; path++) add_module(context, jit, *path);
 
+    /* The input's name takes the place before the program's arguments, as its argv[0]. */
     int own_count = count - line.first_operand + 1;
     char **own_arguments = arguments + line.first_operand - 1;
     own_arguments[0] = (char *)line.input;
@@ -38,7 +45,7 @@ int main(int count, char **arguments) {
     optind = 0;
     (void)getopt(1, arguments, "");
     require(context, lathe_jit_start(jit, own_count, own_arguments));
-    int (*program)(int, char **, char **) = (int (*)(int, char **, char **))lathe_jit_lookup(jit, "main");
+    Main *program = (Main *)lathe_jit_lookup(jit, "main");
     require(context, program);
     return program(own_count, own_arguments, environ);
 }

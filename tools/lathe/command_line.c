@@ -1,5 +1,8 @@
+/* The flags are numbered: first the program's own, and then the library's options, as lathe_describe_option lists them.
+ * getopt_long_only does the parsing. */
 #include "command_line.h"
 
+#include <assert.h>
 #include <getopt.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -7,21 +10,16 @@
 #include <string.h>
 
 typedef struct Flag {
-    const char *name, *values, *help;
+    const char *name;   /* null after the last flag */
+    const char *values; /* a placeholder, or the choices with spaces between them; null for a switch */
+    const char *help;
 } Flag;
 
-/* The library's options are numbered after these. */
-enum {
-    FLAG_OUTPUT,
-    FLAG_RUN,
-    FLAG_LOAD,
-    FLAG_EXTRA_MODULE,
-    FLAG_HELP,
-    FLAG_VERSION,
-    OWN_FLAGS,
-    MOST_FLAGS = 64,
-    FIRST_CODE = 256
-};
+enum { FLAG_OUTPUT, FLAG_RUN, FLAG_LOAD, FLAG_EXTRA_MODULE, FLAG_HELP, FLAG_VERSION, OWN_FLAGS };
+enum { MOST_FLAGS = 64, LONGEST_NAME = 63, LONGEST_MESSAGE = 1023 };
+
+/* What getopt returns: one of these, a short flag's letter, or FIRST_FLAG_CODE plus a flag's number. */
+enum { CODE_END = -1, CODE_OPERAND = 1, CODE_LACKS_VALUE = ':', CODE_UNKNOWN = '?', FIRST_FLAG_CODE = 256 };
 
 static Flag flag_at(unsigned index) {
     static const Flag own[OWN_FLAGS] = {
@@ -32,17 +30,19 @@ static Flag flag_at(unsigned index) {
         {"help", NULL, "print this"},
         {"version", NULL, "print the version and the targets"},
     };
-    Flag flag = index < OWN_FLAGS ? own[index] : (Flag){0};
-    if (!flag.name) flag.name = lathe_describe_option(index - OWN_FLAGS, &flag.values, &flag.help);
+    if (index < OWN_FLAGS) return own[index];
+    Flag flag = {0};
+    flag.name = lathe_describe_option(index - OWN_FLAGS, &flag.values, &flag.help);
     return flag;
 }
 
 void die(const char *format, ...) {
-    char line[1024];
+    char line[LONGEST_MESSAGE + 1];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments); /* NOLINT(clang-analyzer-valist.Uninitialized): it is started */
     va_end(arguments);
+    /* Words from the command line must not break the line or drive the terminal. */
     for (char *c = line; *c; c++)
         if ((unsigned char)*c < ' ') *c = '?';
     fprintf(stderr, "lathe: %s\n", line);
@@ -59,23 +59,34 @@ void print_messages(const LatheContext *context) {
     fputs(lathe_report(context), stderr);
 }
 
+/* As in "-o FILE", "-O0|1|2|3" and "-filetype=asm|obj". */
+static void print_values(Flag flag) {
+    if (strlen(flag.name) > 1)
+        putchar('=');
+    else if (strcmp(flag.name, "O") != 0)
+        putchar(' ');
+    for (const char *c = flag.values; *c; c++) putchar(*c == ' ' ? '|' : *c);
+}
+
 void print_help(void) {
     puts("usage: lathe [flags] [input]\n       lathe -run [flags] input [-- argument...]\n\n"
          "Compiles LLVM IR, as bitcode or text, to assembly or an object file. The input '-', or none, is\n"
          "standard input. A flag takes one dash or two, and its value after '=' or a space.\n"
          "The defaults are -O2 -j all -filetype=asm -relocation-model=static, with GNU as for a system assembler.\n");
-    Flag flag;
-    for (unsigned index = 0; (flag = flag_at(index)).name; index++) {
-        printf("  -%s%s", flag.name, !flag.values || !strcmp(flag.name, "O") ? "" : flag.name[1] ? "=" : " ");
-        for (const char *c = flag.values; c && *c; c++) putchar(*c == ' ' ? '|' : *c);
+    for (unsigned index = 0; flag_at(index).name; index++) {
+        Flag flag = flag_at(index);
+        printf("  -%s", flag.name);
+        if (flag.values) print_values(flag);
         printf("\n      %s\n", flag.help);
     }
 }
 
 static size_t least(size_t a, size_t b) { return a < b ? a : b; }
 
+/* Levenshtein's distance. After step i, row[j] is the distance from i characters of `typed` to j of `name`. */
 static size_t edit_distance(const char *typed, size_t size, const char *name) {
-    size_t row[MOST_FLAGS], length = least(strlen(name), MOST_FLAGS - 1);
+    size_t row[LONGEST_NAME + 1];
+    size_t length = least(strlen(name), LONGEST_NAME);
     for (size_t j = 0; j <= length; j++) row[j] = j;
     for (size_t i = 0; i < size; i++) {
         size_t diagonal = row[0]++;
@@ -102,57 +113,107 @@ static _Noreturn void reject_flag(const char *argument) {
     die("error: unknown flag '%s'; did you mean '-%s'?", argument, nearest);
 }
 
+/* The list ends in a null, and has room for every argument. */
 static void append(const char **list, const char *item) {
     while (*list) list++;
     *list = item;
 }
 
-static void apply_flag(LatheContext *context, CommandLine *line, int code, const char *value) {
-    switch (code) {
-    case FIRST_CODE + FLAG_OUTPUT: line->output = value; break;
-    case FIRST_CODE + FLAG_RUN: line->runs = true; break;
-    case FIRST_CODE + FLAG_LOAD: append(line->libraries, value); break;
-    case FIRST_CODE + FLAG_EXTRA_MODULE: append(line->extra_modules, value); break;
-    case 'h':
-    case FIRST_CODE + FLAG_HELP: line->wants_help = true; break;
-    case FIRST_CODE + FLAG_VERSION: line->wants_version = true; break;
-    case 'O':
-    case 'j': require(context, lathe_set_option(context, code == 'O' ? "O" : "j", value + (*value == '='))); break;
+static void set_option(LatheContext *context, const char *name, const char *value) {
+    require(context, lathe_set_option(context, name, value));
+}
+
+static void apply_flag(LatheContext *context, CommandLine *line, unsigned index, const char *value) {
+    switch (index) {
+    case FLAG_OUTPUT: line->output = value; break;
+    case FLAG_RUN: line->runs = true; break;
+    case FLAG_LOAD: append(line->libraries, value); break;
+    case FLAG_EXTRA_MODULE: append(line->extra_modules, value); break;
+    case FLAG_HELP: line->wants_help = true; break;
+    case FLAG_VERSION: line->wants_version = true; break;
     default:
-        require(context, lathe_set_option(context, flag_at((unsigned)code - FIRST_CODE).name, value));
-        if (!strcmp(flag_at((unsigned)code - FIRST_CODE).name, "filetype")) line->writes_object = !strcmp(value, "obj");
+        set_option(context, flag_at(index).name, value);
+        if (!strcmp(flag_at(index).name, "filetype")) line->writes_object = !strcmp(value, "obj");
     }
 }
 
+/* getopt also takes an abbreviation, but that would stop working as soon as a new flag shared it. */
+static void require_whole_name(const char *argument, const char *name) {
+    if (distance_from(argument, name)) reject_flag(argument);
+}
+
+/* A short flag's value may follow an '=', as in "-O=2". */
+static const char *short_value(const char *value) { return *value == '=' ? value + 1 : value; }
+
+/* Takes what getopt has made of `argument`. */
+static void apply_argument(LatheContext *context, CommandLine *line, const char *argument, int code,
+                           const char *value) {
+    switch (code) {
+    case CODE_UNKNOWN: reject_flag(argument);
+    case CODE_LACKS_VALUE: die("error: '%s' needs a value", argument);
+    case CODE_OPERAND:
+        if (line->input)
+            die("error: there can be only one input, but both '%s' and '%s' are given", line->input, value);
+        line->input = value;
+        break;
+    case 'O': set_option(context, "O", short_value(value)); break;
+    case 'j': set_option(context, "j", short_value(value)); break;
+    case 'h':
+        require_whole_name(argument, "h");
+        line->wants_help = true;
+        break;
+    default: {
+        assert(code >= FIRST_FLAG_CODE);
+        unsigned index = (unsigned)code - FIRST_FLAG_CODE;
+        require_whole_name(argument, flag_at(index).name);
+        apply_flag(context, line, index, value);
+    }
+    }
+}
+
+/* Stops at "--" or at the end, and leaves optind after it. */
+static void apply_arguments(LatheContext *context, CommandLine *line, int count, char **arguments) {
+    /* The '-' has operands returned in their order, and the ':' keeps getopt's own messages away. */
+    static const char short_flags[] = "-:O:j:h";
+    struct option known[MOST_FLAGS + 1] = {0};
+    for (unsigned index = 0; flag_at(index).name; index++) {
+        assert(index < MOST_FLAGS);
+        Flag flag = flag_at(index);
+        known[index] = (struct option){.name = flag.name,
+                                       .has_arg = flag.values ? required_argument : optional_argument,
+                                       .val = FIRST_FLAG_CODE + (int)index};
+    }
+    for (;;) {
+        int at = optind;
+        int code = getopt_long_only(count, arguments, short_flags, known, NULL);
+        if (code == CODE_END) return;
+        apply_argument(context, line, arguments[at], code, optarg);
+    }
+}
+
+/* Where the program's defaults differ from the library's. */
+static void set_defaults(LatheContext *context) {
+    set_option(context, "j", "all");
+    set_option(context, "filetype", "asm");
+    set_option(context, "relocation-model", "static");
+    set_option(context, "system-assembler", "");
+}
+
 CommandLine parse_command_line(LatheContext *context, int count, char **arguments) {
-    static const char **lists; /* lasts as long as the process */
+    static const char **lists; /* holds both of the line's lists, and lasts as long as the process */
     lists = calloc(2 * (size_t)count, sizeof *lists);
     if (!context || !lists) die("error: out of memory");
-    require(context, lathe_set_option(context, "j", "all") && lathe_set_option(context, "filetype", "asm") &&
-                         lathe_set_option(context, "relocation-model", "static") &&
-                         lathe_set_option(context, "system-assembler", ""));
+    set_defaults(context);
     CommandLine line = {.libraries = lists, .extra_modules = lists + count};
-    struct option known[MOST_FLAGS] = {0};
-    for (unsigned index = 0; flag_at(index).name; index++)
-        known[index] =
-            (struct option){flag_at(index).name, flag_at(index).values ? required_argument : optional_argument, NULL,
-                            FIRST_CODE + (int)index};
-    for (int at = optind, code; (code = getopt_long_only(count, arguments, "-:O:j:h", known, NULL)) != -1;
-         at = optind) {
-        if (code == ':') die("error: '%s' needs a value", arguments[at]);
-        if (code == 1 && line.input)
-            die("error: there can be only one input, but both '%s' and '%s' are given", line.input, optarg);
-        /* An abbreviation would stop working as soon as a new flag shared it. */
-        const char *name = code >= FIRST_CODE ? flag_at((unsigned)code - FIRST_CODE).name : code == 'h' ? "h" : NULL;
-        if (code == '?' || (name && distance_from(arguments[at], name))) reject_flag(arguments[at]);
-        if (code == 1)
-            line.input = optarg;
-        else
-            apply_flag(context, &line, code, optarg);
-    }
-    if (!line.input) line.input = optind < count ? arguments[optind++] : "-";
+    apply_arguments(context, &line, count, arguments);
+
     line.first_operand = optind;
-    if (!line.runs && optind < count) die("error: there can be only one input");
+    if (!line.input && line.first_operand < count) {
+        line.input = arguments[line.first_operand];
+        line.first_operand++;
+    }
+    if (!line.input) line.input = "-";
+    if (!line.runs && line.first_operand < count) die("error: there can be only one input");
     if (!line.runs && (*line.libraries || *line.extra_modules)) die("error: -load and -extra-module need -run");
     if (line.runs && line.output) die("error: -run writes no output, so it cannot take -o");
     return line;

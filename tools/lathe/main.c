@@ -12,18 +12,21 @@
 /* This program is static, to start fast, and so has no libraries to give to the JIT. lathe-run lies beside it. */
 static _Noreturn void hand_over(char **arguments) {
     char path[PATH_MAX + sizeof "lathe-run"] = "";
-    if (readlink("/proc/self/exe", path, PATH_MAX - 1) > 0) {
+    ssize_t size = readlink("/proc/self/exe", path, PATH_MAX - 1);
+    if (size > 0) {
         memcpy(strrchr(path, '/') + 1, "lathe-run", sizeof "lathe-run");
         execv(path, arguments);
     }
     die("error: -run needs the program lathe-run beside lathe: %s", strerror(errno));
 }
 
+/* As with llc, "a.ll" and "a.bc" give "a.s" or "a.o". Any other name keeps its extension before the new one. */
 static const char *default_output(const CommandLine *line) {
     static char path[PATH_MAX + sizeof ".s"];
-    size_t size = strnlen(line->input, PATH_MAX);
     if (!strcmp(line->input, "-")) return "-";
-    if (size > 3 && (!strcmp(line->input + size - 3, ".bc") || !strcmp(line->input + size - 3, ".ll"))) size -= 3;
+    size_t size = strnlen(line->input, PATH_MAX);
+    const char *dot = strrchr(line->input, '.');
+    if (dot && dot != line->input && is_word_of(".bc .ll", text_of(dot))) size = (size_t)(dot - line->input);
     snprintf(path, sizeof path, "%.*s.%s", (int)size, line->input, line->writes_object ? "o" : "s");
     return path;
 }
@@ -44,8 +47,9 @@ int main(int count, char **arguments) {
     if (line.wants_help || line.wants_version) return 0;
     if (line.runs) hand_over(arguments);
     clean_up_on_signals();
-    require(context, lathe_compile_to_file(lathe_module_open(context, line.input),
-                                           line.output ? line.output : default_output(&line)));
+    const char *output = line.output ? line.output : default_output(&line);
+    LatheModule *module = lathe_module_open(context, line.input);
+    require(context, lathe_compile_to_file(module, output));
     print_messages(context);
     return 0;
 }
