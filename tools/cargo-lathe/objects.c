@@ -164,6 +164,15 @@ static bool run_ar(Arena *arena, const char *operation, const char *archive, Wor
     return run_program(arena, command, surroundings) == 0;
 }
 
+/* In a name that would be too long, rustc puts a 64-bit hash and a dash in place of the start. The hash is hexadecimal,
+ * without leading zeros. Such a member may be a dependency's, but then it is already converted. */
+static bool may_be_own_member(const char *name, const char *stem) {
+    enum { SHORTEST_HASH = 8 };
+    size_t digits = strspn(name, "0123456789abcdef");
+    bool is_shortened = digits >= SHORTEST_HASH && name[digits] == '-';
+    return ends_with(name, ".rcgu.o") && (is_shortened || after_prefix(name, stem));
+}
+
 /* Only the crate's own members are taken out and put back. A static library also holds those of its dependencies and
  * of the standard library, and those of a bundled C library, which may share names with each other. */
 static bool convert_members(Converter *converter, const char *archive, const char *stem, const char *folder) {
@@ -174,7 +183,7 @@ static bool convert_members(Converter *converter, const char *archive, const cha
     for (Text rest = read_file(arena, listing).contents; rest.size;) {
         Text line = text_split(&rest, '\n');
         const char *member = arena_format(arena, "%.*s", TEXT_ARG(line)).data;
-        if (ends_with(member, ".rcgu.o") && after_prefix(member, stem)) PUSH(arena, members, member);
+        if (may_be_own_member(member, stem)) PUSH(arena, members, member);
     }
     if (!members.count) return true;
 
