@@ -170,7 +170,7 @@ int main(int count, char **arguments) {
         return 1;
     }
     Theory *theory = load_theory(&arena, (unsigned)find_theory("x86_64"), NULL, 0);
-    proof = (Proof){.theory = theory, .g = &theory->g, .arena = &arena, .rule = &selection, .side = &proof.sides[1]};
+    proof = (Proof){.theory = theory, .g = &theory->g, .arena = &arena, .rule = &selection, .side = &proof.result};
     if (count == 2 && !strcmp(arguments[1], "rows")) {
         FOR_EACH(row, theory->g.rows) printf("%.*s\t%s\n", TEXT_ARG(row->name), why_unknown(&proof, row));
         return 0;
