@@ -224,8 +224,16 @@ static bool has_tests(const Generator *g) {
     return false;
 }
 
+/* Only rows and escapes name C that legalize/rules.h does not declare. */
+static bool needs_header(const Generator *g) {
+    FOR_EACH(definition, g->definitions)
+        if (!definition->body.size) return true;
+    return g->rows.count > 0;
+}
+
 void write_matchers(Generator *g, Buffer *out) {
-    put_format(out, "#include %.*s\n#include \"legalize/rules.h\"\n", TEXT_ARG(g->header));
+    if (needs_header(g)) put_format(out, "#include %.*s\n", TEXT_ARG(g->header));
+    put_string(out, "#include \"legalize/rules.h\"\n");
     if (g->rows.count) put_string(out, "#include \"select/selector.h\"\n");
     put_string(out, "#define UNUSED __attribute__((unused))\n");
     write_entry(
