@@ -44,7 +44,8 @@ static MetadataId scope_of(const Writer *w, const Metadata *node) {
     return id_in(w->table, node, LOCAL_SCOPE);
 }
 
-void adopt_die(Writer *w, MetadataId id, unsigned tag, DieId parent) {
+/* Makes the node an entry under `parent`, with those of its members. fill_pending gives them their attributes. */
+static void adopt_die(Writer *w, MetadataId id, unsigned tag, DieId parent) {
     const Metadata *node = metadata_at(w->table, id);
     descend(w);
     DieId die = node->kind == MD_GLOBAL_VARIABLE ? new_first_die(w, tag, parent) : new_die(w, tag, parent);

@@ -97,8 +97,7 @@ void lay_out_dies(Writer *w);
 /* entities.c and types.c */
 /* The entry of a node, which is made if need be; 0 for a node that has none. */
 DieId die_of(Writer *w, MetadataId id);
-/* Makes the node an entry under `parent`, with those of its members. fill_pending gives them their attributes. */
-void adopt_die(Writer *w, MetadataId id, unsigned tag, DieId parent);
+/* Gives their attributes to the entries that die_of has made. */
 void fill_pending(Writer *w);
 /* A reference to the entry of the node in that field, if it has one. */
 void add_link(Writer *w, unsigned attribute, const Metadata *node, unsigned field);

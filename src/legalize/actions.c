@@ -19,7 +19,7 @@ static bool has_open_operands(unsigned op) {
     return op_is(op, CONVERSION | PREDICATE | VARIADIC) || op == OP_SELECT || op == OP_EXTRACT || op == OP_REDUCE;
 }
 
-bool is_legal_inst(const Builder *b, const Inst *inst) {
+static bool is_legal_inst(const Builder *b, const Inst *inst) {
     const Function *function = b->function;
     if (inst->op == OP_COPY || inst->op == OP_FREEZE) return has_register(b, inst->type);
     if (inst->flags & INST_MISALIGNED || !target_of(function)->lowering->is_legal(function, inst)) return false;

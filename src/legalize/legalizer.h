@@ -84,7 +84,6 @@ static inline Type operating_type(const Builder *b, const Inst *inst) {
 
 /* actions.c. The first is the builder's filter: it returns the legal value that stands for the instruction's. */
 Value legalize_inst(Builder *b, const Inst *inst);
-bool is_legal_inst(const Builder *b, const Inst *inst);
 _Noreturn void cannot_legalize(const Builder *b, const Inst *inst);
 /* Applies the generic rule that there must be. */
 Value lower_by_rule(Builder *b, const Inst *inst);

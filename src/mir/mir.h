@@ -22,9 +22,9 @@ typedef uint32_t Reg; /* 0 is none: the slot is unused, or `phys` is set from th
 typedef enum MInstFlag {
     M_HAS_LIST = 1,   /* the register operands are an OperandList, whose index is in `list` */
     M_KEPT_APART = 2, /* its result must not be coalesced with its source */
-    /* The allocator left a source in its stack slot and chose the row's *twin*, the next row, which reads that source
-     * from memory. On an M_COPY, it is the result that is in the slot. */
-    M_READS_SLOT = 4,
+    /* The allocator left an operand in the stack slot that `ref` names: a copy's result, or a source. To read a source
+     * from memory, it chose the row's *twin*, the next row. */
+    M_OPERAND_IN_SLOT = 4,
     M_IS_CONSTANT = 8,  /* builds its result from nothing that changes, and leaves the flags alone */
     M_IS_VOLATILE = 16, /* must stay as it is */
     M_IS_DROPPED = 32,  /* a constant that is built elsewhere instead */

@@ -121,7 +121,7 @@ static void check_operand(const Checker *c, uint32_t position, const OperandList
     const MInst *inst = &code->insts[position];
     if (operand->phys == NO_REGISTER) {
         require(c, position,
-                inst->flags & M_READS_SLOT &&
+                inst->flags & M_OPERAND_IN_SLOT &&
                     (operand->role != ROLE_USE || c->state[c->place_of_slot[inst->ref.index]] == operand->reg),
                 "reads a slot that may hold another value");
         return;

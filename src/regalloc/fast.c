@@ -226,7 +226,7 @@ static bool fold_reload(Allocator *a, MInst *inst, unsigned slot) {
     for (unsigned other = 0; other < BASE_SLOT; other++)
         if (other != slot && inst->reg[other] == inst->reg[slot]) return false;
     inst->op++;
-    inst->flags |= M_READS_SLOT;
+    inst->flags |= M_OPERAND_IN_SLOT;
     inst->ref = slot_ref(slot_of(a, inst->reg[slot]));
     return true;
 }
@@ -306,7 +306,7 @@ static inline void allocate_plain(Allocator *a, MInst *inst, const InstrInfo *in
         return;
     }
     /* A slot that the instruction reads must not be given to a value that is evicted for its result. */
-    bool keeps_slots = inst->flags & M_READS_SLOT;
+    bool keeps_slots = inst->flags & M_OPERAND_IN_SLOT;
     if (keeps_slots) {
         for (unsigned slots = dying; slots; slots &= slots - 1) release(a, inst->reg[lowest_bit(slots)]);
     } else {

@@ -130,8 +130,8 @@ static void connect_pieces(Rewriter *r, WebId id, SegmentVector *segments) {
     }
 }
 
-static void read_slot(Rewriter *r, MInst *inst, WebId web) {
-    inst->flags |= M_READS_SLOT;
+static void leave_in_slot(Rewriter *r, MInst *inst, WebId web) {
+    inst->flags |= M_OPERAND_IN_SLOT;
     inst->ref = slot_ref(slot_of_web(r->w, web));
 }
 
@@ -149,7 +149,7 @@ static void serve_def(Rewriter *r, const Mention *m) {
         return;
     }
     if (web->constant) inst->flags |= M_IS_DROPPED;
-    if (inst->op == M_COPY) read_slot(r, inst, m->web);
+    if (inst->op == M_COPY) leave_in_slot(r, inst, m->web);
 }
 
 static void serve_use(Rewriter *r, const Mention *m) {
@@ -171,7 +171,7 @@ static void serve_use(Rewriter *r, const Mention *m) {
     assert(m->need == MAY_FOLD);
     MInst *inst = &w->code->insts[m->inst];
     inst->op++; /* its twin */
-    read_slot(r, inst, m->web);
+    leave_in_slot(r, inst, m->web);
 }
 
 /* A load reads as much as was stored, and a store writes as much as will be read. */

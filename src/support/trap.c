@@ -7,7 +7,11 @@
 enum { LONGEST_NAME_SHOWN = 200, LONGEST_PATH_SHOWN = 160, LONGEST_SIZE_SHOWN = 20 };
 enum { DELETE_CHARACTER = 0x7f };
 
-LineAndColumn locate_in_text(const char *source, const char *position) {
+typedef struct LineAndColumn {
+    size_t line, column; /* from 1 */
+} LineAndColumn;
+
+static LineAndColumn locate_in_text(const char *source, const char *position) {
     size_t line = 1;
     const char *line_start = source;
     for (const char *c = source; c < position; c++) {

@@ -19,11 +19,6 @@ typedef struct Trap {
     char message[MESSAGE_SIZE];
 } Trap;
 
-typedef struct LineAndColumn {
-    size_t line, column; /* from 1 */
-} LineAndColumn;
-LineAndColumn locate_in_text(const char *source, const char *position);
-
 /* Forgets where the last work stood and how it failed, but keeps its message. `file` may be null. */
 void reset_trap(Trap *trap, const char *file);
 /* Leaves one line in the trap: "FILE:LINE:COLUMN: error: in function 'NAME': MESSAGE". */
