@@ -10,9 +10,6 @@
  * constant, a phi takes the value in place of the constant. */
 #include "combine/graph.h"
 
-/* A branch's successors. */
-enum { IF_TRUE, IF_FALSE };
-
 /* A condition that holds where both its parts do, or where either does. */
 typedef struct Pair {
     Value first, second;
@@ -50,7 +47,7 @@ static bool is_chained(const Graph *g, Value part) {
            !is_integer(g, inst->arg[1]);
 }
 
-/* The new block takes the assignments for the successor that only it leads to, and repeats those for the other. */
+/* `second` gets all the assignments to phis of `from`, which keeps only those for `shared`, where both lead. */
 static void share_moves(Graph *g, BlockId from, BlockId second, BlockId shared) {
     Function *function = g->function;
     for (uint32_t index = take_moves(g, from); index; index = move_at(g, index)->next) {
@@ -60,6 +57,7 @@ static void share_moves(Graph *g, BlockId from, BlockId second, BlockId shared) 
     }
 }
 
+/* Where the block branches on a pair, moves the test of its second part to a new block. Returns whether it did. */
 static bool split_condition(Graph *g, BlockId id) {
     Inst branch = *inst_at(g, terminator_of(g, id));
     if (branch.op != OP_BRANCH || node_of(g, branch.arg[0])->uses != 1 || node_of(g, branch.arg[0])->home != id)
@@ -96,7 +94,8 @@ void split_conditions(Graph *g) {
         uint32_t first_added = layout->count, next_added = first_added;
         BlockId id = layout->items[place];
         while (layout->count - first_added < MOST_SPLITS) {
-            if (split_condition(g, id)) continue;
+            bool was_split = split_condition(g, id);
+            if (was_split) continue; /* the first part may be a pair too */
             if (next_added == layout->count) break;
             id = layout->items[next_added++];
         }

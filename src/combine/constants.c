@@ -6,7 +6,8 @@
  * The allocator knows such a copy, and builds the constant again where no register is free. */
 #include "combine/graph.h"
 
-enum { MOST_LOOPS_LEFT = 3 };
+/* A constant leaves at most so many loops, and only for a block that runs this many times less often. */
+enum { MOST_LOOPS_LEFT = 3, LEAST_GAIN = 2 };
 
 /* Rules may need to see a vector's value: as a shift's count, in a mask, or as an immediate. */
 static bool must_stay_visible(const Graph *g, const Inst *user, const Inst *constant) {
@@ -28,12 +29,13 @@ static BlockId place_for(const Graph *g, BlockId user) {
     for (int left = 0; loop && left < MOST_LOOPS_LEFT; left++, loop = g->loops[loop].outer) {
         BlockId before = g->cfg.dominator[loop];
         if (!may_unwind(g, before) && dominates(&g->cfg, before, user) &&
-            2 * frequency_of(g, before) < frequency_of(g, best))
+            LEAST_GAIN * frequency_of(g, before) < frequency_of(g, best))
             best = before;
     }
     return best;
 }
 
+/* Equal constants get the same key. */
 static Text key_of(const Graph *g, const Inst *constant) {
     Buffer key = {.arena = g->function->arena};
     put_little(&key, constant->type, 4);

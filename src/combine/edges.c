@@ -12,7 +12,7 @@ void split_critical_edges(Graph *g) {
     adopt_blocks(g, first_new);
 }
 
-/* The block hands its contents on to a new one, and only jumps there. */
+/* The block hands its contents on to a new one, its *heir*, and only jumps there. Returns the heir. */
 static BlockId hand_on(Graph *g, BlockId id) {
     BlockId heir = g->function->blocks.count;
     add_block(g, (Inst){.op = OP_JUMP}, &heir, 1);
@@ -28,9 +28,9 @@ static bool jumps_indirectly(const Graph *g, BlockId id) {
     return inst_at(g, terminator_of(g, id))->op == OP_INDIRECT_JUMP;
 }
 
-/* For each block, the one whose indirect jump names it; or 0 for none, or SEVERAL_JUMPS. Null without such jumps. */
 enum { SEVERAL_JUMPS = INT32_MAX };
 
+/* For each block, the one whose indirect jump names it; or 0 for none, or SEVERAL_JUMPS. Null without such jumps. */
 static BlockId *find_indirect_sources(const Graph *g) {
     const Function *function = g->function;
     BlockId *sources = NULL;

@@ -43,6 +43,7 @@ static bool makes_no_poison(const Graph *g, const Inst *inst) {
     }
 }
 
+/* Returns a firm value to stand for this one, or 0 where it needs a freeze of its own. */
 static Value make_firm_within(Graph *g, Value value, unsigned depth) {
     Inst *inst = inst_at(g, value);
     if (inst->op == OP_UNDEF) return add_before(g, (Inst){.op = OP_CONST, .type = inst->type}, 0);
@@ -51,7 +52,8 @@ static Value make_firm_within(Graph *g, Value value, unsigned depth) {
     if (depth == DEEPEST_LOOK || !makes_no_poison(g, inst)) return 0;
     inst->flags &= (uint8_t)~INST_EXACT;
     for (unsigned i = 0, count = op_info(inst->op)->operands; i < count; i++) {
-        Value operand = resolve(g, inst_at(g, value)->arg[i]), firm = make_firm_within(g, operand, depth + 1);
+        Value operand = resolve(g, inst_at(g, value)->arg[i]);
+        Value firm = make_firm_within(g, operand, depth + 1);
         if (!firm) {
             firm = add_before(g, (Inst){.op = OP_FREEZE, .type = inst_at(g, operand)->type, .arg = {operand}}, value);
             node_of(g, firm)->uses = 1;

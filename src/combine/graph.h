@@ -4,6 +4,9 @@
 #include "ir/graph.h"
 #include "machine/target.h"
 
+/* A branch's successors. */
+enum { IF_TRUE, IF_FALSE };
+
 static inline const Costs *costs_of(const Graph *g) { return target_of(g->function)->costs; }
 static inline bool wants_small_code(const Graph *g) { return function_flags(g->function) & ATTR_OPTSIZE; }
 

@@ -34,10 +34,12 @@ static bool are_known_apart(const Graph *g, BlockId block, Value a, Value b) {
         BlockId above = g->cfg.dominator[block];
         const Inst *test = inst_at(g, condition_of(g, above));
         if (test->op != OP_ICMP || g->cfg.predecessor_start[block + 1] - g->cfg.predecessor_start[block] != 1) continue;
-        Predicate holds = successors_at(g, above)[0] == block ? test->attribute : invert_predicate(test->attribute);
-        if (!fold_icmp(holds, 0, 0) && ((are_alike(g, test->arg[0], a) && are_alike(g, test->arg[1], b)) ||
-                                        (are_alike(g, test->arg[0], b) && are_alike(g, test->arg[1], a))))
-            return true;
+        Predicate holds =
+            successors_at(g, above)[IF_TRUE] == block ? test->attribute : invert_predicate(test->attribute);
+        bool allows_equality = fold_icmp(holds, 0, 0);
+        bool compares_them = (are_alike(g, test->arg[0], a) && are_alike(g, test->arg[1], b)) ||
+                             (are_alike(g, test->arg[0], b) && are_alike(g, test->arg[1], a));
+        if (compares_them && !allows_equality) return true;
     }
     return false;
 }
@@ -67,7 +69,8 @@ bool count_in_hardware(Graph *g, const Loop *loop, const Counter *counter) {
     Inst test = *inst_at(g, condition_of(g, last));
     if (!is_equality(&test) || (test.arg[0] != counter->next && test.arg[1] != counter->next)) return false;
     bool leaves_if_true = test.attribute == ICMP_EQ;
-    BlockId again = successors_at(g, last)[leaves_if_true], out = successors_at(g, last)[!leaves_if_true];
+    BlockId again = successors_at(g, last)[leaves_if_true ? IF_FALSE : IF_TRUE];
+    BlockId out = successors_at(g, last)[leaves_if_true ? IF_TRUE : IF_FALSE];
     Value start = move_at(g, counter->start_move)->value;
     Value limit = test.arg[0] == counter->next ? test.arg[1] : test.arg[0];
     uint64_t stride = (uint64_t)(counter->step < 0 ? -counter->step : counter->step);
@@ -81,7 +84,7 @@ bool count_in_hardware(Graph *g, const Loop *loop, const Counter *counter) {
 
     Builder *b = building_before(g, terminator_of(g, loop->before));
     Value rounds = counter->step > 0 ? build_rounds(b, start, limit, stride) : build_rounds(b, limit, start, stride);
-    Value number = build_int(b, TYPE_I32, loop->header);
+    Value number = build_int(b, TYPE_I32, loop->header); /* pairs the two instructions */
     build_op(b, OP_COUNT_ROUNDS, TYPE_VOID, number, rounds, 0);
     set_terminator(g, last, (Inst){.op = OP_REPEAT, .arg = {number}}, (BlockId[]){again, out}, 2);
     return true;

@@ -6,6 +6,7 @@
  * the loop would not have reached it, so a division, which can trap, stays. */
 #include "combine/graph.h"
 
+/* An instruction leaves at most so many loops, and only for a block that runs this many times less often. */
 enum { MOST_LOOPS_LEFT = 4, LEAST_GAIN = 4 };
 
 static bool is_worth_hoisting(const Graph *g, Value value) {

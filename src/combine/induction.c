@@ -12,8 +12,8 @@
 /* For each loop. Its accesses are looked for only in its first blocks, since the loops around it look too. */
 enum { MOST_NEW_VARIABLES = 6, MOST_COUNTERS = 4, MOST_BLOCKS = 32 };
 
-/* An access that runs in fewer of the rounds does not pay for a sum in each. */
-static const float MOST_ROUNDS = 0.7F;
+/* An access that runs in a smaller share of the rounds does not pay for a sum in each. */
+static const float LEAST_SHARE_OF_ROUNDS = 0.7F;
 
 /* The block's assignment to the phi, or 0 where that is not among its first. */
 static uint32_t move_for(const Graph *g, BlockId block, Value phi) {
@@ -21,7 +21,8 @@ static uint32_t move_for(const Graph *g, BlockId block, Value phi) {
     unsigned skipped = 0;
     FOR_MOVES(move, g, block) {
         if (move_at(g, move)->phi == phi) return move;
-        if (++skipped > MOST_SKIPPED) break;
+        if (skipped == MOST_SKIPPED) break;
+        skipped++;
     }
     return 0;
 }
@@ -100,7 +101,7 @@ static void reduce_accesses(Graph *g, Loop *loop, const Counter *counter) {
     const LoopNode *node = &g->loops[loop->header];
     for (uint32_t place = node->place; place < MIN(node->end, node->place + MOST_BLOCKS); place++) {
         BlockId id = g->function->layout.items[place];
-        if (frequency_of(g, id) < MOST_ROUNDS * frequency_of(g, loop->header)) continue;
+        if (frequency_of(g, id) < LEAST_SHARE_OF_ROUNDS * frequency_of(g, loop->header)) continue;
         FOR_NODES(value, g, id)
             if (address_position(inst_at(g, value)) >= 0 && loop->added < MOST_NEW_VARIABLES)
                 reduce_access(g, loop, counter, inst_at(g, value));
@@ -131,6 +132,7 @@ static void count_to_zero(Graph *g, const Loop *loop, const Counter *counter) {
     move_before(g, test, branch);
 }
 
+/* False unless the block heads a loop with one way in and one way back. */
 static bool read_loop(const Graph *g, BlockId header, Loop *loop) {
     const LoopNode *node = &g->loops[header];
     const BlockId *from = g->cfg.predecessors + g->cfg.predecessor_start[header];
@@ -138,15 +140,16 @@ static bool read_loop(const Graph *g, BlockId header, Loop *loop) {
         g->cfg.predecessor_start[header + 1] - g->cfg.predecessor_start[header] != 2)
         return false;
     bool latch_is_first = loop_holds(g->loops, header, from[0]);
-    *loop = (Loop){.header = header, .before = from[latch_is_first], .latch = from[!latch_is_first]};
+    *loop = (Loop){
+        .header = header, .before = latch_is_first ? from[1] : from[0], .latch = latch_is_first ? from[0] : from[1]};
     return block_of(g->function, loop->before)->successor_count == 1 &&
            block_of(g->function, loop->latch)->successor_count == 1;
 }
 
 typedef enum Work { REDUCE_ACCESSES, END_LOOPS } Work;
 
-/* Returns whether something may have become unused. */
-static bool visit_counters(Graph *g, Work work) {
+/* Does the work for each counter of each loop, and sweeps if something may have become unused. */
+static void visit_counters(Graph *g, Work work) {
     bool has_changed = false;
     FOR_EACH(id, g->function->layout) {
         Loop loop;
@@ -157,19 +160,20 @@ static bool visit_counters(Graph *g, Work work) {
              at = node_of(g, at)->next) {
             if (!read_counter(g, &loop, at, &counter) || may_unwind(g, node_of(g, counter.next)->home)) continue;
             counters++;
-            if (work == REDUCE_ACCESSES)
+            if (work == REDUCE_ACCESSES) {
                 reduce_accesses(g, &loop, &counter);
-            else if (costs_of(g)->counts_loops && count_in_hardware(g, &loop, &counter))
-                has_changed = true;
-            else
-                count_to_zero(g, &loop, &counter);
+                continue;
+            }
+            bool is_in_hardware = costs_of(g)->counts_loops && count_in_hardware(g, &loop, &counter);
+            if (!is_in_hardware) count_to_zero(g, &loop, &counter);
+            has_changed |= is_in_hardware;
         }
         has_changed |= loop.added != 0;
     }
-    return has_changed;
+    if (has_changed) sweep(g);
 }
 
 void reduce_induction_variables(Graph *g) {
-    if (!wants_small_code(g) && visit_counters(g, REDUCE_ACCESSES)) sweep(g);
-    if (visit_counters(g, END_LOOPS)) sweep(g);
+    if (!wants_small_code(g)) visit_counters(g, REDUCE_ACCESSES);
+    visit_counters(g, END_LOOPS);
 }

@@ -1,4 +1,5 @@
-/* Lets stack slots whose lifetimes never meet share their memory.
+/* Lets stack slots whose lifetimes never meet share their memory. It reads the OP_LIFETIME markers, before the
+ * graph drops them. A slot that moves into another is left empty, and its addresses then name the other.
  *
  * Two slots meet only if one is alive where the other starts. So the starts, numbered in layout order, are the points
  * of time, and a slot's life is a set of ranges of them, found by a walk from its starts to its ends.
@@ -130,6 +131,7 @@ static void list_markers(Lifetimes *l) {
     }
 }
 
+/* An OP_RESULT follows the instruction that makes it, and the arguments are the results of OP_ENTRY. */
 static bool is_argument(const Function *function, Value value) {
     while (inst_of(function, value)->op == OP_RESULT) value--;
     return inst_of(function, value)->op == OP_ENTRY;
@@ -140,6 +142,7 @@ static bool trace_unclear_starts(Lifetimes *l) {
     const Function *function = l->function;
     Arena *arena = function->arena;
     bool *is_traced = NEW_ARRAY(arena, bool, function->insts.count);
+    /* The assignments to each phi, as linked lists. */
     uint32_t *first_moves = NEW_ARRAY(arena, uint32_t, function->insts.count);
     uint32_t *next_moves = NEW_UNSET(arena, uint32_t, function->moves.count);
     for (uint32_t move = 1; move < function->moves.count; move++) {
@@ -156,15 +159,16 @@ static bool trace_unclear_starts(Lifetimes *l) {
         case OP_COPY:
         case OP_FREEZE: PUSH(arena, l->unclear, inst->arg[0]); break;
         case OP_SUB:
-            if (inst_of(function, inst->arg[0])->op == OP_STACK_SAVE) break; /* a dynamic alloca, which is no slot */
+        case OP_ADD:
+        case OP_AND:
+            /* A dynamic alloca, which is no slot, subtracts from the stack pointer. */
+            if (inst->op == OP_SUB && inst_of(function, inst->arg[0])->op == OP_STACK_SAVE) break;
             PUSH(arena, l->unclear, inst->arg[0]);
             PUSH(arena, l->unclear, inst->arg[1]);
             break;
-        case OP_ADD:
-        case OP_AND:
         case OP_SELECT:
-            for (unsigned i = inst->op == OP_SELECT; i < op_info(inst->op)->operands; i++)
-                PUSH(arena, l->unclear, inst->arg[i]);
+            PUSH(arena, l->unclear, inst->arg[1]);
+            PUSH(arena, l->unclear, inst->arg[2]);
             break;
         case OP_PHI:
             for (uint32_t move = first_moves[value]; move; move = next_moves[move])

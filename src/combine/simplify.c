@@ -27,15 +27,18 @@ static bool is_same(const Inst *a, const Inst *b) {
            !memcmp(a->arg, b->arg, sizeof a->arg);
 }
 
+/* The entry that holds an equal instruction, or else the empty one where this belongs. */
 static Value *table_place(const Simplifier *s, const Inst *inst) {
-    uint64_t hash = (load_little(inst->arg, 8) + inst->op + ((uint64_t)inst->type << 20)) * 0x9e3779b97f4a7c15;
-    hash = (hash ^ hash >> 32 ^ load_little(inst->arg + 2, 8)) * 0x9e3779b97f4a7c15;
+    const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+    uint64_t hash = (load_little(inst->arg, 8) + inst->op + ((uint64_t)inst->type << 20)) * golden_ratio;
+    hash = (hash ^ hash >> 32 ^ load_little(inst->arg + 2, 8)) * golden_ratio;
     uint32_t at = (uint32_t)(hash >> 32) & s->mask;
     while (s->table[at] && !is_same(inst_at(s->g, s->table[at]), inst)) at = (at + 1) & s->mask;
     return &s->table[at];
 }
 
-/* Returns an equal value that is available here, or else remembers this one. The table never fills up. */
+/* Returns an equal value that is available here, or else this one, which it remembers unless the unwinder may skip it.
+ * An eighth of the table stays empty, so that every search ends. */
 static Value reuse(Simplifier *s, Value value) {
     Graph *g = s->g;
     Value *known = table_place(s, inst_at(g, value));
@@ -57,7 +60,8 @@ static void replace(Graph *g, Value old, Value value) {
     if (from->is_linked) unlink_node(g, old);
 }
 
-/* An undefined operand becomes zero, so that every repetition of the instruction gives the same. */
+/* Applies replacements, and puts a constant second where the operands commute. An undefined operand becomes zero, so
+ * that every repetition of the instruction gives the same. */
 static void settle_operands(Simplifier *s, Value value) {
     Graph *g = s->g;
     Inst *inst = inst_at(g, value);
@@ -88,17 +92,17 @@ static Value fold_address(Graph *g, const Inst *inst) {
     return build_offset(&g->builder, inst->arg[0], offset);
 }
 
-/* What a rule builds is visited in turn. Where it proves illegal, it is left unused. */
+/* Returns a simpler value, or 0. What a rule builds is visited in turn. Where it proves illegal, it is left unused. */
 static Value rewrite(Simplifier *s, Value value, unsigned rewrites) {
     Graph *g = s->g;
     Value before = node_of(g, value)->previous, first_new = g->nodes.count;
     Inst inst = *inst_at(g, value);
     Builder *b = building_before(g, value);
     Value result = fold_address(g, &inst);
-    if (!result && inst.op == OP_OR && inst.flags & INST_EXACT && is_integer(g, inst.arg[1]))
-        result = build_binary(b, OP_ADD, inst.arg[0], inst.arg[1]);
-    if (!result && !combine_lower_by_rule(b, &inst, &result)) return 0;
-    if (g->built_illegal) return 0;
+    bool sets_clear_bits = inst.op == OP_OR && inst.flags & INST_EXACT && is_integer(g, inst.arg[1]);
+    if (!result && sets_clear_bits) result = build_binary(b, OP_ADD, inst.arg[0], inst.arg[1]);
+    bool is_rewritten = result || combine_lower_by_rule(b, &inst, &result);
+    if (!is_rewritten || g->built_illegal) return 0;
     if (result >= first_new) {
         node_of(g, result)->uses = 0;
         node_of(g, result)->feeds_phi = node_of(g, value)->feeds_phi;
@@ -111,7 +115,7 @@ static Value rewrite(Simplifier *s, Value value, unsigned rewrites) {
     return resolve(g, result);
 }
 
-/* A load from a slot, just after a store there, as the legalizer leaves them. */
+/* Remembers a store to a slot. For a load of just what such a store wrote, returns the stored value; otherwise 0. */
 static Value forward_store(Simplifier *s, Value value) {
     Graph *g = s->g;
     const Inst *inst = inst_at(g, value);
@@ -122,9 +126,9 @@ static Value forward_store(Simplifier *s, Value value) {
     if (!is_in_slot || inst->op != OP_LOAD) return 0;
     for (unsigned i = s->store_count; i--;) {
         const Inst *store = inst_at(g, s->stores[i]), *place = inst_at(g, store->arg[1]);
-        if (!same_ref(place->ref, address->ref) || place->imm >= address->imm + store_size(inst->type) ||
-            address->imm >= place->imm + store_size(store->type))
-            continue;
+        bool overlaps = same_ref(place->ref, address->ref) && place->imm < address->imm + store_size(inst->type) &&
+                        address->imm < place->imm + store_size(store->type);
+        if (!overlaps) continue;
         if (place->imm != address->imm || store_size(store->type) != store_size(inst->type) ||
             inst_at(g, store->arg[0])->op == OP_UNDEF)
             return 0;

@@ -77,6 +77,7 @@ static void sink_condition(Graph *g, Value user) {
         bring_near(g, condition, 0, true);
 }
 
+/* Brings near what the instruction can fold: its address, its condition, or in a sum for addresses, a scaled index. */
 static void repeat_foldable(Graph *g, Value value) {
     const Inst *inst = inst_at(g, value);
     if (address_position(inst) >= 0) sink_address(g, value, (unsigned)address_position(inst), store_size(inst->type));
@@ -140,7 +141,8 @@ static void sink_block(Graph *g, BlockId id, BlockId *users) {
     }
 }
 
-/* A longjmp may then come from a later round, in which the operands of a value have changed, though it has not. */
+/* Whether a loop calls setjmp, or has the assembly that __builtin_setjmp becomes. A longjmp may then come from a later
+ * round, in which the operands of a value have changed, though it has not. So nothing may be computed later. */
 static bool resumes_in_loop(const Graph *g) {
     FOR_EACH(id, g->function->layout) {
         if (!g->loops[*id].loop) continue;

@@ -12,7 +12,8 @@ enum { LONGEST_RUN = 16, WIDEST_STORE = 16 };
 typedef struct Store {
     Value value;
     unsigned size;
-    Inst base; /* a slot or a symbol, or else only its first operand counts */
+    Inst base; /* `ref` names a slot or a symbol, or else `arg[0]` a value. They overlap, so comparing `arg` compares
+                  both */
     int64_t offset;
     uint64_t bits;
 } Store;
@@ -36,7 +37,7 @@ static bool read_store(const Graph *g, Value value, Store *store) {
     return fits_signed(store->offset, 32);
 }
 
-/* The later store takes over the earlier one's work. */
+/* The later store takes over the earlier one's work. False, with both left alone, where it cannot. */
 static bool join(Graph *g, const Store *earlier, Store *later) {
     const Store *low = earlier->offset < later->offset ? earlier : later;
     const Store *high = low == later ? earlier : later;
@@ -68,7 +69,8 @@ static bool belongs_to_run(const Store *run, unsigned count, const Store *store)
 static unsigned add_to_run(Graph *g, Store *run, unsigned count, Store store) {
     if (!belongs_to_run(run, count, &store)) count = 0;
     for (unsigned i = count; i--;) {
-        if (!join(g, &run[i], &store)) continue;
+        bool is_joined = join(g, &run[i], &store);
+        if (!is_joined) continue;
         run[i] = run[--count];
         i = count; /* the wider store may now join any of the others */
     }

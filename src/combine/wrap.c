@@ -13,6 +13,8 @@
 
 /* Each test of closure walks the whole function, so only a few are made. */
 enum { MOST_CLOSURE_TESTS = 3 };
+/* A return that is repeated keeps some of its frequency, however rough the estimates are. */
+static const float MOST_MOVED_SHARE = 0.99F;
 /* The share of calls above which a block is as good as the entry. */
 static const float NEARLY_ALWAYS = 0.95F;
 
@@ -64,7 +66,8 @@ static BlockId find_frame_block(Graph *g) {
     for (int tests = 0; start != ENTRY_BLOCK; start = g->cfg.dominator[start]) {
         if (g->loops[start].loop || block_of(g->function, start)->is_landing_pad) continue;
         if (is_closed(g, start)) break;
-        if (++tests == MOST_CLOSURE_TESTS) return ENTRY_BLOCK;
+        tests++;
+        if (tests == MOST_CLOSURE_TESTS) return ENTRY_BLOCK;
     }
     return frequency_of(g, start) < NEARLY_ALWAYS ? start : ENTRY_BLOCK;
 }
@@ -105,7 +108,7 @@ static void repeat_return(Graph *g, BlockId start, BlockId shared) {
         if (!dominates(&g->cfg, start, from)) continue;
         successors_at(g, from)[0] = copy;
         block_of(function, copy)->frequency += frequency_of(g, from);
-        block_of(function, shared)->frequency -= MIN(frequency_of(g, from), 0.99F * frequency_of(g, shared));
+        block_of(function, shared)->frequency -= MIN(frequency_of(g, from), MOST_MOVED_SHARE * frequency_of(g, shared));
         for (uint32_t move = take_moves(g, from); move; move = move_at(g, move)->next)
             FOR_EACH(phi, phis)
                 if (phi->old == move_at(g, move)->phi) add_phi_move(function, from, phi->new, move_at(g, move)->value);
@@ -148,8 +151,10 @@ static bool may_be_wrapped(const Graph *g) {
     const FunctionOptions *options = function->global->options;
     bool needs_frame_throughout = function->has_dynamic_stack || function->needs_frame_pointer ||
                                   function->saves_all_registers || function->has_va_start || realigns_stack(function);
-    return !needs_frame_throughout && function->signature->convention <= CONVENTION_FAST && !wants_small_code(g) &&
-           !options->signs_any_return && !options->marks_branch_targets;
+    Convention convention = function->signature->convention;
+    bool is_ordinary = convention == CONVENTION_C || convention == CONVENTION_FAST;
+    return !needs_frame_throughout && is_ordinary && !wants_small_code(g) && !options->signs_any_return &&
+           !options->marks_branch_targets;
 }
 
 static bool follows_framed_block(const Graph *g, BlockId start, BlockId id) {

@@ -1,12 +1,13 @@
 /* Finishes allocated code in the optimizing tier. The frame is laid out by now.
  *
- * It first cuts the code into blocks (see blocks.h). Edits become instructions, what emits nothing is dropped, and
- * stack slots become addresses. From then on only real registers count. These passes follow, each linear in the code:
+ * It first cuts the code into blocks (see blocks.h). The allocator's edits (copies, spills, reloads and repeated
+ * constants) become instructions, what emits nothing is dropped, and stack slots become addresses. From then on only
+ * real registers count. These passes follow, each linear in the code:
  *
  *     peepholes.c   drops repeated and dead instructions, and runs the target's peepholes
  *     predicate.c   turns short branches into conditional instructions, where the target has those
  *     tails.c       skips empty blocks, and lets blocks that end alike share their ends
- *     layout.c      orders the blocks, and joins them into one array again */
+ *     layout.c      repeats a computed goto in each handler, orders the blocks, and joins them into one array again */
 #include "finish/blocks.h"
 
 static MInst inst_of_edit(const MachineFunction *code, const Edit *edit) {
@@ -60,7 +61,8 @@ static void begin_block(Blocks *b, uint32_t id, MInst *insts) {
     PUSH(b->code->arena, b->order, id);
 }
 
-/* A copy gets its class, since its Regs will not be kept. To take one half of a pair is now a plain copy too. */
+/* A copy gets its class, since its Regs will not be kept. To take one half of a pair is now a plain copy too, from
+ * the unit that its immediate picks. */
 static void settle_copy(const MachineFunction *code, MInst *inst) {
     if (inst->op == M_COPY) {
         inst->renames = false;
@@ -122,7 +124,7 @@ void finish(MachineFunction *code) {
     gather_blocks(&b);
     resolve_frame(&b);
     improve_blocks(&b);
-    find_dispatches(&b);
+    find_dispatches(&b); /* for the layout, but it needs the edges as the IR has them */
     thread_jumps(&b);
     if (code->target->finishing->predicate) predicate_blocks(&b);
     merge_tails(&b);

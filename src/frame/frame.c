@@ -56,7 +56,7 @@ static uint32_t size_below_saves(const MachineFunction *code, int64_t depth) {
     }
     bool is_leaf = !function->has_calls && !has_moving_stack(function);
     if (is_leaf && depth - saved <= (model->red_zone ? model->red_zone(function) : 0)) return 0;
-    int64_t aligned = (int64_t)align_up((uint64_t)depth, code->target->frame->stack_alignment);
+    int64_t aligned = (int64_t)align_up((uint64_t)depth, model->stack_alignment);
     return (uint32_t)(aligned + outgoing_size(function) - saved);
 }
 
@@ -69,7 +69,9 @@ void build_frame(MachineFunction *code) {
     model->plan_saves(code, registers_to_save(code));
 
     bool is_based_on_record = frame->has_frame_pointer && (model->prefers_frame_pointer || has_moving_stack(function));
-    frame->size = size_below_saves(code, -place_slots(code, -(int64_t)frame->saved_size, !is_based_on_record));
+    int64_t lowest_offset = place_slots(code, -(int64_t)frame->saved_size, !is_based_on_record);
+    frame->size = size_below_saves(code, -lowest_offset);
+    /* Such a target has planned for a record, and drops it again if nothing lies below. */
     if (model->has_record_or_nothing && !frame->has_frame_pointer) {
         frame->has_frame_pointer = frame->size != 0;
         if (!frame->size) frame->saved_size = 0;

@@ -47,11 +47,12 @@ static void align_with_probes(FrameCode *out, int32_t page) {
     touch_stack(out);
 }
 
-/* Returns whether that took the probe register. */
+/* Lowers the stack by `size`, and realigns it where the function needs that. Returns whether that took the probe
+ * register. `unprobed` counts the bytes between the stack pointer and the last address that was touched. */
 static bool lower_with_probes(FrameCode *out, int32_t size, int32_t page) {
     const FrameModel *model = out->code->target->frame;
     Function *function = out->code->function;
-    int32_t at_calls = MIN(model->unprobed_at_calls, page / 4 & -(int32_t)out->code->target->frame->stack_alignment);
+    int32_t at_calls = MIN(model->unprobed_at_calls, page / 4 & -(int32_t)model->stack_alignment);
     int32_t unprobed = out->frame->saved_size ? 0 : at_calls; /* the save area's lowest word has been written */
     bool probes = unprobed + size >= page;
     if (probes && unprobed) {
@@ -78,8 +79,9 @@ static void write_prologue(FrameCode *out) {
     model->save_registers(out);
     int32_t size = (int32_t)(out->frame->saved_size + out->frame->size) - out->depth;
     if (page) {
-        /* Only at the entry is the probe register certain to be free. */
-        if (lower_with_probes(out, size, page)) function->frame_block = ENTRY_BLOCK;
+        bool took_probe_register = lower_with_probes(out, size, page);
+        /* Only at the entry is that register certain to be free. */
+        if (took_probe_register) function->frame_block = ENTRY_BLOCK;
     } else {
         if (size) model->move_stack(out, size);
         if (realigns_stack(function)) model->align_stack(out, body_alignment(function));

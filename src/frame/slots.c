@@ -5,13 +5,14 @@
 
 enum { LARGEST_FRAME = 1 << 30, SMALL_SLOT = 16 };
 
+/* Puts the slot below `depth`, which counts down from the frame's address, and returns the new depth. */
 static uint64_t place_slot(Slot *slot, uint64_t depth) {
     depth = align_up(depth + slot->size, slot->alignment);
     slot->offset = -(int64_t)depth;
     return depth;
 }
 
-/* By how many instructions name each byte. */
+/* Places the plain slots, in the order of how many instructions name each of their bytes. */
 static uint64_t place_by_density(const MachineFunction *code, uint64_t depth, bool from_bottom) {
     Slot *slots = code->function->slots.items;
     uint32_t count = code->function->slots.count;
@@ -29,18 +30,23 @@ static uint64_t place_by_density(const MachineFunction *code, uint64_t depth, bo
     return depth;
 }
 
-/* After what the stack protector orders, the fast tier tells only small slots from large ones. */
+/* Lower ranks lie higher in the frame. After the stack protector's kinds come two ranks of plain slots, since the fast
+ * tier tells only small ones from large ones. */
 static unsigned rank_of(const Slot *slot, bool from_bottom) {
-    return slot->kind + (slot->kind == SLOT_PLAIN && (slot->size > SMALL_SLOT) != from_bottom);
+    if (slot->kind != SLOT_PLAIN) return slot->kind;
+    bool is_small = slot->size <= SMALL_SLOT;
+    bool goes_last = from_bottom ? is_small : !is_small;
+    return goes_last ? SLOT_PLAIN + 1 : SLOT_PLAIN;
 }
 
 int64_t place_slots(const MachineFunction *code, int64_t top, bool from_bottom) {
     Function *function = code->function;
     uint64_t depth = (uint64_t)-top;
-    unsigned ranks = 0;
+    unsigned ranks = 0; /* a bit for each that some slot has */
     for (SlotId id = FIRST_LOCAL_SLOT; id < function->slots.count; id++)
         ranks |= 1U << rank_of(&function->slots.items[id], from_bottom);
-    for (ranks &= function->optimizes ? low_mask(SLOT_PLAIN) : ranks; ranks; ranks &= ranks - 1)
+    if (function->optimizes) ranks &= low_mask(SLOT_PLAIN); /* its plain slots go by density */
+    for (; ranks; ranks &= ranks - 1)
         for (SlotId id = FIRST_LOCAL_SLOT; id < function->slots.count; id++)
             if (rank_of(&function->slots.items[id], from_bottom) == lowest_bit(ranks))
                 depth = place_slot(&function->slots.items[id], depth);

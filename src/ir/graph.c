@@ -43,7 +43,7 @@ Value add_before(Graph *g, Inst inst, Value next) {
 }
 
 static Value build_in_graph(Builder *b, const Inst *inst) {
-    Graph *g = (Graph *)b;
+    Graph *g = (Graph *)b; /* the builder is its first member */
     if (g->options.is_legal && !op_is(inst->op, FLOATING | PINNED))
         g->built_illegal |= !g->options.is_legal(g->function, inst);
     Value value = add_before(g, *inst, g->cursor);
@@ -158,7 +158,8 @@ typedef struct Copier {
     const Graph *g;
 } Copier;
 
-/* A floating value or a phi that has no place yet gets one at the array's end, outside every block. */
+/* Returns the value's new number, and copies it the first time. The blocks' instructions are copied first, so floating
+ * values and phis end up after them, outside every block. */
 static inline Value copy_of(Copier *c, Value value) {
     if (c->values[value]) return c->values[value];
     c->insts[c->count] = c->old[value];
@@ -185,8 +186,10 @@ static void copy_debug_information(const Copier *c, Function *function) {
 void close_graph(Graph *g) {
     Function *function = g->function;
     uint32_t room = function->insts.count + 1;
-    Copier c = {function->insts.items, NEW_UNSET(function->arena, Inst, room), NEW_ARRAY(function->arena, Value, room),
-                0, g};
+    Copier c = {.old = function->insts.items,
+                .insts = NEW_UNSET(function->arena, Inst, room),
+                .values = NEW_ARRAY(function->arena, Value, room),
+                .g = g};
     c.insts[c.count++] = (Inst){0};
     FOR_EACH(id, function->layout) {
         Value first = c.count;

@@ -3,11 +3,13 @@
  * instructions can be added, moved and removed in constant time:
  *
  *     insts    0   1 entry   2 add   3 const   4 return   5 mul        a value is still its index
- *     nodes          1 <-----> 2 <-----------------------> 5 <-> 4     the order within the block
+ *     nodes        1 <-> 2 <-> 5 <-> 4                                 the order within the block
  *
- * A block's `first` is the head of its list, and its terminator is still the value before `end`. Floating values and
- * phis are in no list. There are no use lists: to replace a value, a pass names its replacement in its node, and the
- * next sweep rewrites every use. The graph knows no target, so it serves before legalization as well as after. */
+ * A block's `first` is the head of its list, and its terminator is still the value before `end`. Phis and *floating*
+ * values (constants, and addresses of slots and symbols) are in no list; a block reads its phi through an OP_COPY.
+ *
+ * There are no use lists: to replace a value, a pass names its replacement in its node, and the next sweep
+ * rewrites every use. The graph knows no target, so it serves before legalization as well as after. */
 #pragma once
 #include "ir/builder.h"
 #include "ir/debug.h"

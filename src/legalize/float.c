@@ -1,6 +1,8 @@
 /* Scalar floating-point operations that the target lacks. A rule of lower.rules comes first. Failing that, half and
  * bfloat are computed in float; comparisons and plain arithmetic call the compiler's runtime; and all else calls the C
- * library. */
+ * library.
+ *
+ * What is built here passes through the legalizer again, so it need not be legal, only nearer to that. */
 #include "legalize/legalizer.h"
 
 #include <assert.h>
@@ -18,10 +20,9 @@ const char *runtime_mode(Type type) {
     }
 }
 
-/* Calls a routine of two arguments, such as __addtf3. The digit in its name is `operands`. */
-static Value call_by_mode(Builder *b, Text stem, int operands, Type result, const Value *arguments) {
-    Text name =
-        arena_format(arena_of(b), "__%.*s%s%d", TEXT_ARG(stem), runtime_mode(type_of(b, arguments[0])), operands);
+/* Calls a routine of two arguments, such as __addtf3. `digit` ends its name, and says nothing of this call. */
+static Value call_by_mode(Builder *b, Text stem, int digit, Type result, const Value *arguments) {
+    Text name = arena_format(arena_of(b), "__%.*s%s%d", TEXT_ARG(stem), runtime_mode(type_of(b, arguments[0])), digit);
     return build_runtime_call(b, name.data, result, arguments, 2);
 }
 
@@ -83,7 +84,8 @@ static Text library_name(const Inst *inst) {
 static Value add_to_odd(Builder *b, Value x, Value y) {
     Value sum = build_binary(b, OP_FADD, x, y);
     Value zero = build_int(b, TYPE_F64, 0);
-    Value infinity = build_float_power(b, TYPE_F64, INT16_MAX, false);
+    enum { BEYOND_ANY_EXPONENT = INT16_MAX };
+    Value infinity = build_float_power(b, TYPE_F64, BEYOND_ANY_EXPONENT, false);
     Value is_finite = build_compare(b, FCMP_ONE, build_unary(b, OP_FABS, sum), infinity);
     x = build_select(b, is_finite, x, zero);
     y = build_select(b, is_finite, y, zero);
@@ -134,6 +136,7 @@ static Value choose_extreme_quietly(Builder *b, const Inst *inst) {
     Inst of_numbers = *inst;
     for (int i = 0; i < 2; i++) of_numbers.arg[i] = build_select(b, is_ordered, inst->arg[i], zero);
     Value extreme = lower_by_rule(b, &of_numbers);
+    /* Every bit but the sign makes a quiet NaN in any format. */
     Value nan = build_bitcast(b, inst->type, build_bit_range(b, as_int(inst->type), 0, type_bits(inst->type) - 1));
     return build_select(b, is_ordered, extreme, nan);
 }
@@ -143,7 +146,8 @@ Value legalize_float(Builder *b, const Inst *inst) {
     if (is_extreme && function_flags(b->function) & ATTR_STRICTFP) return choose_extreme_quietly(b, inst);
     Type type = operating_type(b, inst);
     Value result = 0;
-    if (generic_lower_by_rule(b, inst, &result)) return result;
+    bool has_rule = generic_lower_by_rule(b, inst, &result);
+    if (has_rule) return result;
     if (is_short(type)) return promote(b, inst);
     if (inst->op == OP_FCMP) return compare_by_runtime(b, inst);
     if (inst->op >= OP_FADD && inst->op <= OP_FDIV)

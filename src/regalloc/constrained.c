@@ -4,7 +4,10 @@
  *   1. Choose a register for every operand, without moving anything.
  *   2. Move values that live on out of the registers that are about to be overwritten.
  *   3. Move the sources into their registers, as if all at once.
- *   4. Retire the sources that die, and define the results. */
+ *   4. Retire the sources that die, and define the results.
+ *
+ * Each source is in a register or its slot on entry. Each operand leaves with its `phys`, and the moves are edits. A
+ * source is *tied* where a result must take its register, and a result is *early* where no source may share it. */
 #include "regalloc/fast.h"
 
 /* The registers that one instruction has claimed so far. */
@@ -44,8 +47,8 @@ static void choose_source(Allocator *a, Claims *claims, const OperandList *list,
     bool tied = is_tied(list, operand);
     RegSet unfit = tied ? claims->read | claims->written : (claims->read & ~claims->shared) | claims->early;
     PhysReg phys = virtual->reg;
-    bool stays = phys != NO_REGISTER && allowed_for(a, operand, unfit | claims->replaced) >> phys & 1 &&
-                 (!tied || virtual->is_dying);
+    bool is_well_placed = phys != NO_REGISTER && allowed_for(a, operand, unfit | claims->replaced) & REG_BIT(phys);
+    bool stays = is_well_placed && (!tied || virtual->is_dying);
     if (!stays) phys = choose_register(a, operand->reg, allowed_for(a, operand, unfit | claims->read), a->free);
     claim_source(a, claims, operand, phys);
     if (tied)
@@ -174,6 +177,7 @@ static void define_result(Allocator *a, const ListOperand *operand, RegSet writt
     define(a, operand->reg, phys, operand->is_last);
 }
 
+/* The moves are listed before the rescue, which may give a source another register or none. */
 void allocate_constrained(Allocator *a, OperandList *list, bool clobbers_early) {
     Claims claims = choose_registers(a, list, clobbers_early);
     Move moves[REGISTER_UNITS];

@@ -12,7 +12,8 @@
  *
  * An operand is folded only where it has one use, in its own block, and a load never moves past an effect; see `peek`.
  * Floating values, such as constants, are built anew before each rule that wants one in a register. Phi moves become
- * copies before the block's terminator.
+ * copies before the block's terminator. Rules match only instructions of the IR, so such a copy, or a jump that is
+ * added, is first written to one extra instruction, the *spare*.
  *
  * The output array is filled from its end, so it comes out in order. The time is linear, and both tiers run the same
  * walk. */
@@ -105,7 +106,7 @@ static void select_value(Selector *s, Value value, Reg result) {
     select_pending(s);
 }
 
-/* `unwound` picks the phis of a landing pad, or all the others. */
+/* `unwound` picks the phis of a landing pad, which are assigned before the call that may unwind; or all the others. */
 static void select_moves(Selector *s, const Block *block, bool unwound) {
     for (uint32_t index = block->moves; index; index = s->function->moves.items[index].next) {
         PhiMove move = s->function->moves.items[index];
@@ -125,8 +126,8 @@ static void select_jump(Selector *s, BlockId to) {
     apply_rule(s, s->spare, 0);
 }
 
-/* Moves the barrier up to the last effect before that instruction. It only ever moves up, so a block is searched once.
- */
+/* Sets the barrier, which no folded load may cross, to the last effect before that instruction. It only ever moves
+ * towards the block's start, so a block is searched once. */
 static inline void find_barrier(Selector *s, Value before) {
     if (s->barrier < before) return;
     Value at = before;
@@ -287,6 +288,7 @@ MachineFunction *select_instructions(Function *function) {
         bool may_fall_through = !function->optimizes && i + 1 < function->layout.count;
         select_block(&s, id, may_fall_through ? layout[i + 1] : ENTRY_BLOCK);
         assert(s.top->op == M_LABEL);
+        /* A region is a run of blocks, each entered only from the one before. The fast allocator works by those. */
         bool only_follows_previous = i && only_predecessors[id] == layout[i - 1] + 1;
         if (!only_follows_previous || block_of(function, id)->is_landing_pad) s.top->label_flags = LABEL_STARTS_REGION;
     }

@@ -35,6 +35,7 @@ extern const SettingTable string_attributes, module_flags, metadata_kinds, named
 
 /* Returns null where the name has no row. */
 const Setting *find_setting(const SettingTable *table, Text name);
+/* False too where the row is refused. An empty value counts as NO_VALUE. */
 bool allows_value(const Setting *setting, Text value);
 /* Whether a row refuses the name outright. It reads only those rows, so it is cheap enough for each instruction. */
 bool is_refused(const SettingTable *table, Text name);
