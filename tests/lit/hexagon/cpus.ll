@@ -8,7 +8,7 @@
 
 ; CALLED-SUM: call __hexagon_adddf3
 ; SUM: dfadd(r1:0,r3:2)
-; CALLED-PRODUCT: call __hexagon_muldf3
+; CALLED-PRODUCT: jump __hexagon_muldf3
 ; PRODUCT: dfmpyhh(
 ; ELF: Class: ELF32
 ; ELF: Flags: 0x66
