@@ -1,13 +1,15 @@
-/* AAPCS64, and its variants that preserve more registers. */
+/* The calling convention: AAPCS64 with its variadic lists, and the variants that preserve more registers. */
 #include "legalize/rules.h"
 #include "target/aarch64/aarch64.h"
 
-enum { ARGUMENT_REGISTERS = 8, WORD = 8, LARGEST_ALIGNMENT = 16 };
+#include <assert.h>
+
+enum { ARGUMENT_REGISTERS = 8, WORD = 8, VECTOR_SIZE = 16, LARGEST_ALIGNMENT = 16 };
 
 /* How many values from this one on must stay together: the members of an array of one type. */
 static uint32_t group_size(const PassingVector *passings, const Passing *first) {
-    if (first->array_length < 2 || first->array_length > passings->count - (uint32_t)(first - passings->items))
-        return 1;
+    uint32_t left = passings->count - (uint32_t)(first - passings->items);
+    if (first->array_length < 2 || first->array_length > left) return 1;
     for (uint32_t i = 1; i < first->array_length; i++)
         if (first[i].type != first->type || first[i].array_length) return 1;
     return first->array_length;
@@ -17,11 +19,13 @@ static uint32_t group_size(const PassingVector *passings, const Passing *first) 
 static void place_on_stack(Placement *placement, Passing *first, uint32_t count, uint64_t alignment) {
     uint64_t size = MAX(store_size(first->type), is_scalar_int(first->type) ? 4 : 2);
     if (first->flags & ATTR_BYVAL) size = MAX(first->size, 1);
-    for (uint32_t i = 0; i < count; i++) give_stack(placement, &first[i], size, i ? 1 : MAX(alignment, WORD));
+    assert(count >= 1);
+    give_stack(placement, first, size, MAX(alignment, WORD));
+    for (uint32_t i = 1; i < count; i++) give_stack(placement, &first[i], size, 1);
 }
 
 /* General and vector registers each fill in order, and what does not fit uses up its kind. An integer in several
- * pieces starts in an even register. */
+ * pieces starts in an even register. Returns how many passings it has placed. */
 static uint32_t place_argument(Placement *placement, Passing *passing) {
     if (passing->flags & ATTR_BYVAL) {
         place_on_stack(placement, passing, 1, passing->alignment);
@@ -42,54 +46,65 @@ static uint32_t place_argument(Placement *placement, Passing *passing) {
 }
 
 static void select_call(MInst *inst, const Inst *callee, const Signature *signature) {
-    inst->op = callee ? (signature->is_tail ? A64_TAIL : A64_BL) : signature->is_tail ? A64_TAIL_INDIRECT : A64_BLR;
-    if (callee)
-        inst->ref =
-            with_modifier(callee->ref, callee->attribute == ACCESS_GOT && signature->through_got ? MODIFIER_GOT : 0);
+    if (!callee) {
+        inst->op = signature->is_tail ? A64_TAIL_INDIRECT : A64_BLR;
+        return;
+    }
+    inst->op = signature->is_tail ? A64_TAIL : A64_BL;
+    bool is_through_got = callee->attribute == ACCESS_GOT && signature->through_got;
+    inst->ref = with_modifier(callee->ref, is_through_got ? MODIFIER_GOT : 0);
 }
 
-/* A va_list has the address of the next argument on the stack, the ends of the saved general and vector registers, and
- * the negative offsets from those ends to the next of each. */
+/* The fields of a va_list. A variadic function saves its argument registers in one area, the general ones first. */
 enum {
-    STACK_ADDRESS = 0,
-    GENERAL_TOP = 8,
-    VECTOR_TOP = 16,
-    GENERAL_OFFSET = 24,
-    VECTOR_OFFSET = 28,
+    STACK_ADDRESS = 0,   /* of the next argument on the stack */
+    GENERAL_TOP = 8,     /* the end of the saved general registers */
+    VECTOR_TOP = 16,     /* the end of the saved vector registers */
+    GENERAL_OFFSET = 24, /* an i32, from the top to the next general register; negative while there is one */
+    VECTOR_OFFSET = 28,  /* likewise */
     VA_LIST_SIZE = 32
 };
-enum { GENERAL_AREA_SIZE = 8 * ARGUMENT_REGISTERS, SAVE_AREA_SIZE = GENERAL_AREA_SIZE + 16 * ARGUMENT_REGISTERS };
+enum {
+    GENERAL_AREA_SIZE = WORD * ARGUMENT_REGISTERS,
+    SAVE_AREA_SIZE = GENERAL_AREA_SIZE + VECTOR_SIZE * ARGUMENT_REGISTERS
+};
 
 static void start_list(Builder *b, Value list) {
     const Signature *named = b->function->signature;
     SlotId slot = b->function->variadic_slot;
+    int64_t generals_left = ARGUMENT_REGISTERS - named->registers_taken[BANK_GENERAL];
+    int64_t vectors_left = ARGUMENT_REGISTERS - named->registers_taken[BANK_VECTOR];
     build_store(b, build_frame_address(b, INCOMING_SLOT, named->stack_size), list, STACK_ADDRESS, TEMPORARY_ACCESS);
     build_store(b, build_frame_address(b, slot, GENERAL_AREA_SIZE), list, GENERAL_TOP, TEMPORARY_ACCESS);
     build_store(b, build_frame_address(b, slot, SAVE_AREA_SIZE), list, VECTOR_TOP, TEMPORARY_ACCESS);
-    build_store(b, build_int(b, TYPE_I32, 8 * ((int64_t)named->registers_taken[BANK_GENERAL] - ARGUMENT_REGISTERS)),
-                list, GENERAL_OFFSET, TEMPORARY_ACCESS);
-    build_store(b, build_int(b, TYPE_I32, 16 * ((int64_t)named->registers_taken[BANK_VECTOR] - ARGUMENT_REGISTERS)),
-                list, VECTOR_OFFSET, TEMPORARY_ACCESS);
+    build_store(b, build_int(b, TYPE_I32, -generals_left * WORD), list, GENERAL_OFFSET, TEMPORARY_ACCESS);
+    build_store(b, build_int(b, TYPE_I32, -vectors_left * VECTOR_SIZE), list, VECTOR_OFFSET, TEMPORARY_ACCESS);
 }
 
+/* `x` is a multiple of a word already. */
 static Value round_up(Builder *b, Value x, int64_t size) {
-    return size > 8 ? build_with_int(b, OP_AND, build_with_int(b, OP_ADD, x, size - 1), -size) : x;
+    return size > WORD ? build_with_int(b, OP_AND, build_with_int(b, OP_ADD, x, size - 1), -size) : x;
 }
 
+/* Works out both places where the argument may be, and chooses between them without a branch. */
 static Value next_argument(Builder *b, Type type, Value list) {
     bool is_general = is_scalar_int(type);
-    int64_t size = (int64_t)round_up_to_power_of_two(MAX(store_size(type), 8));
-    uint64_t field = is_general ? GENERAL_OFFSET : VECTOR_OFFSET;
-    if (size > 16 || (!is_general && !class_of(b->function, type)))
+    int64_t size = (int64_t)round_up_to_power_of_two(MAX(store_size(type), WORD));
+    if (size > VECTOR_SIZE || (!is_general && !class_of(b->function, type)))
         fail(b->function->trap, "va_arg of %s is not supported", type_name(b->function->arena, type));
-    Value offset = round_up(b, build_load(b, TYPE_I32, list, field, aligned_to(4)), size),
-          is_saved = build_compare_int(b, ICMP_SLT, offset, 0);
+
+    uint64_t offset_field = is_general ? GENERAL_OFFSET : VECTOR_OFFSET;
+    Value offset = round_up(b, build_load(b, TYPE_I32, list, offset_field, aligned_to(4)), size);
+    Value is_saved = build_compare_int(b, ICMP_SLT, offset, 0);
     Value top = build_load(b, TYPE_I64, list, is_general ? GENERAL_TOP : VECTOR_TOP, TEMPORARY_ACCESS);
-    Value stack = build_load(b, TYPE_I64, list, STACK_ADDRESS, TEMPORARY_ACCESS), stacked = round_up(b, stack, size);
-    build_store(b, build_select(b, is_saved, build_with_int(b, OP_ADD, offset, is_general ? size : 16), offset), list,
-                field, aligned_to(4));
-    build_store(b, build_select(b, is_saved, stack, build_offset(b, stacked, size)), list, STACK_ADDRESS,
-                TEMPORARY_ACCESS);
+    Value stack = build_load(b, TYPE_I64, list, STACK_ADDRESS, TEMPORARY_ACCESS);
+    Value stacked = round_up(b, stack, size);
+
+    Value next_offset = build_with_int(b, OP_ADD, offset, is_general ? size : VECTOR_SIZE);
+    build_store(b, build_select(b, is_saved, next_offset, offset), list, offset_field, aligned_to(4));
+    Value next_stack = build_offset(b, stacked, size);
+    build_store(b, build_select(b, is_saved, stack, next_stack), list, STACK_ADDRESS, TEMPORARY_ACCESS);
+
     Value saved = build_binary(b, OP_ADD, top, build_convert(b, OP_SEXT, TYPE_I64, offset));
     return build_load(b, type, build_select(b, is_saved, saved, stacked), 0, TEMPORARY_ACCESS);
 }

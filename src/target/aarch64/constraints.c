@@ -21,6 +21,7 @@ static bool is_unused_state(Text name) {
            is_numbered("pn", 16, name) || is_tile(name);
 }
 
+/* What stands in braces: a register, or as in {@cceq}, a condition that the assembly leaves in the flags. */
 static bool read_named(Text name, AsmChoice *choice) {
     if (text_strip(&name, "@cc")) {
         int condition = a64_find_condition(name);
@@ -31,20 +32,37 @@ static bool read_named(Text name, AsmChoice *choice) {
     /* The low bits of an SVE register are the vector register of its number. */
     Text suffix = name;
     unsigned number = 0;
-    if (take_numbered(&suffix, "z", 32, &number) && !suffix.size) reg = (PhysReg)(V0 + number);
+    bool is_scalable = take_numbered(&suffix, "z", 32, &number) && !suffix.size;
+    if (is_scalable) reg = (PhysReg)(V0 + number);
     if (reg >= REGISTER_UNITS) return is_unused_state(name);
     choice->registers = REG_BIT(reg);
     return true;
 }
 
+static RegSet registers_for(char code) {
+    switch (code) {
+    case 'r':
+    case 'g': return GENERAL_REGISTERS;
+    case 'w': return VECTOR_REGISTERS;
+    case 'x': return low_mask(16) << V0;
+    case 'y': return low_mask(8) << V0;
+    default: return 0;
+    }
+}
+
 static bool read_constraint(const Function *function, Text *codes, Type type, AsmChoice *choice) {
     if (text_strip(codes, "{")) return read_named(text_split(codes, '}'), choice);
-    if (text_strip(codes, "@3Ump")) return choice->memory = true;
+    if (text_strip(codes, "@3Ump")) { /* LLVM's spelling of Ump, the address of a pair */
+        choice->memory = true;
+        return true;
+    }
     char code = codes->data[0];
     *codes = text_after(*codes, 1);
-    if (code == 'X') code = type && !is_scalar_int(type) && class_of(function, type) ? 'w' : 'g';
-    if (code == 'r' || code == 'g') choice->registers = GENERAL_REGISTERS;
-    if (code == 'w' || code == 'x' || code == 'y') choice->registers = low_mask(32U >> (code - 'w')) << V0;
+    if (code == 'X') { /* any operand at all */
+        bool has_vector_class = type && !is_scalar_int(type) && class_of(function, type);
+        code = has_vector_class ? 'w' : 'g';
+    }
+    choice->registers |= registers_for(code);
     choice->memory = code && strchr("moQg", code);
     choice->address = code == 'p';
     choice->immediate = code && strchr("insSgIJKLMNzZ", code);
@@ -55,37 +73,51 @@ static bool constant_fits(char code, int64_t value) {
     switch (code) {
     case 'I': return a64_is_arithmetic(value);
     case 'J': return a64_is_arithmetic(wrapping_multiply(value, -1));
-    case 'K':
-    case 'L': return is_logical(NULL, value, code == 'K' ? 32 : 64);
-    case 'M':
-    case 'N': return a64_is_one_move(value, code == 'M' ? 32 : 64);
+    case 'K': return is_logical(NULL, value, 32);
+    case 'L': return is_logical(NULL, value, 64);
+    case 'M': return a64_is_one_move(value, 32);
+    case 'N': return a64_is_one_move(value, 64);
     case 'z':
     case 'Z': return !value;
     default: return true;
     }
 }
 
+/* The modifiers that name the low 8, 16, 32, 64 and 128 bits of a vector register. */
+static const char scalar_sizes[] = "bhsdq";
+
+static bool is_in_vector_register(const AsmArgument *argument) {
+    return argument->kind == ASM_REGISTER && argument->reg >= V0;
+}
+
+static const char *modifiers_for(const AsmArgument *argument) {
+    if (is_in_vector_register(argument)) return scalar_sizes;
+    return argument->kind == ASM_IMMEDIATE ? "wxcnla" : "wxa";
+}
+
+static void print_vector_argument(Buffer *out, PhysReg reg, char modifier) {
+    OperandKind kind = {.style = STYLE_VECTOR, .bits = 128};
+    if (modifier)
+        kind = (OperandKind){.style = STYLE_SCALAR, .bits = 8 << (strchr(scalar_sizes, modifier) - scalar_sizes)};
+    a64_print_register(out, reg, &kind);
+}
+
 static void print_asm_argument(Emitter *e, Buffer *out, const AsmArgument *argument, char modifier, bool is_intel) {
-    static const char scalar_sizes[] = "bhsdq";
-    const char *size = modifier ? strchr(scalar_sizes, modifier) : NULL;
-    bool names_general = modifier == 'w' || modifier == 'x',
-         is_vector_register = argument->kind == ASM_REGISTER && argument->reg >= V0;
-    bool is_zero = argument->kind == ASM_IMMEDIATE && !argument->imm && !argument->ref.kind;
-    if (is_intel || (modifier && !(is_vector_register
-                                       ? size != NULL
-                                       : strchr(argument->kind == ASM_IMMEDIATE ? "wxcnla" : "wxa", modifier) != NULL)))
+    if (is_intel || (modifier && !strchr(modifiers_for(argument), modifier)))
         fail(e->arena->trap, "inline assembly cannot apply the modifier '%c' to this operand", modifier);
-    if (argument->kind == ASM_IMMEDIATE && !(is_zero && names_general))
-        print_reference(e, out, argument->ref, "",
-                        modifier == 'n' ? wrapping_multiply(argument->imm, -1) : argument->imm);
-    else if (argument->kind == ASM_MEMORY || modifier == 'a')
+    bool is_zero = argument->kind == ASM_IMMEDIATE && !argument->imm && !argument->ref.kind;
+    bool is_zero_register = is_zero && (modifier == 'w' || modifier == 'x');
+    if (argument->kind == ASM_IMMEDIATE && !is_zero_register) {
+        int64_t number = modifier == 'n' ? wrapping_multiply(argument->imm, -1) : argument->imm;
+        print_reference(e, out, argument->ref, "", number);
+    } else if (argument->kind == ASM_MEMORY || modifier == 'a') {
         put_format(out, "[%s]", a64_register_name(argument->reg));
-    else if (is_vector_register)
-        a64_print_register(out, argument->reg,
-                           &(OperandKind){.style = size ? STYLE_SCALAR : STYLE_VECTOR,
-                                          .bits = size ? 8 << (size - scalar_sizes) : 128});
-    else
-        a64_print_register(out, is_zero ? ZR : argument->reg, &(OperandKind){.bits = modifier == 'w' ? 32 : 64});
+    } else if (is_in_vector_register(argument)) {
+        print_vector_argument(out, argument->reg, modifier);
+    } else {
+        a64_print_register(out, is_zero_register ? ZR : argument->reg,
+                           &(OperandKind){.bits = modifier == 'w' ? 32 : 64});
+    }
 }
 
 static void print_asm_set(Buffer *out, PhysReg reg, unsigned number, bool is_condition) {

@@ -37,10 +37,17 @@ static FeatureSet host_features(void) {
 }
 
 static bool cpu_features(Text cpu, FeatureSet *features) {
-    *features = text_is(cpu, "native") ? host_features() : 0;
-    for (size_t i = 0; !*features && i < COUNT_OF(cpus); i++)
-        if (is_word_of(cpus[i].names, cpu)) apply_features(&a64_isa, text_of(cpus[i].features), features);
-    return *features;
+    *features = 0;
+    if (text_is(cpu, "native")) {
+        *features = host_features();
+        return true;
+    }
+    for (size_t i = 0; i < COUNT_OF(cpus); i++) {
+        if (!is_word_of(cpus[i].names, cpu)) continue;
+        apply_features(&a64_isa, text_of(cpus[i].features), features);
+        return true;
+    }
+    return false;
 }
 
 const CpuModel a64_cpus = {

@@ -2,26 +2,39 @@
  * JIT. No other file of the target knows their numbers. */
 #include "target/aarch64/aarch64.h"
 
+#include <assert.h>
 #include <elf.h>
 
 enum { A64_PLT32 = 314 }; /* R_AARCH64_PLT32, which the C library's header lacks */
 
+enum { PAGE_BITS = 12 };
+
+/* The relocations for a symbol's page, and for its place in the page as a sum adds it or as a load of its entry in a
+ * table does. Each modifier has only some of them. */
+static const struct {
+    uint16_t page, sum, entry;
+} by_modifier[] = {
+    {.page = R_AARCH64_ADR_PREL_PG_HI21, .sum = R_AARCH64_ADD_ABS_LO12_NC},
+    [MODIFIER_GOT] = {.page = R_AARCH64_ADR_GOT_PAGE, .entry = R_AARCH64_LD64_GOT_LO12_NC},
+    [MODIFIER_GOTTPREL] = {.page = R_AARCH64_TLSIE_ADR_GOTTPREL_PAGE21, .entry = R_AARCH64_TLSIE_LD64_GOTTPREL_LO12_NC},
+    [MODIFIER_TLSDESC] = {.page = R_AARCH64_TLSDESC_ADR_PAGE21,
+                          .sum = R_AARCH64_TLSDESC_ADD_LO12,
+                          .entry = R_AARCH64_TLSDESC_LD64_LO12},
+    [MODIFIER_TPREL_HIGH] = {.sum = R_AARCH64_TLSLE_ADD_TPREL_HI12},
+    [MODIFIER_TPREL_LOW] = {.sum = R_AARCH64_TLSLE_ADD_TPREL_LO12_NC},
+};
+
 unsigned a64_relocation_type(const MInst *inst) {
-    static const uint16_t pages[] = {R_AARCH64_ADR_PREL_PG_HI21, R_AARCH64_ADR_GOT_PAGE,
-                                     R_AARCH64_TLSIE_ADR_GOTTPREL_PAGE21, R_AARCH64_TLSDESC_ADR_PAGE21};
-    static const uint16_t sums[] = {
-        R_AARCH64_ADD_ABS_LO12_NC,        0, 0, R_AARCH64_TLSDESC_ADD_LO12, R_AARCH64_TLSLE_ADD_TPREL_HI12,
-        R_AARCH64_TLSLE_ADD_TPREL_LO12_NC};
-    static const uint16_t entries[] = {0, R_AARCH64_LD64_GOT_LO12_NC, R_AARCH64_TLSIE_LD64_GOTTPREL_LO12_NC,
-                                       R_AARCH64_TLSDESC_LD64_LO12};
-    static const uint16_t accesses[] = {R_AARCH64_LDST8_ABS_LO12_NC, R_AARCH64_LDST16_ABS_LO12_NC,
-                                        R_AARCH64_LDST32_ABS_LO12_NC, R_AARCH64_LDST64_ABS_LO12_NC,
-                                        R_AARCH64_LDST128_ABS_LO12_NC};
+    static const uint16_t by_log_of_size[] = {R_AARCH64_LDST8_ABS_LO12_NC, R_AARCH64_LDST16_ABS_LO12_NC,
+                                              R_AARCH64_LDST32_ABS_LO12_NC, R_AARCH64_LDST64_ABS_LO12_NC,
+                                              R_AARCH64_LDST128_ABS_LO12_NC};
     const InstrInfo *info = &a64_instrs[inst->op];
+    unsigned modifier = inst->ref.modifier;
+    assert(modifier < COUNT_OF(by_modifier));
     switch (inst->op) {
-    case A64_ADRP: return pages[inst->ref.modifier];
+    case A64_ADRP: return by_modifier[modifier].page;
     case A64_ADR: return R_AARCH64_ADR_PREL_LO21;
-    case A64_ADD64_I: return sums[inst->ref.modifier];
+    case A64_ADD64_I: return by_modifier[modifier].sum;
     case A64_BL: return R_AARCH64_CALL26;
     case A64_BLR: return R_AARCH64_TLSDESC_CALL;
     case A64_B:
@@ -29,21 +42,24 @@ unsigned a64_relocation_type(const MInst *inst) {
     default: break;
     }
     if (info->traits & INSTR_BRANCH) return tests_bit(inst->op) ? R_AARCH64_TSTBR14 : R_AARCH64_CONDBR19;
-    return inst->ref.modifier ? entries[inst->ref.modifier]
-                              : accesses[floor_log2(a64_kind(info, info->operand_count - 1U)->bits / 8)];
+    return modifier ? by_modifier[modifier].entry : by_log_of_size[floor_log2(a64_access_size(info))];
 }
 
 static unsigned data_relocation(unsigned size, bool is_relative) {
-    static const uint16_t types[][2] = {{0, 0},
-                                        {R_AARCH64_ABS16, R_AARCH64_PREL16},
-                                        {R_AARCH64_ABS32, R_AARCH64_PREL32},
-                                        {R_AARCH64_ABS64, R_AARCH64_PREL64}};
-    return is_power_of_two(size) ? types[floor_log2(size)][is_relative] : 0;
+    switch (size) {
+    case 2: return is_relative ? R_AARCH64_PREL16 : R_AARCH64_ABS16;
+    case 4: return is_relative ? R_AARCH64_PREL32 : R_AARCH64_ABS32;
+    case 8: return is_relative ? R_AARCH64_PREL64 : R_AARCH64_ABS64;
+    default: return 0;
+    }
 }
 
+/* Only calls and jumps are resolved here. Their field counts words. */
 static bool apply_relocation(uint8_t *place, unsigned type, int64_t distance) {
-    if ((type != R_AARCH64_CALL26 && type != R_AARCH64_JUMP26) || !fits_signed(distance, 28)) return false;
-    store_little(place, load_little(place, 4) | ((uint64_t)distance >> 2 & 0x3ffffff), 4);
+    if (type != R_AARCH64_CALL26 && type != R_AARCH64_JUMP26) return false;
+    if (!fits_signed(distance >> 2, JUMP_FIELD_BITS)) return false;
+    uint64_t field = (uint64_t)distance >> 2 & low_mask(JUMP_FIELD_BITS);
+    store_little(place, load_little(place, INSTRUCTION_SIZE) | field, INSTRUCTION_SIZE);
     return true;
 }
 
@@ -52,9 +68,10 @@ static Reach reach(unsigned type) {
     return type == R_AARCH64_ADR_GOT_PAGE || type == R_AARCH64_LD64_GOT_LO12_NC ? REACH_ENTRY : REACH_DIRECT;
 }
 
+/* Replaces `bits` bits of the word, from bit `shift` on. Returns whether the value fits there as a signed number. */
 static bool put_field(uint8_t *place, int64_t value, unsigned bits, unsigned shift) {
-    store_little(place,
-                 (load_little(place, 4) & ~(low_mask(bits) << shift)) | ((uint64_t)value & low_mask(bits)) << shift, 4);
+    uint64_t kept = load_little(place, INSTRUCTION_SIZE) & ~(low_mask(bits) << shift);
+    store_little(place, kept | ((uint64_t)value & low_mask(bits)) << shift, INSTRUCTION_SIZE);
     return fits_signed(value, bits);
 }
 
@@ -64,8 +81,9 @@ static bool put_split_field(uint8_t *place, int64_t value) {
     return put_field(place, value >> 2, 19, 5);
 }
 
+/* The address's place in its page, in units of 2^scale bytes. Returns whether it is a whole number of those. */
 static bool put_low_bits(uint8_t *place, uint64_t address, unsigned scale) {
-    put_field(place, (int64_t)(address & 0xfff) >> scale, 12, 10);
+    put_field(place, (int64_t)(address & low_mask(PAGE_BITS)) >> scale, PAGE_BITS, 10);
     return !(address & low_mask(scale));
 }
 
@@ -79,7 +97,7 @@ static bool patch(uint8_t *place, unsigned type, uint64_t address) {
     case R_AARCH64_ADR_PREL_LO21: return put_split_field(place, distance);
     case R_AARCH64_ADR_GOT_PAGE:
     case R_AARCH64_ADR_PREL_PG_HI21:
-        return put_split_field(place, (int64_t)((address >> 12) - ((uintptr_t)place >> 12)));
+        return put_split_field(place, (int64_t)((address >> PAGE_BITS) - ((uintptr_t)place >> PAGE_BITS)));
     case R_AARCH64_ADD_ABS_LO12_NC:
     case R_AARCH64_LDST8_ABS_LO12_NC: return put_low_bits(place, address, 0);
     case R_AARCH64_LDST16_ABS_LO12_NC: return put_low_bits(place, address, 1);
@@ -87,17 +105,26 @@ static bool patch(uint8_t *place, unsigned type, uint64_t address) {
     case R_AARCH64_LD64_GOT_LO12_NC:
     case R_AARCH64_LDST64_ABS_LO12_NC: return put_low_bits(place, address, 3);
     case R_AARCH64_LDST128_ABS_LO12_NC: return put_low_bits(place, address, 4);
-    case R_AARCH64_CONDBR19: return put_field(place, distance >> 2, 19, 5);
-    case R_AARCH64_TSTBR14: return put_field(place, distance >> 2, 14, 5);
+    case R_AARCH64_CONDBR19: return put_field(place, distance >> 2, BRANCH_FIELD_BITS, BRANCH_FIELD_PLACE);
+    case R_AARCH64_TSTBR14: return put_field(place, distance >> 2, TEST_FIELD_BITS, BRANCH_FIELD_PLACE);
     default: return apply_relocation(place, type, distance);
     }
 }
 
-/* The handle is the start of a page. */
+enum { STUB_SIZE = 24 };
+
+/* The handle is the start of a page, so adrp alone gives its address. */
 static void write_stub(uint8_t *out, const uint8_t *entry, const uint8_t *handle) {
-    static const uint32_t arguments[] = {0xaa1f03e1, 0x90000002}; /* mov x1, xzr; adrp x2, handle */
-    static const uint32_t jump[] = {0x90000010, 0xf9400210,
-                                    0xd61f0200}; /* adrp x16, entry; ldr x16, [x16, entry]; br x16 */
+    static const uint32_t arguments[] = {
+        0xaa1f03e1, /* mov x1, xzr */
+        0x90000002, /* adrp x2, handle */
+    };
+    static const uint32_t jump[] = {
+        0x90000010, /* adrp x16, entry */
+        0xf9400210, /* ldr x16, [x16, :lo12:entry] */
+        0xd61f0200, /* br x16 */
+    };
+    static_assert(sizeof arguments + sizeof jump <= STUB_SIZE, "a stub has room for both parts");
     if (handle) {
         memcpy(out, arguments, sizeof arguments);
         patch(out + 4, R_AARCH64_ADR_PREL_PG_HI21, (uintptr_t)handle);
@@ -108,8 +135,13 @@ static void write_stub(uint8_t *out, const uint8_t *entry, const uint8_t *handle
     patch(out + 4, R_AARCH64_LDST64_ABS_LO12_NC, (uintptr_t)entry);
 }
 
-/* The routines of outlined atomics are in a static library. */
-static const LinkModel linking = {reach, patch, write_stub, 24, "-outline-atomics"};
+static const LinkModel linking = {
+    .reach = reach,
+    .patch = patch,
+    .write_stub = write_stub,
+    .stub_size = STUB_SIZE,
+    .features = "-outline-atomics", /* their routines are in a static library, where the JIT cannot find them */
+};
 
 /* SHF_AARCH64_PURECODE, which the C library's header lacks. */
 enum { PURECODE_FLAG = 0x20000000 };

@@ -1,8 +1,18 @@
-/* AArch64's part of the stack frame. The save area holds pairs of registers: from the bottom, the frame record, the
- * general registers and the vector ones. The first pair's store also makes room for all, where it reaches that far. */
+/* AArch64's part of the stack frame. The save area holds pairs of registers:
+ *
+ *     | the caller's frame       |
+ *     | vector registers         |
+ *     | general registers        |  with x30, where there is no record
+ *     | frame record: x29, x30   |  <- x29, where the function has a frame pointer
+ *     | locals                   |
+ *
+ * The store of the lowest pair also makes room for the whole area, where it reaches that far. */
 #include "frame/frame_code.h"
 #include "target/aarch64/aarch64.h"
 
+#include <assert.h>
+
+/* The steps are how far a store and a load of two registers, or of one, can move an aligned stack pointer. */
 enum { PAIR_SIZE = 16, LONGEST_PAIR_STEP = 504, LONGEST_SINGLE_STEP = 240 };
 /* An addition's immediate has 12 bits, and can be shifted by 12. */
 enum { SHIFTED_UNIT = 4096 };
@@ -17,8 +27,8 @@ RegSet a64_reserved_registers(const Function *function) {
 /* Two registers that one instruction saves. The second may be NO_REGISTER. */
 typedef struct SavedPair {
     PhysReg first, second;
-    uint8_t size; /* of each */
-    int32_t offset;
+    uint8_t size;   /* of each */
+    int32_t offset; /* from the bottom of the area */
 } SavedPair;
 
 typedef struct SaveArea {
@@ -30,8 +40,11 @@ typedef struct SaveArea {
 static void add_pairs(SaveArea *area, RegSet registers, unsigned size) {
     while (registers) {
         RegSet rest = registers & (registers - 1);
-        area->pairs[area->count++] = (SavedPair){
-            (PhysReg)lowest_bit(registers), rest ? (PhysReg)lowest_bit(rest) : NO_REGISTER, (uint8_t)size, area->size};
+        assert(area->count < COUNT_OF(area->pairs));
+        area->pairs[area->count++] = (SavedPair){.first = (PhysReg)lowest_bit(registers),
+                                                 .second = rest ? (PhysReg)lowest_bit(rest) : NO_REGISTER,
+                                                 .size = (uint8_t)size,
+                                                 .offset = area->size};
         area->size += (int32_t)(rest ? 2 * size : PAIR_SIZE);
         registers = rest & (rest - 1);
     }
@@ -43,8 +56,8 @@ static void list_pairs(const MachineFunction *code, SaveArea *area) {
     RegSet record = code->frame.has_frame_pointer ? REG_BIT(X29) | REG_BIT(X30) : 0;
     add_pairs(area, record, 8);
     add_pairs(area, code->frame.saved & GENERAL_REGISTERS & ~record, 8);
-    add_pairs(area, code->frame.saved & VECTOR_REGISTERS,
-              code->function->signature->convention == CONVENTION_PRESERVE_ALL ? 16 : 8);
+    bool keeps_whole_vectors = code->function->signature->convention == CONVENTION_PRESERVE_ALL;
+    add_pairs(area, code->frame.saved & VECTOR_REGISTERS, keeps_whole_vectors ? 16 : 8);
 }
 
 static void plan_saves(MachineFunction *code, RegSet changed) {
@@ -103,12 +116,13 @@ static void move_pair(FrameCode *out, const SavedPair *pair, bool stores, int32_
     bool is_single = pair->second == NO_REGISTER;
     unsigned op = step ? rows.stepping_pair : rows.pair;
     if (is_single) op = step ? rows.stepping_single : rows.single;
+    assert(!step || !pair->offset);
     MInst *inst = add_frame_inst(out, op, SP, SP, step ? step : pair->offset);
     unsigned first = stores && step ? 2 : 0; /* such a store starts with the new base and the old */
-    memset(inst->phys, SP, INDEX_SLOT);
+    memset(inst->phys, SP, INDEX_SLOT);      /* the base, wherever this row has it */
     inst->phys[first] = pair->first;
     if (!is_single) inst->phys[first + 1] = pair->second;
-    inst->disp = (int32_t)inst->imm;
+    inst->disp = (int32_t)inst->imm; /* a row with a memory operand has its offset there */
     if (step) note_step(out, UNWIND_LOWERED, NO_REGISTER, -step);
 }
 
@@ -142,6 +156,7 @@ static void note_pairs(FrameCode *out, const SaveArea *area, UnwindStep step) {
     }
 }
 
+/* Signs the return address, or checks it and takes the signature off. */
 static void toggle_signature(FrameCode *out, unsigned op) {
     if (!a64_signs_return(out->code)) return;
     add_frame_inst(out, op, NO_REGISTER, NO_REGISTER, 0);
@@ -180,6 +195,7 @@ static void align_stack(FrameCode *out, int64_t alignment) {
 
 static void set_probe_limit(FrameCode *out, int32_t size) { add_sum(out, X16, SP, -size); }
 
+/* One round of the loop that lowers the stack page by page, until it reaches the limit in x16. */
 static void probe_page(FrameCode *out, int32_t page, Ref again) {
     add_sum(out, SP, SP, -page);
     move_pair(out, &(SavedPair){X16, NO_REGISTER, 8, 0}, true, 0);
@@ -193,7 +209,7 @@ const FrameModel a64_frame = {
     .frame_pointer = X29,
     .probe_register = X16,
     .unprobed_at_calls = 1024,
-    .most_instructions = 3 << 20,
+    .most_instructions = 3 << 20, /* so that a jump reaches across the function, with all that is expanded */
     .plan_saves = plan_saves,
     .save_registers = save_registers,
     .restore_registers = restore_registers,

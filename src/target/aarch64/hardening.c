@@ -1,17 +1,18 @@
 /* What hardening flags add to a function. */
 #include "target/aarch64/aarch64.h"
 
-/* Signing the return address marks the entry too, where that comes first. */
+/* paciasp is a valid target of a call too, so a function that starts with it needs no bti. */
 static void mark_entry(Emitter *e) {
-    if (!a64_signs_return(e->code) || e->function->global->options->nops_after ||
-        function_flags(e->function) & ATTR_NAKED)
-        emit_bare(e, A64_BTI_C);
+    bool starts_by_signing = a64_signs_return(e->code) && !e->function->global->options->nops_after &&
+                             !(function_flags(e->function) & ATTR_NAKED);
+    if (!starts_by_signing) emit_bare(e, A64_BTI_C);
 }
 
 static void a64_zero_registers(Emitter *e, const MInst *exit, RegSet registers, bool is_thorough) {
-    (void)exit, (void)is_thorough;
-    for (registers &= class_of(e->function, TYPE_F64) ? ~(RegSet)0 : GENERAL_REGISTERS; registers;
-         registers &= registers - 1) {
+    (void)exit;
+    (void)is_thorough;
+    if (!class_of(e->function, TYPE_F64)) registers &= GENERAL_REGISTERS;
+    for (; registers; registers &= registers - 1) {
         PhysReg reg = (PhysReg)lowest_bit(registers);
         a64_emit(e, reg < V0 ? A64_MOV64_I : A64_MOVI_I8W128, reg, 0, 0, 0);
     }
@@ -29,7 +30,7 @@ const Hardening a64_hardening = {
     .signs_returns = true,
     .speculation_fence = "\tdsb sy\n\tisb\n",
     .nop_opcode = A64_NOP,
-    .argument_registers = 0x1ff | (RegSet)0xff << V0,
+    .argument_registers = ARGUMENT_GENERALS | REG_BIT(X8) | ARGUMENT_VECTORS,
     .scratch_registers = REG_BIT(X16) | REG_BIT(X17),
     .zero_registers = a64_zero_registers,
     .execute_only_feature = A64_HAS_EXECUTE_ONLY,

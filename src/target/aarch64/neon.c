@@ -2,99 +2,155 @@
 #include "legalize/rules.h"
 #include "target/aarch64/aarch64.h"
 
+#include <assert.h>
+
 enum { MOST_OPERANDS = 7 };
 
-/* ldN, ld1xN, ldNlane and ldNr, and the stores of the same names. */
+/* How the members of a structure, which are N vectors, lie in memory. */
+typedef enum StructureForm {
+    INTERLEAVED, /* ldN and stN: lane 0 of each, then lane 1 of each, and so on */
+    CONSECUTIVE, /* ld1xN and st1xN: one whole vector after another */
+    ONE_LANE,    /* ldNlane and stNlane: one lane of each */
+    REPLICATED,  /* ldNr: one element for each, which fills all its lanes */
+} StructureForm;
+
 typedef struct Structure {
     bool stores;
-    enum { INTERLEAVED, CONSECUTIVE, ONE_LANE, REPLICATED } form;
-    unsigned count;
-    Type type;
-    const Value *vectors;
-    Value lane, address, results;
+    StructureForm form;
+    unsigned count;       /* of members */
+    Type type;            /* of each, as integers */
+    const Value *vectors; /* that are stored, or that get a new lane */
+    Value lane;           /* 0 unless the form is ONE_LANE */
+    Value address;
+    Value results; /* of a load: the address of the slot that takes the members */
 } Structure;
 
+/* The name is that of an operation in vector.rules. False where it is no structure's. */
 static bool read_name(Text name, Structure *s) {
     s->stores = text_strip(&name, "llvm.aarch64.neon.st");
     if (!s->stores && !text_strip(&name, "llvm.aarch64.neon.ld")) return false;
     bool is_consecutive = text_strip(&name, "1x");
     s->count = (unsigned)(name.data[0] - '0');
-    s->form = is_consecutive ? CONSECUTIVE : name.size == 1 ? INTERLEAVED : name.size == 2 ? REPLICATED : ONE_LANE;
+    assert(s->count >= 2 && s->count <= 4);
+    Text suffix = text_after(name, 1);
+    if (is_consecutive)
+        s->form = CONSECUTIVE;
+    else if (!suffix.size)
+        s->form = INTERLEAVED;
+    else
+        s->form = text_is(suffix, "r") ? REPLICATED : ONE_LANE;
     return true;
 }
 
+/* A load that takes no vector shows its members' type only by its slot's size, and by its attribute, which is the
+ * logarithm of a lane's width. */
+static Type type_of_loaded(Builder *b, const Inst *inst, const Structure *s) {
+    enum { TOO_MANY_BITS = 256 }; /* for a register, so that the type stays valid and is then refused */
+    uint64_t bits = 8 * b->function->slots.items[def_of(b, s->results)->ref.index].size / s->count;
+    uint64_t lanes = MIN(bits, TOO_MANY_BITS) >> inst->attribute;
+    return vector_of(int_type(1U << inst->attribute), (unsigned)MAX(lanes, 1));
+}
+
+/* The operands are the vectors, the lane, the address and the slot, as far as the form has each. False where the input
+ * gave others. */
 static bool read_operands(Builder *b, const Inst *inst, Structure *s) {
-    uint32_t vectors = s->stores || s->form == ONE_LANE ? s->count : 0, has_lane = s->form == ONE_LANE;
-    if (inst->count != vectors + has_lane + 1 + !s->stores) return false;
-    const Value *operands = s->vectors = list_of(b->function, inst);
-    s->lane = has_lane ? operands[vectors] : 0;
-    s->address = operands[vectors + has_lane];
+    bool has_lane = s->form == ONE_LANE;
+    uint32_t vector_count = s->stores || has_lane ? s->count : 0;
+    uint32_t address_position = has_lane ? vector_count + 1 : vector_count;
+    if (inst->count != address_position + (s->stores ? 1 : 2)) return false;
+    const Value *operands = list_of(b->function, inst);
+    s->vectors = operands;
+    s->lane = has_lane ? operands[vector_count] : 0;
+    s->address = operands[address_position];
     s->results = operands[inst->count - 1];
     if (!s->stores && def_of(b, s->results)->op != OP_FRAME) return false;
-    if (vectors) {
-        s->type = as_int(type_of(b, operands[0]));
-    } else {
-        uint64_t bits = 8 * b->function->slots.items[def_of(b, s->results)->ref.index].size / MAX(s->count, 1);
-        s->type = vector_of(int_type(1U << inst->attribute), (unsigned)MAX(MIN(bits, 256) >> inst->attribute, 1));
-    }
-    for (uint32_t i = 0; i < vectors; i++)
+    s->type = vector_count ? as_int(type_of(b, operands[0])) : type_of_loaded(b, inst, s);
+    for (uint32_t i = 0; i < vector_count; i++)
         if (as_int(type_of(b, operands[i])) != s->type) return false;
-    return is_vector(s->type) && class_of(b->function, s->type) && type_of(b, s->address) == TYPE_I64 &&
-           (!has_lane || type_of(b, s->lane) == TYPE_I64);
+    if (has_lane && type_of(b, s->lane) != TYPE_I64) return false;
+    return is_vector(s->type) && class_of(b->function, s->type) && type_of(b, s->address) == TYPE_I64;
 }
 
-static void access_interleaved(Builder *b, const Structure *s) {
-    Value operands[MOST_OPERANDS] = {build_undef(b, s->type), s->address, s->results};
-    for (unsigned i = 0; s->stores && i <= s->count; i++)
-        operands[i] = i < s->count ? build_bitcast(b, s->type, s->vectors[i]) : s->address;
-    unsigned op = (s->stores ? A64_OP_STORE_STRUCTURE2 : A64_OP_LOAD_STRUCTURE2) + s->count - 2;
-    build_list(b, (Inst){.op = (uint16_t)op, .flags = INST_VOLATILE}, operands, s->stores ? s->count + 1 : 3);
+/* The first operand only gives the rule the members' type. */
+static void load_interleaved(Builder *b, const Structure *s) {
+    Value operands[] = {build_undef(b, s->type), s->address, s->results};
+    Inst load = {.op = (uint16_t)(A64_OP_LOAD_STRUCTURE2 + s->count - 2), .flags = INST_VOLATILE};
+    build_list(b, load, operands, COUNT_OF(operands));
 }
 
-static void access_member(Builder *b, const Structure *s, unsigned index) {
-    Type part = s->form >= ONE_LANE ? element_of(s->type) : s->type;
-    uint64_t offset = (uint64_t)index * store_size(part);
-    Value vector = s->stores || s->lane ? build_bitcast(b, s->type, s->vectors[index]) : 0;
-    if (s->stores) {
-        build_store(b, s->lane ? build_op(b, OP_EXTRACT, part, vector, s->lane, 0) : vector, s->address, offset,
-                    aligned_to(1));
-        return;
-    }
-    Value loaded = build_load(b, part, s->address, offset, aligned_to(1));
-    vector = s->lane ? build_op(b, OP_INSERT, s->type, vector, loaded, s->lane) : build_splat(b, s->type, loaded);
+static void store_interleaved(Builder *b, const Structure *s) {
+    Value operands[MOST_OPERANDS];
+    for (unsigned i = 0; i < s->count; i++) operands[i] = build_bitcast(b, s->type, s->vectors[i]);
+    operands[s->count] = s->address;
+    Inst store = {.op = (uint16_t)(A64_OP_STORE_STRUCTURE2 + s->count - 2), .flags = INST_VOLATILE};
+    build_list(b, store, operands, s->count + 1);
+}
+
+/* What memory holds of one member. */
+static Type type_in_memory(const Structure *s) {
+    return s->form == ONE_LANE || s->form == REPLICATED ? element_of(s->type) : s->type;
+}
+
+static void load_member(Builder *b, const Structure *s, unsigned index) {
+    Type part = type_in_memory(s);
+    Value old = s->lane ? build_bitcast(b, s->type, s->vectors[index]) : 0;
+    Value loaded = build_load(b, part, s->address, (uint64_t)index * store_size(part), aligned_to(1));
+    Value vector = s->lane ? build_op(b, OP_INSERT, s->type, old, loaded, s->lane) : build_splat(b, s->type, loaded);
     build_store(b, vector, s->results, (uint64_t)index * store_size(s->type), TEMPORARY_ACCESS);
 }
 
+static void store_member(Builder *b, const Structure *s, unsigned index) {
+    Type part = type_in_memory(s);
+    Value stored = build_bitcast(b, s->type, s->vectors[index]);
+    if (s->lane) stored = build_op(b, OP_EXTRACT, part, stored, s->lane, 0);
+    build_store(b, stored, s->address, (uint64_t)index * store_size(part), aligned_to(1));
+}
+
+/* Only interleaving needs an instruction of its own. The other forms are plain accesses, member by member. */
 bool a64_lower_structure(Builder *b, const Inst *inst) {
     Structure s = {0};
-    if (!read_name(text_of(operation_name(target_of(b->function), inst->op)), &s) || !read_operands(b, inst, &s))
-        return false;
-    if (s.form == INTERLEAVED && type_lanes(s.type) > 1)
-        access_interleaved(b, &s);
-    else
-        for (unsigned i = 0; i < s.count; i++) access_member(b, &s, i);
+    if (!read_name(text_of(operation_name(target_of(b->function), inst->op)), &s)) return false;
+    if (!read_operands(b, inst, &s)) return false;
+    bool interleaves = s.form == INTERLEAVED && type_lanes(s.type) > 1;
+    if (interleaves && s.stores) {
+        store_interleaved(b, &s);
+    } else if (interleaves) {
+        load_interleaved(b, &s);
+    } else if (s.stores) {
+        for (unsigned i = 0; i < s.count; i++) store_member(b, &s, i);
+    } else {
+        for (unsigned i = 0; i < s.count; i++) load_member(b, &s, i);
+    }
     return true;
 }
 
-/* Every lane gets the operand, so that none sets a flag that the first would not. A last operand that is a constant may
- * be an immediate, and is then left as it is. */
+/* Gives the operation these operands, and says whether a rule then takes it. */
+static bool try_operands(Builder *b, Inst *inst, const Value *operands) {
+    inst->first = add_list(b->function, operands, inst->count);
+    return a64_is_legal(b->function, inst);
+}
+
+/* Does an intrinsic on scalars as its form on vectors, and takes the first lane. Every lane gets the operand, so that
+ * none sets a flag that the first would not. */
 bool a64_lower_in_lanes(Builder *b, const Inst *inst, Value *result) {
     if (!inst->type || !inst->count || inst->count > MOST_OPERANDS || type_lanes(inst->type) > 1) return false;
     const Value *given = list_of(b->function, inst);
+    uint32_t last = inst->count - 1;
     unsigned lanes = 128 / MAX(type_bits(inst->type), type_bits(type_of(b, given[0])));
+    if (lanes < 2) return false;
     Value operands[MOST_OPERANDS];
     for (uint32_t i = 0; i < inst->count; i++) {
         Type type = type_of(b, given[i]);
-        if (lanes < 2 || type_lanes(type) > 1) return false;
+        if (type_lanes(type) > 1) return false;
         operands[i] = build_splat(b, vector_of(element_of(type), lanes), build_bitcast(b, element_of(type), given[i]));
     }
     Inst wide = *inst;
     wide.type = vector_of(element_of(inst->type), lanes);
-    for (int keeps_last = 0; keeps_last <= (def_of(b, given[inst->count - 1])->op == OP_CONST); keeps_last++) {
-        if (keeps_last) operands[inst->count - 1] = given[inst->count - 1];
-        wide.first = add_list(b->function, operands, inst->count);
-        if (a64_is_legal(b->function, &wide))
-            return (*result = build_bitcast(b, inst->type, build_extract(b, build(b, wide), 0)));
+    bool is_legal = try_operands(b, &wide, operands);
+    if (!is_legal && def_of(b, given[last])->op == OP_CONST) { /* it may be an immediate, which stays a scalar */
+        operands[last] = given[last];
+        is_legal = try_operands(b, &wide, operands);
     }
-    return false;
+    if (is_legal) *result = build_bitcast(b, inst->type, build_extract(b, build(b, wide), 0));
+    return is_legal;
 }

@@ -10,10 +10,13 @@ static const RegClass classes[CLASS_COUNT] = {
 static unsigned a64_class_of(Type type, FeatureSet features) {
     if (type == TYPE_I64) return CLASS_GPR64;
     if (type == TYPE_I32 || type == TYPE_I1 || type == TYPE_I8 || type == TYPE_I16) return CLASS_GPR32;
-    unsigned bits = type_bits(type), total = total_bits(type);
+    unsigned bits = type_bits(type);
+    unsigned total = total_bits(type);
     bool is_held = is_vector(type) ? bits >= 8 && bits <= 64 : is_float(type);
     if (!is_held || !a64_vector_bits(features)) return 0;
-    return total == 128 ? CLASS_Q : total == 64 ? CLASS_D : total <= 32 && !is_vector(type) ? CLASS_F32 : 0;
+    if (total == 128) return CLASS_Q;
+    if (total == 64) return CLASS_D;
+    return total <= 32 && !is_vector(type) ? CLASS_F32 : 0;
 }
 
 static int dwarf_register(PhysReg reg) {
@@ -26,7 +29,7 @@ const RegisterFile a64_registers = {
     .classes = classes,
     .class_of = a64_class_of,
     .reserved_registers = a64_reserved_registers,
-    .seldom_fixed = ~(RegSet)0xff & ~((RegSet)0xff << V0),
+    .seldom_fixed = ~(ARGUMENT_GENERALS | ARGUMENT_VECTORS),
     .build_move = a64_build_move,
     .register_name = a64_register_name,
     .stack_pointer = SP,
@@ -37,5 +40,5 @@ const DwarfModel a64_dwarf = {
     .dwarf_return_register = X30,
     .return_address_names = "lr x30 30",
     .initial_cfi_size = 3,
-    .initial_cfi = {0x0c, SP, 0},
+    .initial_cfi = {0x0c, SP, 0}, /* DW_CFA_def_cfa: sp + 0 */
 };
