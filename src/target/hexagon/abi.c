@@ -35,15 +35,17 @@ static bool place_result(Placement *placement, Passing *passing) {
 }
 
 static void select_call(MInst *inst, const Inst *callee, const Signature *signature) {
-    inst->op = callee               ? (signature->is_tail ? HEX_TAIL : HEX_J2_CALL)
-               : signature->is_tail ? HEX_TAIL_INDIRECT
-                                    : HEX_J2_CALLR;
-    if (callee) inst->ref = callee->ref;
+    if (!callee) {
+        inst->op = signature->is_tail ? HEX_TAIL_INDIRECT : HEX_J2_CALLR;
+        return;
+    }
+    inst->op = signature->is_tail ? HEX_TAIL : HEX_J2_CALL;
+    inst->ref = callee->ref;
 }
 
 /* A va_list has the addresses of the next saved register, of the end of those, and of the next argument on the stack.
  */
-enum { NEXT_SAVED = 0, SAVED_END = 4, NEXT_STACKED = 8, VA_LIST_SIZE = 12, SAVE_AREA_SIZE = 4 * ARGUMENT_REGISTERS };
+enum { NEXT_SAVED = 0, SAVED_END = 4, NEXT_STACKED = 8, VA_LIST_SIZE = 12, SAVE_AREA_SIZE = WORD * ARGUMENT_REGISTERS };
 
 static Value load_aligned_address(Builder *b, Value list, uint64_t field, int64_t alignment) {
     return build_with_int(
@@ -51,13 +53,14 @@ static Value load_aligned_address(Builder *b, Value list, uint64_t field, int64_
 }
 
 static Value next_argument(Builder *b, Type type, Value list) {
-    int64_t size = total_bits(type) > 32 ? 8 : 4;
+    int64_t size = total_bits(type) > 32 ? PAIR_SIZE : WORD;
     if (total_bits(type) > 64)
         fail(b->function->trap, "va_arg of %s is not supported", type_name(b->function->arena, type));
-    Value saved = load_aligned_address(b, list, NEXT_SAVED, size),
-          stacked = load_aligned_address(b, list, NEXT_STACKED, size);
+    Value saved = load_aligned_address(b, list, NEXT_SAVED, size);
+    Value stacked = load_aligned_address(b, list, NEXT_STACKED, size);
     Value is_saved = build_compare(b, ICMP_ULT, saved, build_load(b, TYPE_I32, list, SAVED_END, aligned_to(4)));
-    Value address = build_select(b, is_saved, saved, stacked), after = build_offset(b, address, size);
+    Value address = build_select(b, is_saved, saved, stacked);
+    Value after = build_offset(b, address, size);
     build_store(b, build_select(b, is_saved, build_load(b, TYPE_I32, list, NEXT_STACKED, aligned_to(4)), after), list,
                 NEXT_STACKED, aligned_to(4));
     build_store(b, after, list, NEXT_SAVED, aligned_to(4));
@@ -66,9 +69,9 @@ static Value next_argument(Builder *b, Type type, Value list) {
 
 static void start_list(Builder *b, Value list) {
     const Signature *named = b->function->signature;
-    build_store(b,
-                build_frame_address(b, b->function->variadic_slot, 4 * (int64_t)named->registers_taken[BANK_GENERAL]),
-                list, NEXT_SAVED, aligned_to(4));
+    build_store(
+        b, build_frame_address(b, b->function->variadic_slot, WORD * (int64_t)named->registers_taken[BANK_GENERAL]),
+        list, NEXT_SAVED, aligned_to(4));
     build_store(b, build_frame_address(b, b->function->variadic_slot, SAVE_AREA_SIZE), list, SAVED_END, aligned_to(4));
     build_store(b, build_frame_address(b, INCOMING_SLOT, named->stack_size), list, NEXT_STACKED, aligned_to(4));
 }

@@ -18,7 +18,8 @@ static bool accept(Match *m, Text token) {
 }
 
 static PhysReg take_register(Match *m) {
-    Text word = {(m->rest = text_trim(m->rest)).data, 0};
+    m->rest = text_trim(m->rest);
+    Text word = {m->rest.data, 0};
     while (word.size < m->rest.size &&
            (is_letter(word.data[word.size]) || is_digit(word.data[word.size]) || word.data[word.size] == '_'))
         word.size++;
@@ -31,7 +32,10 @@ static bool match_register(Match *m, const OperandKind *kind, PhysReg *reg) {
         m->inst.options |= GUARD_IS_NEGATED;
     *reg = take_register(m);
     if (*reg == NO_REGISTER || (*reg >= P0) != (kind->class == CLASS_PREDICATE)) return false;
-    if (kind->is_pair) return --*reg % 2 == 0 && accept(m, arena_format(m->a->e->arena, ":%u", *reg));
+    if (kind->is_pair) { /* written as r1:0, and known by its low register */
+        *reg -= 1;
+        return *reg % 2 == 0 && accept(m, arena_format(m->a->e->arena, ":%u", *reg));
+    }
     if (kind->style == STYLE_GUARD && accept(m, TEXT(".new"))) m->inst.options |= GUARD_IS_NEW;
     return kind->style != STYLE_NEW || accept(m, TEXT(".new"));
 }
@@ -39,11 +43,13 @@ static bool match_register(Match *m, const OperandKind *kind, PhysReg *reg) {
 /* Where `number` is null, a symbol must stand. */
 static bool match_value(Match *m, int64_t *number, bool may_be_named) {
     LinkValue value = parse_asm_expression(m->a, &m->rest, NULL);
-    if (value.minus.kind || (value.plus.kind ? !may_be_named || !fits_signed(value.offset, 32) : !number)) return false;
+    if (value.minus.kind) return false;
     if (value.plus.kind) {
+        if (!may_be_named || !fits_signed(value.offset, 32)) return false;
         m->inst.ref = value.plus;
         m->inst.disp = (int32_t)value.offset;
     } else {
+        if (!number) return false;
         *number = value.offset;
     }
     return true;
@@ -51,24 +57,32 @@ static bool match_value(Match *m, int64_t *number, bool may_be_named) {
 
 static bool accept_hashes(Match *m) { return accept(m, TEXT("##")) || accept(m, TEXT("#")); }
 
+/* As "r1<<#2". */
+static bool match_index(Match *m) {
+    if (!match_register(m, &(OperandKind){.class = CLASS_WORD}, &m->inst.phys[INDEX_SLOT])) return false;
+    if (!accept(m, TEXT("<<"))) return true;
+    int64_t shift = 0;
+    if (!accept_hashes(m) || !match_value(m, &shift, false)) return false;
+    m->inst.scale = shift & LARGEST_SHIFT;
+    return shift >= 0 && shift <= LARGEST_SHIFT;
+}
+
+static bool match_base(Match *m, const OperandKind *kind) {
+    if (kind->style == STYLE_ABSOLUTE) return accept(m, TEXT("gp"));
+    return match_register(m, &(OperandKind){.class = CLASS_WORD}, &m->inst.phys[BASE_SLOT]);
+}
+
 static bool match_address(Match *m, const OperandKind *kind) {
-    const OperandKind word = {.class = CLASS_WORD};
-    bool is_absolute = kind->style == STYLE_ABSOLUTE + STYLE_EXTENSIBLE;
-    int64_t number = 0;
-    if (!is_absolute &&
-        (kind->style == STYLE_ABSOLUTE ? !accept(m, TEXT("gp")) : !match_register(m, &word, &m->inst.phys[BASE_SLOT])))
-        return false;
-    if (!is_absolute && !accept(m, TEXT("+"))) return true;
-    if (kind->style == STYLE_INDEXED) {
-        if (!match_register(m, &word, &m->inst.phys[INDEX_SLOT]) ||
-            (accept(m, TEXT("<<")) && (!accept_hashes(m) || !match_value(m, &number, false))))
-            return false;
-        m->inst.scale = number & LARGEST_SHIFT;
-        return fits_unsigned(number, 2);
+    bool has_base = kind->style != STYLE_ABSOLUTE + STYLE_EXTENSIBLE;
+    if (has_base) {
+        if (!match_base(m, kind)) return false;
+        if (!accept(m, TEXT("+"))) return true;
     }
-    if (!accept_hashes(m) || !match_value(m, &number, kind->style & STYLE_ABSOLUTE)) return false;
-    m->inst.disp += (int32_t)number;
-    return fits_signed(number, 33);
+    if (kind->style == STYLE_INDEXED) return match_index(m);
+    int64_t offset = 0;
+    if (!accept_hashes(m) || !match_value(m, &offset, kind->style & STYLE_ABSOLUTE)) return false;
+    m->inst.disp += (int32_t)offset;
+    return is_about_a_word(offset);
 }
 
 static bool match_operand(Match *m, unsigned position) {
@@ -84,20 +98,29 @@ static bool match_operand(Match *m, unsigned position) {
     default:
         if (!accept_hashes(m) || !match_value(m, &number, m->inst.op == HEX_A2_TFRSI)) return false;
         set_immediate(&m->inst, operand, number);
-        return fits_signed(number, 33);
+        return is_about_a_word(number);
     }
+}
+
+/* A byte up to MAX_OPERANDS stands for the operand of that position, counted from 1. control.isa explains ^ and ~. */
+static bool match_syntax_byte(Match *m, const char *c) {
+    if (*c <= MAX_OPERANDS) return match_operand(m, (unsigned)*c - 1);
+    if (*c == '^' && c[1] == ' ') {
+        if (accept(m, TEXT(":nt"))) return true;
+        if (accept(m, TEXT(":t"))) m->inst.options |= IS_LIKELY;
+        return true;
+    }
+    if (*c == '~' && c[1] == 'c') {
+        if (accept(m, TEXT("!"))) m->inst.options |= GUARD_IS_NEGATED;
+        return true;
+    }
+    return *c == ' ' || accept(m, (Text){c, 1});
 }
 
 static bool match_row(Match *m) {
     const InstrInfo *info = &hex_instrs[m->inst.op];
-    for (const char *c = isa_string(&hex_isa, info->syntax); *c; c++) {
-        if (*c == '^' && c[1] == ' ')
-            m->inst.options |= !accept(m, TEXT(":nt")) && accept(m, TEXT(":t")) ? IS_LIKELY : 0;
-        else if (*c == '~' && c[1] == 'c')
-            m->inst.options |= accept(m, TEXT("!")) ? GUARD_IS_NEGATED : 0;
-        else if (*c <= MAX_OPERANDS ? !match_operand(m, (unsigned)*c - 1) : *c != ' ' && !accept(m, (Text){c, 1}))
-            return false;
-    }
+    for (const char *c = isa_string(&hex_isa, info->syntax); *c; c++)
+        if (!match_syntax_byte(m, c)) return false;
     for (unsigned i = 0; i < info->operand_count; i++)
         if (info->operands[i].tied != NOT_TIED) m->inst.phys[i] = m->inst.phys[info->operands[i].tied];
     return !text_trim(m->rest).size && hex_can_encode(&m->inst);
@@ -106,12 +129,12 @@ static bool match_row(Match *m) {
 /* A row that needs no extender goes before one that does. */
 static bool add_instruction(Assembler *a, Text text) {
     MInst found = blank_inst(M_LABEL);
-    for (unsigned op = M_TARGET;
-         op < hex_isa.instr_count && (found.op == M_LABEL || (hex_words(&found) > 1 && !found.ref.kind)); op++) {
+    for (unsigned op = M_TARGET; op < hex_isa.instr_count; op++) {
+        if (hex_instrs[op].traits & INSTR_PSEUDO) continue;
         Match m = {a, text, blank_inst(op)};
-        if (!(hex_instrs[op].traits & INSTR_PSEUDO) && match_row(&m) &&
-            (found.op == M_LABEL || hex_words(&m.inst) == 1))
-            found = m.inst;
+        if (!match_row(&m)) continue;
+        if (found.op == M_LABEL || hex_words(&m.inst) == 1) found = m.inst;
+        if (hex_words(&found) == 1 || found.ref.kind) break;
     }
     PUSH(a->e->arena, a->packet, found);
     return found.op != M_LABEL;

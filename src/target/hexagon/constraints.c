@@ -59,11 +59,20 @@ static bool read_constraint(const Function *function, Text *codes, Type type, As
     return choice->registers || choice->memory || choice->address || choice->immediate;
 }
 
-static bool constant_fits(char code, int64_t value) { return (void)code, fits_signed(value, 33); }
+static bool constant_fits(char code, int64_t value) {
+    (void)code;
+    return is_about_a_word(value);
+}
+
+/* H and L name the halves of a pair. I gives the letter i where the operand is an immediate. */
+static const char *modifiers_for(const AsmArgument *argument, bool is_pair) {
+    if (is_pair) return "HLI";
+    return argument->kind == ASM_IMMEDIATE ? "Icnl" : "I";
+}
 
 static void print_asm_argument(Emitter *e, Buffer *out, const AsmArgument *argument, char modifier, bool is_intel) {
     bool is_pair = argument->kind == ASM_REGISTER && total_bits(argument->type) > 32;
-    if (is_intel || (modifier && !strchr(is_pair ? "HLI" : argument->kind == ASM_IMMEDIATE ? "Icnl" : "I", modifier)))
+    if (is_intel || (modifier && !strchr(modifiers_for(argument, is_pair), modifier)))
         fail(e->arena->trap, "inline assembly cannot apply the modifier '%c' to this operand", modifier);
     if (modifier == 'I')
         put_string(out, argument->kind == ASM_IMMEDIATE ? "i" : "");

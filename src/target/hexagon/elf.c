@@ -2,6 +2,7 @@
  * target knows their numbers. */
 #include "target/hexagon/hexagon.h"
 
+#include <assert.h>
 #include <elf.h>
 
 /* The C library's header lacks these. */
@@ -59,6 +60,7 @@ InstRelocations hex_choose_relocations(const MInst *inst, uint32_t field, bool i
         [MODIFIER_TPREL] = {R_HEX_TPREL_32_6_X, R_HEX_TPREL_16_X, false},
     };
     const InstrInfo *info = &hex_instrs[inst->op];
+    assert(inst->ref.modifier < COUNT_OF(by_modifier));
     InstRelocations chosen = by_modifier[inst->ref.modifier];
     if (inst->ref.modifier == MODIFIER_GDPLT && !is_extended) chosen.own = R_HEX_GD_PLT_B22_PCREL;
     if (info->traits & INSTR_HAS_MEMORY) {
@@ -75,29 +77,36 @@ InstRelocations hex_choose_relocations(const MInst *inst, uint32_t field, bool i
 unsigned hex_compound_relocation(void) { return R_HEX_B9_PCREL; }
 
 static unsigned data_relocation(unsigned size, bool is_relative) {
-    return is_relative ? (size == 4 ? R_HEX_32_PCREL : 0)
-           : size == 4 ? R_HEX_32
-           : size == 2 ? R_HEX_16
-           : size == 1 ? R_HEX_8
-                       : 0;
+    if (is_relative) return size == 4 ? R_HEX_32_PCREL : 0;
+    switch (size) {
+    case 1: return R_HEX_8;
+    case 2: return R_HEX_16;
+    case 4: return R_HEX_32;
+    default: return 0;
+    }
 }
 
-static bool apply_relocation(uint8_t *place, unsigned type, int64_t distance) {
-    uint32_t bits = deposit((uint32_t)distance >> EXTENDED_BITS, EXTENDER_FIELD);
-    if (type != R_HEX_B32_PCREL_X) {
-        size_t i = 0;
-        while (i < COUNT_OF(distances) && type != distances[i].near && type != distances[i].extended) i++;
-        if (i == COUNT_OF(distances) || (type == distances[i].near && !fits_signed(distance, distances[i].bits)))
-            return false;
-        bits =
-            deposit((uint32_t)(type == distances[i].near ? distance >> 2 : distance & (int64_t)low_mask(EXTENDED_BITS)),
-                    distances[i].field);
-    }
-    store_little(place, load_little(place, 4) | bits, 4);
+static bool put_field(uint8_t *place, int64_t value, uint32_t field) {
+    store_little(place, load_little(place, WORD_SIZE) | deposit((uint32_t)value, field), WORD_SIZE);
     return true;
 }
 
-static uint32_t elf_flags(FeatureSet features) { return 0x65 + floor_log2(features & (2 * HEX_HAS_V68 - 1)); }
+static bool apply_relocation(uint8_t *place, unsigned type, int64_t distance) {
+    if (type == R_HEX_B32_PCREL_X) return put_field(place, distance >> EXTENDED_BITS, EXTENDER_FIELD);
+    for (size_t i = 0; i < COUNT_OF(distances); i++) {
+        uint32_t field = distances[i].field;
+        if (type == distances[i].near)
+            return fits_signed(distance, distances[i].bits) && put_field(place, distance >> 2, field);
+        if (type == distances[i].extended) return put_field(place, distance & (int64_t)low_mask(EXTENDED_BITS), field);
+    }
+    return false;
+}
+
+/* The header names the latest version among the features, which come in order from v65 on. */
+static uint32_t elf_flags(FeatureSet features) {
+    enum { FLAGS_OF_V65 = 0x65 };
+    return FLAGS_OF_V65 + floor_log2(features & (2 * HEX_HAS_V68 - 1));
+}
 
 const Relocations hex_relocations = {
     .machine = EM_QDSP6,

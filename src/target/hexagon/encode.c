@@ -1,20 +1,28 @@
-/* Packets as words, with their extenders. */
+/* Encodes a packet as words, in this order:
+ *
+ *     [compound]  {[extender] instruction}...  [duplex]
+ *
+ * Bits 15 and 14 of each word are its parse bits, which say whether the packet goes on. A duplex has zeros there. */
 #include "target/hexagon/hexagon.h"
+
+#include <assert.h>
 
 enum { GOES_ON = 0x4000, ENDS_LOOP = 0x8000, ENDS_PACKET = 0xc000 };
 
+/* One instruction, without its parse bits. */
 typedef struct Words {
     uint32_t own, extender;
     uint32_t named_field; /* that holds a symbol or a label */
     bool is_extended, fits;
 } Words;
 
+/* Puts a number in a field of `bits`. An extended number is not scaled by the alignment. */
 static void add_number(Words *words, const OperandKind *kind, uint32_t field, unsigned bits, int64_t value,
                        bool must_extend) {
     unsigned shift = floor_log2(kind->alignment);
-    bool fits = !(value & (int64_t)low_mask(shift)) &&
-                (kind->style & STYLE_SIGNED ? fits_signed : fits_unsigned)(value >> shift, bits);
-    if (fits && !must_extend) {
+    bool is_aligned = !(value & (int64_t)low_mask(shift));
+    bool fits = kind->style & STYLE_SIGNED ? fits_signed(value >> shift, bits) : fits_unsigned(value >> shift, bits);
+    if (is_aligned && fits && !must_extend) {
         words->own |= deposit((uint32_t)(value >> shift), field);
         return;
     }
@@ -24,9 +32,15 @@ static void add_number(Words *words, const OperandKind *kind, uint32_t field, un
     words->own |= deposit((uint32_t)value & low_mask(EXTENDED_BITS), field);
 }
 
+static unsigned offset_bits(const OperandKind *kind) {
+    if (kind->style & STYLE_ABSOLUTE) return 16;
+    return kind->style & STYLE_SIGNED ? 11 : 6;
+}
+
 static void add_address(Words *words, const MInst *inst, const OperandKind *kind, uint32_t base_field) {
     const Encoding *encoding = &hex_encodings[inst->op];
-    bool is_absolute = kind->style & STYLE_ABSOLUTE, is_named = inst->ref.kind;
+    bool is_absolute = kind->style & STYLE_ABSOLUTE;
+    bool is_named = inst->ref.kind;
     words->fits &= (inst->phys[INDEX_SLOT] != NO_REGISTER) == (kind->style == STYLE_INDEXED) &&
                    (inst->phys[BASE_SLOT] == NO_REGISTER) == is_absolute;
     words->own |= deposit(inst->phys[BASE_SLOT], base_field);
@@ -36,11 +50,8 @@ static void add_address(Words *words, const MInst *inst, const OperandKind *kind
         return;
     }
     words->named_field = encoding->O;
-    add_number(words, kind, encoding->O,
-               is_absolute                  ? 16
-               : kind->style & STYLE_SIGNED ? 11
-                                            : 6,
-               is_named ? 0 : inst->disp, kind->style & STYLE_EXTENSIBLE && (is_named || is_absolute));
+    bool must_extend = kind->style & STYLE_EXTENSIBLE && (is_named || is_absolute);
+    add_number(words, kind, encoding->O, offset_bits(kind), is_named ? 0 : inst->disp, must_extend);
 }
 
 /* A new value's field is left empty. */
@@ -55,7 +66,7 @@ static Words words_of(const MInst *inst) {
         const OperandKind *kind = hex_kind(info, i);
         uint32_t field = encoding->fields[i];
         if (kind->category == CATEGORY_REGISTER) {
-            if (kind->style != STYLE_NEW)
+            if (kind->style != STYLE_NEW) /* its field is one run of bits, so a product shifts it there */
                 words.own |= (uint32_t)(inst->phys[i] >> kind->is_pair) * (field & -field) & field;
         } else if (kind->category == CATEGORY_MEMORY) {
             add_address(&words, inst, kind, field);
@@ -87,8 +98,8 @@ typedef struct Output {
 
 /* A distance counts from the packet's start. */
 static void relocate(Output *out, unsigned type, bool is_distance, Ref target, int64_t addend) {
-    add_relocation(out->e, out->start + 4 * out->count, type, target,
-                   addend + (is_distance ? 4 * (int64_t)out->count : 0));
+    add_relocation(out->e, out->start + WORD_SIZE * out->count, type, target,
+                   addend + (is_distance ? WORD_SIZE * (int64_t)out->count : 0));
 }
 
 static void add_inst(Output *out, const MInst *inst, unsigned distance_to_source) {
@@ -109,14 +120,17 @@ static void add_inst(Output *out, const MInst *inst, unsigned distance_to_source
     out->words[out->count++] = words.own;
 }
 
+static uint32_t parse_bits(const Output *out, size_t index, bool ends_loop, bool ends_in_duplex) {
+    if (index + 1 == out->count) return ends_in_duplex ? 0 : ENDS_PACKET;
+    return ends_loop && index == 0 ? ENDS_LOOP : GOES_ON;
+}
+
 static void write_words(const Output *out, bool ends_loop, bool ends_in_duplex) {
-    for (size_t i = 0; i < out->count; i++) {
-        uint32_t parse = i + 1 == out->count ? (ends_in_duplex ? 0 : ENDS_PACKET)
-                         : ends_loop && !i   ? ENDS_LOOP
-                                             : GOES_ON;
-        store_little(out->start + 4 * i, out->words[i] | parse, 4);
-    }
-    end_bytes(out->e, out->start + 4 * out->count);
+    assert(out->count <= COUNT_OF(out->words));
+    for (size_t i = 0; i < out->count; i++)
+        store_little(out->start + WORD_SIZE * i, out->words[i] | parse_bits(out, i, ends_loop, ends_in_duplex),
+                     WORD_SIZE);
+    end_bytes(out->e, out->start + WORD_SIZE * out->count);
 }
 
 static void encode(Emitter *e, const MInst *inst) {
@@ -141,7 +155,8 @@ void hex_encode_packet(Emitter *e, Packet *packet, bool ends_loop) {
     Output out = {.e = e, .start = begin_bytes(e)};
     Ref target = {0};
     uint32_t compound = hex_take_compound(packet, &target);
-    uint32_t duplex = ends_loop && packet->count == 2 ? 0 : hex_take_duplex(packet, compound != 0);
+    bool needs_both_words = ends_loop && packet->count == 2; /* to carry the mark of the loop's end */
+    uint32_t duplex = needs_both_words ? 0 : hex_take_duplex(packet, compound != 0);
     if (compound) {
         relocate(&out, hex_compound_relocation(), true, target, 0);
         out.words[out.count++] = compound;

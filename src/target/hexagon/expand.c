@@ -1,6 +1,15 @@
-/* After allocation: the form of each access, conditional forms, and what takes several instructions. */
+/* Turns each allocated instruction into real ones, and hands those to the scheduler.
+ *
+ * Rules name only the first form of an access; its address picks the real one here. A pseudo row becomes its sequence,
+ * with r28 for scratch. A branch whose label may be out of reach gets an extender. The conditional forms are made here
+ * too, for predication and for a mux:
+ *
+ *     r0 = mux(p0,r1,r0)    =>    if (p0) r0 = add(r1,#0)
+ */
 #include "frame/frame_code.h"
 #include "target/hexagon/hexagon.h"
+
+#include <assert.h>
 
 static MInst inst_with(unsigned op, PhysReg first, PhysReg second, PhysReg third, int64_t imm) {
     MInst inst = blank_inst(op);
@@ -79,7 +88,8 @@ static void finish_access(Emitter *e, MInst *inst) {
 }
 
 static void emit_long_constant(Emitter *e, PhysReg to, int64_t value) {
-    int32_t low = (int32_t)value, high = (int32_t)(value >> 32);
+    int32_t low = (int32_t)value;
+    int32_t high = (int32_t)(value >> 32);
     if (!fits_signed(low, 8) && !fits_signed(high, 8)) {
         hex_emit(e, HEX_A2_TFRSI, to, 0, 0, low);
         hex_emit(e, HEX_A2_TFRSI, to + 1, 0, 0, high);
@@ -92,7 +102,8 @@ static void emit_long_constant(Emitter *e, PhysReg to, int64_t value) {
 
 static void emit_from_table(Emitter *e, const MInst *inst) {
     PhysReg to = inst->phys[0];
-    MInst table = inst_with(HEX_C4_ADDIPC, to, 0, 0, 0), entry = inst_with(HEX_A2_ADDI, to, to, 0, 0);
+    MInst table = inst_with(HEX_C4_ADDIPC, to, 0, 0, 0);
+    MInst entry = inst_with(HEX_A2_ADDI, to, to, 0, 0);
     table.ref = name_ref(e->function, TEXT("_GLOBAL_OFFSET_TABLE_"));
     schedule_inst(e, &table);
     if (inst->op == HEX_GOT_LOAD) entry.op = HEX_L2_LOADRI_IO;
@@ -109,8 +120,11 @@ static void emit_near_branch(Emitter *e, unsigned op, PhysReg guard, Ref target)
 
 static void emit_exchange_loop(Emitter *e, const MInst *inst) {
     bool is_long = inst->op == HEX_EXCHANGE_LOOP64;
-    PhysReg old = inst->phys[0], flag = inst->phys[1], address = inst->phys[2];
-    Ref again = label_here(e), done = own_label(e, new_label(e));
+    PhysReg old = inst->phys[0];
+    PhysReg flag = inst->phys[1];
+    PhysReg address = inst->phys[2];
+    Ref again = label_here(e);
+    Ref done = own_label(e, new_label(e));
     hex_emit(e, is_long ? HEX_L2_LOADD_LOCKED : HEX_L2_LOADW_LOCKED, old, address, 0, 0);
     hex_emit(e, is_long ? HEX_C2_CMPEQP : HEX_C2_CMPEQ, flag, old, inst->phys[3], 0);
     emit_near_branch(e, HEX_J2_JUMPF, flag, done);
@@ -119,6 +133,7 @@ static void emit_exchange_loop(Emitter *e, const MInst *inst) {
     bind_label(e, done.index);
 }
 
+/* A predicate goes to memory and back through a general register. */
 static void move_predicate(Emitter *e, MInst *inst) {
     bool loads = inst->op == HEX_LOAD_PREDICATE;
     PhysReg predicate = inst->phys[!loads];
@@ -128,6 +143,9 @@ static void move_predicate(Emitter *e, MInst *inst) {
     schedule_inst(e, inst);
     if (loads) hex_emit(e, HEX_C2_TFRRP, predicate, R28, 0, 0);
 }
+
+/* How many bits a distance in bytes may have without an extender. */
+enum { LOOP_REACH = 9, BRANCH_REACH = 17, JUMP_REACH = 24 };
 
 /* A packet's start, from which a label is measured, may lie a little before the instruction. */
 static void size_label(const Emitter *e, MInst *inst, unsigned reach, int64_t margin) {
@@ -141,7 +159,7 @@ static void start_loop(Emitter *e, MInst *inst) {
     inst->phys[0] = inst->phys[1];
     inst->imm = inst->disp;
     inst->disp = 0;
-    size_label(e, inst, 9, 16 + 8 * (int64_t)e->walk->queue.count);
+    size_label(e, inst, LOOP_REACH, 16 + 8 * (int64_t)e->walk->queue.count);
     schedule_inst(e, inst);
 }
 
@@ -178,10 +196,15 @@ static void expand_pseudo(Emitter *e, MInst *inst) {
     case HEX_LOOP:
     case HEX_LOOP_I: start_loop(e, inst); break;
     case HEX_END_LOOP: schedule_inst(e, inst); break;
-    default: emit_exit(e, inst); break;
+    default:
+        assert(hex_instrs[inst->op].traits & INSTR_LEAVES);
+        emit_exit(e, inst);
+        break;
     }
 }
 
+/* Changes the instruction to its conditional form, which is the next row. False where it has none that fits; the
+ * instruction is then spoilt. */
 static bool make_conditional(MInst *inst, PhysReg guard, bool is_negated) {
     if (inst->op == HEX_A2_TFR) inst->op = HEX_A2_ADDI;
     if (!hex_encodings[inst->op + 1].W || hex_instrs[inst->op + 1].traits & INSTR_BRANCH || inst->ref.kind)
@@ -204,20 +227,28 @@ bool hex_predicate(MInst *inst, const MInst *branch, bool is_taken) {
 /* Unlike a mux, conditional moves can share a packet with their comparison. */
 static bool split_mux(Emitter *e, const MInst *mux) {
     const InstrInfo *info = &hex_instrs[mux->op];
+    enum { IF_TRUE = 2, IF_FALSE }; /* positions of operands */
     MInst moves[2];
     unsigned count = 0;
-    for (unsigned side = 2; side < 4; side++) {
+    for (unsigned side = IF_TRUE; side <= IF_FALSE; side++) {
         bool is_number = hex_kind(info, side)->category == CATEGORY_IMMEDIATE;
         if (!is_number && mux->phys[side] == mux->phys[0]) continue;
         moves[count] = inst_with(is_number ? HEX_A2_TFRSI : HEX_A2_TFR, mux->phys[0], mux->phys[side], 0,
                                  is_number ? immediate_of(mux, &info->operands[side]) : 0);
-        make_conditional(&moves[count++], mux->phys[1], side == 3);
+        make_conditional(&moves[count], mux->phys[1], side == IF_FALSE);
+        count++;
     }
     const MInst *last = e->walk->queue.count ? &LAST(e->walk->queue) : NULL;
     bool follows_comparison = last && hex_instrs[last->op].defs && last->phys[0] == mux->phys[1];
     if (count == 2 && (!follows_comparison || function_flags(e->function) & ATTR_OPTSIZE)) return false;
     for (unsigned i = 0; i < count; i++) schedule_inst(e, &moves[i]);
     return true;
+}
+
+static bool is_mux(unsigned op) { return op >= HEX_C2_MUX && op <= HEX_C2_MUXII; }
+
+static bool copies_pair_to_itself(const MInst *inst) {
+    return inst->op == HEX_A2_COMBINEW && inst->phys[2] == inst->phys[0] && inst->phys[1] == inst->phys[0] + 1;
 }
 
 void hex_finish_inst(Emitter *e, MInst *inst) {
@@ -230,23 +261,25 @@ void hex_finish_inst(Emitter *e, MInst *inst) {
     } else if (traits & INSTR_HAS_MEMORY) {
         finish_access(e, inst);
     } else if (traits & INSTR_BRANCH) {
-        size_label(e, inst, inst->op == HEX_J2_JUMP ? 24 : 17, 32);
+        size_label(e, inst, inst->op == HEX_J2_JUMP ? JUMP_REACH : BRANCH_REACH, 32);
         inst->imm = e->branch_distance;
         inst->options |= e->branch_distance < 0 ? IS_LIKELY : 0;
         schedule_inst(e, inst);
-    } else if (inst->op < HEX_C2_MUX || inst->op > HEX_C2_MUXII || !split_mux(e, inst)) {
-        bool is_in_place =
-            inst->op == HEX_A2_COMBINEW && inst->phys[2] == inst->phys[0] && inst->phys[1] == inst->phys[0] + 1;
-        if (!is_in_place) schedule_inst(e, inst);
+    } else if (is_mux(inst->op)) {
+        if (!split_mux(e, inst)) schedule_inst(e, inst);
+    } else if (!copies_pair_to_itself(inst)) {
+        schedule_inst(e, inst);
     }
 }
 
-unsigned hex_most_bytes(const MInst *inst) {
+static unsigned most_words(const MInst *inst) {
+    enum { PLAIN = 1, EXTENDED = 2, TWO_EXTENDED = 4, EXCHANGE_LOOP = 6, SMALL_NUMBER_BITS = 5 };
+    if (inst->op < M_TARGET) return inst->op == M_COPY ? PLAIN : 0;
+    if (inst->op == HEX_EXCHANGE_LOOP32 || inst->op == HEX_EXCHANGE_LOOP64) return EXCHANGE_LOOP;
     unsigned traits = hex_instrs[inst->op].traits;
-    if (inst->op == HEX_EXCHANGE_LOOP32 || inst->op == HEX_EXCHANGE_LOOP64) return 24;
-    if (inst->op < M_TARGET) return inst->op == M_COPY ? 4 : 0;
-    if (traits & INSTR_HAS_MEMORY) return !(traits & INSTR_PSEUDO) && !inst->ref.kind && hex_words(inst) == 1 ? 4 : 16;
-    return traits & INSTR_PSEUDO || (inst->op >= HEX_C2_MUX && inst->op <= HEX_C2_MUXII) ? 16
-           : inst->ref.kind || !fits_unsigned(inst->imm | inst->disp, 5)                 ? 8
-                                                                                         : 4;
+    if (traits & INSTR_PSEUDO || is_mux(inst->op)) return TWO_EXTENDED;
+    if (traits & INSTR_HAS_MEMORY) return !inst->ref.kind && hex_words(inst) == 1 ? PLAIN : TWO_EXTENDED;
+    return inst->ref.kind || !fits_unsigned(inst->imm | inst->disp, SMALL_NUMBER_BITS) ? EXTENDED : PLAIN;
 }
+
+unsigned hex_most_bytes(const MInst *inst) { return WORD_SIZE * most_words(inst); }

@@ -31,7 +31,10 @@ static void save_registers(FrameCode *out) {
     note_step(out, UNWIND_SAVED, FP, -RECORD_SIZE);
 }
 
-static void restore_registers(FrameCode *out, bool needs_reset) { (void)out, (void)needs_reset; }
+static void restore_registers(FrameCode *out, bool needs_reset) {
+    (void)out;
+    (void)needs_reset;
+}
 
 static void move_saved_pairs(FrameCode *out, bool saves) {
     const Frame *frame = out->frame;

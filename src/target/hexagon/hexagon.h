@@ -1,4 +1,8 @@
-/* What the Hexagon target's files, and the code generated from its tables, share. */
+/* What the Hexagon target's files, and the code generated from its tables, share.
+ *
+ * The CPU runs a packet of up to four instructions at once, each in one of four slots. Its members read the registers
+ * as they were before it, except for a "new" operand, which is what another member writes. A guard is the predicate
+ * that a conditional instruction runs under. A compound and a duplex are words that hold two instructions. */
 #pragma once
 #include "emit/queue.h"
 #include "hex_isa.h"
@@ -13,9 +17,15 @@ enum { R0, R1, R6 = 6, R14 = 14, R16 = 16, R28 = 28, SP, FP, LR, P0, P1, P3 = P0
 
 enum { CLASS_WORD = 1, CLASS_PAIR, CLASS_PREDICATE, CLASS_COUNT };
 
-/* Of registers; and of numbers, labels and addresses, where they add up. */
+/* The styles of a register operand. */
 enum { STYLE_GUARD = 1, STYLE_NEW };
+/* Those of a number, a label or an address, which are a set. An address that is absolute but not extensible counts from
+ * GP. */
 enum { STYLE_SIGNED = 1, STYLE_EXTENSIBLE = 2, STYLE_INDEXED = 4, STYLE_ABSOLUTE = 8 };
+
+enum { WORD_SIZE = 4 };
+/* Sets of the slots of a packet. */
+enum { SLOT_0 = 1, MEMORY_SLOTS = 3, SLOT_2 = 4, SLOT_3 = 8, UPPER_SLOTS = 12, ANY_SLOT = 15 };
 
 /* An instruction's `options`. */
 enum {
@@ -54,10 +64,13 @@ static inline AccessForm form_of(unsigned op) { return (op - HEX_L2_LOADRB_IO) %
 
 /* The position of the predicate that an instruction runs under, or -1. */
 static inline int guard_position(const MInst *inst) {
-    return !hex_encodings[inst->op].W                   ? -1
-           : hex_instrs[inst->op].traits & INSTR_BRANCH ? 0
-                                                        : hex_instrs[inst->op].operand_count - 1;
+    if (!hex_encodings[inst->op].W) return -1;
+    return hex_instrs[inst->op].traits & INSTR_BRANCH ? 0 : hex_instrs[inst->op].operand_count - 1;
 }
+
+static inline bool is_conditional_jump(unsigned op) { return op == HEX_J2_JUMPT || op == HEX_J2_JUMPF; }
+/* Either a signed or an unsigned number of 32 bits, or a little more, which the encoder then refuses. */
+static inline bool is_about_a_word(int64_t number) { return fits_signed(number, 33); }
 
 static inline bool is_negated(const MInst *inst) {
     return inst->op == HEX_J2_JUMPF || inst->options & GUARD_IS_NEGATED;
@@ -65,14 +78,16 @@ static inline bool is_negated(const MInst *inst) {
 
 /* A branch's immediate bounds its distance. */
 static inline bool is_within_kibibyte(const MInst *branch) {
-    return branch->imm && branch->imm > -992 && branch->imm < 992;
+    enum { REACH = 1024 - 32 }; /* less a margin, since a distance counts from the start of the packet */
+    return branch->imm && branch->imm > -REACH && branch->imm < REACH;
 }
 
 /* Spreads the low bits of `value` over those that `mask` has. */
 static inline uint32_t deposit(uint32_t value, uint32_t mask) {
     uint32_t word = 0;
     while (mask) {
-        uint32_t run = mask & ~(mask + (mask & -mask)), first = lowest_bit(run);
+        uint32_t run = mask & ~(mask + (mask & -mask)); /* the lowest run of ones */
+        unsigned first = lowest_bit(run);
         word |= value << first & run;
         value = (uint32_t)((uint64_t)value >> (floor_log2(run) + 1 - first));
         mask ^= run;

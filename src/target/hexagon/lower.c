@@ -22,7 +22,8 @@ int64_t is_constant_of(const Function *function, Value value) { return inst_of(f
 
 int64_t packed_bits(const Function *function, Value constant) {
     const Inst *inst = inst_of(function, constant);
-    uint64_t bits = 0, width = type_bits(inst->type);
+    uint64_t bits = 0;
+    uint64_t width = type_bits(inst->type);
     for (unsigned lane = 0; lane < type_lanes(inst->type); lane++)
         bits |= (constant_word(inst, lane, 0) & low_mask(width)) << lane * width;
     return sign_extend(bits, total_bits(inst->type));
@@ -61,31 +62,42 @@ static bool lower(Builder *b, const Inst *inst, Value *result) {
     case OP_SDIV:
     case OP_UREM:
     case OP_SREM:
-        return (type == TYPE_I32 || type == TYPE_I64) &&
-               (*result = call_runtime(b, inst, word_at("udiv div umod mod", inst->op - OP_UDIV),
-                                       type == TYPE_I32 ? "si3" : "di3"));
+        if (type != TYPE_I32 && type != TYPE_I64) return false;
+        *result =
+            call_runtime(b, inst, word_at("udiv div umod mod", inst->op - OP_UDIV), type == TYPE_I32 ? "si3" : "di3");
+        return true;
     case OP_FADD:
     case OP_FSUB:
     case OP_FMUL:
     case OP_FDIV:
-        return (type == TYPE_F32 || type == TYPE_F64) &&
-               (*result = call_runtime(b, inst, word_at("add sub mul div", inst->op - OP_FADD),
-                                       type == TYPE_F32 ? "sf3" : "df3"));
-    case OP_SQRT: return type == TYPE_F32 && (*result = call_runtime(b, inst, TEXT("sqrt"), "f"));
+        if (type != TYPE_F32 && type != TYPE_F64) return false;
+        *result =
+            call_runtime(b, inst, word_at("add sub mul div", inst->op - OP_FADD), type == TYPE_F32 ? "sf3" : "df3");
+        return true;
+    case OP_SQRT:
+        if (type != TYPE_F32) return false;
+        *result = call_runtime(b, inst, TEXT("sqrt"), "f");
+        return true;
     case OP_TLS_ADDRESS: *result = look_up_thread_local(b, inst->arg[0]); return true;
     case OP_STACK_GUARD: *result = build_global_guard(b); return true;
     case OP_CLEAR_CACHE: build_runtime_call(b, "__clear_cache", TYPE_VOID, inst->arg, 2); return true;
     default:
         /* A vector of one lane is half of a pair, and cannot be split again. */
-        return is_vector(type) && type_lanes(type) == 1 && op_is(inst->op, LANEWISE) && !is_mask(type) &&
-               class_of(b->function, type) && (*result = scalarize(b, inst));
+        if (!is_vector(type) || type_lanes(type) != 1 || is_mask(type)) return false;
+        if (!op_is(inst->op, LANEWISE) || !class_of(b->function, type)) return false;
+        *result = scalarize(b, inst);
+        return true;
     }
 }
 
-static unsigned vector_bits(FeatureSet features) { return (void)features, 64; }
+static unsigned vector_bits(FeatureSet features) {
+    (void)features;
+    return 64;
+}
 
 static bool folds_index(unsigned shift, bool has_offset, unsigned size) {
-    return (void)size, shift <= 3 && !has_offset;
+    (void)size;
+    return shift <= LARGEST_SHIFT && !has_offset;
 }
 
 const Lowering hex_lowering = {

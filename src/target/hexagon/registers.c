@@ -11,14 +11,16 @@ static unsigned hex_class_of(Type type, FeatureSet features) {
     (void)features;
     if (type == TYPE_I32) return CLASS_WORD;
     if (type == TYPE_I1) return CLASS_PREDICATE;
-    unsigned bits = type_bits(type), total = total_bits(type);
+    unsigned bits = type_bits(type);
+    unsigned total = total_bits(type);
     if (bits < 8 || !is_power_of_two(total) || total > 64 || !is_simple(type)) return 0;
     if (is_vector(type) && (!is_int(type) || total < 32 || bits > 32)) return 0;
     return total == 64 ? CLASS_PAIR : CLASS_WORD;
 }
 
 static RegSet reserved_registers(const Function *function) {
-    return (void)function, ~(low_mask(R28) | PREDICATE_REGISTERS);
+    (void)function;
+    return ~(low_mask(R28) | PREDICATE_REGISTERS);
 }
 
 static int dwarf_register(PhysReg reg) { return reg < P0 ? reg : -1; }
@@ -38,5 +40,5 @@ const DwarfModel hex_dwarf = {
     .dwarf_return_register = LR,
     .return_address_names = "lr r31 31",
     .initial_cfi_size = 3,
-    .initial_cfi = {0x0c, SP, 0},
+    .initial_cfi = {0x0c, SP, 0}, /* DW_CFA_def_cfa: sp + 0 */
 };

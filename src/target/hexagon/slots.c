@@ -1,16 +1,14 @@
 /* What the scheduler must know: which slots take an instruction, and what may share a packet. */
 #include "target/hexagon/hexagon.h"
 
-enum { SLOT_0 = 1, MEMORY_SLOTS = 3, SLOT_2 = 4, SLOT_3 = 8, UPPER_SLOTS = 12, ANY_SLOT = 15 };
-
 /* Stands for the loop registers, and the status register, among those that an instruction reads and writes. */
 #define CONTROL_REGISTER REG_BIT(P3 + 1)
 
 static bool is_new_value_jump(unsigned op) { return op >= HEX_J4_CMPEQ_JUMPNV && op <= HEX_J4_CMPLTU_JUMPNV; }
 
 static void describe_access(const MInst *inst, Needs *needs) {
-    bool is_new = inst->op >= HEX_S2_STORERBNEW_IO && inst->op < HEX_S4_STOREIRB,
-         is_in_place = inst->op >= HEX_L4_ADD_MEMOPB;
+    bool is_new = inst->op >= HEX_S2_STORERBNEW_IO && inst->op < HEX_S4_STOREIRB;
+    bool is_in_place = inst->op >= HEX_L4_ADD_MEMOPB;
     needs->loads = is_plain_load(inst->op) || is_in_place;
     needs->stores = !is_plain_load(inst->op);
     needs->bars_stores = is_new || is_in_place;
@@ -66,9 +64,13 @@ static Needs describe(const MInst *inst) {
                    .transfers = info->traits & (INSTR_BRANCH | INSTR_ENDS | INSTR_CALLS)};
     for (unsigned left = info->uses | info->defs; left; left &= left - 1) {
         unsigned slot = lowest_bit(left);
-        if (inst->phys[slot] != NO_REGISTER)
-            *(info->defs >> slot & 1 ? &needs.writes : &needs.reads) |= (RegSet)(1 + 2 * (info->pairs >> slot & 1))
-                                                                        << inst->phys[slot];
+        if (inst->phys[slot] == NO_REGISTER) continue;
+        RegSet registers = REG_BIT(inst->phys[slot]);
+        if (info->pairs >> slot & 1) registers |= registers << 1;
+        if (info->defs >> slot & 1)
+            needs.writes |= registers;
+        else
+            needs.reads |= registers;
     }
     if (inst->ref.kind || inst->imm || inst->disp || info->traits & INSTR_HAS_MEMORY)
         needs.words = hex_words(inst) == 2 ? 2 : 1;
@@ -89,6 +91,7 @@ static bool gives_new_value(const MInst *writer, RegSet shared) {
            guard_position(writer) < 0 && !only_steps;
 }
 
+/* Changes the reader so that it takes `shared` from the writer within one packet. False where it cannot. */
 static bool forward(const MInst *writer, MInst *reader, RegSet shared) {
     int guard = guard_position(reader);
     if (guard >= 0 && shared == REG_BIT(reader->phys[guard])) {
@@ -103,7 +106,7 @@ static bool forward(const MInst *writer, MInst *reader, RegSet shared) {
                reader->disp < -8;
     }
     bool steps = form_of(reader->op) == THEN_STEP;
-    PhysReg value = reader->phys[1 + steps];
+    PhysReg value = reader->phys[steps ? 2 : 1];
     if (reader->op >= HEX_S2_STORERD_IO || !gives_new_value(writer, shared) || value != writer->phys[0] ||
         (steps && value == reader->phys[1]) || value == reader->phys[BASE_SLOT] || value == reader->phys[INDEX_SLOT])
         return false;
@@ -113,7 +116,8 @@ static bool forward(const MInst *writer, MInst *reader, RegSet shared) {
 
 /* Two writes that read one guard in one packet see the same value of it. */
 static bool exclude(const MInst *first, const MInst *second) {
-    int a = guard_position(first), b = guard_position(second);
+    int a = guard_position(first);
+    int b = guard_position(second);
     if (hex_instrs[first->op].traits & INSTR_BRANCH) return a >= 0 && second->op == HEX_J2_JUMP;
     return a >= 0 && b >= 0 && first->phys[a] == second->phys[b] && is_negated(first) != is_negated(second);
 }
@@ -122,18 +126,21 @@ static bool is_float_operation(const MInst *inst) { return inst->op >= HEX_F2_SF
 
 /* A comparison and the jump on it become a jump on a value of the packet before. */
 static bool fuse(const Packet *pair, const Packet *before, MInst *fused) {
-    static const uint16_t ops[][3] = {{HEX_C2_CMPEQ, HEX_J4_CMPEQ_JUMPNV, HEX_J4_CMPEQ_JUMPNV},
-                                      {HEX_C2_CMPGT, HEX_J4_CMPGT_JUMPNV, HEX_J4_CMPLT_JUMPNV},
-                                      {HEX_C2_CMPGTU, HEX_J4_CMPGTU_JUMPNV, HEX_J4_CMPLTU_JUMPNV},
-                                      {HEX_C2_CMPEQI, HEX_J4_CMPEQI_JUMPNV},
-                                      {HEX_C2_CMPGTI, HEX_J4_CMPGTI_JUMPNV},
-                                      {HEX_C2_CMPGTUI, HEX_J4_CMPGTUI_JUMPNV}};
-    const MInst *compare = &pair->insts[0], *jump = &pair->insts[1], *writer = NULL;
+    static const struct {
+        uint16_t comparison, first_is_new, second_is_new;
+    } ops[] = {{HEX_C2_CMPEQ, HEX_J4_CMPEQ_JUMPNV, HEX_J4_CMPEQ_JUMPNV},
+               {HEX_C2_CMPGT, HEX_J4_CMPGT_JUMPNV, HEX_J4_CMPLT_JUMPNV},
+               {HEX_C2_CMPGTU, HEX_J4_CMPGTU_JUMPNV, HEX_J4_CMPLTU_JUMPNV},
+               {HEX_C2_CMPEQI, HEX_J4_CMPEQI_JUMPNV, 0},
+               {HEX_C2_CMPGTI, HEX_J4_CMPGTI_JUMPNV, 0},
+               {HEX_C2_CMPGTUI, HEX_J4_CMPGTUI_JUMPNV, 0}};
+    const MInst *compare = &pair->insts[0];
+    const MInst *jump = &pair->insts[1];
+    const MInst *writer = NULL;
     size_t row = 0;
-    while (row < COUNT_OF(ops) && compare->op != ops[row][0]) row++;
-    if (row == COUNT_OF(ops) || (jump->op != HEX_J2_JUMPT && jump->op != HEX_J2_JUMPF) ||
-        jump->phys[0] != compare->phys[0] || !(jump->options & GUARD_DIES) || !(jump->options & GUARD_IS_NEW) ||
-        !fits_unsigned(compare->imm, 5))
+    while (row < COUNT_OF(ops) && compare->op != ops[row].comparison) row++;
+    if (row == COUNT_OF(ops) || !is_conditional_jump(jump->op) || jump->phys[0] != compare->phys[0] ||
+        !(jump->options & GUARD_DIES) || !(jump->options & GUARD_IS_NEW) || !fits_unsigned(compare->imm, 5))
         return false;
     for (unsigned i = 0; i < before->count; i++) {
         RegSet shared = before->needs[i].writes & pair->needs[0].reads;
@@ -141,11 +148,11 @@ static bool fuse(const Packet *pair, const Packet *before, MInst *fused) {
             return false;
         if (shared) writer = &before->insts[i];
     }
-    if (!writer || (ops[row][2] && compare->phys[1] == compare->phys[2])) return false;
+    if (!writer || (ops[row].second_is_new && compare->phys[1] == compare->phys[2])) return false;
     bool is_second = compare->phys[1] != writer->phys[0];
-    clear_inst(fused, ops[row][1 + is_second]);
+    clear_inst(fused, is_second ? ops[row].second_is_new : ops[row].first_is_new);
     fused->phys[0] = writer->phys[0];
-    fused->phys[1] = compare->phys[2 - is_second];
+    fused->phys[1] = compare->phys[is_second ? 1 : 2];
     fused->imm = compare->imm;
     fused->ref = jump->ref;
     fused->options = (jump->options & IS_LIKELY) | (is_negated(jump) ? GUARD_IS_NEGATED : 0) |
