@@ -186,10 +186,40 @@ static Value reinterpret(Builder *b, Type type, Value value) {
     return build_bitcast(b, type, build_resize(b, extension, int_type(total_bits(type)), bits));
 }
 
+/* The index in the plan of the input, or else the result, that is fixed to `reg`. -1 where there is none. */
+static int operand_fixed_to(const Assembly *a, PhysReg reg, bool is_input) {
+    FOR_EACH(operand, a->plan->operands)
+        if (operand->fixed == reg && (operand->role == ROLE_USE) == is_input)
+            return (int)(operand - a->plan->operands.items);
+    return -1;
+}
+
+/* Inputs that name one register are one operand, so the allocators make at most one move into each register. It holds
+ * the widest of them, and of those the last. */
+static void share_input(Assembly *a, int operand, Type type, Value input) {
+    Value *held = &a->inputs.items[(uint32_t)operand - a->lowered->results.count];
+    if (total_bits(type) >= total_bits(type_of(a->b, *held))) *held = reinterpret(a->b, type, input);
+}
+
+/* Outputs that name one register are one result too, since a register has one owner. */
+static void share_result(Assembly *a, int operand, Type type, Role role) {
+    Passing *result = &a->lowered->results.items[operand];
+    if (total_bits(type) > total_bits(result->type)) result->type = type;
+    if (role == ROLE_EARLY_DEF) a->plan->operands.items[operand].role = role;
+}
+
 /* Adds a register to the plan, and returns its index there. It holds `input`, or where that is 0, a result. An empty
  * set of `registers` allows any of the type's. */
 static int add_operand(Assembly *a, Role role, Type type, RegSet registers, Value input) {
     bool is_one = is_power_of_two(registers);
+    int shared = is_one ? operand_fixed_to(a, (PhysReg)lowest_bit(registers), input != 0) : -1;
+    if (shared >= 0) {
+        if (input)
+            share_input(a, shared, type, input);
+        else
+            share_result(a, shared, type, role);
+        return shared;
+    }
     PUSH(arena_of(a->b), a->plan->operands,
          (ListOperand){.role = role,
                        .fixed = is_one ? (PhysReg)lowest_bit(registers) : NO_REGISTER,
@@ -208,6 +238,13 @@ static int add_operand(Assembly *a, Role role, Type type, RegSet registers, Valu
 
 static bool is_pair(const Assembly *a, const Constraint *constraint) {
     return constraint->choice.is_pair && total_bits(constraint->type) > type_bits(a->b->function->address_type);
+}
+
+/* The index in the plan of the input, or else the result, in the second register of the constraint's pair. */
+static int high_half(const Assembly *a, const Constraint *constraint, bool is_input) {
+    int operand = operand_fixed_to(a, (PhysReg)floor_log2(constraint->choice.registers), is_input);
+    assert(operand >= 0);
+    return operand;
 }
 
 /* As in llc's code, a bit or a narrow constant is zero-extended in a general register. The other narrow values have
@@ -314,8 +351,9 @@ static void place_tied_input(Assembly *a, Constraint *constraint, AsmArgument *a
     if (argument->kind != ASM_REGISTER) return;
     int result = argument->operand;
     add_registers(a, output, argument, constraint->value);
-    int count = is_pair(a, output) ? 2 : 1;
-    for (int i = 0; i < count; i++) a->plan->operands.items[result + i].tied = (uint8_t)(argument->operand + i);
+    ListOperand *operands = a->plan->operands.items;
+    operands[result].tied = (uint8_t)argument->operand;
+    if (is_pair(a, output)) operands[high_half(a, output, false)].tied = (uint8_t)high_half(a, output, true);
 }
 
 /* Of what the constraint allows, an immediate is best, then memory where the value is there already, then a register.
@@ -401,7 +439,8 @@ static Value output_value(Assembly *a, const Constraint *constraint, const AsmAr
     if (is_high_byte(constraint)) value = build_with_int(b, OP_LSHR, value, HIGH_BYTE_SHIFT);
     if (is_pair(a, constraint)) {
         Type wide = twice_as_wide(type_of(b, value));
-        Value high = build_with_int(b, OP_SHL, build_convert(b, OP_ZEXT, wide, value + 1), type_bits(wide) / 2);
+        Value high = build_convert(b, OP_ZEXT, wide, first + (Value)high_half(a, constraint, false));
+        high = build_with_int(b, OP_SHL, high, type_bits(wide) / 2);
         value = build_binary(b, OP_OR, build_convert(b, OP_ZEXT, wide, value), high);
     }
     return reinterpret(b, constraint->type, value);

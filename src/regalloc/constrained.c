@@ -184,8 +184,9 @@ void allocate_constrained(Allocator *a, OperandList *list, bool clobbers_early) 
     unsigned count = 0;
     FOR_OPERANDS(operand, list) {
         PhysReg from = a->virtuals[operand->reg].reg;
-        if (operand->role == ROLE_USE && operand->phys != from && count < REGISTER_UNITS)
-            moves[count++] = (Move){operand->reg, operand->phys, from};
+        if (operand->role != ROLE_USE || operand->phys == from) continue;
+        assert(count < COUNT_OF(moves)); /* each fills another register */
+        moves[count++] = (Move){operand->reg, operand->phys, from};
     }
     rescue_survivors(a, &claims);
     move_in_parallel(a, moves, count);

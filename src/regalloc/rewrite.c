@@ -292,6 +292,7 @@ static void order_moves(Rewriter *r, uint32_t position, uint32_t first) {
     phase.named = 0;
     for (uint32_t at = first; at; at = r->moves.items[at].next) {
         Move move = r->moves.items[at];
+        assert(move.to == NO_REGISTER || phase.copy_count + phase.load_count < REGISTER_UNITS);
         phase.named |= units_for(r->w, move.to_web, move.to) | units_for(r->w, move.from_web, move.from);
         if (move.to == NO_REGISTER && move.from == NO_REGISTER)
             copy_through_register(r, position, move);
