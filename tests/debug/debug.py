@@ -51,7 +51,7 @@ def front_end(case: Case, folder: Path, level: str, form: str) -> Path:
         return module
     flags = [f"--target={case.target}-linux-gnu", f"-gdwarf-{case.version}", "-fstandalone-debug", "-fPIE", "-w"]
     if case.target == "hexagon":
-        flags += ["--target=hexagon-linux-musl", "-nostdlibinc", "-fforce-enable-int128"]
+        flags += ["--target=hexagon-linux-musl", "-mv68", "-nostdlibinc", "-fforce-enable-int128"]
     flags += ["-std=c++17"] if source.suffix == ".cc" else []
     run(f"clang-{case.clang}", *flags, level, "-emit-llvm", "-S" if form == "ll" else "-c", source, "-o", module)
     return module
