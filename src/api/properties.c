@@ -88,6 +88,7 @@ static bool read_attribute(Text text, DraftAttribute *attribute) {
     attribute->kind = find_attribute(text_split(&text, ' '));
     if (attribute->kind == ATTRIBUTE_ALIGN || attribute->kind == ATTRIBUTE_ALIGNSTACK)
         return read_alignment(text, &attribute->number);
+    attribute->number = NO_ARGUMENT;
     return attribute->kind && !text.size;
 }
 

@@ -8,7 +8,7 @@ enum { LARGE_VARIABLE_ALIGNMENT = 16 };
 
 bool is_emitted(const Global *global) {
     return global->is_defined && global->linkage != LINKAGE_AVAILABLE_EXTERNALLY && !global->is_intrinsic &&
-           !text_is(global->section, "llvm.metadata");
+           !global->is_dropped && !text_is(global->section, "llvm.metadata");
 }
 
 Text symbol_name(Arena *arena, const Global *global) {
@@ -47,12 +47,6 @@ uint64_t variable_alignment(const Global *global) {
     if (global->alignment) return global->alignment;
     if (global->type->size <= LARGE_VARIABLE_ALIGNMENT) return global->type->alignment;
     return MAX(global->type->alignment, LARGE_VARIABLE_ALIGNMENT);
-}
-
-void name_global(Module *module, GlobalId id, Text name) {
-    while (find_global(module, name)) name = arena_format(module->arena, "%.*s_", TEXT_ARG(name));
-    module_global(module, id)->name = name;
-    *map_slot(module->arena, &module->global_ids, name) = id + 1;
 }
 
 /* The first ifunc that an alias or an ifunc leads to, if any. The chain is known to end. */

@@ -12,8 +12,6 @@ bool is_emitted(const Global *global);
 static inline bool is_alias_or_ifunc(const Global *global) { return global->kind > GLOBAL_VARIABLE; }
 
 Text symbol_name(Arena *arena, const Global *global);
-/* Names a global, with underscores added until no other has the name. */
-void name_global(Module *module, GlobalId id, Text name);
 uint64_t variable_alignment(const Global *global);
 
 /* A shared library's linker takes every global symbol for preemptible. Where the module says that one is not,

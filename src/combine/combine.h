@@ -19,6 +19,7 @@ typedef enum CombineStep {
     STEP_SINK,
     STEP_SHARE_CONSTANTS,
     STEP_SHRINK_WRAP,
+    COMBINE_STEP_COUNT
 } CombineStep;
 
 /* Leaves no critical edge that could be split, a frequency on each block, and each loop contiguous in the layout.

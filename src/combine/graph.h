@@ -43,7 +43,7 @@ void split_critical_edges(Graph *g);
 void simplify_graph(Graph *g);
 bool combine_lower_by_rule(Builder *b, const Inst *root, Value *result);
 
-/* known_bits.c: the escapes of combine.rules, which says what each means. */
+/* escapes.c: the escapes of combine.rules, which says what each means. */
 int64_t known_zeros(const Function *function, Value value);
 int64_t has_one_use(const Function *function, Value value);
 int64_t feeds_phi(const Function *function, Value value);

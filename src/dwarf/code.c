@@ -104,7 +104,7 @@ static void add_locations(Writer *w, GlobalId function, const VariableSummary *v
 
 /* A scope of a subprogram that is inlined anywhere is only an instance, which names an abstract entry. */
 static bool is_instance(const Writer *w, const DebugSummary *summary, ScopeId scope) {
-    return summary->scopes.items[scope].scope.inlined_at ||
+    return is_inlined(&summary->scopes.items[scope].scope) ||
            w->node_traits[summary->scopes.items[0].scope.node] & NODE_IS_ABSTRACT;
 }
 
@@ -174,11 +174,10 @@ DieId *make_function_dies(Writer *w, const DebugSummary *summary) {
     return dies;
 }
 
-static void add_call_place(Writer *w, MetadataId inlined_at) {
-    SourceLocation call = location_of_node(w->table, metadata_at(w->table, inlined_at));
-    add_nonzero(w, DW_AT_CALL_FILE, file_of_scope(w->module, call.scope));
-    add_number(w, DW_AT_CALL_LINE, call.line);
-    add_nonzero(w, DW_AT_CALL_COLUMN, call.column);
+static void add_call_place(Writer *w, const Position *call) {
+    add_nonzero(w, DW_AT_CALL_FILE, call->file);
+    add_number(w, DW_AT_CALL_LINE, call->line);
+    add_nonzero(w, DW_AT_CALL_COLUMN, call->column);
 }
 
 static void fill_scope(Writer *w, GlobalId function, ScopeId id, const DieId *dies) {
@@ -190,7 +189,7 @@ static void fill_scope(Writer *w, GlobalId function, ScopeId id, const DieId *di
         add_reference(w, DW_AT_ORIGIN, die_of(w, scope->scope.node));
     else if (!id)
         describe_subprogram(w, metadata_at(w->table, scope->scope.node), dies[id]);
-    if (w->dies.items[dies[id]].tag == DW_TAG_INLINED) add_call_place(w, scope->scope.inlined_at);
+    if (w->dies.items[dies[id]].tag == DW_TAG_INLINED) add_call_place(w, &scope->call);
     if (id) return;
     /* The rest is for the function itself. A member function's first variable is `this`. */
     const Metadata *first = summary->variables.count ? metadata_at(w->table, summary->variables.items[0].node) : NULL;

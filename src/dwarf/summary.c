@@ -37,11 +37,22 @@ static void find_scope_ranges(Summarizer *s) {
     }
 }
 
+/* Where an inlined subprogram was called. Only the line, the column and the file count. */
+static Position place_of_call(const Summarizer *s, ScopeId id) {
+    const FunctionDebug *debug = s->debug;
+    const Scope *scope = &debug->scopes.items[id];
+    if (!scope->inlined_at && scope->inlining)
+        return debug->positions.items[debug->inlinings.items[scope->inlining - 1].call];
+    SourceLocation call = location_of_node(debug->table, metadata_at(debug->table, scope->inlined_at));
+    return (Position){.line = call.line, .column = call.column, .file = file_of_scope(s->e->module, call.scope)};
+}
+
 static void summarize_scopes(Summarizer *s) {
     DebugSummary *summary = s->summary;
     for (ScopeId id = 0; id < s->debug->scopes.count; id++) {
         PUSH(s->e->arena, summary->scopes,
-             (ScopeSummary){s->debug->scopes.items[id], summary->ranges.count, s->scope_ranges[id].count});
+             (ScopeSummary){s->debug->scopes.items[id], place_of_call(s, id), summary->ranges.count,
+                            s->scope_ranges[id].count});
         FOR_EACH(range, s->scope_ranges[id])
             PUSH(s->e->arena, summary->ranges,
                  (CodeRange){point_of_mark(s, range->start), point_of_mark(s, range->end)});
@@ -96,10 +107,6 @@ static bool has_traced_every_tail_call(const MachineFunction *code) {
     return true;
 }
 
-/* Moves a vector's items to an arena that outlives the function. */
-#define KEEP(arena, vector) \
-    ((vector).items = arena_copy(arena, (vector).items, (vector).count * sizeof *(vector).items))
-
 DebugSummary *summarize_trace(Emitter *e, Arena *arena) {
     Summarizer s = {.e = e,
                     .debug = e->function->debug,
@@ -118,11 +125,11 @@ DebugSummary *summarize_trace(Emitter *e, Arena *arena) {
         FOR_EACH(call, s.trace->calls) summarize_call(&s, *call);
     summary->lists_calls = has_variables && e->function->optimizes && has_traced_every_tail_call(e->code);
     if (!e->as_text) summary->line_program = encode_lines(&s);
-    KEEP(arena, summary->scopes);
-    KEEP(arena, summary->ranges);
-    KEEP(arena, summary->variables);
-    KEEP(arena, summary->locations);
-    KEEP(arena, summary->calls);
-    KEEP(arena, summary->arguments);
+    COPY_VECTOR(arena, summary->scopes, summary->scopes);
+    COPY_VECTOR(arena, summary->ranges, summary->ranges);
+    COPY_VECTOR(arena, summary->variables, summary->variables);
+    COPY_VECTOR(arena, summary->locations, summary->locations);
+    COPY_VECTOR(arena, summary->calls, summary->calls);
+    COPY_VECTOR(arena, summary->arguments, summary->arguments);
     return summary;
 }

@@ -102,6 +102,7 @@ typedef struct VariableSummary {
 
 typedef struct ScopeSummary {
     Scope scope;
+    Position call; /* of an inlined subprogram */
     uint32_t first_range, range_count;
 } ScopeSummary;
 

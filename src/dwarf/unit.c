@@ -312,7 +312,7 @@ static void write_entries(Writer *w) {
         if (!w->units[*id] || !w->units[*id]->debug) continue;
         PUSH(w->arena, functions, *id);
         FOR_EACH(scope, w->units[*id]->debug->scopes)
-            if (scope->scope.inlined_at) w->node_traits[scope->scope.node] |= NODE_IS_ABSTRACT;
+            if (is_inlined(&scope->scope)) w->node_traits[scope->scope.node] |= NODE_IS_ABSTRACT;
     }
     DieId **dies = NEW_UNSET(w->arena, DieId *, functions.count);
     for (uint32_t i = 0; i < functions.count; i++) {

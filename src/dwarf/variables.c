@@ -80,7 +80,7 @@ static void add_retained(Finder *f, ScopeId id) {
     const MetadataTable *table = f->s->debug->table;
     Scope instance = f->s->debug->scopes.items[id];
     const Metadata *subprogram = metadata_at(table, instance.node);
-    if (subprogram->kind != MD_SUBPROGRAM || !f->s->scope_ranges[id].count) return;
+    if (subprogram->kind != MD_SUBPROGRAM || instance.inlining || !f->s->scope_ranges[id].count) return;
     const Metadata *retained = node_in(table, subprogram, SUBPROGRAM_RETAINED);
     FOR_MEMBERS(member, table, retained) {
         const Metadata *node = metadata_at(table, member);
@@ -183,15 +183,15 @@ static bool flow_from(Finder *f, Part *part, BlockId id) {
     const FunctionDebug *debug = f->s->debug;
     BindingId leaving = binding_within(f, part, id, UINT32_MAX);
     bool must_repeat = false;
-    for (uint32_t i = 0; i < debug->blocks[id].successor_count; i++) {
-        BlockId to = debug->successors[debug->blocks[id].first_successor + i];
+    for (uint32_t i = 0; i < debug->blocks.items[id].successor_count; i++) {
+        BlockId to = debug->successors.items[debug->blocks.items[id].first_successor + i];
         if (to < f->extent.start || to >= f->extent.end) continue;
         BindingId *known = &part->at_entry[to - f->extent.start];
         if (*known != UNVISITED && (!*known || same_binding(f, *known, leaving))) continue;
         *known = *known == UNVISITED ? leaving : 0;
         must_repeat |= to <= id;
     }
-    f->work -= MIN(f->work, debug->blocks[id].successor_count + 1);
+    f->work -= MIN(f->work, debug->blocks.items[id].successor_count + 1);
     return must_repeat;
 }
 
@@ -224,7 +224,7 @@ static bool solve_parts(Finder *f) {
         f->first_bindings[index] = next;
     }
     /* The tables of one variable take memory in proportion to the function. */
-    uint64_t room = (uint64_t)ENTRIES_PER_ITEM * (f->s->debug->block_count + f->s->debug->bindings.count);
+    uint64_t room = (uint64_t)ENTRIES_PER_ITEM * (f->s->debug->blocks.count + f->s->debug->bindings.count);
     f->part_count = (unsigned)MIN(f->part_count, room / size);
     RESERVE(f->arena, f->at_entry_storage, (size_t)f->part_count * size);
     for (unsigned i = 0; i < f->part_count; i++) {
@@ -234,6 +234,18 @@ static bool solve_parts(Finder *f) {
     return true;
 }
 
+/* For a position within calls that were inlined into the variable's function, that of the outermost call. */
+static PositionId position_beside_variable(const Finder *f, PositionId id) {
+    const FunctionDebug *debug = f->s->debug;
+    uint32_t own = debug->scopes.items[f->variable->scope].inlining;
+    while (debug->positions.items[id].block != NO_BLOCK) {
+        uint32_t inlining = debug->scopes.items[debug->positions.items[id].scope].inlining;
+        if (inlining == own || !inlining) break;
+        id = debug->inlinings.items[inlining - 1].call;
+    }
+    return id;
+}
+
 /* Sets each part's binding for that position, and returns whether any has changed. What the first block starts with
  * holds in the prologue too. */
 static bool choose_bindings(Finder *f, PositionId id) {
@@ -241,6 +253,7 @@ static bool choose_bindings(Finder *f, PositionId id) {
     if (id == OPENING_POSITION && id + 1 < debug->positions.count &&
         debug->positions.items[id + 1].block == FIRST_SOURCE_BLOCK)
         id++;
+    id = position_beside_variable(f, id);
     BlockId block = debug->positions.items[id].block;
     bool has_changed = false;
     for (Part *part = f->parts; part < f->parts + f->part_count; part++) {
@@ -356,15 +369,18 @@ static void measure_extents(Finder *f) {
             *extent = (CodeRange){MIN(extent->start, position->block), MAX(extent->end, position->block + 1)};
     }
     for (ScopeId id = debug->scopes.count - 1; id > 0; id--) {
-        CodeRange *outer = &f->extents[debug->scopes.items[id].parent];
+        ScopeId parent = debug->scopes.items[id].parent;
+        if (debug->scopes.items[id].inlining != debug->scopes.items[parent].inlining) continue;
+        CodeRange *outer = &f->extents[parent];
         *outer = (CodeRange){MIN(outer->start, f->extents[id].start), MAX(outer->end, f->extents[id].end)};
     }
-    f->first_bindings = NEW_UNSET(f->arena, uint32_t, debug->block_count + 1);
-    f->entered_from = NEW_UNSET(f->arena, Neighbours, debug->block_count);
-    for (BlockId id = 0; id < debug->block_count; id++) f->entered_from[id] = (Neighbours){id, id};
-    for (BlockId id = 0; id < debug->block_count; id++) {
-        for (uint32_t i = 0; i < debug->blocks[id].successor_count; i++) {
-            Neighbours *from = &f->entered_from[debug->successors[debug->blocks[id].first_successor + i]];
+    f->first_bindings = NEW_UNSET(f->arena, uint32_t, debug->blocks.count + 1);
+    f->entered_from = NEW_UNSET(f->arena, Neighbours, debug->blocks.count);
+    for (BlockId id = 0; id < debug->blocks.count; id++) f->entered_from[id] = (Neighbours){id, id};
+    FOR_EACH(inlining, debug->inlinings) f->entered_from[inlining->entry].lowest = ENTRY_BLOCK;
+    for (BlockId id = 0; id < debug->blocks.count; id++) {
+        for (uint32_t i = 0; i < debug->blocks.items[id].successor_count; i++) {
+            Neighbours *from = &f->entered_from[debug->successors.items[debug->blocks.items[id].first_successor + i]];
             from->lowest = MIN(from->lowest, id);
             from->highest = MAX(from->highest, id);
         }
@@ -395,7 +411,8 @@ void summarize_variables(Summarizer *s) {
     const FunctionDebug *debug = s->debug;
     Finder f = {.s = s,
                 .arena = s->e->arena,
-                .work = WORK_PER_MARK * ((uint64_t)s->trace->marks.count + debug->block_count + debug->bindings.count)};
+                .work =
+                    WORK_PER_MARK * ((uint64_t)s->trace->marks.count + debug->blocks.count + debug->bindings.count)};
     RESERVE(f.arena, f.variables, debug->bindings.count);
     f.parts = NEW_UNSET(f.arena, Part, debug->bindings.count);
     for (ScopeId id = 0; id < debug->scopes.count; id++) add_retained(&f, id);

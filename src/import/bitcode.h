@@ -24,7 +24,8 @@ enum { CODE_DECLARE_BLOCKS = 1 }; /* the first record of a body */
 /* Kinds of metadata that have the same number in every version of LLVM. */
 enum {
     ATTACHMENT_DEBUG,
-    ATTACHMENT_PROFILE = 2,
+    ATTACHMENT_ACCESS_TYPE,
+    ATTACHMENT_PROFILE,
     ATTACHMENT_ASSOCIATED = 22,
     ATTACHMENT_CHECKED_TYPE = 32,
     ATTACHMENT_EXCLUDE,

@@ -57,11 +57,17 @@ static bool may_have_weights(BodyReader *reader) {
 
 static void read_instruction_attachments(BodyReader *reader, bool wants_weights) {
     const uint64_t *operands = reader->stream.operands.items;
-    Value inst = operands[0] < reader->weighable.count ? reader->weighable.items[operands[0]] : 0;
+    const Function *function = reader->front.builder.function;
+    Value inst = operands[0] < reader->described.count ? reader->described.items[operands[0]] : 0;
     for (uint32_t i = 1; i < reader->stream.operands.count; i += 2) {
         check_attachment(reader->bitcode, reader->trap, operands[i]);
         if (wants_weights && inst && operands[i] == ATTACHMENT_PROFILE)
             read_weights(reader, inst, metadata_by_id(reader, operands[i + 1] + 1));
+        if (function->awaits_optimizer && operands[i] == ATTACHMENT_ACCESS_TYPE) {
+            Inst *access = inst_of(function, inst);
+            if (access->op == OP_LOAD || access->op == OP_STORE)
+                access->tag = read_access_tag(reader, operands[i + 1] + 1);
+        }
     }
 }
 

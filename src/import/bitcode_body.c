@@ -314,7 +314,8 @@ static void read_instruction_record(BodyReader *reader, uint64_t code) {
     const Function *function = front->builder.function;
     if (!function->optimizes) return;
     bool takes_weights = code == CODE_SELECT || !front->in_block;
-    PUSH(function->arena, reader->weighable, takes_weights ? function->insts.count - 1 : 0);
+    bool takes_tag = code == CODE_LOAD || code == CODE_STORE;
+    PUSH(function->arena, reader->described, takes_weights || takes_tag ? function->insts.count - 1 : 0);
 }
 
 /* [tag, operands...], before the call that it belongs to. */

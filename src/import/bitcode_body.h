@@ -77,8 +77,9 @@ typedef struct BodyReader {
     uint64_t called_with[BINDING_ARGUMENTS]; /* the ids of that call's nodes */
     VECTOR(Argument) arguments;
     IndexVector blocks; /* the successors of the instruction at hand */
-    /* When optimizing, by instruction of the input: the select or terminator that its weights would go to, or 0. */
-    ValueVector weighable;
+    /* When optimizing, by instruction of the input: the last value that it made, if metadata may describe that; or 0.
+     */
+    ValueVector described;
 } BodyReader;
 
 ALWAYS_INLINE uint64_t take(BodyReader *reader) {
@@ -136,6 +137,9 @@ Operand take_record_operand(BodyReader *reader);
 
 /* bitcode_calls.c */
 Operand read_call_record(BodyReader *reader, uint64_t code);
+
+/* bitcode_tags.c: what the node of !tbaa with that id says. */
+AccessTag read_access_tag(BodyReader *reader, uint64_t id);
 
 /* bitcode_attachments.c */
 

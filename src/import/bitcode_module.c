@@ -222,15 +222,16 @@ static void expect_constant(ModuleReader *reader, const Constant **place, uint64
 }
 
 static void read_variable(ModuleReader *reader) {
-    enum { FLAGS = 3, INITIALIZER, CODE_MODEL = 19 };  /* operands */
-    enum { IS_CONSTANT = 1, ADDRESS_SPACE_SHIFT = 2 }; /* within the flags */
-    enum { KERNEL_MODEL = 3 };                         /* medium and large come after it */
+    enum { FLAGS = 3, INITIALIZER, FILLED_OUTSIDE = 11, CODE_MODEL = 19 }; /* operands */
+    enum { IS_CONSTANT = 1, ADDRESS_SPACE_SHIFT = 2 };                     /* within the flags */
+    enum { KERNEL_MODEL = 3 };                                             /* medium and large come after it */
     Global *global = read_global(reader, (GlobalRecord){GLOBAL_VARIABLE, .alignment = 6, .section = 7, .visibility = 8,
                                                         .tls_model = 9, .unnamed_address = 10, .comdat = 13,
                                                         .attributes = 14, .dso_local = 15, .partition_size = 17});
     global->is_constant = operand(reader, FLAGS) & IS_CONSTANT;
     if (operand(reader, FLAGS) >> ADDRESS_SPACE_SHIFT) global->refused = "an address space";
     if (operand(reader, CODE_MODEL) > KERNEL_MODEL) global->refused = "a medium or large code model";
+    global->is_filled_outside = operand(reader, FILLED_OUTSIDE);
     global->is_defined = operand(reader, INITIALIZER);
     expect_constant(reader, &global->value, operand(reader, INITIALIZER));
 }

@@ -184,12 +184,12 @@ void front_resume(Front *front, Operand exception) {
     Operands leaves = front_leaves(front, &exception);
     front_require(front, leaves.count && type_of(b, leaves.items[0]) == b->function->address_type,
                   "the operand of resume", exception.type);
-    Signature *signature = NEW(front->arena, Signature);
-    signature->can_unwind = signature->never_returns = true;
-    signature->through_got = front->module->runtime_uses_got;
-    add_passing(front->arena, &signature->arguments, b->function->address_type, 0);
-    build_list(b, (Inst){.op = OP_CALL, .signature = signature},
-               (Value[]){build_runtime_symbol(b, "_Unwind_Resume"), leaves.items[0]}, 2);
+    if (b->function->awaits_optimizer) {
+        Value selector = leaves.count > 1 ? leaves.items[1] : build_undef(b, TYPE_I32);
+        build_op(b, OP_RESUME, TYPE_VOID, leaves.items[0], selector, 0);
+    } else {
+        build_resume(b, leaves.items[0]);
+    }
     front_unreachable(front);
 }
 

@@ -143,6 +143,18 @@ static Signature *start_signature(Front *front, const Call *call, const Global *
     return signature;
 }
 
+/* What the call and its callee's declaration tell the optimizer. A callee reads the copies of its byval arguments,
+ * which the call makes. */
+static void add_hints(const Call *call, const AttributeList *declared, Signature *signature) {
+    signature->hints = (uint8_t)(call->attributes->function.hints | declared->function.hints);
+    FOR_EACH(argument, signature->arguments)
+        if (argument->flags & ATTR_BYVAL) signature->hints &= ~PROMISE_NO_READS;
+    for (uint32_t i = 0; i < MIN(call->count, 32) && call->arguments[i].operand.type != TYPE_AGGREGATE; i++) {
+        unsigned hints = parameter_attributes(call->attributes, i)->hints | parameter_attributes(declared, i)->hints;
+        if (hints & HINT_UNCAPTURED) signature->uncaptured |= 1U << i;
+    }
+}
+
 /* A call of anything but an intrinsic. */
 static Operand real_call(Front *front, const Call *call, const Global *callee) {
     Function *function = front->builder.function;
@@ -173,6 +185,7 @@ static Operand real_call(Front *front, const Call *call, const Global *callee) {
         add_passings(front, &signature->results, result,
                      both_attributes(front, &call->attributes->result, &declared->result));
     }
+    if (UNLIKELY(function->awaits_optimizer)) add_hints(call, declared, signature);
     if (is_assembly) describe_assembly(front, call, signature);
 
     Inst inst = {.op = is_assembly ? OP_ASM : OP_CALL, .signature = signature};

@@ -142,10 +142,8 @@ static void finish_debug(Front *front) {
                                   .type = without_pointers(local.type)};
     }
     settle_assignments(front->builder.function);
-    debug->block_count = function->blocks.count;
-    debug->blocks = arena_copy(front->arena, function->blocks.items, function->blocks.count * sizeof(Block));
-    debug->successors =
-        arena_copy(front->arena, function->successors.items, function->successors.count * sizeof(BlockId));
+    COPY_VECTOR(front->arena, debug->blocks, function->blocks);
+    COPY_VECTOR(front->arena, debug->successors, function->successors);
 }
 
 void front_finish(Front *front) {

@@ -1,12 +1,7 @@
 /* The checking builder's part for memory: getelementptr, alloca, loads, stores and atomic operations. */
 #include "import/front.h"
 
-#include <assert.h>
-
-enum {
-    STACK_ALIGNMENT_EVERYWHERE = 8, /* what a function may assume if it does not trust its caller's alignment */
-    LARGEST_STATIC_SLOT = 1 << 28,  /* anything larger is allocated as the function runs */
-};
+enum { LARGEST_STATIC_SLOT = 1 << 28 }; /* anything larger is allocated as the function runs */
 
 Gep front_gep_start(Front *front, const SourceType *type, Operand base) {
     front_require(front, is_pointer(base.type), "the base of getelementptr", base.type);
@@ -79,15 +74,13 @@ static SlotKind slot_kind(const Function *function, const SourceType *type) {
     return kind;
 }
 
-/* The frame is never realigned. A slot that needs more than the stack gives is larger, and its address is rounded. */
+/* The optimizer wants a slot's plain address, and aligns the slots that it leaves. */
 static Value static_slot(Front *front, uint64_t size, uint64_t alignment, SlotKind kind) {
     Builder *b = &front->builder;
-    uint64_t given =
-        b->function->global->options->realign_stack ? STACK_ALIGNMENT_EVERYWHERE : front->module->stack_alignment;
-    if (alignment <= given) return build_frame_address(b, add_slot(b->function, MAX(size, 1), alignment, kind), 0);
-    assert(is_power_of_two(alignment));
-    SlotId slot = add_slot(b->function, MAX(size, 1) + alignment - given, given, kind);
-    return build_with_int(b, OP_AND, build_frame_address(b, slot, (int64_t)(alignment - given)), -(int64_t)alignment);
+    SlotId slot = add_slot(b->function, MAX(size, 1), alignment, kind);
+    if (LIKELY(alignment <= frame_alignment(b->function)) || b->function->awaits_optimizer)
+        return build_frame_address(b, slot, 0);
+    return build_realigned_slot(b, slot);
 }
 
 Operand front_alloca(Front *front, const SourceType *type, uint64_t known_count, Operand count, uint64_t alignment) {

@@ -220,7 +220,9 @@ Operand front_cast(Front *front, uint64_t kind, Operand a, const SourceType *to)
     Builder *b = &front->builder;
     Type type = without_pointers(to->type);
     if (kind == CAST_BITCAST) return (Operand){build_bitcast(b, type, a.value), to->type};
-    return (Operand){build_resize(b, OP_ZEXT, type, a.value), to->type}; /* between a pointer and an integer */
+    Value resized = build_resize(b, OP_ZEXT, type, a.value); /* between a pointer and an integer */
+    bool is_marked = kind == CAST_INTTOPTR && b->function->awaits_optimizer && !is_vector(type);
+    return (Operand){is_marked ? build_unary(b, OP_AS_POINTER, resized) : resized, to->type};
 }
 
 Operand front_compare(Front *front, uint64_t predicate, Operand a, Operand b) {

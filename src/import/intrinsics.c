@@ -72,7 +72,7 @@ typedef struct Intrinsic {
 
 static const Intrinsic intrinsics[] = {
     {"", "", NULL, 0}, /* row 0 stands for no intrinsic */
-    HARMLESS("assume"),
+    {"assume", "v.", expand_assume, 0},
     HARMLESS("codeview.annotation"),
     HARMLESS("dbg"),
     HARMLESS("donothing"),
@@ -93,7 +93,7 @@ static const Intrinsic intrinsics[] = {
     {"widenable.condition", "i", expand_nothing, 1},
     {"annotation", "*=.", expand_identity, 0},
     {"arithmetic.fence", "F=", expand_identity, 0},
-    {"expect", "I=.", expand_identity, 0},
+    {"expect", "I=.", expand_expect, 0},
     {"launder.invariant.group", "p=", expand_identity, 0},
     {"strip.invariant.group", "p=", expand_identity, 0},
     {"ptr.annotation", "p=.", expand_identity, 0},

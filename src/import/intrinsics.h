@@ -44,6 +44,8 @@ enum { LIFETIME_ENDS, LIFETIME_STARTS }; /* for expand_lifetime */
 Value expand_nothing(Expansion *e);
 Value expand_lifetime(Expansion *e);
 Value expand_identity(Expansion *e);
+Value expand_assume(Expansion *e);
+Value expand_expect(Expansion *e);
 Value expand_is_constant(Expansion *e);
 Value expand_object_size(Expansion *e);
 

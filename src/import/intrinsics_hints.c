@@ -15,10 +15,24 @@ Value expand_lifetime(Expansion *e) {
 
 Value expand_identity(Expansion *e) { return e->x[0]; }
 
+Value expand_assume(Expansion *e) {
+    bool is_kept = e->b->function->awaits_optimizer && e->count == 1 && type_of(e->b, e->x[0]) == TYPE_I1;
+    return is_kept ? build_op(e->b, OP_ASSUME, TYPE_VOID, e->x[0], 0, 0) : 0;
+}
+
+/* The variant with a probability has a third operand, and may say that the value is unlikely, so it is dropped. */
+Value expand_expect(Expansion *e) {
+    bool is_kept = e->b->function->awaits_optimizer && e->count == 2 && type_of(e->b, e->x[1]) == e->type;
+    return is_kept ? build_binary(e->b, OP_EXPECT, e->x[0], e->x[1]) : e->x[0];
+}
+
 Value expand_is_constant(Expansion *e) {
     require_shape(e, e->count == 1 && e->call->count == 1);
-    e->front->has_constant_queries = true;
     Operand operand = e->call->arguments[0].operand;
+    bool is_left_open = e->b->function->awaits_optimizer;
+    if (is_left_open && operand.type != TYPE_AGGREGATE)
+        return build_op(e->b, OP_IS_CONSTANT, e->type, operand.value, 0, 0);
+    e->front->has_constant_queries = !is_left_open;
     Operands leaves = front_leaves(e->front, &operand);
     bool is_known = true;
     for (uint32_t i = 0; i < leaves.count && is_known; i++) {
@@ -44,6 +58,12 @@ static bool find_object_size(const Expansion *e, const Inst *address, uint64_t *
 
 /* The bytes from an address to the end of its object. For an unknown object, the call asks for one of the extremes. */
 Value expand_object_size(Expansion *e) {
+    if (e->b->function->awaits_optimizer) {
+        enum { DYNAMIC_OPERAND = 3 };
+        bool is_dynamic = e->count > DYNAMIC_OPERAND && immediate(e, DYNAMIC_OPERAND);
+        uint8_t wanted = (immediate(e, 1) ? OBJECT_SIZE_LEAST : 0) | (is_dynamic ? OBJECT_SIZE_DYNAMIC : 0);
+        return build(e->b, (Inst){.op = OP_OBJECT_SIZE, .attribute = wanted, .type = e->type, .arg = {e->x[0]}});
+    }
     e->front->has_constant_queries = true;
     const Inst *address = def_of(e->b, e->x[0]);
     uint64_t size = 0;

@@ -78,6 +78,7 @@ Value expand_incoming_area(Expansion *e) { return build_frame_address(e->b, INCO
 Value expand_type_id(Expansion *e) {
     const Inst *type = def_of(e->b, e->x[0]);
     require_shape(e, type->op == OP_SYMBOL || type->op == OP_CONST);
+    if (e->b->function->awaits_optimizer) return build_op(e->b, OP_TYPE_ID, e->type, e->x[0], 0, 0);
     return build_int(e->b, e->type, exception_type_id(e->b->function, type->op == OP_SYMBOL ? type->ref : (Ref){0}));
 }
 

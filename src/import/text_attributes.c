@@ -17,10 +17,38 @@ static void parse_group_use(Parser *parser, Attributes *set) {
         resolve_group(parser, use);
 }
 
+/* What follows "memory(", as in "read, argmem: readwrite)". Returns it as bitcode would, but for all memory other than
+ * the arguments' being one kind. */
+static uint64_t parse_memory_effects(Lexer *lexer) {
+    enum { OTHER_MEMORY_SHIFT = 2 };
+    uint64_t effects = 0;
+    do {
+        bool has_place = lexer->token.kind == TOKEN_LABEL;
+        bool is_of_arguments = has_place && text_is(lexer->token.text, "argmem");
+        if (has_place) advance(lexer);
+        uint64_t access = (uint64_t)expect_one_of(lexer, "none read write readwrite", "a kind of access to memory");
+        if (is_of_arguments || !has_place) effects |= access;
+        if (!is_of_arguments) effects |= access << OTHER_MEMORY_SHIFT;
+    } while (accept(lexer, ','));
+    return effects;
+}
+
+/* What stands in the parentheses of a hint, as bitcode numbers it. */
+static uint64_t parse_hint_argument(Lexer *lexer, unsigned kind) {
+    expect(lexer, '(');
+    uint64_t number = kind == ATTRIBUTE_MEMORY ? parse_memory_effects(lexer) : expect_unsigned(lexer);
+    if (kind == ATTRIBUTE_ALLOCSIZE) {
+        bool has_second = accept(lexer, ',');
+        number = number << 32 | (has_second ? (uint32_t)expect_unsigned(lexer) : UINT32_MAX);
+    }
+    expect(lexer, ')');
+    return number;
+}
+
 static void parse_named_attribute(Parser *parser, Attributes *set, unsigned kind) {
     Lexer *lexer = &parser->lexer;
     Token name = lexer->token;
-    uint64_t number = 0;
+    uint64_t number = NO_ARGUMENT;
     SourceType *type = NULL;
     advance(lexer);
     if (kind == ATTRIBUTE_ALIGN || kind == ATTRIBUTE_ALIGNSTACK) {
@@ -31,7 +59,10 @@ static void parse_named_attribute(Parser *parser, Attributes *set, unsigned kind
     } else if ((kind == ATTRIBUTE_BYVAL || kind == ATTRIBUTE_ELEMENTTYPE) && accept(lexer, '(')) {
         type = parse_type(parser);
         expect(lexer, ')');
+    } else if (kind == ATTRIBUTE_MEMORY || kind == ATTRIBUTE_DEREFERENCEABLE || kind == ATTRIBUTE_ALLOCSIZE) {
+        number = parse_hint_argument(lexer, kind);
     } else if (lexer->token.kind == '(') {
+        if (kind == ATTRIBUTE_CAPTURES) number = strncmp(lexer->token.start, "(none)", strlen("(none)")) != 0;
         skip_brackets(lexer);
     }
     const char *position = parser->arena->trap->position;

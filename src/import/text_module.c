@@ -152,7 +152,7 @@ static void parse_variable(ModuleParser *m) {
     bool states_linkage = parse_linkage(parser, global);
     bool is_declaration = states_linkage && global->linkage <= LINKAGE_EXTERN_WEAK;
     parse_placement(parser, global);
-    accept_word(lexer, "externally_initialized");
+    global->is_filled_outside = accept_word(lexer, "externally_initialized");
     int kind = expect_one_of(lexer, "global constant alias ifunc", "'global', 'constant', 'alias' or 'ifunc'");
     global->kind = kinds[kind];
     global->is_constant = kind == CONSTANT;

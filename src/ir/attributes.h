@@ -37,6 +37,22 @@ typedef enum AttributeFlag {
     ATTR_PASSING = 0xff,             /* those that a value keeps as it crosses a call */
 } AttributeFlag;
 
+/* The keyword attributes that only the optimizer reads. The first four are also what a call's callee promises. */
+typedef enum Hint {
+    PROMISE_NO_READS = 1 << 0,
+    PROMISE_NO_WRITES = 1 << 1,
+    PROMISE_ONLY_ARGUMENTS = 1 << 2, /* it touches no memory but what its arguments point into */
+    PROMISE_RETURNS = 1 << 3,        /* or unwinds: it neither loops for ever nor ends the program */
+    HINT_NEVER_INLINE = 1 << 4,
+    HINT_ALWAYS_INLINE = 1 << 5,
+    HINT_INLINE = 1 << 6,
+    HINT_NULL_IS_VALID = 1 << 7,
+    HINT_NOALIAS = 1 << 8,
+    HINT_NONNULL = 1 << 9,
+    HINT_UNCAPTURED = 1 << 10, /* no copy of this address outlives the call */
+    PROMISES = PROMISE_NO_READS | PROMISE_NO_WRITES | PROMISE_ONLY_ARGUMENTS | PROMISE_RETURNS,
+} Hint;
+
 /* "key"="value", in a list whose tail other sets may share. */
 typedef struct StringAttribute {
     Text key, value;
@@ -46,6 +62,9 @@ typedef struct StringAttribute {
 typedef struct Attributes {
     uint32_t flags;                      /* of AttributeFlag */
     uint32_t alignment, stack_alignment; /* 0 where not given */
+    uint32_t dereferenceable;            /* so many bytes can be read at this address */
+    uint16_t hints;                      /* of Hint */
+    uint8_t size_arguments[2];           /* whose product the function allocates; from 1, and 0 for none */
     SourceType *type;                    /* of byval or elementtype */
     const char *refused;                 /* one that lathe cannot honour, in quotes */
     const StringAttribute *strings;

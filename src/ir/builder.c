@@ -107,6 +107,25 @@ Value build_frame_address(Builder *b, SlotId slot, int64_t offset) {
                        (Inst){.op = OP_FRAME, .type = b->function->address_type, .imm = offset, .ref = slot_ref(slot)});
 }
 
+Value build_realigned_slot(Builder *b, SlotId id) {
+    Slot *slot = &b->function->slots.items[id];
+    uint32_t wanted = slot->alignment;
+    slot->alignment = frame_alignment(b->function);
+    uint32_t slack = wanted - slot->alignment;
+    slot->size += slack;
+    return build_with_int(b, OP_AND, build_frame_address(b, id, slack), -(int64_t)wanted);
+}
+
+void build_resume(Builder *b, Value exception) {
+    Function *function = b->function;
+    Signature *signature = NEW(function->arena, Signature);
+    signature->can_unwind = signature->never_returns = true;
+    signature->through_got = function->module->runtime_uses_got;
+    add_passing(function->arena, &signature->arguments, function->address_type, 0);
+    Value operands[] = {build_runtime_symbol(b, "_Unwind_Resume"), exception};
+    build_list(b, (Inst){.op = OP_CALL, .signature = signature}, operands, COUNT_OF(operands));
+}
+
 Value build_temporary(Builder *b, uint64_t size) {
     return build_frame_address(b, add_slot(b->function, size, 8, SLOT_PLAIN), 0);
 }

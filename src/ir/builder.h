@@ -86,9 +86,14 @@ static inline Value build_compare_int(Builder *b, Predicate predicate, Value x, 
 /* Adds a constant to an address, folding it into the address where it can. */
 Value build_offset(Builder *b, Value address, int64_t offset);
 Value build_frame_address(Builder *b, SlotId slot, int64_t offset);
+/* The frame is never realigned. So a slot that needs more than frame_alignment is made larger, and this returns its
+ * address, rounded. It may be called once for a slot. */
+Value build_realigned_slot(Builder *b, SlotId slot);
 /* The address of a new stack slot. */
 Value build_temporary(Builder *b, uint64_t size);
 Value build_symbol(Builder *b, Ref ref, SymbolAccess access);
+/* Goes on unwinding with that exception. Only `unreachable` may follow. */
+void build_resume(Builder *b, Value exception);
 /* The address of something in the C library or the compiler's runtime. */
 Value build_runtime_symbol(Builder *b, const char *name);
 /* The stack protector's value, where the C library keeps it in a global. */

@@ -51,12 +51,24 @@ static bool scope_within(Function *function, MetadataId id, MetadataId inlined_a
     if (depth >= DEEPEST_SCOPE) return false;
     *scope = debug->scopes.count;
     *map_slot(function->arena, &debug->scope_ids, arena_text(function->arena, key_text)) = *scope;
-    PUSH(function->arena, debug->scopes, (Scope){id, inlined_at, parent, depth});
+    PUSH(function->arena, debug->scopes, (Scope){id, inlined_at, parent, depth, 0});
     return true;
 }
 
 bool find_scope(Function *function, MetadataId node, MetadataId inlined_at, bool may_add, ScopeId *scope) {
     return scope_within(function, node, inlined_at, may_add ? DEEPEST_SCOPE : 0, scope);
+}
+
+void index_scopes(Function *function) {
+    FunctionDebug *debug = function->debug;
+    debug->scope_ids = (Map){0};
+    for (ScopeId id = 1; id < debug->scopes.count; id++) {
+        const Scope *scope = &debug->scopes.items[id];
+        const MetadataId key[] = {scope->node, scope->inlined_at};
+        if (scope->inlining) continue;
+        *map_slot(function->arena, &debug->scope_ids,
+                  (Text){arena_copy(function->arena, key, sizeof key), sizeof key}) = id;
+    }
 }
 
 uint32_t file_of_scope(const Module *module, MetadataId id) {

@@ -29,7 +29,16 @@ typedef struct Scope {
     MetadataId node, inlined_at;
     ScopeId parent;
     uint32_t depth;
+    uint32_t inlining; /* the one that brought it here, as an index plus 1; 0 for a scope of the input's */
 } Scope;
+
+/* A call that lathe's optimizer has inlined. The callee's flow of control lies among the function's, but no edge joins
+ * the two: while the callee runs, the caller's variables are as they were at the call. */
+typedef struct Inlining {
+    ScopeId scope; /* the callee's own */
+    PositionId call;
+    BlockId entry;
+} Inlining;
 
 /* A value, plus `offset`. */
 typedef struct DebugOperand {
@@ -87,9 +96,9 @@ typedef struct FunctionDebug {
     SourceLocation last; /* of the newest position */
     bool has_bound;      /* a binding was added since that position was made */
     /* The input's flow of control, which passes go on to change. */
-    const Block *blocks;
-    const BlockId *successors;
-    uint32_t block_count;
+    VECTOR(Block) blocks;
+    IndexVector successors;
+    VECTOR(Inlining) inlinings;
     struct Notes *notes; /* from selection on */
     struct Trace *trace; /* from emission on */
 } FunctionDebug;
@@ -126,6 +135,10 @@ int binding_kind(Text name);
 static inline PositionId position_of(const FunctionDebug *debug, Value value) {
     return value < debug->placed.count ? debug->placed.items[value] : 0;
 }
+
+static inline bool is_inlined(const Scope *scope) { return scope->inlined_at || scope->inlining; }
+/* Makes `scope_ids` anew, for a copy of a function. */
+void index_scopes(Function *function);
 
 /* Gives every instruction that is still without one this position. */
 void place_new_instructions(Function *function, PositionId position);

@@ -69,6 +69,10 @@ typedef struct Signature {
     bool stays_apart;    /* from calls like it, so that its return address tells which it was */
     bool is_untracked;   /* its callee need not be marked as the target of a branch */
     BlockId landing_pad; /* 0 for none */
+    /* These three are for the optimizer. */
+    uint8_t hints;                        /* of Hint: the promises, and whether to inline */
+    bool is_judged;                       /* the inliner has looked at the call, and left it */
+    uint32_t uncaptured;                  /* a set of arguments */
     uint32_t stack_size, stack_alignment; /* of the arguments */
     uint32_t result_alignment;            /* of a call's result type, as read */
     uint8_t registers_taken[BANK_COUNT];  /* by the arguments */
@@ -91,10 +95,19 @@ typedef enum InstFlag {
     INST_STATED_NUW = 128,
 } InstFlag;
 
+/* What the front end says of the memory that an access touches. Only the optimizer sees any but zeros, which say
+ * nothing. */
+typedef struct AccessTag {
+    uint32_t type;  /* the lowest bit tells the language, and the others the type */
+    uint32_t field; /* a struct's number, and below it FIELD_OFFSET_BITS of the offset within that */
+} AccessTag;
+enum { FIELD_OFFSET_BITS = 10 };
+
 /* An instruction takes 24 bytes. Its operation says which form the last 16 have:
  *
  *     0    2           3       4      8        12       16       20
  *     | op | attribute | flags | type | arg[0] | arg[1] | arg[2] | arg[3] |   most operations
+ *                                     | arg[0] | arg[1] | an AccessTag    |   load, store
  *                                     | imm             | ref             |   const, frame, symbol
  *                                     | first  | count  | a pointer       |   VARIADIC operations
  *                                     | arg[0] | arg[1] | lanes           |   shuffle
@@ -117,6 +130,7 @@ typedef enum InstFlag {
  *                                        result extended in that way; otherwise 0
  *     prefetch                           the locality, from 0 to 3, plus 4 for a write
  *     lifetime                           1 where the slot's life starts, and 0 where it ends
+ *     object_size                        OBJECT_SIZE_LEAST and OBJECT_SIZE_DYNAMIC
  *     ubsan_trap                         the number of the check that failed
  *     tuple                              whether the members are a list or a rope; private to tuple.c
  *     a target's own operation           where it stores several results: the logarithm of a lane's bits
@@ -128,6 +142,10 @@ typedef struct Inst {
     Type type;     /* of the result; for a store, of the stored value */
     union {
         Value arg[4]; /* op_info says how many are operands */
+        struct {
+            Value accessed[2]; /* the same as `arg` */
+            AccessTag tag;
+        };
         struct {
             int64_t imm; /* a constant, or the offset from `ref` */
             Ref ref;     /* the slot or the symbol */
@@ -226,6 +244,7 @@ typedef struct Function {
     SlotId target_slot;              /* one that the target's lowering makes when it first needs it, and shares */
     SlotId variadic_slot;            /* where the registers with variadic arguments are saved */
     uint32_t call_alignment;         /* what the stack pointer must be aligned to at calls, where more than usual */
+    bool awaits_optimizer;           /* the importer keeps the hints and the operations that only that knows */
     bool optimizes;                  /* it takes the optimizing tier */
     struct FunctionDebug *debug;     /* null without debug information */
     struct Graph *graph;             /* while the function is in its editable form */
@@ -249,6 +268,12 @@ static inline uint32_t function_flags(const Function *function) { return functio
 /* Whether lathe may bring in vector registers for work that the input does on integers. */
 static inline bool may_add_vectors(const Function *function) {
     return !(function_flags(function) & ATTR_NOIMPLICITFLOAT);
+}
+/* The most that a slot is aligned to for nothing. A function that does not trust its caller has what all stacks give.
+ */
+static inline unsigned frame_alignment(const Function *function) {
+    enum { STACK_ALIGNMENT_EVERYWHERE = 8 };
+    return function->global->options->realign_stack ? STACK_ALIGNMENT_EVERYWHERE : function->module->stack_alignment;
 }
 static inline bool has_effect(const Inst *inst) { return op_is(inst->op, EFFECT) || (inst->flags & INST_VOLATILE); }
 

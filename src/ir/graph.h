@@ -132,6 +132,9 @@ static inline Value resolve(const Graph *g, Value value) {
     return value;
 }
 
+/* known_bits.c: the bits of an integer of up to 64 that are sure to be 0. For any other value it is 0. */
+uint64_t zero_bits(const Function *function, Value value);
+
 /* sweep.c: applies replacements, drops what nothing needs, and counts uses. */
 void sweep(Graph *g);
 /* Drops unreachable blocks, finds dominators, loops and frequencies, and lays each loop out in one piece. */

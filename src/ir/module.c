@@ -60,6 +60,12 @@ GlobalId add_global(Module *module) {
     return id;
 }
 
+void name_global(Module *module, GlobalId id, Text name) {
+    while (find_global(module, name)) name = arena_format(module->arena, "%.*s_", TEXT_ARG(name));
+    module_global(module, id)->name = name;
+    *map_slot(module->arena, &module->global_ids, name) = id + 1;
+}
+
 const Global *find_global(const Module *module, Text name) {
     uint32_t found = map_get(&module->global_ids, name);
     return found ? module_global(module, found - 1) : NULL;

@@ -99,14 +99,16 @@ typedef struct Global {
     uint8_t tls_model;  /* the TlsModel that the input asks for */
     bool is_defined;    /* has a body or an initializer, and lathe is to emit it */
     bool is_constant, is_dso_local, has_unnamed_address;
-    bool is_retained;    /* named by llvm.used */
-    bool is_intrinsic;   /* named llvm.* */
-    bool is_excluded;    /* is for tools, and the linker leaves it out */
-    bool is_associated;  /* the linker keeps it just when it keeps `associate` */
-    Ref associate;       /* may be absent */
-    uint16_t convention; /* a Convention */
-    uint16_t intrinsic;  /* see intrinsics.h; 0 for one that lathe does not know */
-    uint16_t target_op;  /* for an intrinsic of the target */
+    bool is_dropped;        /* the optimizer has found that nothing needs it */
+    bool is_filled_outside; /* externally_initialized: it may not start with its initializer */
+    bool is_retained;       /* named by llvm.used */
+    bool is_intrinsic;      /* named llvm.* */
+    bool is_excluded;       /* is for tools, and the linker leaves it out */
+    bool is_associated;     /* the linker keeps it just when it keeps `associate` */
+    Ref associate;          /* may be absent */
+    uint16_t convention;    /* a Convention */
+    uint16_t intrinsic;     /* see intrinsics.h; 0 for one that lathe does not know */
+    uint16_t target_op;     /* for an intrinsic of the target */
     bool target_op_has_effect;
     uint32_t comdat;         /* an index into the module's, plus 1 */
     uint64_t alignment;      /* 0 where not given */
@@ -165,13 +167,16 @@ typedef struct Module {
     bool is_pic, is_pie;
     bool is_in_memory; /* for a JIT */
     bool optimizes;
-    bool traps_unreachable; /* `unreachable` becomes a trap, and not nothing */
-    bool runtime_uses_got;  /* calls to the runtime avoid the PLT */
+    bool runs_optimizer;       /* -optimize-ir */
+    bool allows_interposition; /* another library may replace an exported function with one that does otherwise */
+    bool traps_unreachable;    /* `unreachable` becomes a trap, and not nothing */
+    bool runtime_uses_got;     /* calls to the runtime avoid the PLT */
     const struct Target *target;
     const struct Reader *reader; /* what the reader needs to read a body later */
 } Module;
 
 static inline Global *module_global(const Module *module, GlobalId id) { return module->globals.items[id]; }
+static inline GlobalId id_of(const Global *global) { return global->address->ref.owner; }
 static inline bool has_local_linkage(const Global *global) { return global->linkage >= LINKAGE_INTERNAL; }
 static inline bool has_weak_linkage(const Global *global) {
     return global->linkage == LINKAGE_EXTERN_WEAK ||
@@ -204,6 +209,8 @@ static inline bool is_small_data(const Module *module, const Global *global) {
 
 /* Adds a global without a name. */
 GlobalId add_global(Module *module);
+/* Gives a global that name, or one like it that is not taken. */
+void name_global(Module *module, GlobalId id, Text name);
 /* Returns null where there is none. */
 const Global *find_global(const Module *module, Text name);
 const ModuleFlag *find_module_flag(const Module *module, const char *key);

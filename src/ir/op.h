@@ -133,6 +133,10 @@ typedef enum TlsModel { TLS_NONE, TLS_GENERAL_DYNAMIC, TLS_LOCAL_DYNAMIC, TLS_IN
 #define ACCESS_NAMES "direct got"
 typedef enum SymbolAccess { ACCESS_DIRECT, ACCESS_GOT } SymbolAccess;
 
+/* What an OP_OBJECT_SIZE asks for: the least size that is possible in place of the greatest, and one that may be
+ * computed as the program runs. */
+enum { OBJECT_SIZE_LEAST = 1, OBJECT_SIZE_DYNAMIC = 2 };
+
 /* The C library's names for what OP_MATH and OP_MATH2 compute. */
 #define MATH_FUNCTIONS "pow atan2 sin cos tan asin acos atan sinh cosh tanh exp exp2 exp10 log log2 log10"
 enum { BINARY_MATH_FUNCTIONS = 2 }; /* so many at the start take two operands */

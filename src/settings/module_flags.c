@@ -14,8 +14,10 @@ static const Setting rows[] = {
     {HONOURED, .names = "probe-stack", .values = "0, inline-asm"},
     {HONOURED, .names = "stack-probe-size", .values = ANY_NUMBER},
 
+    /* The optimizer then leaves calls of exported functions alone. */
+    {HONOURED, .names = "SemanticInterposition"},
     /* The relocation model and each global's dso_local already say how to reach a symbol. */
-    {HARMLESS, .names = "PIC Level, SemanticInterposition, direct-access-external-data"},
+    {HARMLESS, .names = "PIC Level, direct-access-external-data"},
     /* These are for functions that LLVM's passes create, and lathe creates none. */
     {HARMLESS, .names = "frame-pointer, uwtable, function_return_thunk_extern"},
     /* It is never wrong to tell a variadic callee how many vector registers it gets. */

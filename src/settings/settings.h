@@ -45,6 +45,7 @@ typedef struct Keyword {
     Verdict verdict;
     uint32_t flags; /* of AttributeFlag */
     const char *name;
+    uint16_t hints;     /* of Hint */
     const char *quoted; /* the name of one that is refused, for the error */
 } Keyword;
 

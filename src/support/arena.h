@@ -80,6 +80,11 @@ void *vector_grow(Arena *arena, void *items, uint32_t count, uint32_t *capacity,
          memset(vector_grow(arena, NULL, 0, &(vector).capacity, (size_t)(size) + (spare), sizeof(*(vector).items)), 0, \
                 (size) * sizeof(*(vector).items)))
 
+/* Makes `to` a vector with its own copy of the items of `from`, which may be the same. */
+#define COPY_VECTOR(arena, to, from)                                                    \
+    ((to).items = arena_copy(arena, (from).items, (from).count * sizeof *(from).items), \
+     (to).capacity = (to).count = (from).count)
+
 /* The item's expression must not touch the vector. */
 #define PUSH(arena, vector, ...) (RESERVE(arena, vector, 1), (vector).items[(vector).count++] = (__VA_ARGS__))
 #define LAST(vector) ((vector).items[(vector).count - 1])

@@ -1,7 +1,6 @@
-/* What the combiner's rules may ask about a value. Its known zeros are found on demand, by a short look back through
- * its operands, so nothing is stored and nothing goes stale. The prover takes these answers on trust, as premises.rules
- * states them. */
-#include "combine/graph.h"
+/* Finds the bits of a value that are sure to be zero. That is done on demand, by a short look back through its
+ * operands, so nothing is stored and nothing goes stale. */
+#include "ir/graph.h"
 
 enum { DEEPEST_LOOK = 4 };
 
@@ -61,10 +60,4 @@ static uint64_t zeros_of(const Function *function, Value value, unsigned depth) 
     }
 }
 
-int64_t known_zeros(const Function *function, Value value) { return (int64_t)zeros_of(function, value, 0); }
-int64_t has_one_use(const Function *function, Value value) { return node_of(function->graph, value)->uses == 1; }
-int64_t feeds_phi(const Function *function, Value value) { return node_of(function->graph, value)->feeds_phi; }
-int64_t is_exact(const Function *function, Value value) { return inst_of(function, value)->flags & INST_EXACT; }
-int64_t folds_offsets(const Function *function) { return target_of(function)->costs->folds_index(0, true, 1); }
-int64_t addresses_fit_words(const Function *function) { return function->address_type == TYPE_I32; }
-int64_t is_fixed(const Function *function, Value value) { return inst_of(function, value)->op == OP_CONST; }
+uint64_t zero_bits(const Function *function, Value value) { return zeros_of(function, value, 0); }
