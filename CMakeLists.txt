@@ -64,6 +64,7 @@ function(generate prefix)
 endfunction()
 
 generate(generic FOLDER src/legalize FROM lower.rules WRITES rules.c)
+generate(optimize FOLDER src/optimize FROM optimize.rules WRITES rules.c)
 generate(combine FOLDER src/combine FROM combine.rules learned.rules WRITES rules.c)
 
 file(GLOB LIBRARY_SOURCES CONFIGURE_DEPENDS src/*/*.c)

@@ -19,6 +19,9 @@ static void keep_reports(LatheContext *context, const char *file, bool has_times
     FOR_EACH(dump, result->dumps) put_text(&report, *dump);
     if (has_times) {
         put_format(&report, "%10.3f ms  skeleton\n", result->skeleton_seconds * 1e3);
+        for (OptimizerStep step = 0; result->program && step < OPTIMIZER_STEP_COUNT; step++)
+            put_format(&report, "%10.3f ms  %.*s\n", result->optimizer_seconds[step] * 1e3,
+                       TEXT_ARG(word_at(OPTIMIZER_STEP_NAMES, step)));
         for (Pass pass = 0; pass < PASS_COUNT; pass++)
             put_format(&report, "%10.3f ms  %.*s\n", result->seconds[pass] * 1e3, TEXT_ARG(word_at(PASS_NAMES, pass)));
         put_format(&report, "%10.3f ms  join\n", result->join_seconds * 1e3);

@@ -7,6 +7,7 @@
 
 typedef enum Option {
     OPTION_LEVEL,
+    OPTION_OPTIMIZE_IR,
     OPTION_THREADS,
     OPTION_FILETYPE,
     OPTION_TRIPLE,
@@ -24,6 +25,7 @@ typedef enum Option {
     OPTION_NO_INTEGRATED_AS,
     OPTION_PERF_MAP,
     OPTION_BISECT,
+    OPTION_BISECT_STEPS,
     OPTION_VERIFY,
     OPTION_DISABLE_VERIFY,
     OPTION_PRINT_AFTER,
@@ -38,6 +40,8 @@ static const struct {
     const char *name, *values, *help;
 } options[OPTION_COUNT] = {
     [OPTION_LEVEL] = {"O", "0 1 2 3", "0 is the fast tier, and the others the optimizing one"},
+    [OPTION_OPTIMIZE_IR] = {"optimize-ir", NULL,
+                            "at -O1 and up, optimize the IR first, as for input that no optimizer has seen"},
     [OPTION_THREADS] = {"j", "N", "compile on at most N threads; 'all' is the usable cores"},
     [OPTION_FILETYPE] = {"filetype", "asm obj null", "what to write"},
     [OPTION_TRIPLE] = {"mtriple", "TRIPLE", "the target, in place of the module's or the host"},
@@ -59,11 +63,15 @@ static const struct {
                          "in the JIT, list each function in /tmp/perf-PID.map, where perf finds its name"},
     [OPTION_BISECT] = {"optimize-first", "N",
                        "give only the module's first N functions the optimizing tier, to bisect a fault; or 'all'"},
+    [OPTION_BISECT_STEPS] =
+        {"optimize-steps", "N",
+         "with -optimize-ir: run only the first N steps and name the last, to bisect a fault; or 'all'"},
     [OPTION_VERIFY] = {"verify-machineinstrs", NULL,
                        "check the IR, the machine code and the allocation after each pass"},
     [OPTION_DISABLE_VERIFY] = {"disable-verify", NULL, "accepted; the input's checks are part of reading it"},
-    [OPTION_PRINT_AFTER] = {"print-after", PASS_NAMES " " COMBINE_STEP_NAMES,
-                            "report each function after that pass; those after 'emit' are parts of 'combine'"},
+    [OPTION_PRINT_AFTER] = {"print-after", PASS_NAMES " " COMBINE_STEP_NAMES " " OPTIMIZER_STEP_NAMES,
+                            "report each function after that pass; after 'emit' come the parts of 'combine', and from "
+                            "'import' on those of -optimize-ir"},
     [OPTION_STOP_AFTER] = {"stop-after", PASS_NAMES, "write that pass's result in place of the output"},
     [OPTION_TIME_PASSES] = {"time-passes", NULL, "report where the time went"},
 };
@@ -125,6 +133,15 @@ static bool set_optimized_count(LatheContext *context, const char *value) {
     return true;
 }
 
+static bool set_step_count(LatheContext *context, const char *value) {
+    uint64_t count = 0;
+    bool is_number = text_to_number(text_of(value), 10, &count);
+    if (!is_number && strcmp(value, "all") != 0)
+        return refuse(context, "-%s needs a number of steps", options[OPTION_BISECT_STEPS].name);
+    context->options.first_skipped_step = is_number ? MIN(count, INT64_MAX) + 1 : 0;
+    return true;
+}
+
 static bool set_small_data_size(LatheContext *context, const char *value) {
     uint64_t size = 0;
     bool is_number = text_to_number(text_of(value), 10, &size);
@@ -143,6 +160,7 @@ static bool apply(LatheContext *context, Option option, const char *value, int c
     switch (option) {
     case OPTION_THREADS: return set_threads(context, value);
     case OPTION_BISECT: return set_optimized_count(context, value);
+    case OPTION_BISECT_STEPS: return set_step_count(context, value);
     case OPTION_SMALL_DATA: return set_small_data_size(context, value);
     case OPTION_TRIPLE: return set_text(context, &own->triple, null_if(value, ""));
     case OPTION_ARCHITECTURE: return set_text(context, &own->architecture, null_if(value, ""));
@@ -151,6 +169,7 @@ static bool apply(LatheContext *context, Option option, const char *value, int c
     case OPTION_FRAME_POINTER: return set_text(context, &own->frame_pointer, value);
     case OPTION_ASSEMBLER: return set_text(context, &context->assembler, null_if(value, "none"));
     case OPTION_LEVEL: own->optimizes = choice; break;
+    case OPTION_OPTIMIZE_IR: own->optimizes_ir = choice; break;
     case OPTION_FILETYPE: own->output = (OutputKind)choice; break;
     case OPTION_RELOCATION: own->relocation = !strcmp(value, "pic") ? RELOCATION_PIC : RELOCATION_STATIC; break;
     case OPTION_FUNCTION_SECTIONS: own->function_sections = choice; break;
@@ -159,7 +178,7 @@ static bool apply(LatheContext *context, Option option, const char *value, int c
     case OPTION_NO_INTEGRATED_AS: context->always_uses_assembler = choice; break;
     case OPTION_PERF_MAP: context->writes_perf_map = choice; break;
     case OPTION_VERIFY: own->verify = choice; break;
-    case OPTION_PRINT_AFTER: own->print_after |= 1U << choice; break;
+    case OPTION_PRINT_AFTER: own->print_after |= (uint64_t)1 << choice; break;
     case OPTION_STOP_AFTER: own->stop_after = (Pass)choice; break;
     case OPTION_TIME_PASSES: own->time_passes = choice; break;
     default: break;

@@ -6,15 +6,6 @@
 #include "select/select.h"
 
 #include <assert.h>
-#include <time.h>
-
-double lap(double *clock) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    double before = *clock;
-    *clock = (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-    return *clock - before;
-}
 
 static bool prints_after(const CompileOptions *options, Pass pass) {
     if (options->print_after >> pass & 1) return true;

@@ -1,9 +1,11 @@
 /* Compiles one module, in three stages:
  *
  *   1. One thread reads the skeleton, which is all of the module but its functions' bodies, and prepares it.
+ *      With -optimize-ir, several threads then optimize the bodies (optimize/program.c).
  *   2. Several threads compile each global into a unit (jobs.c), a function by way of the passes (pipeline.c).
  *   3. One thread joins the units into an object or an assembly text. */
 #include "driver/compile.h"
+#include "combine/combine.h"
 #include "driver/jobs.h"
 #include "driver/pipeline.h"
 #include "driver/prepare.h"
@@ -30,6 +32,20 @@ static void report_diagnostics(Arena *arena, CompileResult *result) {
         if (diagnostic->kind == DIAGNOSTIC_FORBIDDEN_CALL) fail(arena->trap, "%.*s", TEXT_ARG(message));
         PUSH(arena, result->warnings, message);
     }
+}
+
+static void run_optimizer(Module *module, const CompileOptions *options, CompileResult *result) {
+    OptimizerOptions wanted = {
+        .read = read_supported_body,
+        .threads = options->threads,
+        .verifies = options->verify,
+        .printed_steps = (unsigned)(options->print_after >> (PASS_COUNT + COMBINE_STEP_COUNT)),
+        .first_skipped_step = options->first_skipped_step,
+        .dumps = &result->dumps,
+        .seconds = options->time_passes ? result->optimizer_seconds : NULL,
+    };
+    result->program = new_program(module, &wanted);
+    optimize_program(result->program);
 }
 
 static void add_debug_unit(Compilation *compilation) {
@@ -71,6 +87,9 @@ void compile_module(Arena *arena, const Source *source, const CompileOptions *op
         read_module(module, choose_target, (void *)options);
     result->assembler = module->target == host_target() ? "as" : module->target->platform->gnu_assembler;
     prepare_module(module, options, &result->warnings);
+    result->skeleton_seconds = lap(&clock);
+    if (module->runs_optimizer) run_optimizer(module, options, result);
+    lap(&clock);
     Compilation compilation = {.module = module, .options = options};
     if (module->dwarf_version) compilation.debug_owner = add_global(module);
     compilation.units = NEW_ARRAY(arena, Unit *, module->globals.count + 1);
@@ -78,7 +97,7 @@ void compile_module(Arena *arena, const Source *source, const CompileOptions *op
                                          .function_sections = options->function_sections,
                                          .data_sections = options->data_sections};
     plan_sections(module, &compilation.output);
-    result->skeleton_seconds = lap(&clock);
+    result->skeleton_seconds += lap(&clock);
 
     compile_globals(module, options, &compilation.output, compilation.units, result);
     if (!options->leaves_diagnostics) report_diagnostics(arena, result);

@@ -1,7 +1,7 @@
 /* Compiles a module from memory to memory. */
 #pragma once
 #include "driver/diagnostics.h"
-#include "ir/module.h"
+#include "optimize/optimize.h"
 #include "support/buffer.h"
 
 typedef enum OutputKind { OUTPUT_ASSEMBLY, OUTPUT_OBJECT, OUTPUT_NOTHING, OUTPUT_IN_MEMORY } OutputKind;
@@ -27,15 +27,17 @@ typedef struct CompileOptions {
     RelocationModel relocation;
     bool function_sections, data_sections;
     bool optimizes;
+    bool optimizes_ir; /* where it optimizes at all, the optimizer runs first */
     bool traps_unreachable;
     bool verify; /* run the verifiers and the allocation checker */
     bool time_passes;
     bool leaves_diagnostics; /* to the caller: none becomes a warning or a failure */
     unsigned threads;        /* 0 for the usable cores */
     unsigned small_data_size;
-    unsigned first_unoptimized; /* counted from 1, among the functions with bodies; 0 for none */
-    unsigned print_after;       /* a set of passes, and from bit PASS_COUNT on of CombineSteps */
-    Pass stop_after;            /* before PASS_EMIT, the output is that pass's dump */
+    unsigned first_unoptimized;  /* counted from 1, among the functions with bodies; 0 for none */
+    uint64_t first_skipped_step; /* of the optimizer's, counted from 1; 0 for none */
+    uint64_t print_after;        /* a set of passes, then of CombineSteps, and then of OptimizerSteps */
+    Pass stop_after;             /* before PASS_EMIT, the output is that pass's dump */
 } CompileOptions;
 
 /* Bitcode or text, which INPUT_PADDING zeros follow; or else something that `read` turns into a module. */
@@ -53,7 +55,9 @@ typedef struct CompileResult {
     DiagnosticVector diagnostics; /* in module order */
     const char *assembler;        /* the usual name of the system's assembler for the target */
     double seconds[PASS_COUNT], skeleton_seconds, join_seconds; /* summed over threads */
-    struct Worker *workers;                                     /* own the chunks */
+    double optimizer_seconds[OPTIMIZER_STEP_COUNT];
+    Program *program;       /* what the optimizer has made; null where it did not run */
+    struct Worker *workers; /* own the chunks */
     unsigned worker_count;
     Arena spare_scratch, spare_results; /* for the next compilation's first worker */
 } CompileResult;

@@ -45,18 +45,11 @@ typedef struct Worker {
     Pipeline pipeline;
 } Worker;
 
-static void require_supported_function(Trap *trap, const Global *global) {
-    require_supported(trap, &global->attributes->function);
-    if (global->refused) fail(trap, "%s is not supported", global->refused);
-    if (global->options->refused.size) fail(trap, "%.*s is not supported", TEXT_ARG(global->options->refused));
-}
-
 static void compile_function(Worker *worker, Emitter *emitter, GlobalId id) {
     const Jobs *jobs = worker->jobs;
     Function *function = new_function(&worker->scratch, jobs->module, id);
     worker->trap.function = function->global->name;
     if (worker->job >= jobs->first_unoptimized) function->optimizes = false;
-    require_supported_function(&worker->trap, function->global);
     if (jobs->diagnostics) worker->pipeline.diagnostics = &jobs->diagnostics[worker->job];
     run_pipeline(&worker->pipeline, function, emitter);
 }
@@ -159,6 +152,7 @@ static void make_workers(Jobs *jobs, CompileResult *result) {
         worker->trap.source = arena->trap->source;
         worker->scratch.trap = worker->results.trap = &worker->trap;
         worker->pipeline.options = jobs->options;
+        worker->pipeline.program = result->program;
         worker->pipeline.results = &worker->results;
     }
 }
@@ -190,6 +184,7 @@ void compile_globals(const Module *module, const CompileOptions *options, const 
 
 /* The first worker's arenas are kept, so that a run of small modules asks the system for no memory. */
 void reset_compile_result(CompileResult *result) {
+    if (result->program) free_program(result->program);
     CompileResult kept = {.spare_scratch = result->spare_scratch, .spare_results = result->spare_results};
     if (result->worker_count) {
         arena_reset(&result->workers[0].scratch);

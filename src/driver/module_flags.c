@@ -73,6 +73,8 @@ void apply_module_flags(Module *module, const CompileOptions *options) {
     module->signs_saved_return = flag_number(module, "sign-return-address");
     module->signs_any_return = flag_number(module, "sign-return-address-all");
     module->optimizes = options->optimizes;
+    module->runs_optimizer = options->optimizes && options->optimizes_ir;
+    module->allows_interposition = flag_number(module, "SemanticInterposition");
     module->traps_unreachable = options->traps_unreachable;
     module->is_pic = options->relocation == RELOCATION_PIC;
     module->small_data_size =

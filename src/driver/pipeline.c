@@ -10,14 +10,27 @@
 #include "regalloc/regalloc.h"
 #include "select/select.h"
 
-void run_pipeline(Pipeline *pipeline, Function *function, Emitter *emitter) {
+void read_supported_body(Function *function) {
+    const Global *global = function->global;
+    require_supported(function->trap, &global->attributes->function);
+    if (global->refused) fail(function->trap, "%s is not supported", global->refused);
+    if (global->options->refused.size)
+        fail(function->trap, "%.*s is not supported", TEXT_ARG(global->options->refused));
     read_body(function);
+}
+
+void run_pipeline(Pipeline *pipeline, Function *function, Emitter *emitter) {
+    if (pipeline->program && has_optimized_body(pipeline->program, function->id))
+        load_optimized_body(pipeline->program, function);
+    else
+        read_supported_body(function);
     if (!after_pass(pipeline, PASS_READ, function, NULL)) return;
 
     legalize(function);
     if (!after_pass(pipeline, PASS_LEGALIZE, function, NULL)) return;
 
-    if (function->optimizes) combine(function, pipeline->options->print_after >> PASS_COUNT, &pipeline->dump);
+    if (function->optimizes)
+        combine(function, (unsigned)(pipeline->options->print_after >> PASS_COUNT), &pipeline->dump);
     if (!after_pass(pipeline, PASS_COMBINE, function, NULL)) return;
 
     MachineFunction *code = select_instructions(function);

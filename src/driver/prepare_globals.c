@@ -84,7 +84,7 @@ static void prepare_function(Module *module, Global *global, OptionsCache *cache
         global->refused = "speculative load hardening on this target";
     if (flags & ATTR_RETURN_THUNK && !module->target->hardening->has_thunks)
         global->refused = "a return thunk on this target";
-    module->features |= global->options->features;
+    if (is_emitted(global)) module->features |= global->options->features;
     if (global->personality) global->personality_cell = personality_cell(module, global->personality);
 }
 
@@ -101,7 +101,8 @@ static void prepare_global(Module *module, GlobalId id, OptionsCache *cache) {
     if (global->kind != GLOBAL_FUNCTION && global->refused)
         fail(trap, "'@%.*s' has %s, which is not supported", TEXT_ARG(global->name), global->refused);
     if (global->kind == GLOBAL_VARIABLE && is_emitted(global)) apply_section_pragma(module, global);
-    if (global->kind == GLOBAL_FUNCTION && is_emitted(global)) prepare_function(module, global, cache);
+    bool is_read = is_emitted(global) || (module->runs_optimizer && global->is_defined);
+    if (global->kind == GLOBAL_FUNCTION && is_read) prepare_function(module, global, cache);
 }
 
 static void name_unnamed_globals(Module *module) {

@@ -51,10 +51,10 @@ static void add_types(Theory *theory, const char *names) {
     }
 }
 
-/* Rules for any target are tried on scalars, and on two lanes of a few. Only the legalizer meets odd widths. */
+/* Rules for any target are tried on scalars, and on two lanes of a few. Only the combiner meets no odd widths. */
 static void list_generic_types(Theory *theory) {
     add_types(theory, SCALAR_NAMES " i8x2 i16x2 f16x2");
-    if (!strcmp(theory->name, "legalize")) add_types(theory, "i3 i13 i128 i1x2");
+    if (!strcmp(theory->name, "legalize") || !strcmp(theory->name, "optimize")) add_types(theory, "i3 i13 i128 i1x2");
 }
 
 static void add_if_held(Theory *theory, const Target *target, Type type) {

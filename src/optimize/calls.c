@@ -1,0 +1,197 @@
+/* What can be done to a call without inlining it: telling it what its callee does, dropping it, and ending in it. */
+#include "optimize/optimizer.h"
+
+static bool pass_alike(const PassingVector *a, const PassingVector *b) {
+    if (a->count != b->count) return false;
+    for (uint32_t i = 0; i < a->count; i++) {
+        const Passing *x = &a->items[i], *y = &b->items[i];
+        if (x->type != y->type || (x->flags ^ y->flags) & ATTR_BYVAL || x->size != y->size) return false;
+    }
+    return true;
+}
+
+/* An alias that cannot be replaced stands for its function, as C++'s complete constructors do for the base ones. */
+static const Global *function_behind(const Module *module, const Global *global) {
+    if (global->kind != GLOBAL_ALIAS) return global;
+    bool names_global = global->value->kind == CONSTANT_GLOBAL && global->value->ref.kind == REF_GLOBAL;
+    return names_global && !may_be_replaced(module, global) ? module_global(module, global->value->ref.owner) : global;
+}
+
+const Global *direct_callee(const Optimizer *o, Value call) {
+    const Inst *inst = inst_at(o->g, call);
+    const Inst *address = inst_at(o->g, resolve(o->g, list_of(o->function, inst)[0]));
+    const Global *callee = named_global(o->function, address);
+    if (!callee || address->imm) return NULL;
+    callee = function_behind(o->function->module, callee);
+    const Function *body = callee->kind == GLOBAL_FUNCTION ? known_of(o->program, callee)->body : NULL;
+    if (!body || may_be_replaced(o->function->module, callee)) return NULL;
+    const Signature *own = body->signature, *called = inst->signature;
+    bool agree = own->convention == called->convention && own->is_variadic == called->is_variadic &&
+                 pass_alike(&own->arguments, &called->arguments) && pass_alike(&own->results, &called->results);
+    return agree ? callee : NULL;
+}
+
+void learn_callee(Optimizer *o, Value call) {
+    const Global *callee = direct_callee(o, call);
+    if (!callee || !known_of(o->program, callee)->is_finished) return;
+    const Summary *summary = &known_of(o->program, callee)->summary;
+    Signature *signature = inst_at(o->g, call)->signature;
+    o->has_new_calls |= !signature->is_judged;
+    signature->hints |= summary->promises;
+    signature->uncaptured |= summary->uncaptured;
+    signature->can_unwind &= !summary->never_unwinds;
+    for (uint32_t unused = summary->unused; unused; unused &= unused - 1) {
+        Value undefined = add_undef(o->g, signature->arguments.items[lowest_bit(unused)].type);
+        list_of(o->function, inst_at(o->g, call))[1 + lowest_bit(unused)] = undefined;
+    }
+}
+
+/* Its results must be unused or replaced. The edge to a landing pad stays until simplify_flow sees that no call needs
+ * it. */
+void remove_call(Graph *g, Value call) {
+    for (uint32_t i = 0; i < inst_at(g, call)->signature->results.count; i++)
+        if (node_of(g, call + 1 + i)->is_linked) unlink_node(g, call + 1 + i);
+    unlink_node(g, call);
+}
+
+static bool has_used_result(const Graph *g, Value call) {
+    for (uint32_t i = 0; i < inst_at(g, call)->signature->results.count; i++)
+        if (node_of(g, call + 1 + i)->uses) return true;
+    return false;
+}
+
+/* Needs exact counts of uses. */
+static bool drop_idle_calls(Optimizer *o) {
+    Graph *g = o->g;
+    bool has_changed = false;
+    FOR_EACH(id, o->function->layout) {
+        FOR_NODES(value, g, *id) {
+            const Inst *inst = inst_at(g, value);
+            if (inst->op != OP_CALL || may_write_anything(inst) || !always_continues(inst) || has_used_result(g, value))
+                continue;
+            remove_call(g, value);
+            has_changed = true;
+        }
+    }
+    return has_changed;
+}
+
+/* Whether a callee might be given an address within this function's frame, other than as one of its own arguments. */
+static bool exposes_frame(Optimizer *o) {
+    const Function *function = o->function;
+    if (function->has_dynamic_stack || function->has_va_start || function->calls_setjmp ||
+        function->needs_frame_pointer)
+        return true;
+    find_escapes(o);
+    FOR_EACH(argument, function->signature->arguments)
+        if (argument->flags & ATTR_BYVAL) return true;
+    for (SlotId slot = 0; slot < o->known_slots; slot++)
+        if (o->slot_escapes[slot]) return true;
+    return false;
+}
+
+static bool is_given_slot(const Optimizer *o, const Inst *call) {
+    for (uint32_t i = 1; i < call->count; i++) {
+        Location location = location_at(o, list_of(o->function, call)[i], ANY_SIZE);
+        if (!location.object || slot_of(o, &location)) return true;
+    }
+    return false;
+}
+
+/* The last instruction of the block with an effect, but for the ends of lifetimes, if it is a call; otherwise 0. */
+static Value last_call(const Graph *g, BlockId id) {
+    Value at = node_of(g, terminator_of(g, id))->previous;
+    while (at && (inst_at(g, at)->op == OP_LIFETIME || !has_effect(inst_at(g, at)))) at = node_of(g, at)->previous;
+    return inst_at(g, at)->op == OP_CALL && !may_unwind(g, id) ? at : 0;
+}
+
+/* The legalizer decides which of the marked calls can become jumps. */
+void mark_tail_calls(Optimizer *o) {
+    Graph *g = o->g;
+    bool has_looked = false;
+    FOR_EACH(id, o->function->layout) {
+        Value call = last_call(g, *id);
+        unsigned ending = inst_at(g, terminator_of(g, *id))->op;
+        if (!call || (ending != OP_RETURN && ending != OP_JUMP) ||
+            inst_at(g, call)->signature->tail_mark != TAIL_UNMARKED)
+            continue;
+        if (!has_looked && exposes_frame(o)) return;
+        has_looked = true;
+        if (is_given_slot(o, inst_at(g, call))) continue;
+        inst_at(g, call)->signature->tail_mark = TAIL_ALLOWED;
+        o->function->has_tail_marks = true;
+    }
+}
+
+/* Whether the block goes on to return the call's results and do nothing else, at once or in its successor. */
+static bool returns_results(const Graph *g, BlockId id, Value call) {
+    BlockId returning = id;
+    if (inst_at(g, terminator_of(g, id))->op == OP_JUMP) {
+        returning = successors_at(g, id)[0];
+        FOR_NODES(value, g, returning)
+            if (value != terminator_of(g, returning) && has_effect(inst_at(g, value)) &&
+                inst_at(g, value)->op != OP_LIFETIME)
+                return false;
+    }
+    const Inst *ret = inst_at(g, terminator_of(g, returning));
+    if (ret->op != OP_RETURN) return false;
+    for (uint32_t i = 0; i < ret->count; i++) {
+        Value value = resolve(g, list_of(g->function, ret)[i]);
+        if (returning != id && reads_phi(g, inst_at(g, value)) && node_of(g, value)->home == returning)
+            value = assigned_by(g, id, inst_at(g, value)->arg[0]);
+        if (value != call + 1 + i) return false;
+    }
+    return true;
+}
+
+/* The arguments' values become phis of a new block after the entry's successor, and a new entry gives them their
+ * starts. So all their uses, and the variables that hold them, follow without being touched. */
+static BlockId start_loop_at_entry(Optimizer *o) {
+    Graph *g = o->g;
+    Function *function = o->function;
+    Value entry = block_of(function, ENTRY_BLOCK)->first, jump = terminator_of(g, ENTRY_BLOCK);
+    BlockId first = successors_at(g, ENTRY_BLOCK)[0];
+    BlockId header = split_block(o, block_of(function, first)->first);
+    uint32_t count = function->signature->arguments.count;
+    for (uint32_t i = 0; i <= count; i++) add_before(g, *inst_at(g, entry + i), jump);
+    unlink_node(g, entry);
+    for (uint32_t i = count; i--;) move_before(g, entry + 1 + i, block_of(function, header)->first);
+    for (uint32_t i = 0; i < count; i++)
+        add_phi_move(function, first, turn_into_phi(g, entry + 1 + i), argument_at(function, i));
+    return header;
+}
+
+static bool loop_tail_recursion(Optimizer *o) {
+    Graph *g = o->g;
+    Function *function = o->function;
+    ValueVector calls = {0};
+    const FunctionOptions *options = function->global->options;
+    if (options->entry_hook.size || options->exit_hook.size) return false;
+    if (options->no_tail_calls || function->signature->is_variadic) return false;
+    FOR_EACH(id, function->layout) {
+        Value call = last_call(g, *id);
+        if (call && direct_callee(o, call) == function->global &&
+            inst_at(g, call)->signature->tail_mark != TAIL_FORBIDDEN && returns_results(g, *id, call) &&
+            !is_given_slot(o, inst_at(g, call)))
+            PUSH(o->arena, calls, call);
+    }
+    if (!calls.count || exposes_frame(o)) return false;
+    Value old_entry = block_of(function, ENTRY_BLOCK)->first;
+    BlockId header = start_loop_at_entry(o);
+    FOR_EACH(call, calls) {
+        BlockId id = node_of(g, *call)->home;
+        take_moves(g, id);
+        for (uint32_t i = 0; i < function->signature->arguments.count; i++)
+            add_phi_move(function, id, inst_at(g, old_entry + 1 + i)->arg[0],
+                         list_of(function, inst_at(g, *call))[1 + i]);
+        set_terminator(g, id, (Inst){.op = OP_JUMP}, &header, 1);
+        while (node_of(g, *call)->next != terminator_of(g, id)) unlink_node(g, node_of(g, *call)->next);
+        unlink_node(g, *call);
+    }
+    return true;
+}
+
+bool simplify_calls(Optimizer *o) {
+    bool has_dropped = drop_idle_calls(o);
+    return loop_tail_recursion(o) || has_dropped;
+}

@@ -1,0 +1,184 @@
+/* Decides which calls to inline. A callee is finished before its callers, so its size is that of its best code.
+ *
+ * The cost of a call is what the callee's instructions would take at this place. A walk over the callee, with the
+ * constants among the arguments, skips what they fold and the blocks that they cut off. Accesses through an argument
+ * that is the address of a slot are free, since the slot is likely to become values. The walk stops at the call's
+ * budget, so its time is bounded.
+ *
+ * The only call of a local function is inlined nearly whatever its size, since the function then goes. Growth is
+ * bounded by the budgets, by the caller's size, and by how deep such only calls may nest. */
+#include "optimize/inline.h"
+
+/* In instructions. */
+enum {
+    USUAL_BUDGET = 45,
+    HINTED_BUDGET = 65,
+    COLD_BUDGET = 9,
+    SMALL_CODE_BUDGET = 10,
+    SMALLEST_CODE_BUDGET = 1,
+    CALL_COST = 6, /* and one more for each argument */
+    LARGEST_WALKED = 600,
+    LARGEST_ONLY_CALLEE = 3000,
+    LARGEST_GROWTH = 12000,
+    LARGEST_FORCED_GROWTH = 1 << 20,
+};
+enum { DEEPEST_ONLY_CALLEE = 8, LARGEST_RECURSIVE_FRAME = 1024, LARGEST_FRAME = 1 << 14 };
+
+typedef struct Estimate {
+    const Optimizer *o;
+    const Function *callee;
+    Inst *known;   /* of each value: a constant, an address of the caller's, or no operation */
+    bool *is_live; /* of each block */
+} Estimate;
+
+static const Inst *known_value(const Estimate *e, Value value) {
+    const Inst *inst = inst_of(e->callee, value);
+    return inst->op == OP_CONST ? inst : &e->known[value];
+}
+
+/* Notes the instruction's value if that is known, and returns whether it is. */
+static bool fold(Estimate *e, Value value) {
+    const Inst *inst = inst_of(e->callee, value), *operands[3] = {0};
+    unsigned count = op_info(inst->op)->operands;
+    if (!is_pure(inst) || !count) return false;
+    for (unsigned i = 0; i < count; i++) operands[i] = known_value(e, inst->arg[i]);
+    if (inst->op == OP_IS_CONSTANT) {
+        e->known[value] = (Inst){.op = OP_CONST, .type = inst->type, .imm = operands[0]->op == OP_CONST ? -1 : 0};
+        return true;
+    }
+    if (inst->op == OP_ADD && operands[0]->op == OP_FRAME && operands[1]->op == OP_CONST) {
+        e->known[value] = *operands[0];
+        e->known[value].imm = wrapping_add(operands[0]->imm, operands[1]->imm);
+        return true;
+    }
+    return operands[0]->op && fold_constants(e->o, inst, operands, &e->known[value]);
+}
+
+static unsigned cost_of(Estimate *e, Value value) {
+    const Inst *inst = inst_of(e->callee, value);
+    if (fold(e, value)) return 0;
+    switch (inst->op) {
+    case OP_COPY:
+    case OP_RESULT:
+    case OP_TRUNC:
+    case OP_ZEXT:
+    case OP_BITCAST:
+    case OP_FREEZE:
+    case OP_AS_POINTER:
+    case OP_ASSUME:
+    case OP_LIFETIME:
+    case OP_OBJECT_SIZE:
+    case OP_JUMP:
+    case OP_RETURN:
+    case OP_UNREACHABLE: return 0;
+    case OP_ADD: return inst->type != e->callee->address_type || inst_of(e->callee, inst->arg[1])->op != OP_CONST;
+    case OP_SHL: return inst->type != e->callee->address_type;
+    case OP_LOAD:
+    case OP_STORE: return known_value(e, inst->arg[address_position(inst)])->op != OP_FRAME;
+    case OP_CALL: return CALL_COST + inst->count - 1;
+    case OP_SWITCH: return inst->count + 1;
+    default: return 1;
+    }
+}
+
+/* Marks the successors that the block may go to. Returns whether constants chose one. */
+static bool leave_block(Estimate *e, const Block *block) {
+    Inst *last = inst_of(e->callee, block->end - 1);
+    bool chooses = last->op == OP_BRANCH || last->op == OP_SWITCH;
+    const Inst *tested = chooses ? known_value(e, operands_of(e->callee, last).items[0]) : last;
+    if (tested->op == OP_CONST) {
+        e->is_live[successor_for(e->callee, block, tested)] = true;
+        return true;
+    }
+    for (uint32_t i = 0; i < block->successor_count; i++) e->is_live[successors_of(e->callee, block)[i]] = true;
+    return false;
+}
+
+/* A callee without branches gets half as much again, since nothing then stands between its code and the caller's. */
+static bool fits_budget(Inliner *n, const Inst *call, const Function *callee, unsigned budget) {
+    const Optimizer *o = n->o;
+    RESERVE(o->arena, n->known, callee->insts.count);
+    RESERVE(o->arena, n->is_live, callee->blocks.count);
+    Estimate e = {o, callee, memset(n->known.items, 0, callee->insts.count * sizeof(Inst)),
+                  memset(n->is_live.items, 0, callee->blocks.count * sizeof(bool))};
+    for (uint32_t i = 1; i < call->count; i++) {
+        const Inst *argument = inst_at(o->g, resolve(o->g, list_of(o->function, call)[i]));
+        if (argument->op == OP_CONST || argument->op == OP_FRAME || argument->op == OP_SYMBOL)
+            e.known[argument_at(callee, i - 1)] = *argument;
+    }
+    unsigned saved = CALL_COST + call->count - 1, allowed = budget + budget / 2 + saved, cost = 0;
+    e.is_live[successors_of(callee, block_of(callee, ENTRY_BLOCK))[0]] = true;
+    FOR_EACH(id, callee->layout) {
+        const Block *block = block_of(callee, *id);
+        if (!e.is_live[*id]) continue;
+        for (Value value = block->first; value + 1 < block->end; value++) cost += cost_of(&e, value);
+        if (!leave_block(&e, block)) {
+            cost += cost_of(&e, block->end - 1);
+            if (block->successor_count > 1) allowed = budget + saved;
+        }
+        if (cost > allowed) return false;
+    }
+    return true;
+}
+
+static bool is_subset(uint64_t part, uint64_t whole) { return !(part & ~whole); }
+
+static unsigned protector_level(const Function *function) {
+    return function_flags(function) & (ATTR_SSP | ATTR_SSPSTRONG | ATTR_SSPREQ);
+}
+
+/* Whether the callee's code would keep every protection that it has, and mean the same. */
+static bool are_compatible(const Function *caller, const Function *callee, const Outline *outline) {
+    enum { KEPT_FLAGS = ATTR_HARDEN_LOADS | ATTR_NOIMPLICITFLOAT | ATTR_NOREDZONE };
+    const Global *outer = caller->global, *inner = callee->global;
+    const FunctionOptions *own = outer->options, *wanted = inner->options;
+    if (!is_subset(callee->features, caller->features)) return false;
+    if (callee->features != caller->features && outline->passes_vectors) return false;
+    if ((function_flags(caller) ^ function_flags(callee)) & ATTR_STRICTFP) return false;
+    if (!is_subset(function_flags(callee) & KEPT_FLAGS, function_flags(caller))) return false;
+    if (!is_subset(inner->attributes->function.hints & HINT_NULL_IS_VALID, outer->attributes->function.hints))
+        return false;
+    if (outline->has_landing_pads && outer->personality && outer->personality_cell != inner->personality_cell)
+        return false;
+    bool has_frame = outline->frame_size || callee->has_dynamic_stack;
+    if (has_frame && floor_log2(protector_level(callee)) > floor_log2(protector_level(caller))) return false;
+    if (has_frame && wanted->probe_size && wanted->probe_size != own->probe_size) return false;
+    if (wanted->zeroed_registers && wanted->zeroed_registers != own->zeroed_registers) return false;
+    return is_subset(wanted->uses_retpolines, own->uses_retpolines) &&
+           is_subset(wanted->no_jump_tables, own->no_jump_tables) && is_subset(wanted->no_builtins, own->no_builtins) &&
+           is_subset(wanted->realign_stack, own->realign_stack);
+}
+
+static unsigned budget_for(const Optimizer *o, Value call, const Global *callee) {
+    const Attributes *attributes = &callee->attributes->function;
+    BlockId home = node_of(o->g, call)->home;
+    if (function_flags(o->function) & ATTR_MINSIZE) return SMALLEST_CODE_BUDGET;
+    bool is_cold = inst_at(o->g, call)->signature->is_cold || block_of(o->function, home)->is_landing_pad ||
+                   inst_at(o->g, terminator_of(o->g, home))->op == OP_UNREACHABLE;
+    if (is_cold) return COLD_BUDGET;
+    if (function_flags(o->function) & ATTR_OPTSIZE) return SMALL_CODE_BUDGET;
+    return attributes->hints & HINT_INLINE ? HINTED_BUDGET : USUAL_BUDGET;
+}
+
+bool should_inline(Inliner *n, Value call, const Global *callee) {
+    const Optimizer *o = n->o;
+    const Entity *entity = entity_of(o->program, id_of(callee));
+    const Outline *outline = &entity->known.outline;
+    const Inst *inst = inst_at(o->g, call);
+    unsigned hints = inst->signature->hints | callee->attributes->function.hints;
+    if (!entity->known.is_finished || !outline->can_be_inlined || hints & HINT_NEVER_INLINE) return false;
+    if (inst->signature->tail_mark == TAIL_REQUIRED || inst->signature->returns_twice || inst->signature->stays_apart)
+        return false;
+    if (!are_compatible(o->function, entity->known.body, outline)) return false;
+    if (hints & HINT_ALWAYS_INLINE) return o->growth + outline->size <= LARGEST_FORCED_GROWTH;
+
+    uint64_t largest_frame =
+        entity_of(o->program, o->function->id)->is_recursive ? LARGEST_RECURSIVE_FRAME : LARGEST_FRAME;
+    if (outline->is_tied_to_frame || outline->frame_size > largest_frame || o->function->calls_setjmp) return false;
+    bool is_tiny = outline->size <= CALL_COST + 2 * inst->count;
+    if (!is_tiny && o->growth + outline->size > LARGEST_GROWTH) return false;
+    bool is_only_call =
+        !o->has_inlined && entity->mentions == 1 && has_local_linkage(callee) && !inst->signature->is_cold;
+    if (is_only_call && outline->size <= LARGEST_ONLY_CALLEE && outline->depth < DEEPEST_ONLY_CALLEE) return true;
+    return outline->size <= LARGEST_WALKED && fits_budget(n, inst, entity->known.body, budget_for(o, call, callee));
+}

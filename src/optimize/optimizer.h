@@ -1,0 +1,250 @@
+/* What the passes over one function share. They work on its editable graph, before legalization, so any operation may
+ * have any type. function.c gives their order.
+ *
+ * Three things always hold. Nothing but its results follows a call that may unwind to a landing pad. The entry block
+ * holds only the arguments, and nothing else leads to its successor. A block that an indirect jump names keeps its
+ * number. */
+#pragma once
+#include "optimize/program.h"
+
+/* One value that a phi is given, and the block that gives it. */
+typedef struct PhiSource {
+    BlockId from;
+    uint32_t move;
+    uint32_t next; /* of the same phi; 0 ends the list */
+} PhiSource;
+
+typedef struct Optimizer {
+    const Program *program;
+    Function *function;
+    Graph *g;
+    Arena *arena;
+    bool is_strict; /* floating-point operations must stay as they are */
+    bool is_last;   /* nothing will be inlined here or this anywhere, so questions about constants get their answers */
+
+    /* Set by find_flow, beside the graph's `cfg` and `loops`. Each is good while `is_flow_known`. */
+    bool is_flow_known;
+    IndexVector order; /* a preorder of the dominator tree, in which only a loop's back edges lead backwards */
+    bool has_loops;
+
+    /* Set by find_phi_sources. */
+    uint32_t *first_sources; /* of each value that was there then */
+    uint32_t source_limit;
+    VECTOR(PhiSource) sources;
+
+    /* Set by find_escapes: whether the address of each slot, and of each argument, may be anywhere but in its sums. */
+    bool *slot_escapes;
+    uint32_t known_slots;
+    uint32_t escaping_arguments; /* a set */
+
+    struct Facts *facts; /* while values are numbered */
+
+    /* Of inlining. */
+    bool has_inlined;        /* the inliner has run, so a call may be a copy of one that its callee counted once */
+    bool has_new_calls;      /* since then, a call has become direct */
+    uint64_t growth;         /* in instructions */
+    uint32_t inlining_depth; /* see Outline */
+
+    /* For tables: empty globals, and memory that lasts as long as they do. */
+    GlobalId next_spare;
+    uint32_t spares_left;
+    Arena *lasting;
+
+    /* For debug.c. */
+    bool keeps_input_blocks;      /* each block is still the input's block of that number */
+    struct Residents *residents;  /* while slots are promoted */
+    VECTOR(bool) forgotten_slots; /* their memory may be stale */
+} Optimizer;
+
+enum { IF_TRUE, IF_FALSE }; /* a branch's successors */
+
+static inline Type type_at(const Graph *g, Value value) { return inst_at(g, value)->type; }
+static inline Value operand_at(const Graph *g, Value value, unsigned position) {
+    return resolve(g, inst_at(g, value)->arg[position]);
+}
+static inline uint32_t successor_count(const Graph *g, BlockId id) {
+    return block_of(g->function, id)->successor_count;
+}
+static inline bool is_small_int(Type type) { return is_scalar_int(type) && type_bits(type) <= 64; }
+static inline bool is_block_operation(const Inst *inst) { return inst->op >= OP_MEMCPY && inst->op <= OP_MEMSET; }
+static inline bool is_plain(const Inst *inst, Op op) { return inst->op == op && !(inst->flags & INST_VOLATILE); }
+static inline bool is_header(const Graph *g, BlockId id) { return id != ENTRY_BLOCK && g->loops[id].loop == id; }
+
+static inline Value add_floating(Graph *g, Inst inst) { return add_before(g, inst, 0); }
+static inline Value add_undef(Graph *g, Type type) { return add_floating(g, (Inst){.op = OP_UNDEF, .type = type}); }
+static inline Value add_integer(Graph *g, Type type, int64_t number) {
+    return add_floating(g, (Inst){.op = OP_CONST, .type = type, .imm = sign_extend((uint64_t)number, type_bits(type))});
+}
+static inline Value add_slot_address(Graph *g, SlotId slot, int64_t offset) {
+    return add_floating(
+        g, (Inst){.op = OP_FRAME, .type = g->function->address_type, .imm = offset, .ref = slot_ref(slot)});
+}
+
+/* The function's argument at that position. The entry's results follow it. */
+static inline Value argument_at(const Function *function, uint32_t position) {
+    return block_of(function, ENTRY_BLOCK)->first + 1 + position;
+}
+
+/* As of the last find_flow, with a block once for each of its edges. */
+static inline uint32_t predecessor_count(const Graph *g, BlockId id) {
+    return g->cfg.predecessor_start[id + 1] - g->cfg.predecessor_start[id];
+}
+static inline const BlockId *predecessors_of(const Graph *g, BlockId id) {
+    return g->cfg.predecessors + g->cfg.predecessor_start[id];
+}
+
+#define FOR_SOURCES(source, o, phi)                                                                                \
+    for (const PhiSource *source = (o)->sources.items + ((phi) < (o)->source_limit ? (o)->first_sources[phi] : 0); \
+         source != (o)->sources.items; source = (o)->sources.items + source->next)
+
+/* The access may then claim only what both tags say. */
+static inline void merge_tag(Inst *access, AccessTag other) {
+    if (access->tag.type != other.type) access->tag.type = 0;
+    if (access->tag.field != other.field) access->tag.field = 0;
+}
+
+/* function.c: opens the function's graph. */
+Optimizer start_optimizer(const Program *program, Function *function);
+/* verify.c: fails with an internal error where that step has left the graph wrong. */
+void verify_graph(const Graph *g, Text step);
+/* summary.c. Both need the flow, and exact counts of uses. */
+Summary summarize(Optimizer *o);
+Outline outline_of(const Optimizer *o);
+
+/* edits.c */
+void find_flow(Optimizer *o);
+void find_phi_sources(Optimizer *o);
+/* Removes the instruction, whose uses then mean `value`. */
+void replace_value(Graph *g, Value old, Value value);
+/* Makes a phi of the block, and returns the copy that reads it. Its `arg[0]` is what moves assign. */
+Value add_phi(Graph *g, BlockId block, Type type);
+/* Turns an instruction at the start of its block into the reading of a new phi, and returns the phi. */
+Value turn_into_phi(Graph *g, Value value);
+/* What the block assigns to the phi, or 0. */
+Value assigned_by(const Graph *g, BlockId block, Value phi);
+/* These drop the block's assignments for the phis of every other successor, and for those of that one. */
+void keep_only_moves_for(Graph *g, BlockId block, BlockId successor);
+void drop_moves_for(Graph *g, BlockId block, BlockId successor);
+/* Ends the block in a jump to one of its successors. */
+void jump_only_to(Optimizer *o, BlockId block, BlockId successor);
+/* Sends the edges from `block` to `old` elsewhere, and drops the assignments for `old`. */
+void redirect(Optimizer *o, BlockId block, BlockId old, BlockId to);
+/* Moves `first` and all after it to a new block, which the old one then jumps to. */
+BlockId split_block(Optimizer *o, Value first);
+/* Puts a new block on the edges between the two, with their assignments. */
+BlockId split_edge(Optimizer *o, BlockId from, BlockId to);
+/* Whether the instruction depends on its operands alone. Then whether it can also run where it would not have. */
+bool is_movable(const Optimizer *o, const Inst *inst);
+bool is_speculable(const Optimizer *o, const Inst *inst);
+
+/* alias.c */
+
+/* Some bytes in memory: `size` of them, at `offset` from `base`, which lies within `object`. */
+typedef struct Location {
+    Value base;
+    Value object; /* a slot, a symbol, or any value that is no sum */
+    int64_t offset;
+    uint64_t size; /* or ANY_SIZE */
+    AccessTag tag;
+} Location;
+#define ANY_SIZE UINT64_MAX
+
+Location location_at(const Optimizer *o, Value address, uint64_t size);
+/* Of a load or a store, or of what a copy or a fill writes. */
+Location location_of(const Optimizer *o, Value access);
+Location source_of(const Optimizer *o, Value copy);
+bool same_base(const Optimizer *o, const Location *a, const Location *b);
+bool covers(const Optimizer *o, const Location *whole, const Location *part);
+bool may_alias(const Optimizer *o, const Location *a, const Location *b);
+/* Whether the instruction may change any memory; and whether it may change, or read, these bytes. */
+bool may_write_anything(const Inst *inst);
+bool may_write(const Optimizer *o, Value value, const Location *location);
+bool may_read(const Optimizer *o, Value value, const Location *location);
+/* Whether control is sure to go on to the next instruction. */
+bool always_continues(const Inst *inst);
+/* Whether the bytes can be read at any time without a fault. */
+bool is_dereferenceable(const Optimizer *o, const Location *location);
+/* The slot that the bytes are in, or 0. */
+SlotId slot_of(const Optimizer *o, const Location *location);
+/* The attributes of the argument that a value is, or null. */
+const Attributes *argument_attributes(const Optimizer *o, Value value);
+void find_escapes(Optimizer *o);
+
+/* slots.c: returns whether any slot became values. */
+bool promote_slots(Optimizer *o);
+
+/* demote.c: for passes that repeat a block, so that one value has several definitions. */
+typedef struct Definition {
+    Value value;   /* whose uses far from its block must see whichever definition ran last */
+    BlockId block; /* at whose end this one holds */
+    Value given;
+} Definition;
+typedef VECTOR(Definition) DefinitionVector;
+typedef bool IsNear(const void *context, Value value, BlockId user);
+/* Passes those uses through new slots, for promote_slots to turn into phis. Returns whether there were any. */
+bool demote_far_uses(Optimizer *o, const DefinitionVector *definitions, IsNear *is_near, const void *context);
+
+/* fold.c: false where the operands do not decide the result. They are floating instructions. */
+bool fold_constants(const Optimizer *o, const Inst *inst, const Inst *const operands[3], Inst *result);
+/* The successor that a branch or a switch takes on a constant. */
+BlockId successor_for(const Function *function, const Block *block, const Inst *constant);
+
+/* numbering.c */
+void number_values(Optimizer *o);
+bool optimize_lower_by_rule(Builder *b, const Inst *root, Value *result);
+
+/* calls.c and library.c: each may change the call, or replace it and return true. */
+void learn_callee(Optimizer *o, Value call);
+bool fold_library_call(Optimizer *o, Value call);
+/* The function that a call names and agrees with in its signature, or null. */
+const Global *direct_callee(const Optimizer *o, Value call);
+void remove_call(Graph *g, Value call);
+/* Drops calls that do nothing, and makes loops of tail recursion. Returns whether it changed anything. */
+bool simplify_calls(Optimizer *o);
+void mark_tail_calls(Optimizer *o);
+
+/* queries.c. The first returns the answer to llvm.is.constant or llvm.objectsize, or 0 while there is none. */
+Value answer_query(Optimizer *o, Value query);
+void apply_expectations(Optimizer *o);
+
+/* flow.c, selects.c, tables.c and thread.c. Each that returns something says whether it changed anything. */
+void simplify_flow(Optimizer *o);
+bool form_selects(Optimizer *o);
+bool form_tables(Optimizer *o);
+uint32_t count_possible_tables(const Optimizer *o);
+bool thread_branches(Optimizer *o);
+
+/* rotate.c, invariants.c and stores.c */
+bool rotate_loops(Optimizer *o);
+bool move_invariants(Optimizer *o);
+bool drop_dead_stores(Optimizer *o);
+
+/* inline_choice.c and inline.c */
+bool inline_calls(Optimizer *o);
+
+/* debug.c: keeps the variables of debug information true. None is called without it. */
+void start_promotion_notes(Optimizer *o, const bool *is_promoted);
+/* `at` is the store or the phi that gives those bytes of the slot that value. */
+void note_promoted_store(Optimizer *o, SlotId slot, Fragment bytes, Value value, Value at);
+void finish_promotion_notes(Optimizer *o);
+/* For a slot whose memory may no longer hold its variable. The second function must follow before the graph is closed.
+ */
+void forget_slot(Optimizer *o, SlotId slot);
+void apply_forgotten_slots(Optimizer *o);
+/* The instruction keeps its line, but no variable is known at it. */
+void hide_variables_at(Optimizer *o, Value value);
+/* For values that now stand for only some of the times that their instructions ran. */
+void forget_values(Optimizer *o, const DefinitionVector *definitions);
+/* Of a value that was a header's. */
+typedef struct RotatedLoop {
+    BlockId header;
+    BlockId body;    /* that the header stayed in the loop by, if nothing else leads there; or 0 */
+    PositionId test; /* of the header's branch */
+} RotatedLoop;
+/* Forgets the values, but binds a header's phis again at the start of the loop's body, where they are still right. */
+void rebind_after_rotation(Optimizer *o, const RotatedLoop *loops, uint32_t value_count,
+                           const DefinitionVector *definitions);
+/* For a set of arguments that callers no longer pass. */
+void forget_unused_arguments(Optimizer *o, uint32_t unused);
+/* `addresses` has what build_realigned_slot gave for each slot, or 0. */
+void note_realigned_slots(Optimizer *o, const Value *addresses);

@@ -1,0 +1,114 @@
+/* Replaces a branch around a little arithmetic by selects:
+ *
+ *     branch c, a, join [x := 0]                t = add p, 1
+ *     a: t = add p, 1;  jump join [x := t]  =>  jump join [x := select c, t, 0]
+ *
+ * Both sides then always run, so they must be cheap and unable to trap. A branch that the input says is predictable
+ * stays. A select passes on poison only from the side that it picks, so nothing needs freezing. */
+#include "optimize/optimizer.h"
+
+enum { MOST_SPECULATED = 3, MOST_SELECTS = 2, MOST_PHIS = 16, EVEN_ODDS = 128, PREDICTABLE = 32 };
+
+static unsigned cost_of(const Inst *inst) {
+    enum { TOO_MUCH = 100 };
+    if (!is_small_int(inst->type) || (inst->op >= OP_UDIV && inst->op <= OP_SREM) || inst->op > OP_SEXT)
+        return inst->op == OP_AS_POINTER ? 0 : TOO_MUCH;
+    return inst->op == OP_TRUNC || inst->op == OP_ZEXT ? 0 : 1;
+}
+
+/* Where a side of the branch leads, if all that it does can be done beforehand; otherwise the side itself. */
+static BlockId look_through(const Optimizer *o, BlockId side, unsigned *cost) {
+    const Graph *g = o->g;
+    Value last = terminator_of(g, side);
+    if (predecessor_count(g, side) != 1 || inst_at(g, last)->op != OP_JUMP || successor_count(g, side) != 1)
+        return side;
+    *cost = 0;
+    FOR_NODES(value, g, side) {
+        if (value == last) break;
+        *cost += cost_of(inst_at(g, value));
+        if (*cost > MOST_SPECULATED || !is_speculable(o, inst_at(g, value))) return side;
+    }
+    return successors_at(g, side)[0];
+}
+
+static bool are_alike(const Graph *g, Value a, Value b) {
+    return a == b || (is_floating(g, a) && !memcmp(inst_at(g, a), inst_at(g, b), sizeof(Inst)));
+}
+
+/* `sources` are the blocks whose assignments reach the join on each way. */
+static bool are_selects_cheap(const Graph *g, BlockId join, const BlockId sources[2]) {
+    unsigned selects = 0, phis = 0;
+    FOR_MOVES(index, g, sources[IF_TRUE]) {
+        const PhiMove *move = move_at(g, index);
+        if (++phis > MOST_PHIS) return false;
+        if (node_of(g, move->phi)->home != join) continue;
+        Value other = assigned_by(g, sources[IF_FALSE], move->phi);
+        if (are_alike(g, resolve(g, move->value), other)) continue;
+        if (!is_small_int(type_at(g, other)) || ++selects > MOST_SELECTS) return false;
+    }
+    return true;
+}
+
+static void flatten(Optimizer *o, BlockId head, BlockId join, const BlockId sources[2]) {
+    Graph *g = o->g;
+    Value last = terminator_of(g, head);
+    Inst branch = *inst_at(g, last);
+    for (int way = 0; way < 2; way++) {
+        if (sources[way] == head) continue;
+        FOR_NODES(value, g, sources[way]) {
+            if (value == terminator_of(g, sources[way])) break;
+            move_before(g, value, last);
+            drop_position(g, value);
+        }
+    }
+    PhiMove moves[MOST_PHIS];
+    unsigned count = 0;
+    FOR_MOVES(index, g, sources[IF_TRUE]) {
+        PhiMove move = *move_at(g, index);
+        if (node_of(g, move.phi)->home != join) continue;
+        Value given = resolve(g, move.value), other = assigned_by(g, sources[IF_FALSE], move.phi);
+        Inst select = {.op = OP_SELECT,
+                       .attribute = branch.attribute,
+                       .type = type_at(g, given),
+                       .arg = {branch.arg[0], given, other}};
+        moves[count++] =
+            (PhiMove){.phi = move.phi, .value = are_alike(g, given, other) ? given : add_before(g, select, last)};
+    }
+    take_moves(g, head);
+    while (count--) add_phi_move(o->function, head, moves[count].phi, moves[count].value);
+    jump_only_to(o, head, join);
+}
+
+static bool form_select(Optimizer *o, BlockId head) {
+    Graph *g = o->g;
+    const Inst *branch = inst_at(g, terminator_of(g, head));
+    if (branch->op != OP_BRANCH) return false;
+    if (branch->attribute &&
+        (branch->attribute > EVEN_ODDS + PREDICTABLE || branch->attribute < EVEN_ODDS - PREDICTABLE))
+        return false;
+    BlockId sides[2] = {successors_at(g, head)[IF_TRUE], successors_at(g, head)[IF_FALSE]}, ends[2], sources[2];
+    unsigned costs[2] = {0, 0};
+    for (int way = 0; way < 2; way++) ends[way] = look_through(o, sides[way], &costs[way]);
+    BlockId join = ends[IF_TRUE];
+    if (ends[IF_FALSE] == sides[IF_TRUE]) join = sides[IF_TRUE];
+    unsigned cost = 0;
+    for (int way = 0; way < 2; way++) {
+        if (sides[way] != join && ends[way] != join) return false;
+        sources[way] = sides[way] == join ? head : sides[way];
+        if (sides[way] != join) cost += costs[way];
+    }
+    if (sides[IF_TRUE] == sides[IF_FALSE] || cost > MOST_SPECULATED || !are_selects_cheap(g, join, sources))
+        return false;
+    flatten(o, head, join, sources);
+    return true;
+}
+
+/* Backwards, so that a branch which has become a select can be a side of the one before it. A side had one predecessor
+ * when they were counted, and still has: flattening gives new edges only to joins, which had two. */
+bool form_selects(Optimizer *o) {
+    find_flow(o);
+    bool has_changed = false;
+    for (uint32_t place = o->function->layout.count; place--;)
+        has_changed |= form_select(o, o->function->layout.items[place]);
+    return has_changed;
+}
