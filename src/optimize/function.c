@@ -29,14 +29,34 @@ static const Stage drafting[] = {
     {STEP_PROMOTE, ALWAYS}, CLEAN_UP(ALWAYS), {STEP_PROMOTE, ALWAYS}, CLEAN_UP(AFTER_CHANGE)};
 
 static const Stage finishing[] = {
-    {STEP_INLINE, ALWAYS},         {STEP_FLOW, AFTER_CHANGE}, CLEAN_UP(ALWAYS),          PROMOTE_AGAIN(ALWAYS),
+    {STEP_ARGUMENTS, ALWAYS},
+    CLEAN_UP(AFTER_CHANGE),
+    {STEP_INLINE, ALWAYS},
+    {STEP_FLOW, AFTER_CHANGE},
+    CLEAN_UP(ALWAYS),
+    PROMOTE_AGAIN(ALWAYS),
 
-    {STEP_INLINE, WITH_NEW_CALLS}, {STEP_FLOW, AFTER_CHANGE}, CLEAN_UP(AFTER_CHANGE),    PROMOTE_AGAIN(WHILE_CHANGING),
+    {STEP_INLINE, WITH_NEW_CALLS},
+    {STEP_FLOW, AFTER_CHANGE},
+    CLEAN_UP(AFTER_CHANGE),
+    PROMOTE_AGAIN(WHILE_CHANGING),
 
-    {STEP_CALLS, ALWAYS},          {STEP_FLOW, AFTER_CHANGE}, {STEP_TABLES, ALWAYS},     {STEP_FLOW, AFTER_CHANGE},
-    {STEP_THREAD, ALWAYS},         {STEP_FLOW, AFTER_CHANGE}, CLEAN_UP(AFTER_CHANGE),    {STEP_THREAD, WHILE_CHANGING},
-    {STEP_FLOW, AFTER_CHANGE},     {STEP_SELECTS, ALWAYS},    {STEP_FLOW, AFTER_CHANGE}, {STEP_ROTATE, ALWAYS},
-    {STEP_FLOW, AFTER_CHANGE},     {STEP_INVARIANTS, ALWAYS}, CLEAN_UP(ALWAYS),          {STEP_STORES, ALWAYS},
+    {STEP_CALLS, ALWAYS},
+    {STEP_FLOW, AFTER_CHANGE},
+    {STEP_TABLES, ALWAYS},
+    {STEP_FLOW, AFTER_CHANGE},
+    {STEP_THREAD, ALWAYS},
+    {STEP_FLOW, AFTER_CHANGE},
+    CLEAN_UP(AFTER_CHANGE),
+    {STEP_THREAD, WHILE_CHANGING},
+    {STEP_FLOW, AFTER_CHANGE},
+    {STEP_SELECTS, ALWAYS},
+    {STEP_FLOW, AFTER_CHANGE},
+    {STEP_ROTATE, ALWAYS},
+    {STEP_FLOW, AFTER_CHANGE},
+    {STEP_INVARIANTS, ALWAYS},
+    CLEAN_UP(ALWAYS),
+    {STEP_STORES, ALWAYS},
 };
 
 enum { STEPS_PER_FUNCTION = COUNT_OF(drafting) + COUNT_OF(finishing) };
@@ -47,6 +67,7 @@ static bool take_step(Optimizer *o, OptimizerStep step) {
     case STEP_PROMOTE: return promote_slots(o);
     case STEP_NUMBER: number_values(o); return true;
     case STEP_FLOW: simplify_flow(o); return true;
+    case STEP_ARGUMENTS: return use_constant_arguments(o);
     case STEP_INLINE: return inline_calls(o);
     case STEP_CALLS: return simplify_calls(o);
     case STEP_THREAD: return thread_branches(o);

@@ -63,7 +63,8 @@ bool read_initializer(const Program *program, GlobalId id, int64_t offset, Type 
     const Constant *member = member_holding(fixed_value(program, id), &within, size);
     if (!member) return false;
     *constant = (Inst){.op = OP_CONST, .type = type};
-    if (member->kind == CONSTANT_ZERO) return true;
+    if (member->kind == CONSTANT_UNDEF) constant->op = OP_UNDEF;
+    if (member->kind == CONSTANT_ZERO || member->kind == CONSTANT_UNDEF) return true;
     if (is_vector(type) || size > sizeof(uint64_t)) return false;
     if (is_pointer(member->type->type))
         return type == without_pointers(member->type->type) && read_address(program, member, constant);

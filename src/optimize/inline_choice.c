@@ -178,7 +178,7 @@ bool should_inline(Inliner *n, Value call, const Global *callee) {
     bool is_tiny = outline->size <= CALL_COST + 2 * inst->count;
     if (!is_tiny && o->growth + outline->size > LARGEST_GROWTH) return false;
     bool is_only_call =
-        !o->has_inlined && entity->mentions == 1 && has_local_linkage(callee) && !inst->signature->is_cold;
+        !o->has_inlined && entity->mentions == 1 && entity->direct_calls == 1 && !inst->signature->is_cold;
     if (is_only_call && outline->size <= LARGEST_ONLY_CALLEE && outline->depth < DEEPEST_ONLY_CALLEE) return true;
     return outline->size <= LARGEST_WALKED && fits_budget(n, inst, entity->known.body, budget_for(o, call, callee));
 }

@@ -96,14 +96,14 @@ static Value fold_address(Graph *g, const Inst *sum) {
     return add_floating(g, base);
 }
 
-static Value simplify_select(const Graph *g, const Inst *select) {
+static Value simplify_select(Graph *g, const Inst *select) {
     const Inst *condition = inst_at(g, select->arg[0]);
     if (condition->op == OP_CONST) return select->arg[condition->imm ? 1 : 2];
     if (select->arg[1] == select->arg[2]) return select->arg[1];
     /* What may be poison cannot stand for what is only undefined. */
     for (int side = 1; side <= 2; side++)
-        if (inst_at(g, select->arg[side])->op == OP_UNDEF && is_floating(g, select->arg[3 - side]))
-            return select->arg[3 - side];
+        if (inst_at(g, select->arg[side])->op == OP_UNDEF)
+            return build_unary(&g->builder, OP_FREEZE, select->arg[3 - side]);
     return 0;
 }
 
@@ -142,7 +142,6 @@ static Value simplify_by_hand(Numberer *n, Value value, const Inst *inst) {
     }
 }
 
-/* The rules are proved on the scalar types that registers hold, and for wider integers only what they move about. */
 static Value simplify_arithmetic(Numberer *n, Value value, bool may_rewrite) {
     Graph *g = n->g;
     settle_arithmetic(n, value);
@@ -153,8 +152,7 @@ static Value simplify_arithmetic(Numberer *n, Value value, bool may_rewrite) {
         return add_floating(g, folded);
     Builder *b = building_before(g, value);
     Value result = simplify_by_hand(n, value, &inst);
-    if (!result && may_rewrite && !is_vector(inst.type) && operands[0] && !is_vector(type_at(g, inst.arg[0])))
-        optimize_lower_by_rule(b, &inst, &result);
+    if (!result && may_rewrite) optimize_lower_by_rule(b, &inst, &result);
     return result ? result : reuse(n, value);
 }
 

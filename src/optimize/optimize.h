@@ -4,12 +4,13 @@
 
 /* Its passes, as -print-after and -time-passes name them. Some run several times; function.c gives the order. */
 #define OPTIMIZER_STEP_NAMES \
-    "import promote number flow inline calls thread tables selects rotate invariants stores store-body"
+    "import promote number flow arguments inline calls thread tables selects rotate invariants stores store-body"
 typedef enum OptimizerStep {
     STEP_IMPORT,
     STEP_PROMOTE,
     STEP_NUMBER,
     STEP_FLOW,
+    STEP_ARGUMENTS,
     STEP_INLINE,
     STEP_CALLS,
     STEP_THREAD,

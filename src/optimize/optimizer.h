@@ -219,6 +219,9 @@ bool rotate_loops(Optimizer *o);
 bool move_invariants(Optimizer *o);
 bool drop_dead_stores(Optimizer *o);
 
+/* arguments.c: returns whether there were any. */
+bool use_constant_arguments(Optimizer *o);
+
 /* inline_choice.c and inline.c */
 bool inline_calls(Optimizer *o);
 

@@ -146,6 +146,7 @@ void optimize_program(Program *program) {
     walk_from_roots(program, false, draft_function);
     program->knows_writers = true;
 
+    find_constant_arguments(program);
     add_spare_globals(program);
     WaveVector waves = order_bottom_up(program);
     FOR_EACH(wave, waves) run_wave(program, wave, finish_function);

@@ -45,8 +45,12 @@ typedef struct Entity {
     uint32_t mentions;    /* by all that is reached, as it was read */
     uint32_t number;      /* of a function with a body: its place among those, in module order */
     GlobalId first_spare; /* of `known.table_count` empty globals that only this function may fill */
-    bool is_reached;      /* something that is exported leads to it */
-    bool is_needed;       /* and still does, after optimization */
+    /* Of a local function: how many of the mentions are plain calls, and for each argument the constant that they all
+     * pass, or no operation. */
+    uint32_t direct_calls;
+    Inst *constants;
+    bool is_reached; /* something that is exported leads to it */
+    bool is_needed;  /* and still does, after optimization */
     bool is_recursive;
     bool may_be_written; /* of a variable */
     bool has_labels;     /* of a function: its blocks must keep their numbers */
@@ -105,6 +109,9 @@ static inline const Global *named_global(const Function *function, const Inst *i
  * what was known of its function, and changes that. */
 typedef void Job(Desk *desk, GlobalId id, Outcome *outcome);
 void run_wave(Program *program, const IndexVector *functions, Job *job);
+
+/* arguments.c: sets each entity's `direct_calls` and `constants`. */
+void find_constant_arguments(Program *program);
 
 /* order.c: sorts the functions that have bodies into waves, so that each comes after those that it names, but for
  * recursion. */
