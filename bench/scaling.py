@@ -12,11 +12,65 @@ from pathlib import Path
 Lines = Iterator[str]
 START = "define i64 @f(ptr %p, i64 %v0) {"
 MOST_GROWTH = 13
+TIERS = {"O0": ["-O0"], "O2": ["-O2"], "optimize-ir": ["-O2", "-optimize-ir"]}
 
 
 def functions(n: int) -> Lines:
     for i in range(n):
         yield f"define i64 @f{i}(i64 %x) {{ %y = call i64 @f{i // 2}(i64 %x)\n %z = add i64 %y, {i}\n ret i64 %z }}"
+
+
+def helper(name: str, *callees: str) -> Lines:
+    """A function that is small enough to inline. It makes its calls on a condition that no optimizer can know."""
+    yield f"define internal i64 @{name}(ptr %p, i64 %v0) {{ %c = load volatile i1, ptr %p"
+    yield "br i1 %c, label %calls, label %end\n end: ret i64 %v0\n calls:"
+    yield from (f"%v{i + 1} = call i64 @{callee}(ptr %p, i64 %v{i})" for i, callee in enumerate(callees))
+    yield f"%r = mul i64 %v{len(callees)}, 3\n ret i64 %r }}"
+
+
+def root(*callees: str) -> Lines:
+    yield START
+    yield from (f"%v{i + 1} = call i64 @{callee}(ptr %p, i64 %v{i})" for i, callee in enumerate(callees))
+    yield f"ret i64 %v{len(callees)} }}"
+
+
+def call_chain(n: int) -> Lines:
+    """Each function has one caller. To inline them all from the bottom up would copy n * n / 2 bodies."""
+    yield from root("f0")
+    for i in range(n):
+        yield from helper(f"f{i}", f"f{i + 1}")
+    yield from helper(f"f{n}")
+
+
+def call_doubling(n: int) -> Lines:
+    """Each function calls the next twice. To inline them all would make 2 ** n bodies."""
+    yield from root("f0")
+    for i in range(n):
+        yield from helper(f"f{i}", f"f{i + 1}", f"f{i + 1}")
+    yield from helper(f"f{n}")
+
+
+def call_fan(n: int) -> Lines:
+    """One function calls all the others, and they share one callee."""
+    yield from root(*(f"f{i}" for i in range(n)))
+    for i in range(n):
+        yield from helper(f"f{i}", "leaf")
+    yield from helper("leaf")
+
+
+def recursion_ring(n: int) -> Lines:
+    """The call graph is one strongly connected component."""
+    yield from root("f0")
+    for i in range(n):
+        yield from helper(f"f{i}", f"f{(i + 1) % n}", f"f{i // 2}")
+
+
+def recursion_chain(n: int) -> Lines:
+    """Each function calls itself and the next."""
+    yield from root("f0")
+    for i in range(n):
+        yield from helper(f"f{i}", f"f{i}", f"f{i + 1}")
+    yield from helper(f"f{n}")
 
 
 def one_block(n: int) -> Lines:
@@ -135,16 +189,17 @@ def debug_metadata(n: int) -> Lines:
 SHAPES: dict[Callable[[int], Lines], int] = {
     **dict.fromkeys((functions, one_block, blocks, live_values, switch_cases, phi_inputs, loop_depth), 10000),
     **dict.fromkeys((conditions, cleanups, scopes, debug_metadata), 10000),
+    **dict.fromkeys((call_chain, call_doubling, call_fan, recursion_ring, recursion_chain), 2000),
     handlers: 1000,
     constant_array: 100000,
     vector_width: 800,
 }
 
 
-def measure(command: list[str]) -> tuple[float, int]:
-    """The least of three runs' seconds on the CPU, and the KiB of memory. time(1) does not count our own."""
+def measure(command: list[str], rounds: int) -> tuple[float, int]:
+    """The least of the runs' seconds on the CPU, and the KiB of memory. time(1) does not count our own."""
     seconds = []
-    for _ in range(3):
+    for _ in range(rounds):
         with subprocess.Popen(["time", "-f%M", *command], stderr=subprocess.PIPE, text=True) as process:
             report = process.stderr.read() if process.stderr else ""
             _, status, usage = os.wait4(process.pid, 0)
@@ -158,20 +213,25 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("lathe", nargs="+", help="the program and its flags, after '--'")
     parser.add_argument("--only", nargs="+", choices=[shape.__name__ for shape in SHAPES])
+    parser.add_argument("--tiers", nargs="+", choices=TIERS, default=list(TIERS))
+    parser.add_argument("--scale", type=float, default=1, help="multiplies every size")
+    parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     worst = 0.0
     with tempfile.TemporaryDirectory() as folder:
         for shape, size in SHAPES.items():
             if options.only and shape.__name__ not in options.only:
                 continue
+            size = round(size * options.scale)
             paths = [Path(folder, f"{n}.ll") for n in (size, 10 * size)]
             for path in paths:
                 path.write_text("\n".join(shape(int(path.stem))))
-            for level in ("-O0", "-O2"):
-                small, large = (measure([*options.lathe, level, "-j1", "-filetype=obj", str(path)]) for path in paths)
+            for tier in options.tiers:
+                command = [*options.lathe, *TIERS[tier], "-j1", "-filetype=obj"]
+                small, large = (measure([*command, str(path)], options.rounds) for path in paths)
                 time, memory = large[0] / small[0], large[1] / small[1]
                 worst = max(worst, time, memory)
-                print(f"{shape.__name__:15} {level}  time {time:5.1f}x to {large[0]:6.2f} s", end="")
+                print(f"{shape.__name__:15} {tier:11}  time {time:5.1f}x to {large[0]:6.2f} s", end="")
                 print(f"  memory {memory:5.1f}x to {large[1] >> 10:4} MiB", flush=True)
     return worst > MOST_GROWTH
 
