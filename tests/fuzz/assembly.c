@@ -8,7 +8,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     out += sprintf(out, "target triple = \"%.*s-linux-musl\"\nmodule asm \"", (int)(newline - data), data);
     for (data = newline + 1; data < end; data++) out += sprintf(out, "\\%02X", *data);
     *out++ = '"';
-    compile_at("0", text, (size_t)(out - text));
+    compile_at(TIER_FAST, text, (size_t)(out - text));
     free(text);
     return 0;
 }

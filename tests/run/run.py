@@ -32,6 +32,7 @@ class Way:
     relocation: str
     linker: str
     flags: tuple[str, ...] = ()
+    is_raw: bool = False  # none of LLVM's passes runs on the IR, and lathe optimizes it
 
 
 WAYS = [
@@ -46,6 +47,7 @@ WAYS = [
     Way("16", "-O0", "ll", "", "pic", "lld"),
     Way("15", "-O2", "ll", "", "pic", "lld"),
     Way("15", "-O0", "bc", "gnu", "static", "lld"),
+    Way("22", "-O2", "bc", "", "pic", "lld", is_raw=True),
 ]
 
 
@@ -75,6 +77,7 @@ def front_end(source: Path, target: str, way: Way, folder: Path) -> list[Path]:
     flags = [
         flag for line in re.findall(r"flags: (.*) \*/", text) for flag in line.split()
     ]
+    flags += ["-Xclang", "-disable-llvm-passes"] if way.is_raw else []
     position = {"static": "-fno-pic", "pic": "-fPIE", "shared": "-fPIC"}[way.relocation]
     modules = [
         folder / f"{side}.{way.form}" for side in range(1, 3 if "SIDE" in text else 2)
@@ -108,6 +111,7 @@ def back_end(compiler: str, module: Path, target: str, way: Way, output: Path) -
     command += [f"-mtriple={triple}"] if module.is_relative_to(HERE) else []
     command += ["-hexagon-small-data-threshold=0"] if target == "hexagon" else []
     command += ["-verify-machineinstrs"] if compiler != "llc-22" else []
+    command += ["-optimize-ir"] if compiler != "llc-22" and way.is_raw else []
     if compiler == "llc-22" and not module.is_relative_to(HERE):
         module = module.with_suffix(
             ".bc"
