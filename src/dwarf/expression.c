@@ -124,9 +124,18 @@ static bool push_value(Translation *t, const DebugOperand *operand) {
     return true;
 }
 
-static bool push_operand(Translation *t, uint64_t index) {
-    if (index >= t->operand_count) return false;
+/* What stands for that operand at the mark, or null. */
+static const DebugOperand *choose_operand(Translation *t, uint64_t index) {
+    if (index >= t->operand_count) return NULL;
     const DebugOperand *operand = &t->operands[index];
+    if (!operand->region) return operand;
+    *t->until = MIN(*t->until, t->mark + 1);
+    return operand_holding_at(t->s->debug, operand, t->s->trace->marks.items[t->mark].position);
+}
+
+static bool push_operand(Translation *t, uint64_t index) {
+    const DebugOperand *operand = choose_operand(t, index);
+    if (!operand) return false;
     unsigned bits = type_bits(operand->type);
     if (!operand->kind || is_vector(operand->type) || bits > t->address_bits) return false;
     t->is_narrow |= bits < t->address_bits;
@@ -202,7 +211,8 @@ bool put_operations(Buffer *out, DebugExpression expression, unsigned address_bi
 /* A value that is all in one place is described as that place, and a number too wide for the stack by its bytes. */
 static bool put_place(Translation *t, const Binding *binding) {
     Summarizer *s = t->s;
-    const DebugOperand *operand = t->operands;
+    const DebugOperand *operand = choose_operand(t, 0);
+    if (!operand) return false;
     if (operand->kind == DEBUG_NUMBER && !is_vector(operand->type) && type_bits(operand->type) == 64 &&
         t->address_bits < 64) {
         put_bytes(t->out, (uint8_t[]){DW_OP_IMPLICIT_VALUE, 8}, 2);

@@ -164,7 +164,7 @@ static bool is_bare_operand(const Binding *binding) {
 
 static bool same_operand(const DebugOperand *a, const DebugOperand *b) {
     return a->kind == b->kind && a->id == b->id && a->offset == b->offset && a->type == b->type && !a->is_extended &&
-           !b->is_extended && a->alignment == b->alignment && a->slack == b->slack;
+           !b->is_extended && a->alignment == b->alignment && a->slack == b->slack && a->region == b->region;
 }
 
 /* Whether two bindings are known to say the same. Expressions are not compared. */
@@ -340,8 +340,10 @@ static void list_locations(Finder *f, VariableSummary *summary) {
 static bool needs_holdings(const Finder *f) {
     for (const Part *part = f->parts; part < f->parts + f->part_count; part++) {
         const Binding *binding = binding_at(f, part->everywhere);
-        for (uint32_t i = 0; i < binding->operand_count; i++)
-            if (f->s->debug->operands.items[binding->first_operand + i].kind == DEBUG_VALUE) return true;
+        for (uint32_t i = 0; i < binding->operand_count; i++) {
+            const DebugOperand *operand = &f->s->debug->operands.items[binding->first_operand + i];
+            if (operand->kind == DEBUG_VALUE || operand->region) return true;
+        }
     }
     return false;
 }

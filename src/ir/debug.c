@@ -109,6 +109,15 @@ void place_instruction(Function *function, Value value, PositionId position) {
     function->debug->placed.items[value] = position;
 }
 
+/* Whether an instruction that has no position yet may store to a variable, by itself or once it is inlined. */
+static bool may_have_assigned(const Function *function) {
+    for (Value value = function->debug->placed.count; value < function->insts.count; value++) {
+        unsigned op = inst_of(function, value)->op;
+        if (op == OP_STORE || op == OP_CALL || (op >= OP_MEMCPY && op <= OP_MEMSET)) return true;
+    }
+    return false;
+}
+
 void locate_instructions(Function *function, BlockId block, SourceLocation location) {
     FunctionDebug *debug = function->debug;
     Position position = LAST(debug->positions);
@@ -124,9 +133,10 @@ void locate_instructions(Function *function, BlockId block, SourceLocation locat
     if (!is_same_scope || debug->has_bound || position.block != block || position.line != location.line ||
         position.column != location.column)
         PUSH(function->arena, debug->positions,
-             (Position){location.line, location.column, position.file, position.scope, block});
+             (Position){location.line, location.column, position.file, position.scope, block, false});
     debug->last = location;
-    debug->has_bound = false;
+    /* A binding stands between two positions, and all the statements of a macro have one line and column. */
+    debug->has_bound = function->awaits_optimizer && may_have_assigned(function);
     place_new_instructions(function, debug->positions.count - 1);
 }
 
@@ -268,6 +278,24 @@ PositionId merge_positions(Function *function, PositionId a, PositionId b) {
     return debug->positions.count - 1;
 }
 
+static bool is_in_region(const FunctionDebug *debug, RegionId id, PositionId position) {
+    for (; id; id = debug->regions.items[id - 1].outer) {
+        const Region *region = &debug->regions.items[id - 1];
+        uint32_t index = position - region->first_position;
+        if (index >= region->position_count) return false;
+        if (debug->ranks.items[region->first_rank + index] - region->lowest >= region->rank_count) return false;
+    }
+    return true;
+}
+
+const DebugOperand *operand_holding_at(const FunctionDebug *debug, const DebugOperand *operand, PositionId position) {
+    while (!is_in_region(debug, operand->region, position)) {
+        if (!operand->fallback) return NULL;
+        operand = &debug->operands.items[operand->fallback - 1];
+    }
+    return operand;
+}
+
 /* Rewrites an operand that names `inst` in terms of that instruction's first operand. Returns false where it cannot. */
 static bool restate(const Inst *insts, const Inst *inst, DebugOperand *operand) {
     if (!is_scalar_int(inst->type)) return false;
@@ -278,7 +306,7 @@ static bool restate(const Inst *insts, const Inst *inst, DebugOperand *operand) 
         operand->type = insts[inst->arg[0]].type;
         operand->is_extended = true;
         operand->is_signed = inst->op == OP_SEXT;
-    } else if (inst->op != OP_TRUNC && inst->op != OP_WRAPPER && inst->op != OP_FREEZE &&
+    } else if (inst->op != OP_TRUNC && inst->op != OP_WRAPPER && inst->op != OP_FREEZE && inst->op != OP_AS_POINTER &&
                (inst->op != OP_COPY || insts[inst->arg[0]].op == OP_PHI)) {
         return false;
     }

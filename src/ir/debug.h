@@ -7,6 +7,7 @@
 #include "ir/function.h"
 
 typedef uint32_t PositionId; /* 0 is none: the instruction counts as part of its neighbour */
+typedef uint32_t RegionId;   /* an index plus 1; 0 is the whole function */
 typedef uint32_t ScopeId;    /* 0 is the function's own */
 
 enum { OPENING_POSITION = 1, DEEPEST_SCOPE = 1024 };
@@ -20,6 +21,8 @@ typedef struct Position {
     uint32_t line, column, file;
     ScopeId scope;
     BlockId block; /* of the input; NO_BLOCK where no variable is known */
+    /* Its instructions do not run just when the input's did: they were repeated, or stand for a whole inlined body. */
+    bool is_inexact;
 } Position;
 
 enum { NO_BLOCK = INT32_MAX };
@@ -40,6 +43,18 @@ typedef struct Inlining {
     BlockId entry;
 } Inlining;
 
+/* The positions whose code one block dominated, at the time that some pass repeated blocks. The pass gave each position
+ * a *rank*, which is its block's number in a preorder of the dominator tree. So a region is a range of ranks. */
+typedef struct Region {
+    PositionId first_position;
+    uint32_t position_count;
+    uint32_t first_rank; /* that position's, as an index of the function's `ranks` */
+    uint32_t lowest, rank_count;
+    RegionId outer; /* that a position must be in as well */
+} Region;
+
+enum { NO_RANK = INT32_MAX }; /* of a position that was in no block, or in several */
+
 /* A value, plus `offset`. */
 typedef struct DebugOperand {
     enum { DEBUG_UNKNOWN, DEBUG_LOCAL, DEBUG_VALUE, DEBUG_NUMBER, DEBUG_SLOT } kind;
@@ -49,6 +64,8 @@ typedef struct DebugOperand {
     uint32_t alignment, slack;
     bool is_signed; /* a narrower value stands in for its extension */
     bool is_extended;
+    RegionId region;   /* outside which the operand does not hold */
+    uint32_t fallback; /* the operand to try there, as an index plus 1; or 0 */
     int64_t offset;
 } DebugOperand;
 
@@ -94,11 +111,14 @@ typedef struct FunctionDebug {
     VECTOR(Binding) bindings;
     VECTOR(DebugOperand) operands;
     SourceLocation last; /* of the newest position */
-    bool has_bound;      /* a binding was added since that position was made */
+    bool has_bound;      /* a binding was added since that position was made, or the optimizer may add one */
     /* The input's flow of control, which passes go on to change. */
     VECTOR(Block) blocks;
     IndexVector successors;
+    /* What the optimizer adds. */
     VECTOR(Inlining) inlinings;
+    VECTOR(Region) regions;
+    IndexVector ranks;
     struct Notes *notes; /* from selection on */
     struct Trace *trace; /* from emission on */
 } FunctionDebug;
@@ -137,6 +157,8 @@ static inline PositionId position_of(const FunctionDebug *debug, Value value) {
 }
 
 static inline bool is_inlined(const Scope *scope) { return scope->inlined_at || scope->inlining; }
+/* The operand or the first of its fallbacks that holds at the position, or null. */
+const DebugOperand *operand_holding_at(const FunctionDebug *debug, const DebugOperand *operand, PositionId position);
 /* Makes `scope_ids` anew, for a copy of a function. */
 void index_scopes(Function *function);
 

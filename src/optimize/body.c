@@ -96,6 +96,8 @@ static FunctionDebug *copy_debug(Arena *arena, const FunctionDebug *from) {
     COPY_VECTOR(arena, to->blocks, from->blocks);
     COPY_VECTOR(arena, to->successors, from->successors);
     COPY_VECTOR(arena, to->inlinings, from->inlinings);
+    COPY_VECTOR(arena, to->regions, from->regions);
+    COPY_VECTOR(arena, to->ranks, from->ranks);
     to->scope_ids = (Map){0};
     return to;
 }

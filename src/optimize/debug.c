@@ -1,222 +1,273 @@
-/* Keeps the variables of debug information true: each is right, or unknown.
+/* Keeps variables true as their slots become values, or as their memory goes stale. Each is right, or unknown.
  *
- * A front end says that a variable lives in a slot. When the slot becomes values, each store to it becomes a binding at
- * the store's position, and each phi one at the start of its block. Bindings speak of the input's flow of control, so
- * later passes can move code freely. Only where a pass gives a value another meaning, or leaves memory stale, must it
- * say so here.
+ * A front end *declares* that a variable lives in a slot. When the slot is promoted, each store to it becomes a binding
+ * just after the store's position, and each phi one at the start of its block:
  *
- * No pass decides anything by what this file does. */
+ *     declare x in slot                  x is unknown
+ *     store 1, slot              =>      x = 1
+ *     join: y = load slot                join: y = phi;  x = y
+ *
+ * Bindings speak of the input's flow of control, so later passes can move code freely. A store that has no sure place
+ * in that flow loses its variable for good. No pass decides anything by what this file does. */
 #include "optimize/optimizer.h"
 
 #include <stdlib.h>
 
-/* The variables that live in the slots that are being promoted. */
+/* How many instructions are searched for a position. */
+enum { LONGEST_SEARCH = 64 };
+/* After every position of a block, with room for what inlining adds. */
+enum { END_OF_BLOCK = INT32_MAX };
+
+/* A variable that lives in a slot which is being promoted. */
+typedef struct Resident {
+    uint32_t declaration; /* a binding's index */
+    uint32_t next;        /* in the same slot; 0 ends the list */
+    bool is_lost;
+} Resident;
+
 typedef struct Residents {
-    uint32_t *first;          /* of each slot: a binding's index plus 1, or 0 */
-    uint32_t *next;           /* of each binding */
-    bool *is_lost;            /* of each slot: some store to it could not be told */
-    IndexVector slots_of_new; /* for each binding from `old_count` on */
-    uint32_t old_count;
+    VECTOR(Resident) all; /* from 1 on */
+    uint32_t *first;      /* of each slot */
+    uint32_t old_bindings;
+    IndexVector owners; /* the resident of each binding from `old_bindings` on */
 } Residents;
 
 static FunctionDebug *debug_of(const Optimizer *o) { return o->function->debug; }
-static uint32_t inlining_at(const FunctionDebug *debug, PositionId id) {
-    return debug->scopes.items[debug->positions.items[id].scope].inlining;
-}
 
-/* The slot that an operand points into, or 0. */
-static SlotId slot_of_operand(const Optimizer *o, const DebugOperand *operand, int64_t *offset) {
-    *offset = operand->offset;
+/* The slot that an operand points into, or 0. `*is_start` says whether it is known to point at the first byte. */
+static SlotId slot_of_operand(const Optimizer *o, const DebugOperand *operand, bool *is_start) {
+    *is_start = !operand->offset;
     if (operand->kind == DEBUG_SLOT) return operand->id;
     if (operand->kind != DEBUG_VALUE) return 0;
     Location location = location_at(o, operand->id, 1);
-    *offset = location.base == location.object ? wrapping_add(location.offset, operand->offset) : -1;
+    *is_start = location.base == location.object && !wrapping_add(location.offset, operand->offset);
     return slot_of(o, &location);
 }
 
 static void forget_operands_into(Optimizer *o, const bool *slots, uint32_t count) {
     FOR_EACH(operand, debug_of(o)->operands) {
-        int64_t offset = 0;
-        SlotId slot = slot_of_operand(o, operand, &offset);
+        bool is_start = false;
+        SlotId slot = slot_of_operand(o, operand, &is_start);
         if (slot < count && slots[slot]) operand->kind = DEBUG_UNKNOWN;
     }
 }
 
-void forget_slot(Optimizer *o, SlotId slot) {
-    EXTEND_TO(o->arena, o->forgotten_slots, slot);
-    o->forgotten_slots.items[slot] = true;
+void forget_memory(Optimizer *o, const Location *location) {
+    SlotId slot = slot_of(o, location);
+    if (slot) {
+        EXTEND_TO(o->arena, o->stale_slots, slot);
+        o->stale_slots.items[slot] = true;
+    } else if (location->object) {
+        PUSH(o->arena, o->stale_objects, location->object);
+    }
 }
 
-void apply_forgotten_slots(Optimizer *o) {
-    if (o->forgotten_slots.count) forget_operands_into(o, o->forgotten_slots.items, o->forgotten_slots.count);
-    o->forgotten_slots.count = 0;
+/* Such a variable lives behind an argument, as a result that is built in its caller's memory does. */
+static void forget_variables_in_stale_objects(Optimizer *o) {
+    FunctionDebug *debug = debug_of(o);
+    bool *is_stale = NEW_ARRAY(o->arena, bool, o->g->nodes.count);
+    FOR_EACH(object, o->stale_objects) is_stale[resolve(o->g, *object)] = true;
+    FOR_EACH(binding, debug->bindings) {
+        if (binding->kind == BINDS_VALUE || binding->operand_count != 1) continue;
+        DebugOperand *address = &debug->operands.items[binding->first_operand];
+        if (address->kind == DEBUG_VALUE && is_stale[location_at(o, address->id, 1).object])
+            address->kind = DEBUG_UNKNOWN;
+    }
+}
+
+void forget_stale_variables(Optimizer *o) {
+    if (o->stale_slots.count) forget_operands_into(o, o->stale_slots.items, o->stale_slots.count);
+    if (o->stale_objects.count) forget_variables_in_stale_objects(o);
+    o->stale_slots.count = 0;
+    o->stale_objects.count = 0;
+}
+
+/* The slot that the binding declares to be the whole of its variable, or 0. */
+static SlotId declared_slot(const Optimizer *o, const Binding *binding) {
+    if (binding->kind != BINDS_ADDRESS || binding->operand_count != 1) return 0;
+    if (binding->expression.count || binding->fragment.end != UINT32_MAX) return 0;
+    bool is_start = false;
+    SlotId slot = slot_of_operand(o, &debug_of(o)->operands.items[binding->first_operand], &is_start);
+    return is_start ? slot : 0;
 }
 
 void start_promotion_notes(Optimizer *o, const bool *is_promoted) {
-    FunctionDebug *debug = debug_of(o);
-    uint32_t slots = o->function->slots.count;
-    apply_forgotten_slots(o);
-    Residents *r = NEW(o->arena, Residents);
-    *r = (Residents){NEW_ARRAY(o->arena, uint32_t, slots), NEW_ARRAY(o->arena, uint32_t, debug->bindings.count),
-                     NEW_ARRAY(o->arena, bool, slots), .old_count = debug->bindings.count};
-    o->residents = r;
-    for (uint32_t index = 0; index < r->old_count; index++) {
-        Binding *binding = &debug->bindings.items[index];
-        if (binding->kind != BINDS_ADDRESS || binding->operand_count != 1) continue;
-        int64_t offset = 0;
-        SlotId slot = slot_of_operand(o, &debug->operands.items[binding->first_operand], &offset);
-        if (!is_promoted[slot] || offset || binding->expression.count || binding->fragment.end != UINT32_MAX) continue;
-        binding->kind = BINDS_VALUE; /* of an operand that is about to be unknown */
-        r->next[index] = r->first[slot];
-        r->first[slot] = index + 1;
+    const FunctionDebug *debug = debug_of(o);
+    forget_stale_variables(o);
+    Residents *residents = NEW(o->arena, Residents);
+    o->residents = residents;
+    residents->first = NEW_ARRAY(o->arena, uint32_t, o->function->slots.count);
+    residents->old_bindings = debug->bindings.count;
+    PUSH(o->arena, residents->all, (Resident){0});
+    for (uint32_t index = 0; index < debug->bindings.count; index++) {
+        SlotId slot = declared_slot(o, &debug->bindings.items[index]);
+        if (!is_promoted[slot]) continue;
+        PUSH(o->arena, residents->all, (Resident){.declaration = index, .next = residents->first[slot]});
+        residents->first[slot] = residents->all.count - 1;
     }
-    forget_operands_into(o, is_promoted, slots);
+    forget_operands_into(o, is_promoted, o->function->slots.count);
 }
 
-/* The position of the first instruction from `at` on in its block that has one, or 0. */
+/* How an instruction stands to a variable, or rather to the call of the variable's function. */
+typedef struct Site {
+    enum {
+        SITE_UNSURE,
+        SITE_OUTSIDE,     /* before that call or after it */
+        SITE_BESIDE,      /* in the function's own code */
+        SITE_WITHIN_CALL, /* in a call that the function makes, which has been inlined */
+    } kind;
+    PositionId position; /* of the last two kinds: in the function's own code */
+} Site;
+
+static Site site_of(const FunctionDebug *debug, PositionId id, const Binding *declaration) {
+    uint32_t wanted = debug->scopes.items[declaration->scope].inlining;
+    Site site = {SITE_BESIDE, id};
+    for (;;) {
+        const Position *position = &debug->positions.items[site.position];
+        uint32_t inlining = debug->scopes.items[position->scope].inlining;
+        if (position->block == NO_BLOCK) return (Site){.kind = SITE_UNSURE};
+        if (inlining == wanted) return position->is_inexact ? (Site){.kind = SITE_UNSURE} : site;
+        if (!inlining) return (Site){.kind = SITE_OUTSIDE};
+        site = (Site){SITE_WITHIN_CALL, debug->inlinings.items[inlining - 1].call};
+    }
+}
+
+/* The first position from `at` on in its block, or 0. */
 static PositionId next_position(const Optimizer *o, Value at) {
-    enum { LONGEST_SEARCH = 256 };
     for (int steps = 0; at && steps < LONGEST_SEARCH; steps++, at = node_of(o->g, at)->next)
         if (position_of(debug_of(o), at)) return position_of(debug_of(o), at);
     return 0;
 }
 
-/* Where a binding for a store or a phi stands. */
-typedef struct Place {
-    BlockId block; /* NO_BLOCK where that is not known */
-    PositionId position;
-    bool is_within_call; /* the store is in a call that was inlined at this place */
-} Place;
-
-static Place place_of(const Optimizer *o, Value at, uint32_t inlining) {
-    const FunctionDebug *debug = debug_of(o);
-    PositionId own = position_of(debug, at), id = own ? own : next_position(o, at);
-    BlockId home = node_of(o->g, at)->home;
-    bool is_phi = inst_at(o->g, at)->op == OP_COPY;
-    if (o->keeps_input_blocks && home < debug->blocks.count && (is_phi || !own))
-        return (Place){home, is_phi ? 0 : id ? id : UINT32_MAX / 2, false};
-    Place place = {debug->positions.items[id].block, own ? own + 1 : id, false};
-    while (place.block != NO_BLOCK && inlining_at(debug, id) != inlining) {
-        if (!inlining_at(debug, id)) return (Place){.block = NO_BLOCK};
-        id = debug->inlinings.items[inlining_at(debug, id) - 1].call;
-        place = (Place){debug->positions.items[id].block, id, true};
+/* The site of the first instruction from `at` on in its block that is past that inlined call. */
+static Site site_after_call(const Optimizer *o, Value at, PositionId call, const Binding *declaration) {
+    for (int steps = 0; at && steps < LONGEST_SEARCH; steps++, at = node_of(o->g, at)->next) {
+        PositionId id = position_of(debug_of(o), at);
+        if (!id) continue;
+        Site site = site_of(debug_of(o), id, declaration);
+        if (site.position != call) return site;
     }
-    return place;
+    return (Site){.kind = SITE_UNSURE};
 }
 
-static void bind_value(Optimizer *o, Binding binding, Place place, Value value) {
+/* What a store or a phi gives to a resident. */
+typedef struct Assignment {
+    uint32_t resident;
+    const Binding *declaration; /* a copy, which adding bindings does not move */
+    Fragment fragment;
+    Value value; /* 0 makes it unknown */
+} Assignment;
+
+static void bind_in_block(Optimizer *o, Assignment assignment, BlockId block, PositionId position) {
     FunctionDebug *debug = debug_of(o);
-    binding.block = place.block;
-    binding.position = place.position;
+    Binding binding = *assignment.declaration;
+    binding.kind = BINDS_VALUE;
+    binding.fragment = assignment.fragment;
+    binding.block = block;
+    binding.position = position;
     binding.first_operand = debug->operands.count;
-    PUSH(o->arena, debug->operands,
-         (DebugOperand){value ? DEBUG_VALUE : DEBUG_UNKNOWN, value, .type = type_at(o->g, value)});
+    DebugOperand operand = {.kind = assignment.value ? DEBUG_VALUE : DEBUG_UNKNOWN,
+                            .id = assignment.value,
+                            .type = type_at(o->g, assignment.value)};
+    PUSH(o->arena, debug->operands, operand);
     PUSH(o->arena, debug->bindings, binding);
+    PUSH(o->arena, o->residents->owners, assignment.resident);
+}
+
+static void bind_before(Optimizer *o, Assignment assignment, Site site) {
+    if (site.kind != SITE_BESIDE && site.kind != SITE_WITHIN_CALL) return;
+    bind_in_block(o, assignment, debug_of(o)->positions.items[site.position].block, site.position);
+}
+
+static bool is_input_block(const Optimizer *o, BlockId block) {
+    return o->keeps_input_blocks && block < debug_of(o)->blocks.count;
+}
+
+/* A phi may go without a binding. Its variable is then unknown, since the paths disagree. */
+static void bind_phi(Optimizer *o, Assignment assignment, Value phi) {
+    BlockId home = node_of(o->g, phi)->home;
+    if (is_input_block(o, home)) {
+        bind_in_block(o, assignment, home, 0);
+        return;
+    }
+    Site site = site_of(debug_of(o), next_position(o, phi), assignment.declaration);
+    if (site.kind == SITE_WITHIN_CALL) site = site_after_call(o, phi, site.position, assignment.declaration);
+    bind_before(o, assignment, site);
+}
+
+/* A store without a position is that of an argument, as a rule. It counts as just before the next instruction. A store
+ * within an inlined call leaves the variable unknown until the call is over. */
+static void bind_store(Optimizer *o, Assignment assignment, Value store) {
+    const FunctionDebug *debug = debug_of(o);
+    BlockId home = node_of(o->g, store)->home;
+    bool has_position = position_of(debug, store) != 0;
+    PositionId id = next_position(o, store);
+    if (!has_position && is_input_block(o, home)) {
+        bind_in_block(o, assignment, home, id ? id : END_OF_BLOCK);
+        return;
+    }
+    Site site = site_of(debug, id, assignment.declaration);
+    if (site.kind == SITE_UNSURE) {
+        o->residents->all.items[assignment.resident].is_lost = true;
+    } else if (!has_position) {
+        bind_before(o, assignment, site);
+    } else if (site.kind == SITE_BESIDE) {
+        bind_in_block(o, assignment, debug->positions.items[id].block, id + 1);
+    } else if (site.kind == SITE_WITHIN_CALL) {
+        Assignment unknown = assignment;
+        unknown.value = 0;
+        bind_before(o, unknown, site);
+        bind_before(o, assignment, site_after_call(o, store, site.position, assignment.declaration));
+    }
 }
 
 void note_promoted_store(Optimizer *o, SlotId slot, Fragment bytes, Value value, Value at) {
-    FunctionDebug *debug = debug_of(o);
-    Residents *r = o->residents;
+    const Residents *residents = o->residents;
     bool is_phi = inst_at(o->g, at)->op == OP_COPY;
-    for (uint32_t index = r->first[slot]; index; index = r->next[index - 1]) {
-        Binding binding = debug->bindings.items[index - 1];
-        Place place = place_of(o, at, debug->scopes.items[binding.scope].inlining);
-        /* Without a binding for a phi, its variable is unknown where the paths disagree. */
-        if (is_phi && (place.block == NO_BLOCK || place.is_within_call)) continue;
-        if (place.block == NO_BLOCK) {
-            r->is_lost[slot] = true;
-            continue;
-        }
-        if (bytes.start || bytes.end < o->function->slots.items[slot].size)
-            binding.fragment = (Fragment){8 * bytes.start, 8 * bytes.end};
-        bind_value(o, binding, place, place.is_within_call ? 0 : value);
-        PUSH(o->arena, r->slots_of_new, slot);
+    bool is_whole = !bytes.start && bytes.end == o->function->slots.items[slot].size;
+    Fragment bits = is_whole ? (Fragment){0, UINT32_MAX} : (Fragment){8 * bytes.start, 8 * bytes.end};
+    if (is_phi) note_phi_of_slot(o, slot, value);
+    for (uint32_t index = residents->first[slot]; index; index = residents->all.items[index].next) {
+        Binding declaration = debug_of(o)->bindings.items[residents->all.items[index].declaration];
+        Assignment assignment = {index, &declaration, bits, value};
+        if (is_phi)
+            bind_phi(o, assignment, at);
+        else
+            bind_store(o, assignment, at);
     }
 }
 
 /* Operands are added in the order of their bindings, so that keeps equal places in order. */
 static int compare_bindings(const void *a, const void *b) {
-    const Binding *x = a, *y = b;
+    const Binding *x = a;
+    const Binding *y = b;
     if (x->block != y->block) return x->block < y->block ? -1 : 1;
     if (x->position != y->position) return x->position < y->position ? -1 : 1;
     if (x->first_operand != y->first_operand) return x->first_operand < y->first_operand ? -1 : 1;
     return (x->variable > y->variable) - (x->variable < y->variable);
 }
 
+/* The declaration, whose operand is unknown by now, stays so that the variable is listed. It moves to the start of its
+ * function, since an argument is stored before it is declared. */
+static void retire_declaration(const FunctionDebug *debug, Binding *declaration) {
+    uint32_t inlining = debug->scopes.items[declaration->scope].inlining;
+    declaration->kind = BINDS_VALUE;
+    declaration->block = inlining ? debug->inlinings.items[inlining - 1].entry : ENTRY_BLOCK;
+    declaration->position = 0;
+}
+
 void finish_promotion_notes(Optimizer *o) {
     FunctionDebug *debug = debug_of(o);
-    const Residents *r = o->residents;
-    for (uint32_t i = 0; i < r->slots_of_new.count; i++) {
-        const Binding *binding = &debug->bindings.items[r->old_count + i];
-        if (r->is_lost[r->slots_of_new.items[i]]) debug->operands.items[binding->first_operand].kind = DEBUG_UNKNOWN;
+    const Residents *residents = o->residents;
+    if (residents->all.count == 1) return;
+    for (uint32_t i = 0; i < residents->owners.count; i++) {
+        const Binding *binding = &debug->bindings.items[residents->old_bindings + i];
+        if (residents->all.items[residents->owners.items[i]].is_lost)
+            debug->operands.items[binding->first_operand].kind = DEBUG_UNKNOWN;
     }
-    /* A declaration says nothing of the value, and an argument is stored before it. */
-    for (SlotId slot = 0; slot < o->function->slots.count; slot++) {
-        for (uint32_t index = r->first[slot]; index; index = r->next[index - 1]) {
-            Binding *declaration = &debug->bindings.items[index - 1];
-            uint32_t inlining = debug->scopes.items[declaration->scope].inlining;
-            declaration->block = inlining ? debug->inlinings.items[inlining - 1].entry : ENTRY_BLOCK;
-            declaration->position = 0;
-        }
-    }
-    if (debug->bindings.count) qsort(debug->bindings.items, debug->bindings.count, sizeof(Binding), compare_bindings);
-}
-
-void hide_variables_at(Optimizer *o, Value value) {
-    FunctionDebug *debug = debug_of(o);
-    Position position = debug->positions.items[position_of(debug, value)];
-    if (position.block == NO_BLOCK) return;
-    position.block = NO_BLOCK;
-    PUSH(o->arena, debug->positions, position);
-    place_instruction(o->function, value, debug->positions.count - 1);
-}
-
-void forget_values(Optimizer *o, const DefinitionVector *definitions) {
-    bool *is_forgotten = NEW_ARRAY(o->arena, bool, o->g->nodes.count);
-    FOR_EACH(definition, *definitions) is_forgotten[definition->value] = true;
-    FOR_EACH(operand, debug_of(o)->operands) {
-        if (operand->kind != DEBUG_VALUE) continue;
-        /* One that is a constant away from such a value would be restated through it. */
-        Value value = resolve(o->g, operand->id);
-        if (is_forgotten[value] || is_forgotten[location_at(o, value, 1).base]) operand->kind = DEBUG_UNKNOWN;
-    }
-}
-
-void rebind_after_rotation(Optimizer *o, const RotatedLoop *loops, uint32_t value_count,
-                           const DefinitionVector *definitions) {
-    FunctionDebug *debug = debug_of(o);
-    VECTOR(Binding) moved = {0};
-    ValueVector values = {0};
-    FOR_EACH(old, debug->bindings) {
-        const DebugOperand *operand = &debug->operands.items[old->first_operand];
-        if (old->kind != BINDS_VALUE || old->operand_count != 1 || operand->kind != DEBUG_VALUE) continue;
-        Value value = resolve(o->g, operand->id);
-        if (value >= value_count || !loops[value].body || operand->offset || operand->is_extended || old->position)
-            continue;
-        const Position *test = &debug->positions.items[loops[value].test];
-        PositionId start = next_position(o, block_of(o->function, loops[value].body)->first);
-        Binding binding = *old;
-        binding.block = debug->positions.items[start].block;
-        binding.position = 0;
-        const Block *header = test->block == old->block ? &debug->blocks.items[old->block] : NULL;
-        bool follows_test = false;
-        for (uint32_t i = 0; header && i < header->successor_count; i++)
-            follows_test |= debug->successors.items[header->first_successor + i] == binding.block;
-        if (!follows_test) continue;
-        PUSH(o->arena, moved, binding);
-        PUSH(o->arena, values, value);
-    }
-    forget_values(o, definitions);
-    for (uint32_t i = 0; i < moved.count; i++)
-        bind_value(o, moved.items[i], (Place){moved.items[i].block, 0, false}, values.items[i]);
-    if (moved.count) qsort(debug->bindings.items, debug->bindings.count, sizeof(Binding), compare_bindings);
-}
-
-void forget_unused_arguments(Optimizer *o, uint32_t unused) {
-    DefinitionVector arguments = {0};
-    for (; unused; unused &= unused - 1)
-        PUSH(o->arena, arguments, (Definition){.value = argument_at(o->function, lowest_bit(unused))});
-    forget_values(o, &arguments);
+    for (uint32_t index = 1; index < residents->all.count; index++)
+        retire_declaration(debug, &debug->bindings.items[residents->all.items[index].declaration]);
+    qsort(debug->bindings.items, debug->bindings.count, sizeof(Binding), compare_bindings);
 }
 
 void note_realigned_slots(Optimizer *o, const Value *addresses) {

@@ -25,7 +25,10 @@ static Value value_for_use(Demoter *d, Value value, BlockId user) {
         return value;
     Demoted *demoted = &d->values[value];
     Type type = type_at(g, value);
-    if (!demoted->slot) demoted->slot = add_slot(g->function, store_size(type), 1, SLOT_PLAIN);
+    if (!demoted->slot) {
+        demoted->slot = add_slot(g->function, store_size(type), 1, SLOT_PLAIN);
+        if (g->function->debug) note_demotion(d->o, value, demoted->slot);
+    }
     if (demoted->loaded_in != user + 1) {
         Inst load = {.op = OP_LOAD, .type = type, .arg = {add_slot_address(g, demoted->slot, 0)}};
         demoted->loaded = add_before(g, load, start_of_code(g, user));

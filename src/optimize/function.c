@@ -132,7 +132,7 @@ Optimizer start_optimizer(const Program *program, Function *function) {
 }
 
 static void store_body(Desk *desk, Optimizer *o, Arena *arena, bool keeps_block_numbers, Outcome *outcome) {
-    if (o->function->debug) apply_forgotten_slots(o);
+    if (o->function->debug) forget_stale_variables(o);
     outcome->body = keep_body(arena, o->function, keeps_block_numbers);
     outcome->references = outcome->exposed = outcome->labelled = (IndexVector){0};
     Function readable = *outcome->body;

@@ -150,7 +150,7 @@ static void keep_in_slot(Loop *loop, Value store, const ValueVector *accesses) {
     Inst model = *inst_at(g, store);
     Location location = location_of(o, store);
     Value address = resolve(g, model.arg[1]);
-    if (o->function->debug && slot_of(o, &location)) forget_slot(o, slot_of(o, &location));
+    if (o->function->debug) forget_memory(o, &location);
     hoist(loop, address);
     Value slot = add_slot_address(g, add_slot(o->function, store_size(model.type), 1, SLOT_PLAIN), 0);
     FOR_EACH(access, *accesses) inst_at(g, *access)->arg[address_position(inst_at(g, *access))] = slot;

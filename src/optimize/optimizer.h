@@ -14,6 +14,14 @@ typedef struct PhiSource {
     uint32_t next; /* of the same phi; 0 ends the list */
 } PhiSource;
 
+/* One of the several definitions that a value has once its block is repeated. */
+typedef struct Definition {
+    Value value;   /* whose uses far from its block must see whichever definition ran last */
+    BlockId block; /* at whose end this one holds */
+    Value given;
+} Definition;
+typedef VECTOR(Definition) DefinitionVector;
+
 typedef struct Optimizer {
     const Program *program;
     Function *function;
@@ -51,9 +59,14 @@ typedef struct Optimizer {
     Arena *lasting;
 
     /* For debug.c. */
-    bool keeps_input_blocks;      /* each block is still the input's block of that number */
-    struct Residents *residents;  /* while slots are promoted */
-    VECTOR(bool) forgotten_slots; /* their memory may be stale */
+    bool keeps_input_blocks;     /* each block is still the input's block of that number */
+    struct Residents *residents; /* while slots are promoted */
+    VECTOR(bool) stale_slots;    /* their memory may not hold their variables */
+    ValueVector stale_objects;   /* likewise, of memory that is no slot */
+
+    /* For repeat_debug.c. */
+    ValueVector demoted_values;          /* of each slot: the value that passes through it, or 0 */
+    DefinitionVector joined_definitions; /* the phis that such slots have become */
 } Optimizer;
 
 enum { IF_TRUE, IF_FALSE }; /* a branch's successors */
@@ -174,12 +187,6 @@ void find_escapes(Optimizer *o);
 bool promote_slots(Optimizer *o);
 
 /* demote.c: for passes that repeat a block, so that one value has several definitions. */
-typedef struct Definition {
-    Value value;   /* whose uses far from its block must see whichever definition ran last */
-    BlockId block; /* at whose end this one holds */
-    Value given;
-} Definition;
-typedef VECTOR(Definition) DefinitionVector;
 typedef bool IsNear(const void *context, Value value, BlockId user);
 /* Passes those uses through new slots, for promote_slots to turn into phis. Returns whether there were any. */
 bool demote_far_uses(Optimizer *o, const DefinitionVector *definitions, IsNear *is_near, const void *context);
@@ -230,24 +237,18 @@ void start_promotion_notes(Optimizer *o, const bool *is_promoted);
 /* `at` is the store or the phi that gives those bytes of the slot that value. */
 void note_promoted_store(Optimizer *o, SlotId slot, Fragment bytes, Value value, Value at);
 void finish_promotion_notes(Optimizer *o);
-/* For a slot whose memory may no longer hold its variable. The second function must follow before the graph is closed.
- */
-void forget_slot(Optimizer *o, SlotId slot);
-void apply_forgotten_slots(Optimizer *o);
-/* The instruction keeps its line, but no variable is known at it. */
-void hide_variables_at(Optimizer *o, Value value);
-/* For values that now stand for only some of the times that their instructions ran. */
-void forget_values(Optimizer *o, const DefinitionVector *definitions);
-/* Of a value that was a header's. */
-typedef struct RotatedLoop {
-    BlockId header;
-    BlockId body;    /* that the header stayed in the loop by, if nothing else leads there; or 0 */
-    PositionId test; /* of the header's branch */
-} RotatedLoop;
-/* Forgets the values, but binds a header's phis again at the start of the loop's body, where they are still right. */
-void rebind_after_rotation(Optimizer *o, const RotatedLoop *loops, uint32_t value_count,
-                           const DefinitionVector *definitions);
-/* For a set of arguments that callers no longer pass. */
-void forget_unused_arguments(Optimizer *o, uint32_t unused);
+/* For memory that may no longer hold its variable. The second function must follow before the graph is closed. */
+void forget_memory(Optimizer *o, const Location *location);
+void forget_stale_variables(Optimizer *o);
 /* `addresses` has what build_realigned_slot gave for each slot, or 0. */
 void note_realigned_slots(Optimizer *o, const Value *addresses);
+
+/* repeat_debug.c: likewise. */
+/* For an instruction that is a copy of another, with the same position. */
+void note_repetition(Optimizer *o, Value value);
+void note_demotion(Optimizer *o, Value value, SlotId slot);
+void note_phi_of_slot(Optimizer *o, SlotId slot, Value phi);
+/* For values that have got several definitions, once their far uses are repaired. Needs the flow. */
+void confine_repeated_values(Optimizer *o, const DefinitionVector *definitions);
+/* For a set of arguments that callers no longer pass. */
+void forget_unused_arguments(Optimizer *o, uint32_t unused);

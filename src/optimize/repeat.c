@@ -43,7 +43,7 @@ void repeat_into(Optimizer *o, Repetition *r, BlockId into) {
         for (unsigned j = 0; j < op_info(inst.op)->operands; j++) inst.arg[j] = copy_in(g, r, inst.arg[j]);
         r->copies[i] = add_before(g, inst, terminator_of(g, into));
         copy_position(g, r->copies[i], r->originals[i]);
-        if (o->function->debug) hide_variables_at(o, r->copies[i]);
+        if (o->function->debug) note_repetition(o, r->copies[i]);
     }
 }
 

@@ -16,7 +16,7 @@ typedef struct Rotator {
     DefinitionVector definitions;
     uint32_t old_blocks, old_values;
     IndexVector origins; /* of each new block: an old one in the same loops */
-    RotatedLoop *loops;  /* of each value that has moved */
+    BlockId *headers;    /* of each value that has moved */
 } Rotator;
 
 static BlockId origin_of(const Rotator *t, BlockId id) {
@@ -61,7 +61,7 @@ static void end_in_test(Rotator *t, const Repetition *r, BlockId block, Inst bra
         PUSH(t->o->arena, t->definitions, (Definition){r->originals[i], block, r->copies[i]});
     }
     set_terminator(g, block, branch, ways, 2);
-    if (g->function->debug) hide_variables_at(t->o, terminator_of(g, block));
+    if (g->function->debug) note_repetition(t->o, terminator_of(g, block));
 }
 
 /* One copy of the header's work, with its test and its assignments for the exit. */
@@ -85,8 +85,6 @@ static void rotate(Rotator *t, const Repetition *r, BlockId entry, int inside) {
     BlockId header = r->block, ways[2] = {successors_at(g, header)[IF_TRUE], successors_at(g, header)[IF_FALSE]};
     BlockId body = ways[inside], exit = ways[!inside];
     Inst jump = {.op = OP_JUMP}, branch = *inst_at(g, terminator_of(g, header));
-    RotatedLoop rotated = {header, body < t->old_blocks && predecessor_count(g, body) == 1 ? body : 0, 0};
-    if (o->function->debug) rotated.test = position_of(o->function->debug, terminator_of(g, header));
     Test guard = {*r, add_block_like(t, entry, jump, &body, 1), branch};
     Test bottom = {*r, add_block_like(t, header, jump, &body, 1), branch};
     BlockId top = add_block_like(t, header, jump, &body, 1);
@@ -110,7 +108,7 @@ static void rotate(Rotator *t, const Repetition *r, BlockId entry, int inside) {
         if (!type_at(g, value)) continue;
         link_before(g, value, terminator_of(g, top));
         phis[i] = turn_into_phi(g, value);
-        t->loops[value] = rotated;
+        t->headers[value] = header;
     }
     ways[inside] = top;
     end_in_test(t, &guard.r, guard.block, guard.branch, ways, phis);
@@ -133,7 +131,7 @@ static bool rotate_loop(Rotator *t, BlockId header) {
 
 static bool is_within_own_loop(const void *rotator, Value value, BlockId user) {
     const Rotator *t = rotator;
-    return is_in_loop(t, t->loops[value].header, user);
+    return is_in_loop(t, t->headers[value], user);
 }
 
 /* Rotating a loop changes its header's edges, so those that lead to another header first get blocks of their own. */
@@ -155,12 +153,13 @@ bool rotate_loops(Optimizer *o) {
     if (!o->has_loops) return false;
     separate_headers(o);
     Rotator t = {.o = o, .old_blocks = o->function->blocks.count, .old_values = o->g->nodes.count};
-    t.loops = NEW_ARRAY(o->arena, RotatedLoop, t.old_values);
+    t.headers = NEW_ARRAY(o->arena, BlockId, t.old_values);
     bool has_changed = false;
     FOR_EACH(id, o->order)
         if (is_header(o->g, *id)) has_changed |= rotate_loop(&t, *id);
     if (!has_changed) return false;
-    if (o->function->debug) rebind_after_rotation(o, t.loops, t.old_values, &t.definitions);
     if (demote_far_uses(o, &t.definitions, is_within_own_loop, &t)) promote_slots(o);
+    find_flow(o);
+    if (o->function->debug) confine_repeated_values(o, &t.definitions);
     return true;
 }

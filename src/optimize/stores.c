@@ -76,7 +76,7 @@ static void visit(Dropper *d, Value value) {
     if ((inst->op == OP_STORE || is_block_operation(inst)) && !(inst->flags & INST_VOLATILE)) {
         Location location = location_of(o, value);
         if (is_dead(d, &location)) {
-            if (o->function->debug && slot_of(o, &location)) forget_slot(o, slot_of(o, &location));
+            if (o->function->debug) forget_memory(o, &location);
             unlink_node(o->g, value);
             return;
         }

@@ -132,7 +132,8 @@ bool thread_branches(Optimizer *o) {
     for (uint32_t place = 0, count = o->function->layout.count; place < count; place++)
         thread_block(&t, o->function->layout.items[place]);
     if (!t.has_changed) return false;
-    if (o->function->debug) forget_values(o, &t.definitions);
     if (demote_far_uses(o, &t.definitions, is_at_home, o->g)) promote_slots(o);
+    find_flow(o);
+    if (o->function->debug) confine_repeated_values(o, &t.definitions);
     return true;
 }
