@@ -24,6 +24,13 @@ typedef struct Borrowed {
     Reg owner; /* 0 for none */
 } Borrowed;
 
+/* A borrowed pair of registers whose halves hold two values, for which the one name of a slot will not do. */
+typedef struct SavedPair {
+    uint32_t position, place; /* the place is 0 for none */
+    PhysReg low;
+    Reg halves[2];
+} SavedPair;
+
 /* A state says which Reg each register unit, and then each slot, is known to hold; 0 for none. */
 typedef struct Checker {
     const MachineFunction *code;
@@ -35,6 +42,7 @@ typedef struct Checker {
     uint32_t *first_edits;  /* from each block's label on */
     IndexVector *stored_in; /* for each Reg: the places of the slots that ever held it */
     Borrowed borrowed;
+    SavedPair saved_pair;
     IndexVector work;
     bool *is_queued;
 } Checker;
@@ -82,6 +90,21 @@ static void store_in(Checker *c, uint32_t place, Reg reg) {
     if (reg) PUSH(c->code->arena, c->stored_in[reg], place);
 }
 
+static void note_store(Checker *c, const Edit *edit, uint32_t place) {
+    if (place == c->saved_pair.place) c->saved_pair.place = 0;
+    if (edit->from == NO_REGISTER || c->code->target->registers->classes[edit->class].units != 2) return;
+    const Reg *halves = &c->state[edit->from];
+    if (halves[0] != halves[1]) c->saved_pair = (SavedPair){edit->position, place, edit->from, {halves[0], halves[1]}};
+}
+
+/* Gives the halves their names again, where the load brings back the saved pair. */
+static void note_load(Checker *c, const Edit *edit, uint32_t place) {
+    const SavedPair *saved = &c->saved_pair;
+    if (place != saved->place || edit->position != saved->position || edit->to != saved->low) return;
+    if (c->code->target->registers->classes[edit->class].units != 2) return;
+    memcpy(&c->state[edit->to], saved->halves, sizeof saved->halves);
+}
+
 static void apply_edit(Checker *c, const Edit *edit) {
     const MachineFunction *code = c->code;
     const RegClass *classes = code->target->registers->classes;
@@ -104,12 +127,14 @@ static void apply_edit(Checker *c, const Edit *edit) {
         reg = 0;
     }
     if (edit->to == NO_REGISTER) {
+        note_store(c, edit, place);
         store_in(c, place, reg);
         return;
     }
     bool gives_back = borrowed->owner && !edit->constant && edit->from == NO_REGISTER && place == borrowed->place &&
                       edit->to == borrowed->unit && edit->position == borrowed->position;
     fill(c, units_of(code, edit->class, edit->to), gives_back ? borrowed->owner : reg);
+    if (!edit->constant && edit->from == NO_REGISTER) note_load(c, edit, place);
 }
 
 static RegSet operand_units(const Checker *c, const ListOperand *operand) {
