@@ -81,12 +81,18 @@ list(REMOVE_ITEM LIBRARY_SOURCES ${SUPPORT_SOURCES} ${PROJECT_SOURCE_DIR}/src/ir
 # The matchers are half of the library. They have no loops that padding would help, and no exception passes through them.
 set_source_files_properties(${GENERATED_SOURCES} PROPERTIES COMPILE_OPTIONS "-Wno-override-init;-fno-asynchronous-unwind-tables;-falign-functions=1;$<$<C_COMPILER_ID:GNU>:-falign-jumps=1>")
 # Code that takes little of a compilation's time is built for size. Much of it would be inlined builders.
-file(GLOB SELDOM_RUN_SOURCES CONFIGURE_DEPENDS src/import/intrinsics_*.c src/legalize/vector*.c)
+file(GLOB SELDOM_RUN_SOURCES CONFIGURE_DEPENDS src/import/intrinsics_*.c src/legalize/vector*.c src/asm/*.c src/jit/announce.c
+     src/driver/diagnostics.c src/driver/system_assembler.c src/*/verify.c src/*/print.c src/regalloc/check*.c src/optimize/*debug.c
+     src/optimize/inline_unwind.c src/optimize/library.c src/optimize/tables.c src/optimize/rotate.c src/optimize/program.c)
 foreach(name atomic bitcast compare_bytes convert divide elements float inline_asm loops narrow shuffle widen)
     list(APPEND SELDOM_RUN_SOURCES src/legalize/${name}.c)
 endforeach()
-set_property(SOURCE ${SELDOM_RUN_SOURCES} ${GENERATED}/generic_rules.c ${GENERATED}/combine_rules.c
+set_property(SOURCE ${SELDOM_RUN_SOURCES} ${GENERATED}/generic_rules.c ${GENERATED}/combine_rules.c ${GENERATED}/optimize_rules.c
              APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+# No exception passes through a compilation either, only through the JIT. Debuggers find the frames in the debug information.
+set(COMPILING_SOURCES ${LIBRARY_SOURCES})
+list(FILTER COMPILING_SOURCES EXCLUDE REGEX "/src/(api|jit)/")
+set_property(SOURCE ${COMPILING_SOURCES} APPEND PROPERTY COMPILE_OPTIONS -fno-asynchronous-unwind-tables)
 add_library(lathe_objects OBJECT ${LIBRARY_SOURCES} ${GENERATED_SOURCES})
 set(LIBRARY_OBJECTS $<TARGET_OBJECTS:lathe_objects> $<TARGET_OBJECTS:lathe_support>)
 # For the project's own tools and tests: every name is in reach.
