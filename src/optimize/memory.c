@@ -21,6 +21,7 @@ typedef struct Known {
     Type type;
     BlockId block;
     State state;
+    AccessTag tag;
 } Known;
 
 struct Memory {
@@ -207,19 +208,22 @@ Value forward_load(Memory *m, Value load) {
     /* The earlier load now stands for this one too, so it may claim no more about its type than this one does. */
     if (value && inst_at(m->g, value)->op == OP_LOAD) merge_tag(inst_at(m->g, value), inst.tag);
     if (!value && slot_of(m->o, &location)) value = load_from_last_write(m, load, &location);
-    remember(m, known, (Known){inst.arg[0], value ? value : load, inst.type, m->block, m->now});
+    remember(m, known, (Known){inst.arg[0], value ? value : load, inst.type, m->block, m->now, inst.tag});
     return value;
 }
 
 bool is_redundant_store(Memory *m, Value store) {
     const Inst *inst = inst_at(m->g, store);
     Known *known = place_in_table(m, inst->arg[1], inst->type);
-    if (known->address && resolve(m->g, known->value) == inst->arg[0]) {
+    /* A store of the same bits still counts where it gives memory a new type. */
+    bool has_same_tag = known->tag.type == inst->tag.type && known->tag.field == inst->tag.field;
+    if (known->address && has_same_tag && resolve(m->g, known->value) == inst->arg[0]) {
         Location location = location_of(m->o, store);
-        location.tag = (AccessTag){0}; /* a store may give memory a new type */
+        location.tag = (AccessTag){0}; /* and so may any store between the two */
         if (recall(m, known, &location)) return true;
     }
-    if (store < m->first_join) remember(m, known, (Known){inst->arg[1], inst->arg[0], inst->type, m->block, store});
+    if (store < m->first_join)
+        remember(m, known, (Known){inst->arg[1], inst->arg[0], inst->type, m->block, store, inst->tag});
     return false;
 }
 
