@@ -152,6 +152,9 @@ void find_holdings(Emitter *e);
 /* Where the value is at the mark, or NO_PLACE. Lowers `*until` to the next mark at which that changes. */
 Place place_at(const Trace *trace, Reg value, uint32_t mark, uint32_t *until);
 
+/* types.c: the size of a structure or an array, or 0 for any other type. */
+uint64_t bits_of_aggregate(const MetadataTable *table, const Metadata *type);
+
 /* variables.c */
 void summarize_variables(Summarizer *s);
 

@@ -2,11 +2,19 @@
 #include "dwarf/writer.h"
 
 /* A size or an offset, in bits. Newer LLVM holds it in a node, which need not be a constant; then it counts as 0. */
-static uint64_t bits_in(const Writer *w, const Metadata *node, unsigned field) {
+static uint64_t bits_in(const MetadataTable *table, const Metadata *node, unsigned field) {
     int64_t number = 0;
     if (!(number_in(node, 0) & (node->kind == MD_COMPOSITE_TYPE ? COMPOSITE_SIZE_IS_NODE : SIZE_IS_NODE)))
         return number_in(node, field);
-    return metadata_integer(node_in(w->table, node, field), &number) ? (uint64_t)number : 0;
+    return metadata_integer(node_in(table, node, field), &number) ? (uint64_t)number : 0;
+}
+
+uint64_t bits_of_aggregate(const MetadataTable *table, const Metadata *type) {
+    for (unsigned depth = 0; depth < MAX_NESTING && type->kind == MD_DERIVED_TYPE; depth++) {
+        if (bits_in(table, type, TYPE_SIZE)) return 0; /* a pointer, where a typedef or a qualifier has no size */
+        type = node_in(table, type, TYPE_BASE);
+    }
+    return type->kind == MD_COMPOSITE_TYPE ? bits_in(table, type, TYPE_SIZE) : 0;
 }
 
 static bool is_signed_type(const Writer *w, const Metadata *type) {
@@ -94,7 +102,7 @@ static void add_virtual_base(Writer *w, uint64_t bytes) {
 
 static void place_member(Writer *w, const Metadata *node) {
     uint64_t flags = number_in(node, TYPE_FLAGS);
-    uint64_t offset = bits_in(w, node, TYPE_OFFSET);
+    uint64_t offset = bits_in(w->table, node, TYPE_OFFSET);
     if (flags & DI_STATIC_MEMBER) {
         add_flag(w, DW_AT_EXTERNAL, true);
         add_flag(w, DW_AT_DECLARATION, true);
@@ -102,7 +110,7 @@ static void place_member(Writer *w, const Metadata *node) {
     } else if (flags & DI_VIRTUAL) {
         add_virtual_base(w, offset);
     } else if (flags & DI_BIT_FIELD) {
-        add_number(w, DW_AT_BIT_SIZE, bits_in(w, node, TYPE_SIZE));
+        add_number(w, DW_AT_BIT_SIZE, bits_in(w->table, node, TYPE_SIZE));
         add_number(w, DW_AT_BIT_OFFSET, offset);
     } else {
         add_number(w, DW_AT_MEMBER_LOCATION, offset / 8);
@@ -139,7 +147,7 @@ static bool states_size(uint64_t tag, uint64_t flags, uint64_t size) {
 
 static void describe_composite(Writer *w, const Metadata *node, DieId die) {
     uint64_t flags = number_in(node, TYPE_FLAGS);
-    uint64_t size = bits_in(w, node, TYPE_SIZE) / 8;
+    uint64_t size = bits_in(w->table, node, TYPE_SIZE) / 8;
     add_link(w, DW_AT_TYPE, node, TYPE_BASE);
     if (states_size(number_in(node, TYPE_TAG), flags, size)) add_number(w, DW_AT_BYTE_SIZE, size);
     add_flags(w, flags);
@@ -160,7 +168,7 @@ void describe_type(Writer *w, const Metadata *node, DieId die) {
         add_text(w, DW_AT_NAME, node, BASIC_NAME);
         add_nonzero(w, DW_AT_ENCODING, number_in(node, BASIC_ENCODING));
         if (number_in(node, BASIC_TAG) == DW_TAG_BASE_TYPE)
-            add_number(w, DW_AT_BYTE_SIZE, (bits_in(w, node, BASIC_SIZE) + 7) / 8);
+            add_number(w, DW_AT_BYTE_SIZE, (bits_in(w->table, node, BASIC_SIZE) + 7) / 8);
         return;
     case MD_SUBROUTINE_TYPE: {
         const Metadata *types = node_in(w->table, node, SUBROUTINE_TYPES);

@@ -52,6 +52,7 @@ typedef struct Finder {
     uint64_t work;      /* that is left */
     /* Of the variable at hand. */
     const Variable *variable;
+    uint64_t bits; /* its size if it is an aggregate, or else 0 */
     CodeRange extent;
     Part *parts; /* with room for one for each binding */
     unsigned part_count;
@@ -283,6 +284,8 @@ static uint32_t describe_parts(Finder *f, uint32_t mark) {
         covered = part->fragment.end;
         if (covered != UINT32_MAX) put_piece(out, covered - part->fragment.start);
     }
+    /* gdb calls what lies past the last piece a synthetic pointer, where it should say "optimized out". */
+    if (covered && covered < f->bits && f->bits < UINT32_MAX) put_piece(out, (uint32_t)f->bits - covered);
     return until;
 }
 
@@ -394,6 +397,8 @@ static void locate_variable(Finder *f, VariableSummary *summary) {
         locate_label(f, summary);
         return;
     }
+    const MetadataTable *table = f->s->debug->table;
+    f->bits = bits_of_aggregate(table, node_in(table, metadata_at(table, f->variable->node), LOCAL_TYPE));
     bool varies = list_parts(f);
     if (varies) {
         if (!f->extents) measure_extents(f);

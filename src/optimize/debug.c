@@ -82,10 +82,9 @@ void forget_stale_variables(Optimizer *o) {
     o->stale_objects.count = 0;
 }
 
-/* The slot that the binding declares to be the whole of its variable, or 0. */
+/* The slot that the binding declares to be its variable, or its fragment of that; or 0. */
 static SlotId declared_slot(const Optimizer *o, const Binding *binding) {
-    if (binding->kind != BINDS_ADDRESS || binding->operand_count != 1) return 0;
-    if (binding->expression.count || binding->fragment.end != UINT32_MAX) return 0;
+    if (binding->kind != BINDS_ADDRESS || binding->operand_count != 1 || binding->expression.count) return 0;
     bool is_start = false;
     SlotId slot = slot_of_operand(o, &debug_of(o)->operands.items[binding->first_operand], &is_start);
     return is_start ? slot : 0;
@@ -221,14 +220,22 @@ static void bind_store(Optimizer *o, Assignment assignment, Value store) {
     }
 }
 
+/* The bits of a variable that those bytes of its slot are. They may be none. */
+static Fragment fragment_in_slot(const Binding *declaration, Fragment bytes, uint64_t slot_size) {
+    Fragment declared = declaration->fragment;
+    if (!bytes.start && bytes.end == slot_size) return declared;
+    return (Fragment){(uint32_t)MIN(declared.start + 8 * (uint64_t)bytes.start, declared.end),
+                      (uint32_t)MIN(declared.start + 8 * (uint64_t)bytes.end, declared.end)};
+}
+
 void note_promoted_store(Optimizer *o, SlotId slot, Fragment bytes, Value value, Value at) {
     const Residents *residents = o->residents;
     bool is_phi = inst_at(o->g, at)->op == OP_COPY;
-    bool is_whole = !bytes.start && bytes.end == o->function->slots.items[slot].size;
-    Fragment bits = is_whole ? (Fragment){0, UINT32_MAX} : (Fragment){8 * bytes.start, 8 * bytes.end};
     if (is_phi) note_phi_of_slot(o, slot, value);
     for (uint32_t index = residents->first[slot]; index; index = residents->all.items[index].next) {
         Binding declaration = debug_of(o)->bindings.items[residents->all.items[index].declaration];
+        Fragment bits = fragment_in_slot(&declaration, bytes, o->function->slots.items[slot].size);
+        if (bits.start == bits.end) continue;
         Assignment assignment = {index, &declaration, bits, value};
         if (is_phi)
             bind_phi(o, assignment, at);
