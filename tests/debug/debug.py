@@ -17,6 +17,7 @@ HERE = Path(__file__).resolve().parent
 LATHE = str(Path(sys.argv[1]).resolve())
 CROSS_LIBRARIES = "/usr/aarch64-linux-gnu"
 LEAST_KNOWN = 0.9  # of the values that llc's optimized code shows
+RAW = "raw"  # as a level: the front end's IR for -O2 before any optimizer has run, which lathe then optimizes
 
 
 @dataclass(frozen=True)
@@ -47,19 +48,23 @@ def front_end(case: Case, folder: Path, level: str, form: str) -> Path:
         kind = "llvm-ir" if form == "ll" else "llvm-bc"
         # Its temporary files have fixed names, so each check needs a folder of its own.
         outputs = [f"--out-dir={folder}", f"--emit={kind}={module}"]
-        run("rustc", "-g", f"-Copt-level={level[2]}", "-Ccodegen-units=1", *outputs, source)
+        levels = ["-Copt-level=2", "-Cno-prepopulate-passes"] if level == RAW else [f"-Copt-level={level[2]}"]
+        run("rustc", "-g", *levels, "-Ccodegen-units=1", *outputs, source)
         return module
     flags = [f"--target={case.target}-linux-gnu", f"-gdwarf-{case.version}", "-fstandalone-debug", "-fPIE", "-w"]
     if case.target == "hexagon":
         flags += ["--target=hexagon-linux-musl", "-mv68", "-nostdlibinc", "-fforce-enable-int128"]
     flags += ["-std=c++17"] if source.suffix == ".cc" else []
-    run(f"clang-{case.clang}", *flags, level, "-emit-llvm", "-S" if form == "ll" else "-c", source, "-o", module)
+    flags += ["-O2", "-Xclang", "-disable-llvm-passes"] if level == RAW else [level]
+    run(f"clang-{case.clang}", *flags, "-emit-llvm", "-S" if form == "ll" else "-c", source, "-o", module)
     return module
 
 
 def back_end(case: Case, module: Path, compiler: str = LATHE, level: str = "") -> Path:
     output = module.with_name(f"{module.stem}-{Path(compiler).name}.o")
-    command: list[str | Path] = [compiler, level or case.level, "-relocation-model=pic", module]
+    level = level or case.level
+    levels = ["-O2", "-optimize-ir"] if level == RAW else [level]
+    command: list[str | Path] = [compiler, *levels, "-relocation-model=pic", module]
     if compiler != LATHE or not case.assembler:
         run(*command, "-filetype=obj", "-o", output)
         return output
@@ -130,8 +135,8 @@ def answers_as_llc(case: Case, folder: Path) -> None:
 def is_never_wrong(case: Case, folder: Path) -> None:
     """Optimized code has the backtraces of llc's unoptimized code, and each value that it shows is the same."""
     reference = debug(case, back_end(case, front_end(case, folder, "-O0", "bc"), "llc-22", "-O0"), "record_probes")
-    ours = debug(case, back_end(case, front_end(case, folder, "-O2", case.form)), "record_probes")
-    peer = debug(case, back_end(case, front_end(case, folder, "-O2", "bc"), "llc-22"), "record_probes")
+    ours = debug(case, back_end(case, front_end(case, folder, case.level, case.form)), "record_probes")
+    peer = debug(case, back_end(case, front_end(case, folder, "-O2", "bc"), "llc-22", "-O2"), "record_probes")
     for (name, line, truth), (our_name, our_line, values) in zip(map(json.loads, reference), map(json.loads, ours)):
         wrong = {key: value for key, value in values.items() if truth.get(key, value) != value}
         if name != our_name or our_line not in (line, 0) or wrong:
@@ -159,6 +164,24 @@ def list_checks() -> list[tuple[Callable[[Case, Path], None], Case]]:
     return checks
 
 
+def list_raw_checks() -> list[tuple[Callable[[Case, Path], None], Case]]:
+    """The optimizer's work hardly depends on the target or on the form of its input, so those are only sampled."""
+    stopped = [
+        Case("optimized.c", "x86_64", RAW),
+        Case("transformed.c", "x86_64", RAW),
+        Case("transformed.c", "aarch64", RAW, "16", 4),
+        Case("probes.rs", "x86_64", RAW),
+    ]
+    verified = [
+        Case("transformed.c", "hexagon", RAW),
+        Case("records.c", "x86_64", RAW, "15", 5, "ll", "gnu"),
+        Case("classes.cc", "x86_64", RAW),
+        Case("classes.cc", "aarch64", RAW, "22", 4, "ll", "llvm"),
+        Case("enums.rs", "x86_64", RAW),
+    ]
+    return [(is_never_wrong, case) for case in stopped] + [(is_well_formed, case) for case in stopped + verified]
+
+
 def attempt(check: tuple[Callable[[Case, Path], None], Case]) -> bool:
     with tempfile.TemporaryDirectory() as folder:
         try:
@@ -170,7 +193,7 @@ def attempt(check: tuple[Callable[[Case, Path], None], Case]) -> bool:
 
 
 if __name__ == "__main__":
-    chosen = [check for check in list_checks() if all(word in f"{check}" for word in sys.argv[2:])]
+    chosen = [check for check in list_checks() + list_raw_checks() if all(word in f"{check}" for word in sys.argv[2:])]
     results = list(ThreadPoolExecutor(os.cpu_count()).map(attempt, chosen))
     print(f"{sum(results)} passed, {results.count(False)} failed")
     sys.exit(not results or not all(results))

@@ -96,4 +96,6 @@ def record_probes() -> None:
                         flatten(symbol.name, symbol.value(frame), values)
                 block = None if block.function else block.superblock
             print("@", json.dumps([frame.name(), line, values]))
+            if frame.name().endswith("main"):
+                break
         gdb.execute("continue")
