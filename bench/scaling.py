@@ -186,6 +186,7 @@ def debug_metadata(n: int) -> Lines:
 
 
 # The smaller size of each shape. Past some 10,000 handlers, coalescing grows faster until its budget is spent.
+# The search for variables has such a budget too, which debug_metadata reaches only at some thousands.
 SHAPES: dict[Callable[[int], Lines], int] = {
     **dict.fromkeys((functions, one_block, blocks, live_values, switch_cases, phi_inputs, loop_depth), 10000),
     **dict.fromkeys((conditions, cleanups, scopes, debug_metadata), 10000),
