@@ -78,11 +78,19 @@ static RegSet results_of(const MachineFunction *code, const OperandList *list) {
     return results;
 }
 
+/* A masked instruction may keep lanes of its result's register, but need not: they may be zeroed, or undefined. */
+static RegSet registers_needed(const MachineFunction *code, const MInst *inst) {
+    if (inst->op < M_TARGET || !(inst->flags & M_IS_MASKED)) return registers_read(code, inst);
+    MInst unmasked = *inst;
+    unmasked.flags &= ~M_IS_MASKED;
+    return registers_read(code, &unmasked) | REG_BIT(inst->phys[MASK_SLOT]);
+}
+
 static void check_inst(FinalChecker *c, uint32_t position, State *state) {
     const MachineFunction *code = c->code;
     const MInst *inst = &code->insts[position];
     unsigned traits = code->infos[inst->op].traits;
-    RegSet read = registers_read(code, inst);
+    RegSet read = registers_needed(code, inst);
     if (!state->is_framed) {
         bool calls = traits & INSTR_CALLS && !(traits & INSTR_LEAVES);
         require(c, position, !calls && !(read & REG_BIT(code->frame.local_base)), "needs a frame before the prologue");
