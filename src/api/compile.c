@@ -42,6 +42,10 @@ static void compile_once(LatheModule *module, const CompileOptions *options) {
     keep_reports(context, module->name, options->time_passes);
 }
 
+static bool has_used_threads(const CompileResult *result) {
+    return result->worker_count > 1 || (result->program && count_optimizer_threads(result->program) > 1);
+}
+
 /* Several threads need more memory than one. Where they run out of it, one thread starts over. */
 void run_compiler(LatheModule *module, const CompileOptions *options) {
     LatheContext *context = module->context;
@@ -53,7 +57,7 @@ void run_compiler(LatheModule *module, const CompileOptions *options) {
         return;
     }
     memcpy(context->trap.jump, outer, sizeof outer);
-    if (!context->trap.lacks_memory || context->result.worker_count < 2) longjmp(context->trap.jump, 1);
+    if (!context->trap.lacks_memory || !has_used_threads(&context->result)) longjmp(context->trap.jump, 1);
     arm(context, module->name);
     free_compile_result(&context->result);
     arena_free(&context->work);
@@ -102,6 +106,7 @@ static bool read_all(LatheModule *module, OutputKind output) {
     options.output = output;
     options.stop_after = PASS_READ;
     options.print_after = 0;
+    options.optimizes_ir = false; /* that would skip the bodies that nothing needs */
     return try_compiler(module, &options, OWN_ASSEMBLER);
 }
 

@@ -142,6 +142,21 @@ static void copy_traits(Function *to, const Function *from) {
     to->has_musttail = from->has_musttail;
 }
 
+/* Each part is a global or a number. As it was read, it may lie in the function's arena. */
+static void keep_checked_type(Keeper *k) {
+    for (size_t i = 0; i < COUNT_OF(k->from->checked_type); i++) {
+        const Constant *part = k->from->checked_type[i];
+        if (!part) continue;
+        LinkValue value = evaluate_constant(k->from->trap, part);
+        if (value.plus.kind == REF_GLOBAL) {
+            k->to->checked_type[i] = module_global(k->from->module, value.plus.owner)->address;
+        } else {
+            Constant number = {.kind = CONSTANT_SMALL, .type = simple_type(k->arena, TYPE_I32), .small = value.offset};
+            k->to->checked_type[i] = arena_copy(k->arena, &number, sizeof number);
+        }
+    }
+}
+
 /* The copy grows in the function's own arena, and moves once its sizes are known. */
 const Function *keep_body(Arena *arena, Function *function, bool keeps_block_numbers) {
     Arena *scratch = function->arena;
@@ -160,6 +175,7 @@ const Function *keep_body(Arena *arena, Function *function, bool keeps_block_num
     FOR_EACH(id, function->layout) keep_block(&k, *id);
     FOR_EACH(inst, to->insts) keep_inst(&k, inst);
     keep_clauses(&k);
+    keep_checked_type(&k);
     if (function->debug) keep_debug(&k);
     copy_vectors(arena, to);
     return arena_copy(arena, to, sizeof *to);

@@ -1,4 +1,8 @@
-/* What can be done to a call without inlining it: telling it what its callee does, dropping it, and ending in it. */
+/* What can be done to a call without inlining it:
+ *
+ *   - it learns what its callee's summary promises, and passes nothing for the arguments that the callee ignores;
+ *   - it is dropped if it writes nothing, is sure to return, and has no result that is used;
+ *   - the last thing that a function does is marked as a tail call, or is a jump to the start if it calls itself. */
 #include "optimize/optimizer.h"
 
 static bool pass_alike(const PassingVector *a, const PassingVector *b) {
@@ -193,5 +197,6 @@ static bool loop_tail_recursion(Optimizer *o) {
 
 bool simplify_calls(Optimizer *o) {
     bool has_dropped = drop_idle_calls(o);
-    return loop_tail_recursion(o) || has_dropped;
+    bool has_looped = loop_tail_recursion(o);
+    return has_dropped || has_looped;
 }

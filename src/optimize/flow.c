@@ -125,7 +125,8 @@ static IndexVector list_reachable(Tidier *t) {
         simplify_exit(t, id);
         for (uint32_t i = 0; i < successor_count(t->g, id); i++) {
             BlockId to = successors_at(t->g, id)[i];
-            if (!t->edge_counts[to]++) PUSH(t->o->arena, reached, to);
+            if (!t->edge_counts[to]) PUSH(t->o->arena, reached, to);
+            t->edge_counts[to]++;
         }
     }
     return reached;

@@ -163,13 +163,34 @@ static const Trap *try_reading(Desk *desk, Function *function) {
     return NULL;
 }
 
+static bool names_always_inlined(const Module *module, const Outcome *outcome) {
+    FOR_EACH(id, outcome->references) {
+        const Global *global = module_global(module, *id);
+        if (global->is_defined && is_always_inlined(global)) return true;
+    }
+    return false;
+}
+
+/* A function that must not be optimized is left alone, unless it has calls that must be inlined. */
+static void draft_unoptimized(Desk *desk, const Function *as_read, Outcome *outcome) {
+    list_references_of_body(&desk->results, as_read, outcome);
+    if (function_flags(as_read) & ATTR_NAKED || !names_always_inlined(as_read->module, outcome)) return;
+    Function *function = new_function(&desk->scratch, as_read->module, as_read->id);
+    function->awaits_optimizer = true;
+    desk->program->options.read(function);
+    Optimizer o = start_optimizer(desk->program, function);
+    apply_expectations(&o);
+    tidy(&o);
+    store_body(desk, &o, &desk->drafts, true, outcome);
+}
+
 void draft_function(Desk *desk, GlobalId id, Outcome *outcome) {
     Function *function = new_function(&desk->scratch, desk->program->module, id);
     function->awaits_optimizer = function->optimizes;
     outcome->failure = try_reading(desk, function);
     if (outcome->failure) return;
     if (!function->optimizes) {
-        list_references_of_body(&desk->results, function, outcome);
+        draft_unoptimized(desk, function, outcome);
         return;
     }
     Optimizer o = start_optimizer(desk->program, function);
@@ -196,7 +217,12 @@ void finish_function(Desk *desk, GlobalId id, Outcome *outcome) {
     o.lasting = &desk->results;
     o.next_spare = entity->first_spare;
     o.spares_left = outcome->table_count;
-    run_stages(desk, &o, finishing, COUNT_OF(finishing), COUNT_OF(drafting));
+    if (o.function->optimizes) {
+        run_stages(desk, &o, finishing, COUNT_OF(finishing), COUNT_OF(drafting));
+    } else {
+        inline_calls(&o);
+        after_step(desk, &o, STEP_INLINE);
+    }
     tidy(&o);
     outcome->summary = summarize(&o);
     outcome->outline = outline_of(&o);

@@ -187,12 +187,12 @@ bool inline_calls(Optimizer *o) {
     Function *function = o->function;
     Inliner n = {.o = o};
     ValueVector calls = list_open_calls(o);
-    if (function->clauses.count) n.first_clauses = NEW_ARRAY(o->arena, uint32_t, function->blocks.count);
+    if (function->global->personality) n.first_clauses = NEW_ARRAY(o->arena, uint32_t, function->blocks.count);
     for (uint32_t i = function->clauses.count; i--;) n.first_clauses[function->clauses.items[i].pad] = i;
     bool has_changed = false;
     for (uint32_t i = calls.count; i--;) {
         const Global *callee = direct_callee(o, calls.items[i]);
-        if (!callee) continue;
+        if (!callee || !known_of(o->program, callee)->is_finished) continue;
         inst_at(o->g, calls.items[i])->signature->is_judged = true;
         if (!should_inline(&n, calls.items[i], callee)) continue;
         inline_call(&n, calls.items[i], known_of(o->program, callee));

@@ -140,6 +140,7 @@ static bool are_compatible(const Function *caller, const Function *callee, const
         return false;
     if (outline->has_landing_pads && outer->personality && outer->personality_cell != inner->personality_cell)
         return false;
+    if (inner->attributes->function.stack_alignment > outer->attributes->function.stack_alignment) return false;
     bool has_frame = outline->frame_size || callee->has_dynamic_stack;
     if (has_frame && floor_log2(protector_level(callee)) > floor_log2(protector_level(caller))) return false;
     if (has_frame && wanted->probe_size && wanted->probe_size != own->probe_size) return false;
@@ -171,6 +172,7 @@ bool should_inline(Inliner *n, Value call, const Global *callee) {
         return false;
     if (!are_compatible(o->function, entity->known.body, outline)) return false;
     if (hints & HINT_ALWAYS_INLINE) return o->growth + outline->size <= LARGEST_FORCED_GROWTH;
+    if (!o->function->optimizes) return false;
 
     uint64_t largest_frame =
         entity_of(o->program, o->function->id)->is_recursive ? LARGEST_RECURSIVE_FRAME : LARGEST_FRAME;

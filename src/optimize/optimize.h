@@ -38,6 +38,8 @@ typedef struct Program Program;
 /* The program lives in the module's arena, but has more memory, which free_program must release before that. */
 Program *new_program(Module *module, const OptimizerOptions *options);
 void free_program(Program *program);
+/* The most threads that it has worked on at a time, or was about to. */
+unsigned count_optimizer_threads(const Program *program);
 
 /* Optimizes every function that the module's exports reach. Marks the globals that nothing needs any more as dropped,
  * and may add some. A failure springs the module's trap. */

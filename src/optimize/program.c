@@ -21,6 +21,8 @@ void free_program(Program *program) {
     }
 }
 
+unsigned count_optimizer_threads(const Program *program) { return program->desk_count; }
+
 static bool has_body(const Global *global) { return global->kind == GLOBAL_FUNCTION && global->is_defined; }
 
 /* Whether the object must have it even if nothing in the module names it. */
@@ -57,6 +59,9 @@ static void reach(Walk *walk, GlobalId id) {
     Entity *entity = entity_of(walk->program, id);
     bool *is_found = walk->is_final ? &entity->is_needed : &entity->is_reached;
     if (*is_found) return;
+    /* A pass may bring in the name of a library function. It means the library's, and not one here that was never
+     * read. */
+    if (walk->is_final && !entity->is_reached && has_body(module_global(walk->program->module, id))) return;
     *is_found = true;
     PUSH(walk->program->module->arena, walk->pending, id);
 }
@@ -125,14 +130,26 @@ static void add_spare_globals(Program *program) {
     EXTEND_TO(module->arena, program->entities, module->globals.count - 1);
 }
 
+/* The legalizer or some assembly may still name the symbol, as `memcpy` is named. The linker must then find it
+ * elsewhere, and not take it for null. */
+static void drop_global(Global *global) {
+    global->is_dropped = true;
+    if (!has_weak_linkage(global)) return;
+    global->linkage = LINKAGE_EXTERNAL;
+    global->visibility = VISIBILITY_DEFAULT;
+}
+
 static void keep_needed_globals(Program *program, GlobalId first_spare) {
     Module *module = program->module;
     FOR_EACH(id, module->order) {
         Global *global = module_global(module, *id);
-        global->is_dropped = global->is_defined && !entity_of(program, *id)->is_needed;
+        if (global->is_defined && !entity_of(program, *id)->is_needed) drop_global(global);
     }
     for (GlobalId id = first_spare; id < program->entities.count; id++) {
-        if (!entity_of(program, id)->is_needed) continue;
+        if (!entity_of(program, id)->is_needed) {
+            drop_global(module_global(module, id));
+            continue;
+        }
         name_global(module, id, arena_format(module->arena, "switch.table.%u", id - first_spare));
         PUSH(module->arena, module->order, id);
     }

@@ -99,6 +99,10 @@ static inline bool is_exact_definition(const Module *module, const Global *globa
     return !may_be_replaced(module, global) && (global->linkage == LINKAGE_EXTERNAL || has_local_linkage(global));
 }
 
+static inline bool is_always_inlined(const Global *global) {
+    return global->kind == GLOBAL_FUNCTION && global->attributes->function.hints & HINT_ALWAYS_INLINE;
+}
+
 /* The global whose address an instruction is, with any offset; or null. */
 static inline const Global *named_global(const Function *function, const Inst *inst) {
     return inst->op == OP_SYMBOL && inst->ref.kind == REF_GLOBAL ? module_global(function->module, inst->ref.owner)

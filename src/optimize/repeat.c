@@ -1,3 +1,4 @@
+/* Repeats a small block for one of its predecessors; see repeat.h. */
 #include "optimize/repeat.h"
 
 bool list_repeatable(const Optimizer *o, BlockId block, Repetition *r, unsigned *cost) {

@@ -120,11 +120,13 @@ static bool rotate_loop(Rotator *t, BlockId header) {
     if (g->loops[header].is_entered_aside || inst_at(g, terminator_of(g, header))->op != OP_BRANCH) return false;
     bool true_stays = is_in_loop(t, header, successors_at(g, header)[IF_TRUE]);
     if (true_stays == is_in_loop(t, header, successors_at(g, header)[IF_FALSE])) return false;
-    Repetition r;
-    unsigned cost = 0,
-             most = function_flags(g->function) & ATTR_MINSIZE ? MOST_REPEATED_COST_WHEN_SMALL : MOST_REPEATED_COST;
     BlockId entry = find_entry(t, header);
-    if (!entry || !list_repeatable(t->o, header, &r, &cost) || cost > most) return false;
+    if (!entry) return false;
+    Repetition r;
+    unsigned cost = 0;
+    bool is_repeatable = list_repeatable(t->o, header, &r, &cost);
+    bool is_small = function_flags(g->function) & ATTR_MINSIZE;
+    if (!is_repeatable || cost > (is_small ? MOST_REPEATED_COST_WHEN_SMALL : MOST_REPEATED_COST)) return false;
     rotate(t, &r, entry, true_stays ? IF_TRUE : IF_FALSE);
     return true;
 }
@@ -158,7 +160,8 @@ bool rotate_loops(Optimizer *o) {
     FOR_EACH(id, o->order)
         if (is_header(o->g, *id)) has_changed |= rotate_loop(&t, *id);
     if (!has_changed) return false;
-    if (demote_far_uses(o, &t.definitions, is_within_own_loop, &t)) promote_slots(o);
+    bool has_new_slots = demote_far_uses(o, &t.definitions, is_within_own_loop, &t);
+    if (has_new_slots) promote_slots(o);
     find_flow(o);
     if (o->function->debug) confine_repeated_values(o, &t.definitions);
     return true;

@@ -7,12 +7,13 @@
  * stays. A select passes on poison only from the side that it picks, so nothing needs freezing. */
 #include "optimize/optimizer.h"
 
-enum { MOST_SPECULATED = 3, MOST_SELECTS = 2, MOST_PHIS = 16, EVEN_ODDS = 128, PREDICTABLE = 32 };
+enum { MOST_SPECULATED = 3, MOST_SELECTS = 2, MOST_PHIS = 16 };
+enum { EVEN_ODDS = 128, PREDICTABLE = 32 }; /* as encode_odds gives them: the second is sixteen to one */
 
 static unsigned cost_of(const Inst *inst) {
-    enum { TOO_MUCH = 100 };
-    if (!is_small_int(inst->type) || (inst->op >= OP_UDIV && inst->op <= OP_SREM) || inst->op > OP_SEXT)
-        return inst->op == OP_AS_POINTER ? 0 : TOO_MUCH;
+    if (inst->op == OP_AS_POINTER) return 0;
+    bool divides = inst->op >= OP_UDIV && inst->op <= OP_SREM;
+    if (!is_small_int(inst->type) || divides || inst->op > OP_SEXT) return MOST_SPECULATED + 1;
     return inst->op == OP_TRUNC || inst->op == OP_ZEXT ? 0 : 1;
 }
 
@@ -40,11 +41,13 @@ static bool are_selects_cheap(const Graph *g, BlockId join, const BlockId source
     unsigned selects = 0, phis = 0;
     FOR_MOVES(index, g, sources[IF_TRUE]) {
         const PhiMove *move = move_at(g, index);
-        if (++phis > MOST_PHIS) return false;
+        phis++;
+        if (phis > MOST_PHIS) return false;
         if (node_of(g, move->phi)->home != join) continue;
         Value other = assigned_by(g, sources[IF_FALSE], move->phi);
         if (are_alike(g, resolve(g, move->value), other)) continue;
-        if (!is_small_int(type_at(g, other)) || ++selects > MOST_SELECTS) return false;
+        selects++;
+        if (!is_small_int(type_at(g, other)) || selects > MOST_SELECTS) return false;
     }
     return true;
 }
@@ -79,13 +82,14 @@ static void flatten(Optimizer *o, BlockId head, BlockId join, const BlockId sour
     jump_only_to(o, head, join);
 }
 
+static bool is_predictable(uint8_t odds) {
+    return odds && (odds > EVEN_ODDS + PREDICTABLE || odds < EVEN_ODDS - PREDICTABLE);
+}
+
 static bool form_select(Optimizer *o, BlockId head) {
     Graph *g = o->g;
     const Inst *branch = inst_at(g, terminator_of(g, head));
-    if (branch->op != OP_BRANCH) return false;
-    if (branch->attribute &&
-        (branch->attribute > EVEN_ODDS + PREDICTABLE || branch->attribute < EVEN_ODDS - PREDICTABLE))
-        return false;
+    if (branch->op != OP_BRANCH || is_predictable(branch->attribute)) return false;
     BlockId sides[2] = {successors_at(g, head)[IF_TRUE], successors_at(g, head)[IF_FALSE]}, ends[2], sources[2];
     unsigned costs[2] = {0, 0};
     for (int way = 0; way < 2; way++) ends[way] = look_through(o, sides[way], &costs[way]);

@@ -46,7 +46,6 @@ static void summarize_arguments(Optimizer *o, Summary *summary) {
     find_escapes(o);
     for (uint32_t i = 0; i < MIN(function->signature->arguments.count, SUMMARIZED_ARGUMENTS); i++) {
         const Passing *passing = &function->signature->arguments.items[i];
-        if (passing->flags & ATTR_BYVAL) summary->promises &= ~PROMISE_NO_READS; /* the call makes the copy */
         if (!(o->escaping_arguments >> i & 1)) summary->uncaptured |= 1U << i;
         bool is_plain = !(passing->flags & ~(ATTR_ZEROEXT | ATTR_SIGNEXT));
         if (is_plain && has_local_linkage(function->global) && !node_of(o->g, argument_at(function, i))->uses)
@@ -65,9 +64,12 @@ Summary summarize(Optimizer *o) {
     const Function *function = o->function;
     const FunctionOptions *options = function->global->options;
     bool may_be_patched = options->nops_before || options->nops_after || options->calls_fentry;
-    if (!is_exact_definition(function->module, function->global) || has_hidden_code(function) || may_be_patched)
-        return (Summary){0};
+    if (!function->optimizes || !is_exact_definition(function->module, function->global)) return (Summary){0};
+    if (has_hidden_code(function) || may_be_patched) return (Summary){0};
     Summary summary = {.promises = o->has_loops ? PROMISES & ~PROMISE_RETURNS : PROMISES, .never_unwinds = true};
+    if (o->is_strict) summary.promises = 0; /* its arithmetic reads the rounding mode, and raises flags */
+    FOR_EACH(argument, function->signature->arguments)
+        if (argument->flags & ATTR_BYVAL) summary.promises &= ~PROMISE_NO_READS; /* the call makes the copy */
     FOR_EACH(id, function->layout) {
         FOR_NODES(value, o->g, *id) {
             if (summary.promises) summary.promises &= promises_of(o, inst_at(o->g, value));
@@ -76,6 +78,16 @@ Summary summarize(Optimizer *o) {
     }
     summarize_arguments(o, &summary);
     return summary;
+}
+
+/* Whether a copy of the body would lack code that each call must run. The hooks of -pg are for the functions that are
+ * left after inlining. An available_externally function may have no other definition, so it goes without its hooks. */
+static bool needs_own_entry(const Global *global) {
+    if (global->prologue) return true;
+    if (global->linkage == LINKAGE_AVAILABLE_EXTERNALLY) return false;
+    const Attributes *attributes = &global->attributes->function;
+    return (global->options->entry_hook.size && string_attribute(attributes, "instrument-function-entry").size) ||
+           (global->options->exit_hook.size && string_attribute(attributes, "instrument-function-exit").size);
 }
 
 static bool passes_vectors(const Signature *signature) {
@@ -95,6 +107,7 @@ static void outline_inst(const Optimizer *o, Value value, Outline *outline) {
         outline->can_be_inlined &= direct_callee(o, value) != o->function->global;
         break;
     case OP_ASM: outline->can_be_inlined &= !inst->signature->can_unwind; break;
+    case OP_SWITCH: outline->size += inst->count - 1; break;
     case OP_LANDING: outline->has_landing_pads = true; break;
     case OP_IS_CONSTANT:
     case OP_OBJECT_SIZE: outline->has_queries = true; break;
@@ -109,9 +122,9 @@ Outline outline_of(const Optimizer *o) {
     const Function *function = o->function;
     const Graph *g = o->g;
     Outline outline = {.depth = o->inlining_depth, .is_tied_to_frame = function->has_dynamic_stack};
-    outline.can_be_inlined = !function->calls_setjmp && !function->has_va_start && !function->has_musttail &&
-                             !function->saves_all_registers && !has_hidden_code(function) &&
-                             !entity_of(o->program, function->id)->has_labels;
+    outline.can_be_inlined = function->optimizes && !function->calls_setjmp && !function->has_va_start &&
+                             !function->has_musttail && !function->saves_all_registers &&
+                             !needs_own_entry(function->global) && !entity_of(o->program, function->id)->has_labels;
     FOR_EACH(id, function->layout)
         FOR_NODES(value, g, *id) outline_inst(o, value, &outline);
     bool *is_counted = NEW_ARRAY(o->arena, bool, function->slots.count);

@@ -33,7 +33,8 @@ static const Inst *constant_for(const Lookup *l, BlockId successor, Value phi) {
 }
 
 static bool has_dead_default(const Lookup *l) {
-    return inst_at(l->o->g, block_of(l->o->function, l->successors[0])->first)->op == OP_UNREACHABLE;
+    return inst_at(l->o->g, block_of(l->o->function, l->successors[0])->first)->op == OP_UNREACHABLE &&
+           !l->o->function->module->traps_unreachable;
 }
 
 static bool can_look_up(const Lookup *l, Value phi) {
@@ -149,8 +150,9 @@ static bool form_table(Optimizer *o, BlockId head) {
         if (phi_count == MIN(MOST_TABLES, o->spares_left) || !can_look_up(&l, inst_at(g, value)->arg[0])) return false;
         phis[phi_count++] = inst_at(g, value)->arg[0];
     }
-    if (phi_count) replace_switch(&l, phis, phi_count);
-    return phi_count;
+    if (!phi_count) return false;
+    replace_switch(&l, phis, phi_count);
+    return true;
 }
 
 uint32_t count_possible_tables(const Optimizer *o) {

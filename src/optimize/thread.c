@@ -10,7 +10,9 @@
  * it go through demote.c. */
 #include "optimize/repeat.h"
 
-enum { MOST_REPEATED_COST = 6, MOST_MOVES_READ = 64 };
+enum { MOST_REPEATED_COST = 6 };
+/* These lists are read once for each edge, so longer ones would take quadratic time. */
+enum { MOST_MOVES_READ = 64, MOST_SUCCESSORS_READ = 64, MOST_CASES_READ = 512 };
 
 typedef struct Threader {
     Optimizer *o;
@@ -68,17 +70,24 @@ static BlockId decide_exit(const Optimizer *o, const Repetition *r, BlockId from
 }
 
 static bool leads_to(const Graph *g, BlockId from, BlockId to) {
-    enum { MOST_SUCCESSORS = 64 };
-    for (uint32_t i = 0; i < successor_count(g, from) && successor_count(g, from) <= MOST_SUCCESSORS; i++)
+    for (uint32_t i = 0; i < successor_count(g, from); i++)
         if (successors_at(g, from)[i] == to) return true;
     return false;
 }
 
 static bool has_few_moves(const Graph *g, BlockId id) {
     unsigned count = 0;
-    FOR_MOVES(move, g, id)
-        if (++count > MOST_MOVES_READ) return false;
+    FOR_MOVES(move, g, id) {
+        count++;
+        if (count > MOST_MOVES_READ) return false;
+    }
     return true;
+}
+
+/* Whether the edge can be sent elsewhere. It is gone if it has been already. */
+static bool can_redirect(const Graph *g, BlockId from, BlockId to) {
+    return inst_at(g, terminator_of(g, from))->op != OP_INDIRECT_JUMP &&
+           successor_count(g, from) <= MOST_SUCCESSORS_READ && leads_to(g, from, to) && has_few_moves(g, from);
 }
 
 static void define_values(Threader *t, const Repetition *r, BlockId block, const Value *given) {
@@ -101,14 +110,13 @@ static void thread_block(Threader *t, BlockId id) {
     Repetition r;
     if (predecessor_count(g, id) < 2 || is_header(g, id) || (op != OP_BRANCH && op != OP_SWITCH && op != OP_JUMP))
         return;
-    if (!list_repeatable(o, id, &r, &cost) || cost > (op == OP_JUMP ? 0 : MOST_REPEATED_COST) || !has_few_moves(g, id))
-        return;
+    if (successor_count(g, id) > MOST_CASES_READ || !has_few_moves(g, id)) return;
+    bool is_repeatable = list_repeatable(o, id, &r, &cost);
+    if (!is_repeatable || cost > (op == OP_JUMP ? 0 : MOST_REPEATED_COST)) return;
     bool is_repeated = false;
     for (uint32_t i = 0; i < predecessor_count(g, id); i++) {
         BlockId from = predecessors_of(g, id)[i];
-        if (inst_at(g, terminator_of(g, from))->op == OP_INDIRECT_JUMP || !leads_to(g, from, id) ||
-            !has_few_moves(g, from))
-            continue;
+        if (!can_redirect(g, from, id)) continue;
         BlockId to = decide_exit(o, &r, from);
         if (!to || (op == OP_JUMP && (is_header(g, to) || !gives_constant(g, &r, from)))) continue;
         BlockId copy = add_block(g, (Inst){.op = OP_JUMP}, &to, 1);
@@ -132,7 +140,8 @@ bool thread_branches(Optimizer *o) {
     for (uint32_t place = 0, count = o->function->layout.count; place < count; place++)
         thread_block(&t, o->function->layout.items[place]);
     if (!t.has_changed) return false;
-    if (demote_far_uses(o, &t.definitions, is_at_home, o->g)) promote_slots(o);
+    bool has_new_slots = demote_far_uses(o, &t.definitions, is_at_home, o->g);
+    if (has_new_slots) promote_slots(o);
     find_flow(o);
     if (o->function->debug) confine_repeated_values(o, &t.definitions);
     return true;
