@@ -76,6 +76,17 @@ static void set_distance_in_memory(Global *global) {
     global->visibility = VISIBILITY_DEFAULT;
 }
 
+/* Each sanitizer's pass declares the function that starts its runtime. */
+static bool is_instrumented(const Module *module) {
+    Text starters =
+        TEXT("__asan_init __tsan_init __msan_init __hwasan_init __nsan_init __rtsan_ensure_initialized __tysan_init");
+    while (starters.size) {
+        Text name = text_split(&starters, ' ');
+        if (find_global(module, name)) return true;
+    }
+    return false;
+}
+
 /* What a function asks for and cannot have is only noted here. Its job reports it, with the function's name. */
 static void prepare_function(Module *module, Global *global, OptionsCache *cache) {
     global->options = function_options(cache, &global->attributes->function);
@@ -84,6 +95,9 @@ static void prepare_function(Module *module, Global *global, OptionsCache *cache
         global->refused = "speculative load hardening on this target";
     if (flags & ATTR_RETURN_THUNK && !module->target->hardening->has_thunks)
         global->refused = "a return thunk on this target";
+    /* Here lathe stands in for LLVM's passes, so the checks would be lost. */
+    if (module->runs_optimizer && global->attributes->function.hints & HINT_SANITIZED && !is_instrumented(module))
+        global->refused = "with -optimize-ir, a sanitizer whose checks LLVM has not yet added";
     if (is_emitted(global)) module->features |= global->options->features;
     if (global->personality) global->personality_cell = personality_cell(module, global->personality);
 }

@@ -50,6 +50,7 @@ typedef enum Hint {
     HINT_NOALIAS = 1 << 8,
     HINT_NONNULL = 1 << 9,
     HINT_UNCAPTURED = 1 << 10, /* no copy of this address outlives the call */
+    HINT_SANITIZED = 1 << 11,  /* a pass of LLVM's is to add checks to the function, or has done so */
     PROMISES = PROMISE_NO_READS | PROMISE_NO_WRITES | PROMISE_ONLY_ARGUMENTS | PROMISE_RETURNS,
 } Hint;
 
