@@ -20,7 +20,8 @@ typedef struct Translation {
     uint32_t mark;   /* at which the operands are looked for */
     uint32_t *until; /* as for place_at */
     unsigned address_bits;
-    bool is_narrow; /* some operand is, so that the upper bits on the stack are not those of the IR */
+    bool is_inlined; /* the variable is of an inlined call */
+    bool is_narrow;  /* some operand is, so that the upper bits on the stack are not those of the IR */
 } Translation;
 
 /* The numbers and the registers below this have opcodes of their own. */
@@ -117,7 +118,8 @@ static bool push_value(Translation *t, const DebugOperand *operand) {
     Type held = inst_of(s->e->function, operand->id)->type;
     if (!is_scalar_int(held) || type_bits(held) > t->address_bits) return false;
     Place place = place_at(s->trace, operand->id, t->mark, t->until);
-    if (place == NO_PLACE) return put_entry_value(s, operand->id);
+    /* In an inlined frame, gdb computes a value on entry from the registers of the wrong frame. */
+    if (place == NO_PLACE) return !t->is_inlined && put_entry_value(s, operand->id);
     if (place < REGISTER_UNITS) return push_register(s, (PhysReg)place);
     put_slot(s, place - REGISTER_UNITS, 0);
     put_bytes(t->out, (uint8_t[]){DW_OP_DEREF_SIZE, (uint8_t)store_size(held)}, 2);
@@ -272,6 +274,7 @@ bool describe_binding(Summarizer *s, const Binding *binding, uint32_t mark, uint
     Translation t = translation_at(s, mark, until);
     t.operands = s->debug->operands.items + binding->first_operand;
     t.operand_count = binding->operand_count;
+    t.is_inlined = is_inlined(&s->debug->scopes.items[binding->scope]);
     uint32_t start = s->expression.count;
     if (put_binding(&t, binding)) return true;
     s->expression.count = start;

@@ -31,6 +31,9 @@ class Case:
     assembler: str = ""  # empty where lathe writes the object
 
 
+Check = tuple[Callable[[Case, Path], None], Case]
+
+
 class Failure(Exception):
     """A check that does not hold."""
 
@@ -146,9 +149,9 @@ def is_never_wrong(case: Case, folder: Path) -> None:
         raise Failure(f"{len(ours)} of {len(reference)} frames and {known} of {total} values are shown")
 
 
-def list_checks() -> list[tuple[Callable[[Case, Path], None], Case]]:
+def list_checks() -> list[Check]:
     ways = [("22", 5, "bc", ""), ("22", 4, "ll", "llvm"), ("16", 4, "bc", ""), ("15", 5, "ll", "gnu")]
-    checks: list[tuple[Callable[[Case, Path], None], Case]] = []
+    checks: list[Check] = []
     for clang, version, form, assembler in ways:
         for target in ("x86_64", "aarch64", "hexagon"):
             way = (clang, version, form, "llvm" if assembler and target == "hexagon" else assembler)
@@ -164,7 +167,7 @@ def list_checks() -> list[tuple[Callable[[Case, Path], None], Case]]:
     return checks
 
 
-def list_raw_checks() -> list[tuple[Callable[[Case, Path], None], Case]]:
+def list_raw_checks() -> list[Check]:
     """The optimizer's work hardly depends on the target or on the form of its input, so those are only sampled."""
     stopped = [
         Case("optimized.c", "x86_64", RAW),
@@ -179,10 +182,12 @@ def list_raw_checks() -> list[tuple[Callable[[Case, Path], None], Case]]:
         Case("classes.cc", "aarch64", RAW, "22", 4, "ll", "llvm"),
         Case("enums.rs", "x86_64", RAW),
     ]
-    return [(is_never_wrong, case) for case in stopped] + [(is_well_formed, case) for case in stopped + verified]
+    checks: list[Check] = [(is_never_wrong, case) for case in stopped]
+    checks += [(is_well_formed, case) for case in stopped + verified]
+    return checks
 
 
-def attempt(check: tuple[Callable[[Case, Path], None], Case]) -> bool:
+def attempt(check: Check) -> bool:
     with tempfile.TemporaryDirectory() as folder:
         try:
             check[0](check[1], Path(folder))

@@ -119,9 +119,18 @@ __attribute__((noinline)) static int ignores(int unused, int constant, int used)
     return used + constant;
 }
 
+static inline int crowd_out(int given) {
+    int a = sink + given, b = sink + 100, c = sink + 200, d = sink + 300, e = sink + 400, f = sink + 500;
+    probe();
+    return opaque(opaque(opaque(opaque(opaque(opaque(a) ^ b) ^ c) ^ d) ^ e) ^ f) + 1;
+}
+
+/* At the probe only a register of the caller's has the argument, and that register has been saved and reused. */
+__attribute__((noinline)) int known_on_entry(int given) { return crowd_out(given); }
+
 int main(void) {
     int total = in_macro(sink) + rotated(5) + rotated(0);
-    for (int key = 0; key < 5; key++) total += threaded(key) + ignores(key + 40, 3, key);
+    for (int key = 0; key < 5; key++) total += threaded(key) + ignores(key + 40, 3, key) + known_on_entry(key);
     for (int step = 0; step < 3; step++) total += promoted_late(step) + overwritten(step);
     total += (int)summed(3).all;
     probe();
