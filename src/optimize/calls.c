@@ -80,7 +80,7 @@ static bool drop_idle_calls(Optimizer *o) {
     return has_changed;
 }
 
-/* Whether a callee might be given an address within this function's frame, other than as one of its own arguments. */
+/* Whether a callee might reach this function's frame, other than through one of its own arguments. */
 static bool exposes_frame(Optimizer *o) {
     const Function *function = o->function;
     if (function->has_dynamic_stack || function->has_va_start || function->calls_setjmp ||
@@ -102,29 +102,42 @@ static bool is_given_slot(const Optimizer *o, const Inst *call) {
     return false;
 }
 
+static bool is_in_the_way(const Inst *inst) { return has_effect(inst) && inst->op != OP_LIFETIME; }
+
 /* The last instruction of the block with an effect, but for the ends of lifetimes, if it is a call; otherwise 0. */
 static Value last_call(const Graph *g, BlockId id) {
     Value at = node_of(g, terminator_of(g, id))->previous;
-    while (at && (inst_at(g, at)->op == OP_LIFETIME || !has_effect(inst_at(g, at)))) at = node_of(g, at)->previous;
+    while (at && !is_in_the_way(inst_at(g, at))) at = node_of(g, at)->previous;
     return inst_at(g, at)->op == OP_CALL && !may_unwind(g, id) ? at : 0;
 }
 
 /* The legalizer decides which of the marked calls can become jumps. */
 void mark_tail_calls(Optimizer *o) {
     Graph *g = o->g;
-    bool has_looked = false;
+    bool is_frame_private = false; /* this takes a walk, so it is asked only at the first call */
     FOR_EACH(id, o->function->layout) {
         Value call = last_call(g, *id);
         unsigned ending = inst_at(g, terminator_of(g, *id))->op;
-        if (!call || (ending != OP_RETURN && ending != OP_JUMP) ||
-            inst_at(g, call)->signature->tail_mark != TAIL_UNMARKED)
-            continue;
-        if (!has_looked && exposes_frame(o)) return;
-        has_looked = true;
+        if (!call || (ending != OP_RETURN && ending != OP_JUMP)) continue;
+        if (inst_at(g, call)->signature->tail_mark != TAIL_UNMARKED) continue;
+        if (!is_frame_private) is_frame_private = !exposes_frame(o);
+        if (!is_frame_private) return;
         if (is_given_slot(o, inst_at(g, call))) continue;
         inst_at(g, call)->signature->tail_mark = TAIL_ALLOWED;
         o->function->has_tail_marks = true;
     }
+}
+
+/* Many calls may lead to one block, so a long one is not read through. */
+static bool does_nothing_before_end(const Graph *g, BlockId id) {
+    enum { MOST_NODES_READ = 64 };
+    unsigned count = 0;
+    FOR_NODES(value, g, id) {
+        if (value == terminator_of(g, id)) break;
+        count++;
+        if (count > MOST_NODES_READ || is_in_the_way(inst_at(g, value))) return false;
+    }
+    return true;
 }
 
 /* Whether the block goes on to return the call's results and do nothing else, at once or in its successor. */
@@ -132,10 +145,7 @@ static bool returns_results(const Graph *g, BlockId id, Value call) {
     BlockId returning = id;
     if (inst_at(g, terminator_of(g, id))->op == OP_JUMP) {
         returning = successors_at(g, id)[0];
-        FOR_NODES(value, g, returning)
-            if (value != terminator_of(g, returning) && has_effect(inst_at(g, value)) &&
-                inst_at(g, value)->op != OP_LIFETIME)
-                return false;
+        if (!does_nothing_before_end(g, returning)) return false;
     }
     const Inst *ret = inst_at(g, terminator_of(g, returning));
     if (ret->op != OP_RETURN) return false;
@@ -174,12 +184,13 @@ static bool loop_tail_recursion(Optimizer *o) {
     if (options->no_tail_calls || function->signature->is_variadic) return false;
     FOR_EACH(id, function->layout) {
         Value call = last_call(g, *id);
-        if (call && direct_callee(o, call) == function->global &&
-            inst_at(g, call)->signature->tail_mark != TAIL_FORBIDDEN && returns_results(g, *id, call) &&
-            !is_given_slot(o, inst_at(g, call)))
-            PUSH(o->arena, calls, call);
+        if (!call || direct_callee(o, call) != function->global) continue;
+        if (inst_at(g, call)->signature->tail_mark == TAIL_FORBIDDEN) continue;
+        if (returns_results(g, *id, call) && !is_given_slot(o, inst_at(g, call))) PUSH(o->arena, calls, call);
     }
-    if (!calls.count || exposes_frame(o)) return false;
+    if (!calls.count) return false;
+    bool is_frame_exposed = exposes_frame(o);
+    if (is_frame_exposed) return false;
     Value old_entry = block_of(function, ENTRY_BLOCK)->first;
     BlockId header = start_loop_at_entry(o);
     FOR_EACH(call, calls) {

@@ -19,6 +19,7 @@ static bool ends_in_plain_jump(const Graph *g, BlockId id) {
     return inst_at(g, terminator_of(g, id))->op == OP_JUMP && successor_count(g, id) == 1;
 }
 
+/* Drops the edge to the landing pad where the call is gone, or cannot unwind. */
 static void settle_invoke(Optimizer *o, BlockId id) {
     Graph *g = o->g;
     Value call = node_of(g, terminator_of(g, id))->previous;
@@ -73,14 +74,18 @@ static void simplify_exit(Tidier *t, BlockId id) {
         has_one_way &= to == successors[0];
     }
     if (op != OP_BRANCH && op != OP_SWITCH) return;
+    if (!has_one_way && successor_count(g, id) > 2) return;
     if (has_one_way)
         jump_only_to(t->o, id, successors[0]);
-    else if (successor_count(g, id) == 2 && (is_dead_end(t, successors[0]) || is_dead_end(t, successors[1])))
-        jump_only_to(t->o, id, successors[is_dead_end(t, successors[0])]);
-    else if (op == OP_SWITCH && successor_count(g, id) == 2)
+    else if (is_dead_end(t, successors[0]))
+        jump_only_to(t->o, id, successors[1]);
+    else if (is_dead_end(t, successors[1]))
+        jump_only_to(t->o, id, successors[0]);
+    else if (op == OP_SWITCH)
         turn_switch_into_branch(t->o, id);
 }
 
+/* The successor's phis become what the block assigns, and its list and its exits become the block's. */
 static void absorb_successor(Tidier *t, BlockId id) {
     Graph *g = t->g;
     Function *function = t->o->function;

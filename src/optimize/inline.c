@@ -33,6 +33,7 @@ static void copy_inst(Optimizer *o, const Splice *s, Inst inst) {
     append_inst(function, inst);
 }
 
+/* The callee may have numbers that no block uses. They stay empty. */
 static void copy_block(Optimizer *o, const Splice *s, const Block *old) {
     Function *function = o->function;
     BlockId id = new_block(function);
@@ -49,11 +50,15 @@ static void copy_block(Optimizer *o, const Splice *s, const Block *old) {
     }
 }
 
-/* All but the callee's entry block becomes part of the graph. */
+/* All but the callee's entry block becomes part of the graph. Value 0, the entry block and the two slots that every
+ * function has are not copied, and the offsets allow for that. */
 static Splice copy_body(Optimizer *o, Value call, const Function *callee) {
     Function *function = o->function;
-    Splice s = {callee, call, function->insts.count - 1, function->blocks.count - 1,
-                function->slots.count - FIRST_LOCAL_SLOT};
+    Splice s = {.callee = callee,
+                .call = call,
+                .value_offset = function->insts.count - 1,
+                .block_offset = function->blocks.count - FIRST_SOURCE_BLOCK,
+                .slot_offset = function->slots.count - FIRST_LOCAL_SLOT};
     RESERVE(o->arena, function->insts, callee->insts.count);
     for (Value value = 1; value < callee->insts.count; value++) copy_inst(o, &s, *inst_of(callee, value));
     for (BlockId id = FIRST_SOURCE_BLOCK; id < callee->blocks.count; id++) copy_block(o, &s, block_of(callee, id));
@@ -141,6 +146,7 @@ static uint32_t take_unwound_moves(Graph *g, BlockId id) {
     return unwound;
 }
 
+/* No other thread reads this function's personality before the function is finished. */
 static void adopt_personality(Optimizer *o, const Global *callee) {
     Global *caller = module_global(o->function->module, o->function->id);
     caller->personality = callee->personality;

@@ -161,6 +161,14 @@ static unsigned budget_for(const Optimizer *o, Value call, const Global *callee)
     return attributes->hints & HINT_INLINE ? HINTED_BUDGET : USUAL_BUDGET;
 }
 
+/* Each link of a chain of forced calls holds a copy of all below it, which would take quadratic time. So a long one is
+ * cut, where there is a definition to call. */
+static bool is_long_chain(const Global *callee, const Outline *outline) {
+    enum { LONG_CHAIN_DEPTH = 64, LONG_CHAIN_SIZE = 256 };
+    return outline->depth > LONG_CHAIN_DEPTH && outline->size > LONG_CHAIN_SIZE &&
+           callee->linkage != LINKAGE_AVAILABLE_EXTERNALLY;
+}
+
 bool should_inline(Inliner *n, Value call, const Global *callee) {
     const Optimizer *o = n->o;
     const Entity *entity = entity_of(o->program, id_of(callee));
@@ -171,7 +179,8 @@ bool should_inline(Inliner *n, Value call, const Global *callee) {
     if (inst->signature->tail_mark == TAIL_REQUIRED || inst->signature->returns_twice || inst->signature->stays_apart)
         return false;
     if (!are_compatible(o->function, entity->known.body, outline)) return false;
-    if (hints & HINT_ALWAYS_INLINE) return o->growth + outline->size <= LARGEST_FORCED_GROWTH;
+    if (hints & HINT_ALWAYS_INLINE && !is_long_chain(callee, outline))
+        return o->growth + outline->size <= LARGEST_FORCED_GROWTH;
     if (!o->function->optimizes) return false;
 
     uint64_t largest_frame =

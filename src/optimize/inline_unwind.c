@@ -10,7 +10,7 @@ static void add_clause(Function *function, BlockId pad, Clause clause) {
     PUSH(function->arena, function->clauses, clause);
 }
 
-/* Returns whether `outer` is a cleanup too. */
+/* Gives `pad` the catches and filters of `outer`. Returns whether that is a cleanup too. */
 static bool add_outer_clauses(Inliner *n, BlockId pad, BlockId outer) {
     Function *function = n->o->function;
     for (uint32_t i = n->first_clauses[outer]; i < function->clauses.count && function->clauses.items[i].pad == outer;
@@ -64,6 +64,7 @@ static PadBody split_pad(Optimizer *o, BlockId pad) {
     return body;
 }
 
+/* Replaces the resume by a jump to the pad's code. */
 static void resume_in(Optimizer *o, Value resume, PadBody body, uint32_t moves) {
     Graph *g = o->g;
     BlockId id = node_of(g, resume)->home;
@@ -78,6 +79,7 @@ static void resume_in(Optimizer *o, Value resume, PadBody body, uint32_t moves) 
     set_terminator(g, id, (Inst){.op = OP_JUMP}, &body.block, 1);
 }
 
+/* Makes an invoke of the call. */
 static void give_pad(Optimizer *o, Value call, BlockId pad, uint32_t moves) {
     Graph *g = o->g;
     Signature *signature = inst_at(g, call)->signature;
@@ -89,6 +91,7 @@ static void give_pad(Optimizer *o, Value call, BlockId pad, uint32_t moves) {
         add_phi_move(o->function, id, move_at(g, index)->phi, move_at(g, index)->value);
 }
 
+/* Backwards, so that each split moves only the code up to the next call. */
 void unwind_to_pad(Inliner *n, const Splice *s, BlockId pad, uint32_t moves) {
     Optimizer *o = n->o;
     PadBody body = {0};

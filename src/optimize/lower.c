@@ -63,7 +63,7 @@ static void pack_moves(Function *function) {
 void load_optimized_body(const Program *program, Function *function) {
     thaw_body(function, entity_of(program, function->id)->known.body);
     Optimizer o = start_optimizer(program, function);
-    mark_tail_calls(&o);
+    if (function->optimizes) mark_tail_calls(&o);
     FOR_EACH(id, function->layout)
         FOR_NODES(value, o.g, *id) lower_inst(&o, value);
     realign_slots(&o);

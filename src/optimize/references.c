@@ -1,4 +1,5 @@
-/* Lists the globals that an initializer or a body names. */
+/* Lists the globals that an initializer or a body names. A variable is also "exposed" where its address serves for more
+ * than reading, directly or through sums. One that is never exposed is never written. */
 #include "optimize/program.h"
 
 static void add_reference(Arena *arena, Outcome *outcome, Ref ref) {
@@ -42,8 +43,8 @@ typedef struct Lister {
 static void add_use(Lister *l, Value value, bool only_reads) {
     const Inst *inst = inst_of(l->function, value);
     if (inst->op == OP_SYMBOL) add_reference(l->arena, l->outcome, inst->ref);
-    const Global *global =
-        named_global(l->function, l->symbols[value] ? inst_of(l->function, l->symbols[value]) : inst);
+    Value base = l->symbols[value] ? l->symbols[value] : value;
+    const Global *global = named_global(l->function, inst_of(l->function, base));
     if (global && global->kind == GLOBAL_VARIABLE && !only_reads) PUSH(l->arena, l->outcome->exposed, id_of(global));
 }
 
