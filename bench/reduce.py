@@ -30,6 +30,7 @@ REDUCTIONS = """simplify-conditionals-true simplify-conditionals-false unreachab
 BOLD_REDUCTIONS = ["function-bodies", "functions"]
 WRONG_OUTPUT = "run: wrong output"
 STEP_NAME = re.compile(r"step \d+ is .*")  # what -optimize-steps says of a step that exists
+SYMPTOM_LENGTH = 120  # a long message is cut short, at a place that depends on the paths in it
 TIMED_OUT = 124  # the exit code of timeout(1)
 
 
@@ -76,7 +77,7 @@ def find_fault(subject: Subject, source: Path) -> str | None:
 
 def symptom_of(fault: str) -> str:
     """The fault without the paths, names and numbers that change as a program shrinks."""
-    return re.sub(r"\S*\.bc\S*|'[^']*'|\d+", "", fault)
+    return re.sub(r"\S*(/|\.bc)\S*|'[^']*'|\d+", "", fault)[:SYMPTOM_LENGTH]
 
 
 def is_of_compiling(fault: str) -> bool:
