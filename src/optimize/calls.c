@@ -111,9 +111,11 @@ static Value last_call(const Graph *g, BlockId id) {
     return inst_at(g, at)->op == OP_CALL && !may_unwind(g, id) ? at : 0;
 }
 
-/* The legalizer decides which of the marked calls can become jumps. */
+/* The legalizer decides which of the marked calls can become jumps. A function that zeroes registers gets none, since
+ * its callee would return for it without doing so. */
 void mark_tail_calls(Optimizer *o) {
     Graph *g = o->g;
+    if (o->function->global->options->zeroed_registers) return;
     bool is_frame_private = false; /* this takes a walk, so it is asked only at the first call */
     FOR_EACH(id, o->function->layout) {
         Value call = last_call(g, *id);

@@ -48,6 +48,16 @@ static void test_handles_of_other_places_are_refused(void **state) {
     assert_error(lathe_int_type(lathe_module_load(context, "", "", 0), 8), "a module that was read");
 }
 
+/* The optimizer would never read this function. */
+static void test_unneeded_functions_are_verified(void **state) {
+    (void)state;
+    start();
+    assert_true(lathe_set(function, "linkage", "internal"));
+    assert_true(lathe_set_option(context, "O", "2"));
+    assert_true(lathe_set_option(context, "optimize-ir", NULL));
+    assert_error(lathe_verify(module), "in function 'f': a block does not end in a terminator");
+}
+
 static void test_wrong_programs_fail_to_verify(void **state) {
     (void)state;
     LatheBlock *block = start();
@@ -116,7 +126,9 @@ static void test_each_allocation_may_fail(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {API_TEST(test_the_first_error_stays),
                                        API_TEST(test_handles_of_other_places_are_refused),
-                                       API_TEST(test_wrong_programs_fail_to_verify), API_TEST(test_null_is_safe),
+                                       API_TEST(test_wrong_programs_fail_to_verify),
+                                       API_TEST(test_unneeded_functions_are_verified),
+                                       API_TEST(test_null_is_safe),
                                        API_TEST(test_each_allocation_may_fail)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -78,10 +78,13 @@ define void @chains_frames(ptr %outer) {
 ; ASM: jmp use
 ; ASM-LABEL: {{^}}forbids_jump:
 ; ASM: call{{q?}} use
+; ASM-LABEL: {{^}}zeroes_registers:
+; ASM: call{{q?}} use
 ; ASM-LABEL: {{^}}lends_slot:
 ; ASM: call{{q?}} use
 define void @jumps(ptr %p) { call void @use(ptr %p)  ret void }
 define void @forbids_jump(ptr %p) { notail call void @use(ptr %p)  ret void }
+define void @zeroes_registers(ptr %p) "zero-call-used-regs"="all" { call void @use(ptr %p)  ret void }
 define internal void @has_tail_call(ptr %p) { tail call void @use(ptr %p)  ret void }
 define void @lends_slot() {
   %slot = alloca i32
