@@ -4,7 +4,7 @@
 
 static const Setting added[] = {
     /* The CPU's name decides the version. */
-    {HARMLESS, .names = "prev65, v5, v55, v60, v62, v69, v71, v73, v75, v79, v81"},
+    {HARMLESS, .names = "prev65, v5, v69, v71, v73, v75, v79, v81"},
     /* Every CPU that lathe knows has these. */
     {HARMLESS, .names = "compound, duplex, memops, nvj, nvs, packets"},
     /* These permit instructions and shortcuts that lathe does not choose. */

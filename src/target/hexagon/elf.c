@@ -102,10 +102,10 @@ static bool apply_relocation(uint8_t *place, unsigned type, int64_t distance) {
     return false;
 }
 
-/* The header names the latest version among the features, which come in order from v65 on. */
+/* The header names the latest version. The features come in order from v55 on, and each implies those before it. */
 static uint32_t elf_flags(FeatureSet features) {
-    enum { FLAGS_OF_V65 = 0x65 };
-    return FLAGS_OF_V65 + floor_log2(features & (2 * HEX_HAS_V68 - 1));
+    static const uint8_t flags_of_versions[] = {0x04, 0x05, 0x60, 0x62, 0x65, 0x66, 0x67, 0x68};
+    return flags_of_versions[count_bits(features & (2 * HEX_HAS_V68 - 1))];
 }
 
 const Relocations hex_relocations = {
