@@ -150,7 +150,11 @@ Operand front_binary(Front *front, Op op, Operand a, Operand b) {
     if (a.type != b.type) front_check_same(front, a, b);
     bool fits = op >= OP_FADD ? is_float(a.type) : is_int(a.type);
     if (!fits) fail(front->trap, "%s does not work on %s", op_info(op)->name, type_name(front->arena, a.type));
-    return simple_op(front, op, a.type, a.value, b.value, 0);
+    Operand result = simple_op(front, op, a.type, a.value, b.value, 0);
+    const Function *function = front->builder.function;
+    if (UNLIKELY(function->awaits_optimizer) && op == OP_ADD && a.type == function->address_type)
+        inst_of(function, result.value)->attribute = SUM_OF_INTEGERS;
+    return result;
 }
 
 Operand front_negate(Front *front, Operand a) {

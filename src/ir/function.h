@@ -115,6 +115,7 @@ enum { FIELD_OFFSET_BITS = 10 };
  *
  * The operation also says what `attribute` means. For those that are not listed, it is 0.
  *
+ *     add                                SUM_OF_INTEGERS, which only the optimizer sees; or 0
  *     icmp, fcmp, icmp_mask, fcmp_mask   a Predicate
  *     load, store, alloca                the logarithm of the alignment
  *     memcpy, memmove, memset            the logarithm of the alignment that all of its addresses have

@@ -133,6 +133,10 @@ typedef enum TlsModel { TLS_NONE, TLS_GENERAL_DYNAMIC, TLS_LOCAL_DYNAMIC, TLS_IN
 #define ACCESS_NAMES "direct got"
 typedef enum SymbolAccess { ACCESS_DIRECT, ACCESS_GOT } SymbolAccess;
 
+/* For the optimizer: an OP_ADD that the input made of two integers. Unlike a step of getelementptr, it need not point
+ * into its first operand's object when memory passes it off as a pointer. */
+enum { SUM_OF_INTEGERS = 1 };
+
 /* What an OP_OBJECT_SIZE asks for: the least size that is possible in place of the greatest, and one that may be
  * computed as the program runs. */
 enum { OBJECT_SIZE_LEAST = 1, OBJECT_SIZE_DYNAMIC = 2 };

@@ -2,21 +2,22 @@
  * addresses escape, so an answer costs a few steps back through sums.
  *
  * An address is a chain of sums whose first operands lead to its object, as getelementptr left them. An integer that
- * was turned into a pointer ends the chain in an OP_AS_POINTER. Two locations are apart if
+ * was turned into a pointer ends the chain, in an OP_AS_POINTER or a sum of integers. Two locations are apart if
  *
  *   - they have the same base, and their offsets keep them apart;
  *   - their objects are two different ones among slots, globals and `noalias` arguments, or such a local one and any
- *     argument;
+ *     pointer argument;
  *   - one's object is private: a slot or a `noalias` argument whose address never escapes, so only its sums reach it;
  *   - the front end gave them tags of different types, or of different fields of one struct.
  *
  * A call may touch whatever is not private, and what its arguments point into, unless it promises less. */
 #include "optimize/optimizer.h"
 
-enum { LONGEST_CHAIN = 12 };
+enum { LONGEST_CHAIN = 12, NULL_PAGE_SIZE = 4096 };
 
+/* 0 where the chain is too long to follow. */
 static Value object_of(const Graph *g, Value address) {
-    for (unsigned steps = 0; inst_at(g, address)->op == OP_ADD; steps++) {
+    for (unsigned steps = 0; is_address_step(inst_at(g, address)); steps++) {
         if (steps == LONGEST_CHAIN) return 0;
         address = operand_at(g, address, 0);
     }
@@ -83,6 +84,7 @@ const Attributes *argument_attributes(const Optimizer *o, Value value) {
     if (!is_argument(o, value) || global->type->count != o->function->signature->arguments.count) return NULL;
     for (uint32_t i = 0; i <= argument_position(o, value); i++)
         if (i == SUMMARIZED_ARGUMENTS || is_aggregate(global->type->fields[i])) return NULL;
+    if (!is_pointer(global->type->fields[argument_position(o, value)]->type)) return NULL;
     return parameter_attributes(global->attributes, argument_position(o, value));
 }
 
@@ -114,16 +116,18 @@ static bool is_private(const Optimizer *o, Value object) {
 static bool are_different_objects(const Optimizer *o, Value a, Value b) {
     if (!a || !b || are_one(o->g, a, b)) return false;
     if (is_private(o, a) || is_private(o, b) || (is_identified(o, a) && is_identified(o, b))) return true;
-    return (is_argument(o, a) && is_local_object(o, b)) || (is_argument(o, b) && is_local_object(o, a));
+    return (argument_attributes(o, a) && is_local_object(o, b)) || (argument_attributes(o, b) && is_local_object(o, a));
 }
 
+/* The tags of one language say nothing about those of another. */
 static bool have_different_tags(AccessTag a, AccessTag b) {
+    enum { LANGUAGE_BIT = 1 };
+    if ((a.type ^ b.type) & LANGUAGE_BIT && a.type && b.type) return false;
     if (a.type && b.type && a.type != b.type) return true;
     return a.field && b.field && a.field != b.field && a.field >> FIELD_OFFSET_BITS == b.field >> FIELD_OFFSET_BITS;
 }
 
-/* Accesses that plainly overlap do, whatever their tags say: programs pun types through casts, and expect that to work.
- */
+/* Accesses that plainly overlap do, whatever their tags say, since programs pun types through casts. */
 bool may_alias(const Optimizer *o, const Location *a, const Location *b) {
     if (same_base(o, a, b)) {
         if (a->size == ANY_SIZE || b->size == ANY_SIZE) return true;
@@ -137,15 +141,23 @@ static bool is_constant_memory(const Optimizer *o, const Location *location) {
     return global && global->kind == GLOBAL_VARIABLE && global->is_constant;
 }
 
+bool may_be_address(const Optimizer *o, Value value) {
+    const Inst *inst = inst_at(o->g, value);
+    if (is_vector(inst->type)) return with_element(inst->type, o->function->address_type) == inst->type;
+    if (inst->type != o->function->address_type) return false;
+    bool null_is_valid = o->function->global->attributes->function.hints & HINT_NULL_IS_VALID;
+    return inst->op != OP_CONST || (uint64_t)inst->imm >= NULL_PAGE_SIZE || null_is_valid;
+}
+
 /* For a call, or any other instruction whose accesses are not known. */
 static bool may_touch(const Optimizer *o, Value value, const Location *location, bool only_arguments) {
     if (!only_arguments && !is_private(o, location->object)) return true;
     Inst *inst = inst_at(o->g, value);
     Operands operands = operands_of(o->function, inst);
     for (uint32_t i = inst->op == OP_CALL ? 1 : 0; i < operands.count; i++) {
-        if (type_at(o->g, operands.items[i]) != o->function->address_type) continue;
-        Value object = object_of(o->g, resolve(o->g, operands.items[i]));
-        if (inst_at(o->g, object)->op != OP_CONST && !are_different_objects(o, object, location->object)) return true;
+        Value operand = resolve(o->g, operands.items[i]);
+        if (!may_be_address(o, operand)) continue;
+        if (!are_different_objects(o, object_of(o->g, operand), location->object)) return true;
     }
     return false;
 }
@@ -181,10 +193,9 @@ static bool keeps_to_arguments(const Inst *inst) {
 bool may_write(const Optimizer *o, Value value, const Location *location) {
     const Inst *inst = inst_at(o->g, value);
     if (!may_write_anything(inst) || is_constant_memory(o, location)) return false;
-    if (inst->op == OP_LIFETIME) {
-        Value object = object_of(o->g, operand_at(o->g, value, 0));
-        return slot_named_by(o->g, object) && are_one(o->g, object, location->object);
-    }
+    /* Outside its life, a slot's memory may be another's. */
+    if (inst->op == OP_LIFETIME)
+        return !are_different_objects(o, object_of(o->g, operand_at(o->g, value, 0)), location->object);
     if (inst->op != OP_STORE && !is_block_operation(inst))
         return may_touch(o, value, location, keeps_to_arguments(inst));
     Location written = location_of(o, value);
@@ -230,7 +241,7 @@ static bool keeps_address(const Inst *user, uint32_t position) {
     case OP_PREFETCH:
     case OP_OBJECT_SIZE: return true;
     case OP_STORE: return position == 1;
-    case OP_ADD:
+    case OP_ADD: return position == 0 && is_address_step(user);
     case OP_MEMSET: return position == 0;
     case OP_MEMCPY:
     case OP_MEMMOVE: return position < 2;
@@ -257,7 +268,7 @@ void find_escapes(Optimizer *o) {
     FOR_EACH(id, o->function->layout) {
         FOR_NODES(value, g, *id) {
             Inst *inst = inst_at(g, value);
-            if (inst->op == OP_ADD) {
+            if (is_address_step(inst)) {
                 Value base = operand_at(g, value, 0);
                 objects[value] = objects[base] ? objects[base] : base;
             }

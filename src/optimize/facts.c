@@ -40,9 +40,14 @@ static uint32_t newest_fact(const Optimizer *o, Value value) {
     return value < o->facts->newest.count ? o->facts->newest.items[value] : 0;
 }
 
-#define FOR_FACTS(fact, o, value)                                                                               \
-    for (const Fact *fact = (o)->facts->all.items + newest_fact(o, value), *fact##_end = (o)->facts->all.items; \
-         fact != fact##_end && read++ < MOST_FACTS_READ; fact = (o)->facts->all.items + fact->older)
+/* Lists the newest facts about the value, and returns their number. */
+static unsigned list_facts(const Optimizer *o, Value value, const Fact *list[MOST_FACTS_READ]) {
+    const Fact *all = o->facts->all.items;
+    unsigned count = 0;
+    for (uint32_t at = newest_fact(o, value); at && count < MOST_FACTS_READ; at = all[at].older)
+        list[count++] = &all[at];
+    return count;
+}
 
 static void add_fact(Optimizer *o, Predicate predicate, Value subject, Value other) {
     Facts *facts = o->facts;
@@ -67,6 +72,7 @@ static void learn_within(Optimizer *o, Value condition, bool holds, unsigned dep
     if (is_floating(g, condition) || depth > DEEPEST_CONDITION) return;
     learn_comparison(o, ICMP_EQ, condition, add_integer(g, TYPE_I1, holds));
     Inst inst = *inst_at(g, condition);
+    if (!is_pure(&inst)) return;
     Value x = resolve(g, inst.arg[0]), y = resolve(g, inst.arg[1]);
     if (inst.op == OP_ICMP) {
         learn_comparison(o, holds ? inst.attribute : invert_predicate(inst.attribute), x, y);
@@ -84,9 +90,9 @@ static void learn_within(Optimizer *o, Value condition, bool holds, unsigned dep
 void learn_condition(Optimizer *o, Value condition, bool holds) { learn_within(o, condition, holds, 0); }
 
 Value known_constant(const Optimizer *o, Value value) {
-    unsigned read = 0;
-    FOR_FACTS(fact, o, value)
-    if (fact->predicate == ICMP_EQ && is_integer(o->g, fact->other)) return fact->other;
+    const Fact *facts[MOST_FACTS_READ];
+    for (unsigned i = 0, count = list_facts(o, value, facts); i < count; i++)
+        if (facts[i]->predicate == ICMP_EQ && is_integer(o->g, facts[i]->other)) return facts[i]->other;
     return value;
 }
 
@@ -269,12 +275,14 @@ static bool is_empty(Range r) { return r.low > r.high || r.least > r.most; }
 
 static Range range_within(const Optimizer *o, Value value, unsigned depth) {
     const Inst *inst = inst_at(o->g, value);
-    unsigned bits = type_bits(inst->type), read = 0;
+    unsigned bits = type_bits(inst->type);
     if (inst->op == OP_CONST)
         return (Range){inst->imm, inst->imm, (uint64_t)inst->imm & low_mask(bits),
                        (uint64_t)inst->imm & low_mask(bits)};
     Range r = depth < DEEPEST_LOOK ? range_of_operation(o, value, depth + 1) : full_range(bits);
-    FOR_FACTS(fact, o, value) {
+    const Fact *facts[MOST_FACTS_READ];
+    for (unsigned i = 0, count = list_facts(o, value, facts); i < count; i++) {
+        const Fact *fact = facts[i];
         bool looks_further = depth == 0 || is_integer(o->g, fact->other);
         Range other = looks_further ? range_within(o, fact->other, DEEPEST_LOOK - 1) : full_range(bits);
         Range narrower = narrow(r, fact->predicate, other);
@@ -320,9 +328,10 @@ static bool is_never_null(const Optimizer *o, Value value) {
 
 Truth decide_comparison(const Optimizer *o, Predicate predicate, Value x, Value y) {
     if (!is_small_int(type_at(o->g, x))) return NOT_KNOWN;
-    unsigned orders = x == y ? SAME : orders_between(range_of(o, x), range_of(o, y)), read = 0;
-    FOR_FACTS(fact, o, x)
-    if (fact->other == y) orders &= orders_of(fact->predicate);
+    unsigned orders = x == y ? SAME : orders_between(range_of(o, x), range_of(o, y));
+    const Fact *facts[MOST_FACTS_READ];
+    for (unsigned i = 0, count = list_facts(o, x, facts); i < count; i++)
+        if (facts[i]->other == y) orders &= orders_of(facts[i]->predicate);
     if (is_number(o->g, y, 0) && is_never_null(o, x)) orders &= ~SAME;
     if (!(orders & orders_of(predicate))) return KNOWN_FALSE;
     return orders & ~orders_of(predicate) ? NOT_KNOWN : KNOWN_TRUE;

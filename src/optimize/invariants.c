@@ -10,7 +10,14 @@
  *     loop: t = load p;  store t + x, p       =>    t := load p;  loop: t := t + x;  out: store t, p */
 #include "optimize/optimizer.h"
 
-enum { MOST_BLOCKS = 256, MOST_WRITES = 48, MOST_ACCESSES = 96, MOST_EXITS = 8, DEEPEST_ADDRESS = 6 };
+enum {
+    MOST_BLOCKS = 256,
+    MOST_WRITES = 48,
+    MOST_ACCESSES = 96,
+    MOST_EXITS = 8,
+    WIDEST_SPLIT_SWITCH = 256,
+    DEEPEST_ADDRESS = 6
+};
 
 typedef struct Edge {
     BlockId from, to;
@@ -127,7 +134,10 @@ static bool hoist_loads(const Loop *loop) {
     return has_changed;
 }
 
-/* Whether each of those that may touch the store's location is a plain access to just that. */
+static bool claims_as_much(AccessTag tag, AccessTag other) { return !other.type || tag.type == other.type; }
+
+/* Whether each of those that may touch the store's location is a plain access to just that. It must have the store's
+ * tag too, or else it could touch what that tag keeps apart. */
 static bool are_all_alike(const Loop *loop, const ValueVector *accesses, Value store, ValueVector *alike) {
     const Optimizer *o = loop->o;
     const Graph *g = o->g;
@@ -138,7 +148,7 @@ static bool are_all_alike(const Loop *loop, const ValueVector *accesses, Value s
         if (!may_write(o, *access, &location) && !may_read(o, *access, &location)) continue;
         if (address_position(inst) < 0 || inst->flags & INST_VOLATILE || inst->type != type_at(g, store)) return false;
         Location other = location_of(o, *access);
-        if (!covers(o, &location, &other)) return false;
+        if (!covers(o, &location, &other) || !claims_as_much(other.tag, location.tag)) return false;
         PUSH(o->arena, *alike, *access);
     }
     return true;
@@ -163,17 +173,19 @@ static void keep_in_slot(Loop *loop, Value store, const ValueVector *accesses) {
     }
 }
 
-/* Gives each exit a block of its own. False where one cannot have it. */
+/* Gives each exit a block of its own. False where one cannot have it, or there is none to take the stores. */
 static bool separate_exits(Loop *loop) {
     Graph *g = loop->o->g;
     if (loop->ends.count > MOST_EXITS) return false;
+    bool has_exit = false;
     FOR_EACH(end, loop->ends) {
-        unsigned ending = inst_at(g, terminator_of(g, end->from))->op;
-        if (end->to != loop->header && ending != OP_BRANCH) return false;
+        if (end->to == loop->header) continue;
+        if (inst_at(g, terminator_of(g, end->from))->op != OP_BRANCH) return false;
+        has_exit = true;
     }
     FOR_EACH(end, loop->ends)
         if (end->to != loop->header) end->to = split_edge(loop->o, end->from, end->to);
-    return true;
+    return has_exit;
 }
 
 static bool promote_stores(Loop *loop) {
@@ -209,7 +221,9 @@ static void add_preheaders(Optimizer *o) {
             entries += !loop_holds(g->loops, *id, predecessors_of(g, *id)[i]);
             is_from_above |= predecessors_of(g, *id)[i] == above;
         }
-        bool can_be_split = inst_at(g, terminator_of(g, above))->op != OP_INDIRECT_JUMP;
+        /* Each split looks at all of the block's edges. */
+        bool can_be_split = inst_at(g, terminator_of(g, above))->op != OP_INDIRECT_JUMP &&
+                            successor_count(g, above) <= WIDEST_SPLIT_SWITCH;
         if (entries == 1 && is_from_above && successor_count(g, above) > 1 && can_be_split) split_edge(o, above, *id);
     }
     find_flow(o);

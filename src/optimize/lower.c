@@ -7,6 +7,7 @@ static void lower_inst(Optimizer *o, Value value) {
     Inst *inst = inst_at(g, value);
     assert(inst->op != OP_EXPECT && inst->op != OP_IS_CONSTANT && inst->op != OP_OBJECT_SIZE);
     switch (inst->op) {
+    case OP_ADD: inst->attribute = 0; break;
     case OP_LOAD:
     case OP_STORE: inst->tag = (AccessTag){0}; break;
     case OP_AS_POINTER: replace_value(g, value, operand_at(g, value, 0)); break;

@@ -80,6 +80,10 @@ static inline uint32_t successor_count(const Graph *g, BlockId id) {
 }
 static inline bool is_small_int(Type type) { return is_scalar_int(type) && type_bits(type) <= 64; }
 static inline bool is_block_operation(const Inst *inst) { return inst->op >= OP_MEMCPY && inst->op <= OP_MEMSET; }
+/* Whether the instruction is a sum that points into the object of its first operand. */
+static inline bool is_address_step(const Inst *inst) {
+    return inst->op == OP_ADD && inst->attribute != SUM_OF_INTEGERS;
+}
 static inline bool is_plain(const Inst *inst, Op op) { return inst->op == op && !(inst->flags & INST_VOLATILE); }
 static inline bool is_header(const Graph *g, BlockId id) { return id != ENTRY_BLOCK && g->loops[id].loop == id; }
 
@@ -179,7 +183,9 @@ bool always_continues(const Inst *inst);
 bool is_dereferenceable(const Optimizer *o, const Location *location);
 /* The slot that the bytes are in, or 0. */
 SlotId slot_of(const Optimizer *o, const Location *location);
-/* The attributes of the argument that a value is, or null. */
+/* False for a value that is too narrow or too small to point anywhere. */
+bool may_be_address(const Optimizer *o, Value value);
+/* The attributes of the pointer argument that a value is, or null. */
 const Attributes *argument_attributes(const Optimizer *o, Value value);
 void find_escapes(Optimizer *o);
 

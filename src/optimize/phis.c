@@ -3,10 +3,11 @@
  * writes, if it is alive there. A piece that no block reads before writing it needs none, and that is most of them.
  *
  * Liveness is a walk backwards from the reads to the writes. Its steps come from a store that is linear in the
- * function's size; once that is spent, pieces count as alive everywhere, and a sweep drops the needless phis. */
+ * function's size. A piece for which they run out counts as alive everywhere, and a sweep drops the needless phis. Each
+ * read adds to the store, so that long-lived pieces cannot leave the many short-lived ones without any. */
 #include "optimize/slots.h"
 
-enum { STEPS_PER_BLOCK = 256 };
+enum { STEPS_PER_BLOCK = 256, STEPS_PER_READER = 256 };
 
 /* Many lists of blocks in one array. */
 typedef struct Link {
@@ -20,8 +21,7 @@ typedef struct Placer {
     VECTOR(Link) links;
     uint32_t *writers, *readers; /* of each piece: the blocks that write it, and those that read it first */
     uint32_t *frontiers;         /* of each block */
-    /* For each block, the last piece (plus 1) that it writes, that is alive at its start, and that it was a join for.
-     */
+    /* Of each block: the last piece (plus 1) that it writes, that is alive at its start, and that it joins. */
     uint32_t *writes, *is_alive, *is_joined;
     IndexVector work, joins;
     uint64_t steps_left;
@@ -86,6 +86,7 @@ static bool find_liveness(Placer *l, uint32_t piece) {
     Arena *arena = l->p->o->arena;
     for (uint32_t at = l->readers[piece]; at; at = l->links.items[at].next) {
         l->is_alive[l->links.items[at].block] = piece + 1;
+        l->steps_left += STEPS_PER_READER;
         PUSH(arena, l->work, l->links.items[at].block);
     }
     while (l->work.count) {

@@ -118,12 +118,19 @@ typedef struct Run {
     bool is_accessed, is_copied;
 } Run;
 
+/* A type that holds what is stored as either. The first may be void. Where both would do, one that is no integer wins.
+ */
+static Type type_for_both(Type chosen, Type type) {
+    if (!chosen || chosen == type) return type;
+    if (!is_whole_bytes(type)) return is_whole_bytes(chosen) ? chosen : int_type(8 * store_size(type));
+    return is_scalar_int(chosen) || !is_whole_bytes(chosen) ? type : chosen;
+}
+
+/* False where the access would be cut, and its type does not allow that. */
 static bool note_scalar_use(Run *runs, uint32_t first, uint32_t end, Type type) {
     for (uint32_t i = first; i < end; i++) runs[i].is_accessed = true;
     if (end - first > 1) return !is_vector(type) && total_bits(type) <= (is_int(type) ? WIDEST_CUT_BITS : 64U);
-    /* Of two types, that which keeps every bit wins, and then that which is no integer. */
-    Type *chosen = &runs[first].type;
-    if (!*chosen || (is_whole_bytes(type) && (is_scalar_int(*chosen) || !is_whole_bytes(*chosen)))) *chosen = type;
+    runs[first].type = type_for_both(runs[first].type, type);
     return true;
 }
 

@@ -5,107 +5,133 @@
  * odds of the branches that it decides. */
 #include "optimize/optimizer.h"
 
-enum { DEEPEST_LOOK = 8, MOST_PHI_SOURCES = 4 };
+enum { DEEPEST_LOOK = 8, DEEPEST_CHOICE = 3, MOST_PHI_SOURCES = 4 };
 
-/* How many bytes an allocating call gives, or 0. */
-static Value allocated_size(Optimizer *o, Builder *b, Value result) {
-    Graph *g = o->g;
+/* An object's size in bytes: a known number, times up to two unsigned values. */
+typedef struct ObjectSize {
+    uint64_t known;
+    Value factors[2]; /* 0 for none */
+} ObjectSize;
+
+/* Of what a function with the attribute allocsize returns. */
+static bool find_allocated_size(const Optimizer *o, Value result, ObjectSize *size) {
+    const Graph *g = o->g;
     const Inst *call = inst_at(g, result - 1);
-    if (call->op != OP_CALL) return 0;
-    const Global *callee = named_global(o->function, inst_at(g, resolve(g, list_of(o->function, call)[0])));
-    if (!callee || callee->kind != GLOBAL_FUNCTION) return 0;
-    const uint8_t *factors = callee->attributes->function.size_arguments;
-    Value size = 0;
-    for (int i = 0; i < 2 && factors[i]; i++) {
-        if (factors[i] >= inst_at(g, result - 1)->count) return 0;
-        Value factor = resolve(g, list_of(o->function, inst_at(g, result - 1))[factors[i]]);
-        if (!is_small_int(type_at(g, factor))) return 0;
-        factor = build_resize(b, OP_ZEXT, o->function->address_type, factor);
-        size = size ? build_binary(b, OP_MUL, size, factor) : factor;
+    if (call->op != OP_CALL) return false;
+    const Value *operands = list_of(o->function, call);
+    const Global *callee = named_global(o->function, inst_at(g, resolve(g, operands[0])));
+    if (!callee || callee->kind != GLOBAL_FUNCTION) return false;
+    const uint8_t *positions = callee->attributes->function.size_arguments;
+    for (size_t i = 0; i < COUNT_OF(size->factors) && positions[i]; i++) {
+        if (positions[i] >= call->count || !is_small_int(type_at(g, operands[positions[i]]))) return false;
+        size->factors[i] = resolve(g, operands[positions[i]]);
     }
-    return size;
+    return positions[0];
 }
 
-/* The size of the object that an address points into, and its offset there. */
-typedef struct Extent {
-    Value size, offset; /* the first is 0 where it is not known */
-} Extent;
-
-static Extent extent_of(Optimizer *o, Builder *b, Value address, unsigned depth) {
-    Graph *g = o->g;
-    Inst inst = *inst_at(g, address);
-    const Global *global = named_global(o->function, &inst);
-    if (inst.op == OP_FRAME && inst.ref.index >= FIRST_LOCAL_SLOT)
-        return (Extent){build_size(b, o->function->slots.items[inst.ref.index].size),
-                        build_size(b, (uint64_t)inst.imm)};
-    if (global && global->kind == GLOBAL_VARIABLE && !may_be_replaced(o->function->module, global))
-        return (Extent){build_size(b, global->type->size), build_size(b, (uint64_t)inst.imm)};
-    if (inst.op == OP_ALLOCA) return (Extent){resolve(g, inst.arg[0]), build_size(b, 0)};
-    if (inst.op == OP_RESULT) return (Extent){allocated_size(o, b, address), build_size(b, 0)};
-    if (inst.op != OP_ADD || depth == DEEPEST_LOOK) return (Extent){0};
-    Extent extent = extent_of(o, b, resolve(g, inst.arg[0]), depth + 1);
-    if (extent.size) extent.offset = build_binary(b, OP_ADD, extent.offset, resolve(g, inst.arg[1]));
-    return extent;
-}
-
-/* Whether all that was built for the value folds to a number. */
-static bool evaluate(const Optimizer *o, Value value, unsigned depth, Inst *result) {
-    *result = *inst_at(o->g, value);
-    if (result->op == OP_CONST) return true;
-    if (!is_pure(result) || depth == 2 * DEEPEST_LOOK || op_info(result->op)->operands > 2) return false;
-    Inst inst = *result, known[2];
-    for (unsigned i = 0; i < op_info(inst.op)->operands; i++)
-        if (!evaluate(o, resolve(o->g, inst.arg[i]), depth + 1 + i * DEEPEST_LOOK / 2, &known[i])) return false;
-    return fold_constants(o, &inst, (const Inst *[]){&known[0], &known[1], NULL}, result);
-}
-
-/* The room from the address to its object's end. Of several objects, it is the least or the greatest. */
-static bool find_static_room(Optimizer *o, Builder *b, Value address, bool wants_least, unsigned depth,
-                             uint64_t *room) {
-    Graph *g = o->g;
-    Value choices[MOST_PHI_SOURCES];
-    unsigned count = 0;
-    if (inst_at(g, address)->op == OP_SELECT) {
-        choices[count++] = operand_at(g, address, 1);
-        choices[count++] = operand_at(g, address, 2);
-    } else if (reads_phi(g, inst_at(g, address))) {
-        FOR_SOURCES(source, o, inst_at(g, address)->arg[0]) {
-            if (count == MOST_PHI_SOURCES) return false;
-            choices[count++] = resolve(g, move_at(g, source->move)->value);
-        }
-    }
-    for (unsigned i = 0; i < count; i++) {
-        uint64_t one = 0;
-        if (depth == 2 || !find_static_room(o, b, choices[i], wants_least, depth + 1, &one)) return false;
-        if (i == 0 || (wants_least ? one < *room : one > *room)) *room = one;
-    }
-    if (count) return true;
-    Extent extent = extent_of(o, b, address, 0);
-    Inst size, offset;
-    if (!extent.size || !evaluate(o, extent.size, 0, &size) || !evaluate(o, extent.offset, 0, &offset)) return false;
-    *room = (uint64_t)offset.imm < (uint64_t)size.imm ? (uint64_t)(size.imm - offset.imm) : 0;
+/* False where the value is no object whose size is known. */
+static bool find_size(const Optimizer *o, Value object, ObjectSize *size) {
+    const Function *function = o->function;
+    const Inst *inst = inst_at(o->g, object);
+    const Global *global = named_global(function, inst);
+    const Attributes *argument = argument_attributes(o, object);
+    *size = (ObjectSize){.known = 1};
+    if (inst->op == OP_FRAME && inst->ref.index >= FIRST_LOCAL_SLOT)
+        size->known = function->slots.items[inst->ref.index].size;
+    else if (global && global->kind == GLOBAL_VARIABLE && !may_be_replaced(function->module, global))
+        size->known = global->type->size;
+    else if (argument && argument->flags & ATTR_BYVAL)
+        size->known = function->signature->arguments.items[object - argument_at(function, 0)].size;
+    else if (inst->op == OP_ALLOCA)
+        size->factors[0] = operand_at(o->g, object, 0);
+    else
+        return inst->op == OP_RESULT && find_allocated_size(o, object, size);
     return true;
 }
 
-static Value build_dynamic_room(Optimizer *o, Builder *b, Value address, unsigned depth) {
-    if (inst_at(o->g, address)->op == OP_SELECT && depth < 2) {
-        Value first = build_dynamic_room(o, b, operand_at(o->g, address, 1), depth + 1);
-        Value second = build_dynamic_room(o, b, operand_at(o->g, address, 2), depth + 1);
-        return first && second ? build_select(b, operand_at(o->g, address, 0), first, second) : 0;
+static bool find_static_size(const Optimizer *o, Value object, uint64_t *bytes) {
+    ObjectSize size;
+    if (!find_size(o, object, &size)) return false;
+    *bytes = size.known;
+    for (size_t i = 0; i < COUNT_OF(size.factors) && size.factors[i]; i++) {
+        const Inst *factor = inst_at(o->g, size.factors[i]);
+        if (factor->op != OP_CONST) return false;
+        *bytes *= (uint64_t)factor->imm & low_mask(type_bits(factor->type));
     }
-    Extent extent = extent_of(o, b, address, 0);
-    return extent.size ? build_binary(b, OP_USUB_SAT, extent.size, extent.offset) : 0;
+    return true;
 }
 
-/* What is built on the way and then not used is swept. */
+/* Lists what a select or a phi chooses among. Returns their number, which is 0 for any other value or for too many. */
+static unsigned list_choices(const Optimizer *o, Value value, Value choices[MOST_PHI_SOURCES]) {
+    const Graph *g = o->g;
+    unsigned count = 0;
+    if (inst_at(g, value)->op == OP_SELECT) {
+        choices[count++] = operand_at(g, value, 1);
+        choices[count++] = operand_at(g, value, 2);
+    } else if (reads_phi(g, inst_at(g, value))) {
+        FOR_SOURCES(source, o, inst_at(g, value)->arg[0]) {
+            if (count == MOST_PHI_SOURCES) return 0;
+            choices[count++] = resolve(g, move_at(g, source->move)->value);
+        }
+    }
+    return count;
+}
+
+/* The room from `offset` past the address to its object's end. Of several objects, it is the least or the greatest.
+ * This builds nothing, since what a phi is given is not available where the question stands. */
+static bool find_static_room(const Optimizer *o, Value address, int64_t offset, bool wants_least, unsigned depth,
+                             uint64_t *room) {
+    Location location = location_at(o, address, ANY_SIZE);
+    offset = wrapping_add(offset, location.offset);
+    uint64_t size = 0;
+    if (find_static_size(o, location.base, &size)) {
+        *room = (uint64_t)offset < size ? size - (uint64_t)offset : 0;
+        return true;
+    }
+    Value choices[MOST_PHI_SOURCES];
+    unsigned count = depth < DEEPEST_CHOICE ? list_choices(o, location.base, choices) : 0;
+    for (unsigned i = 0; i < count; i++) {
+        uint64_t one = 0;
+        if (!find_static_room(o, choices[i], offset, wants_least, depth + 1, &one)) return false;
+        if (i == 0 || (wants_least ? one < *room : one > *room)) *room = one;
+    }
+    return count > 0;
+}
+
+/* The same, as it is computed when the program runs; or 0. What is built on the way and then not used is swept. */
+static Value build_dynamic_room(const Optimizer *o, Builder *b, Value address, Value offset, unsigned depth) {
+    const Graph *g = o->g;
+    for (unsigned steps = 0; steps < DEEPEST_LOOK && is_address_step(inst_at(g, address)); steps++) {
+        offset = build_binary(b, OP_ADD, offset, operand_at(g, address, 1));
+        address = operand_at(g, address, 0);
+    }
+    Inst inst = *inst_at(g, address);
+    if (inst.op == OP_SELECT && depth < DEEPEST_CHOICE) {
+        Value first = build_dynamic_room(o, b, resolve(g, inst.arg[1]), offset, depth + 1);
+        Value second = build_dynamic_room(o, b, resolve(g, inst.arg[2]), offset, depth + 1);
+        return first && second ? build_select(b, resolve(g, inst.arg[0]), first, second) : 0;
+    }
+    ObjectSize size;
+    if (!find_size(o, address, &size)) return 0;
+    if (inst.op == OP_FRAME || inst.op == OP_SYMBOL) offset = build_with_int(b, OP_ADD, offset, inst.imm);
+    Value bytes = build_size(b, size.known);
+    for (size_t i = 0; i < COUNT_OF(size.factors) && size.factors[i]; i++)
+        bytes = build_binary(b, OP_MUL, bytes, build_resize(b, OP_ZEXT, o->function->address_type, size.factors[i]));
+    return build_binary(b, OP_USUB_SAT, bytes, offset);
+}
+
 static Value answer_object_size(Optimizer *o, Value query) {
     Inst inst = *inst_at(o->g, query);
     Builder *b = building_before(o->g, query);
+    if (inst.attribute & OBJECT_SIZE_DYNAMIC) {
+        Value room = build_dynamic_room(o, b, inst.arg[0], build_size(b, 0), 0);
+        if (room) return build_resize(b, OP_ZEXT, inst.type, room);
+        /* A phi may yet become a select, which has an exact answer. */
+        if (!o->is_last) return 0;
+    }
     bool wants_least = inst.attribute & OBJECT_SIZE_LEAST;
-    Value room = inst.attribute & OBJECT_SIZE_DYNAMIC ? build_dynamic_room(o, b, inst.arg[0], 0) : 0;
-    if (room) return build_resize(b, OP_ZEXT, inst.type, room);
     uint64_t known = 0;
-    if (find_static_room(o, b, inst.arg[0], wants_least, 0, &known)) return build_int(b, inst.type, (int64_t)known);
+    if (find_static_room(o, inst.arg[0], 0, wants_least, 0, &known)) return build_int(b, inst.type, (int64_t)known);
     return o->is_last ? build_int(b, inst.type, wants_least ? 0 : -1) : 0;
 }
 
@@ -124,14 +150,11 @@ static bool evaluate_expected(const Optimizer *o, Value value, unsigned depth, I
         *result = *inst_at(o->g, resolve(o->g, inst.arg[1]));
         return result->op == OP_CONST;
     }
-    if (!is_pure(&inst) || depth == DEEPEST_LOOK || !op_info(inst.op)->operands || op_info(inst.op)->operands > 2)
-        return false;
-    return evaluate_expected(o, resolve(o->g, inst.arg[0]), depth + 1, &first) &&
-           fold_constants(
-               o, &inst,
-               (const Inst *[]){&first, inst_at(o->g, op_info(inst.op)->operands > 1 ? resolve(o->g, inst.arg[1]) : 0),
-                                NULL},
-               result);
+    unsigned count = op_info(inst.op)->operands;
+    if (!is_pure(&inst) || depth == DEEPEST_LOOK || count == 0 || count > 2) return false;
+    if (!evaluate_expected(o, operand_at(o->g, value, 0), depth + 1, &first)) return false;
+    const Inst *operands[3] = {&first, count == 2 ? inst_at(o->g, operand_at(o->g, value, 1)) : NULL};
+    return fold_constants(o, &inst, operands, result);
 }
 
 void apply_expectations(Optimizer *o) {

@@ -13,8 +13,7 @@ static unsigned promises_of_call(const Optimizer *o, const Inst *call) {
     if (!(promises & PROMISE_ONLY_ARGUMENTS)) return promises;
     for (uint32_t i = 1; i < call->count; i++) {
         Value argument = resolve(o->g, list_of(o->function, call)[i]);
-        if (type_at(o->g, argument) == o->function->address_type && !is_integer(o->g, argument))
-            promises &= promises_of_access(o, argument, 0);
+        if (may_be_address(o, argument)) promises &= promises_of_access(o, argument, 0);
     }
     return promises;
 }
