@@ -263,7 +263,8 @@ void hex_finish_inst(Emitter *e, MInst *inst) {
     } else if (traits & INSTR_BRANCH) {
         size_label(e, inst, inst->op == HEX_J2_JUMP ? JUMP_REACH : BRANCH_REACH, 32);
         inst->imm = e->branch_distance;
-        inst->options |= e->branch_distance < 0 ? IS_LIKELY : 0;
+        /* Before v60, not every jump can take the hint. */
+        if (e->branch_distance < 0 && has_features(e->function, HEX_HAS_V60)) inst->options |= IS_LIKELY;
         schedule_inst(e, inst);
     } else if (is_mux(inst->op)) {
         if (!split_mux(e, inst)) schedule_inst(e, inst);
