@@ -75,12 +75,10 @@ static void simplify_exit(Tidier *t, BlockId id) {
     }
     if (op != OP_BRANCH && op != OP_SWITCH) return;
     if (!has_one_way && successor_count(g, id) > 2) return;
-    if (has_one_way)
+    if (has_one_way || is_dead_end(t, successors[1]))
         jump_only_to(t->o, id, successors[0]);
     else if (is_dead_end(t, successors[0]))
         jump_only_to(t->o, id, successors[1]);
-    else if (is_dead_end(t, successors[1]))
-        jump_only_to(t->o, id, successors[0]);
     else if (op == OP_SWITCH)
         turn_switch_into_branch(t->o, id);
 }

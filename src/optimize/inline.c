@@ -193,8 +193,10 @@ bool inline_calls(Optimizer *o) {
     Function *function = o->function;
     Inliner n = {.o = o};
     ValueVector calls = list_open_calls(o);
-    if (function->global->personality) n.first_clauses = NEW_ARRAY(o->arena, uint32_t, function->blocks.count);
-    for (uint32_t i = function->clauses.count; i--;) n.first_clauses[function->clauses.items[i].pad] = i;
+    if (function->global->personality) {
+        n.first_clauses = NEW_ARRAY(o->arena, uint32_t, function->blocks.count);
+        for (uint32_t i = function->clauses.count; i--;) n.first_clauses[function->clauses.items[i].pad] = i;
+    }
     bool has_changed = false;
     for (uint32_t i = calls.count; i--;) {
         const Global *callee = direct_callee(o, calls.items[i]);

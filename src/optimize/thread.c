@@ -38,12 +38,16 @@ static const Inst *known_on(const Graph *g, const Way *way, Value value) {
 static void evaluate(const Optimizer *o, Way *way, unsigned place) {
     const Inst *inst = inst_at(o->g, way->r->originals[place]), *operands[3] = {0};
     way->known[place] = (Inst){0};
-    if (!is_movable(o, inst) || !op_info(inst->op)->operands) return;
-    for (unsigned i = 0; i < op_info(inst->op)->operands; i++) operands[i] = known_on(o->g, way, inst->arg[i]);
-    if (inst->op == OP_SELECT && operands[0]->op == OP_CONST)
-        way->known[place] = *operands[operands[0]->imm ? 1 : 2];
-    else if (!fold_constants(o, inst, operands, &way->known[place]))
-        way->known[place] = (Inst){0};
+    unsigned count = op_info(inst->op)->operands;
+    if (!is_movable(o, inst) || !count) return;
+    for (unsigned i = 0; i < count; i++) operands[i] = known_on(o->g, way, inst->arg[i]);
+    if (inst->op == OP_SELECT && operands[0]->op == OP_CONST) {
+        way->known[place] = *known_on(o->g, way, inst->arg[operands[0]->imm ? 1 : 2]);
+        return;
+    }
+    Inst result;
+    bool is_folded = fold_constants(o, inst, operands, &result);
+    if (is_folded) way->known[place] = result;
 }
 
 /* The successor that the block takes when it is reached from `from`, or 0. */
