@@ -46,9 +46,9 @@ static bool fold(Estimate *e, Value value) {
         e->known[value] = (Inst){.op = OP_CONST, .type = inst->type, .imm = operands[0]->op == OP_CONST ? -1 : 0};
         return true;
     }
-    if (inst->op == OP_ADD && operands[0]->op == OP_FRAME && operands[1]->op == OP_CONST) {
+    if (inst->op == OP_ADD && operands[0]->op == OP_FRAME && known_value(e, inst->arg[1])->op == OP_CONST) {
         e->known[value] = *operands[0];
-        e->known[value].imm = wrapping_add(operands[0]->imm, operands[1]->imm);
+        e->known[value].imm = wrapping_add(operands[0]->imm, known_value(e, inst->arg[1])->imm);
         return true;
     }
     return operands[0]->op && fold_constants(e->o, inst, operands, &e->known[value]);

@@ -32,8 +32,8 @@ typedef struct Optimizer {
 
     /* Set by find_flow, beside the graph's `cfg` and `loops`. Each is good while `is_flow_known`. */
     bool is_flow_known;
-    IndexVector order; /* a preorder of the dominator tree, in which only a loop's back edges lead backwards */
     bool has_loops;
+    IndexVector order; /* a preorder of the dominator tree, in which only a loop's back edges lead backwards */
 
     /* Set by find_phi_sources. */
     uint32_t *first_sources; /* of each value that was there then */
@@ -50,8 +50,8 @@ typedef struct Optimizer {
     /* Of inlining. */
     bool has_inlined;        /* the inliner has run, so a call may be a copy of one that its callee counted once */
     bool has_new_calls;      /* since then, a call has become direct */
-    uint64_t growth;         /* in instructions */
     uint32_t inlining_depth; /* see Outline */
+    uint64_t growth;         /* in instructions */
 
     /* For tables: empty globals, and memory that lasts as long as they do. */
     GlobalId next_spare;

@@ -35,8 +35,8 @@ static void note_use(Cutter *c, const Inst *address, uint64_t size, Type type) {
         return;
     }
     SlotUse use = {slot, (uint32_t)address->imm, (uint32_t)((uint64_t)address->imm + size), type};
-    const SlotUse *last = c->uses.count ? &LAST(c->uses) : NULL;
-    if (!last || memcmp(last, &use, sizeof use) != 0) PUSH(c->p->o->arena, c->uses, use);
+    bool repeats_last = c->uses.count && !memcmp(&LAST(c->uses), &use, sizeof use);
+    if (!repeats_last) PUSH(c->p->o->arena, c->uses, use);
 }
 
 /* The operand at that position is a slot's address. */
