@@ -223,3 +223,29 @@ Value join_pieces(Builder *b, Passing whole, const Value **pieces) {
     if (plan.cut == CUT_SLICES) return from_parts(b, type, parts.items, parts.count);
     return build_convert(b, OP_TRUNC, type, from_parts(b, all_words(plan), parts.items, parts.count));
 }
+
+/* How many bits each lane of a result takes in memory. A spread mask of two or four lanes fills a byte there, as it
+ * does a predicate register. */
+static unsigned copies_of_each_lane(Builder *b, Type type) {
+    unsigned lanes = type_lanes(type);
+    return is_spread_mask(b, type) && lanes < PREDICATE_LANES && is_power_of_two(lanes) ? PREDICATE_LANES / lanes : 1;
+}
+
+void store_result(Builder *b, Passing whole, Value value, Value address) {
+    unsigned copies = copies_of_each_lane(b, whole.type);
+    if (copies > 1) {
+        int32_t *lanes = NEW_UNSET(arena_of(b), int32_t, PREDICATE_LANES);
+        for (unsigned i = 0; i < PREDICATE_LANES; i++) lanes[i] = (int32_t)(i / copies);
+        value = build_shuffle(b, value, value, lanes, PREDICATE_LANES);
+    }
+    build_store(b, value, address, whole.field_offset, aligned_to(1));
+}
+
+Value load_result(Builder *b, Passing whole, Value address) {
+    unsigned copies = copies_of_each_lane(b, whole.type);
+    if (copies == 1) return build_load(b, whole.type, address, whole.field_offset, aligned_to(1));
+    Value bits = build_load(b, vector_of(TYPE_I1, PREDICATE_LANES), address, whole.field_offset, aligned_to(1));
+    int32_t *lanes = NEW_UNSET(arena_of(b), int32_t, PREDICATE_LANES);
+    for (unsigned i = 0; i < type_lanes(whole.type); i++) lanes[i] = (int32_t)(i * copies);
+    return build_shuffle(b, bits, bits, lanes, type_lanes(whole.type));
+}

@@ -244,7 +244,7 @@ void legalize_return(Builder *b, const Value *values) {
     ValueVector pieces = {0};
     FOR_EACH(result, legalizer->original->results) {
         if (legalizer->returns_in_memory)
-            build_store(b, *values++, legalizer->result_address, result->field_offset, aligned_to(1));
+            store_result(b, *result, *values++, legalizer->result_address);
         else
             split_into_pieces(b, *result, *values++, &pieces);
     }
@@ -347,7 +347,7 @@ void legalize_call(Builder *b, const Signature *original, const Value *operands,
         if (whole->is_tail)
             *results++ = build_undef(b, result->type);
         else if (result_address)
-            *results++ = build_load(b, result->type, result_address, result->field_offset, aligned_to(1));
+            *results++ = load_result(b, *result, result_address);
         else
             *results++ = join_pieces(b, *result, &received);
     }

@@ -230,6 +230,9 @@ static inline bool is_bare_bit(const Function *function, const Passing *passing)
 void add_pieces(Builder *b, PassingVector *pieces, Passing whole);
 void split_into_pieces(Builder *b, Passing whole, Value value, ValueVector *pieces);
 Value join_pieces(Builder *b, Passing whole, const Value **pieces);
+/* For one of the results that travel in the memory at `address`. */
+void store_result(Builder *b, Passing whole, Value value, Value address);
+Value load_result(Builder *b, Passing whole, Value address);
 
 /* inline_asm.c */
 void legalize_assembly(Builder *b, const Signature *signature, const Value *operands, Value *results);

@@ -6,7 +6,7 @@ from values import Type
 
 
 def is_short_mask(of: Type) -> bool:
-    """On Hexagon, lathe refuses these as results, and llc cannot call itself with one on the stack."""
+    """On Hexagon, llc cannot call itself with one of these on the stack."""
     return of.bits == 1 and 1 < of.lanes < 8
 
 

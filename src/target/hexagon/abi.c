@@ -27,11 +27,9 @@ static uint32_t place_argument(Placement *placement, Passing *passing) {
     return 1;
 }
 
-/* LLVM returns a short vector of i1 in memory, laid out as a predicate register is. */
+/* LLVM returns a short vector of i1 in memory. */
 static bool place_result(Placement *placement, Passing *passing) {
-    if (passing->is_short_mask)
-        fail(placement->function->trap, "returning a vector of 2 to 7 lanes of i1 is not supported for this target");
-    return give_words(placement, passing);
+    return !passing->is_short_mask && give_words(placement, passing);
 }
 
 static void select_call(MInst *inst, const Inst *callee, const Signature *signature) {
