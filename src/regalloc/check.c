@@ -234,12 +234,15 @@ static void check_block(Checker *c, BlockId id) {
     }
 }
 
-/* The registers that the instruction may leave or read without a value: that of an M_UNDEF, and a base that a rule
- * names outright, as in a trap whose address is only a code. check_final.c lets these be read. */
+/* The registers that the instruction may leave or read without a value: that of an M_UNDEF, and those that a rule
+ * names outright in a trap, whose address is only a code. check_final.c lets these be read. */
 static RegSet undefined_units(const MachineFunction *code, const MInst *inst) {
     if (inst->op == M_UNDEF && inst->phys[0] != NO_REGISTER)
         return units_of(code, code->classes.items[inst->reg[0]], inst->phys[0]);
-    return !inst->reg[BASE_SLOT] && inst->phys[BASE_SLOT] < REGISTER_UNITS ? REG_BIT(inst->phys[BASE_SLOT]) : 0;
+    if (inst->reg[BASE_SLOT]) return 0;
+    if (inst->phys[BASE_SLOT] < REGISTER_UNITS) return REG_BIT(inst->phys[BASE_SLOT]);
+    bool has_fixed_address = code->infos[inst->op].traits & INSTR_HAS_MEMORY && !inst->ref.kind;
+    return has_fixed_address ? registers_read(code, inst) : 0;
 }
 
 void check_allocation(MachineFunction *code) {
