@@ -30,6 +30,9 @@ static Op wrapping_op(Op test) {
 /* The wrapped result and the test for overflow are separate operations. */
 Value expand_overflow(Expansion *e) {
     Value result = build_binary(e->b, wrapping_op(e->op), e->x[0], e->x[1]);
+    Inst *inst = inst_of(e->b->function, result);
+    if (e->b->function->awaits_optimizer && inst->op == OP_ADD && inst->type == e->b->function->address_type)
+        inst->attribute = SUM_OF_INTEGERS;
     e->second = build_op(e->b, e->op, with_bits(e->type, 1), e->x[0], e->x[1], 0);
     return result;
 }

@@ -3,6 +3,7 @@
  * NaN is involved, since NaNs differ between machines. What would be poison or trap is left alone, or becomes zero. */
 #include "optimize/optimizer.h"
 
+#include <float.h>
 #include <math.h>
 
 static int64_t unsigned_value(const Inst *constant) {
@@ -66,18 +67,24 @@ static double to_double(const Inst *constant) {
     return constant->type == TYPE_F32 ? single : wide;
 }
 
+/* A program may have told the CPU to flush such numbers to zero, so they are left to it. */
+static bool is_subnormal(Type type, double x) {
+    double least = type == TYPE_F32 ? FLT_MIN : DBL_MIN;
+    return x != 0 && x > -least && x < least;
+}
+
 /* A double has more than twice a float's digits, so rounding a basic operation to it first changes nothing. */
 static bool from_double(Type type, double wide, int64_t *bits) {
     float single = (float)wide;
     *bits = (int64_t)(type == TYPE_F32 ? load_little(&single, sizeof single) : load_little(&wide, sizeof wide));
-    return is_host_float(type) && !isnan(wide);
+    return is_host_float(type) && !isnan(wide) && !is_subnormal(type, wide);
 }
 
 static bool fold_floats(const Inst *inst, const Inst *const operands[3], int64_t *result) {
     enum { EQUAL = 1, GREATER = 2, LESS = 4 };
     static const double LARGEST_CONVERTED = 0x1p62;
     double x = to_double(operands[0]), y = op_info(inst->op)->operands > 1 ? to_double(operands[1]) : 0;
-    if (isnan(x) || isnan(y)) return false;
+    if (isnan(x) || isnan(y) || is_subnormal(operands[0]->type, x) || is_subnormal(operands[0]->type, y)) return false;
     switch (inst->op) {
     case OP_FADD: return from_double(inst->type, x + y, result);
     case OP_FSUB: return from_double(inst->type, x - y, result);
