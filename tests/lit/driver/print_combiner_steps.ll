@@ -1,7 +1,7 @@
 ; Each of the combiner's passes can be printed alone, while its graph is open.
 ; RUN: %lathe -mtriple=x86_64-linux-gnu -print-after=simplify %s -o /dev/null 2>&1 | FileCheck %s --check-prefix=BEFORE
 ; RUN: %lathe -mtriple=x86_64-linux-gnu -print-after=merge-stores %s -o /dev/null 2>&1 | FileCheck %s --check-prefix=AFTER
-; RUN: for step in $(lathe --help | sed -n 's/.*-print-after=.*|emit|//p' | tr '|' ' '); do \
+; RUN: for step in $(lathe --help | sed -n 's/.*-print-after=.*|emit|\(.*\)|import|.*/\1/p' | tr '|' ' '); do \
 ; RUN:   %lathe -print-after=$step %s -o /dev/null 2>&1 | grep '^; after'; done | FileCheck %s --check-prefix=EACH
 
 ; BEFORE: ; after simplify
