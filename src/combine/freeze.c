@@ -51,6 +51,7 @@ static Value make_firm_within(Graph *g, Value value, unsigned depth) {
     if (node_of(g, value)->is_firm) return value;
     if (depth == DEEPEST_LOOK || !makes_no_poison(g, inst)) return 0;
     inst->flags &= (uint8_t)~INST_EXACT;
+    set_fast_math(inst, 0);
     for (unsigned i = 0, count = op_info(inst->op)->operands; i < count; i++) {
         Value operand = resolve(g, inst_at(g, value)->arg[i]);
         Value firm = make_firm_within(g, operand, depth + 1);

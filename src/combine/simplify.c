@@ -22,18 +22,10 @@ typedef struct Simplifier {
     unsigned store_count;
 } Simplifier;
 
-static bool is_same(const Inst *a, const Inst *b) {
-    return a->op == b->op && a->type == b->type && a->attribute == b->attribute &&
-           !memcmp(a->arg, b->arg, sizeof a->arg);
-}
-
 /* The entry that holds an equal instruction, or else the empty one where this belongs. */
 static Value *table_place(const Simplifier *s, const Inst *inst) {
-    const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
-    uint64_t hash = (load_little(inst->arg, 8) + inst->op + ((uint64_t)inst->type << 20)) * golden_ratio;
-    hash = (hash ^ hash >> 32 ^ load_little(inst->arg + 2, 8)) * golden_ratio;
-    uint32_t at = (uint32_t)(hash >> 32) & s->mask;
-    while (s->table[at] && !is_same(inst_at(s->g, s->table[at]), inst)) at = (at + 1) & s->mask;
+    uint32_t at = hash_computation(inst) & s->mask;
+    while (s->table[at] && !computes_same(inst_at(s->g, s->table[at]), inst)) at = (at + 1) & s->mask;
     return &s->table[at];
 }
 
@@ -43,7 +35,7 @@ static Value reuse(Simplifier *s, Value value) {
     Graph *g = s->g;
     Value *known = table_place(s, inst_at(g, value));
     if (*known && (is_floating(g, value) || dominates(&g->cfg, node_of(g, *known)->home, node_of(g, value)->home))) {
-        inst_at(g, *known)->flags &= inst_at(g, value)->flags;
+        keep_common_flags(inst_at(g, *known), inst_at(g, value));
         return *known;
     }
     if (s->may_be_skipped && !is_floating(g, value)) return value;

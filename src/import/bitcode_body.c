@@ -140,6 +140,22 @@ static void read_switch(BodyReader *reader) {
     front_switch(&reader->front, value, cases, count, reader->blocks.items);
 }
 
+unsigned take_fast_math(BodyReader *reader) {
+    /* By the bit's place. The first is the one flag that old versions had. */
+    static const uint8_t meanings[] = {FAST_ALL,        FAST_NO_NANS,  FAST_NO_INFINITIES, FAST_NO_SIGNED_ZEROS,
+                                       FAST_RECIPROCAL, FAST_CONTRACT, FAST_APPROXIMATE,   FAST_REASSOCIATE};
+    unsigned flags = 0;
+    for (uint64_t bits = take(reader) & low_mask(COUNT_OF(meanings)); bits; bits &= bits - 1)
+        flags |= meanings[lowest_bit(bits)];
+    return flags;
+}
+
+/* The end of a record that may be an operation on floats: [flags if any] */
+static inline Operand finish_with_fast_math(BodyReader *reader, Operand result) {
+    if (LIKELY(!left(reader)) || !reader->front.builder.function->optimizes) return result;
+    return front_mark_fast_math(&reader->front, result, take_fast_math(reader));
+}
+
 /* After the operands: [operation, flags if any] */
 static inline Operand read_binary(BodyReader *reader, Operand first, Operand second) {
     enum { NO_UNSIGNED_WRAP = 1, NO_SIGNED_WRAP = 2 }; /* the flags of what can wrap */
@@ -147,6 +163,7 @@ static inline Operand read_binary(BodyReader *reader, Operand first, Operand sec
     Op op = decode_binary(reader->trap, take(reader), first.type);
     Operand result = front_binary(&reader->front, op, first, second);
     if (!reader->front.builder.function->optimizes || !left(reader)) return result;
+    if (op >= OP_FADD) return finish_with_fast_math(reader, result);
     uint64_t flags = take(reader);
     bool can_wrap = op <= OP_MUL || op == OP_SHL;
     if (can_wrap)
@@ -208,17 +225,18 @@ static Operand read_with_operand(BodyReader *reader, uint64_t code, Operand firs
     case CODE_CAST: {
         const SourceType *type = take_type(reader);
         uint64_t kind = take(reader);
-        return front_cast(front, kind, first, type);
+        Operand result = front_cast(front, kind, first, type);
+        return kind == CAST_FPTRUNC || kind == CAST_FPEXT ? finish_with_fast_math(reader, result) : result;
     }
     case CODE_COMPARE: {
         Operand second = take_like(reader, first);
         uint64_t predicate = take(reader);
-        return front_compare(front, predicate, first, second);
+        return finish_with_fast_math(reader, front_compare(front, predicate, first, second));
     }
     case CODE_SELECT: {
         Operand if_false = take_like(reader, first);
         Operand condition = take_record_operand(reader);
-        return front_select(front, condition, first, if_false);
+        return finish_with_fast_math(reader, front_select(front, condition, first, if_false));
     }
     case CODE_EXTRACT_ELEMENT: return front_extract_element(front, first, take_record_operand(reader));
     case CODE_INSERT_ELEMENT: {
@@ -234,7 +252,9 @@ static Operand read_with_operand(BodyReader *reader, uint64_t code, Operand firs
         Operand member = take_record_operand(reader);
         return front_insert_value(front, first, member, reader->at, left(reader));
     }
-    case CODE_UNARY: return front_negate(front, first);
+    case CODE_UNARY:
+        if (left(reader)) skip_operand(reader); /* the operation, of which there is one */
+        return finish_with_fast_math(reader, front_negate(front, first));
     case CODE_FREEZE: return front_freeze(front, first);
     default:
         assert(code == CODE_RESUME);

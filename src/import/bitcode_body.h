@@ -134,6 +134,8 @@ static inline void take_blocks(BodyReader *reader, uint64_t count) {
 
 /* Takes a value's relative id, and its type if it is defined later. */
 Operand take_record_operand(BodyReader *reader);
+/* Returns flags of FastMath. */
+unsigned take_fast_math(BodyReader *reader);
 
 /* bitcode_calls.c */
 Operand read_call_record(BodyReader *reader, uint64_t code);

@@ -38,7 +38,7 @@ static void read_call_header(BodyReader *reader, Call *call) {
     call->convention = (unsigned)(call->is_invoke ? markers : markers >> 1) & CONVENTION_MASK;
     if (!call->is_invoke && !call->is_callbr) {
         call->tail_mark = tail_mark_in(markers);
-        if (markers & HAS_FAST_MATH_FLAGS) skip_operand(reader);
+        if (markers & HAS_FAST_MATH_FLAGS) call->fast_math = take_fast_math(reader);
         return;
     }
     reader->blocks.count = 0;

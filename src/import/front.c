@@ -243,6 +243,14 @@ void front_mark_flags(Front *front, Operand result, bool is_exact, bool has_no_u
     if (is_exact && has_flag && (inst->type == TYPE_I32 || inst->type == TYPE_I64)) inst->flags |= INST_EXACT;
 }
 
+Operand front_mark_fast_math(Front *front, Operand result, unsigned flags) {
+    Function *function = front->builder.function;
+    if (!flags || !heeds_fast_math(function)) return result;
+    Inst *inst = inst_of(function, result.value);
+    if (is_float(inst->type) || inst->op == OP_FCMP) set_fast_math(inst, flags);
+    return result;
+}
+
 void front_weigh(Front *front, Value inst, const uint32_t *weights, uint32_t count) {
     Inst *weighed = inst_of(front->builder.function, inst);
     if ((weighed->op == OP_BRANCH || weighed->op == OP_SELECT) && count == 2)

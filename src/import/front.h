@@ -64,6 +64,7 @@ typedef struct Call {
     const Argument *arguments;
     uint32_t count;
     unsigned convention;
+    unsigned fast_math; /* of FastMath */
     TailMark tail_mark;
     bool is_invoke, is_callbr;
     const BlockId *successors; /* of an invoke or a callbr, the normal one first */
@@ -150,9 +151,15 @@ void front_resume(Front *front, Operand exception);
 Operand front_landing_pad(Front *front, const SourceType *type, bool is_cleanup, const Constant *const *clauses,
                           uint32_t count);
 
+static inline bool heeds_fast_math(const Function *function) {
+    return function->optimizes && !(function_flags(function) & ATTR_STRICTFP);
+}
+
 /* These add what the input says about an instruction that was just built, for the optimizing tier. `is_exact` stands
  * for whichever of nsw, disjoint and exact the operation can have. */
 void front_mark_flags(Front *front, Operand result, bool is_exact, bool has_no_unsigned_wrap);
+/* Returns `result`. The flags are of FastMath. */
+Operand front_mark_fast_math(Front *front, Operand result, unsigned flags);
 void front_weigh(Front *front, Value inst, const uint32_t *weights, uint32_t count);
 
 /* front_finish.c: checks what needs the whole body, and completes the phis and the uses of later values. */

@@ -162,6 +162,7 @@ static Operand real_call(Front *front, const Call *call, const Global *callee) {
     const AttributeList *declared = is_called_as_declared ? callee->attributes : &no_attributes;
     bool is_assembly = call->direct && call->direct->kind == CONSTANT_ASM;
     Signature *signature = start_signature(front, call, callee);
+    if (call->fast_math && heeds_fast_math(function)) signature->fast_math = (uint8_t)call->fast_math;
     function->calls_setjmp |= signature->returns_twice;
     function->has_tail_marks |= permits_jump(call->tail_mark);
     function->has_musttail |= signature->tail_mark == TAIL_REQUIRED;

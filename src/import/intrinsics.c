@@ -92,7 +92,7 @@ static const Intrinsic intrinsics[] = {
     {"allow.ubsan.check", "i.", expand_nothing, 1},
     {"widenable.condition", "i", expand_nothing, 1},
     {"annotation", "*=.", expand_identity, 0},
-    {"arithmetic.fence", "F=", expand_identity, 0},
+    OPERATION("arithmetic.fence", "F=", OP_FREEZE), /* which no pass looks through */
     {"expect", "I=.", expand_expect, 0},
     {"launder.invariant.group", "p=", expand_identity, 0},
     {"strip.invariant.group", "p=", expand_identity, 0},
@@ -370,7 +370,10 @@ Operand front_intrinsic(Front *front, const Global *callee, const Call *call) {
     if (callee->target_op) return target_intrinsic(&e);
 
     check_shape(&e, row->shape);
+    Value first_built = e.b->function->insts.count;
     Value value = row->expand(&e);
+    for (Value at = first_built; call->fast_math && at < e.b->function->insts.count; at++)
+        front_mark_fast_math(front, (Operand){at, type_of(e.b, at)}, call->fast_math);
     if (must_stay_a_call(row, call)) block_of(e.b->function, e.b->block)->kept_calls_end = e.b->function->insts.count;
     if (!leaves) return (Operand){0};
     require_shape(&e, result->leaves == (e.second ? 2 : 1) && type_of(e.b, value) == e.type);

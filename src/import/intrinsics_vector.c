@@ -12,6 +12,10 @@ Value expand_ordered_reduce(Expansion *e) {
     Type vector = type_of(e->b, e->x[1]);
     require_shape(e, e->type == element_of(vector));
     Value total = e->x[0];
+    if (e->call->fast_math & FAST_REASSOCIATE && heeds_fast_math(e->b->function)) {
+        Inst in_any_order = {.op = OP_REDUCE, .attribute = (uint8_t)e->op, .type = e->type, .arg = {e->x[1]}};
+        return build_binary(e->b, e->op, build(e->b, in_any_order), total);
+    }
     for (unsigned lane = 0; lane < type_lanes(vector); lane++)
         total = build_binary(e->b, e->op, total, build_extract(e->b, e->x[1], lane));
     return total;

@@ -104,8 +104,9 @@ static inline const Constant *parse_typed_constant(Parser *parser) {
 /* Passes the token, which names a global. In the skeleton, that may be its first mention. */
 GlobalId parse_global_name(Parser *parser);
 void resolve_block_address(Parser *parser, BlockUse use);
-/* Passes words such as nsw, exact, inbounds and the fast-math flags, which only permit more. */
-void skip_flags(Lexer *lexer);
+/* Passes words such as nsw, exact, inbounds and the fast-math flags, which only permit more. Returns those of
+ * FastMath. */
+unsigned parse_flags(Lexer *lexer);
 /* Returns the operation if the token names a binary one, or OP_NONE. */
 Op binary_op_at(const Lexer *lexer);
 Predicate parse_predicate(Lexer *lexer, Op op);

@@ -61,7 +61,7 @@ Operand parse_call_instruction(BodyParser *body, Call call) {
     Parser *parser = &body->parser;
     Lexer *lexer = body->lexer;
     AttributeList attributes = {0};
-    skip_flags(lexer);
+    call.fast_math = parse_flags(lexer);
     call.convention = parse_convention(parser);
     parse_attributes(parser, &attributes.result, false);
     if (parse_address_space(parser)) fail(body->front.trap, "a call into another address space is not supported");

@@ -5,12 +5,19 @@
 
 typedef VECTOR(const Constant *) ConstantList;
 
-#define FLAG_NAMES "inbounds nuw nsw nusw exact disjoint nneg samesign fast nnan ninf nsz arcp contract afn reassoc"
+#define FLAG_NAMES "inbounds nuw nsw nusw exact disjoint nneg samesign fast " FAST_MATH_NAMES
 
-void skip_flags(Lexer *lexer) {
+unsigned parse_flags(Lexer *lexer) {
+    enum { PLACE_OF_FAST = 8 }; /* among FLAG_NAMES */
+    unsigned fast_math = 0;
     /* The word that most often follows is spared the search. */
-    while (lexer->token.kind == TOKEN_WORD && !at_word(lexer, "ptr"))
-        if (accept_one_of(lexer, FLAG_NAMES) < 0) return;
+    while (lexer->token.kind == TOKEN_WORD && !at_word(lexer, "ptr")) {
+        int place = accept_one_of(lexer, FLAG_NAMES);
+        if (place < 0) break;
+        if (place == PLACE_OF_FAST) fast_math = FAST_ALL;
+        if (place > PLACE_OF_FAST) fast_math |= 1U << (place - PLACE_OF_FAST - 1);
+    }
+    return fast_math;
 }
 
 Op binary_op_at(const Lexer *lexer) {
@@ -26,7 +33,7 @@ Predicate parse_predicate(Lexer *lexer, Op op) {
     const char *names = op == OP_ICMP ? ICMP_NAMES : FCMP_NAMES;
     int index = accept_one_of(lexer, names);
     if (index < 0) {
-        skip_flags(lexer);
+        parse_flags(lexer);
         index = expect_one_of(lexer, names, "a comparison's predicate");
     }
     return (Predicate)(op == OP_ICMP ? ICMP_EQ + index : index);
@@ -120,7 +127,7 @@ static void parse_fixed_operands(Parser *parser, Constant *constant, ConstantKin
 
 static void parse_gep(Parser *parser, Constant *constant) {
     Lexer *lexer = &parser->lexer;
-    skip_flags(lexer);
+    parse_flags(lexer);
     if (accept_word(lexer, "inrange") && lexer->token.kind == '(') skip_brackets(lexer);
     expect(lexer, '(');
     constant->pointee = parse_type(parser);
@@ -131,7 +138,7 @@ static void parse_gep(Parser *parser, Constant *constant) {
 
 static void parse_cast(Parser *parser, Constant *constant, CastKind kind) {
     Lexer *lexer = &parser->lexer;
-    skip_flags(lexer);
+    parse_flags(lexer);
     expect(lexer, '(');
     const Constant *operand = parse_typed_constant(parser);
     expect_word(lexer, "to");
@@ -156,7 +163,7 @@ static void parse_expression(Parser *parser, Constant *constant) {
         op = others[index];
     }
     if (op == OP_ICMP || op == OP_FCMP) constant->predicate = parse_predicate(lexer, op);
-    skip_flags(lexer);
+    parse_flags(lexer);
     constant->op = op;
     parse_fixed_operands(parser, constant, CONSTANT_OP, op == OP_SHUFFLE ? 3 : op_info(op)->operands);
 }

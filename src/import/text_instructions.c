@@ -7,31 +7,33 @@
 /* Two operands of one type: a binary operation or a comparison. */
 static Operand parse_binary(BodyParser *body, Op op) {
     bool compares = op == OP_ICMP || op == OP_FCMP;
+    unsigned fast_math = op == OP_FCMP ? parse_flags(body->lexer) : 0;
     Predicate predicate = compares ? parse_predicate(body->lexer, op) : FCMP_FALSE;
     bool has_no_unsigned_wrap = accept_word(body->lexer, "nuw");
     /* No operation has more than one of these three flags. */
     bool is_exact = at_word(body->lexer, "nsw") || at_word(body->lexer, "disjoint") || at_word(body->lexer, "exact");
-    skip_flags(body->lexer);
+    fast_math |= parse_flags(body->lexer);
     SourceType *type = parse_type(&body->parser);
     Operand a = parse_operand_of(body, type);
     expect(body->lexer, ',');
     Operand b = parse_operand_of(body, type);
-    if (compares) return front_compare(&body->front, predicate, a, b);
-    Operand result = front_binary(&body->front, op, a, b);
-    if (body->front.builder.function->optimizes) front_mark_flags(&body->front, result, is_exact, has_no_unsigned_wrap);
-    return result;
+    Operand result = compares ? front_compare(&body->front, predicate, a, b) : front_binary(&body->front, op, a, b);
+    if (!body->front.builder.function->optimizes) return result;
+    front_mark_flags(&body->front, result, is_exact, has_no_unsigned_wrap);
+    return front_mark_fast_math(&body->front, result, fast_math);
 }
 
 static Operand parse_cast(BodyParser *body, CastKind kind) {
-    skip_flags(body->lexer);
+    unsigned fast_math = parse_flags(body->lexer);
     Operand value = parse_operand(body);
     expect_word(body->lexer, "to");
-    return front_cast(&body->front, kind, value, parse_type(&body->parser));
+    Operand result = front_cast(&body->front, kind, value, parse_type(&body->parser));
+    return kind == CAST_FPTRUNC || kind == CAST_FPEXT ? front_mark_fast_math(&body->front, result, fast_math) : result;
 }
 
 static Operand parse_gep(BodyParser *body) {
     accept_word(body->lexer, "inbounds");
-    skip_flags(body->lexer);
+    parse_flags(body->lexer);
     const SourceType *pointee = parse_type(&body->parser);
     Gep gep = front_gep_start(&body->front, pointee, parse_next_operand(body));
     while (instruction_continues(body)) {
@@ -133,7 +135,7 @@ static void parse_fence(BodyParser *body) {
 
 static Operand parse_phi(BodyParser *body) {
     Lexer *lexer = body->lexer;
-    skip_flags(lexer);
+    parse_flags(lexer);
     SourceType *type = parse_type(&body->parser);
     Operand result = front_phi(&body->front, type);
     for (bool more = lexer->token.kind == '['; more; more = instruction_continues(body)) {
@@ -273,16 +275,17 @@ enum {
 /* Instructions that start with an operand, and have at most two more. */
 static Operand parse_with_operand(BodyParser *body, int instruction) {
     Front *front = &body->front;
-    skip_flags(body->lexer);
+    unsigned fast_math = parse_flags(body->lexer);
     Operand first = parse_operand(body);
-    if (instruction == FNEG) return front_negate(front, first);
+    if (instruction == FNEG) return front_mark_fast_math(front, front_negate(front, first), fast_math);
     if (instruction == FREEZE) return front_freeze(front, first);
     expect(body->lexer, ',');
     if (instruction == VA_ARG) return front_va_arg(front, parse_type(&body->parser), first);
     Operand second = parse_operand(body);
     if (instruction == EXTRACT_ELEMENT) return front_extract_element(front, first, second);
     expect(body->lexer, ',');
-    if (instruction == SELECT) return front_select(front, first, second, parse_operand(body));
+    if (instruction == SELECT)
+        return front_mark_fast_math(front, front_select(front, first, second, parse_operand(body)), fast_math);
     if (instruction == INSERT_ELEMENT) return front_insert_element(front, first, second, parse_operand(body));
     assert(instruction == SHUFFLE);
     return front_shuffle(front, first, second, parse_typed_constant(&body->parser));

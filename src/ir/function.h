@@ -68,6 +68,7 @@ typedef struct Signature {
     bool through_got;    /* a callee in another library is reached through the GOT, without a stub in the PLT */
     bool stays_apart;    /* from calls like it, so that its return address tells which it was */
     bool is_untracked;   /* its callee need not be marked as the target of a branch */
+    uint8_t fast_math;   /* of FastMath */
     BlockId landing_pad; /* 0 for none */
     /* These three are for the optimizer. */
     uint8_t hints;                        /* of Hint: the promises, and whether to inline */
@@ -95,6 +96,20 @@ typedef enum InstFlag {
     INST_STATED_NUW = 128,
 } InstFlag;
 
+/* LLVM's fast-math flags, which let an operation on floats be less exact. Only a function that takes the optimizing
+ * tier and is not strictfp has any. Dropping one is always right. */
+#define FAST_MATH_NAMES "reassoc contract nnan ninf nsz arcp afn"
+typedef enum FastMath {
+    FAST_REASSOCIATE = 1,      /* the laws of real numbers may be applied */
+    FAST_CONTRACT = 2,         /* a product may join a sum without being rounded */
+    FAST_NO_NANS = 4,          /* the result is poison if it or an operand is a NaN */
+    FAST_NO_INFINITIES = 8,    /* likewise for an infinity */
+    FAST_NO_SIGNED_ZEROS = 16, /* the sign of a zero does not matter */
+    FAST_RECIPROCAL = 32,      /* a division may be a product with the reciprocal */
+    FAST_APPROXIMATE = 64,     /* a function such as pow may be approximated */
+    FAST_ALL = 127,
+} FastMath;
+
 /* What the front end says of the memory that an access touches. Only the optimizer sees any but zeros, which say
  * nothing. */
 typedef struct AccessTag {
@@ -107,6 +122,7 @@ enum { FIELD_OFFSET_BITS = 10 };
  *
  *     0    2           3       4      8        12       16       20
  *     | op | attribute | flags | type | arg[0] | arg[1] | arg[2] | arg[3] |   most operations
+ *                                     | arg[0] | arg[1] | arg[2] | FastMath   those of takes_fast_math
  *                                     | arg[0] | arg[1] | an AccessTag    |   load, store
  *                                     | imm             | ref             |   const, frame, symbol
  *                                     | first  | count  | a pointer       |   VARIADIC operations
@@ -148,6 +164,10 @@ typedef struct Inst {
             AccessTag tag;
         };
         struct {
+            Value computed_from[3]; /* the same as `arg` */
+            uint32_t fast_math;     /* of FastMath; see fast_math_of */
+        };
+        struct {
             int64_t imm; /* a constant, or the offset from `ref` */
             Ref ref;     /* the slot or the symbol */
         };
@@ -163,6 +183,25 @@ typedef struct Inst {
         };
     };
 } Inst;
+
+/* Whether an instruction with this operation has room for FastMath flags. */
+static inline bool takes_fast_math(unsigned op) {
+    if (op >= OP_FADD && op <= OP_LDEXP) return true;
+    return op == OP_FCMP || op == OP_SELECT || op == OP_FPTRUNC || op == OP_FPEXT || op == OP_REDUCE ||
+           op == OP_FCMP_MASK || op == OP_BLEND;
+}
+
+/* The FastMath flags of any instruction. */
+static inline unsigned fast_math_of(const Inst *inst) {
+    if (inst->op == OP_CALL) return inst->signature->fast_math;
+    return takes_fast_math(inst->op) ? inst->fast_math : 0;
+}
+
+/* Does nothing to an instruction that cannot have such flags. */
+static inline void set_fast_math(Inst *inst, unsigned flags) {
+    if (inst->op == OP_CALL) inst->signature->fast_math = (uint8_t)flags;
+    if (takes_fast_math(inst->op)) inst->fast_math = flags;
+}
 
 /* An assignment to a phi, made just before a block's terminator. Holding phi operands here, on the side of the
  * predecessor, lets a pass split blocks and edges without touching any phi. */

@@ -71,6 +71,31 @@ static inline bool is_pure(const Inst *inst) {
            !(inst->flags & INST_VOLATILE);
 }
 
+/* For numbering values: the last word of a pure or floating instruction, without the flags that it may hold. */
+static inline uint32_t last_word_of(const Inst *inst) {
+    return inst->arg[3] && takes_fast_math(inst->op) ? 0 : inst->arg[3];
+}
+
+/* Whether two pure or floating instructions compute the same, whatever their flags. */
+static inline bool computes_same(const Inst *a, const Inst *b) {
+    return a->op == b->op && a->type == b->type && a->attribute == b->attribute &&
+           !memcmp(a->computed_from, b->computed_from, sizeof a->computed_from) && last_word_of(a) == last_word_of(b);
+}
+
+/* Equal for instructions that compute the same. */
+static inline uint32_t hash_computation(const Inst *inst) {
+    const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+    uint64_t hash = (load_little(inst->arg, 8) + inst->op + ((uint64_t)inst->type << 20)) * golden_ratio;
+    hash = (hash ^ hash >> 32 ^ inst->arg[2] ^ (uint64_t)last_word_of(inst) << 32) * golden_ratio;
+    return (uint32_t)(hash >> 32);
+}
+
+/* For an instruction that is to stand for another as well: it keeps only the flags that both have. */
+static inline void keep_common_flags(Inst *kept, const Inst *other) {
+    kept->flags &= other->flags;
+    if (takes_fast_math(kept->op)) kept->fast_math &= fast_math_of(other);
+}
+
 /* The place of a load's or a store's address among its operands; -1 for any other instruction. */
 static inline int address_position(const Inst *inst) {
     if (inst->op == OP_LOAD) return 0;

@@ -39,6 +39,8 @@ static void print_attribute(Buffer *out, const Inst *inst) {
     else if (op_is(inst->op, HAS_ATTRIBUTE))
         put_format(out, " #%u", inst->attribute);
     if (inst->flags & INST_VOLATILE) put_string(out, " volatile");
+    for (unsigned flags = fast_math_of(inst); flags; flags &= flags - 1)
+        put_format(out, " %.*s", TEXT_ARG(word_at(FAST_MATH_NAMES, lowest_bit(flags))));
 }
 
 static void print_inst(Buffer *out, const Function *function, Value value, const char *name) {

@@ -29,16 +29,9 @@ typedef struct Numberer {
     bool has_side_entries; /* some loop has several, so a block's first live edge may come after it */
 } Numberer;
 
-static bool is_same(const Inst *a, const Inst *b) {
-    return a->op == b->op && a->type == b->type && a->attribute == b->attribute &&
-           !memcmp(a->arg, b->arg, sizeof a->arg);
-}
-
 static Value *table_place(const Numberer *n, const Inst *inst) {
-    uint64_t hash = (load_little(inst->arg, 8) + inst->op + ((uint64_t)inst->type << 20)) * 0x9e3779b97f4a7c15;
-    hash = (hash ^ hash >> 32 ^ load_little(inst->arg + 2, 8)) * 0x9e3779b97f4a7c15;
-    uint32_t at = (uint32_t)(hash >> 32) & n->mask;
-    while (n->table[at] && !is_same(inst_at(n->g, n->table[at]), inst)) at = (at + 1) & n->mask;
+    uint32_t at = hash_computation(inst) & n->mask;
+    while (n->table[at] && !computes_same(inst_at(n->g, n->table[at]), inst)) at = (at + 1) & n->mask;
     return &n->table[at];
 }
 
@@ -48,7 +41,7 @@ static Value reuse(Numberer *n, Value value) {
     Value *known = table_place(n, inst_at(g, value));
     const Node *node = node_of(g, *known);
     if (*known && (is_floating(g, value) || (node->is_linked && dominates(&g->cfg, node->home, n->block)))) {
-        inst_at(g, *known)->flags &= inst_at(g, value)->flags;
+        keep_common_flags(inst_at(g, *known), inst_at(g, value));
         return *known;
     }
     if (!*known) n->filled++;
