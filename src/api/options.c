@@ -17,6 +17,7 @@ typedef enum Option {
     OPTION_RELOCATION,
     OPTION_CODE_MODEL,
     OPTION_FRAME_POINTER,
+    OPTION_CONTRACTION,
     OPTION_FUNCTION_SECTIONS,
     OPTION_DATA_SECTIONS,
     OPTION_TRAP_UNREACHABLE,
@@ -51,6 +52,8 @@ static const struct {
     [OPTION_RELOCATION] = {"relocation-model", "static pic dynamic-no-pic", "whether the code is position-independent"},
     [OPTION_CODE_MODEL] = {"code-model", "small default", "only the small model is supported"},
     [OPTION_FRAME_POINTER] = {"frame-pointer", FRAME_POINTER_NAMES, "for functions that do not say"},
+    [OPTION_CONTRACTION] = {"fp-contract", CONTRACTION_NAMES,
+                            "fuse llvm.fmuladd, any product and sum, or neither; 'contract' flags always count"},
     [OPTION_FUNCTION_SECTIONS] = {"function-sections", NULL, "give each function its own section"},
     [OPTION_DATA_SECTIONS] = {"data-sections", NULL, "give each variable its own section"},
     [OPTION_TRAP_UNREACHABLE] = {"trap-unreachable", NULL, "make 'unreachable' trap, where it otherwise takes no code"},
@@ -172,6 +175,7 @@ static bool apply(LatheContext *context, Option option, const char *value, int c
     case OPTION_OPTIMIZE_IR: own->optimizes_ir = choice; break;
     case OPTION_FILETYPE: own->output = (OutputKind)choice; break;
     case OPTION_RELOCATION: own->relocation = !strcmp(value, "pic") ? RELOCATION_PIC : RELOCATION_STATIC; break;
+    case OPTION_CONTRACTION: own->contraction = (Contraction)choice; break;
     case OPTION_FUNCTION_SECTIONS: own->function_sections = choice; break;
     case OPTION_DATA_SECTIONS: own->data_sections = choice; break;
     case OPTION_TRAP_UNREACHABLE: own->traps_unreachable = choice; break;

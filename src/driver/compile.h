@@ -19,12 +19,18 @@ typedef enum Pass {
     PASS_COUNT
 } Pass;
 
+/* Which products join a sum without being rounded, besides those that their flags allow: those of llvm.fmuladd, all, or
+ * none. */
+#define CONTRACTION_NAMES "on fast off"
+typedef enum Contraction { CONTRACT_MARKED, CONTRACT_ALL, CONTRACT_NONE } Contraction;
+
 typedef struct CompileOptions {
     OutputKind output;
     const char *triple, *architecture, *cpu, *features; /* each may be null */
     const char *frame_pointer;                          /* for functions that do not say; may be null */
     bool features_are_defaults;                         /* as in clang, they are only for functions that name none */
     RelocationModel relocation;
+    Contraction contraction;
     bool function_sections, data_sections;
     bool optimizes;
     bool optimizes_ir; /* where it optimizes at all, the optimizer runs first */

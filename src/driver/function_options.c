@@ -2,6 +2,7 @@
  * the function does not say. What the target cannot do is noted in `refused`, and reported when the body is compiled.
  */
 #include "driver/prepare.h"
+#include "ir/function.h"
 
 enum { DEFAULT_PROBE_SIZE = 4096, DEFAULT_PROTECTOR_BUFFER_SIZE = 8 };
 
@@ -108,6 +109,12 @@ static uint32_t choose_probe_size(const Module *module, const Attributes *attrib
     return MAX(number_value(attributes, "stack-probe-size", usual) / STEP * STEP, STEP);
 }
 
+static void choose_fast_math(Contraction contraction, const Attributes *attributes, FunctionOptions *options) {
+    options->rounds_products = contraction == CONTRACT_NONE;
+    if (contraction == CONTRACT_ALL) options->fast_math |= FAST_CONTRACT;
+    if (text_is(string_attribute(attributes, "no-nans-fp-math"), "true")) options->fast_math |= FAST_NO_NANS;
+}
+
 static FunctionOptions *read_options(const OptionsCache *cache, const Attributes *attributes) {
     Arena *arena = cache->module->arena;
     FunctionOptions *options = NEW(arena, FunctionOptions);
@@ -115,6 +122,7 @@ static FunctionOptions *read_options(const OptionsCache *cache, const Attributes
     choose_protection(cache->module, attributes, options);
     choose_zeroing(cache->module, attributes, options);
     choose_instrumentation(cache->module->target, attributes, options);
+    choose_fast_math(cache->command_line->contraction, attributes, options);
     options->frame_pointer = choose_frame_pointer(cache, attributes);
     options->protector_buffer_size =
         number_value(attributes, "stack-protector-buffer-size", DEFAULT_PROTECTOR_BUFFER_SIZE);

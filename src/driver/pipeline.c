@@ -7,6 +7,7 @@
 #include "frame/frame.h"
 #include "import/read.h"
 #include "legalize/legalize.h"
+#include "optimize/fast_math.h"
 #include "regalloc/regalloc.h"
 #include "select/select.h"
 
@@ -26,6 +27,7 @@ void run_pipeline(Pipeline *pipeline, Function *function, Emitter *emitter) {
         read_supported_body(function);
     if (!after_pass(pipeline, PASS_READ, function, NULL)) return;
 
+    if (function->optimizes) relax_floats(function);
     legalize(function);
     if (!after_pass(pipeline, PASS_LEGALIZE, function, NULL)) return;
 

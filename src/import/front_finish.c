@@ -146,6 +146,17 @@ static void finish_debug(Front *front) {
     COPY_VECTOR(front->arena, debug->successors, function->successors);
 }
 
+/* What the function's attributes and the command line allow becomes flags, which stay right when it is inlined. They
+ * speak of arithmetic, and not of what only passes a value on. */
+static void spread_fast_math(Function *function) {
+    unsigned flags = function->global->options->fast_math;
+    if (!flags || !heeds_fast_math(function)) return;
+    FOR_EACH(inst, function->insts)
+        if (inst->op == OP_FCMP || (inst->op == OP_REDUCE && is_float(inst->type)) ||
+            (inst->op >= OP_FADD && inst->op <= OP_LDEXP))
+            set_fast_math(inst, fast_math_of(inst) | flags);
+}
+
 void front_finish(Front *front) {
     Function *function = front->builder.function;
     if (front->in_block || function->blocks.count <= FIRST_SOURCE_BLOCK)
@@ -167,6 +178,7 @@ void front_finish(Front *front) {
     repair_layout(function, &cfg, front->has_forward_uses);
     if (front->has_forward_uses) resolve_forward_uses(function);
     close_preamble(front, preamble_start);
+    spread_fast_math(function);
     if (front->has_constant_queries) fold_constant_queries(function);
     front->trap->position = function->global->position;
 }

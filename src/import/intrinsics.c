@@ -39,6 +39,15 @@ Value expand_operation(Expansion *e) {
     return is_constrained(e->callee) ? build_each_lane(e->b, inst) : build(e->b, inst);
 }
 
+static Value expand_multiply_add(Expansion *e) {
+    if (!e->b->function->global->options->rounds_products) return expand_operation(e);
+    Inst product = {.op = OP_FMUL, .type = e->type, .arg = {e->x[0], e->x[1]}};
+    e->x[0] = is_constrained(e->callee) ? build_each_lane(e->b, product) : build(e->b, product);
+    e->x[1] = e->x[2];
+    e->op = OP_FADD;
+    return expand_operation(e);
+}
+
 static Value expand_conversion(Expansion *e) {
     unsigned from = type_bits(type_of(e->b, e->x[0]));
     unsigned to = type_bits(e->type);
@@ -149,7 +158,7 @@ static const Intrinsic intrinsics[] = {
     OPERATION("copysign", "F==", OP_COPYSIGN),
     OPERATION("sqrt", "F=", OP_SQRT),
     OPERATION("fma", "F===", OP_FMA),
-    OPERATION("fmuladd", "F===", OP_FMULADD),
+    {"fmuladd", "F===", expand_multiply_add, OP_FMULADD},
     OPERATION("minnum", "F==", OP_MINNUM),
     OPERATION("maxnum", "F==", OP_MAXNUM),
     OPERATION("minimum", "F==", OP_MINIMUM),

@@ -213,3 +213,13 @@ void close_graph(Graph *g) {
     function->insts.capacity = room;
     function->graph = NULL;
 }
+
+void pack_moves(Function *function) {
+    const PhiMove *old = arena_copy(function->arena, function->moves.items, function->moves.count * sizeof(PhiMove));
+    function->moves.count = 1;
+    FOR_EACH(id, function->layout) {
+        uint32_t index = block_of(function, *id)->moves;
+        block_of(function, *id)->moves = 0;
+        for (; index; index = old[index].next) add_phi_move(function, *id, old[index].phi, old[index].value);
+    }
+}

@@ -121,6 +121,9 @@ Graph *open_graph(Function *function, GraphOptions options);
 /* Writes the blocks out as ranges again, in layout order, and numbers the values anew. Every replacement must have been
  * applied. */
 void close_graph(Graph *g);
+/* For a closed function that is yet to be legalized. That pass walks the whole array of moves, so it must hold none
+ * that a sweep has dropped. */
+void pack_moves(Function *function);
 /* Takes in the blocks that were added, as ranges, from `first` on. */
 void adopt_blocks(Graph *g, BlockId first);
 

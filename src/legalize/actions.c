@@ -158,9 +158,11 @@ Value legalize_inst(Builder *b, const Inst *inst) {
     if (legalizer->depth > DEEPEST_LEGALIZATION) cannot_legalize(b, inst);
     /* A CPU without registers for floats cannot tell where a variadic float or vector was passed. */
     if (inst->op == OP_VA_ARG && !is_scalar_int(inst->type) && !has_register(b, TYPE_F32)) refuse_type(b, inst->type);
+    if (inst->op >= OP_MINNUM && inst->op <= OP_MAXIMUMNUM) result = legalize_fast_extreme(b, inst);
+    bool is_lowered = result != 0;
     /* The target's own atomic accesses all need alignment. */
-    bool is_lowered = false;
-    if (!(inst->flags & INST_MISALIGNED)) is_lowered = legalizer->target->lowering->lower(b, inst, &result);
+    if (!is_lowered && !(inst->flags & INST_MISALIGNED))
+        is_lowered = legalizer->target->lowering->lower(b, inst, &result);
     if (!is_lowered) result = apply_action(b, inst);
     legalizer->depth--;
     return result;

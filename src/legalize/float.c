@@ -141,6 +141,18 @@ static Value choose_extreme_quietly(Builder *b, const Inst *inst) {
     return build_select(b, is_ordered, extreme, nan);
 }
 
+Value legalize_fast_extreme(Builder *b, const Inst *inst) {
+    bool orders_zeros = inst->op != OP_MINNUM && inst->op != OP_MAXNUM;
+    unsigned needed = orders_zeros ? FAST_NO_NANS | FAST_NO_SIGNED_ZEROS : FAST_NO_NANS;
+    if ((fast_math_of(inst) & needed) != needed || !has_register(b, inst->type)) return 0;
+    bool is_least = inst->op == OP_MINNUM || inst->op == OP_MINIMUM || inst->op == OP_MINIMUMNUM;
+    Inst plain = *inst;
+    plain.op = is_least ? OP_MINNUM : OP_MAXNUM;
+    if (legalizer_of(b)->target->lowering->is_legal(b->function, &plain)) return build(b, plain);
+    Value is_first = build_compare(b, is_least ? FCMP_OLT : FCMP_OGT, inst->arg[0], inst->arg[1]);
+    return build_select(b, is_first, inst->arg[0], inst->arg[1]);
+}
+
 Value legalize_float(Builder *b, const Inst *inst) {
     bool is_extreme = inst->op == OP_MINIMUM || inst->op == OP_MAXIMUM;
     if (is_extreme && function_flags(b->function) & ATTR_STRICTFP) return choose_extreme_quietly(b, inst);

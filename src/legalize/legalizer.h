@@ -139,6 +139,8 @@ Value multiply_without_carries(Builder *b, const Inst *inst);
 
 /* float.c and convert.c */
 Value legalize_float(Builder *b, const Inst *inst);
+/* Any kind of minimum or maximum, in a register, where fast-math flags leave no special case. Otherwise returns 0. */
+Value legalize_fast_extreme(Builder *b, const Inst *inst);
 Value legalize_float_conversion(Builder *b, const Inst *inst);
 /* The letters by which the runtime's names know a type: sf, di and so on. */
 const char *runtime_mode(Type type);

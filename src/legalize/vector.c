@@ -116,6 +116,12 @@ static Value reduce_mask(Builder *b, Op op, Value mask) {
     return build_compare_int(b, wants_any ? ICMP_NE : ICMP_EQ, bits, wants_any ? 0 : -1);
 }
 
+static Value join_lanes(Builder *b, const Inst *reduction, Value x, Value y) {
+    Inst join = {.op = reduction->attribute, .type = type_of(b, x), .arg = {x, y}};
+    set_fast_math(&join, fast_math_of(reduction));
+    return build(b, join);
+}
+
 /* Folds the upper half onto the lower until one lane is left. An odd lane goes aside. */
 Value legalize_reduce(Builder *b, const Inst *inst) {
     Op op = inst->attribute;
@@ -125,10 +131,10 @@ Value legalize_reduce(Builder *b, const Inst *inst) {
     for (unsigned lanes = type_lanes(type_of(b, vector));; lanes /= 2) {
         if (lanes % 2) {
             Value last = build_extract(b, vector, lanes - 1);
-            aside = aside ? build_binary(b, op, last, aside) : last;
+            aside = aside ? join_lanes(b, inst, last, aside) : last;
         }
         if (lanes == 1) return aside;
         Value upper = build_slice(b, vector, lanes / 2, lanes / 2);
-        vector = build_binary(b, op, build_slice(b, vector, 0, lanes / 2), upper);
+        vector = join_lanes(b, inst, build_slice(b, vector, 0, lanes / 2), upper);
     }
 }

@@ -50,17 +50,6 @@ static void realign_slots(Optimizer *o) {
     if (function->debug) note_realigned_slots(o, addresses);
 }
 
-/* Later passes walk the whole array of moves, so it must hold none that a sweep has dropped. */
-static void pack_moves(Function *function) {
-    const PhiMove *old = arena_copy(function->arena, function->moves.items, function->moves.count * sizeof(PhiMove));
-    function->moves.count = 1;
-    FOR_EACH(id, function->layout) {
-        uint32_t index = block_of(function, *id)->moves;
-        block_of(function, *id)->moves = 0;
-        for (; index; index = old[index].next) add_phi_move(function, *id, old[index].phi, old[index].value);
-    }
-}
-
 void load_optimized_body(const Program *program, Function *function) {
     thaw_body(function, entity_of(program, function->id)->known.body);
     Optimizer o = start_optimizer(program, function);

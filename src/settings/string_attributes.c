@@ -11,6 +11,8 @@ static const Setting rows[] = {
     /* Calls, switches and traps. */
     {HONOURED,
      .names = "disable-tail-calls, no-jump-tables, no-builtins, no-builtin-memcmp, no-builtin-bcmp, trap-func-name"},
+    /* Fast math. */
+    {HONOURED, .names = "no-nans-fp-math"},
     /* Diagnostics. */
     {HONOURED, .names = "dontcall-error, dontcall-warn, warn-stack-size"},
     /* Section pragmas. Functions had the last one until LLVM 18. */
@@ -29,9 +31,9 @@ static const Setting rows[] = {
      .names = "patchable-function-entry-section, fentry-call, instrument-function-entry, instrument-function-exit, "
               "instrument-function-entry-inlined, instrument-function-exit-inlined"},
 
-    /* These permit less exact arithmetic, and lathe's is always exact. */
+    /* These permit less exact arithmetic, for which lathe goes by each instruction's flags. */
     {HARMLESS,
-     .names = "no-trapping-math, no-infs-fp-math, no-nans-fp-math, no-signed-zeros-fp-math, unsafe-fp-math, "
+     .names = "no-trapping-math, no-infs-fp-math, no-signed-zeros-fp-math, unsafe-fp-math, "
               "approx-func-fp-math, less-precise-fpmad, reciprocal-estimates, denormal-fp-math, denormal-fp-math-f32"},
     /* Lathe's code is like this anyway: it outlines nothing, reaches thread-locals through the thread pointer, returns
      * only to where it was called from, and takes null for an address like any other. */

@@ -8,6 +8,7 @@
  * What none of them takes is left to the legalizer's generic actions. What they build need not be legal, since it is
  * legalized in its turn. */
 #include "legalize/rules.h"
+#include "target/x86_64/fused.h"
 #include "target/x86_64/x86.h"
 
 #include <assert.h>
@@ -193,6 +194,7 @@ static bool lower_by_shape(Builder *b, const Inst *inst, Value *result) {
     switch (inst->op) {
     case OP_SETJMP:
     case OP_LONGJMP: *result = lower_setjmp(b, inst); return true;
+    case OP_FMULADD: return give_result(result, x86_fuse_negation(b, inst));
     case OP_TLS_ADDRESS: *result = lower_tls(b, inst); return true;
     case OP_ATOMIC_LOAD:
     case OP_ATOMIC_STORE:

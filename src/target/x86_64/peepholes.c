@@ -343,14 +343,18 @@ static void improve(Peephole *p) {
     if (!(inst->flags & M_HAS_LIST)) fold_load(p);
 }
 
+#define FUSED_FORM(name, type) \
+    { X86_##name##213##type, X86_##name##231##type }
+#define FUSED_FORMS(name)                                                                                           \
+    FUSED_FORM(name, SS), FUSED_FORM(name, SD), FUSED_FORM(name, PS), FUSED_FORM(name, PD), FUSED_FORM(name, PS_Y), \
+        FUSED_FORM(name, PD_Y)
+
 /* A fused multiply-add of the form 213 overwrites a factor, and one of the form 231 the addend. */
 static bool overwrite_addend(MInst *inst) {
     static const struct {
         uint16_t over_factor, over_addend;
-    } forms[] = {{X86_VFMADD213SS, X86_VFMADD231SS},     {X86_VFMADD213SD, X86_VFMADD231SD},
-                 {X86_VFMADD213PS, X86_VFMADD231PS},     {X86_VFMADD213PD, X86_VFMADD231PD},
-                 {X86_VFMADD213PS_Y, X86_VFMADD231PS_Y}, {X86_VFMADD213PD_Y, X86_VFMADD231PD_Y},
-                 {X86_VFMADD213PS_Z, X86_VFMADD231PS_Z}, {X86_VFMADD213PD_Z, X86_VFMADD231PD_Z}};
+    } forms[] = {FUSED_FORMS(VFMADD), FUSED_FORMS(VFMSUB), FUSED_FORMS(VFNMADD), FUSED_FORM(VFMADD, PS_Z),
+                 FUSED_FORM(VFMADD, PD_Z)};
     for (size_t i = 0; i < COUNT_OF(forms); i++) {
         if (inst->op != forms[i].over_factor) continue;
         inst->op = forms[i].over_addend;
