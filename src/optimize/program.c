@@ -27,6 +27,8 @@ static bool has_body(const Global *global) { return global->kind == GLOBAL_FUNCT
 
 /* Whether the object must have it even if nothing in the module names it. */
 static bool is_root(const Global *global) {
+    /* The linker and the loader read notes, such as the one that turns on the protection of branches. */
+    if (global->is_defined && text_starts_with(global->section, ".note.")) return true;
     bool is_discardable = has_local_linkage(global) || global->linkage == LINKAGE_LINKONCE ||
                           global->linkage == LINKAGE_LINKONCE_ODR || global->linkage == LINKAGE_AVAILABLE_EXTERNALLY;
     return global->is_defined && !is_discardable;
