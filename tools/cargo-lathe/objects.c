@@ -80,6 +80,7 @@ static bool compile(const Converter *converter, Text bitcode, const char *path, 
     for (size_t i = 0; i < COUNT_OF(switches); i++) set_option(trap, context, switches[i], NULL);
 
     Text code = compile_ir(context, converter->crate, bitcode);
+    print_warnings(context);
     bool is_done = false;
     if (code.data)
         is_done = write_code(path, code) && (!cached || write_code(cached, code));

@@ -2,6 +2,7 @@
 #include "cc1_flags.h"
 #include "api/context.h"
 #include "driver/targets.h"
+#include "driver_flags.h"
 #include "machine/target.h"
 
 #include <assert.h>
@@ -11,33 +12,40 @@ typedef enum Treatment {
     IS_UNKNOWN,
     IS_REFUSED,
     IS_HARMLESS,
+    NEEDS_PASSES,
+    SETS_OPTION,
     SETS_LEVEL,
     SETS_TRIPLE,
     SETS_LANGUAGE,
     SETS_CPU,
-    ADDS_FEATURE,
-    SETS_CODE_MODEL,
-    SETS_RELOCATION,
-    SETS_FUNCTION_SECTIONS,
-    SETS_DATA_SECTIONS,
-    SETS_TRAP_UNREACHABLE,
-    SETS_SMALL_DATA,
+    ADDS_SANITIZERS,
+    ADDS_PASS_PLUGIN,
     ADDS_INCLUDE_FOLDER,
     ADDS_LATER_INCLUDE_FOLDER,
     HIDES_ASSEMBLER_WARNINGS,
     FAILS_ON_ASSEMBLER_WARNINGS,
 } Treatment;
 
-static const struct {
+typedef struct Row {
     Treatment treatment;
     const char *spellings;
-} rows[] = {
-#define ROW(treatment, spellings) {treatment, spellings},
+    const char *option, *value; /* for SETS_OPTION */
+} Row;
+
+enum { NO_ROW, INPUT_ROW };
+
+static const Row rows[] = {
+    [NO_ROW] = {.treatment = IS_UNKNOWN},
+    [INPUT_ROW] = {.treatment = IS_HARMLESS},
+#define ITS_VALUE NULL
+#define ROW(treatment, spellings) {treatment, spellings, NULL, NULL},
+#define OPTION(name, value, spellings) {SETS_OPTION, spellings, name, value},
 #include "cc1_flags.def"
+#undef OPTION
 #undef ROW
 };
 
-/* The treatment of each spelling, by its name without the mark at its end. */
+/* The row of each spelling, by its name without the mark at its end. */
 typedef struct Table {
     Map whole;    /* -name */
     Map joined;   /* -name* */
@@ -45,7 +53,7 @@ typedef struct Table {
 } Table;
 
 typedef struct Flag {
-    Treatment treatment;
+    uint32_t row;
     const char *name; /* for messages */
     const char *value;
     unsigned word_count; /* 2 with a separate value, else 1 */
@@ -54,21 +62,21 @@ typedef struct Flag {
 /* What only counts once all flags are known. */
 typedef struct Settings {
     const char *triple, *cpu;
-    bool reads_ir;
+    bool reads_ir, optimizes, needs_passes;
     Words later_include_folders; /* are searched after all those of -I */
 } Settings;
 
 static Table index_rows(Arena *arena) {
     Table table = {0};
-    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+    for (uint32_t i = 0; i < COUNT_OF(rows); i++) {
         for (Text rest = text_of(rows[i].spellings); rest.size;) {
             Text name = text_split(&rest, ' ');
             assert(name.size > 1); /* spellings have one space between them */
             Text unmarked = {name.data, name.size - 1};
             switch (name.data[name.size - 1]) {
-            case '*': *map_slot(arena, &table.joined, unmarked) = rows[i].treatment; break;
-            case ':': *map_slot(arena, &table.separate, unmarked) = rows[i].treatment; break;
-            default: *map_slot(arena, &table.whole, name) = rows[i].treatment;
+            case '*': *map_slot(arena, &table.joined, unmarked) = i; break;
+            case ':': *map_slot(arena, &table.separate, unmarked) = i; break;
+            default: *map_slot(arena, &table.whole, name) = i;
             }
         }
     }
@@ -79,10 +87,10 @@ static Table index_rows(Arena *arena) {
 static Flag match_word(const Table *table, const char *word, size_t shortest) {
     enum { LONGEST_SPELLING = 100 };
     assert(shortest > 0);
-    Flag flag = {.treatment = map_get(&table->whole, text_of(word)), .name = word, .value = "", .word_count = 1};
+    Flag flag = {.row = map_get(&table->whole, text_of(word)), .name = word, .value = "", .word_count = 1};
     for (size_t size = MIN(strlen(word), LONGEST_SPELLING); size >= shortest; size--) {
-        if (flag.treatment != IS_UNKNOWN) break;
-        flag.treatment = map_get(&table->joined, (Text){word, size});
+        if (flag.row != NO_ROW) break;
+        flag.row = map_get(&table->joined, (Text){word, size});
         flag.value = word + size;
     }
     return flag;
@@ -90,17 +98,17 @@ static Flag match_word(const Table *table, const char *word, size_t shortest) {
 
 /* Reads the flag that starts at `word`. `next` is the word after it, or null. */
 static Flag read_flag(Arena *arena, const Table *table, const char *word, const char *next) {
-    if (word[0] != '-' || !word[1]) return (Flag){IS_HARMLESS, word, "", 1}; /* an input */
+    if (word[0] != '-' || !word[1]) return (Flag){INPUT_ROW, word, "", 1};
     /* This flag alone has both a joined value and a separate one. */
-    if (text_starts_with(text_of(word), "-plugin-arg-")) return (Flag){IS_HARMLESS, word, "", 2};
-    Treatment treatment = map_get(&table->separate, text_of(word));
-    if (treatment == IS_UNKNOWN || !next) return match_word(table, word, 1);
+    if (text_starts_with(text_of(word), "-plugin-arg-")) return (Flag){INPUT_ROW, word, "", 2};
+    uint32_t row = map_get(&table->separate, text_of(word));
+    if (row == NO_ROW || !next) return match_word(table, word, 1);
 
     /* A row may single out this value, as "-name=value". LLVM's own options take one dash or two. */
     bool is_for_llvm = !strcmp(word, "-mllvm");
     const char *value = is_for_llvm && text_starts_with(text_of(next), "--") ? next + 1 : next;
     Flag flag = match_word(table, arena_format(arena, "%s=%s", word, value).data, strlen(word) + 1);
-    if (flag.treatment == IS_UNKNOWN) flag = (Flag){.treatment = treatment, .value = next};
+    if (flag.row == NO_ROW) flag = (Flag){.row = row, .value = next};
     flag.name = is_for_llvm ? next : arena_format(arena, "%s %s", word, next).data;
     flag.word_count = 2;
     return flag;
@@ -113,21 +121,19 @@ static void add_folder(LatheContext *context, Words *folders, const char *folder
 
 /* False where the flag, or its value, is beyond lathe. */
 static bool apply_flag(LatheContext *context, Flag flag, Settings *settings) {
-    switch (flag.treatment) {
+    const Row *row = &rows[flag.row];
+    switch (row->treatment) {
     case IS_UNKNOWN:
     case IS_REFUSED: return false;
     case IS_HARMLESS: break;
     case SETS_TRIPLE: settings->triple = flag.value; break;
     case SETS_CPU: settings->cpu = flag.value; break;
     case SETS_LANGUAGE: settings->reads_ir = !strcmp(flag.value, "ir"); break;
-    case SETS_LEVEL: return lathe_set_option(context, "O", strcmp(flag.value, "0") != 0 ? "2" : "0");
-    case ADDS_FEATURE: return lathe_set_option(context, "mattr", flag.value);
-    case SETS_CODE_MODEL: return lathe_set_option(context, "code-model", flag.value);
-    case SETS_RELOCATION: return lathe_set_option(context, "relocation-model", flag.value);
-    case SETS_FUNCTION_SECTIONS: return lathe_set_option(context, "function-sections", NULL);
-    case SETS_DATA_SECTIONS: return lathe_set_option(context, "data-sections", NULL);
-    case SETS_TRAP_UNREACHABLE: return lathe_set_option(context, "trap-unreachable", NULL);
-    case SETS_SMALL_DATA: return lathe_set_option(context, "hexagon-small-data-threshold", flag.value);
+    case SETS_LEVEL: settings->optimizes = !is_word(flag.value, "0"); break;
+    case SETS_OPTION: return lathe_set_option(context, row->option, row->value ? row->value : flag.value);
+    case NEEDS_PASSES: settings->needs_passes = true; break;
+    case ADDS_SANITIZERS: settings->needs_passes = true; return !lists_cfi(flag.value);
+    case ADDS_PASS_PLUGIN: settings->needs_passes |= !is_word(base_name(flag.value), PLUGIN_NAME); break;
     case ADDS_INCLUDE_FOLDER: add_folder(context, &context->assembler_settings.include_folders, flag.value); break;
     case ADDS_LATER_INCLUDE_FOLDER: add_folder(context, &settings->later_include_folders, flag.value); break;
     case HIDES_ASSEMBLER_WARNINGS: context->assembler_settings.hides_warnings = true; break;
@@ -149,8 +155,10 @@ static _Noreturn void refuse_flag(Trap *trap, Flag flag) {
     for (size_t i = 0; i < COUNT_OF(renamed_flags); i++)
         if (strstr(flag.name, renamed_flags[i].part))
             fail(trap, "the flag '%s' is not supported (cc1 has it as '%s')", renamed_flags[i].written, flag.name);
-    if (flag.treatment == SETS_CODE_MODEL) fail(trap, "the %s code model is not supported", flag.value);
-    if (flag.treatment == IS_UNKNOWN) fail(trap, "clang's flag '%s' is not known, and so not supported", flag.name);
+    if (after_prefix(flag.name, "-mcmodel="))
+        fail(trap, "the %s code model is not supported ('%s')", flag.value, flag.name);
+    if (rows[flag.row].treatment == ADDS_SANITIZERS) fail(trap, "the flag '-fsanitize=cfi' " NEEDS_WHOLE_PROGRAM);
+    if (flag.row == NO_ROW) fail(trap, "clang's flag '%s' is not known, and so not supported", flag.name);
     fail(trap, "the code generator's flag '%s' is not supported", flag.name);
 }
 
@@ -167,7 +175,7 @@ static bool needs_cpu(const Settings *settings) {
     return settings->reads_ir && target->platform->relocations->machine != EM_AARCH64;
 }
 
-static void apply_words(LatheContext *context, const char *source, const char *const *words, size_t count) {
+static Cc1Verdict apply_words(LatheContext *context, const char *source, const char *const *words, size_t count) {
     Arena *arena = &context->work;
     Table table = index_rows(arena);
     Settings settings = {0};
@@ -181,15 +189,23 @@ static void apply_words(LatheContext *context, const char *source, const char *c
     }
     FOR_EACH(folder, settings.later_include_folders)
         PUSH(&context->lasting, context->assembler_settings.include_folders, *folder);
-    if (!needs_cpu(&settings)) return;
-    if (!lathe_set_option(context, "mcpu", settings.cpu)) fail(&context->trap, "out of memory");
+    if (needs_cpu(&settings)) set_option(&context->trap, context, "mcpu", settings.cpu);
+    set_option(&context->trap, context, "O", settings.optimizes ? "2" : "0");
+    bool uses_llvm = !settings.optimizes || settings.needs_passes || wants_llvm_optimizer();
+    return uses_llvm ? CC1_WITH_LLVM_PASSES : CC1_WITHOUT_LLVM_PASSES;
 }
 
-bool apply_cc1_flags(LatheContext *context, const char *source, const char *const *words, size_t count) {
-    if (!context || !lathe_set_option(context, "O", "0")) return false;
+Cc1Verdict apply_cc1_flags(LatheContext *context, const char *source, const char *const *words, size_t count) {
+    if (!context) return CC1_REFUSED;
     context->options.features_are_defaults = true;
     context->options.leaves_diagnostics = true;
-    if (setjmp(*arm(context, source))) return false;
-    apply_words(context, source, words, count);
-    return true;
+    if (setjmp(*arm(context, source))) return CC1_REFUSED;
+    return apply_words(context, source, words, count);
+}
+
+const char *reason_for_llvm_passes(const LatheContext *context, bool is_compiled) {
+    if (!is_compiled) return lathe_error(context);
+    FOR_EACH(diagnostic, context->result.diagnostics)
+        if (diagnostic->callee.size) return "a call remains that should have been optimized away";
+    return NULL;
 }

@@ -1,4 +1,5 @@
 #include "wrapper.h"
+#include "jobserver.h"
 #include "support/file.h"
 
 #include <dirent.h>
@@ -68,20 +69,21 @@ void set_option(Trap *trap, LatheContext *context, const char *name, const char 
 
 LatheContext *new_context(Trap *trap) {
     LatheContext *context = lathe_context_create();
-    set_option(trap, context, "j", "all");
     set_option(trap, context, "system-assembler", "");
     return context;
 }
 
 Text compile_ir(LatheContext *context, const char *name, Text ir) {
-    LatheModule *module = lathe_module_load(context, name, ir.data, ir.size);
     Text code = {0};
-    code.data = lathe_compile(module, &code.size);
+    code.data = compile_in_job_slots(context, name, ir.data, ir.size, &code.size);
+    return code;
+}
+
+void print_warnings(const LatheContext *context) {
     for (Text rest = text_of(lathe_warnings(context)); rest.size;) {
         Text line = text_split(&rest, '\n');
         fprintf(stderr, "lathe: %.*s\n", TEXT_ARG(line));
     }
-    return code;
 }
 
 static bool has_other_names(const char *path) {
@@ -106,8 +108,6 @@ bool write_code(const char *path, Text code) {
     return is_written;
 }
 
-bool may_fall_back(void) { return text_is(text_of(getenv("LATHE_FALLBACK")), "1"); }
-
 bool report_refusal(const char *reason) {
     const char *mark = strstr(reason, "error: ");
     if (!mark || !may_fall_back()) {
@@ -120,16 +120,19 @@ bool report_refusal(const char *reason) {
     return true;
 }
 
+const char *find_on_path(Arena *arena, const char *name) {
+    for (Text rest = text_of(getenv("PATH")); rest.size;) {
+        Text folder = text_split(&rest, ':');
+        const char *path = arena_format(arena, "%.*s/%s", TEXT_ARG(folder), name).data;
+        if (access(path, X_OK) == 0) return path;
+    }
+    return NULL;
+}
+
 const char *find_clang(Arena *arena) {
     enum { OLDEST = 15, NEWEST = 22 };
-    const char *named = variable_or("LATHE_CLANG", NULL);
-    if (named) return named;
-    for (int version = NEWEST; version >= OLDEST; version--) {
-        for (Text rest = text_of(getenv("PATH")); rest.size;) {
-            Text folder = text_split(&rest, ':');
-            const char *path = arena_format(arena, "%.*s/clang-%d", TEXT_ARG(folder), version).data;
-            if (access(path, X_OK) == 0) return path;
-        }
-    }
-    return "clang";
+    const char *found = variable_or("LATHE_CLANG", NULL);
+    for (int version = NEWEST; !found && version >= OLDEST; version--)
+        found = find_on_path(arena, arena_format(arena, "clang-%d", version).data);
+    return found ? found : "clang";
 }

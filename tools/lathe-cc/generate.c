@@ -1,9 +1,10 @@
-/* Clang runs the job with its action and its output changed, so that it stops at optimized IR:
+/* Clang runs the job with its action and its output changed, so that it stops at the IR:
  *
  *     clang -cc1 -emit-obj     -O2 -o a.o         -x c a.c
- *     clang -cc1 -emit-llvm-bc -O2 -o FOLDER/a.ir -x c a.c
+ *     clang -cc1 -emit-llvm-bc -O2 -o FOLDER/a.ir -x c a.c -disable-llvm-passes
  *
- * Lathe then compiles that IR in this process, with the options that the job's flags stand for. */
+ * Lathe then compiles that IR in this process, with the options that the job's flags stand for. The last flag is left
+ * out where the job's flags need LLVM's passes. Where the module turns out to, clang runs them on the IR. */
 #include "generate.h"
 #include "../common/cc1_flags.h"
 #include "jobs.h"
@@ -25,6 +26,20 @@ static const char *with_extension(Arena *arena, const char *path, const char *ex
     return arena_format(arena, "%.*s.%s", TEXT_ARG(stem), extension).data;
 }
 
+static Words with_flag(Arena *arena, Words job, const char *flag) {
+    Words longer = copy_words(arena, job);
+    PUSH(arena, longer, flag);
+    return longer;
+}
+
+/* The same job for another input. A job ends in "-x LANGUAGE INPUT". */
+static Words job_for_ir(Arena *arena, Words job, const char *ir) {
+    Words changed = copy_words(arena, job);
+    changed.items[changed.count - 2] = "ir";
+    LAST(changed) = ir;
+    return with_flag(arena, changed, "-fno-caret-diagnostics"); /* which would quote the bitcode as the source */
+}
+
 static Words front_end_job(Arena *arena, Words job, const char *action, const char *ir) {
     assert(find_action(job) && find_output(job));
     Words front_end = copy_words(arena, job);
@@ -38,8 +53,7 @@ static Words front_end_job(Arena *arena, Words job, const char *action, const ch
  * Bitcode is the faster form. But for its symbol table clang parses the module's assembly, without the command's
  * features or include folders, and may complain of what is right. Such a source is compiled again, to text. An input
  * that can be read only once goes to text at once. */
-static int write_ir(Arena *arena, Words job, const char *ir) {
-    const char *source = LAST(job);
+static int write_ir(Arena *arena, Words job, const char *source, const char *ir) {
     if (!is_word(source, "-") && !after_prefix(source, "/dev/") && is_regular_file(source)) {
         const char *errors = with_extension(arena, ir, "messages");
         Words front_end = front_end_job(arena, job, "-emit-llvm-bc", ir);
@@ -63,36 +77,56 @@ static void keep_time_trace(Arena *arena, Words job, const char *ir) {
     close_file(&file);
 }
 
-/* Has LLVM generate the code of IR that is already optimized. A job ends in "-x LANGUAGE INPUT". */
+/* Has LLVM generate the code of IR that its passes have already seen. */
 static int fall_back(Arena *arena, Words job, const char *ir) {
-    Words back_end = copy_words(arena, job);
-    back_end.items[back_end.count - 2] = "ir";
-    LAST(back_end) = ir;
-    PUSH(arena, back_end, "-disable-llvm-passes");
-    PUSH(arena, back_end, "-fno-caret-diagnostics"); /* which would quote the bitcode as if it were the source */
-    return run_program(arena, back_end, (Surroundings){0});
+    return run_program(arena, with_flag(arena, job_for_ir(arena, job, ir), "-disable-llvm-passes"), (Surroundings){0});
 }
 
-static int run_back_end(Arena *arena, LatheContext *context, Words job, const char *ir) {
+static Text compile_file(Arena *arena, LatheContext *context, Words job, const char *ir) {
     InputFile module = read_file(arena, ir);
     Text code = compile_ir(context, LAST(job), module.contents);
     close_file(&module);
-    if (!code.data) return report_refusal(lathe_error(context)) ? fall_back(arena, job, ir) : 1;
+    return code;
+}
+
+static int deliver(Arena *arena, const LatheContext *context, Words job, Text code) {
+    print_warnings(context);
     if (!print_diagnostics(arena, context, job)) return 1;
     return write_code(job.items[find_output(job)], code) ? 0 : 1;
 }
 
+static int compile_after_llvm_passes(Arena *arena, LatheContext *context, Words job, const char *ir) {
+    set_option(arena->trap, context, "optimize-ir", "false");
+    Text code = compile_file(arena, context, job, ir);
+    if (!code.data) return report_refusal(lathe_error(context)) ? fall_back(arena, job, ir) : 1;
+    return deliver(arena, context, job, code);
+}
+
+static int compile_raw_ir(Arena *arena, LatheContext *context, Words job, const char *ir) {
+    set_option(arena->trap, context, "optimize-ir", "true");
+    Text code = compile_file(arena, context, job, ir);
+    const char *reason = reason_for_llvm_passes(context, code.data);
+    if (!reason) return deliver(arena, context, job, code);
+    if (find_flag(job, "-v")) fprintf(stderr, LLVM_PASSES_NOTE "%s\n", reason);
+    const char *optimized = with_extension(arena, ir, "optimized");
+    int status = write_ir(arena, job_for_ir(arena, job, ir), ir, optimized);
+    return status ? status : compile_after_llvm_passes(arena, context, job, optimized);
+}
+
 static int generate_in(Arena *arena, LatheContext *context, Words job, const char *folder) {
     set_option(arena->trap, context, "filetype", find_flag(job, "-emit-obj") ? "obj" : "asm");
-    if (!apply_cc1_flags(context, LAST(job), job.items + 1, job.count - 1))
+    Cc1Verdict verdict = apply_cc1_flags(context, LAST(job), job.items + 1, job.count - 1);
+    if (verdict == CC1_REFUSED)
         return report_refusal(lathe_error(context)) ? run_program(arena, job, (Surroundings){0}) : 1;
 
     /* Clang names some of its reports after its output, so the IR has the stem of the real one. */
     const char *name = with_extension(arena, base_name(job.items[find_output(job)]), "ir");
     const char *ir = arena_format(arena, "%s/%s", folder, name).data;
-    int status = write_ir(arena, job, ir);
+    bool is_raw = verdict == CC1_WITHOUT_LLVM_PASSES;
+    int status = write_ir(arena, is_raw ? with_flag(arena, job, "-disable-llvm-passes") : job, LAST(job), ir);
     keep_time_trace(arena, job, ir);
-    return status ? status : run_back_end(arena, context, job, ir);
+    if (status) return status;
+    return is_raw ? compile_raw_ir(arena, context, job, ir) : compile_after_llvm_passes(arena, context, job, ir);
 }
 
 int generate_code(Arena *arena, Words job, const char *folder) {

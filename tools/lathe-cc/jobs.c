@@ -9,7 +9,6 @@
 #include "support/buffer.h"
 #include "support/file.h"
 
-#include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -72,22 +71,9 @@ bool plan_jobs(Arena *arena, Words command, const char *folder, Jobs *jobs) {
     return !has_errors;
 }
 
-uint32_t find_flag(Words job, const char *flag) {
-    assert(job.count > 0);
-    uint32_t at = job.count - 1;
-    while (at && !is_word(job.items[at], flag)) at--;
-    return at;
-}
-
 uint32_t find_output(Words job) {
     uint32_t flag = find_flag(job, "-o");
     return flag && flag + 1 < job.count ? flag + 1 : 0;
-}
-
-static bool asks_for_lto(Words job) {
-    FOR_EACH(word, job)
-        if (after_prefix(*word, "-flto=")) return true;
-    return false;
 }
 
 uint32_t find_action(Words job) {

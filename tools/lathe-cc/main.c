@@ -1,11 +1,16 @@
-/* lathe-cc and lathe-c++: run the commands that clang's driver would, but have lathe generate the machine code. */
+/* lathe-cc and lathe-c++: clang, with lathe to optimize the IR and to generate the machine code.
+ *
+ * Where the plugin suits the clang, this process becomes that clang (one_process.c). Otherwise it asks the driver for
+ * its jobs and runs them (jobs.c), but has each that would generate code stop at the IR (generate.c). */
 #include "database.h"
 #include "generate.h"
 #include "jobs.h"
 #include "link_inputs.h"
+#include "one_process.h"
 #include "support/leftovers.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -29,12 +34,7 @@ static int run_job(Arena *arena, Words job, const char *folder) {
         if (status) remove_output(job);
         return status;
     }
-    const char *bitcode = may_link(job) ? find_bitcode_input(arena, job) : NULL;
-    if (bitcode) {
-        Text reason =
-            arena_format(arena, "%s: error: linking bitcode (link-time optimization) is not supported", bitcode);
-        if (!report_refusal(reason.data)) return 1;
-    }
+    if (may_link(job) && !check_link_inputs(arena, job, OF_LINKER)) return 1;
     return run_program(arena, job, (Surroundings){0});
 }
 
@@ -81,11 +81,21 @@ static bool makes_no_code(Words command) {
     return false;
 }
 
-static int run_command(Arena *arena, Words command, const char *folder) {
+/* `typed` is the command as the user gave it. */
+static int run_command(Arena *arena, Words command, Words typed, const char *folder) {
     Jobs jobs = {0};
     if (!plan_jobs(arena, command, folder, &jobs)) return 1;
-    if (!write_database(arena, command, folder)) return 1;
+    if (!write_database(arena, typed, folder)) return 1;
     return run_jobs(arena, jobs, folder);
+}
+
+/* Under -flto, each module is compiled alone. A command that needs more is refused, or with the fallback is clang's. */
+static Words without_lto(Arena *arena, Words command, Words words) {
+    if (!asks_for_lto(words)) return command;
+    const char *flag = find_whole_program_flag(words);
+    if (!flag) return with_last_flags(arena, command, flags_against_lto(arena));
+    if (!report_refusal(arena_format(arena, "error: the flag '%s' " NEEDS_WHOLE_PROGRAM, flag).data)) exit(1);
+    become_program(arena, command);
 }
 
 int main(int count, char **arguments) {
@@ -98,15 +108,25 @@ int main(int count, char **arguments) {
         remove_folder(folder);
         return 1;
     }
-    Words command = {0};
-    PUSH(&arena, command, find_clang(&arena));
-    if (LATHE_FOR_CXX) PUSH(&arena, command, "--driver-mode=g++");
-    for (int i = 1; i < count; i++) PUSH(&arena, command, arguments[i]);
-    if (makes_no_code(command)) become_program(&arena, command);
+    check_environment();
+    Words typed = {0};
+    PUSH(&arena, typed, find_clang(&arena));
+    if (LATHE_FOR_CXX) PUSH(&arena, typed, "--driver-mode=g++");
+    for (int i = 1; i < count; i++) PUSH(&arena, typed, arguments[i]);
+    if (makes_no_code(typed)) become_program(&arena, typed);
+
+    Words words = expand_response_files(&arena, typed);
+    Words command = without_lto(&arena, typed, words);
+    /* An entry of a compilation database must not name the plugin, or every tool that reads it would load that. */
+    const char *plugin = asks_for_database(words) ? NULL : find_plugin(&arena, command.items[0]);
+    if (plugin) {
+        become_clang_with_plugin(&arena, command, plugin);
+        return 1;
+    }
 
     clean_up_on_signals();
     folder = make_temporary_folder(&arena);
-    int status = run_command(&arena, command, folder);
+    int status = run_command(&arena, command, typed, folder);
     remove_folder(folder);
     return status;
 }

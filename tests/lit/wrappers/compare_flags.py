@@ -11,6 +11,7 @@ FEWEST_LISTED = 800
 
 def read_spellings(table: pathlib.Path) -> list[str]:
     rows = re.sub(r"/\*.*?\*/", "", table.read_text(), flags=re.DOTALL)
+    rows = re.sub(r'OPTION\("[^"]*",\s*("[^"]*"|ITS_VALUE),', "", rows)
     return "".join(text + " " for text in re.findall(r'"([^"]*)"', rows)).split()
 
 
