@@ -318,7 +318,7 @@ static void read_direct(Generator *g, Text rest) {
     }
     Operation *operation =
         declare_operation(g, arena_format(g->arena, "%.*s%.*s", TEXT_ARG(g->intrinsic_prefix), TEXT_ARG(name)));
-    operation->has_effect = row->traits & INSTR_EFFECT;
+    operation->has_effect = row->traits & (INSTR_EFFECT | INSTR_HAS_MEMORY);
     operation->needs = row->needs;
     operation->row = (uint32_t)(row - g->rows.items) + 1;
     operation->recipe = buffer_text(&recipe);

@@ -9,6 +9,9 @@ target_link_libraries(lathe-narrow PRIVATE lathe_core)
 add_executable(list-rows rows/list_rows.c rows/evex_options.c)
 target_link_libraries(list-rows PRIVATE lathe_core)
 
+add_executable(check-cpus settings/check_cpus.c)
+target_link_libraries(check-cpus PRIVATE lathe_core)
+
 if(LATHE_SOLVER)
     # The prover, with another main.
     add_executable(judge-meanings rows/judge_meanings.c $<FILTER:$<TARGET_OBJECTS:lathe-solve>,EXCLUDE,/main.c>)

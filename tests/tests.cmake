@@ -55,6 +55,9 @@ foreach(target aarch64 hexagon)
 endforeach()
 lathe_test(rows/meanings-x86_64 40 tests/rows/check_x86_meanings.py ${BUILD})
 
+lathe_test(intrinsics/x86-headers 15 tests/intrinsics/x86_headers.py ${BIN}/lathe)
+lathe_test(intrinsics/x86-operands 2 tests/intrinsics/x86_operands.py ${BIN}/lathe)
+
 lathe_test(limits/limits 30 tests/limits/limits.py ${BIN}/lathe)
 lathe_test(debug/debug 40 tests/debug/debug.py ${BIN}/lathe)
 lathe_test(package/install 100 tests/package/package ${BUILD})

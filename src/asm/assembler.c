@@ -57,8 +57,8 @@ static void assemble_statement(Assembler *a, Text statement) {
         assemble_directive(a, text_after(mnemonic, 1), operands);
         return;
     }
-    /* Only the brace of a packet may stand before the first word. */
-    if (!mnemonic.size && !target->finishing->packets) beyond_assembler(a);
+    /* Only a brace may stand before the first word: that of a packet, or of a prefix such as {vex}. */
+    if (!mnemonic.size && !target->finishing->packets && !text_starts_with(operands, "{")) beyond_assembler(a);
     bool is_assembled = target->syntax->assemble(a, mnemonic, operands);
     if (!is_assembled) beyond_assembler(a);
 }

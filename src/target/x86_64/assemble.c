@@ -37,6 +37,7 @@ typedef struct Statement {
     int condition;    /* in the mnemonic, or -1 */
     PhysReg mask;     /* as in {%k1} */
     bool zeroes;      /* {z} */
+    bool says_vex;    /* {vex} */
     unsigned segment; /* the opcode of its prefix, or 0 */
 } Statement;
 
@@ -335,6 +336,7 @@ static bool fit_row(const Statement *s, MInst *inst) {
     const Encoding *encoding = &x86_encodings[inst->op];
     /* In text, a prefix is an instruction of its own. */
     if (encoding->lock || encoding->fs || (encoding->att_only && s->a->is_intel)) return false;
+    if (s->says_vex ? !encoding->vex || encoding->evex == EVEX_ONLY : encoding->says_vex) return false;
     Text syntax = text_of(isa_string(&x86_isa, x86_instrs[inst->op].syntax));
     Text spellings = text_split(&syntax, ' ');
     bool has_condition = spellings.data[spellings.size - 1] <= MAX_OPERANDS; /* the mnemonic ends in an operand */
@@ -382,6 +384,12 @@ static bool find_conditional_row(Statement *s, Text mnemonic, MInst *found) {
 bool x86_assemble(Assembler *a, Text mnemonic, Text operands) {
     Statement s = {.a = a, .condition = -1, .mask = NO_REGISTER};
     MInst inst = {0};
+    if (!mnemonic.size) {
+        s.says_vex = accept(&operands, "{vex}");
+        if (!s.says_vex) return false;
+        mnemonic = take_asm_name(&operands);
+        operands = text_trim(operands);
+    }
     mnemonic = lowercase(a->e->arena, mnemonic);
     /* Prefixes such as lock and rep. */
     while (operands.size && find_row(&s, mnemonic, &inst) && x86_encodings[inst.op].is_prefix) {

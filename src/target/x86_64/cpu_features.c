@@ -8,14 +8,12 @@ static const Setting added[] = {
     /* Without it, a function that needs no more than 256 bits leaves the larger registers alone. */
     {HONOURED, .names = "evex512"},
     /* Lathe uses only what these bring with them, which also decides how vectors are passed. */
-    {HONOURED, .names = "sse4a", .implies = "sse3"},
     {HONOURED, .names = "kl, widekl", .implies = "sse2"},
-    {HONOURED, .names = "fma4, sm3, xop", .implies = "avx"},
-    {HONOURED, .names = "avxifma, avxneconvert, avxvnni, avxvnniint16, avxvnniint8, sha512, sm4", .implies = "avx2"},
+    {HONOURED, .names = "fma4, xop", .implies = "avx,sse4a"},
     {HONOURED, .names = "avx512er, avx512pf, avx512vp2intersect", .implies = "avx512f"},
-    {HONOURED, .names = "avx512bf16, avx512fp16", .implies = "avx512bw"},
     {HONOURED, .names = "avx10.1, avx10.1-256, avx10.1-512, avx10.2, avx10.2-256, avx10.2-512",
-     .implies = "avx512cd,avx512dq,avx512vl,avx512vnni,avx512ifma,avx512vpopcntdq,avx512vbmi,avx512vbmi2,avx512bitalg"},
+     .implies = "avx512cd,avx512dq,avx512vl,avx512vnni,avx512ifma,avx512vpopcntdq,avx512vbmi,avx512vbmi2,avx512bitalg,"
+                "avx512bf16,avx512fp16"},
     {HONOURED,
      .names = "amx-avx512, amx-bf16, amx-complex, amx-fp16, amx-fp8, amx-int8, amx-movrs, amx-tf32, amx-transpose",
      .implies = "amx-tile"},
@@ -37,7 +35,8 @@ static const Setting added[] = {
                    "sbb-dep-breaking, slow-3ops-lea, slow-incdec, slow-lea, slow-pmaddwd, slow-pmulld, slow-pmullq, "
                    "slow-shld, slow-two-mem-ops, slow-unaligned-mem-16, slow-unaligned-mem-32, "
                    "tuning-fast-imm-vector-shift, use-glm-div-sqrt-costs, use-slm-arith-costs, vzeroupper"},
-    /* These permit instructions that lathe does not choose. Their intrinsics are refused by name. */
+    /* These permit instructions that lathe does not choose. An intrinsic for one of them compiles without its
+     * feature, or else is refused by name. */
     {HARMLESS,
      .names = "3dnow, 3dnowa, ccmp, cf, cldemote, clzero, cmpccxadd, egpr, enqcmd, fsgsbase, hreset, "
               "inline-asm-use-gpr32, invpcid, lwp, movdir64b, movdiri, movrs, mwaitx, ndd, nf, pconfig, pku, ppx, "

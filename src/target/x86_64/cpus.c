@@ -5,46 +5,80 @@
 #define LEVEL_1 "x87,sse2"
 #define LEVEL_2 LEVEL_1 ",cx16,sse4.2,popcnt"
 #define LEVEL_3 LEVEL_2 ",avx2,bmi,bmi2,f16c,fma,lzcnt,movbe,xsave"
+#define AVX512 ",avx512cd,avx512dq,avx512bw,avx512vl"
+#define LATER_AVX512 AVX512 ",avx512vnni,avx512ifma,avx512vpopcntdq,avx512vbmi,avx512vbmi2,avx512bitalg"
+#define NARROW ",prefer-256-bit"
+
+#define SILVERMONT LEVEL_2 ",pclmul,movbe,rdrnd,prfchw"
+#define GOLDMONT SILVERMONT ",aes,sha,rdseed,xsave,clflushopt"
 #define HASWELL LEVEL_3 ",pclmul,rdrnd"
 #define BROADWELL HASWELL ",adx,rdseed,prfchw"
 #define SKYLAKE BROADWELL ",aes,clflushopt"
-#define ALDER_LAKE SKYLAKE ",sha,clwb,vaes,vpclmulqdq"
-#define AVX512 ",avx512cd,avx512dq,avx512bw,avx512vl"
-#define ICE_LAKE ALDER_LAKE AVX512 ",avx512vnni,avx512ifma,avx512vpopcntdq,avx512vbmi,avx512vbmi2,avx512bitalg,gfni"
-#define NARROW ",prefer-256-bit"
+#define SKYLAKE_SERVER SKYLAKE AVX512 NARROW ",clwb"
+#define ICE_LAKE SKYLAKE LATER_AVX512 NARROW ",sha,vaes,vpclmulqdq,gfni"
+#define ALDER_LAKE SKYLAKE ",sha,clwb,vaes,vpclmulqdq,gfni,avxvnni"
+#define ARROW_LAKE ALDER_LAKE ",avxifma,avxneconvert,avxvnniint8"
+#define LUNAR_LAKE ARROW_LAKE ",avxvnniint16,sha512,sm3,sm4"
+#define NOVA_LAKE LUNAR_LAKE LATER_AVX512 ",avx512bf16,avx512fp16"
 
+#define BARCELONA LEVEL_1 ",sse4a,cx16,popcnt,lzcnt,prfchw"
+#define BULLDOZER BARCELONA ",avx,aes,pclmul,xsave"
+#define ZEN SKYLAKE ",sse4a,sha"
+#define ZEN_3 ZEN ",clwb,vaes,vpclmulqdq"
+#define ZEN_4 ZEN_3 LATER_AVX512 ",gfni,avx512bf16"
+
+/* Those of LLVM's CPUs that can run 64-bit code. */
 static const struct {
     const char *names, *features;
 } cpus[] = {
-    {"x86-64 generic k8 opteron athlon64 athlon-fx", LEVEL_1},
-    {"nocona k8-sse3 opteron-sse3 athlon64-sse3", LEVEL_1 ",sse3"},
-    {"amdfam10 barcelona btver1", LEVEL_1 ",sse3,cx16,popcnt,lzcnt"},
-    {"core2 core_2_duo_ssse3 bonnell atom", LEVEL_1 ",ssse3,cx16"},
-    {"penryn core_2_duo_sse4_1", LEVEL_1 ",sse4.1,cx16"},
+    {"x86-64 generic", LEVEL_1},
     {"x86-64-v2 nehalem corei7 core_i7_sse4_2", LEVEL_2},
-    {"westmere silvermont slm atom_sse4_2 core_aes_pclmulqdq", LEVEL_2 ",pclmul"},
-    {"goldmont goldmont-plus goldmont_plus atom_sse4_2_movbe tremont",
-     LEVEL_2 ",pclmul,aes,sha,movbe,rdrnd,rdseed,prfchw,xsave,clflushopt"},
-    {"sandybridge corei7-avx core_2nd_gen_avx", LEVEL_2 ",avx,pclmul,xsave"},
-    {"ivybridge core-avx-i core_3rd_gen_avx", LEVEL_2 ",f16c,pclmul,rdrnd,xsave"},
-    {"btver2 bdver1 bdver2 bdver3", LEVEL_2 ",avx,aes,pclmul,lzcnt,prfchw,xsave"},
     {"x86-64-v3", LEVEL_3},
     {"x86-64-v4", LEVEL_3 AVX512 NARROW},
-    {"knl knm mic_avx512", BROADWELL ",aes,avx512cd"},
-    {"haswell core-avx2 core_4th_gen_avx core_4th_gen_avx_tsx bdver4", HASWELL},
+
+    {"nocona", LEVEL_1 ",sse3,cx16"},
+    {"core2 core_2_duo_ssse3", LEVEL_1 ",ssse3,cx16"},
+    {"penryn core_2_duo_sse4_1", LEVEL_1 ",sse4.1,cx16"},
+    {"westmere core_aes_pclmulqdq", LEVEL_2 ",pclmul"},
+    {"sandybridge corei7-avx core_2nd_gen_avx", LEVEL_2 ",avx,pclmul,xsave"},
+    {"ivybridge core-avx-i core_3rd_gen_avx", LEVEL_2 ",f16c,pclmul,rdrnd,xsave"},
+    {"haswell core-avx2 core_4th_gen_avx core_4th_gen_avx_tsx", HASWELL},
     {"broadwell core_5th_gen_avx core_5th_gen_avx_tsx", BROADWELL},
     {"skylake", SKYLAKE},
-    {"znver1 znver2", SKYLAKE ",sha"},
-    {"skylake-avx512 skylake_avx512 skx", SKYLAKE AVX512 NARROW ",clwb"},
-    {"cascadelake cooperlake", SKYLAKE AVX512 NARROW ",clwb,avx512vnni"},
+    {"skylake-avx512 skylake_avx512 skx", SKYLAKE_SERVER},
+    {"cascadelake", SKYLAKE_SERVER ",avx512vnni"},
+    {"cooperlake", SKYLAKE_SERVER ",avx512vnni,avx512bf16"},
     {"cannonlake", SKYLAKE AVX512 NARROW ",sha,avx512ifma,avx512vbmi"},
-    {"znver3 alderlake raptorlake meteorlake gracemont arrowlake arrowlake-s lunarlake pantherlake sierraforest "
-     "arrowlake_s wildcatlake grandridge clearwaterforest",
-     ALDER_LAKE},
-    {"znver4 znver5", ICE_LAKE},
-    {"icelake-client icelake-server icelake_client icelake_server novalake rocketlake tigerlake", ICE_LAKE NARROW},
-    {"sapphirerapids emeraldrapids graniterapids graniterapids-d graniterapids_d diamondrapids",
-     ICE_LAKE NARROW ",amx-tile"},
+    {"icelake-client icelake_client rocketlake", ICE_LAKE},
+    {"icelake-server icelake_server tigerlake", ICE_LAKE ",clwb"},
+    {"sapphirerapids emeraldrapids graniterapids graniterapids-d graniterapids_d",
+     ICE_LAKE ",clwb,amx-tile,avxvnni,avx512bf16,avx512fp16"},
+    {"alderlake raptorlake meteorlake gracemont", ALDER_LAKE},
+    {"arrowlake sierraforest grandridge", ARROW_LAKE},
+    {"lunarlake arrowlake-s arrowlake_s pantherlake wildcatlake clearwaterforest", LUNAR_LAKE},
+    {"novalake", NOVA_LAKE},
+    {"diamondrapids", NOVA_LAKE NARROW ",amx-tile"},
+    {"knl mic_avx512", BROADWELL ",aes,avx512cd"},
+    {"knm", BROADWELL ",aes,avx512cd,avx512vpopcntdq"},
+
+    {"bonnell atom", LEVEL_1 ",ssse3,cx16,movbe"},
+    {"silvermont slm atom_sse4_2", SILVERMONT},
+    {"goldmont goldmont-plus goldmont_plus atom_sse4_2_movbe", GOLDMONT},
+    {"tremont", GOLDMONT ",clwb,gfni"},
+
+    {"k8 opteron athlon64 athlon-fx", LEVEL_1 ",prfchw"},
+    {"k8-sse3 opteron-sse3 athlon64-sse3", LEVEL_1 ",sse3,cx16,prfchw"},
+    {"amdfam10 barcelona", BARCELONA},
+    {"btver1", BARCELONA ",ssse3"},
+    {"btver2", BULLDOZER ",bmi,movbe,f16c"},
+    {"bdver1", BULLDOZER},
+    {"bdver2 bdver3", BULLDOZER ",bmi,f16c,fma"},
+    {"bdver4", HASWELL ",sse4a,aes,prfchw"},
+    {"znver1", ZEN},
+    {"znver2", ZEN ",clwb"},
+    {"znver3", ZEN_3},
+    {"znver4", ZEN_4},
+    {"znver5", ZEN_4 ",avxvnni"},
 };
 
 /* For -mcpu=native. Some features are inferred from one that came at the same time or later. */
@@ -71,6 +105,14 @@ static FeatureSet host_features(void) {
     NOTE("avx512vl", X86_HAS_AVX512VL);
     NOTE("avx512vbmi", X86_HAS_AVX512VBMI);
     NOTE("avx512vnni", X86_HAS_AVX512VNNI);
+    NOTE("avx512ifma", X86_HAS_AVX512IFMA);
+    NOTE("avx512vbmi2", X86_HAS_AVX512VBMI2);
+    NOTE("avx512bitalg", X86_HAS_AVX512BITALG);
+    NOTE("avx512vpopcntdq", X86_HAS_AVX512VPOPCNTDQ);
+    NOTE("avx512bf16", X86_HAS_AVX512BF16);
+    NOTE("sse4a", X86_HAS_SSE4A);
+    NOTE("gfni", X86_HAS_GFNI);
+    NOTE("vpclmulqdq", X86_HAS_VPCLMULQDQ | X86_HAS_VAES);
 #endif
     return features;
 }

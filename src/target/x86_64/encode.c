@@ -323,7 +323,7 @@ static void encode(Emitter *e, const MInst *inst) {
     } else if (encoding->rm) {
         *out++ = fields_byte(MODE_REGISTER, fields.reg & 7, fields.rm & 7);
     } else if (encoding->tail) {
-        *out++ = (uint8_t)(encoding->tail + inst->imm);
+        *out++ = (uint8_t)(encoding->tail + (immediate_bytes ? 0 : inst->imm));
     }
     store_little(out, inst->ref.kind && !has_memory ? 0 : (uint64_t)inst->imm, 8);
     out += immediate_bytes;

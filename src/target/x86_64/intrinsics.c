@@ -3,7 +3,7 @@
  * Such a line names a row and a *recipe*, with a letter for each argument of the intrinsic. A small letter is the row's
  * operand of that name, which the generator turns into the digit of its position. The capitals are:
  *
- *   K  a mask for the result; Z is one that zeroes the other lanes
+ *   K  a mask for the result. With Z the other lanes are zero, and with T those of the third argument
  *   S  what those lanes are; without it, the first argument
  *   R  a rounding mode, or that exceptions are off; the last argument, and only the largest size has it
  *   I  an address's vector of indices, and F their factor
@@ -41,6 +41,10 @@ static bool sort_arguments(Builder *b, const Inst *inst, const char *recipe, Arg
         case 'Z':
             a->mask = x;
             a->kept = build_int(b, inst->type, 0);
+            break;
+        case 'T':
+            a->mask = x;
+            a->kept = list_of(b->function, inst)[2];
             break;
         case 'S': a->kept = x; break;
         case 'R': a->rounding = x; break;
@@ -102,23 +106,54 @@ static Value apply_mask(Builder *b, Value value, const Arguments *a, unsigned go
 
 /* For a row whose result is a mask, which the intrinsic may want as an integer. */
 static Value lower_comparison(Builder *b, unsigned opcode, Type type, const Arguments *a) {
-    Value found = build_row(b, opcode, is_vector(type) ? type : vector_of(TYPE_I1, 8), a);
-    if (!is_vector(type)) found = build_resize(b, OP_ZEXT, type, build_bitcast(b, TYPE_I8, found));
+    Type bits = x86_encodings[opcode].scalar ? TYPE_I8 : type;
+    Value found = build_row(b, opcode, is_vector(type) ? type : vector_of(TYPE_I1, type_bits(bits)), a);
+    if (!is_vector(type)) found = build_resize(b, OP_ZEXT, type, build_bitcast(b, bits, found));
     return a->mask ? build_binary(b, OP_AND, found, a->mask) : found;
+}
+
+/* The row that does the work of one of AVX-512's on a CPU without it, or 0. Both have the same operands. */
+static unsigned row_without_evex(unsigned opcode) {
+#define PAIRS(evex, small, large) \
+    {X86_##evex##_X, X86_##small}, { X86_##evex##_Y, X86_##large }
+#define WITH_SSE(name) PAIRS(V##name, name, name##_Y)
+#define WITH_VEX(name) PAIRS(V##name, VEX_##name##_X, VEX_##name##_Y)
+    static const struct {
+        uint16_t with_evex, without;
+    } rows[] = {
+        WITH_SSE(GF2P8MULB),        WITH_SSE(GF2P8AFFINEQB),
+        WITH_SSE(GF2P8AFFINEINVQB), WITH_VEX(PDPBUSD),
+        WITH_VEX(PDPBUSDS),         WITH_VEX(PDPWSSD),
+        WITH_VEX(PDPWSSDS),         WITH_VEX(PMADD52LUQ),
+        WITH_VEX(PMADD52HUQ),       PAIRS(TO_NEPS2BF16, VEX_CVTNEPS2BF16_X, VEX_CVTNEPS2BF16_Y),
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        if (rows[i].with_evex == opcode) return rows[i].without;
+    return 0;
+}
+
+/* The row that this CPU has for the intrinsic, or 0. */
+static unsigned available_row(const Function *function, const TargetOperation *operation) {
+    if (has_features(function, operation->needs)) return operation->opcode;
+    unsigned other = row_without_evex(operation->opcode);
+    return has_features(function, x86_instrs[other].needs) ? other : 0;
 }
 
 static bool lower_direct(Builder *b, const Inst *inst, const TargetOperation *operation, Value *result) {
     Arguments a = {0};
     Type type = inst->type;
-    if (!has_features(b->function, operation->needs)) return false;
+    unsigned opcode = available_row(b->function, operation);
+    if (!opcode) return false;
     if (!sort_arguments(b, inst, isa_string(&x86_isa, operation->recipe), &a)) return false;
-    unsigned opcode = rounded_row(b, operation->opcode, &a);
+    opcode = rounded_row(b, opcode, &a);
     if (!opcode) return false;
     if (type && is_mask_or_tile(x86_kind(&x86_instrs[opcode], 0))) {
         if (!is_int(type) || (a.mask && type_of(b, a.mask) != type)) return false;
         *result = lower_comparison(b, opcode, type, &a);
         return true;
     }
+    if (a.mask && is_mask(type_of(b, a.mask)))
+        a.mask = build_bitcast(b, int_type(type_lanes(type_of(b, a.mask))), a.mask);
     if (a.mask && (!is_vector(type) || type_of(b, a.kept) != type || !is_scalar_int(type_of(b, a.mask)))) return false;
     /* A narrowing conversion fills only as many lanes as its source has. */
     unsigned governed = MIN(type_lanes(type), type_lanes(type_of(b, list_of(b->function, inst)[0])));
@@ -143,22 +178,65 @@ static Value lower_packing(Builder *b, const Inst *inst, const uint16_t smallest
     return build_row(b, row, inst->type, &a);
 }
 
-typedef struct ConversionRows {
-    uint16_t i32_to_f32, i64_to_f32, i64_to_f64;
-} ConversionRows;
+unsigned x86_conversion_row(Op op, Type from, Type to) {
+#define SIZES(name) \
+    { X86_TO_##name##_X, X86_TO_##name##_Y, X86_TO_##name##_Z }
+    static const uint16_t of_signed[LANE_SIZES][LANE_SIZES][VECTOR_SIZES] = {
+        [LANE_16] = {[LANE_16] = SIZES(W2PH)},
+        [LANE_32] = {[LANE_16] = SIZES(DQ2PH), [LANE_32] = SIZES(DQ2PS)},
+        [LANE_64] = {[LANE_16] = SIZES(QQ2PH), [LANE_32] = SIZES(QQ2PS), [LANE_64] = SIZES(QQ2PD)},
+    };
+    static const uint16_t of_unsigned[LANE_SIZES][LANE_SIZES][VECTOR_SIZES] = {
+        [LANE_16] = {[LANE_16] = SIZES(UW2PH)},
+        [LANE_32] = {[LANE_16] = SIZES(UDQ2PH), [LANE_32] = SIZES(UDQ2PS)},
+        [LANE_64] = {[LANE_16] = SIZES(UQQ2PH), [LANE_32] = SIZES(UQQ2PS), [LANE_64] = SIZES(UQQ2PD)},
+    };
+    VectorSize size = vector_size(total_bits(from));
+    if (op == OP_SITOFP) return of_signed[lane_size(from)][lane_size(to)][size];
+    return of_unsigned[lane_size(from)][lane_size(to)][size];
+}
 
-/* sitofp.round and uitofp.round take 512 bits of integers, and a rounding mode. */
-static Value lower_conversion(Builder *b, const Inst *inst, ConversionRows rows) {
+/* sitofp.round and uitofp.round take integers and a rounding mode. */
+static Value lower_conversion(Builder *b, const Inst *inst, Op op) {
     if (!keeps_lanes(b, inst, 2)) return 0;
     const Value *given = list_of(b->function, inst);
     Arguments a = {.operands = {0, given[0]}, .rounding = given[1]};
     Type from = type_of(b, given[0]);
-    unsigned to_bits = type_bits(inst->type);
-    if (total_bits(from) != 512 || type_bits(from) < to_bits || to_bits < 32) return 0;
-    unsigned row = rows.i32_to_f32;
-    if (type_bits(from) >= 64) row = to_bits == 64 ? rows.i64_to_f64 : rows.i64_to_f32;
-    row = rounded_row(b, row, &a);
+    if (is_mask(from) || !class_of(b->function, from) || element_of(inst->type) == TYPE_BF16) return 0;
+    unsigned row = x86_conversion_row(op, from, inst->type);
+    if (row) row = rounded_row(b, row, &a);
     return row ? build_row(b, row, inst->type, &a) : 0;
+}
+
+/* The last two arguments of extrqi and insertqi are a field's length and position. Returns both as the rows take them,
+ * or 0 for a bad call. */
+static Value describe_field(Builder *b, const Inst *inst, uint32_t argument_count) {
+    enum { BITS_USED = 63, POSITION_SHIFT = 8 };
+    const Value *given = list_of(b->function, inst);
+    int64_t length = 0;
+    int64_t position = 0;
+    if (inst->count != argument_count || inst->type != vector_of(TYPE_I64, 2)) return 0;
+    if (!is_constant(b, given[inst->count - 2], &length) || !is_constant(b, given[inst->count - 1], &position))
+        return 0;
+    return build_int(b, TYPE_I64, (length & BITS_USED) | (position & BITS_USED) << POSITION_SHIFT);
+}
+
+static Value extract_field(Builder *b, const Inst *inst) {
+    Value field = describe_field(b, inst, 3);
+    if (!field) return 0;
+    Value source = list_of(b->function, inst)[0];
+    Value control = build_insert(b, build_undef(b, inst->type), field, 0);
+    return x86_instruction(b, X86_EXTRQ, inst->type, SOURCES(source, control));
+}
+
+/* The description goes in the upper lane of what is inserted. */
+static Value insert_field(Builder *b, const Inst *inst) {
+    Value field = describe_field(b, inst, 4);
+    if (!field) return 0;
+    Value whole = list_of(b->function, inst)[0];
+    Value part = list_of(b->function, inst)[1];
+    if (type_of(b, part) != inst->type) return 0;
+    return x86_instruction(b, X86_INSERTQ, inst->type, SOURCES(whole, build_insert(b, part, field, 1)));
 }
 
 /* No rule selects X86_OP_INSTRUCTION, so each one comes here to be checked. */
@@ -174,17 +252,18 @@ static Value check_instruction(Builder *b, const Inst *inst) {
 bool x86_lower_intrinsic(Builder *b, const Inst *inst, Value *result) {
     static const uint16_t compressing[] = {X86_VPCOMPRESSB_X, X86_VPCOMPRESSW_X, X86_VPCOMPRESSD_X, X86_VPCOMPRESSQ_X};
     static const uint16_t expanding[] = {X86_VPEXPANDB_X, X86_VPEXPANDW_X, X86_VPEXPANDD_X, X86_VPEXPANDQ_X};
-    static const ConversionRows of_signed = {X86_TO_DQ2PS_Z, X86_TO_QQ2PS_Z, X86_TO_QQ2PD_Z};
-    static const ConversionRows of_unsigned = {X86_TO_UDQ2PS_Z, X86_TO_UQQ2PS_Z, X86_TO_UQQ2PD_Z};
     assert(inst->op >= OP_TARGET);
     switch (inst->op) {
     case X86_OP_INSTRUCTION: return give_result(result, check_instruction(b, inst));
     case X86_OP_LLVM_X86_AVX512_MASK_COMPRESS: return give_result(result, lower_packing(b, inst, compressing));
     case X86_OP_LLVM_X86_AVX512_MASK_EXPAND: return give_result(result, lower_packing(b, inst, expanding));
-    case X86_OP_LLVM_X86_AVX512_SITOFP_ROUND: return give_result(result, lower_conversion(b, inst, of_signed));
-    case X86_OP_LLVM_X86_AVX512_UITOFP_ROUND: return give_result(result, lower_conversion(b, inst, of_unsigned));
+    case X86_OP_LLVM_X86_AVX512_SITOFP_ROUND: return give_result(result, lower_conversion(b, inst, OP_SITOFP));
+    case X86_OP_LLVM_X86_AVX512_UITOFP_ROUND: return give_result(result, lower_conversion(b, inst, OP_UITOFP));
+    case X86_OP_LLVM_X86_SSE4A_EXTRQI: return give_result(result, extract_field(b, inst));
+    case X86_OP_LLVM_X86_SSE4A_INSERTQI: return give_result(result, insert_field(b, inst));
     default: break;
     }
     const TargetOperation *operation = &x86_isa.operations[inst->op - OP_TARGET];
-    return operation->opcode && lower_direct(b, inst, operation, result);
+    if (operation->opcode) return lower_direct(b, inst, operation, result);
+    return give_result(result, x86_lower_atomic_intrinsic(b, inst));
 }

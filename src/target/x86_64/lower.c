@@ -1,7 +1,7 @@
 /* x86-64's rewrites of operations that no selection rule takes, where the choice depends on more than a `lower` rule
  * can see. The legalizer offers each such operation to `lower`, at the end of this file, which tries in turn:
  *
- *   1. masks.c, where the CPU has AVX-512
+ *   1. halves.c and masks.c, where the CPU has AVX-512
  *   2. the functions here, and the files for shuffles, intrinsics and tiles
  *   3. the `lower` rules of the *.rules files
  *
@@ -220,7 +220,8 @@ static bool lower_by_shape(Builder *b, const Inst *inst, Value *result) {
 
 static bool lower(Builder *b, const Inst *inst, Value *result) {
     if (has_features(b->function, X86_HAS_AVX512F)) {
-        *result = x86_lower_masks(b, inst);
+        *result = has_features(b->function, X86_HAS_AVX512FP16) ? x86_lower_halves(b, inst) : 0;
+        if (!*result) *result = x86_lower_masks(b, inst);
         if (*result) return true;
     }
     if (lower_by_shape(b, inst, result)) return true;

@@ -114,6 +114,7 @@ static void print_operand(Emitter *e, const MInst *inst, unsigned position) {
 void x86_print(Emitter *e, const MInst *inst) {
     Buffer *out = &e->text;
     put_string(out, x86_encodings[inst->op].lock ? "\tlock " : "\t");
+    if (x86_encodings[inst->op].says_vex) put_string(out, "{vex} ");
     for (const char *c = isa_string(&x86_isa, x86_instrs[inst->op].syntax); *c; c++) {
         if (*c == '/')
             c += strcspn(c, " ") - 1;

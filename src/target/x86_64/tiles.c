@@ -118,7 +118,7 @@ bool x86_lower_tiles(Builder *b, const Inst *inst, Value *result) {
     if (text_is(name, "cast")) return give_result(result, cast(b, inst->type, arguments[0]));
     if (!text_is(rest, "internal")) return false;
 
-    if (text_starts_with(name, "tdp")) {
+    if (!text_starts_with(name, "tile")) {
         if (!has_shape(b, inst, "tsssttt")) return false;
         *result = multiply(b, inst, name, arguments);
     } else if (text_is(name, "tilezero")) {

@@ -31,6 +31,7 @@ enum {
     XMM0,
     XMM16 = XMM0 + 16,
     K0 = XMM0 + 32,
+    K2 = K0 + 2,
     TMM0 = K0 + 8,
     REGISTER_COUNT = TMM0 + 8,
     HIGH_BYTES = REGISTER_COUNT,
@@ -117,7 +118,7 @@ typedef enum Condition {
     CONDITION_G,
 } Condition;
 
-/* The opcode maps, by the bytes that lead to them. */
+/* The opcode maps, by the bytes that lead to them. Only a VEX or EVEX prefix can name a higher one. */
 enum { MAP_NONE, MAP_0F, MAP_0F38, MAP_0F3A };
 
 /* The fourth column of a row. encode.c draws where each member goes. A member that names an operand holds its position
@@ -139,6 +140,7 @@ typedef struct Encoding {
     bool lock : 1, fs : 1; /* it has that prefix */
     bool is_prefix : 1;    /* in assembly text, another instruction may follow it on the line */
     bool att_only : 1;     /* Intel's syntax means something else by its mnemonic */
+    bool says_vex : 1;     /* its text starts with {vex}, since the mnemonic alone means the form with EVEX */
 
     /* The rest is for an EVEX prefix. */
     bool w : 1;        /* the W bit, where `size` does not set it */
@@ -272,8 +274,14 @@ Text x86_guard_assembly(Arena *arena, const StackGuard *guard);
 Value x86_lower_shuffle(Builder *b, const Inst *inst);                         /* shuffle.c */
 Value x86_lower_masks(Builder *b, const Inst *inst);                           /* masks.c */
 bool x86_lower_intrinsic(Builder *b, const Inst *inst, Value *result);         /* intrinsics.c */
+Value x86_lower_halves(Builder *b, const Inst *inst);                          /* halves.c */
+Value x86_lower_atomic_intrinsic(Builder *b, const Inst *inst);                /* atomic_intrinsics.c */
 bool x86_lower_tiles(Builder *b, const Inst *inst, Value *result);             /* tiles.c */
 bool x86_access_masked(Builder *b, const MaskedAccess *access, Value *result); /* masked_memory.c */
+
+/* intrinsics.c */
+/* The row of AVX-512 that converts integers to as many floats, or 0. A vector register holds each of the two types. */
+unsigned x86_conversion_row(Op op, Type from, Type to);
 
 /* instructions.c */
 #define SOURCES(...) ((Operands){(Value[]){__VA_ARGS__}, sizeof((Value[]){__VA_ARGS__}) / sizeof(Value)})
