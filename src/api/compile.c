@@ -1,5 +1,6 @@
 /* Verifying, printing and compiling a module, by way of the system's assembler where that is needed. */
 #include "api/draft.h"
+#include "driver/outputs.h"
 #include "driver/system_assembler.h"
 #include "support/buffer.h"
 
@@ -66,9 +67,9 @@ void run_compiler(LatheModule *module, const CompileOptions *options) {
     compile_once(module, &alone);
 }
 
-typedef enum Assembler { OWN_ASSEMBLER, SYSTEM_ASSEMBLER } Assembler;
+typedef enum AssemblerChoice { OWN_ASSEMBLER, SYSTEM_ASSEMBLER } AssemblerChoice;
 
-static bool try_compiler(LatheModule *module, const CompileOptions *options, Assembler assembler) {
+static bool try_compiler(LatheModule *module, const CompileOptions *options, AssemblerChoice assembler) {
     LatheContext *context = module->context;
     if (setjmp(*arm(context, module->name))) return false;
     CompileOptions own = *options;
@@ -77,7 +78,11 @@ static bool try_compiler(LatheModule *module, const CompileOptions *options, Ass
     TextVector *output = &context->result.output;
     if (assembler == OWN_ASSEMBLER) return true;
     const char *program = *context->assembler ? context->assembler : context->result.assembler;
-    Assembled assembled = run_assembler(&context->work, program, &context->assembler_settings, output);
+    AssemblerSettings settings = context->assembler_settings;
+    settings.compresses_debug_sections = options->choices.compresses_debug_sections;
+    Assembled assembled = run_assembler(&context->work, program, &settings, output);
+    if (options->choices.split_dwarf_output)
+        split_assembled_object(&options->choices, assembled.object, &context->result);
     output->items[0] = assembled.object;
     output->count = 1;
     context->assembler_warnings = assembled.warnings;
@@ -118,6 +123,15 @@ static const char *join_output(LatheModule *module, size_t *size) {
     return joined.data;
 }
 
+static bool write_side_files(LatheModule *module) {
+    LatheContext *context = module->context;
+    if (setjmp(*arm(context, module->name))) return false;
+    if (context->options.output != OUTPUT_NOTHING)
+        FOR_EACH(file, context->result.side_files)
+            write_file(&context->work, file->path, file->chunks.items, file->chunks.count);
+    return true;
+}
+
 bool lathe_verify(LatheModule *module) { return read_all(module, OUTPUT_NOTHING); }
 const char *lathe_print(LatheModule *module) {
     bool is_read = read_all(module, OUTPUT_ASSEMBLY);
@@ -125,14 +139,14 @@ const char *lathe_print(LatheModule *module) {
 }
 
 const void *lathe_compile(LatheModule *module, size_t *size) {
-    bool is_compiled = compile(module);
+    bool is_compiled = compile(module) && write_side_files(module);
     if (!is_compiled) return NULL;
     if (module->context->options.output == OUTPUT_NOTHING) module->context->result.output.count = 0;
     return join_output(module, size);
 }
 
 bool lathe_compile_to_file(LatheModule *module, const char *path) {
-    bool is_compiled = compile(module);
+    bool is_compiled = compile(module) && write_side_files(module);
     if (!is_compiled) return false;
     LatheContext *context = module->context;
     if (setjmp(*arm(context, module->name))) return false;

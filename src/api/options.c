@@ -22,6 +22,21 @@ typedef enum Option {
     OPTION_DATA_SECTIONS,
     OPTION_TRAP_UNREACHABLE,
     OPTION_SMALL_DATA,
+    OPTION_NO_ZERO_SECTION,
+    OPTION_TLS_DESCRIPTORS,
+    OPTION_CONFINED_BRANCHES,
+    OPTION_SYNTAX,
+    OPTION_SIGNIFICANCE,
+    OPTION_STACK_SIZES,
+    OPTION_STACK_USAGE,
+    OPTION_DWARF_VERSION,
+    OPTION_SPLIT_DWARF_NAME,
+    OPTION_SPLIT_DWARF_OUTPUT,
+    OPTION_COMPRESSION,
+    OPTION_NAME_INDEX,
+    OPTION_ADDRESS_RANGES,
+    OPTION_TYPE_UNITS,
+    OPTION_INCLUDE_FOLDER,
     OPTION_ASSEMBLER,
     OPTION_NO_INTEGRATED_AS,
     OPTION_PERF_MAP,
@@ -59,6 +74,24 @@ static const struct {
     [OPTION_TRAP_UNREACHABLE] = {"trap-unreachable", NULL, "make 'unreachable' trap, where it otherwise takes no code"},
     [OPTION_SMALL_DATA] = {"hexagon-small-data-threshold", "N",
                            "in static code, address variables of up to N bytes from GP"},
+    [OPTION_NO_ZERO_SECTION] = {"nozero-initialized-in-bss", NULL, "put variables that are zero with the other data"},
+    [OPTION_TLS_DESCRIPTORS] = {"enable-tlsdesc", NULL, "reach a library's thread-locals through descriptors"},
+    [OPTION_CONFINED_BRANCHES] = {"x86-branches-within-32B-boundaries", NULL,
+                                  "keep direct branches off 32-byte boundaries"},
+    [OPTION_SYNTAX] = {"x86-asm-syntax", "att intel", "of the output, and of module-level assembly"},
+    [OPTION_SIGNIFICANCE] = {"addrsig", NULL, "tell the linker which addresses the program may compare"},
+    [OPTION_STACK_SIZES] = {"stack-size-section", NULL, "list the size of each frame in .stack_sizes"},
+    [OPTION_STACK_USAGE] = {"stack-usage-file", "FILE", "list the size of each frame there, as text"},
+    [OPTION_DWARF_VERSION] = {"dwarf-version", "0 1 2 3 4 5", "in place of the module's, unless it is 0"},
+    [OPTION_SPLIT_DWARF_NAME] = {"split-dwarf-file", "FILE",
+                                 "split the debug information, and tell debuggers to look there"},
+    [OPTION_SPLIT_DWARF_OUTPUT] = {"split-dwarf-output", "FILE", "write the split part there, and not into the object"},
+    [OPTION_COMPRESSION] = {"compress-debug-sections", "none zlib", "in objects"},
+    [OPTION_NAME_INDEX] = {"accel-tables", "Default Disable Dwarf",
+                           "whether a unit that asks for an index gets .debug_names"},
+    [OPTION_ADDRESS_RANGES] = {"generate-arange-section", NULL, "write .debug_aranges"},
+    [OPTION_TYPE_UNITS] = {"generate-type-units", NULL, "describe types in units that the linker can share"},
+    [OPTION_INCLUDE_FOLDER] = {"I", "FOLDER", "one more place for .include and .incbin to look in"},
     [OPTION_ASSEMBLER] = {"system-assembler", "PROGRAM",
                           "for assembly beyond lathe's own; empty for GNU as, and 'none' makes that an error"},
     [OPTION_NO_INTEGRATED_AS] = {"no-integrated-as", NULL, "make every object with the system's assembler"},
@@ -88,8 +121,15 @@ const char *lathe_describe_option(unsigned index, const char **values, const cha
 
 void free_options(LatheContext *context) {
     const CompileOptions *own = &context->options;
-    const char *texts[] = {own->triple,   own->architecture,  own->cpu,
-                           own->features, own->frame_pointer, context->assembler};
+    const char *texts[] = {own->triple,
+                           own->architecture,
+                           own->cpu,
+                           own->features,
+                           own->frame_pointer,
+                           context->assembler,
+                           own->choices.stack_usage_path,
+                           own->choices.split_dwarf_name,
+                           own->choices.split_dwarf_output};
     for (size_t i = 0; i < COUNT_OF(texts); i++) free((void *)texts[i]);
 }
 
@@ -153,8 +193,38 @@ static bool set_small_data_size(LatheContext *context, const char *value) {
     return true;
 }
 
+static bool add_include_folder(LatheContext *context, const char *folder) {
+    if (setjmp(*arm(context, NULL))) return false;
+    const char *copy = arena_format(&context->lasting, "%s", folder).data;
+    PUSH(&context->lasting, context->assembler_settings.include_folders, copy);
+    return true;
+}
+
 static const char *null_if(const char *value, const char *nothing) {
     return strcmp(value, nothing) != 0 ? value : NULL;
+}
+
+static bool choose_output(LatheContext *context, Option option, const char *value, int choice) {
+    OutputChoices *own = &context->options.choices;
+    switch (option) {
+    case OPTION_STACK_USAGE: return set_text(context, &own->stack_usage_path, null_if(value, ""));
+    case OPTION_SPLIT_DWARF_NAME: return set_text(context, &own->split_dwarf_name, null_if(value, ""));
+    case OPTION_SPLIT_DWARF_OUTPUT: return set_text(context, &own->split_dwarf_output, null_if(value, ""));
+    case OPTION_INCLUDE_FOLDER: return add_include_folder(context, value);
+    case OPTION_NO_ZERO_SECTION: own->zeros_take_room = choice; break;
+    case OPTION_TLS_DESCRIPTORS: own->uses_tls_descriptors = choice; break;
+    case OPTION_CONFINED_BRANCHES: own->confines_branches = choice; break;
+    case OPTION_SYNTAX: own->uses_intel_syntax = choice; break;
+    case OPTION_SIGNIFICANCE: own->lists_significant_addresses = choice; break;
+    case OPTION_STACK_SIZES: own->lists_stack_sizes = choice; break;
+    case OPTION_DWARF_VERSION: own->dwarf_version = (unsigned)choice; break;
+    case OPTION_COMPRESSION: own->compresses_debug_sections = choice; break;
+    case OPTION_NAME_INDEX: own->name_index = (NameIndexChoice)choice; break;
+    case OPTION_ADDRESS_RANGES: own->has_address_ranges = choice; break;
+    case OPTION_TYPE_UNITS: own->has_type_units = choice; break;
+    default: break;
+    }
+    return true;
 }
 
 /* `choice` is the number of the value among the option's, or for a switch whether it is on. */
@@ -185,7 +255,7 @@ static bool apply(LatheContext *context, Option option, const char *value, int c
     case OPTION_PRINT_AFTER: own->print_after |= (uint64_t)1 << choice; break;
     case OPTION_STOP_AFTER: own->stop_after = (Pass)choice; break;
     case OPTION_TIME_PASSES: own->time_passes = choice; break;
-    default: break;
+    default: return choose_output(context, option, value, choice);
     }
     return true;
 }

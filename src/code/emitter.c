@@ -71,6 +71,17 @@ void emit_alignment(Emitter *e, uint64_t alignment) {
     }
 }
 
+/* Text cannot know the code's size, and so pads wherever the longest would reach the boundary. */
+void confine_code(Emitter *e, uint32_t end_label, unsigned most_bytes) {
+    unsigned boundary = e->target->encoder->branch_boundary;
+    e->piece->alignment = MAX(e->piece->alignment, boundary);
+    if (e->as_text)
+        put_format(&e->text, "\t.p2align %u,,%u\n", floor_log2(boundary), most_bytes);
+    else
+        PUSH(e->arena, e->piece->gaps,
+             (Gap){.offset = e->piece->bytes.count, .label = end_label, .padding = PADDING_CONFINES});
+}
+
 uint32_t new_label(Emitter *e) {
     PUSH(e->arena, e->labels, (OpenLabel){0});
     return e->labels.count - 1;
@@ -186,6 +197,10 @@ static void copy_names(const Emitter *e, Unit *unit, Arena *arena) {
 Unit *finish_unit(Emitter *e, Arena *arena) {
     assert(!holds_instructions(e));
     Unit *unit = NEW(arena, Unit);
+    if (e->code) {
+        unit->frame_size = frame_size_of(e->code);
+        unit->has_dynamic_stack = e->function->has_dynamic_stack;
+    }
     if (e->as_text) {
         copy_text(e, unit, arena);
         return unit;

@@ -8,16 +8,27 @@
 #include "code/sections.h"
 #include "mir/mir.h"
 
+typedef enum PaddingKind {
+    PADDING_ALIGNS,   /* up to `alignment` */
+    PADDING_CONFINES, /* up to the next boundary, if the code from here to `label` would otherwise reach that */
+} PaddingKind;
+
 typedef struct Gap {
     uint32_t offset; /* among the piece's bytes, which leave no room for gaps */
     union {
-        uint32_t label;     /* that a branch leads to */
+        uint32_t label;     /* that a branch leads to, or that confined code ends at */
         uint32_t alignment; /* of padding */
     };
     uint32_t shift;       /* the size of all gaps up to and including this one */
     uint16_t opcode : 14; /* of a branch; 0 for padding */
     uint16_t size : 2;    /* which of the branch's sizes */
-    uint16_t imm;         /* the branch's condition, with the register that it tests in the upper byte */
+    union {
+        uint16_t imm; /* the branch's condition, with the register that it tests in the upper byte */
+        struct {
+            uint8_t padding;      /* a PaddingKind */
+            uint8_t most_skipped; /* by an alignment, which is otherwise left out; 0 for no limit */
+        };
+    };
 } Gap;
 
 /* A Piece that is still growing. */
@@ -90,6 +101,8 @@ struct Emitter {
     /* Set while a caller holds instructions back, to reorder them. It emits them, and sets this to null. */
     void (*emit_held)(Emitter *e);
 
+    bool is_in_intel_syntax; /* the text's last instruction was, and nothing has switched back */
+
     /* What other folders keep for the length of a unit. */
     struct FunctionWalk *walk;              /* emit/ */
     struct NumberedLabels *numbered_labels; /* asm/ */
@@ -104,6 +117,9 @@ Unit *finish_unit(Emitter *e, Arena *arena);
 /* Continues this unit's piece of that section, or starts one. */
 void switch_section(Emitter *e, SectionSpec section);
 void emit_alignment(Emitter *e, uint64_t alignment);
+/* Keeps the code from here to the label, of at most so many bytes, from reaching the encoder's `branch_boundary`. It
+ * may hold one branch, and no padding. */
+void confine_code(Emitter *e, uint32_t end_label, unsigned most_bytes);
 
 uint32_t new_label(Emitter *e);
 void bind_label(Emitter *e, uint32_t label);
@@ -115,6 +131,11 @@ Ref label_here(Emitter *e);
 static inline OpenLabel current_place(const Emitter *e) {
     const OpenPiece *piece = e->piece;
     return (OpenLabel){piece->index + 1, piece->bytes.count + (uint32_t)piece->zeros, piece->gaps.count};
+}
+
+/* Without the return address that a call pushes, as LLVM counts. */
+static inline uint32_t frame_size_of(const MachineFunction *code) {
+    return code->frame.saved_size + code->frame.size - code->target->frame->return_address_size;
 }
 
 /* The owner's symbol starts or ends here. */
@@ -198,8 +219,20 @@ void print_name(Buffer *out, Text name);
 void print_global(Buffer *out, const Global *global);
 void print_local_alias(Buffer *out, GlobalId id);
 void print_string(Buffer *out, Text text);
+/* Only instructions are printed in Intel's syntax, where some names would be read as registers or keywords. */
+static inline void leave_intel_syntax(Emitter *e) {
+    if (UNLIKELY(e->is_in_intel_syntax)) put_string(&e->text, "\t.att_syntax\n");
+    e->is_in_intel_syntax = false;
+}
 /* Prints and forgets the bytes and fixups gathered so far. */
 void flush_data(Emitter *e);
+
+/* significance.c */
+
+void note_address_taken(const OutputOptions *options, Ref ref);
+void note_addresses_in_code(const Emitter *e);
+/* Once all units are made. */
+IndexVector list_significant_globals(const OutputOptions *options);
 
 /* origin.c */
 

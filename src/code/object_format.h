@@ -28,7 +28,7 @@ struct ObjectFormat {
     /* Whether lathe gives the name to sections of merged entries. */
     bool (*names_merged_section)(Text name);
     const char *small_data_section, *small_zeros_section;
-    const char *producers_section, *command_lines_section;
+    const char *producers_section, *command_lines_section, *significance_section, *stack_sizes_section;
     const char *closing_section; /* an empty one that ends every object, as a sign to the linker; may be null */
 
     /* Adds to the module whatever tells the linker of its protections. */
@@ -46,12 +46,16 @@ struct ObjectFormat {
     void (*print_common)(Buffer *out, const Global *global);
     void (*print_undefined)(Buffer *out, const Global *global);
     void (*print_producer)(Buffer *out, Text producer);
+    void (*print_significant)(Buffer *out, const Module *module, IndexVector globals);
     const char *assembly_end; /* the last lines of a file */
 
     /* Reading assembly text: the operands of .section and of .type. Each is false for what it does not know. */
     bool (*read_section)(Text name, Text flags, Text type, SectionSpec *section);
     bool (*read_symbol_type)(Text word, SymbolType *type);
 
+    void (*compress_debug_sections)(struct Object *object);
+    /* Adds to an empty object the sections of split debug information that the file holds. */
+    void (*read_split_sections)(struct Object *object, Text file);
     /* Returns the file's contents, as chunks. It overwrites the object's relocations. */
     TextVector (*write)(struct Object *object);
 };

@@ -38,13 +38,30 @@ static int64_t distance_of(const Emitter *e, const OpenPiece *piece, const Gap *
     return (int64_t)label.offset + shift_after(piece, label.gaps) - gap_start(piece, branch);
 }
 
+/* The size of padding that starts at `place` in the final piece. */
+static NEVER_INLINE uint64_t measure_padding(const Emitter *e, const OpenPiece *piece, const Gap *gap, uint64_t place) {
+    if (gap->padding == PADDING_ALIGNS) {
+        uint64_t size = align_up(place, gap->alignment) - place;
+        return gap->most_skipped && size > gap->most_skipped ? 0 : size;
+    }
+    const Encoder *encoder = e->target->encoder;
+    OpenLabel end = e->labels.items[gap->label];
+    uint64_t confined = end.offset - gap->offset;
+    for (const Gap *inner = gap + 1; inner < piece->gaps.items + end.gaps; inner++) {
+        assert(is_branch(inner));
+        confined += encoder->branch_bytes(inner->opcode, inner->size);
+    }
+    uint64_t room = align_up(place, encoder->branch_boundary) - place;
+    return confined >= room ? room : 0;
+}
+
 static void measure_gaps(const Emitter *e, OpenPiece *piece) {
     uint64_t shift = 0;
     FOR_EACH(gap, piece->gaps) {
         if (is_branch(gap))
             shift += e->target->encoder->branch_bytes(gap->opcode, gap->size);
         else
-            shift = align_up(gap->offset + shift, gap->alignment) - gap->offset;
+            shift += measure_padding(e, piece, gap, gap->offset + shift);
         if (shift > INT32_MAX) fail(e->arena->trap, "a function or variable of more than 2 GiB is not supported");
         gap->shift = (uint32_t)shift;
     }

@@ -67,23 +67,39 @@ static SectionSpec needs_of(Trap *trap, const Module *module, const Global *glob
     return spec;
 }
 
-/* Gives the owner a section of its own where the linker must be able to keep or drop it alone. */
-static void separate_section(Arena *arena, const OutputOptions *options, const Global *owner, SectionSpec *spec) {
+/* Gives the owner a section of its own where the linker must be able to keep or drop it alone. Returns whether it did.
+ */
+static bool separate_section(Arena *arena, const OutputOptions *options, const Global *owner, SectionSpec *spec) {
     bool is_asked_for = owner->kind == GLOBAL_FUNCTION ? options->function_sections : options->data_sections;
     bool is_needed = owner->comdat || spec->flags & (SECTION_RETAINED | SECTION_LINKED);
-    if (is_needed || (is_asked_for && !(spec->flags & SECTION_MERGED)))
-        spec->name = object_format(options->module)->own_section_name(arena, spec->name, symbol_name(arena, owner));
+    if (!is_needed && (!is_asked_for || spec->flags & SECTION_MERGED)) return false;
+    spec->name = object_format(options->module)->own_section_name(arena, spec->name, symbol_name(arena, owner));
+    return true;
+}
+
+/* Linkers gather the sections that have the same word after their usual name, such as "hot". As with LLVM, the
+ * attributes count only in optimized code. */
+static Text section_prefix_of(const Module *module, const Global *global) {
+    uint32_t flags = global->attributes->function.flags;
+    if (!module->optimizes || flags & ATTR_OPTNONE || !(flags & (ATTR_HOT | ATTR_COLD))) return global->section_prefix;
+    return flags & ATTR_HOT ? TEXT("hot") : TEXT("unlikely");
 }
 
 SectionSpec section_of_global(Arena *arena, const OutputOptions *options, const Global *global, Content content) {
     if (global->section.size) return *options->stated_sections[global->address->ref.owner];
     const Module *module = options->module;
     const ObjectFormat *format = object_format(module);
+    if (options->choices.zeros_take_room && content == CONTENT_ZERO) content = CONTENT_DATA;
+    if (options->choices.zeros_take_room && content == CONTENT_THREAD_ZERO) content = CONTENT_THREAD_DATA;
     SectionSpec spec = needs_of(arena->trap, module, global, content);
     if (spec.flags & SECTION_MERGED) spec.name = format->merged_section_name(arena, &spec);
     if (module->small_data_size && is_small_data(module, global))
         spec.name = text_of(content == CONTENT_ZERO ? format->small_zeros_section : format->small_data_section);
-    separate_section(arena, options, global, &spec);
+    Text prefix = section_prefix_of(module, global);
+    if (prefix.size) spec.name = format->own_section_name(arena, spec.name, prefix);
+    bool is_alone = separate_section(arena, options, global, &spec);
+    /* An empty last part tells the section from that of a function named like the prefix. */
+    if (prefix.size && !is_alone) spec.name = format->own_section_name(arena, spec.name, TEXT(""));
     return spec;
 }
 
@@ -92,6 +108,11 @@ SectionSpec section_beside(Arena *arena, const OutputOptions *options, const Glo
     SectionSpec spec = object_format(options->module)->usual_section(content);
     spec.comdat = function->comdat;
     separate_section(arena, options, function, &spec);
+    /* Only the unwind table refers to an exception table, and linkers do not drop it for that. */
+    if (content == CONTENT_EXCEPTION_TABLE && options->function_sections) {
+        spec.flags |= SECTION_LINKED;
+        spec.linked_to = id_of(function) + 1;
+    }
     return spec;
 }
 
@@ -160,6 +181,8 @@ void plan_sections(const Module *module, OutputOptions *options) {
     options->module = module;
     options->assembled_padding = NEW(arena, atomic_ullong);
     options->stated_sections = NEW_ARRAY(arena, const SectionSpec *, module->globals.count);
+    if (options->choices.lists_significant_addresses && module->optimizes)
+        options->is_address_taken = NEW_ARRAY(arena, atomic_bool, module->globals.count);
     settle_aliases(module);
     Map instances = {0};
     FOR_EACH(id, module->order) {

@@ -119,17 +119,34 @@ static void print_fixup_value(Emitter *e, Buffer *out, const Fixup *fixup) {
     }
 }
 
+/* Unlike that of .uleb128, the size of these bytes is known beforehand. */
+static void print_padded_uleb128(Emitter *e, Buffer *out, const Fixup *fixup) {
+    enum { DIGIT_BITS = 7, CONTINUES = 1 << DIGIT_BITS };
+    for (unsigned i = 0; i < fixup->size; i++) {
+        put_string(out, "\t.byte (((");
+        print_fixup_value(e, out, fixup);
+        put_format(out, ")>>%u)&%u)|%u\n", i * DIGIT_BITS, CONTINUES - 1, i + 1 < fixup->size ? CONTINUES : 0);
+    }
+}
+
+static void print_fixup(Emitter *e, Buffer *out, const Fixup *fixup) {
+    if (!is_power_of_two(fixup->size)) fail(e->arena->trap, "an address cannot be stored in %u bytes", fixup->size);
+    put_format(out, "\t.%.*s ", TEXT_ARG(word_at("byte short long quad", floor_log2(fixup->size))));
+    print_fixup_value(e, out, fixup);
+    put_byte(out, '\n');
+}
+
 void flush_data(Emitter *e) {
     OpenPiece *piece = e->piece;
     if (!piece || (!piece->bytes.count && !piece->zeros)) return;
     Buffer *out = &e->text;
     uint32_t printed = 0;
     FOR_EACH(fixup, piece->fixups) {
-        if (!is_power_of_two(fixup->size)) fail(e->arena->trap, "an address cannot be stored in %u bytes", fixup->size);
         print_bytes(out, piece->bytes.items + printed, fixup->offset - printed);
-        put_format(out, "\t.%.*s ", TEXT_ARG(word_at("byte short long quad", floor_log2(fixup->size))));
-        print_fixup_value(e, out, fixup);
-        put_byte(out, '\n');
+        if (fixup->is_uleb128)
+            print_padded_uleb128(e, out, fixup);
+        else
+            print_fixup(e, out, fixup);
         printed = fixup->offset + fixup->size;
     }
     if (printed < piece->bytes.count) print_bytes(out, piece->bytes.items + printed, piece->bytes.count - printed);

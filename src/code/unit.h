@@ -7,6 +7,7 @@
  *
  * Where the output is assembly, a unit is only text. */
 #pragma once
+#include "code/choices.h"
 #include "code/symbols.h"
 #include "support/buffer.h"
 
@@ -19,6 +20,8 @@ typedef struct OutputOptions {
     const Module *module;
     bool as_text;
     bool function_sections, data_sections;
+    OutputChoices choices;
+    atomic_bool *is_address_taken; /* of each global, for significance.c; null where that is not followed */
     const struct SectionSpec **stated_sections; /* of each global that names its section */
     atomic_ullong *assembled_padding;           /* the bytes that all units' assembly has asked to be filled */
 } OutputOptions;
@@ -34,6 +37,7 @@ typedef enum SectionType {
     SECTION_UNWIND_TABLE,
     SECTION_DEVICE_CODE, /* these two hold what LLVM's linkers compile */
     SECTION_BITCODE,
+    SECTION_SIGNIFICANCE, /* lists the symbols whose addresses are significant */
 } SectionType;
 
 typedef enum SectionFlag {
@@ -47,6 +51,9 @@ typedef enum SectionFlag {
     SECTION_LINKED = 1 << 7,   /* it is kept just when the section of `linked_to` is, and in the same order */
     SECTION_EXCLUDED = 1 << 8, /* the linker leaves it out */
     SECTION_EXECUTE_ONLY = 1 << 9,
+    SECTION_LARGE = 1 << 10, /* may lie far from the code, on a target that tells such data apart */
+    SECTION_SPLIT = 1 << 11, /* is of split debug information, and may go to a file of its own */
+    SECTION_COMPRESSED = 1 << 12,
 } SectionFlag;
 
 typedef struct SectionSpec {
@@ -76,6 +83,7 @@ typedef struct Fixup {
     uint32_t offset;
     uint16_t type;
     uint8_t size;
+    bool is_uleb128; /* only in text: each of the bytes holds seven bits */
     Ref target, minus;
     int64_t addend;
 } Fixup;
@@ -118,6 +126,8 @@ typedef struct Unit {
     uint32_t piece_count, label_count, name_count, declaration_count;
     uint32_t symbol_label; /* where the global starts; NO_LABEL for a unit that defines none */
     uint64_t symbol_size;
+    uint32_t frame_size; /* of a function, without its return address */
+    bool has_dynamic_stack;
     bool has_unwind_info;
     Text unwind_instructions;   /* as the UnwindFormat encoded them */
     uint32_t exception_table;   /* a label */

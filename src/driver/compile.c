@@ -7,6 +7,7 @@
 #include "driver/compile.h"
 #include "combine/combine.h"
 #include "driver/jobs.h"
+#include "driver/outputs.h"
 #include "driver/pipeline.h"
 #include "driver/prepare.h"
 #include "driver/targets.h"
@@ -53,32 +54,34 @@ static void add_debug_unit(Compilation *compilation) {
     GlobalId id = compilation->debug_owner;
     Emitter emitter;
     start_unit(&emitter, module->arena, module, &compilation->output, id);
-    emit_debug_information(&emitter, compilation->units);
+    emit_debug_information(&emitter, module, compilation->units);
     compilation->units[id] = finish_unit(&emitter, module->arena);
     PUSH(module->arena, module->order, id);
 }
 
 static void write_output(Compilation *compilation, CompileResult *result) {
     Module *module = compilation->module;
+    const OutputOptions *output = &compilation->output;
+    if (output->choices.stack_usage_path) write_stack_usage(output, compilation->units, result);
     if (module->dwarf_version) add_debug_unit(compilation);
     if (compilation->output.as_text) {
         Buffer preamble = {.arena = module->arena};
         print_assembler_extensions(&preamble, module, compilation->options);
         if (module->dwarf_version) put_text(&preamble, print_debug_files(module));
-        result->output = write_assembly(module, compilation->units, buffer_text(&preamble));
-        return;
-    }
-    Object object = join_units(module, compilation->units);
-    if (module->is_in_memory)
+        result->output = write_assembly(output, compilation->units, buffer_text(&preamble));
+    } else if (module->is_in_memory) {
+        Object object = join_units(output, compilation->units, NULL);
         result->object = arena_copy(module->arena, &object, sizeof object);
-    else
-        result->output = write_object(&object);
+    } else {
+        write_object_files(output, compilation->units, result);
+    }
 }
 
 void compile_module(Arena *arena, const Source *source, const CompileOptions *options, CompileResult *result) {
     double clock = 0;
     lap(&clock);
     Module *module = NEW(arena, Module);
+    result->module = module;
     module->arena = arena;
     module->input = source->input;
     if (source->read)
@@ -96,6 +99,7 @@ void compile_module(Arena *arena, const Source *source, const CompileOptions *op
     compilation.output = (OutputOptions){.as_text = options->output == OUTPUT_ASSEMBLY,
                                          .function_sections = options->function_sections,
                                          .data_sections = options->data_sections};
+    if (!module->is_in_memory) compilation.output.choices = options->choices;
     plan_sections(module, &compilation.output);
     result->skeleton_seconds += lap(&clock);
 

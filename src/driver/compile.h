@@ -1,5 +1,6 @@
 /* Compiles a module from memory to memory. */
 #pragma once
+#include "code/choices.h"
 #include "driver/diagnostics.h"
 #include "optimize/optimize.h"
 #include "support/buffer.h"
@@ -32,6 +33,7 @@ typedef struct CompileOptions {
     RelocationModel relocation;
     Contraction contraction;
     bool function_sections, data_sections;
+    OutputChoices choices;
     bool optimizes;
     bool optimizes_ir; /* where it optimizes at all, the optimizer runs first */
     bool traps_unreachable;
@@ -53,7 +55,15 @@ typedef struct Source {
     const void *data;
 } Source;
 
+/* What is to be written beside the output. */
+typedef struct SideFile {
+    const char *path;
+    TextVector chunks;
+} SideFile;
+
 typedef struct CompileResult {
+    const Module *module;
+    VECTOR(SideFile) side_files;
     struct Object *object; /* for OUTPUT_IN_MEMORY */
     TextVector output;     /* in chunks */
     TextVector dumps;      /* what print_after asked for */

@@ -49,7 +49,7 @@ void prepare_module(Module *module, const CompileOptions *options, TextVector *w
     check_named_metadata(module);
     check_given_features(module, options, warnings);
     prepare_globals(module, &cache);
-    prepare_debug_information(module, warnings);
+    prepare_debug_information(module, &options->choices, warnings);
     retain_used(module);
     note_module_protections(module);
     if (text_trim(module->assembly).size) add_assembly_unit(module, &cache);

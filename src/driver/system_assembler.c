@@ -86,6 +86,7 @@ static Assembled assemble_in(Arena *arena, const char *folder, const char *progr
     PUSH(arena, command, program);
     PUSH(arena, command, "-o");
     PUSH(arena, command, object);
+    if (settings->compresses_debug_sections) PUSH(arena, command, "--compress-debug-sections=zlib");
     /* As a word of its own, a folder that starts with '@' would name a file of arguments. */
     FOR_EACH(searched, settings->include_folders)
         if (**searched) PUSH(arena, command, arena_format(arena, "-I%s", *searched).data);

@@ -6,6 +6,7 @@ typedef struct AssemblerSettings {
     Words include_folders; /* where .include and .incbin look, in order, after the current folder */
     bool hides_warnings;   /* wins over the next */
     bool fails_on_warnings;
+    bool compresses_debug_sections;
 } AssemblerSettings;
 
 typedef struct Assembled {

@@ -4,16 +4,18 @@
 #include <assert.h>
 
 /* The kinds of entry in DWARF 5's lists of ranges, and in those of locations. */
-enum { OFFSET_PAIR = 4 };
+enum { INDEXED_BASE = 1, OFFSET_PAIR = 4 };
 enum { RANGE_BASE = 5, RANGE_START_END = 6 };
 enum { LOCATION_BASE = 6, LOCATION_START_END = 7 };
+/* The one that is used in the locations of a split unit of DWARF 4. */
+enum { GNU_INDEXED_START_LENGTH = 3 };
 
 LinkValue address_of(const Writer *w, GlobalId function, CodePoint point) {
     if (w->e->as_text) return (LinkValue){.plus = label_ref(function, point)};
     return (LinkValue){.plus = label_ref(function, w->units[function]->symbol_label), .offset = point};
 }
 
-static LinkValue distance(const Writer *w, GlobalId function, CodeRange range) {
+LinkValue size_of_range(const Writer *w, GlobalId function, CodeRange range) {
     if (w->e->as_text) return (LinkValue){label_ref(function, range.end), label_ref(function, range.start), 0};
     return (LinkValue){.offset = range.end - range.start};
 }
@@ -22,12 +24,35 @@ static CodePoint start_of(const Writer *w, GlobalId function) {
     return w->units[function]->debug->ranges.items[0].start;
 }
 
-/* Text cannot hold the short form of a distance between labels, so in DWARF 5 it has whole addresses. */
-static bool has_offsets(const Writer *w) { return !w->e->as_text || w->version < 5; }
+/* Text cannot hold the short form of a distance between labels, so in DWARF 5 it has whole addresses where it may. */
+static bool has_offsets(const Writer *w) { return !w->e->as_text || w->version < 5 || w->is_split; }
+
+static bool has_gnu_entries(const Writer *w, const DebugSection *section) {
+    return w->is_split && w->version < 5 && section == &w->locations;
+}
+
+static void put_address_index(Writer *w, Buffer *out, GlobalId function, CodePoint point) {
+    put_uleb128(out, index_of_address(w, address_of(w, function, point), 0));
+}
+
+static void put_uleb128_size(Writer *w, DebugSection *section, GlobalId function, CodeRange range) {
+    enum { PADDED_SIZE = 5 };
+    if (!w->e->as_text) {
+        put_uleb128(&section->bytes, range.end - range.start);
+        return;
+    }
+    put_link_value(section, size_of_range(w, function, range), PADDED_SIZE);
+    LAST(section->fixups).is_uleb128 = true;
+}
 
 /* Makes the function's start the base that the following entries count from. */
 static void start_list(Writer *w, DebugSection *section, GlobalId function) {
-    if (!has_offsets(w)) return;
+    if (!has_offsets(w) || has_gnu_entries(w, section)) return;
+    if (w->is_split && w->version >= 5) {
+        put_byte(&section->bytes, INDEXED_BASE);
+        put_address_index(w, &section->bytes, function, start_of(w, function));
+        return;
+    }
     if (w->version < 5)
         put_little(&section->bytes, UINT64_MAX, w->address_size);
     else
@@ -37,13 +62,17 @@ static void start_list(Writer *w, DebugSection *section, GlobalId function) {
 
 static void put_entry(Writer *w, DebugSection *section, GlobalId function, CodeRange range) {
     CodePoint base = start_of(w, function);
-    if (w->version < 5) {
-        put_link_value(section, distance(w, function, (CodeRange){base, range.start}), w->address_size);
-        put_link_value(section, distance(w, function, (CodeRange){base, range.end}), w->address_size);
+    if (has_gnu_entries(w, section)) {
+        put_byte(&section->bytes, GNU_INDEXED_START_LENGTH);
+        put_address_index(w, &section->bytes, function, range.start);
+        put_link_value(section, size_of_range(w, function, range), 4);
+    } else if (w->version < 5) {
+        put_link_value(section, size_of_range(w, function, (CodeRange){base, range.start}), w->address_size);
+        put_link_value(section, size_of_range(w, function, (CodeRange){base, range.end}), w->address_size);
     } else if (has_offsets(w)) {
         put_byte(&section->bytes, OFFSET_PAIR);
-        put_uleb128(&section->bytes, range.start - base);
-        put_uleb128(&section->bytes, range.end - base);
+        put_uleb128_size(w, section, function, (CodeRange){base, range.start});
+        put_uleb128_size(w, section, function, (CodeRange){base, range.end});
     } else {
         put_byte(&section->bytes, section == &w->ranges ? RANGE_START_END : LOCATION_START_END);
         put_link_value(section, address_of(w, function, range.start), w->address_size);
@@ -57,10 +86,15 @@ void put_range(Writer *w, GlobalId function, CodeRange range) {
 }
 
 void end_list(Writer *w, DebugSection *section) {
-    put_zeros(&section->bytes, w->version >= 5 ? 1 : 2 * w->address_size);
+    put_zeros(&section->bytes, w->version >= 5 || has_gnu_entries(w, section) ? 1 : 2 * w->address_size);
 }
 
 static void add_address(Writer *w, unsigned attribute, GlobalId function, CodePoint point) {
+    if (w->is_split) {
+        add_form(w, attribute, w->version >= 5 ? DW_FORM_ADDRESS_INDEX : DW_FORM_GNU_ADDRESS_INDEX);
+        put_address_index(w, &w->attributes.bytes, function, point);
+        return;
+    }
     add_form(w, attribute, DW_FORM_ADDRESS);
     put_link_value(&w->attributes, address_of(w, function, point), w->address_size);
 }
@@ -70,10 +104,10 @@ static void add_ranges(Writer *w, GlobalId function, const ScopeSummary *scope) 
     if (scope->range_count == 1) {
         add_address(w, DW_AT_LOW_PC, function, ranges->start);
         add_form(w, DW_AT_HIGH_PC, DW_FORM_DATA4);
-        put_link_value(&w->attributes, distance(w, function, *ranges), 4);
+        put_link_value(&w->attributes, size_of_range(w, function, *ranges), 4);
         return;
     }
-    add_offset(w, DW_AT_RANGES, &w->ranges);
+    add_next_list(w, DW_AT_RANGES, &w->ranges);
     start_list(w, &w->ranges, function);
     for (uint32_t i = 0; i < scope->range_count; i++) put_entry(w, &w->ranges, function, ranges[i]);
     end_list(w, &w->ranges);
@@ -83,13 +117,14 @@ static void add_locations(Writer *w, GlobalId function, const VariableSummary *v
     const Location *locations = w->units[function]->debug->locations.items + variable->first_location;
     if (metadata_at(w->table, variable->node)->kind == MD_LABEL) {
         add_address(w, DW_AT_LOW_PC, function, locations->range.start);
+        offer_to_index(w, variable->node, w->filling, true);
         return;
     }
     if (variable->is_fixed) {
         add_expression(w, DW_AT_LOCATION, locations->expression);
         return;
     }
-    add_offset(w, DW_AT_LOCATION, &w->locations);
+    add_next_list(w, DW_AT_LOCATION, &w->locations);
     start_list(w, &w->locations, function);
     for (const Location *location = locations; location < locations + variable->location_count; location++) {
         put_entry(w, &w->locations, function, location->range);
@@ -178,6 +213,7 @@ static void add_call_place(Writer *w, const Position *call) {
     add_nonzero(w, DW_AT_CALL_FILE, call->file);
     add_number(w, DW_AT_CALL_LINE, call->line);
     add_nonzero(w, DW_AT_CALL_COLUMN, call->column);
+    add_nonzero(w, DW_AT_GNU_DISCRIMINATOR, call->discriminator);
 }
 
 static void fill_scope(Writer *w, GlobalId function, ScopeId id, const DieId *dies) {
@@ -185,6 +221,7 @@ static void fill_scope(Writer *w, GlobalId function, ScopeId id, const DieId *di
     const ScopeSummary *scope = &summary->scopes.items[id];
     fill_die(w, dies[id]);
     if (scope->range_count) add_ranges(w, function, scope);
+    if (w->dies.items[dies[id]].tag != DW_TAG_BLOCK) offer_to_index(w, scope->scope.node, dies[id], scope->range_count);
     if (is_instance(w, summary, id))
         add_reference(w, DW_AT_ORIGIN, die_of(w, scope->scope.node));
     else if (!id)

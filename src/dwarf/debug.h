@@ -6,7 +6,8 @@
  *                         variables.c    finds which value each variable has there; expression.c says that in DWARF
  *                         summary.c      keeps the result, with the scopes, the calls and the rows of lines.c
  *     for the module      unit.c         writes the sections. code.c, entities.c and types.c make the entries, and
- *                                        dies.c encodes them */
+ *                                        dies.c encodes them
+ *                         type_units.c   gives types units of their own, and indexes.c lists names and addresses */
 #pragma once
 #include "code/emitter.h"
 #include "mir/notes.h"
@@ -15,11 +16,11 @@ struct Packet;
 
 /* unit.c */
 /* Decides whether the module has debug information, and numbers its files. */
-void prepare_debug_information(Module *module, TextVector *warnings);
+void prepare_debug_information(Module *module, const OutputChoices *choices, TextVector *warnings);
 /* The directives that name those files, for the start of assembly text. */
 Text print_debug_files(const Module *module);
-/* `e` is that of a global with no name. */
-void emit_debug_information(Emitter *e, Unit *const *units);
+/* `e` is that of a global with no name. The module gets a comdat for each type unit. */
+void emit_debug_information(Emitter *e, Module *module, Unit *const *units);
 
 /* trace.c: each is called just before what it describes is emitted. A label is bound first. */
 void start_trace(Emitter *e);

@@ -36,13 +36,17 @@ static void descend(Writer *w) {
 }
 
 /* The definition of a member stands outside its class. */
-static MetadataId scope_of(const Writer *w, const Metadata *node) {
+MetadataId scope_of(const Writer *w, const Metadata *node) {
     if (node->kind == MD_SUBPROGRAM && number_in(node, SUBPROGRAM_DECLARATION)) return 0;
     if (node->kind == MD_BASIC_TYPE || node->kind == MD_SUBROUTINE_TYPE) return 0;
     if (is_type(node)) return id_in(w->table, node, TYPE_SCOPE);
     if (node->kind == MD_IMPORT || node->kind == MD_MODULE) return id_in(w->table, node, IMPORT_SCOPE);
     return id_in(w->table, node, LOCAL_SCOPE);
 }
+
+static bool has_entry(const Writer *w, MetadataId id) { return w->entries[id] >= w->root; }
+
+static bool is_stub(const Writer *w, MetadataId id) { return w->has_type_units && is_in_type_unit(w, id); }
 
 /* Makes the node an entry under `parent`, with those of its members. fill_pending gives them their attributes. */
 static void adopt_die(Writer *w, MetadataId id, unsigned tag, DieId parent) {
@@ -51,12 +55,12 @@ static void adopt_die(Writer *w, MetadataId id, unsigned tag, DieId parent) {
     DieId die = node->kind == MD_GLOBAL_VARIABLE ? new_first_die(w, tag, parent) : new_die(w, tag, parent);
     w->entries[id] = die;
     PUSH(w->arena, w->pending, (PendingDie){id, die});
-    if (node->kind == MD_COMPOSITE_TYPE) {
+    if (node->kind == MD_COMPOSITE_TYPE && !is_stub(w, id)) {
         MetadataId discriminator = id_in(w->table, node, TYPE_DISCRIMINATOR);
         if (metadata_at(w->table, discriminator)->kind == MD_DERIVED_TYPE)
             adopt_die(w, discriminator, DW_TAG_MEMBER, die);
         adopt_members(w, node_in(w->table, node, TYPE_ELEMENTS), die);
-    } else if (node->kind == MD_SUBPROGRAM && number_in(node, SUBPROGRAM_UNIT)) {
+    } else if (node->kind == MD_SUBPROGRAM && number_in(node, SUBPROGRAM_UNIT) && !w->unit_type) {
         const Metadata *retained = node_in(w->table, node, SUBPROGRAM_RETAINED);
         FOR_MEMBERS(member, w->table, retained) die_of(w, member);
     }
@@ -74,7 +78,7 @@ void adopt_members(Writer *w, const Metadata *list, DieId parent) {
                          member->kind == MD_TEMPLATE_TYPE || member->kind == MD_TEMPLATE_VALUE ||
                          (member->kind == MD_DERIVED_TYPE && !(number_in(member, TYPE_FLAGS) & DI_STATIC_MEMBER) &&
                           tag != DW_TAG_TYPEDEF);
-        if (!tag || (w->entries[id] && !is_shared)) continue;
+        if (!tag || (has_entry(w, id) && !is_shared)) continue;
         adopt_die(w, id, tag, parent_tag == DW_TAG_VARIANT_PART ? new_die(w, DW_TAG_VARIANT, parent) : parent);
     }
 }
@@ -82,14 +86,14 @@ void adopt_members(Writer *w, const Metadata *list, DieId parent) {
 DieId die_of(Writer *w, MetadataId id) {
     const Metadata *node = metadata_at(w->table, id);
     unsigned tag = tag_of(w, node);
-    if (tag && w->entries[id]) return w->entries[id];
+    if (tag && has_entry(w, id)) return w->entries[id];
     if (!tag && node->kind != MD_BLOCK_FILE) return 0;
     descend(w);
     DieId parent = die_of(w, scope_of(w, node));
     w->depth--;
     if (!tag) return parent; /* a block that only changes the file */
     /* To make a class's entry makes those of its members too. */
-    if (!w->entries[id]) adopt_die(w, id, tag, parent ? parent : UNIT_DIE);
+    if (!has_entry(w, id)) adopt_die(w, id, tag, parent ? parent : w->root);
     return w->entries[id];
 }
 
@@ -160,7 +164,8 @@ void describe_subprogram(Writer *w, const Metadata *node, DieId die) {
     uint64_t flags = number_in(node, SUBPROGRAM_FLAGS);
     uint64_t traits = number_in(node, SUBPROGRAM_TRAITS);
     add_link(w, DW_AT_SPECIFICATION, node, SUBPROGRAM_DECLARATION);
-    if (!number_in(declared, SUBPROGRAM_SYMBOL)) add_text(w, DW_AT_LINKAGE_NAME, node, SUBPROGRAM_SYMBOL);
+    if (id_in(w->table, declared, SUBPROGRAM_SYMBOL) != id_in(w->table, node, SUBPROGRAM_SYMBOL))
+        add_text(w, DW_AT_LINKAGE_NAME, node, SUBPROGRAM_SYMBOL);
     add_source(w, node, SUBPROGRAM_FILE);
     if (id_in(w->table, types, 0) != id_in(w->table, declared_types, 0)) add_link(w, DW_AT_TYPE, types, 0);
     adopt_members(w, node_in(w->table, node, SUBPROGRAM_TEMPLATE), die);
@@ -186,7 +191,20 @@ void describe_local(Writer *w, const Metadata *node) {
 
 /* That of a thread-local is an offset, which the debugger turns into an address. */
 static void put_global_address(Writer *w, DebugSection *out, Ref global) {
-    if (!module_global(w->module, global.owner)->tls_model) {
+    bool is_thread_local = module_global(w->module, global.owner)->tls_model;
+    if (w->is_split && is_thread_local) {
+        unsigned relocation = w->e->target->platform->relocations->thread_offset_relocation;
+        put_byte(&out->bytes, DW_OP_GNU_CONSTANT_INDEX);
+        put_uleb128(&out->bytes, index_of_address(w, (LinkValue){.plus = global}, relocation));
+        put_byte(&out->bytes, DW_OP_GNU_TLS_ADDRESS);
+        return;
+    }
+    if (w->is_split) {
+        put_byte(&out->bytes, w->version >= 5 ? DW_OP_ADDRESS_INDEX : DW_OP_GNU_ADDRESS_INDEX);
+        put_uleb128(&out->bytes, index_of_address(w, (LinkValue){.plus = global}, 0));
+        return;
+    }
+    if (!is_thread_local) {
         put_byte(&out->bytes, DW_OP_ADDRESS);
         put_link_value(out, (LinkValue){.plus = global}, w->address_size);
         return;
@@ -245,7 +263,7 @@ static void describe_static(Writer *w, MetadataId id, DieId die) {
     add_flag(w, DW_AT_DECLARATION, !number_in(node, STATIC_IS_DEFINED));
     add_nonzero(w, DW_AT_ALIGNMENT, number_in(node, STATIC_ALIGNMENT) / 8);
     add_text(w, DW_AT_LINKAGE_NAME, node, STATIC_SYMBOL);
-    add_static_location(w, id);
+    if (!w->unit_type) add_static_location(w, id);
     adopt_members(w, node_in(w->table, node, STATIC_TEMPLATE), die);
 }
 
@@ -262,6 +280,11 @@ static void describe_template_value(Writer *w, const Metadata *node, DieId die) 
 static void describe(Writer *w, MetadataId id, DieId die) {
     const Metadata *node = metadata_at(w->table, id);
     fill_die(w, die);
+    if (is_stub(w, id)) {
+        describe_stub(w, id);
+        return;
+    }
+    offer_to_index(w, id, die, false);
     switch (node->kind) {
     case MD_SUBPROGRAM:
         describe_subprogram(w, node, die);

@@ -11,6 +11,12 @@ static void put_opcode(Buffer *out, unsigned opcode, uint64_t operand) {
     put_uleb128(out, operand);
 }
 
+static void put_discriminator(Buffer *out, uint32_t discriminator) {
+    enum { EXTENDED_OPCODE = 0, SET_DISCRIMINATOR = 4, DIGIT_BITS = 7 };
+    put_opcode(out, EXTENDED_OPCODE, 2 + floor_log2(discriminator) / DIGIT_BITS); /* the size of what follows */
+    put_opcode(out, SET_DISCRIMINATOR, discriminator);
+}
+
 /* Adds a row. One special opcode does that and advances by a little; a longer way takes an opcode of its own first. */
 static void put_advance(Buffer *out, int64_t lines, uint32_t bytes) {
     if (lines < LINE_BASE || lines >= LINE_BASE + LINE_RANGE) {
@@ -39,6 +45,7 @@ Text encode_lines(Summarizer *s) {
         if (position.column != state.column) put_opcode(&out, SET_COLUMN, position.column);
         if (row->is_statement != is_statement) put_byte(&out, NEGATE_STATEMENT);
         if (row->ends_prologue) put_byte(&out, END_PROLOGUE);
+        if (position.discriminator) put_discriminator(&out, position.discriminator);
         put_advance(&out, (int64_t)position.line - state.line, point - address);
         state = position;
         address = point;
@@ -51,6 +58,8 @@ Text encode_lines(Summarizer *s) {
 
 void print_row(Emitter *e, Row row) {
     Position position = e->function->debug->positions.items[row.position];
-    put_format(&e->text, "\t.loc %u %u %u%s is_stmt %d\n", MAX(position.file, 1), position.line, position.column,
+    put_format(&e->text, "\t.loc %u %u %u%s is_stmt %d", MAX(position.file, 1), position.line, position.column,
                row.ends_prologue ? " prologue_end" : "", row.is_statement);
+    if (position.discriminator) put_format(&e->text, " discriminator %u", position.discriminator);
+    put_byte(&e->text, '\n');
 }

@@ -37,14 +37,17 @@ static void find_scope_ranges(Summarizer *s) {
     }
 }
 
-/* Where an inlined subprogram was called. Only the line, the column and the file count. */
+/* Where an inlined subprogram was called. Its scope and its block do not count. */
 static Position place_of_call(const Summarizer *s, ScopeId id) {
     const FunctionDebug *debug = s->debug;
     const Scope *scope = &debug->scopes.items[id];
     if (!scope->inlined_at && scope->inlining)
         return debug->positions.items[debug->inlinings.items[scope->inlining - 1].call];
     SourceLocation call = location_of_node(debug->table, metadata_at(debug->table, scope->inlined_at));
-    return (Position){.line = call.line, .column = call.column, .file = file_of_scope(s->e->module, call.scope)};
+    return (Position){.line = call.line,
+                      .column = call.column,
+                      .file = file_of_scope(s->e->module, call.scope),
+                      .discriminator = discriminator_of_scope(debug->table, call.scope)};
 }
 
 static void summarize_scopes(Summarizer *s) {

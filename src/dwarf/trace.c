@@ -36,7 +36,8 @@ static bool repeats_last_row(const Trace *trace, const Position *positions, Posi
     if (!trace->rows.count) return false;
     const Position *before = &positions[LAST(trace->rows).position];
     const Position *now = &positions[id];
-    return before->line == now->line && before->column == now->column && before->file == now->file;
+    return before->line == now->line && before->column == now->column && before->file == now->file &&
+           before->discriminator == now->discriminator;
 }
 
 /* A debugger stops at rows that are statements: the first of a line, of a block, and of the function's body. */

@@ -83,6 +83,7 @@ static void add_bound(Writer *w, unsigned attribute, const Metadata *node, unsig
 }
 
 static void describe_subrange(Writer *w, const Metadata *node) {
+    if (w->index_type < w->root) w->index_type = new_die(w, DW_TAG_BASE_TYPE, w->root);
     add_reference(w, DW_AT_TYPE, w->index_type);
     add_bound(w, DW_AT_LOWER_BOUND, node, SUBRANGE_LOWER);
     add_bound(w, DW_AT_COUNT, node, SUBRANGE_COUNT);

@@ -1,4 +1,7 @@
-/* The module's one unit of DWARF. Where modules were linked together, it has the name and language of the first. */
+/* The module's one compile unit. Where modules were linked together, it has the name and language of the first.
+ *
+ * Split DWARF keeps that unit from the linker, in sections whose names end in ".dwo". The linker sees a *skeleton*,
+ * which names their file, with the line table and a table of every address that they use. */
 #include "dwarf/writer.h"
 
 static const NamedMetadata *units_of_module(const Module *module) { return find_named_metadata(module, "llvm.dbg.cu"); }
@@ -14,14 +17,11 @@ static const Metadata *first_unit(const Module *module) {
     return NULL;
 }
 
-/* DWARF's strings end at their first zero. */
-static Text terminated(Text text) { return (Text){text.data, strnlen(text.data, text.size)}; }
-
 /* A name that is not absolute counts from its folder, and that from the unit's. */
 static Text file_path(const Module *module, const Metadata *file) {
     const MetadataTable *table = &module->metadata;
-    Text name = terminated(text_in(table, file, FILE_NAME));
-    Text folder = terminated(text_in(table, file, FILE_FOLDER));
+    Text name = up_to_zero(text_in(table, file, FILE_NAME));
+    Text folder = up_to_zero(text_in(table, file, FILE_FOLDER));
     if (!name.size) name = TEXT("<unknown>");
     if (!folder.size || name.data[0] == '/' ||
         text_equal(folder, text_in(table, node_in(table, first_unit(module), UNIT_FILE), FILE_FOLDER)))
@@ -49,7 +49,7 @@ static void number_files(Module *module) {
     module->file_numbers = numbers;
 }
 
-void prepare_debug_information(Module *module, TextVector *warnings) {
+void prepare_debug_information(Module *module, const OutputChoices *choices, TextVector *warnings) {
     enum { METADATA_VERSION = 3 };
     const ModuleFlag *version = find_module_flag(module, "Dwarf Version");
     const ModuleFlag *format = find_module_flag(module, "Debug Info Version");
@@ -60,8 +60,10 @@ void prepare_debug_information(Module *module, TextVector *warnings) {
              TEXT("the debug information lacks the flag \"Debug Info Version\" 3, and is left out"));
         return;
     }
-    module->dwarf_version = version && version->number >= 5 ? 5 : 4;
-    if ((version && version->number != module->dwarf_version) || (wide && wide->number))
+    int64_t wanted = version ? version->number : 4;
+    if (choices->dwarf_version) wanted = choices->dwarf_version;
+    module->dwarf_version = wanted >= 5 ? 5 : 4;
+    if (wanted != module->dwarf_version || (wide && wide->number))
         PUSH(module->arena, *warnings,
              arena_format(module->arena, "the debug information is written as 32-bit DWARF %u", module->dwarf_version));
     number_files(module);
@@ -72,7 +74,7 @@ void prepare_debug_information(Module *module, TextVector *warnings) {
 }
 
 static Text unit_folder(const Module *module) {
-    return terminated(
+    return up_to_zero(
         text_in(&module->metadata, node_in(&module->metadata, first_unit(module), UNIT_FILE), FILE_FOLDER));
 }
 
@@ -94,11 +96,6 @@ Text print_debug_files(const Module *module) {
         put_byte(&out, '\n');
     }
     return buffer_text(&out);
-}
-
-static void put_terminated(Buffer *out, Text text) {
-    put_text(out, text);
-    put_byte(out, 0);
 }
 
 /* In both versions there is one folder, the unit's. A file elsewhere has that in its path. */
@@ -152,12 +149,6 @@ static void put_line_header(Writer *w) {
     store_little(out->items + rest - OFFSET_SIZE, out->count - rest, OFFSET_SIZE);
 }
 
-/* Null for a global that is no function with debug information and code. */
-static const DebugSummary *summary_with_code(const Writer *w, GlobalId id) {
-    const DebugSummary *summary = w->units[id] ? w->units[id]->debug : NULL;
-    return summary && summary->ranges.count ? summary : NULL;
-}
-
 /* Each function is a sequence of its own, which starts by setting the address. */
 static void write_lines(Writer *w) {
     enum { EXTENDED_OPCODE = 0, SET_ADDRESS = 2 };
@@ -189,21 +180,12 @@ static void write_macros(Writer *w, const Metadata *list, unsigned depth) {
             write_macros(w, node_in(w->table, node, MACRO_NODES), depth + 1);
             w->is_met[id] = false;
         } else {
-            Text value = terminated(text_in(w->table, node, MACRO_VALUE));
+            Text value = up_to_zero(text_in(w->table, node, MACRO_VALUE));
             put_format(out, "%.*s%s%.*s", TEXT_ARG(text_in(w->table, node, MACRO_NAME)), value.size ? " " : "",
                        TEXT_ARG(value));
         }
         put_byte(out, is_file ? END_FILE : 0);
     }
-}
-
-/* In DWARF 5, the sections of ranges and of locations have a header. */
-static void start_list_section(Writer *w, DebugSection *section) {
-    if (w->version < 5) return;
-    put_zeros(&section->bytes, OFFSET_SIZE); /* the section's length */
-    put_little(&section->bytes, w->version, 2);
-    put_little(&section->bytes, w->address_size, 2); /* and no segments */
-    put_zeros(&section->bytes, 4);                   /* no table of offsets */
 }
 
 static void add_unit_ranges(Writer *w) {
@@ -214,7 +196,7 @@ static void add_unit_ranges(Writer *w) {
         if (!has_code) {
             add_form(w, DW_AT_LOW_PC, DW_FORM_ADDRESS);
             put_zeros(&w->attributes.bytes, w->address_size);
-            add_offset(w, DW_AT_RANGES, &w->ranges);
+            add_next_list(w, DW_AT_RANGES, &w->ranges);
         }
         has_code = true;
         put_range(w, *id, summary->ranges.items[0]);
@@ -222,32 +204,54 @@ static void add_unit_ranges(Writer *w) {
     if (has_code) end_list(w, &w->ranges);
 }
 
-/* The bounds of an array need a type, and the input names none. */
-static void make_index_type(Writer *w) {
-    w->index_type = new_die(w, DW_TAG_BASE_TYPE, UNIT_DIE);
-    fill_die(w, w->index_type);
-    add_form(w, DW_AT_NAME, DW_FORM_STRING);
-    put_terminated(&w->attributes.bytes, TEXT("__ARRAY_SIZE_TYPE__"));
-    add_number(w, DW_AT_BYTE_SIZE, 8);
-    add_number(w, DW_AT_ENCODING, DW_ATE_UNSIGNED);
+typedef enum NameIndex { NO_INDEX, NAME_TABLE, PUBLIC_NAMES, GNU_PUBLIC_NAMES } NameIndex;
+
+static NameIndex choose_name_index(const Writer *w, const Metadata *unit) {
+    enum { ASKS_FOR_USUAL, ASKS_FOR_GNU, FULL_EMISSION = 1 };
+    NameIndexChoice choice = w->e->options->choices.name_index;
+    uint64_t asked = number_in(unit, UNIT_NAME_INDEX);
+    if (asked == ASKS_FOR_GNU) return GNU_PUBLIC_NAMES;
+    if (asked != ASKS_FOR_USUAL || w->module->is_in_memory) return NO_INDEX;
+    if (choice == DWARF_NAME_INDEX || (w->version >= 5 && choice != NO_NAME_INDEX)) return NAME_TABLE;
+    return w->version < 5 && number_in(unit, UNIT_EMISSION) == FULL_EMISSION ? PUBLIC_NAMES : NO_INDEX;
 }
 
-static void describe_unit(Writer *w, const Metadata *unit) {
+/* What stands in the unit that the linker sees. */
+static void add_linked_attributes(Writer *w, NameIndex index) {
+    add_section_offset(w, DW_AT_LINES, offset_into(w, &w->lines, 0));
+    add_flag(w, DW_AT_GNU_PUBLIC_NAMES, index >= PUBLIC_NAMES);
+    add_unit_ranges(w);
+}
+
+/* Before DWARF 5 the signature that joins a split unit to its skeleton is no part of the header. It comes first in the
+ * entry, which is where sign_split_unit looks for it. */
+static void add_split_attributes(Writer *w, uint64_t signature) {
+    if (w->version < 5) {
+        add_form(w, DW_AT_GNU_SPLIT_ID, DW_FORM_DATA8);
+        put_little(&w->attributes.bytes, signature, SIGNATURE_SIZE);
+    }
+    add_string(w, w->version >= 5 ? DW_AT_SPLIT_NAME : DW_AT_GNU_SPLIT_NAME,
+               text_of(w->e->options->choices.split_dwarf_name));
+}
+
+static void describe_unit(Writer *w, const Metadata *unit, NameIndex index) {
     enum { C89 = 1, C, C99 = 0x0c, C11 = 0x1d, C17 = 0x2c };
-    uint64_t language = (uint16_t)number_in(unit, UNIT_LANGUAGE);
+    unsigned language = (uint16_t)number_in(unit, UNIT_LANGUAGE);
+    w->language = language;
     w->states_prototypes = language == C89 || language == C || language == C99 || language == C11 || language == C17;
-    fill_die(w, new_die(w, DW_TAG_UNIT, 0));
+    start_dwarf_unit(w, DW_TAG_UNIT);
+    if (w->is_split) add_split_attributes(w, 0);
     add_text(w, DW_AT_PRODUCER, unit, UNIT_PRODUCER);
     add_nonzero(w, DW_AT_LANGUAGE, language);
     add_text(w, DW_AT_NAME, node_in(w->table, unit, UNIT_FILE), FILE_NAME);
-    add_text(w, DW_AT_FOLDER, node_in(w->table, unit, UNIT_FILE), FILE_FOLDER);
-    add_offset(w, DW_AT_LINES, &w->lines);
     if (number_in(unit, UNIT_MACROS)) {
-        add_offset(w, DW_AT_MACROS, &w->macros);
+        add_section_offset(w, DW_AT_MACROS, offset_into(w, &w->macros, 0));
         write_macros(w, node_in(w->table, unit, UNIT_MACROS), 0);
         put_byte(&w->macros.bytes, 0);
     }
-    add_unit_ranges(w);
+    if (w->is_split) return;
+    add_text(w, DW_AT_FOLDER, node_in(w->table, unit, UNIT_FILE), FILE_FOLDER);
+    add_linked_attributes(w, index);
 }
 
 /* The parts of a variable are kept in the order of their bits. */
@@ -330,27 +334,70 @@ static void write_entries(Writer *w) {
     fill_pending(w);
 }
 
-static void emit_section(Writer *w, const DebugSection *section, const char *name) {
-    Emitter *e = w->e;
-    bool merges = section == &w->strings;
-    /* In assembly text the assembler fills the line table, but its label is still needed. */
-    if (!section->bytes.count && section != &w->lines) return;
-    switch_section(e, (SectionSpec){.name = text_of(name),
-                                    .entry_size = merges,
-                                    .flags = merges ? SECTION_MERGED | SECTION_STRINGS : 0});
-    bind_label(e, section->label);
-    e->piece->bytes = section->bytes;
-    e->piece->fixups = section->fixups;
+/* The signature follows the contents, so that a debugger notices a stale file. */
+static uint64_t sign_split_unit(const Writer *w, DebugSection *unit) {
+    enum { FIRST_CODE_SIZE = 1 };
+    uint64_t signature = extend_signature(0, unit_folder(w->module));
+    signature = extend_signature(signature, buffer_text(&unit->bytes));
+    signature = extend_signature(signature, buffer_text(&w->strings.bytes));
+    signature = extend_signature(signature, buffer_text(&w->locations.bytes));
+    uint8_t *entry = unit->bytes.items + w->dies.items[UNIT_DIE].offset;
+    store_little(w->version >= 5 ? entry - SIGNATURE_SIZE : entry + FIRST_CODE_SIZE, signature, SIGNATURE_SIZE);
+    return signature;
 }
 
-static void emit_list_section(Writer *w, DebugSection *section, const char *old_name, const char *name) {
-    enum { HEADER_SIZE = 12 };
-    if (w->version >= 5 && section->bytes.count == HEADER_SIZE) return;
-    if (w->version >= 5) set_unit_length(section);
-    emit_section(w, section, w->version >= 5 ? name : old_name);
+static void emit_abbreviations(Writer *w) {
+    put_byte(&w->abbreviations.bytes, 0);
+    emit_unless_empty(w, &w->abbreviations, ".debug_abbrev");
 }
 
-void emit_debug_information(Emitter *e, Unit *const *units) {
+/* Ends the split sections, and starts those that the linker sees. DWARF 4 has no ranges but the linker's. */
+static void end_split_sections(Writer *w) {
+    if (w->version >= 5) emit_list_section(w, &w->ranges, NULL, ".debug_rnglists");
+    if (w->unit_types.count) {
+        /* A type unit has no skeleton to name its files. */
+        put_line_header(w);
+        set_unit_length(&w->lines);
+        emit_unless_empty(w, &w->lines, ".debug_line");
+    }
+    w->is_split = false;
+    w->lines = new_debug_section(w);
+    w->abbreviations = new_debug_section(w);
+    if (w->version >= 5) w->ranges = new_list_section(w);
+    FOR_EACH(codes, w->codes) *codes = (ShapeCodes){0};
+    w->code_count = 0;
+}
+
+static DebugSection write_skeleton(Writer *w, uint64_t signature, NameIndex index) {
+    bool is_standard = w->version >= 5;
+    start_dwarf_unit(w, is_standard ? DW_TAG_SKELETON_UNIT : DW_TAG_UNIT);
+    add_split_attributes(w, signature);
+    if (unit_folder(w->module).size) add_string(w, DW_AT_FOLDER, unit_folder(w->module));
+    if (w->addresses.bytes.count) {
+        add_section_offset(w, is_standard ? DW_AT_ADDRESS_BASE : DW_AT_GNU_ADDRESS_BASE,
+                           offset_into(w, &w->addresses, is_standard ? TABLE_HEADER_SIZE : 0));
+        if (is_standard) set_unit_length(&w->addresses);
+    }
+    if (!is_standard && w->ranges.bytes.count)
+        add_section_offset(w, DW_AT_GNU_RANGES_BASE, offset_into(w, &w->ranges, 0));
+    add_linked_attributes(w, index);
+    DebugSection skeleton = lay_out_dies(w, DW_UT_SKELETON, signature, 0);
+    emit_unless_empty(w, &skeleton, ".debug_info");
+    emit_abbreviations(w);
+    emit_unless_empty(w, &w->addresses, ".debug_addr");
+    return skeleton;
+}
+
+/* A table of names that left the type units out would hide their types. gdb trusts one only beside address ranges. */
+static void write_indexes(Writer *w, const DebugSection *unit, NameIndex index) {
+    bool has_name_table = index == NAME_TABLE && !w->unit_types.count;
+    if (has_name_table) write_name_table(w, unit);
+    if (index >= PUBLIC_NAMES) write_public_names(w, unit, index == GNU_PUBLIC_NAMES);
+    if (has_name_table || w->e->options->choices.has_address_ranges) write_address_ranges(w, unit);
+}
+
+static Writer start_writer(Emitter *e, Unit *const *units) {
+    enum { USUAL_BYTES_PER_NODE = 16, USUAL_FIXUPS_PER_NODE = 2 };
     const Module *module = e->module;
     size_t nodes = module->metadata.nodes.count + 1;
     Writer w = {.e = e,
@@ -360,30 +407,44 @@ void emit_debug_information(Emitter *e, Unit *const *units) {
                 .units = units,
                 .version = module->dwarf_version,
                 .address_size = module->layout.pointer_bits / 8U,
+                .is_split = e->options->choices.split_dwarf_name,
+                .has_type_units = e->options->choices.has_type_units,
                 .shape.arena = e->arena,
                 .entries = NEW_ARRAY(e->arena, uint32_t, nodes),
                 .node_traits = NEW_ARRAY(e->arena, uint8_t, nodes),
                 .first_expressions = NEW_ARRAY(e->arena, uint32_t, nodes)};
-    DebugSection *sections[] = {&w.info,   &w.abbreviations, &w.strings, &w.lines,
-                                &w.ranges, &w.locations,     &w.macros,  &w.attributes};
-    for (size_t i = 0; i < COUNT_OF(sections); i++)
-        *sections[i] = (DebugSection){.bytes.arena = e->arena, .label = new_label(e)};
+    DebugSection *sections[] = {&w.abbreviations, &w.strings, &w.lines, &w.macros, &w.addresses, &w.attributes};
+    for (size_t i = 0; i < COUNT_OF(sections); i++) *sections[i] = new_debug_section(&w);
+    w.ranges = new_list_section(&w);
+    w.locations = new_list_section(&w);
     RESERVE(w.arena, w.dies, nodes);
-    RESERVE(w.arena, w.attributes.bytes, 16 * nodes);
-    RESERVE(w.arena, w.attributes.fixups, 2 * nodes);
+    RESERVE(w.arena, w.attributes.bytes, USUAL_BYTES_PER_NODE * nodes);
+    RESERVE(w.arena, w.attributes.fixups, USUAL_FIXUPS_PER_NODE * nodes);
     PUSH(w.arena, w.dies, (Die){0});
-    start_list_section(&w, &w.ranges);
-    start_list_section(&w, &w.locations);
-    describe_unit(&w, first_unit(module));
-    make_index_type(&w);
+    return w;
+}
+
+void emit_debug_information(Emitter *e, Module *module, Unit *const *units) {
+    Writer w = start_writer(e, units);
+    NameIndex index = choose_name_index(&w, first_unit(module));
+    w.has_index = index != NO_INDEX;
+    describe_unit(&w, first_unit(module), index);
     write_entries(&w);
-    lay_out_dies(&w);
-    if (!e->as_text) write_lines(&w);
-    emit_section(&w, &w.info, ".debug_info");
-    emit_section(&w, &w.abbreviations, ".debug_abbrev");
-    emit_section(&w, &w.strings, ".debug_str");
-    emit_section(&w, &w.macros, ".debug_macinfo");
-    emit_list_section(&w, &w.ranges, ".debug_ranges", ".debug_rnglists");
+    DebugSection unit = lay_out_dies(&w, w.is_split ? DW_UT_SPLIT_COMPILE : DW_UT_COMPILE, 0, 0);
+    uint64_t signature = w.is_split ? sign_split_unit(&w, &unit) : 0;
+    emit_unless_empty(&w, &unit, ".debug_info");
+    write_type_units(&w, module);
+    emit_abbreviations(&w);
+    emit_strings(&w);
+    emit_unless_empty(&w, &w.macros, ".debug_macinfo");
     emit_list_section(&w, &w.locations, ".debug_loc", ".debug_loclists");
-    emit_section(&w, &w.lines, ".debug_line");
+    if (w.is_split) {
+        end_split_sections(&w);
+        unit = write_skeleton(&w, signature, index);
+    }
+    emit_list_section(&w, &w.ranges, ".debug_ranges", ".debug_rnglists");
+    write_indexes(&w, &unit, index);
+    /* In assembly text the assembler fills the line table, but its label is still needed. */
+    if (!e->as_text) write_lines(&w);
+    emit_debug_section(&w, &w.lines, debug_section_named(&w, ".debug_line"));
 }

@@ -20,7 +20,8 @@ typedef struct Extras {
     OffsetBounds bounds;
     const bool *is_indirect_target; /* of each label */
     const bool *is_fenced;          /* of each label */
-    bool is_traced;
+    bool is_traced, confines_branches;
+    bool is_watched; /* one of those two */
 } Extras;
 
 static bool is_jump(const Emitter *e, const MInst *inst) {
@@ -175,11 +176,35 @@ static const bool *find_fenced_labels(const Emitter *e) {
 static Extras find_extras(const Emitter *e) {
     const Encoder *encoder = e->target->encoder;
     Extras extras = {.is_traced = is_traced(e)};
+    extras.confines_branches = e->options->choices.confines_branches && encoder->branch_boundary;
+    extras.is_watched = extras.is_traced || extras.confines_branches;
     bool sizes_branches_early = encoder->most_bytes || (e->as_text && encoder->instruction_alignment > 1);
     if (sizes_branches_early) extras.bounds = bound_offsets(e);
     if (e->function->global->options->marks_branch_targets) extras.is_indirect_target = find_indirect_targets(e->code);
     if (function_flags(e->function) & ATTR_HARDEN_LOADS) extras.is_fenced = find_fenced_labels(e);
     return extras;
+}
+
+/* A CPU treats a comparison and the branch that it fuses with as one. */
+static void confine_branch(Emitter *e, const MInst *inst) {
+    const Encoder *encoder = e->target->encoder;
+    bool is_branch = e->infos[inst->op].traits & INSTR_BRANCH;
+    bool precedes_branch = inst + 1 < e->code->insts + e->code->count && is_conditional_branch(e, inst + 1);
+    if (e->walk->confined_end.kind || !(is_branch || (precedes_branch && encoder->fuses_with_branch(inst)))) return;
+    e->walk->confined_end = own_label(e, new_label(e));
+    confine_code(e, e->walk->confined_end.index, is_branch ? encoder->longest_branch : encoder->longest_fused_branch);
+}
+
+/* Returns whether that has also emitted the instruction. */
+static NEVER_INLINE bool watch_inst(Emitter *e, MInst *inst, const Extras *extras) {
+    if (extras->confines_branches) confine_branch(e, inst);
+    if (extras->is_traced) trace_inst(e, inst);
+    if (!e->walk->confined_end.kind || !(e->infos[inst->op].traits & INSTR_BRANCH)) return false;
+    e->target->encoder->finish_inst(e, inst);
+    bind_label(e, e->walk->confined_end.index);
+    e->walk->confined_end = (Ref){0};
+    if (extras->is_fenced && is_conditional_branch(e, inst)) emit_fence(e);
+    return true;
 }
 
 void emit_body(Emitter *e) {
@@ -204,7 +229,10 @@ void emit_body(Emitter *e) {
             if (UNLIKELY(extras.bounds.of_labels))
                 e->branch_distance = extras.bounds.of_labels[inst->ref.index] - extras.bounds.of_positions[position];
         }
-        if (UNLIKELY(extras.is_traced)) trace_inst(e, inst);
+        if (UNLIKELY(extras.is_watched)) {
+            bool is_emitted = watch_inst(e, inst, &extras);
+            if (is_emitted) continue;
+        }
         if (inst->flags & M_HAS_LIST) {
             emit_listed(e, inst);
         } else if (inst->op >= M_TARGET) {

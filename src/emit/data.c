@@ -35,6 +35,10 @@ static void emit_scalar(Emitter *e, const Constant *constant) {
     if (!value.plus.kind) value.offset &= (int64_t)low_mask(type_bits(type));
     if (value.plus.modifier == LOCAL_EQUIVALENT && !needs_stub(e->module, value.plus, store_size(type)))
         value.plus.modifier = 0;
+    if (UNLIKELY(e->options->is_address_taken)) {
+        note_address_taken(e->options, value.plus);
+        note_address_taken(e->options, value.minus);
+    }
     emit_value(e, value, store_size(type));
 }
 

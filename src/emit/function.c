@@ -2,8 +2,9 @@
  *
  *     in the section of code    what tools put around its entry (entry.c), its prologue, and its body (body.c)
  *     among the constants       its pool of constants, and its jump tables
- *     in sections of their own  the address of its patch area, and its exception table
+ *     in sections of their own  the address of its patch area, its frame's size, and its exception table
  */
+#include "code/object_format.h"
 #include "dwarf/debug.h"
 #include "emit/walk.h"
 
@@ -42,12 +43,14 @@ static void emit_code(Emitter *e) {
 
     begin_symbol(e);
     if (needs_unwinding) begin_unwinding(e);
-    if (global->personality) e->walk->calls.function_start = label_here(e).index;
+    if (global->personality || e->options->choices.lists_stack_sizes)
+        e->walk->calls.function_start = label_here(e).index;
     if (is_traced(e)) start_trace(e);
 
     emit_entry(e);
     if (e->function->frame_block == ENTRY_BLOCK) emit_prologue(e);
     emit_body(e);
+    leave_intel_syntax(e);
 
     if (is_traced(e)) trace_gap(e);
     bind_dropped_blocks(e);
@@ -79,6 +82,17 @@ static void emit_tables(Emitter *e) {
     FOR_EACH(table, code->tables) emit_jump_table(e, table);
 }
 
+/* A frame that grows at run time has no entry. */
+static void list_stack_size(Emitter *e) {
+    if (e->function->has_dynamic_stack) return;
+    switch_section(e, (SectionSpec){.name = text_of(object_format(e->module)->stack_sizes_section),
+                                    .flags = SECTION_LINKED,
+                                    .linked_to = e->owner + 1,
+                                    .comdat = e->function->global->comdat});
+    emit_value(e, (LinkValue){.plus = own_label(e, e->walk->calls.function_start)}, e->module->layout.pointer_bits / 8);
+    put_uleb128(&e->piece->bytes, frame_size_of(e->code));
+}
+
 void emit_function(Emitter *e, MachineFunction *code) {
     enum { USUAL_OTHER_LABELS = 4 };
     const Global *global = code->function->global;
@@ -90,8 +104,10 @@ void emit_function(Emitter *e, MachineFunction *code) {
     START_ZEROED(e->arena, e->labels, code->label_count, USUAL_OTHER_LABELS);
     if (global->personality) e->exception_table = new_label(e);
 
+    if (e->options->is_address_taken) note_addresses_in_code(e);
     emit_code(e);
     emit_tables(e);
     if (e->walk->patch_area.kind) list_patch_area(e);
+    if (e->options->choices.lists_stack_sizes) list_stack_size(e);
     if (global->personality) unwind_format(e->module)->emit_exception_table(e, &e->walk->calls);
 }

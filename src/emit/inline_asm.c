@@ -140,6 +140,7 @@ static Text settle_dialect(Emitter *e, Text text, bool is_intel) {
 
 static void emit_settled_text(Emitter *e, Text text) {
     flush_instructions(e);
+    leave_intel_syntax(e);
     if (e->as_text)
         put_text(&e->text, text);
     else
@@ -151,7 +152,10 @@ void emit_assembly_text(Emitter *e, Text text) { emit_settled_text(e, settle_dia
 void emit_module_assembly(Emitter *e) {
     e->function = new_function(e->arena, e->module, e->owner);
     switch_section(e, section_of_module_assembly(e->module));
-    emit_assembly_text(e, arena_format(e->arena, "%.*s\n", TEXT_ARG(e->module->assembly)));
+    Text text = arena_format(e->arena, "%.*s\n", TEXT_ARG(e->module->assembly));
+    if (e->options->choices.uses_intel_syntax && e->target->syntax->settle_dialect)
+        text = arena_format(e->arena, ".intel_syntax\n%.*s", TEXT_ARG(text));
+    emit_assembly_text(e, text);
 }
 
 void emit_inline_asm(Emitter *e, const MInst *inst) {

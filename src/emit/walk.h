@@ -8,6 +8,7 @@ typedef struct FunctionWalk {
     InstVector queue;        /* what waits to be put in packets */
     CallSites calls;         /* for the exception table */
     Ref patch_area;          /* the first of the no-ops that a tool may overwrite, if there are any */
+    Ref confined_end;        /* the label that is to follow the next branch, if code is being confined */
     uint32_t assembly_count; /* tells apart the labels of each inline assembly */
 } FunctionWalk;
 

@@ -40,6 +40,13 @@ static void read_checked_type(BodyReader *reader, uint64_t id) {
     }
 }
 
+/* The node holds two strings: what it is, and the prefix. */
+static void read_section_prefix(BodyReader *reader, uint64_t id) {
+    const Function *function = reader->front.builder.function;
+    Text prefix = metadata_text(metadata_by_id(reader, number_in(metadata_by_id(reader, id), 1)));
+    module_global(function->module, function->id)->section_prefix = prefix;
+}
+
 static void read_own_attachments(BodyReader *reader) {
     const uint64_t *operands = reader->stream.operands.items;
     for (uint32_t i = 0; i < reader->stream.operands.count; i += 2) {
@@ -47,6 +54,7 @@ static void read_own_attachments(BodyReader *reader) {
         if (operands[i] == ATTACHMENT_ASSOCIATED || operands[i] == ATTACHMENT_EXCLUDE)
             fail(reader->trap, "!associated and !exclude are not supported on a function");
         if (operands[i] == ATTACHMENT_CHECKED_TYPE) read_checked_type(reader, operands[i + 1] + 1);
+        if (operands[i] == ATTACHMENT_SECTION_PREFIX) read_section_prefix(reader, operands[i + 1] + 1);
     }
 }
 

@@ -83,6 +83,9 @@ static void read_global_attachment(Module *module, const Bitstream *stream) {
         MetadataId node = (MetadataId)stream->operands.items[i + 1] + 1;
         if (kind == ATTACHMENT_DEBUG) describe_global(module, (GlobalId)id, node);
         if (kind == ATTACHMENT_EXCLUDE) module_global(module, (GlobalId)id)->is_excluded = true;
+        if (kind == ATTACHMENT_SECTION_PREFIX)
+            module_global(module, (GlobalId)id)->section_prefix =
+                text_in(&module->metadata, metadata_at(&module->metadata, node), 1);
         if (kind == ATTACHMENT_ASSOCIATED) {
             const Metadata *value = node_in(&module->metadata, metadata_at(&module->metadata, node), 0);
             associate_global(module, (GlobalId)id, value->kind == MD_CONSTANT ? value->constant : NULL);

@@ -18,7 +18,7 @@ static const struct {
      "declaration retainedNodes",
      MD_SUBPROGRAM, 0},
     {"DICompositeType",
-     "- tag name file line scope baseType #size align #offset flags elements - vtableHolder templateParams - "
+     "- tag name file line scope baseType #size align #offset flags elements - vtableHolder templateParams identifier "
      "discriminator",
      MD_COMPOSITE_TYPE, COMPOSITE_SIZE_IS_NODE},
     {"DISubroutineType", "- flags types cc", MD_SUBROUTINE_TYPE, 0},
@@ -26,9 +26,11 @@ static const struct {
     {"DIEnumerator", "- - name value -", MD_ENUMERATOR, 0},
     {"DIBasicType", "- tag name #size align encoding", MD_BASIC_TYPE, SIZE_IS_NODE},
     {"DIFile", "- filename directory", MD_FILE, 0},
-    {"DICompileUnit", "- language file producer - - - - emissionKind enums retainedTypes - globals imports - macros",
+    {"DICompileUnit",
+     "- language file producer - - - - emissionKind enums retainedTypes - globals imports - macros "
+     "- - nameTableKind",
      MD_UNIT, 0},
-    {"DILexicalBlockFile", "- scope file", MD_BLOCK_FILE, 0},
+    {"DILexicalBlockFile", "- scope file discriminator", MD_BLOCK_FILE, 0},
     {"DINamespace", "- scope name", MD_NAMESPACE, 0},
     {"DITemplateTypeParameter", "- name type", MD_TEMPLATE_TYPE, 0},
     {"DITemplateValueParameter", "- tag name type - value", MD_TEMPLATE_VALUE, 0},
@@ -103,6 +105,7 @@ static const struct {
      0xc0, false},
     {"DW_MACINFO_", "define undef start_file", 1, false},
     {"", "FullDebug LineTablesOnly DebugDirectivesOnly", 1, false},
+    {"", "GNU None Apple", 1, false},
     {"", "true", 1, false},
 };
 

@@ -19,9 +19,10 @@ typedef struct ModuleParser {
     Map comdat_names;
     VECTOR(MetadataUse) descriptions; /* !dbg on globals */
     VECTOR(MetadataUse) associations; /* !associated on globals */
-    VECTOR(MetadataUse) named_lists;  /* the members of named metadata */
-    const char *checked_type;         /* of the function at hand */
-    const char *flags;                /* where the list of llvm.module.flags starts */
+    VECTOR(MetadataUse) section_prefixes;
+    VECTOR(MetadataUse) named_lists; /* the members of named metadata */
+    const char *checked_type;        /* of the function at hand */
+    const char *flags;               /* where the list of llvm.module.flags starts */
 } ModuleParser;
 
 /* Returns the comdat's index plus 1, and adds it at its first mention. */
@@ -123,6 +124,7 @@ static bool parse_attachment(ModuleParser *m, AttachmentPlace place) {
     MetadataUse use = {lexer->token.start, place == BEFORE_NAME ? module->order.count : module->order.count - 1};
     if (text_is(kind.text, "dbg")) PUSH(m->parser.arena, m->descriptions, use);
     if (text_is(kind.text, "associated")) PUSH(m->parser.arena, m->associations, use);
+    if (text_is(kind.text, "section_prefix")) PUSH(m->parser.arena, m->section_prefixes, use);
     if (text_is(kind.text, "exclude") && place == AFTER_NAME)
         module_global(module, LAST(module->order))->is_excluded = true;
     skip_metadata(&m->parser);
@@ -371,7 +373,8 @@ static void parse_debug_information(ModuleParser *m) {
     }
 }
 
-static void parse_association(ModuleParser *m, MetadataUse use) {
+/* Leaves the lexer at the first member of the tuple that is attached to a global. */
+static void open_attached_tuple(ModuleParser *m, MetadataUse use) {
     Module *module = m->skeleton.module;
     Parser *parser = &m->parser;
     Lexer *lexer = &parser->lexer;
@@ -383,7 +386,22 @@ static void parse_association(ModuleParser *m, MetadataUse use) {
     }
     expect(lexer, '!');
     expect(lexer, '{');
-    associate_global(module, module->order.items[use.user], at_type(parser) ? parse_typed_constant(parser) : NULL);
+}
+
+static void parse_association(ModuleParser *m, MetadataUse use) {
+    Module *module = m->skeleton.module;
+    open_attached_tuple(m, use);
+    associate_global(module, module->order.items[use.user],
+                     at_type(&m->parser) ? parse_typed_constant(&m->parser) : NULL);
+}
+
+/* The tuple holds two strings: what it is, and the prefix. */
+static void parse_section_prefix(ModuleParser *m, MetadataUse use) {
+    Module *module = m->skeleton.module;
+    open_attached_tuple(m, use);
+    parse_metadata(&m->parser, false);
+    expect(&m->parser.lexer, ',');
+    module_global(module, module->order.items[use.user])->section_prefix = parse_metadata(&m->parser, true);
 }
 
 static void parse_recorded_strings(ModuleParser *m, MetadataUse use) {
@@ -465,6 +483,7 @@ void read_text_module(Module *module, TypeVector *types) {
     }
     if (find_named_metadata(module, "llvm.dbg.cu")) parse_debug_information(&m);
     FOR_EACH(use, m.associations) parse_association(&m, *use);
+    FOR_EACH(use, m.section_prefixes) parse_section_prefix(&m, *use);
     FOR_EACH(use, m.named_lists) parse_recorded_strings(&m, *use);
     resolve_references(&m);
     declare_intrinsics(&m);

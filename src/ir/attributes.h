@@ -33,6 +33,7 @@ typedef enum AttributeFlag {
     ATTR_HARDEN_LOADS = 1 << 26,
     ATTR_RETURN_THUNK = 1 << 27,
     ATTR_NORETURN = 1 << 28,
+    ATTR_HOT = 1 << 29,
     ATTR_CANNOT_BE_CALLED = 1 << 30, /* the refused attribute changes how the function must be called */
     ATTR_PASSING = 0xff,             /* those that a value keeps as it crosses a call */
 } AttributeFlag;

@@ -77,6 +77,11 @@ uint32_t file_of_scope(const Module *module, MetadataId id) {
     return module->file_numbers[id_in(&module->metadata, scope, field)];
 }
 
+uint32_t discriminator_of_scope(const MetadataTable *table, MetadataId id) {
+    const Metadata *scope = metadata_at(table, id);
+    return scope->kind == MD_BLOCK_FILE ? (uint32_t)number_in(scope, BLOCK_FILE_DISCRIMINATOR) : 0;
+}
+
 void start_debug(Function *function, MetadataId subprogram) {
     const MetadataTable *table = &function->module->metadata;
     const Metadata *node = metadata_at(table, subprogram);
@@ -129,11 +134,15 @@ void locate_instructions(Function *function, BlockId block, SourceLocation locat
         place_new_instructions(function, 0);
         return;
     }
-    if (!is_same_scope) position.file = file_of_scope(function->module, location.scope);
+    if (!is_same_scope) {
+        position.file = file_of_scope(function->module, location.scope);
+        position.discriminator = discriminator_of_scope(debug->table, location.scope);
+    }
     if (!is_same_scope || debug->has_bound || position.block != block || position.line != location.line ||
         position.column != location.column)
         PUSH(function->arena, debug->positions,
-             (Position){location.line, location.column, position.file, position.scope, block, false});
+             (Position){location.line, location.column, position.file, position.scope, block, false,
+                        position.discriminator});
     debug->last = location;
     /* A binding stands between two positions, and all the statements of a macro have one line and column. */
     debug->has_bound = function->awaits_optimizer && may_have_assigned(function);
@@ -266,6 +275,7 @@ PositionId merge_positions(Function *function, PositionId a, PositionId b) {
     Position y = debug->positions.items[b];
     if (x.scope != y.scope || x.line != y.line || x.file != y.file) x.line = 0;
     if (!x.line || x.column != y.column) x.column = 0;
+    if (!x.line || x.discriminator != y.discriminator) x.discriminator = 0;
     /* Climbs to the innermost scope that holds both. A scope's number is above its parent's. */
     while (x.scope != y.scope) {
         if (x.scope > y.scope)

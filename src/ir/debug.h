@@ -23,6 +23,7 @@ typedef struct Position {
     BlockId block; /* of the input; NO_BLOCK where no variable is known */
     /* Its instructions do not run just when the input's did: they were repeated, or stand for a whole inlined body. */
     bool is_inexact;
+    uint32_t discriminator; /* tells a profiler apart the blocks of one line; mostly 0 */
 } Position;
 
 enum { NO_BLOCK = INT32_MAX };
@@ -137,6 +138,7 @@ enum {
 void start_debug(Function *function, MetadataId subprogram);
 SourceLocation location_of_node(const MetadataTable *table, const Metadata *node);
 uint32_t file_of_scope(const Module *module, MetadataId id);
+uint32_t discriminator_of_scope(const MetadataTable *table, MetadataId id);
 /* The subprogram of the function that a location is in. */
 MetadataId outermost_subprogram(const MetadataTable *table, SourceLocation location);
 /* Gives the instructions built since the last call their location, which may be all zeros. */

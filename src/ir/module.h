@@ -95,6 +95,8 @@ typedef struct Comdat {
 /* A function, a variable, an alias or an ifunc, whether defined or only declared. */
 typedef struct Global {
     Text name, section;
+    /* Such as "hot". Bitcode has that of a function in its body, so it is set when that is read. */
+    Text section_prefix;
     uint8_t kind;       /* a GlobalKind */
     uint8_t linkage;    /* a Linkage */
     uint8_t visibility; /* a Visibility */

@@ -22,4 +22,9 @@ typedef struct Encoder {
     void (*encode_branch)(uint8_t *out, unsigned opcode, int64_t imm, unsigned size, int64_t distance);
     /* In place of those three, for a target that sizes each branch beforehand: at most what an instruction becomes. */
     unsigned (*most_bytes)(const MInst *inst);
+
+    /* Some CPUs are slow where a direct branch crosses a multiple of this, or ends at one; 0 where none is. On request,
+     * each is *confined* by padding before it. The rest serves that, and counts bytes. */
+    uint8_t branch_boundary, longest_branch, longest_fused_branch;
+    bool (*fuses_with_branch)(const MInst *inst);
 } Encoder;

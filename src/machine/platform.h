@@ -29,6 +29,7 @@ typedef struct Relocations {
     uint32_t feature_property;         /* the GNU property that says which protections an object has */
     uint32_t unwind_section_type;      /* 0 where the unwind table is plain data */
     uint32_t execute_only_flag;        /* of a section whose code cannot be read */
+    uint32_t large_flag;               /* of a section that may lie far from the code; 0 for none */
     const LinkModel *linking;          /* null where there is no JIT */
     uint16_t stub_distance_relocation; /* 4 bytes of data: how far it is to a function or its stub; 0 for none */
     const char *stub_distance_suffix;  /* after the function's name, makes that relocation in assembly */

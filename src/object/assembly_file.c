@@ -31,9 +31,8 @@ static const bool *find_referenced(const Module *module, Unit *const *units) {
 }
 
 /* Declares the symbols that no unit defines. */
-static void print_other_symbols(Buffer *out, const Module *module, Unit *const *units) {
+static void print_other_symbols(Buffer *out, const Module *module, const bool *is_referenced) {
     const ObjectFormat *format = object_format(module);
-    const bool *is_referenced = find_referenced(module, units);
     FOR_EACH(id, module->order) {
         const Global *global = module_global(module, *id);
         if (!global->name.size || global->is_intrinsic) continue;
@@ -46,7 +45,17 @@ static void print_other_symbols(Buffer *out, const Module *module, Unit *const *
     }
 }
 
-TextVector write_assembly(const Module *module, Unit *const *units, Text preamble) {
+static void print_significant(Buffer *out, const OutputOptions *options, const bool *is_referenced) {
+    const Module *module = options->module;
+    IndexVector all = list_significant_globals(options);
+    IndexVector named = {0};
+    FOR_EACH(id, all)
+        if (is_referenced[*id] || is_emitted(module_global(module, *id))) PUSH(module->arena, named, *id);
+    object_format(module)->print_significant(out, module, named);
+}
+
+TextVector write_assembly(const OutputOptions *options, Unit *const *units, Text preamble) {
+    const Module *module = options->module;
     Arena *arena = module->arena;
     TextVector chunks = {0};
     Buffer head = {.arena = arena};
@@ -60,7 +69,9 @@ TextVector write_assembly(const Module *module, Unit *const *units, Text preambl
     PUSH(arena, chunks, record_origin(module, true)->text);
 
     Buffer tail = {.arena = arena};
-    print_other_symbols(&tail, module, units);
+    const bool *is_referenced = find_referenced(module, units);
+    print_other_symbols(&tail, module, is_referenced);
+    if (options->choices.lists_significant_addresses) print_significant(&tail, options, is_referenced);
     put_string(&tail, object_format(module)->assembly_end);
     PUSH(arena, chunks, buffer_text(&tail));
     return chunks;

@@ -41,6 +41,7 @@ static void print_section_flags(Buffer *out, const Module *module, const Section
     }
     for (size_t i = 0; i < COUNT_OF(flag_letters); i++)
         if (section->flags & flag_letters[i].flag) put_byte(out, (unsigned)flag_letters[i].letter);
+    if (section->flags & SECTION_LARGE && module->target->platform->relocations->large_flag) put_byte(out, 'l');
     if (section->comdat) put_byte(out, 'G');
 }
 
@@ -159,6 +160,13 @@ void elf_print_producer(Buffer *out, Text producer) {
     put_string(out, "\t.ident ");
     print_string(out, producer);
     put_byte(out, '\n');
+}
+
+/* GNU as lacks these directives. A linker takes every address of an object without the table for significant. */
+void elf_print_significant(Buffer *out, const Module *module, IndexVector globals) {
+    put_string(out, "\t.ifndef .gasversion.\n\t.addrsig\n");
+    FOR_EACH(id, globals) print_directive(out, "addrsig_sym", module_global(module, *id));
+    put_string(out, "\t.endif\n");
 }
 
 /* A type may start with '@', or with '%' for targets on which that starts a comment. */

@@ -82,6 +82,7 @@ static uint32_t elf_section_type(const Target *target, SectionType type) {
         [SECTION_UNWIND_TABLE] = SHT_PROGBITS,
         [SECTION_DEVICE_CODE] = LLVM_OFFLOADING_TYPE,
         [SECTION_BITCODE] = LLVM_LTO_TYPE,
+        [SECTION_SIGNIFICANCE] = LLVM_SIGNIFICANCE_TYPE,
     };
     uint32_t unwind_type = target->platform->relocations->unwind_section_type;
     return type == SECTION_UNWIND_TABLE && unwind_type ? unwind_type : types[type];
@@ -92,15 +93,26 @@ uint64_t elf_section_flags(const Target *target, const SectionSpec *spec) {
         SectionFlag own;
         uint32_t elf;
     } flags[] = {
-        {SECTION_LOADED, SHF_ALLOC},        {SECTION_WRITABLE, SHF_WRITE},    {SECTION_EXECUTABLE, SHF_EXECINSTR},
-        {SECTION_MERGED, SHF_MERGE},        {SECTION_STRINGS, SHF_STRINGS},   {SECTION_THREAD_LOCAL, SHF_TLS},
-        {SECTION_RETAINED, SHF_GNU_RETAIN}, {SECTION_LINKED, SHF_LINK_ORDER}, {SECTION_EXCLUDED, SHF_EXCLUDE},
+        {SECTION_LOADED, SHF_ALLOC},          {SECTION_WRITABLE, SHF_WRITE},    {SECTION_EXECUTABLE, SHF_EXECINSTR},
+        {SECTION_MERGED, SHF_MERGE},          {SECTION_STRINGS, SHF_STRINGS},   {SECTION_THREAD_LOCAL, SHF_TLS},
+        {SECTION_RETAINED, SHF_GNU_RETAIN},   {SECTION_LINKED, SHF_LINK_ORDER}, {SECTION_EXCLUDED, SHF_EXCLUDE},
+        {SECTION_COMPRESSED, SHF_COMPRESSED},
     };
     uint64_t result = spec->comdat ? SHF_GROUP : 0;
     for (size_t i = 0; i < COUNT_OF(flags); i++)
         if (spec->flags & flags[i].own) result |= flags[i].elf;
     if (spec->flags & SECTION_EXECUTE_ONLY) result |= target->platform->relocations->execute_only_flag;
+    if (spec->flags & SECTION_LARGE) result |= target->platform->relocations->large_flag;
     return result;
+}
+
+/* Fills the section that was started last. */
+static void write_significance(ElfWriter *w) {
+    Buffer out = {.arena = w->arena};
+    FOR_EACH(id, w->object->significant) put_uleb128(&out, w->object->symbols.items[*id].index);
+    LAST(w->headers).sh_link = w->symbol_table;
+    LAST(w->headers).sh_size = out.count;
+    add_chunk(w, out.items, out.count);
 }
 
 static void write_contents(ElfWriter *w, const Section *section, uint32_t name) {
@@ -116,6 +128,7 @@ static void write_contents(ElfWriter *w, const Section *section, uint32_t name) 
                                   .sh_addralign = section->alignment,
                                   .sh_entsize = spec->flags & SECTION_MERGED ? MAX(spec->entry_size, 1) : 0});
     if (spec->type == SECTION_ZEROS) return;
+    if (spec->type == SECTION_SIGNIFICANCE) write_significance(w);
     uint64_t start = w->size;
     FOR_EACH(piece, section->pieces) {
         pad_to(w, start + (*piece)->offset, spec->flags & SECTION_EXECUTABLE);

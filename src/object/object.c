@@ -81,17 +81,47 @@ static void add_unwind_table(Object *object, Unit **units) {
     if (unit->pieces[0].size) place_unit(object, unit);
 }
 
-Object join_units(const Module *module, Unit **units) {
+/* Nothing refers to a split piece, and it has no fixups. */
+static void place_split_unit(Object *object, Object *split, Unit *unit) {
+    for (Piece *piece = unit->pieces; piece < unit->pieces + unit->piece_count; piece++)
+        place_piece(piece->section.flags & SECTION_SPLIT ? split : object, piece);
+}
+
+/* A definition that has no symbol in the file is named by its section's. */
+static void add_significance(Object *object, const OutputOptions *options) {
+    IndexVector globals = list_significant_globals(options);
+    FOR_EACH(global, globals) {
+        const Symbol *symbol = &object->symbols.items[*global];
+        if (!symbol->is_listed && !symbol->section) continue;
+        SymbolId id = symbol->is_listed ? *global : object->sections.items[symbol->section - 1].symbol;
+        object->symbols.items[id].is_listed = true;
+        PUSH(object->arena, object->significant, id);
+    }
+    section_index(object, &(SectionSpec){.name = text_of(object_format(object->module)->significance_section),
+                                         .type = SECTION_SIGNIFICANCE,
+                                         .flags = SECTION_EXCLUDED});
+}
+
+Object empty_object(const Module *module) {
+    return (Object){.module = module,
+                    .arena = module->arena,
+                    .signatures = NEW_ARRAY(module->arena, SymbolId, module->comdats.count)};
+}
+
+Object join_units(const OutputOptions *options, Unit **units, Object *split) {
     enum { USUAL_OTHER_SYMBOLS = 64 };
+    const Module *module = options->module;
     Arena *arena = module->arena;
-    Object object = {.module = module,
-                     .arena = arena,
-                     .units = units,
-                     .signatures = NEW_ARRAY(arena, SymbolId, module->comdats.count)};
+    Object object = empty_object(module);
+    object.units = units;
     START_ZEROED(arena, object.symbols, module->globals.count, USUAL_OTHER_SYMBOLS);
 
-    FOR_EACH(id, module->order)
-        if (units[*id]) place_unit(&object, units[*id]);
+    FOR_EACH(id, module->order) {
+        if (units[*id] && split)
+            place_split_unit(&object, split, units[*id]);
+        else if (units[*id])
+            place_unit(&object, units[*id]);
+    }
     if (is_execute_only(module)) make_usual_code_unreadable(&object);
     add_unwind_table(&object, units);
     place_unit(&object, record_origin(module, false));
@@ -100,6 +130,7 @@ Object join_units(const Module *module, Unit **units) {
 
     define_symbols(&object);
     FOR_EACH(section, object.sections) apply_fixups(&object, section);
+    if (options->choices.lists_significant_addresses) add_significance(&object, options);
     /* Only now is it known which of the globals' symbols a relocation needs. */
     for (GlobalId id = 0; id < module->globals.count; id++) {
         Symbol *symbol = &object.symbols.items[id];

@@ -42,10 +42,14 @@ typedef struct Object {
     Map section_names, symbol_names; /* each gives an index plus 1 */
     uint64_t padding;                /* between the pieces that the file holds */
     SymbolId *signatures;            /* the symbol that names each comdat, plus 1; 0 for one with no section */
+    IndexVector significant;         /* the listed symbols whose addresses are */
 } Object;
 
-/* For both, `units` has an entry for each global, perhaps null. Joining needs a spare one after those. */
-Object join_units(const Module *module, Unit **units);
+Object empty_object(const Module *module);
+
+/* For both, `units` has an entry for each global, perhaps null. Joining needs a spare one after those.
+ * Where `split` is not null, it takes the sections of split debug information. */
+Object join_units(const OutputOptions *options, Unit **units, Object *split);
 /* These two return the file's contents, as chunks. */
-TextVector write_assembly(const Module *module, Unit *const *units, Text preamble);
+TextVector write_assembly(const OutputOptions *options, Unit *const *units, Text preamble);
 static inline TextVector write_object(Object *object) { return object_format(object->module)->write(object); }

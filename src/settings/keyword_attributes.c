@@ -92,7 +92,7 @@ static const Keyword keywords[] = {
     NO_EFFECT_HERE("byref"),
     PROMISE("mustprogress"),
     PROMISE("nocallback"),
-    FOR_OPTIMIZER("hot"),
+    {HONOURED, .name = "hot", .flags = ATTR_HOT},
     INSTRUMENTATION("noprofile"),
     NO_EFFECT_HERE("vscale_range"),
     REFUSE("swiftasync"),

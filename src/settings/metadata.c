@@ -3,7 +3,7 @@
 #include "settings/settings.h"
 
 static const Setting kind_rows[] = {
-    {HONOURED, .names = "dbg, prof, associated, exclude, func_sanitize"},
+    {HONOURED, .names = "dbg, prof, associated, exclude, func_sanitize, section_prefix"},
 
     /* Promises about values, memory and calls, which lathe does not rely on. */
     {HARMLESS,
@@ -12,8 +12,8 @@ static const Setting kind_rows[] = {
               "callback, llvm.mem.parallel_loop_access, llvm.access.group"},
     /* These permit less exact arithmetic, weaker ordering, a fault in place of a test, or a slot without a guard. */
     {HARMLESS, .names = "fpmath, mmra, make.implicit, stack-protector"},
-    /* Hints of speed and of placement. */
-    {HARMLESS, .names = "nontemporal, unpredictable, llvm.loop, irr_loop, section_prefix"},
+    /* Hints of speed. */
+    {HARMLESS, .names = "nontemporal, unpredictable, llvm.loop, irr_loop"},
     /* These only add to remarks, errors and debug information. */
     {HARMLESS, .names = "annotation, srcloc, DIAssignID"},
     /* Only the optimizer, the sanitizers' passes and LTO read these, or llc under a flag that lathe lacks. */

@@ -29,6 +29,19 @@ class Case:
     version: int = 5
     form: str = "bc"
     assembler: str = ""  # empty where lathe writes the object
+    layout: str = ""  # words of LAYOUT_FLAGS
+
+
+# "single" keeps the split sections in the object, and "packed" has llvm-dwp gather the split files.
+LAYOUT_FLAGS = {
+    "single": "-split-dwarf-file={object}",
+    "split": "-split-dwarf-file={object}.dwo -split-dwarf-output={object}.dwo",
+    "packed": "-split-dwarf-file={object}.dwo -split-dwarf-output={object}.dwo",
+    "types": "-generate-type-units",
+    "zlib": "-compress-debug-sections=zlib",
+    "ranges": "-generate-arange-section",
+    "system": "-no-integrated-as",
+}
 
 
 Check = tuple[Callable[[Case, Path], None], Case]
@@ -68,6 +81,10 @@ def back_end(case: Case, module: Path, compiler: str = LATHE, level: str = "") -
     level = level or case.level
     levels = ["-O2", "-optimize-ir"] if level == RAW else [level]
     command: list[str | Path] = [compiler, *levels, "-relocation-model=pic", module]
+    # gdb shows a little less of types in units and of split ones, whoever wrote them, so llc gets the same layout.
+    for word in case.layout.split():
+        if compiler == LATHE or word not in ("zlib", "ranges", "system"):
+            command += [flag.format(object=output) for flag in LAYOUT_FLAGS[word].split()]
     if compiler != LATHE or not case.assembler:
         run(*command, "-filetype=obj", "-o", output)
         return output
@@ -84,6 +101,9 @@ def link(case: Case, code: Path) -> Path:
         folder = Path(run("rustc", "--print=target-libdir").strip())
         libraries = [str(next(folder.glob("libstd-*.so"))), f"-Wl,-rpath,{folder}"]
     run("clang++-22", f"--target={case.target}-linux-gnu", "-fuse-ld=lld", code, *libraries, "-o", code.with_suffix(""))
+    if "packed" in case.layout and Path(f"{code}.dwo").exists():
+        run("llvm-dwp-22", "-e", code.with_suffix(""), "-o", code.with_suffix(".dwp"))
+        Path(f"{code}.dwo").unlink()
     return code.with_suffix("")
 
 
@@ -120,7 +140,10 @@ def is_well_formed(case: Case, folder: Path) -> None:
     """The verifier has no complaint, and the code is that of the module without its debug information."""
     code = back_end(case, front_end(case, folder, case.level, case.form))
     run("llvm-dwarfdump-22", "--verify", code)
-    if "DW_TAG_formal_parameter" not in run("llvm-dwarfdump-22", code):
+    entries = Path(f"{code}.dwo") if "split" in case.layout else code
+    if entries != code:
+        run("llvm-dwarfdump-22", "--verify", entries)
+    if "DW_TAG_formal_parameter" not in run("llvm-dwarfdump-22", entries):
         raise Failure("no parameter is described")
     run("opt-22", "-strip-debug", front_end(case, folder, case.level, "bc"), "-o", folder / "plain.bc")
     listings = [run("llvm-objdump-22", "-d", each) for each in (code, back_end(case, folder / "plain.bc"))]
@@ -187,6 +210,25 @@ def list_raw_checks() -> list[Check]:
     return checks
 
 
+def list_layout_checks() -> list[Check]:
+    """Each layout is sampled in both versions, and as an object and as assembly."""
+    return [
+        (answers_as_llc, Case("records.c", layout="split zlib")),
+        (answers_as_llc, Case("records.c", version=4, layout="packed ranges")),
+        (answers_as_llc, Case("classes.cc", layout="types zlib")),
+        (answers_as_llc, Case("classes.cc", version=4, form="ll", assembler="gnu", layout="types")),
+        (answers_as_llc, Case("classes.cc", version=4, layout="packed types")),
+        (answers_as_llc, Case("classes.cc", layout="split types")),
+        (is_never_wrong, Case("optimized.c", level="-O2", layout="single")),
+        (is_never_wrong, Case("optimized.c", level="-O2", layout="split system zlib")),
+        (is_never_wrong, Case("optimized.c", "aarch64", "-O2", version=4, layout="packed")),
+        (is_well_formed, Case("classes.cc", "hexagon", "-O2", layout="split types zlib")),
+        (is_well_formed, Case("classes.cc", "aarch64", "-O2", assembler="llvm", layout="single ranges")),
+        (is_well_formed, Case("classes.cc", level="-O2", version=4, assembler="llvm", layout="single")),
+        (is_well_formed, Case("enums.rs", level="-O2", layout="split types")),
+    ]
+
+
 def attempt(check: Check) -> bool:
     with tempfile.TemporaryDirectory() as folder:
         try:
@@ -198,7 +240,8 @@ def attempt(check: Check) -> bool:
 
 
 if __name__ == "__main__":
-    chosen = [check for check in list_checks() + list_raw_checks() if all(word in f"{check}" for word in sys.argv[2:])]
+    checks = list_checks() + list_raw_checks() + list_layout_checks()
+    chosen = [check for check in checks if all(word in f"{check}" for word in sys.argv[2:])]
     results = list(ThreadPoolExecutor(os.cpu_count()).map(attempt, chosen))
     print(f"{sum(results)} passed, {results.count(False)} failed")
     sys.exit(not results or not all(results))

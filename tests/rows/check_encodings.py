@@ -109,6 +109,18 @@ def main(folder: Path, programs: Path, target: str) -> bool:
             failures[
                 row[0]
             ] = f"'{row[2]}' is '{wanted}', but encodes as '{encoded}' and assembles as '{assembled}'"
+    if target == "x86_64":
+        intel = [line.split("\t")[2] for line in output_of(programs / "list-rows", target, "intel").splitlines()]
+        lines = [
+            f"row{index}: "
+            + re.sub("(^|; )v", r"\1{evex} v" if row[1].startswith("62") else r"\1{vex3} v", text)
+            + ("movsb" if row[2].endswith("; movsb") else "")
+            for index, (row, text) in enumerate(zip(rows, intel, strict=True))
+        ]
+        output_of(*assemble, folder / "intel.o", text="\n".join(lines))
+        for row, text, wanted, found in zip(rows, intel, listings[0], disassemble(folder / "intel.o", target)):
+            if wanted != found:
+                failures[row[0]] = f"'{text}' is '{found}', and not '{wanted}'"
     for name, why in failures.items():
         print(f"FAIL {name}: {why}")
     print(f"{len({row[0] for row in rows} - failures.keys())} passed, {len(failures)} failed")

@@ -113,6 +113,9 @@ static void print_sample(Emitter *e, const MInst *inst) {
     } else {
         e->target->encoder->encode(e, inst);
         e->target->syntax->print(e, inst);
+        leave_intel_syntax(e);
+        FOR_EACH(c, e->text)
+            if (e->options->choices.uses_intel_syntax && *c < ' ') *c = *c == '\n' ? ';' : ' ';
     }
     printf("%s\t", isa_string(e->target->isa, info->name));
     FOR_EACH(byte, e->piece->bytes) printf("%02x", *byte);
@@ -138,12 +141,15 @@ int main(int count, char **arguments) {
     enum { MOST_TRIES = 1000000, FIXED_TRIES = 3 };
     static Trap trap;
     static Arena arena = {.trap = &trap};
+    /* With this last argument, the same samples are printed in Intel's syntax. */
+    const OutputOptions options = {.choices.uses_intel_syntax = !strcmp(arguments[count - 1], "intel")};
+    if (options.choices.uses_intel_syntax) count--;
     Sampler sampler = {count >= 2 ? find_target(text_of(arguments[1])) : NULL, 1, count == 3};
     if (!sampler.target || setjmp(trap.jump)) return 1;
     const Target *target = sampler.target;
     unsigned long samples = count == 3 ? strtoul(arguments[2], NULL, 10) : SAMPLES;
     Emitter e;
-    start_unit(&e, &arena, &(Module){.target = target}, &(OutputOptions){0}, 0);
+    start_unit(&e, &arena, &(Module){.target = target}, &options, 0);
     switch_section(&e, target->platform->object_format->usual_section(CONTENT_CODE));
     for (unsigned op = M_TARGET; op < target->isa->instr_count; op++) {
         if (e.infos[op].traits & INSTR_PSEUDO || has_label(target, &e.infos[op])) continue;

@@ -16,7 +16,7 @@ typedef struct Flag {
 } Flag;
 
 enum { FLAG_OUTPUT, FLAG_RUN, FLAG_LOAD, FLAG_EXTRA_MODULE, FLAG_HELP, FLAG_VERSION, OWN_FLAGS };
-enum { MOST_FLAGS = 64, LONGEST_NAME = 63, LONGEST_MESSAGE = 1023 };
+enum { MOST_FLAGS = 128, LONGEST_NAME = 63, LONGEST_MESSAGE = 1023 };
 
 /* What getopt returns: one of these, a short flag's letter, or FIRST_FLAG_CODE plus a flag's number. */
 enum { CODE_END = -1, CODE_OPERAND = 1, CODE_LACKS_VALUE = ':', CODE_UNKNOWN = '?', FIRST_FLAG_CODE = 256 };
@@ -158,6 +158,7 @@ static void apply_argument(LatheContext *context, CommandLine *line, const char 
         break;
     case 'O': set_option(context, "O", short_value(value)); break;
     case 'j': set_option(context, "j", short_value(value)); break;
+    case 'I': set_option(context, "I", short_value(value)); break;
     case 'h':
         require_whole_name(argument, "h");
         line->wants_help = true;
@@ -174,7 +175,7 @@ static void apply_argument(LatheContext *context, CommandLine *line, const char 
 /* Stops at "--" or at the end, and leaves optind after it. */
 static void apply_arguments(LatheContext *context, CommandLine *line, int count, char **arguments) {
     /* The '-' has operands returned in their order, and the ':' keeps getopt's own messages away. */
-    static const char short_flags[] = "-:O:j:h";
+    static const char short_flags[] = "-:O:j:I:h";
     struct option known[MOST_FLAGS + 1] = {0};
     for (unsigned index = 0; flag_at(index).name; index++) {
         assert(index < MOST_FLAGS);

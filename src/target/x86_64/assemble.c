@@ -81,7 +81,8 @@ static void add_expression(const Statement *s, Written *operand, Text *text) {
     LinkValue value = parse_asm_expression(s->a, text, &modifier);
     int kind = 0;
     if (modifier.size)
-        kind = word_index("- gotpcrel plt gottpoff tlsgd tlsld tpoff dtpoff", lowercase(s->a->e->arena, modifier));
+        kind = word_index("- gotpcrel plt gottpoff tlsgd tlsld tlsdesc - tpoff dtpoff",
+                          lowercase(s->a->e->arena, modifier));
     if (value.minus.kind || kind < 0 || (value.plus.kind && operand->ref.kind)) beyond_assembler(s->a);
     if (value.plus.kind) operand->ref = with_modifier(value.plus, (unsigned)kind);
     operand->value = wrapping_add(operand->value, value.offset);

@@ -4,6 +4,8 @@
 
 #include <elf.h>
 
+enum { LARGE_SECTION_FLAG = 0x10000000 }; /* SHF_X86_64_LARGE */
+
 static unsigned unmodified_relocation(SymbolField field) {
     static const uint8_t types[] = {
         [FIELD_DISTANCE] = R_X86_64_PC32,  [FIELD_BRANCH] = R_X86_64_PLT32, [FIELD_SIGNED_32] = R_X86_64_32S,
@@ -14,10 +16,11 @@ static unsigned unmodified_relocation(SymbolField field) {
 
 unsigned x86_relocation_type(const MInst *inst, SymbolField field) {
     static const uint8_t by_modifier[] = {
-        [MODIFIER_GOT] = R_X86_64_GOTPCREL,      [MODIFIER_PLT] = R_X86_64_PLT32,
-        [MODIFIER_GOTTPOFF] = R_X86_64_GOTTPOFF, [MODIFIER_TLSGD] = R_X86_64_TLSGD,
-        [MODIFIER_TLSLD] = R_X86_64_TLSLD,       [MODIFIER_TPOFF] = R_X86_64_TPOFF32,
-        [MODIFIER_DTPOFF] = R_X86_64_DTPOFF32,
+        [MODIFIER_GOT] = R_X86_64_GOTPCREL,         [MODIFIER_PLT] = R_X86_64_PLT32,
+        [MODIFIER_GOTTPOFF] = R_X86_64_GOTTPOFF,    [MODIFIER_TLSGD] = R_X86_64_TLSGD,
+        [MODIFIER_TLSLD] = R_X86_64_TLSLD,          [MODIFIER_TPOFF] = R_X86_64_TPOFF32,
+        [MODIFIER_DTPOFF] = R_X86_64_DTPOFF32,      [MODIFIER_TLSDESC] = R_X86_64_GOTPC32_TLSDESC,
+        [MODIFIER_TLSCALL] = R_X86_64_TLSDESC_CALL,
     };
     if (!inst->ref.modifier || field == FIELD_BRANCH) return unmodified_relocation(field);
     /* For these the linker may put the address in the instruction, and skip the table. */
@@ -93,6 +96,7 @@ const Relocations x86_relocations = {
     .thread_offset_suffix = "@DTPOFF",
     .feature_property = GNU_PROPERTY_X86_FEATURE_1_AND,
     .unwind_section_type = SHT_X86_64_UNWIND,
+    .large_flag = LARGE_SECTION_FLAG,
     .linking = &linking,
     .stub_distance_relocation = R_X86_64_PLT32,
     .stub_distance_suffix = "@PLT",

@@ -378,4 +378,8 @@ const Encoder x86_encoder = {
     .branch_bytes = branch_bytes,
     .branch_reaches = branch_reaches,
     .encode_branch = encode_branch,
+    .branch_boundary = 32,
+    .longest_branch = 6,
+    .longest_fused_branch = 15,
+    .fuses_with_branch = x86_fuses_with_branch,
 };

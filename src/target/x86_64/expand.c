@@ -56,8 +56,46 @@ void x86_build_move(const Function *function, MInst *inst, unsigned class, PhysR
     if (to == NO_REGISTER || from == NO_REGISTER) inst->ref = slot_ref(slot);
 }
 
+/* The linker defines a symbol for the start of the module's thread-locals. */
+static Ref module_tls_base(Emitter *e) {
+    Declaration base = {.name = TEXT("_TLS_MODULE_BASE_"),
+                        .label = NO_LABEL,
+                        .end_label = NO_LABEL,
+                        .has_type = true,
+                        .type = SYMBOL_THREAD_LOCAL};
+    PUSH(e->arena, e->declarations, base);
+    return name_ref(e->function, base.name);
+}
+
+/* A descriptor starts with a function that gives the distance from the thread pointer. The call of that has a
+ * relocation, though no field for it, so that the linker can replace it. */
+static void emit_descriptor_call(Emitter *e, Ref variable) {
+    static const uint8_t call_through_rax[] = {0xff, 0x10};
+    if (variable.modifier == MODIFIER_TLSLD) variable = module_tls_base(e);
+    MInst inst = blank_inst(X86_LEA64);
+    inst.phys[0] = RAX;
+    inst.ref = with_modifier(variable, MODIFIER_TLSDESC);
+    emit_inst(e, &inst);
+    inst.ref.modifier = MODIFIER_TLSCALL;
+    if (e->as_text) {
+        leave_intel_syntax(e);
+        put_string(&e->text, "\tcall *");
+        x86_print_symbol(e, &e->text, inst.ref, 0);
+        put_string(&e->text, "(%rax)\n");
+    } else {
+        add_relocation(e, begin_bytes(e), x86_relocation_type(&inst, FIELD_DISTANCE), inst.ref, 0);
+        put_bytes(&e->piece->bytes, call_through_rax, sizeof call_through_rax);
+    }
+    emit_bare(e, X86_FS);
+    emit_simple(e, X86_ADD64_M, RAX, RAX, 0);
+}
+
 /* Linkers know this sequence by its exact bytes, and may replace it with a cheaper one. */
 static void emit_tls_call(Emitter *e, Ref variable) {
+    if (e->options->choices.uses_tls_descriptors) {
+        emit_descriptor_call(e, variable);
+        return;
+    }
     bool is_padded = variable.modifier == MODIFIER_TLSGD;
     if (is_padded) emit_bare(e, X86_DATA16);
     MInst address = blank_inst(X86_LEA64);
@@ -86,6 +124,13 @@ void x86_clear_upper_halves(Emitter *e, const MInst *inst) {
     if (e->function->signature->convention != CONVENTION_PRESERVE_ALL) emit_bare(e, X86_VZEROUPPER);
 }
 
+static void emit_confined(Emitter *e, const MInst *jump) {
+    uint32_t end = new_label(e);
+    confine_code(e, end, x86_encoder.longest_branch);
+    emit_inst(e, jump);
+    bind_label(e, end);
+}
+
 /* For a call, a tail call or a return. */
 static NEVER_INLINE void finish_transfer(Emitter *e, const MInst *inst) {
     const FunctionOptions *options = e->function->global->options;
@@ -95,6 +140,8 @@ static NEVER_INLINE void finish_transfer(Emitter *e, const MInst *inst) {
         emit_bare(e, X86_NOTRACK);
     if (inst->op == X86_TLS_CALL)
         emit_tls_call(e, inst->ref);
+    else if (UNLIKELY(inst->op == X86_TAIL && e->options->choices.confines_branches))
+        emit_confined(e, inst);
     else if (!x86_emit_through_thunk(e, inst))
         emit_inst(e, inst);
 }
@@ -122,6 +169,18 @@ static NEVER_INLINE void expand_pseudo(Emitter *e, const MInst *inst) {
 
 static NEVER_INLINE void finish_indirect_jump(Emitter *e, const MInst *inst) {
     if (!x86_emit_through_thunk(e, inst)) emit_inst(e, inst);
+}
+
+/* Intel's "Mitigations for Jump Conditional Code Erratum" lists them. None fuses if it has both memory and a number. */
+bool x86_fuses_with_branch(const MInst *inst) {
+    const InstrInfo *info = &x86_instrs[inst->op];
+    if (inst->op < M_TARGET || info->traits & INSTR_PSEUDO || !info->operand_count) return false;
+    if (info->traits & INSTR_HAS_MEMORY && x86_kind(info, info->operand_count - 1U)->category == CATEGORY_IMMEDIATE)
+        return false;
+    Text syntax = text_of(isa_string(&x86_isa, info->syntax));
+    Text spellings = text_split(&syntax, ' ');
+    text_split(&spellings, '/');
+    return is_word_of("cmp test add sub and inc dec", spellings);
 }
 
 void x86_finish_inst(Emitter *e, MInst *inst) {

@@ -84,13 +84,15 @@ enum {
 enum { LARGEST_SCALE = 3 }; /* an index is multiplied by at most 8 */
 
 /* What may follow a symbol after "@", in the order of the numbers below. */
-#define MODIFIER_NAMES "- GOTPCREL PLT GOTTPOFF TLSGD TLSLD TPOFF DTPOFF"
+#define MODIFIER_NAMES "- GOTPCREL PLT GOTTPOFF TLSGD TLSLD TLSDESC TLSCALL TPOFF DTPOFF"
 enum {
     MODIFIER_GOT = 1,
     MODIFIER_PLT,
     MODIFIER_GOTTPOFF,
     MODIFIER_TLSGD,
     MODIFIER_TLSLD,
+    MODIFIER_TLSDESC,
+    MODIFIER_TLSCALL,
     MODIFIER_TPOFF,
     MODIFIER_DTPOFF
 };
@@ -240,6 +242,10 @@ int x86_find_condition(Text name);
 void x86_print_address(Emitter *e, Buffer *out, const MInst *inst, unsigned index_bits);
 void x86_print_symbol(Emitter *e, Buffer *out, Ref ref, int64_t offset);
 
+/* print_intel.c. Returns false, and prints nothing, for an instruction that assemblers read alike only in AT&T's
+ * syntax. */
+bool x86_print_intel(Emitter *e, const MInst *inst);
+
 /* registers.c */
 /* Whether the row can name the far registers on this CPU. */
 bool x86_reaches_far(const Function *function, unsigned opcode);
@@ -258,6 +264,7 @@ extern const FrameModel x86_frame;
 
 /* expand.c */
 void x86_clear_upper_halves(Emitter *e, const MInst *inst);
+bool x86_fuses_with_branch(const MInst *inst);
 void x86_finish_inst(Emitter *e, MInst *inst);
 void x86_build_move(const Function *function, MInst *inst, unsigned class, PhysReg to, PhysReg from, SlotId slot);
 
