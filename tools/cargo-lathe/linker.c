@@ -24,6 +24,7 @@ static void note_word(Link *link, const char *word) {
     Arena *arena = link->converter.arena;
     if (after_prefix(word, CRATE_FLAG)) link->converter.crate = after_prefix(word, CRATE_FLAG);
     if (after_prefix(word, LEVEL_FLAG)) link->converter.level = after_prefix(word, LEVEL_FLAG);
+    if (after_prefix(word, OPTIONS_FLAG)) link->converter.options = after_prefix(word, OPTIONS_FLAG);
     if (after_prefix(word, CACHE_FLAG)) link->converter.cache = after_prefix(word, CACHE_FLAG);
     if (after_prefix(word, LINKER_FLAG)) link->linker = after_prefix(word, LINKER_FLAG);
     if (ends_with(word, ".rcgu.o")) PUSH(arena, link->objects, word);
@@ -59,7 +60,7 @@ static void filter_argument_file(Link *link, const char *path) {
 }
 
 int act_as_linker(Arena *arena, Words words) {
-    Link link = {.converter = {.arena = arena, .crate = "the program", .level = "0"}, .linker = "cc"};
+    Link link = {.converter = {.arena = arena, .crate = "the program", .level = "0", .options = ""}, .linker = "cc"};
     Words command = {0};
     PUSH(arena, command, NULL); /* for the linker's name */
     for (uint32_t at = 1; at < words.count; at++) {

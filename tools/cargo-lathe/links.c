@@ -12,15 +12,16 @@
 #define SETUP_NAME "setup"
 
 /* The folder is named for all that it stands for. So commands that run at once do not disturb each other, and cargo,
- * which remembers a wrapper's answers by its path, asks again when the fallback is turned on or off. */
+ * which remembers a wrapper's answers by its path, asks again when the fallback or the optimizer changes. */
 const char *make_links(Arena *arena, const char *parent, const Setup *setup) {
     static const char *const names[] = {RUSTC_NAME, RUSTDOC_NAME, LINKER_NAME};
     char self[PATH_MAX];
     if (!realpath("/proc/self/exe", self)) fail(arena->trap, "cannot find this program: %s", strerror(errno));
     Text saved = arena_format(arena, "%s%c%s%c%s%c", setup->build_folder, 0, setup->wrapper, 0, setup->rustdoc, 0);
-    const char *suffix = may_fall_back() ? "-fallback" : "";
     const char *folder =
-        arena_format(arena, "%s/wrappers/%08x%08x%s", parent, hash_text(saved), hash_text(text_of(self)), suffix).data;
+        arena_format(arena, "%s/wrappers/%08x%08x%s%s", parent, hash_text(saved), hash_text(text_of(self)),
+                     may_fall_back() ? "-fallback" : "", wants_llvm_optimizer() ? "-llvm" : "")
+            .data;
     make_folders(arena, folder);
     write_file(arena, arena_format(arena, "%s/" SETUP_NAME, folder).data, &saved, 1);
     for (size_t i = 0; i < COUNT_OF(names); i++) {

@@ -1,4 +1,4 @@
-/* cargo-lathe: runs cargo with lathe as rustc's back end.
+/* cargo-lathe: runs cargo with lathe as rustc's optimizer and back end.
  *
  * Stable rustc takes no other back end, but under -Clinker-plugin-lto it leaves bitcode where machine code would be.
  * This program replaces that bitcode before anything reads it. It has four roles, and knows which by the name of the
@@ -24,6 +24,7 @@ int main(int count, char **arguments) {
         remove_leftovers();
         return 1;
     }
+    check_environment();
     clean_up_on_signals();
     Words words = words_from(&arena, arguments);
     if (ends_with(arguments[0], LINKER_NAME)) return act_as_linker(&arena, words);

@@ -17,14 +17,15 @@ static uint64_t mix(uint64_t a, uint64_t b) {
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
-/* An object is known by a 128-bit hash of its bitcode, by its level, and by the age of the program that made it. */
+/* An object is known by a 128-bit hash of its bitcode and options, by its level, and by the age of the program that
+ * made it. */
 static const char *cache_path(const Converter *converter, Text bitcode) {
     /* Any odd numbers with well-spread bits would do. */
     const uint64_t low_factor = 0x9e3779b97f4a7c15;
     const uint64_t high_factor = 0xd6e8feb86659fd93;
     assert(converter->cache);
     uint64_t low = bitcode.size;
-    uint64_t high = ~low;
+    uint64_t high = ~low ^ hash_text(text_of(converter->options));
     for (size_t at = 0; at < bitcode.size; at += sizeof(uint64_t)) {
         uint64_t word = load_little(bitcode.data + at, sizeof word); /* the last may reach into the input's padding */
         low = mix(low ^ word, low_factor) + high;
@@ -45,29 +46,31 @@ static void copy_file(Arena *arena, const char *from, const char *to) {
     close_file(&file);
 }
 
-/* Has LLVM generate the code of the file's bitcode, which is already optimized. */
+/* Has LLVM generate the code of the file's bitcode, after the passes that lathe's optimizer would stand for. */
 static bool fall_back(const Converter *converter, const char *path) {
     Arena *arena = converter->arena;
     const char *clang = find_clang(arena);
     const char *object = arena_format(arena, "%s.llvm", path).data;
     const char *level = arena_format(arena, "-O%s", converter->level).data;
-    const char *words[] = {clang,
-                           "-c",
-                           "-x",
-                           "ir",
-                           path,
-                           "-o",
-                           object,
-                           level,
-                           "-fPIC",
-                           "-ffunction-sections",
-                           "-fdata-sections",
-                           "-w",
-                           "-Xclang",
-                           "-disable-llvm-passes"};
-    Words command = {words, COUNT_OF(words), COUNT_OF(words)};
+    const char *words[] = {
+        clang, "-c", "-x", "ir", path, "-o", object, level, "-fPIC", "-ffunction-sections", "-fdata-sections", "-w"};
+    Words command = {0};
+    append_words(arena, &command, (Words){words, COUNT_OF(words), COUNT_OF(words)});
+    if (!after_prefix(converter->options, OPTIMIZE_OPTION)) {
+        PUSH(arena, command, "-Xclang");
+        PUSH(arena, command, "-disable-llvm-passes");
+    }
     if (run_program(arena, command, (Surroundings){0})) return false;
     return rename(object, path) == 0;
+}
+
+static void set_listed_options(Arena *arena, LatheContext *context, Text list) {
+    while (list.size) {
+        Text value = text_split(&list, ',');
+        Text name = text_split(&value, '=');
+        set_option(arena->trap, context, arena_format(arena, "%.*s", TEXT_ARG(name)).data,
+                   arena_format(arena, "%.*s", TEXT_ARG(value)).data);
+    }
 }
 
 /* `cached` is where to keep a copy of the code, or null. */
@@ -78,6 +81,7 @@ static bool compile(const Converter *converter, Text bitcode, const char *path, 
     LatheContext *context = new_context(trap);
     set_option(trap, context, "O", converter->level);
     for (size_t i = 0; i < COUNT_OF(switches); i++) set_option(trap, context, switches[i], NULL);
+    set_listed_options(converter->arena, context, text_of(converter->options));
 
     Text code = compile_ir(context, converter->crate, bitcode);
     print_warnings(context);

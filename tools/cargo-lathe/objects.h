@@ -2,12 +2,15 @@
 #pragma once
 #include "../common/wrapper.h"
 
+#define OPTIMIZE_OPTION "optimize-ir=true"
+
 typedef struct Converter {
     Arena *arena;
-    const char *crate; /* for messages */
-    const char *level; /* "0" or "2" */
-    const char *cache; /* a folder with the objects of the crate's last build, or null */
-    Words used;        /* the files of the cache that this build has used */
+    const char *crate;   /* for messages */
+    const char *level;   /* "0" or "2" */
+    const char *options; /* more of the library's, as "NAME=VALUE,NAME=VALUE" */
+    const char *cache;   /* a folder with the objects of the crate's last build, or null */
+    Words used;          /* the files of the cache that this build has used */
 } Converter;
 
 /* Each returns false once it has reported a failure. Code that LLVM has already generated is refused. */

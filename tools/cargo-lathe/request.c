@@ -6,16 +6,17 @@
 
 enum { MOST_ALIASES = 32 };
 
-/* The commands that work in cargo's target folder, and take its flags for that. Others might not get lathe's. */
-static const char building_commands[] = "build run test bench check clippy fix doc rustc rustdoc install clean";
+/* The commands that work in cargo's target folder, and take its flags for that. */
+static const char building_commands[] =
+    "bench build check clean clippy doc fix install package publish run rustc rustdoc test";
 static const char other_commands[] =
-    "add fetch fmt generate-lockfile help info init locate-project metadata new pkgid remove search tree uninstall "
-    "update vendor version";
+    "add config fetch fmt generate-lockfile git-checkout help info init locate-project login logout metadata new owner "
+    "pkgid read-manifest remove report rm search tree uninstall update vendor verify-project version yank";
 /* The long flags of the building commands whose value may be the next word. */
 static const char flags_with_values[] =
     "--package --exclude --bin --example --test --bench --features --jobs --profile --target --target-dir "
     "--manifest-path --lockfile-path --artifact-dir --message-format --color --config --crate-type --print "
-    "--path --root --version --git --branch --tag --rev --registry --index";
+    "--explain --path --root --version --git --branch --tag --rev --registry --index";
 
 static bool wants_value(const char *flag) {
     assert(flag[0] == '-');
@@ -49,7 +50,7 @@ static uint32_t read_flag(Arena *arena, Request *request, Words words) {
 
 /* Leaves alone what is meant for another program: all after "--", and all from the first operand of "run". */
 static Request parse_request(Arena *arena, Words words) {
-    Request request = {0};
+    Request request = {.all = words};
     while (words.count && !is_word(words.items[0], "--")) {
         const char *word = words.items[0];
         uint32_t taken = 1;
@@ -111,19 +112,19 @@ static bool is_known_command(const char *name) {
 
 /* An alias may hold flags that matter here, so it is not left to cargo. */
 Request read_request(Arena *arena, Words words) {
-    Config config = read_config(arena, ".", (Words){0});
     for (unsigned expanded = 0;; expanded++) {
         Request request = parse_request(arena, words);
         if (!request.command || is_known_command(request.command)) return request;
+        Config config = read_config(arena, ".", request.configs);
         Words meaning = meaning_of_alias(&config, request.command);
-        if (!meaning.count)
-            fail(arena->trap, "the command '%s' is not supported; cargo lathe runs: %s", request.command,
-                 building_commands);
+        if (!meaning.count) return request;
         if (expanded == MOST_ALIASES) fail(arena->trap, "the alias '%s' leads to itself", request.command);
         words = replace_word(arena, words, request.command, meaning);
     }
 }
 
 bool compiles_nothing(const Request *request) {
-    return request->wants_help || is_word_of(other_commands, text_of(request->command));
+    return !request->command || request->wants_help || is_word_of(other_commands, text_of(request->command));
 }
+
+bool is_external(const Request *request) { return !is_known_command(request->command); }

@@ -9,10 +9,13 @@ typedef struct Request {
     const char *manifest;       /* of --manifest-path, or null */
     const char *package_folder; /* of "install --path", or null */
     bool wants_help;
+    Words all;  /* every word */
     Words rest; /* all but the command, --config and --target-dir */
 } Request;
 
-/* Takes the words after "cargo lathe". Refuses a command that it does not know. */
+/* Takes the words after "cargo lathe". */
 Request read_request(Arena *arena, Words words);
 /* Whether the request compiles nothing, so that cargo can have it as it is. */
 bool compiles_nothing(const Request *request);
+/* Whether the command is another program's, such as nextest, and so need not take cargo's flags. */
+bool is_external(const Request *request);

@@ -10,11 +10,12 @@
 /* Flags that the linker's role takes out of its command. */
 #define CRATE_FLAG "--lathe-crate="
 #define LEVEL_FLAG "--lathe-level="
+#define OPTIONS_FLAG "--lathe-options="
 #define CACHE_FLAG "--lathe-cache="
 #define LINKER_FLAG "--lathe-linker="
 
 typedef struct Setup {
-    const char *build_folder;      /* where this build's crates are compiled */
+    const char *build_folder;      /* where this build's crates are compiled, or "" for anywhere */
     const char *wrapper, *rustdoc; /* the user's own, or "" */
 } Setup;
 

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 static bool is_within(const char *path, const char *folder) {
+    if (!*folder) return true;
     char real_path[PATH_MAX];
     char real_folder[PATH_MAX];
     if (!realpath(path, real_path) || !realpath(folder, real_folder)) return after_prefix(path, folder);
@@ -25,8 +26,19 @@ static int refuse_crate(Arena *arena, Words command, const RustcFlags *flags) {
     become_program(arena, command);
 }
 
+static bool optimizes(const RustcFlags *flags) { return !is_word(flags->level, "0"); }
+
+static bool uses_llvm_passes(const RustcFlags *flags) {
+    return flags->needs_passes || flags->has_own_pipeline || wants_llvm_optimizer();
+}
+
+static const char *options_for(const RustcFlags *flags) {
+    return optimizes(flags) && !uses_llvm_passes(flags) ? OPTIMIZE_OPTION : "";
+}
+
 static Converter converter_for(Arena *arena, const RustcFlags *flags) {
-    Converter converter = {.arena = arena, .crate = flags->crate, .level = flags->optimizes ? "2" : "0"};
+    Converter converter = {
+        .arena = arena, .crate = flags->crate, .level = optimizes(flags) ? "2" : "0", .options = options_for(flags)};
     if (*flags->incremental && *flags->metadata)
         converter.cache = arena_format(arena, "%s/lathe/%s-%s", flags->incremental, flags->crate, flags->metadata).data;
     return converter;
@@ -37,15 +49,32 @@ static void tell_linker(Arena *arena, Words *command, const char *flag, const ch
     if (value && *value) PUSH(arena, *command, arena_format(arena, "-Clink-arg=%s%s", flag, value).data);
 }
 
+/* By itself, rustc would run only the passes that come before link-time optimization, and those do not vectorize. */
+static void choose_passes(Arena *arena, Words *command, const RustcFlags *flags) {
+    if (flags->has_own_pipeline || (uses_llvm_passes(flags) && !optimizes(flags))) return;
+    PUSH(arena, *command, "-Cno-prepopulate-passes");
+    if (uses_llvm_passes(flags)) PUSH(arena, *command, arena_format(arena, "-Cpasses=default<O%s>", flags->level).data);
+}
+
+/* rustc splits a crate so that LLVM can work on several threads, and then inlines between the parts. Lathe has threads
+ * within a module, and does best with the whole crate. An incremental build still needs small parts. */
+static void choose_units(Arena *arena, Words *command, const RustcFlags *flags) {
+    if (!*flags->incremental && !flags->states_units) PUSH(arena, *command, "-Ccodegen-units=1");
+    PUSH(arena, *command, "-Clto=off");
+}
+
 /* Has rustc leave bitcode, and link through this program. `link` is the one through which this program was started. */
-static void ask_for_bitcode(const Converter *converter, Words *command, const char *link, const char *users_linker) {
+static void ask_for_bitcode(const Converter *converter, Words *command, const char *link, const RustcFlags *flags) {
     Arena *arena = converter->arena;
+    choose_passes(arena, command, flags);
+    choose_units(arena, command, flags);
     PUSH(arena, *command, "-Clinker-plugin-lto");
     PUSH(arena, *command, arena_format(arena, "-Clinker=%s", beside_link(arena, link, LINKER_NAME)).data);
     tell_linker(arena, command, CRATE_FLAG, converter->crate);
     tell_linker(arena, command, LEVEL_FLAG, converter->level);
+    tell_linker(arena, command, OPTIONS_FLAG, converter->options);
     tell_linker(arena, command, CACHE_FLAG, converter->cache);
-    tell_linker(arena, command, LINKER_FLAG, users_linker);
+    tell_linker(arena, command, LINKER_FLAG, flags->linker);
 }
 
 /* A library that still holds bitcode or LLVM's code is removed, so that no later build takes it. */
@@ -62,8 +91,10 @@ static bool convert_library(Converter *converter, const RustcFlags *flags, const
  * LLVM's code for lathe's, be that from a plain build in the same folder or from the fallback. */
 static int print_version(Arena *arena, Words command) {
     int status = run_program(arena, command, (Surroundings){0});
-    if (!status) printf("back end: lathe %s%s\n", lathe_version(), may_fall_back() ? ", or else LLVM" : "");
-    return status;
+    if (status) return status;
+    printf("back end: lathe %s%s\n", lathe_version(), may_fall_back() ? ", or else LLVM" : "");
+    printf("optimizer: %s\n", wants_llvm_optimizer() ? "LLVM" : "lathe");
+    return 0;
 }
 
 int act_as_rustc(Arena *arena, Words words) {
@@ -78,7 +109,7 @@ int act_as_rustc(Arena *arena, Words words) {
 
     prctl(PR_SET_PDEATHSIG, SIGTERM); /* cargo passes no signal on to its children */
     Converter converter = converter_for(arena, &flags);
-    ask_for_bitcode(&converter, &command, words.items[0], flags.linker);
+    ask_for_bitcode(&converter, &command, words.items[0], &flags);
     int status = run_program(arena, command, (Surroundings){0});
     if (status || flags.tests) return status;
     if (flags.makes_rlib && !convert_library(&converter, &flags, "rlib")) return 1;
@@ -100,6 +131,6 @@ int act_as_rustdoc(Arena *arena, Words words) {
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     Converter converter = converter_for(arena, &flags);
     converter.cache = NULL;
-    ask_for_bitcode(&converter, &command, words.items[0], flags.linker);
+    ask_for_bitcode(&converter, &command, words.items[0], &flags);
     return run_program(arena, command, (Surroundings){0});
 }

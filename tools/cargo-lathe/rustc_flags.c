@@ -4,14 +4,16 @@
 
 #include <unistd.h>
 
-/* Options of -C that act before the code generator or in the linker, or that the bitcode carries. */
+/* Options of -C that need none of LLVM's passes: they act before those or in the linker, or the bitcode carries them.
+ * The wrapper overrides those of link-time optimization. */
 static const char carried_options[] =
-    "ar code-model codegen-units collapse-macro-debuginfo control-flow-guard debug-assertions debuginfo "
-    "default-linker-libraries dlltool dwarf-version embed-bitcode force-frame-pointers force-unwind-tables help "
-    "inline-threshold instrument-coverage jump-tables link-arg link-args link-dead-code link-self-contained "
-    "linker-features linker-flavor no-prepopulate-passes no-redzone no-stack-check no-vectorize-loops no-vectorize-slp "
-    "overflow-checks panic passes prefer-dynamic profile-generate profile-use relro-level remark rpath save-temps "
-    "strip symbol-mangling-version target-cpu target-feature unsafe-allow-abi-mismatch";
+    "ar code-model collapse-macro-debuginfo control-flow-guard debug-assertions debuginfo default-linker-libraries "
+    "dlltool dwarf-version embed-bitcode force-frame-pointers force-unwind-tables help inline-threshold jump-tables "
+    "link-arg link-args link-dead-code link-self-contained linker-features linker-flavor linker-plugin-lto lto "
+    "no-redzone no-stack-check no-vectorize-loops no-vectorize-slp overflow-checks panic prefer-dynamic relro-level "
+    "rpath save-temps strip symbol-mangling-version target-cpu target-feature unsafe-allow-abi-mismatch";
+/* Options of -C with which LLVM's whole optimizer runs in place of lathe's. */
+static const char options_of_passes[] = "instrument-coverage passes profile-generate profile-use remark";
 /* Options of -Z that cargo adds itself, or that only concern the front end. */
 static const char harmless_unstable_options[] =
     "unstable-options force-unstable-if-unmarked allow-features binary-dep-depinfo checksum-hash-algorithm crate-attr "
@@ -39,18 +41,13 @@ static bool is_harmless(Text name, Text value) {
     return is_word_of(carried_options, name);
 }
 
-/* Options that are refused only if they are still on after the last flag. */
-typedef struct Switches {
-    bool lto, plugin_lto;
-} Switches;
-
-static void read_codegen_option(Arena *arena, RustcFlags *flags, Switches *switches, const char *option) {
+static void read_codegen_option(Arena *arena, RustcFlags *flags, const char *option) {
     Text value = text_of(option);
     Text name = take_option_name(arena, &value);
     const char *string = value.size ? value.data : "";
     bool is_on = !is_word_of("off no n false", value);
     if (text_is(name, "opt-level"))
-        flags->optimizes = !text_is(value, "0");
+        flags->level = string;
     else if (text_is(name, "linker"))
         flags->linker = string;
     else if (text_is(name, "incremental"))
@@ -59,10 +56,12 @@ static void read_codegen_option(Arena *arena, RustcFlags *flags, Switches *switc
         flags->metadata = *flags->metadata ? flags->metadata : string; /* cargo's comes first, and is unique */
     else if (text_is(name, "extra-filename"))
         flags->extra_filename = string;
-    else if (text_is(name, "lto"))
-        switches->lto = is_on;
-    else if (text_is(name, "linker-plugin-lto"))
-        switches->plugin_lto = is_on;
+    else if (text_is(name, "codegen-units"))
+        flags->states_units = true;
+    else if (text_is(name, "no-prepopulate-passes"))
+        flags->has_own_pipeline = true;
+    else if (is_word_of(options_of_passes, name))
+        flags->needs_passes |= is_on;
     else if (!is_harmless(name, value))
         refuse_flag(arena, flags, "-C ", text_of(option));
 }
@@ -109,8 +108,8 @@ static void read_unstable_option(Arena *arena, RustcFlags *flags, const char *op
     if (!is_word_of(harmless_unstable_options, name)) refuse_flag(arena, flags, "-Z ", text_of(option));
 }
 
-static void read_flag_with_value(Arena *arena, RustcFlags *flags, Switches *switches, Text flag, const char *value) {
-    if (is_word_of("-C --codegen", flag)) read_codegen_option(arena, flags, switches, value);
+static void read_flag_with_value(Arena *arena, RustcFlags *flags, Text flag, const char *value) {
+    if (is_word_of("-C --codegen", flag)) read_codegen_option(arena, flags, value);
     if (text_is(flag, "-Z")) read_unstable_option(arena, flags, value);
     if (text_is(flag, "--emit")) read_outputs(arena, flags, text_of(value));
     if (text_is(flag, "--crate-type")) read_crate_types(flags, text_of(value));
@@ -130,8 +129,8 @@ RustcFlags read_rustc_flags(Arena *arena, Words command) {
                         .extra_filename = "",
                         .metadata = "",
                         .incremental = "",
-                        .linker = ""};
-    Switches switches = {0};
+                        .linker = "",
+                        .level = "0"};
     Words words = expand_argument_files(arena, command);
     for (uint32_t at = 1; at < words.count; at++) {
         const char *word = words.items[at];
@@ -139,7 +138,7 @@ RustcFlags read_rustc_flags(Arena *arena, Words command) {
         /* A value is joined to a short flag, follows '=' after a long one, or is the next word. */
         bool is_long = word[1] == '-';
         Text flag = {word, is_long ? strcspn(word, "=") : 2};
-        flags.optimizes |= is_word(word, "-O");
+        if (is_word(word, "-O")) flags.level = "3";
         flags.tests |= is_word(word, "--test");
         if (!is_word_of(flags_with_values, flag)) continue;
         const char *value = word + flag.size;
@@ -149,9 +148,7 @@ RustcFlags read_rustc_flags(Arena *arena, Words command) {
             at++;
             value = words.items[at];
         }
-        read_flag_with_value(arena, &flags, &switches, flag, value);
+        read_flag_with_value(arena, &flags, flag, value);
     }
-    if (switches.lto || switches.plugin_lto)
-        flags.refusal = "link-time optimization is not supported; set lto = \"off\" in the profile";
     return flags;
 }

@@ -1,7 +1,8 @@
 /* "cargo lathe": starts cargo with folders and wrappers of lathe's. They are given as flags, which rank above all of
  * the user's configuration and reach no other program. What they displace is looked up first, for the wrappers to run.
- */
+ * Only another program's command, which need not take those flags, gets variables in their place. */
 #include "config.h"
+#include "json.h"
 #include "request.h"
 #include "roles.h"
 #include "support/file.h"
@@ -32,39 +33,31 @@ static Words start_command(Arena *arena, const char *name, const Request *reques
     return command;
 }
 
-/* The JSON that describes the workspace. Exits where cargo has reported an error. */
-static const char *describe_workspace(Arena *arena, const Request *request) {
+/* The JSON that describes the workspace, or nothing where cargo finds none. Cargo's own error is printed only for its
+ * own commands: another program's may not need a workspace. */
+static Text describe_workspace(Arena *arena, const Request *request) {
     Words command = start_command(arena, "metadata", request);
     add_flag(arena, &command, "--no-deps", "--format-version=1");
     const char *manifest = request->manifest;
     if (request->package_folder) manifest = arena_format(arena, "%s/Cargo.toml", request->package_folder).data;
     if (manifest) add_flag(arena, &command, "--manifest-path", manifest);
     const char *folder = make_temporary_folder(arena);
-    const char *listing = arena_format(arena, "%s/metadata", folder).data;
-    int status = run_program(arena, command, (Surroundings){.output = listing});
-    const char *description = read_file(arena, listing).contents.data;
+    Surroundings files = {.output = arena_format(arena, "%s/metadata", folder).data,
+                          .errors = is_external(request) ? "/dev/null" : NULL};
+    int status = run_program(arena, command, files);
+    Text description = read_file(arena, files.output).contents;
     remove_folder(folder);
-    if (status) exit(status);
-    return description;
+    if (status && !is_external(request)) exit(status);
+    return status ? (Text){0} : description;
 }
 
-/* The value of one of the description's own keys, or null. The packages' metadata may have any keys, so the search
- * starts after it. */
-static const char *described_folder(Arena *arena, const char *description, const char *key) {
-    const char *members = strstr(description, "],\"workspace_members\":[");
-    Text label = arena_format(arena, "\"%s\":", key);
-    const char *found = members ? strstr(members, label.data) : NULL;
-    return found ? unquote_toml(arena, text_of(found + label.size)) : NULL;
-}
-
-static Folders folders_of_workspace(const Config *config, const Request *request) {
+static Folders folders_of_workspace(const Config *config, const Request *request, Text description) {
     Arena *arena = config->arena;
-    const char *description = describe_workspace(arena, request);
     Folders folders = {.target = request->target_folder};
-    if (!folders.target) folders.target = described_folder(arena, description, "target_directory");
+    if (!folders.target) folders.target = find_json_string(arena, description, "target_directory");
     if (!folders.target) fail(arena->trap, "'cargo metadata' names no target directory");
     if (find_settings(config, "build.build-dir").count)
-        folders.build = described_folder(arena, description, "build_directory");
+        folders.build = find_json_string(arena, description, "build_directory");
     return folders;
 }
 
@@ -145,10 +138,44 @@ static int install_fetched(Arena *arena, const Request *request) {
     return status;
 }
 
-static _Noreturn void become_plain_cargo(Arena *arena, Words words) {
+static Words cargo_command(Arena *arena, Words words) {
     Words command = {0};
     PUSH(arena, command, variable_or("CARGO", "cargo"));
     append_words(arena, &command, words);
+    return command;
+}
+
+/* Another program's command gets its words as they are. Wherever it has cargo build, lathe compiles. */
+static int run_external(Arena *arena, const Request *request) {
+    Request general = {.command = request->command, .manifest = request->manifest}; /* its other flags are its own */
+    Config config = read_config(arena, ".", (Words){0});
+    Text description = describe_workspace(arena, &general);
+    const char *temporary = description.size ? NULL : make_temporary_folder(arena);
+    const char *home = temporary;
+    if (description.size) {
+        Folders cargos = folders_of_workspace(&config, &general, description);
+        home = make_own_folder(arena, cargos.target);
+        setenv("CARGO_TARGET_DIR", home, true);
+        if (cargos.build) setenv("CARGO_BUILD_BUILD_DIR", make_own_folder(arena, cargos.build), true);
+    }
+    Setup setup = find_users_programs(&config);
+    setup.build_folder = "";
+    const char *links = make_links(arena, home, &setup);
+    setenv("RUSTC_WRAPPER", arena_format(arena, "%s/" RUSTC_NAME, links).data, true);
+    setenv("RUSTDOC", arena_format(arena, "%s/" RUSTDOC_NAME, links).data, true);
+    if (!temporary) become_program(arena, cargo_command(arena, request->all));
+    int status = run_program(arena, cargo_command(arena, request->all), (Surroundings){0});
+    remove_folder(temporary);
+    return status;
+}
+
+/* Only rustup's proxy, which is the cargo on the PATH, reads a "+TOOLCHAIN". It then starts this program again. */
+static _Noreturn void switch_toolchain(Arena *arena, Words words) {
+    Words command = {0};
+    add_flag(arena, &command, "cargo", words.items[0]);
+    PUSH(arena, command, "lathe");
+    append_words(arena, &command, words_after(words, 1));
+    unsetenv("CARGO");
     become_program(arena, command);
 }
 
@@ -156,17 +183,19 @@ int act_as_subcommand(Arena *arena, Words words) {
     /* Cargo starts this program as "cargo-lathe lathe ...". A user may leave the second word out. */
     words = words_after(words, 1);
     if (words.count && is_word(words.items[0], "lathe")) words = words_after(words, 1);
+    if (words.count && words.items[0][0] == '+') switch_toolchain(arena, words);
     Request request = read_request(arena, words);
-    if (!request.command) {
-        puts("usage: cargo lathe build|run|test|bench [cargo's flags]\n\nRuns that command of cargo with lathe as "
-             "rustc's back end. The results are in target/lathe.");
+    if (!request.command && (request.wants_help || !words.count)) {
+        puts("usage: cargo lathe COMMAND [cargo's flags]\n\nRuns any command of cargo with lathe as rustc's optimizer "
+             "and back end. The results are in target/lathe.");
         return request.wants_help ? 0 : 1;
     }
-    if (compiles_nothing(&request)) become_plain_cargo(arena, words);
+    if (compiles_nothing(&request)) become_program(arena, cargo_command(arena, words));
+    if (is_external(&request)) return run_external(arena, &request);
     bool installs = is_word(request.command, "install");
     if (installs && !request.package_folder) return install_fetched(arena, &request);
 
     Config config = read_config(arena, installs ? request.package_folder : ".", request.configs);
-    Folders folders = folders_of_workspace(&config, &request);
+    Folders folders = folders_of_workspace(&config, &request, describe_workspace(arena, &request));
     become_program(arena, prepare_build(&config, &request, folders));
 }
