@@ -51,6 +51,8 @@ def try_package(name: str, commands: dict[str, str], way: str, options: argparse
     shutil.copytree(debian_source(name), tree, symlinks=True)
     environment = os.environ | compilers(way, options.build.resolve()) | flags(options.O, options.harden)
     environment |= {"MAKEFLAGS": f"-j{options.jobs}", "BENCH": str(HERE), "LATHE_FALLBACK": "0"}
+    if "other" in commands:
+        environment["OTHER"] = str(debian_source(commands["other"]))
     try:
         seconds = step(commands["build"], tree, environment)
         if not options.no_tests:
@@ -74,7 +76,7 @@ def main() -> int:
     parser.add_argument("--harden", action="store_true", help="add -g and Debian's hardening flags")
     parser.add_argument("--no-tests", action="store_true")
     options = parser.parse_args()
-    install_packages("autoconf", "automake", "libtool", "cmake", "make")
+    install_packages("autoconf", "automake", "libtool", "cmake", "make", "pkg-config", "procps")
     return not all([try_package(name, table[name], way, options) for name in options.only for way in options.ways])
 
 
