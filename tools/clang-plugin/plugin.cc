@@ -11,6 +11,7 @@
 #include "../common/environment.h"
 #include "../common/jobserver.h"
 #include "command.h"
+#include "heap.h"
 #include "reports.h"
 
 #include <llvm/Bitcode/BitcodeWriter.h>
@@ -203,5 +204,6 @@ bool generate_code(llvm::Module &module, llvm::TargetMachine &machine, llvm::Cod
 
 extern "C" __attribute__((visibility("default"))) llvm::PassPluginLibraryInfo llvmGetPassPluginInfo() {
     settle_command();
+    use_huge_heap();
     return {LLVM_PLUGIN_API_VERSION, "lathe", lathe_version(), set_up_passes, generate_code};
 }
