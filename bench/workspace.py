@@ -5,7 +5,6 @@ Every figure is of CPU time. The workloads must print the same from both builds.
 
 import argparse
 import os
-import resource
 import shutil
 import statistics
 import sys
@@ -13,13 +12,13 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from toolchain import HERE, Failure, install_packages, run
+from toolchain import HERE, Failure, cpu_seconds, install_packages, run
 
 CRATES = "indexmap rand rayon regex aho-corasick memchr serde serde-derive serde-json tokio".split()
 # The rounds of each workload that take about half a second in a release build.
 WORKLOADS = {"numbers": 30, "records": 30, "tasks": 60, "text": 30}
 # Each way to build: cargo's flags, and the folder of its results.
-PROFILES = {
+PROFILES: dict[str, tuple[list[str], str]] = {
     "release": (["--release"], "release"),
     "debug": ([], "debug"),
     "debug-O1": (["--config", "profile.dev.opt-level=1"], "debug"),
@@ -28,10 +27,9 @@ PROFILES = {
 
 def timed(command: list[str | Path], folder: Path) -> tuple[float, bytes]:
     """The CPU seconds of the command and all that it starts, and what it prints."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    before = cpu_seconds()
     printed = run(" ".join(map(str, command)), command, folder, seconds=3600)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, printed
+    return cpu_seconds() - before, printed
 
 
 @dataclass
@@ -59,7 +57,7 @@ def compare_workload(sides: list[Side], profile: str, name: str, rounds: int) ->
     if len({printed for pair in runs for _, printed in pair}) != 1:
         raise Failure(f"{profile}: the two builds of '{name}' print different results")
     ours, theirs = (min(seconds for seconds, _ in column) for column in zip(*runs))
-    return ours / theirs
+    return float(ours / theirs)
 
 
 def measure(profile: str, rounds: int) -> dict[str, float]:
