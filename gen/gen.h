@@ -96,6 +96,7 @@ typedef struct Row {
     int either;        /* the operand that the twin has in memory, or -1 */
     uint64_t needs;    /* CPU features */
     bool selects;      /* its meaning is also a rule's pattern */
+    bool is_direct;    /* the target's C code turns the intrinsic of its name into it */
     bool is_intrinsic; /* it is selected for the intrinsic of its name */
 } Row;
 

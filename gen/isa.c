@@ -119,6 +119,8 @@ static void read_properties(Generator *g, Row *row, Text text) {
             row->selects = true;
         else if (text_is(word, "intrinsic"))
             row->is_intrinsic = true;
+        else if (text_is(word, "direct"))
+            row->is_direct = true;
         else if (trait > 0)
             row->traits |= 1U << trait;
         else
@@ -306,6 +308,15 @@ static void read_extension(Generator *g, Text rest) {
     if (row->either >= 0) row[1].encoding = row->encoding;
 }
 
+static void declare_direct(Generator *g, Text name, const Row *row, Text recipe) {
+    Operation *operation =
+        declare_operation(g, arena_format(g->arena, "%.*s%.*s", TEXT_ARG(g->intrinsic_prefix), TEXT_ARG(name)));
+    operation->has_effect = row->traits & (INSTR_EFFECT | INSTR_HAS_MEMORY);
+    operation->needs = row->needs;
+    operation->row = (uint32_t)(row - g->rows.items) + 1;
+    operation->recipe = recipe;
+}
+
 /* direct INTRINSIC ROW RECIPE */
 static void read_direct(Generator *g, Text rest) {
     Text name = take_word(&rest);
@@ -316,12 +327,15 @@ static void read_direct(Generator *g, Text rest) {
         if (position < 0 && rest.data[i] > 'Z') REJECT(g, "the recipe names '%c', which is no operand", rest.data[i]);
         put_byte(&recipe, (unsigned)(position < 0 ? rest.data[i] : '0' + position));
     }
-    Operation *operation =
-        declare_operation(g, arena_format(g->arena, "%.*s%.*s", TEXT_ARG(g->intrinsic_prefix), TEXT_ARG(name)));
-    operation->has_effect = row->traits & (INSTR_EFFECT | INSTR_HAS_MEMORY);
-    operation->needs = row->needs;
-    operation->row = (uint32_t)(row - g->rows.items) + 1;
-    operation->recipe = buffer_text(&recipe);
+    declare_direct(g, name, row, buffer_text(&recipe));
+}
+
+/* The intrinsic of the row's name takes its sources in order. */
+static void add_direct_of_row(Generator *g, const Row *row) {
+    Buffer recipe = {.arena = g->arena};
+    for (unsigned i = 0; i < row->operand_count; i++)
+        if (row->operands[i].role == ROLE_USE) put_byte(&recipe, '0' + i);
+    declare_direct(g, row->name, row, buffer_text(&recipe));
 }
 
 /* NAME | operands | syntax | encoding | properties | meaning */
@@ -344,6 +358,7 @@ static void read_row(Generator *g, Line line) {
         add_twins(g, row);
     if (row.selects) add_rule_of_row(g, &row, row.meaning, line.place);
     if (row.is_intrinsic) add_rule_of_intrinsic(g, &row, line.place);
+    if (row.is_direct) add_direct_of_row(g, &g->rows.items[index]);
     for (uint32_t i = first_rule; i < g->rules.count; i++) g->rules.items[i]->row = index + 1;
 }
 

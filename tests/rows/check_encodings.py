@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-FEATURES = {"x86_64": "", "aarch64": "+all", "hexagon": "+v68"}
+FEATURES = {"x86_64": "", "aarch64": "+all", "hexagon": "+v68,+audio"}
 # Prefixes disassemble only together with what follows them, so they are put before movsb.
 PREFIX = re.compile(r"lock|rep|repne|data16|rex64|ds|fs|gs")
 

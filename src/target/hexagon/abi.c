@@ -119,6 +119,7 @@ const Abi hex_abi = {
 const Selection hex_selection = {
     .select = hex_select,
     .select_address = hex_mode_address,
+    .select_by_hand = hex_select_instruction,
     .select_call = select_call,
     .return_opcode = HEX_RETURN,
     .jump_opcode = HEX_J2_JUMP,

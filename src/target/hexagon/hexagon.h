@@ -162,5 +162,10 @@ int64_t fills_with_sign(const Function *function, Value value);
 int64_t packed_bits(const Function *function, Value constant);
 int64_t is_constant_of(const Function *function, Value value);
 
+/* intrinsics.c and circular.c. A lowering returns false for a call that does not have its intrinsic's operands. */
+bool hex_lower_intrinsic(Builder *b, const Inst *inst, Value *result);
+bool hex_lower_circular(Builder *b, const Inst *inst, const Value *arguments, Value *result);
+bool hex_select_instruction(Selector *s, Value value);
+
 /* assemble.c */
 bool hex_assemble(Assembler *a, Text mnemonic, Text operands);

@@ -82,6 +82,7 @@ static bool lower(Builder *b, const Inst *inst, Value *result) {
     case OP_STACK_GUARD: *result = build_global_guard(b); return true;
     case OP_CLEAR_CACHE: build_runtime_call(b, "__clear_cache", TYPE_VOID, inst->arg, 2); return true;
     default:
+        if (inst->op >= OP_TARGET) return hex_lower_intrinsic(b, inst, result);
         /* A vector of one lane is half of a pair, and cannot be split again. */
         if (!is_vector(type) || type_lanes(type) != 1 || is_mask(type)) return false;
         if (!op_is(inst->op, LANEWISE) || !class_of(b->function, type)) return false;

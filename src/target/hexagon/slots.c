@@ -122,7 +122,10 @@ static bool exclude(const MInst *first, const MInst *second) {
     return a >= 0 && b >= 0 && first->phys[a] == second->phys[b] && is_negated(first) != is_negated(second);
 }
 
-static bool is_float_operation(const MInst *inst) { return inst->op >= HEX_F2_SFADD && inst->op <= HEX_F2_DFMPYHH; }
+static bool is_float_operation(const MInst *inst) {
+    return (inst->op >= HEX_F2_SFADD && inst->op <= HEX_F2_DFMPYHH) ||
+           (inst->op >= HEX_F2_CONV_DF2D && inst->op <= HEX_F2_SFIMM_P);
+}
 
 /* A comparison and the jump on it become a jump on a value of the packet before. */
 static bool fuse(const Packet *pair, const Packet *before, MInst *fused) {
