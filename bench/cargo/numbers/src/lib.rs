@@ -17,14 +17,19 @@ fn multiply(a: &[f32], b: &[f32]) -> Vec<f32> {
 }
 
 fn blur(pixels: &[u8]) -> Vec<u8> {
-    pixels.windows(3).map(|w| ((w[0] as u16 + 2 * w[1] as u16 + w[2] as u16) / 4) as u8).collect()
+    pixels
+        .windows(3)
+        .map(|w| ((w[0] as u16 + 2 * w[1] as u16 + w[2] as u16) / 4) as u8)
+        .collect()
 }
 
 fn count_primes(limit: usize) -> usize {
     let mut is_prime = vec![true; limit];
     for number in (2..).take_while(|n| n * n < limit) {
         if is_prime[number] {
-            (number * number..limit).step_by(number).for_each(|multiple| is_prime[multiple] = false);
+            (number * number..limit)
+                .step_by(number)
+                .for_each(|multiple| is_prime[multiple] = false);
         }
     }
     is_prime[2..].iter().filter(|&&prime| prime).count()
@@ -39,12 +44,27 @@ fn steps_to_escape(real: f64, imaginary: f64) -> u64 {
 }
 
 pub fn run(seed: u64) -> u64 {
-    let mut noise: Vec<u64> = (seed..seed + 200_000).map(|i| (i * i).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 20).collect();
-    let matrix: Vec<f32> = noise[..SIDE * SIDE].iter().map(|&n| (n % 16) as f32).collect();
-    let product = multiply(&matrix, &matrix).iter().map(|&x| x as u64).sum::<u64>();
-    let pixels = (0..20).fold(noise.iter().map(|&n| n as u8).collect(), |pixels: Vec<u8>, _| blur(&pixels));
+    let mut noise: Vec<u64> = (seed..seed + 200_000)
+        .map(|i| (i * i).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 20)
+        .collect();
+    let matrix: Vec<f32> = noise[..SIDE * SIDE]
+        .iter()
+        .map(|&n| (n % 16) as f32)
+        .collect();
+    let product = multiply(&matrix, &matrix)
+        .iter()
+        .map(|&x| x as u64)
+        .sum::<u64>();
+    let pixels = (0..20).fold(
+        noise.iter().map(|&n| n as u8).collect(),
+        |pixels: Vec<u8>, _| blur(&pixels),
+    );
     let brightness = pixels.iter().map(|&p| p as u64).sum::<u64>();
-    let row = |y| (0..SIDE).map(|x| steps_to_escape(x as f64 / 64.0 - 2.0, y as f64 / 64.0 - 1.5)).sum::<u64>();
+    let row = |y| {
+        (0..SIDE)
+            .map(|x| steps_to_escape(x as f64 / 64.0 - 2.0, y as f64 / 64.0 - 1.5))
+            .sum::<u64>()
+    };
     let fractal: u64 = (0..SIDE).into_par_iter().map(row).sum();
     noise.sort_unstable();
     product + brightness + fractal + count_primes(1_000_000) as u64 + noise[1000]

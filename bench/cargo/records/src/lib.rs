@@ -21,11 +21,21 @@ struct Order {
 fn make_order(number: u64) -> Order {
     let state = match number % 3 {
         0 => State::Open,
-        1 => State::Shipped { carrier: "by \"air\"".into(), days: number as u8 },
+        1 => State::Shipped {
+            carrier: "by \"air\"".into(),
+            days: number as u8,
+        },
         _ => State::Refunded(number as f64 / 8.0),
     };
-    let items = (0..number % 6).map(|i| (format!("item {}", number * i), i as u32)).collect();
-    Order { number, customer: (number % 4 != 0).then(|| format!("customer {}", number % 97)), items, state }
+    let items = (0..number % 6)
+        .map(|i| (format!("item {}", number * i), i as u32))
+        .collect();
+    Order {
+        number,
+        customer: (number % 4 != 0).then(|| format!("customer {}", number % 97)),
+        items,
+        state,
+    }
 }
 
 pub fn run(seed: u64) -> u64 {

@@ -30,7 +30,10 @@ async fn stream() -> u64 {
     let (mut writer, reader) = tokio::io::duplex(256);
     tokio::spawn(async move {
         for line in 0..20_000 {
-            writer.write_all(format!("{line}\n").as_bytes()).await.unwrap();
+            writer
+                .write_all(format!("{line}\n").as_bytes())
+                .await
+                .unwrap();
         }
     });
     let mut lines = BufReader::new(reader).lines();
