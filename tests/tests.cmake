@@ -81,6 +81,12 @@ set(OPTIMIZING tests/differential/differential.py "${BIN}/lathe -O2")
 lathe_test(differential/avx512-O2 15 ${OPTIMIZING} --mattr ${AVX512} --seed 700 --count 1)
 lathe_test(differential/avx512-calls-O2 10 ${OPTIMIZING} --mattr ${AVX512} --kind calls --count 4)
 lathe_test(differential/avx512-intrinsics-O2 30 ${OPTIMIZING} --mattr ${AVX512},+gfni,+vaes,+vpclmulqdq --kind avx512-intrinsics --count 1)
+set(IDIOMS ${OPTIMIZING} --kind vector-idioms)
+lathe_test(differential/idioms-sse2 3 ${IDIOMS} --count 10)
+lathe_test(differential/idioms-sse4.2 2 ${IDIOMS} --mattr +sse4.2 --seed 200 --count 4)
+lathe_test(differential/idioms-avx2 3 ${IDIOMS} --mattr ${AVX2} --seed 100 --count 10)
+lathe_test(differential/idioms-avx512 5 ${IDIOMS} --mattr ${AVX512} --seed 600 --count 4)
+lathe_test(differential/idioms-aarch64 2 ${IDIOMS} --target aarch64 --seed 400 --count 4)
 
 # What `make check` runs: all of it must take under a minute on two cores.
 get_property(quick DIRECTORY PROPERTY TESTS)

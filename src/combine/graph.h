@@ -14,6 +14,11 @@ static inline bool is_equality(const Inst *inst) {
     return inst->op == OP_ICMP && (inst->attribute == ICMP_EQ || inst->attribute == ICMP_NE);
 }
 
+/* Whether it is one of the target's own operations that computes a vector from its operands alone. */
+static inline bool is_target_arithmetic(const Inst *inst) {
+    return inst->op >= OP_TARGET && !has_effect(inst) && is_vector(inst->type) && inst->count;
+}
+
 /* The condition on which the block branches; or the empty instruction, where it ends otherwise. */
 static inline Value condition_of(const Graph *g, BlockId block) {
     const Inst *last = inst_at(g, terminator_of(g, block));

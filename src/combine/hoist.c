@@ -12,15 +12,17 @@ enum { MOST_LOOPS_LEFT = 4, LEAST_GAIN = 4 };
 static bool is_worth_hoisting(const Graph *g, Value value) {
     const Inst *inst = inst_at(g, value);
     if (inst->op == OP_FREEZE) return true; /* it may move, though not be repeated */
+    if (is_target_arithmetic(inst)) return true;
     if (!is_pure(inst) || (inst->op >= OP_UDIV && inst->op <= OP_SREM)) return false;
     /* What its users fold, or what takes no instruction, would only take up a register. */
     bool is_offset = inst->op == OP_ADD && !node_of(g, value)->is_more_than_address && is_floating(g, inst->arg[1]);
     return !is_offset && !op_is(inst->op, PREDICATE) && inst->op != OP_TRUNC && inst->op != OP_ANYEXT;
 }
 
-static bool has_invariant_operands(const Graph *g, BlockId loop, const Inst *inst) {
-    for (unsigned i = 0; i < op_info(inst->op)->operands; i++)
-        if (!is_invariant(g, loop, inst->arg[i])) return false;
+static bool has_invariant_operands(const Graph *g, BlockId loop, Inst *inst) {
+    Operands operands = operands_of(g->function, inst);
+    for (uint32_t i = 0; i < operands.count; i++)
+        if (!is_invariant(g, loop, operands.items[i])) return false;
     return true;
 }
 

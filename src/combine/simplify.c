@@ -20,6 +20,7 @@ typedef struct Simplifier {
     bool may_be_skipped;             /* a call before this in the block may unwind */
     Value stores[REMEMBERED_STORES]; /* to slots, since the last other effect */
     unsigned store_count;
+    Map listed; /* as `table`, for the target's own operations, whose operands are in a list */
 } Simplifier;
 
 /* The entry that holds an equal instruction, or else the empty one where this belongs. */
@@ -41,6 +42,32 @@ static Value reuse(Simplifier *s, Value value) {
     if (s->may_be_skipped && !is_floating(g, value)) return value;
     if (!*known) s->filled++;
     if (*known || s->filled <= s->mask - s->mask / 8) *known = value;
+    return value;
+}
+
+/* Equal constants need not be one value, so they are told by their contents. */
+static void put_operand(const Graph *g, Buffer *key, Value operand) {
+    const Inst *def = inst_at(g, operand);
+    bool is_constant = def->op == OP_CONST || def->op == OP_DATA;
+    put_little(key, is_constant ? 0 : operand, sizeof operand);
+    if (!is_constant) return;
+    put_bytes(key, def, offsetof(Inst, arg));
+    if (def->op == OP_DATA)
+        put_bytes(key, def->bytes, (size_t)lane_bytes(def->type) * type_lanes(def->type));
+    else
+        put_little(key, (uint64_t)def->imm, sizeof def->imm);
+}
+
+static Value reuse_listed(Simplifier *s, Value value) {
+    Graph *g = s->g;
+    Inst *inst = inst_at(g, value);
+    Buffer key = {.arena = g->function->arena};
+    put_bytes(&key, inst, offsetof(Inst, arg));
+    Operands operands = operands_of(g->function, inst);
+    for (uint32_t i = 0; i < operands.count; i++) put_operand(g, &key, operands.items[i]);
+    Value *known = map_slot(g->function->arena, &s->listed, buffer_text(&key));
+    if (*known && dominates(&g->cfg, node_of(g, *known)->home, node_of(g, value)->home)) return *known;
+    if (!s->may_be_skipped) *known = value;
     return value;
 }
 
@@ -147,6 +174,8 @@ static void visit(Simplifier *s, Value value, unsigned rewrites) {
     if (is_pure(inst)) {
         if (rewrites < MOST_REWRITES) result = rewrite(s, value, rewrites);
         if (!result) result = reuse(s, value);
+    } else if (is_target_arithmetic(inst)) {
+        result = reuse_listed(s, value);
     } else if (inst->op == OP_COPY) {
         result = see_through_copy(s, inst);
     } else if (inst->op == OP_FREEZE) {

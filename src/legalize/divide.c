@@ -94,7 +94,9 @@ bool divides_by_constant(const Function *function, const Inst *inst) {
     bool is_unsigned = inst->op == OP_UDIV || inst->op == OP_UREM;
     if (is_unsigned && divisor->imm < 0) return false; /* its top bit is set */
     unsigned bits = type_bits(inst->type);
-    return is_power_of_two(bits) && bits >= 8 && bits <= (is_vector(inst->type) ? 32 : 64);
+    /* No target has the high product of vectors with 64-bit lanes. */
+    bool takes_product = !is_power_of_two((uint64_t)divisor->imm);
+    return is_power_of_two(bits) && bits >= 8 && bits <= (is_vector(inst->type) && takes_product ? 32 : 64);
 }
 
 Value divide_by_constant(Builder *b, const Inst *inst) {

@@ -21,6 +21,7 @@
 #include "ir/debug.h"
 #include "ir/loops.h"
 #include "legalize/legalizer.h"
+#include "legalize/vector_idioms.h"
 
 #include <assert.h>
 
@@ -282,6 +283,7 @@ void legalize(Function *function) {
         .vector_bits = target->lowering->vector_bits(function->features),
         .original = function->signature,
     };
+    if (function->optimizes) rewrite_vector_idioms(function);
     if (function->has_tail_marks) make_tail_calls(&legalizer.builder);
     /* Without blocks of their own, the phi moves for all of a switch's cases would run before its first test. */
     bool has_moves = function->moves.count > 1;

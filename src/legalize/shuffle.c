@@ -2,6 +2,7 @@
  * shuffles of two registers. One that the target cannot do on a wide register is tried on its halves, and one that it
  * cannot do on the smallest register goes lane by lane. A shuffle's lane of -1 may have any value. */
 #include "legalize/legalizer.h"
+#include "legalize/vector_idioms.h"
 
 #include <assert.h>
 
@@ -192,4 +193,38 @@ Value legalize_splat(Builder *b, const Inst *inst) {
     Value part = build_splat(b, holding.inner, x);
     for (unsigned i = 0; i < holding.count; i++) parts[i] = part;
     return from_parts(b, inst->type, parts, holding.count);
+}
+
+Value build_interleaving(Builder *b, Value x, Value y, unsigned run) {
+    unsigned count = type_lanes(type_of(b, x));
+    int32_t *lanes = NEW_UNSET(arena_of(b), int32_t, 2 * count);
+    for (unsigned i = 0; i < 2 * count; i++) lanes[i] = (int32_t)(i / run / 2 * run + i % run + i / run % 2 * count);
+    return build_shuffle(b, x, y, lanes, 2 * count);
+}
+
+Value build_concatenation(Builder *b, Value low, Value high) {
+    return build_interleaving(b, low, high, type_lanes(type_of(b, low)));
+}
+
+/* The operand's lane, as a shuffle numbers them, from which those lanes of its result come in order; or -1. */
+static int32_t start_of_run(const Inst *shuffle, unsigned first, unsigned count) {
+    if (first + count > type_lanes(shuffle->type)) return -1;
+    for (unsigned i = 1; i < count; i++)
+        if (shuffle->lanes[first + i] != shuffle->lanes[first] + (int32_t)i) return -1;
+    return shuffle->lanes[first];
+}
+
+Value take_lanes(Builder *b, Value x, unsigned first, unsigned count) {
+    enum { DEEPEST_LOOK = 8 };
+    for (unsigned depth = 0; depth < DEEPEST_LOOK && def_of(b, x)->op == OP_SHUFFLE; depth++) {
+        const Inst *shuffle = def_of(b, x);
+        unsigned available = type_lanes(type_of(b, shuffle->arg[0]));
+        int32_t start = start_of_run(shuffle, first, count);
+        if (start < 0 || (unsigned)start % available + count > available) break;
+        x = shuffle->arg[(unsigned)start / available];
+        first = (unsigned)start % available;
+    }
+    const Inst *def = def_of(b, x);
+    if (def->op == OP_CONST) return build_int(b, vector_of(element_of(def->type), count), def->imm);
+    return build_slice(b, x, first, count);
 }

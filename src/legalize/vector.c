@@ -80,6 +80,21 @@ static Value compare_to_lane_mask(Builder *b, const Inst *inst) {
     return wrap(b, inst->type, build(b, compare));
 }
 
+/* Where one side is all zeros or all ones, a bitwise operation does. The freeze keeps the other side's poison out. */
+static Value select_by_lane_mask(Builder *b, const Inst *inst) {
+    Value mask = mask_of_width(b, inst->arg[0], type_bits(inst->type));
+    for (int side = 2; side >= 1; side--) {
+        int64_t bits = 0;
+        if (!is_constant(b, inst->arg[side], &bits) || (bits != 0 && bits != -1)) continue;
+        Value other = inst->arg[3 - side];
+        if (!op_is(def_of(b, other)->op, FLOATING)) other = build_unary(b, OP_FREEZE, other);
+        if ((side == 1) != (bits == -1)) mask = build_not(b, mask);
+        other = build_bitcast(b, as_int(inst->type), other);
+        return build_bitcast(b, inst->type, build_binary(b, bits ? OP_OR : OP_AND, mask, other));
+    }
+    return build_op(b, OP_BLEND, inst->type, mask, inst->arg[1], inst->arg[2]);
+}
+
 /* These trap on the padding of a register, or cost a call for each lane. */
 static bool must_skip_padding(const Inst *inst) {
     return is_division(inst->op) || inst->op == OP_FREM || (inst->op >= OP_MATH && inst->op <= OP_LDEXP);
@@ -98,8 +113,7 @@ Value legalize_lanewise(Builder *b, const Inst *inst) {
     }
     if (!is_held_in_vectors(b, type) || must_skip_padding(inst)) return scalarize(b, inst);
     if (op == OP_ICMP || op == OP_FCMP) return compare_to_lane_mask(b, inst);
-    if (op == OP_SELECT)
-        return build_op(b, OP_BLEND, type, mask_of_width(b, inst->arg[0], type_bits(type)), inst->arg[1], inst->arg[2]);
+    if (op == OP_SELECT) return select_by_lane_mask(b, inst);
     bool has_short_floats = is_short(type) && is_float(type_of(b, inst->arg[0]));
     if (holding.form == FORM_PARTS && !op_is(op, PREDICATE) && !has_short_floats) return on_each_part(b, inst, holding);
     if (generic_lower_by_rule(b, inst, &result)) return result;
@@ -122,6 +136,15 @@ static Value join_lanes(Builder *b, const Inst *reduction, Value x, Value y) {
     return build(b, join);
 }
 
+/* Whether the last two lanes are better joined as vectors, which leaves just one to move to a general register. */
+static bool joins_last_in_register(Builder *b, Op op, Type pair) {
+    Holding holding = holding_of(b, pair);
+    if (!is_int(pair) || holding.form == FORM_WRAPPED || !is_vector(holding.inner)) return false;
+    Value any = build_undef(b, holding.inner);
+    Inst join = {.op = (uint16_t)op, .type = holding.inner, .arg = {any, any}};
+    return legalizer_of(b)->target->lowering->is_legal(b->function, &join);
+}
+
 /* Folds the upper half onto the lower until one lane is left. An odd lane goes aside. */
 Value legalize_reduce(Builder *b, const Inst *inst) {
     Op op = inst->attribute;
@@ -134,6 +157,8 @@ Value legalize_reduce(Builder *b, const Inst *inst) {
             aside = aside ? join_lanes(b, inst, last, aside) : last;
         }
         if (lanes == 1) return aside;
+        if (lanes == 2 && !aside && joins_last_in_register(b, op, type_of(b, vector)))
+            return build_extract(b, build_binary(b, op, vector, build_slice(b, vector, 1, 2)), 0);
         Value upper = build_slice(b, vector, lanes / 2, lanes / 2);
         vector = join_lanes(b, inst, build_slice(b, vector, 0, lanes / 2), upper);
     }

@@ -4,6 +4,7 @@
  *
  *     zext <4 x i32> x to <4 x i64>    =>    zext_low x,  zext_low (lanes 2 and 3 of x) */
 #include "legalize/legalizer.h"
+#include "legalize/vector_idioms.h"
 
 #include <assert.h>
 
@@ -63,6 +64,16 @@ static Value convert_same_width(Builder *b, const Inst *inst) {
     return from_parts(b, inst->type, parts, holding.count);
 }
 
+/* The target may have the conversion where both sides fit in a register. */
+static Value convert_in_halves(Builder *b, const Inst *inst) {
+    Type from = type_of(b, inst->arg[0]);
+    bool is_long = MAX(total_bits(from), total_bits(inst->type)) > legalizer_of(b)->vector_bits;
+    if (!is_long || !is_regular(from) || !is_regular(inst->type) || type_lanes(from) <= 4) return scalarize(b, inst);
+    Value low = build_convert(b, inst->op, half_vector(inst->type), take_half(b, inst->arg[0], 0));
+    return build_concatenation(b, low,
+                               build_convert(b, inst->op, half_vector(inst->type), take_half(b, inst->arg[0], 1)));
+}
+
 static Value convert_floats(Builder *b, const Inst *inst) {
     Value x = inst->arg[0];
     Type from = element_of(type_of(b, x));
@@ -79,7 +90,7 @@ static Value convert_floats(Builder *b, const Inst *inst) {
     if (from == TYPE_F64 && (to == TYPE_F32 || (to == TYPE_I32 && op == OP_FPTOSI)))
         return convert_inward(b, to == TYPE_F32 ? OP_FPTRUNC_LOW : OP_FPTOSI_LOW, inst->type, x);
     bool is_plain = type_bits(from) == type_bits(to) && !is_short(to);
-    return is_plain ? convert_same_width(b, inst) : scalarize(b, inst);
+    return is_plain ? convert_same_width(b, inst) : convert_in_halves(b, inst);
 }
 
 Value convert_vector(Builder *b, const Inst *inst) {

@@ -9,6 +9,8 @@ typedef struct MaskedAccess {
     Value address, mask, vector;
 } MaskedAccess;
 
+struct Idioms;
+
 typedef struct Lowering {
     /* Integers are computed in limbs of `word_bits`, and vectors in registers from the smallest size to the widest. */
     unsigned word_bits, smallest_vector_bits;
@@ -18,6 +20,9 @@ typedef struct Lowering {
     bool (*is_legal)(const Function *function, const Inst *inst);
     /* Offered what is not legal, on any types, before the generic actions. False to leave it to them. */
     bool (*lower)(Builder *b, const Inst *inst, Value *result);
+    /* Offered each vector in the optimizing tier, before any is split; see legalize/vector_idioms.c. Returns what
+     * stands for the value, or 0. May be null. */
+    Value (*rewrite_idiom)(struct Idioms *idioms, Value value);
     /* Offered while the function is read, before the access is made lane by lane. May be null. */
     bool (*access_masked)(Builder *b, const MaskedAccess *access, Value *result);
     /* For an intrinsic that is a line of assembly. May be null. */

@@ -18,10 +18,12 @@ from pathlib import Path
 from calls import call_generators
 from case import PLACE_BYTES, ROUNDS, Case
 from operations import GENERATORS, Generator
+from vector_idioms import IDIOMS
 from x86_intrinsics import intrinsic_generators
 
 HERE = Path(__file__).resolve().parent
 CASES_IN_BATCH = 120
+PORTABLE_KINDS = ("operations", "vector-idioms")
 DECLARATIONS = (
     "declare void @spoil_registers()\ndeclare void @take_argument(ptr, i32, ptr)\n"
 )
@@ -220,6 +222,8 @@ def is_freestanding(options: argparse.Namespace) -> bool:
 def generators(options: argparse.Namespace) -> dict[str, Generator]:
     if options.kind == "calls":
         return call_generators(TARGETS[options.target].conventions.split())
+    if options.kind == "vector-idioms":
+        return IDIOMS
     if options.target == "hexagon":
         lacking = NEEDS_LIBRARY if is_freestanding(options) else ["roundeven"]
         return {name: made for name, made in GENERATORS.items() if name not in lacking}
@@ -232,7 +236,7 @@ def make_case(options: argparse.Namespace, seed: str) -> Case:
     if options.target == "hexagon" and options.kind == "calls":
         halves = halves[:1]  # the ABI has no bfloat
     case = Case(seed, [*halves, "float", "double", *target.floats.split()], "avx512" in options.mattr)
-    if "avx512vl" in options.mattr and options.kind == "operations" and case.random.random() < 0.3:
+    if "avx512vl" in options.mattr and options.kind in PORTABLE_KINDS and case.random.random() < 0.3:
         case.attributes = ' "min-legal-vector-width"="0" "prefer-vector-width"="256"'
     generators(options)[name](case, name)
     return case
@@ -269,7 +273,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--native", action="store_true", help="run AVX-512 on this CPU, not under Bochs")
     parser.add_argument(
         "--kind",
-        choices=["operations", "calls", "x86-intrinsics", "avx512-intrinsics"],
+        choices=["operations", "vector-idioms", "calls", "x86-intrinsics", "avx512-intrinsics"],
         default="operations",
     )
     parser.add_argument(
@@ -292,7 +296,7 @@ def prepare(options: argparse.Namespace, folder: Path) -> None:
         run([HERE.parent / "freestanding/build", folder])
     if options.target == "hexagon":
         options.clang.append(f"--config={options.sysroot or folder}/clang.cfg")
-    if (options.target == "hexagon" or "avx512" in options.mattr) and options.kind == "operations":
+    if (options.target == "hexagon" or "avx512" in options.mattr) and options.kind in PORTABLE_KINDS:
         options.oracle = argparse.Namespace(target="x86_64", mcpu="", mattr="", lathe="")
         prepare(options.oracle, folder)
     options.support = []

@@ -2,14 +2,13 @@
  * can see. The legalizer offers each such operation to `lower`, at the end of this file, which tries in turn:
  *
  *   1. halves.c and masks.c, where the CPU has AVX-512
- *   2. the functions here, and the files for shuffles, intrinsics and tiles
+ *   2. the functions here, and the files for vectors, shuffles, intrinsics and tiles
  *   3. the `lower` rules of the *.rules files
  *
  * What none of them takes is left to the legalizer's generic actions. What they build need not be legal, since it is
  * legalized in its turn. */
-#include "legalize/rules.h"
 #include "target/x86_64/fused.h"
-#include "target/x86_64/x86.h"
+#include "target/x86_64/vectors.h"
 
 #include <assert.h>
 
@@ -72,6 +71,34 @@ static Value access_word(Builder *b, const Inst *inst, unsigned lane) {
     return build_bitcast(b, inst->type, build_insert(b, words, word, lane));
 }
 
+static bool has_only_first_lane(const Builder *b, Value vector) {
+    const Inst *def = def_of(b, vector);
+    return def->op == OP_INSERT && def_of(b, def->arg[0])->op == OP_UNDEF && def_of(b, def->arg[2])->op == OP_CONST &&
+           def_of(b, def->arg[2])->imm == 0;
+}
+
+/* Whether the vector is the given unpacking of two others, of which the second has only its first lane. */
+static bool ends_in_one_lane(const Builder *b, Value vector, unsigned unpack) {
+    const Inst *def = def_of(b, vector);
+    return def->op == unpack && def->type == type_of(b, list_of(b->function, def)[1]) &&
+           has_only_first_lane(b, list_of(b->function, def)[1]);
+}
+
+/* Four lanes that are inserted in order are joined as two pairs, by three unpackings. Returns 0 for any other insert.
+ * `single` has the new lane first. */
+static Value append_lane(Builder *b, Value vector, Value single, unsigned lane) {
+    Type type = type_of(b, vector);
+    if (lane == 1 && has_only_first_lane(b, vector))
+        return build_target_op(b, X86_OP_UNPACK_LOW32_128, type, vector, single);
+    if (lane == 2 && ends_in_one_lane(b, vector, X86_OP_UNPACK_LOW32_128))
+        return build_target_op(b, X86_OP_UNPACK_LOW64_128, type, vector, single);
+    if (lane != 3 || !ends_in_one_lane(b, vector, X86_OP_UNPACK_LOW64_128)) return 0;
+    Value low = list_of(b->function, def_of(b, vector))[0];
+    Value third = list_of(b->function, def_of(b, vector))[1];
+    return build_target_op(b, X86_OP_UNPACK_LOW64_128, type, low,
+                           build_target_op(b, X86_OP_UNPACK_LOW32_128, type, third, single));
+}
+
 /* Extracts or inserts a lane that no instruction reaches. A wide one is shuffled to or from the first lane. */
 static Value access_lane(Builder *b, const Inst *inst, unsigned lane) {
     Value vector = inst->arg[0];
@@ -81,40 +108,12 @@ static Value access_lane(Builder *b, const Inst *inst, unsigned lane) {
     if (type_bits(type) == 16) return access_word(b, inst, lane);
     unsigned count = type_lanes(type);
     if (inst->op == OP_EXTRACT) return build_extract(b, build_slice(b, vector, lane, count), 0);
+    Value single = build_insert(b, build_undef(b, type), inst->arg[1], 0);
+    Value appended = count == 4 ? append_lane(b, vector, single, lane) : 0;
+    if (appended) return appended;
     int32_t *lanes = NEW_UNSET(b->function->arena, int32_t, count);
     for (unsigned i = 0; i < count; i++) lanes[i] = (int32_t)(i == lane ? count : i);
-    return build_shuffle(b, vector, build_insert(b, build_undef(b, type), inst->arg[1], 0), lanes, count);
-}
-
-/* Where each 64-bit lane of x is its low half extended with zeros: a vector with the same low halves. Otherwise 0. */
-static Value unsigned_halves(Builder *b, Value x) {
-    const Inst *def = def_of(b, x);
-    int64_t constant = 0;
-    switch (def->op) {
-    case OP_CONST: return fits_unsigned(def->imm, 32) ? x : 0;
-    case OP_ZEXT_LOW: return x;
-    case OP_LSHR: return is_constant(b, def->arg[1], &constant) && constant >= 32 ? x : 0;
-    case OP_AND: return is_constant(b, def->arg[1], &constant) && constant == UINT32_MAX ? def->arg[0] : 0;
-    default: return 0;
-    }
-}
-
-static bool has_signed_halves(Builder *b, Value x) {
-    const Inst *def = def_of(b, x);
-    return def->op == OP_SEXT_LOW || (def->op == OP_CONST && fits_signed(def->imm, 32));
-}
-
-/* A product of 64-bit lanes is one instruction where both factors fit in 32 bits. */
-static Value multiply_halves(Builder *b, const Inst *inst) {
-    static const uint16_t of_unsigned[VECTOR_SIZES] = {X86_OP_PMULUDQ_128, X86_OP_PMULUDQ_256, X86_OP_PMULUDQ_512};
-    static const uint16_t of_signed[VECTOR_SIZES] = {X86_OP_PMULDQ_128, X86_OP_PMULDQ_256, X86_OP_PMULDQ_512};
-    VectorSize size = vector_size(total_bits(inst->type));
-    Value x = unsigned_halves(b, inst->arg[0]);
-    Value y = unsigned_halves(b, inst->arg[1]);
-    if (x && y) return build_target_op(b, of_unsigned[size], inst->type, x, y);
-    if (!has_features(b->function, X86_HAS_SSE4_1)) return 0;
-    if (!has_signed_halves(b, inst->arg[0]) || !has_signed_halves(b, inst->arg[1])) return 0;
-    return build_target_op(b, of_signed[size], inst->type, inst->arg[0], inst->arg[1]);
+    return build_shuffle(b, vector, single, lanes, count);
 }
 
 /* The number that fills a vector, where it is a splat or what a splat has been lowered to; or 0. */
@@ -168,9 +167,8 @@ static Value lower_vector(Builder *b, const Inst *inst) {
 
     if (!is_int(type) || from != type || !op_is(inst->op, LANEWISE)) return 0;
     if (!computes_on_integers(b->function, type)) return split_in_halves(b, inst);
-    if (inst->op == OP_MUL && type_bits(type) == 64) return multiply_halves(b, inst);
-    if (inst->op >= OP_SHL && inst->op <= OP_ASHR && size == SIZE_XMM) return shift_uniformly(b, inst);
-    return 0;
+    Value shifted = inst->op >= OP_SHL && inst->op <= OP_ASHR && size == SIZE_XMM ? shift_uniformly(b, inst) : 0;
+    return shifted ? shifted : x86_lower_arithmetic(b, inst);
 }
 
 /* Intel and AMD both promise that a CPU with AVX moves 16 aligned bytes at once. Without that, even a load of an i128
@@ -202,6 +200,17 @@ static bool lower_by_shape(Builder *b, const Inst *inst, Value *result) {
         if (inst->type != TYPE_I128 || !has_features(b->function, X86_HAS_CX16)) return false;
         *result = access_wide_atomic(b, inst);
         return true;
+    case OP_TRUNC:
+    case OP_ZEXT:
+    case OP_SEXT:
+    case OP_ANYEXT: return give_result(result, x86_lower_resize(b, inst));
+    case OP_SITOFP:
+    case OP_UITOFP:
+    case OP_FPTOUI: return give_result(result, x86_lower_float_conversion(b, inst));
+    case OP_SELECT:
+        if (give_result(result, x86_lower_extreme(b, inst))) return true;
+        break;
+    case OP_ROUND: return give_result(result, x86_lower_round(b, inst));
     case OP_EXTRACT:
     case OP_INSERT: {
         Type vector = type_of(b, inst->arg[0]);
@@ -211,11 +220,11 @@ static bool lower_by_shape(Builder *b, const Inst *inst, Value *result) {
             return false;
         return give_result(result, access_lane(b, inst, (unsigned)lane));
     }
-    default:
-        if (inst->op >= OP_TARGET) return x86_lower_intrinsic(b, inst, result) || x86_lower_tiles(b, inst, result);
-        if (!is_vector(inst->type) || is_mask(inst->type) || !class_of(b->function, inst->type)) return false;
-        return give_result(result, lower_vector(b, inst));
+    default: break;
     }
+    if (inst->op >= OP_TARGET) return x86_lower_intrinsic(b, inst, result) || x86_lower_tiles(b, inst, result);
+    if (!is_vector(inst->type) || is_mask(inst->type) || !class_of(b->function, inst->type)) return false;
+    return give_result(result, lower_vector(b, inst));
 }
 
 static bool lower(Builder *b, const Inst *inst, Value *result) {
@@ -236,6 +245,7 @@ const Lowering x86_lowering = {
     .vector_bits = x86_vector_bits,
     .is_legal = x86_is_legal,
     .lower = lower,
+    .rewrite_idiom = x86_rewrite_idiom,
     .access_masked = x86_access_masked,
     .intrinsic_assembly = x86_intrinsic_assembly,
 };

@@ -60,6 +60,8 @@ static Value access_scattered(Builder *b, const MaskedAccess *a) {
     Value factor = build_size(b, 1);
     if (a->stores)
         return x86_instruction(b, scatters[lane][size], TYPE_VOID, SOURCES(a->mask, data, base, a->address, factor));
+    /* A gather merges into its result, and would wait for whatever was last in an undefined one's register. */
+    if (def_of(b, a->vector)->op == OP_UNDEF) data = build_int(b, type_of(b, data), 0);
     Value loaded =
         x86_instruction(b, gathers[lane][size], type_of(b, data), SOURCES(data, a->mask, base, a->address, factor));
     return build_slice(b, loaded, 0, type_lanes(type));

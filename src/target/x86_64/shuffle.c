@@ -8,10 +8,9 @@
  *
  *     <0, 5, 1, 7> of x and y     becomes     blend(<0, _, 1, _> of x, <_, 1, _, 3> of y)
  *
- * Each test takes one look at each byte, and the recursion is a few levels deep. A function named try_ returns 0, and
- * builds nothing, where its pattern does not match. */
-#include "legalize/rules.h"
-#include "target/x86_64/x86.h"
+ * Each test takes one look at each byte, and the recursion is a few levels deep. A function named try_ returns 0
+ * where its pattern does not match. */
+#include "target/x86_64/vectors.h"
 
 #include <assert.h>
 
@@ -199,22 +198,22 @@ static Value blend_by_mask(const Shuffle *s, Value x, Value y) {
     return build_bitcast(s->b, s->type, build_select(s->b, mask, y, x));
 }
 
-/* pblendw and vpblendd have a bit for each of eight lanes. */
-static Value try_blend_by_immediate(const Shuffle *s, Value x, Value y) {
-    if (!has(s, X86_HAS_SSE4_1)) return 0;
-    int width = s->size == PART ? 2 : 4;
+/* pblendw and vpblendd have a bit for each of eight lanes, which repeats where there are more. */
+static Value try_blend_by_immediate(const Shuffle *s, Value x, Value y, int width) {
+    if (!has(s, width == 2 ? X86_HAS_SSE4_1 : X86_HAS_AVX2)) return 0;
     int picks = 0;
     for (int i = 0; i < s->size; i++)
-        if (is_from_y(s, i)) picks |= 1 << i / width;
+        if (is_from_y(s, i)) picks |= 1 << i / width % 8;
     for (int i = 0; i < s->size; i++)
-        if (s->bytes[i] != ANY && (picks >> i / width & 1) != is_from_y(s, i)) return 0;
-    return apply(s, s->size == PART ? X86_OP_PBLENDW_128 : X86_OP_PBLENDD_256, x, y, picks);
+        if (s->bytes[i] != ANY && (picks >> i / width % 8 & 1) != is_from_y(s, i)) return 0;
+    return apply(s, sized(s, width == 2 ? X86_OP_PBLENDW_128 : X86_OP_PBLENDD_128), x, y, picks);
 }
 
 /* Takes each byte from the same place of the given x or y, by which source the shuffle takes it from. */
 static Value blend(const Shuffle *s, Value x, Value y) {
     if (s->size == MOST_BYTES) return blend_by_mask(s, x, y);
-    Value result = try_blend_by_immediate(s, x, y);
+    Value result = try_blend_by_immediate(s, x, y, 4);
+    if (!result) result = try_blend_by_immediate(s, x, y, 2);
     if (result) return result;
     Type type = lanes_of_width(s, 1);
     x = build_bitcast(s->b, type, x);
@@ -278,25 +277,172 @@ static Value source_of_pair(const Shuffle *s, const int *pair) {
     return MAX(pair[0], pair[1]) < 4 ? s->x : s->y;
 }
 
+/* Reads the shuffle as the same picks among the four lanes of each part, where those of y count from 4. */
+static bool as_repeated_picks(const Shuffle *s, int *picks) {
+    int lanes[MOST_BYTES];
+    int count = s->size / 4;
+    if (!as_lanes(s, 4, lanes)) return false;
+    for (int i = 0; i < 4; i++) picks[i] = ANY;
+    for (int i = 0; i < count; i++) {
+        if (lanes[i] == ANY) continue;
+        int pick = lanes[i] / count * 4 + lanes[i] % 4;
+        if (lanes[i] % count / 4 != i / 4 || (picks[i % 4] != ANY && picks[i % 4] != pick)) return false;
+        picks[i % 4] = pick;
+    }
+    return true;
+}
+
 /* shufps, and vshufi64x2 on whole parts, take the first two of four lanes from one source and the last two from one. */
 static Value try_pairs(const Shuffle *s) {
-    assert(s->size == PART || s->size == MOST_BYTES);
     int lanes[4];
-    if (!as_lanes(s, s->size / 4, lanes)) return 0;
+    if (s->size == MOST_BYTES ? !as_lanes(s, PART, lanes) : !as_repeated_picks(s, lanes)) return 0;
     Value low = source_of_pair(s, lanes);
     Value high = source_of_pair(s, lanes + 2);
     if (!low || !high) return 0;
-    if (s->size == PART) return apply(s, X86_OP_SHUFPS_128, low, high, picks_of(lanes));
+    if (s->size < MOST_BYTES) return apply(s, sized(s, X86_OP_SHUFPS_128), low, high, picks_of(lanes));
     return x86_instruction(s->b, X86_VSHUFI64X2, s->type,
                            SOURCES(low, high, build_int(s->b, TYPE_I32, picks_of(lanes))));
 }
 
+/* Any four lanes of two sources take two shufps. The first gathers those of the pairs that are from both. */
+static Value try_pairs_twice(const Shuffle *s) {
+    int lanes[4];
+    if (s->size != PART || !as_lanes(s, 4, lanes)) return 0;
+    int gathered[4] = {ANY, ANY, ANY, ANY};
+    Value sources[2];
+    for (int pair = 0; pair < 2; pair++) {
+        int *own = pair ? lanes + 2 : lanes;
+        sources[pair] = source_of_pair(s, own);
+        for (int i = 0; i < 2 && !sources[pair]; i++) {
+            int place = own[i] / 4 * 2 + pair;
+            gathered[place] = own[i];
+            own[i] = place;
+        }
+    }
+    Value mixed = apply(s, X86_OP_SHUFPS_128, s->x, s->y, picks_of(gathered));
+    if (!sources[0] && !sources[1]) return apply(s, X86_OP_PSHUFD_128, mixed, 0, picks_of(lanes));
+    return apply(s, X86_OP_SHUFPS_128, sources[0] ? sources[0] : mixed, sources[1] ? sources[1] : mixed,
+                 picks_of(lanes));
+}
+
+static bool stays_in_parts(const Shuffle *s) {
+    for (int i = 0; i < s->size; i++)
+        if (s->bytes[i] != ANY && s->bytes[i] % s->size / PART != i / PART) return false;
+    return true;
+}
+
+/* pshufb takes any byte of the same part of the source whose numbers start at `first`, and makes the others zero. */
+static Value pick_bytes(const Shuffle *s, Value source, int first) {
+    enum { ZERO = 0x80 };
+    uint8_t *table = arena_allocate(s->b->function->arena, MOST_BYTES);
+    for (int i = 0; i < s->size; i++)
+        table[i] = s->bytes[i] >= first && s->bytes[i] < first + s->size ? (uint8_t)(s->bytes[i] % PART) : ZERO;
+    Value picks = build_data(s->b, lanes_of_width(s, 1), table);
+    return build_bitcast(s->b, s->type, x86_on_registers(s->b, FAMILY_PSHUFB, 8, source, picks));
+}
+
+static Value pick_bytes_of_both(const Shuffle *s) {
+    Value x = build_bitcast(s->b, as_int(s->type), pick_bytes(s, s->x, 0));
+    Value y = build_bitcast(s->b, as_int(s->type), pick_bytes(s, s->y, s->size));
+    return build_bitcast(s->b, s->type, build_binary(s->b, OP_OR, x, y));
+}
+
+/* Where no two bytes are from the same place, the sources are blended first, and then there is one. */
+static Value try_blend_and_permute(const Shuffle *s) {
+    Shuffle blended = *s;
+    Shuffle permuted = *s;
+    for (int i = 0; i < s->size; i++) blended.bytes[i] = ANY;
+    for (int i = 0; i < s->size; i++) {
+        if (s->bytes[i] == ANY) continue;
+        int place = s->bytes[i] % s->size;
+        if (blended.bytes[place] != ANY && blended.bytes[place] != s->bytes[i]) return 0;
+        blended.bytes[place] = s->bytes[i];
+        permuted.bytes[i] = place;
+    }
+    permuted.x = permuted.y = blend(&blended, s->x, s->y);
+    return lower(&permuted);
+}
+
+/* The next four functions are for AVX2, whose registers have two parts. */
+
+/* Each part of the result is one whole part of a source. */
+static Value try_whole_parts(const Shuffle *s) {
+    int parts[2];
+    if (!as_lanes(s, PART, parts)) return 0;
+    if (parts[0] == ANY || parts[1] == ANY || (parts[0] % 2 == 0 && parts[1] % 2 == 0)) {
+        Type half = vector_of(element_of(s->type), type_lanes(s->type) / 2);
+        Value halves[2];
+        for (int i = 0; i < 2; i++)
+            halves[i] = parts[i] == ANY
+                            ? build_undef(s->b, half)
+                            : build_op(s->b, parts[i] % 2 ? OP_HIGH : OP_LOW, half, parts[i] < 2 ? s->x : s->y, 0, 0);
+        return build_op(s->b, OP_PAIR, s->type, halves[0], halves[1], 0);
+    }
+    return x86_instruction(s->b, X86_PERM2I128_Y, s->type,
+                           SOURCES(s->x, s->y, build_int(s->b, TYPE_I32, parts[0] | parts[1] << 4)));
+}
+
+/* The place of a byte once the two middle quarters of its register are exchanged. */
+static int with_middle_exchanged(int byte) {
+    int quarter = byte / 8 % 4;
+    if (byte == ANY || quarter == 0 || quarter == 3) return byte;
+    return quarter == 1 ? byte + 8 : byte - 8;
+}
+
+/* That exchange makes an unpacking interleave whole registers if it comes first, and a shufps undo that if it follows.
+ */
+static Value try_exchanging_middle(const Shuffle *s) {
+    enum { EXCHANGE = 0xd8 }; /* as picks */
+    Shuffle other = *s;
+    for (int i = 0; i < s->size; i++) other.bytes[i] = s->bytes[with_middle_exchanged(i)];
+    Value result = try_pairs(&other);
+    if (result) return apply(s, X86_OP_PERMQ_256, result, 0, EXCHANGE);
+    for (int i = 0; i < s->size; i++) other.bytes[i] = with_middle_exchanged(s->bytes[i]);
+    other.x = apply(s, X86_OP_PERMQ_256, s->x, 0, EXCHANGE);
+    other.y = apply(s, X86_OP_PERMQ_256, s->y, 0, EXCHANGE);
+    return try_unpack(&other, other.x, other.y);
+}
+
+/* Where each part of the result reads at most two parts, those are brought to its place in two registers. */
+static Value try_gathering_parts(const Shuffle *s) {
+    int read[2][2] = {{ANY, ANY}, {ANY, ANY}}; /* for each of the two registers, the parts that it is made of */
+    Shuffle within = *s;
+    for (int i = 0; i < s->size; i++) {
+        if (s->bytes[i] == ANY) continue;
+        int part = s->bytes[i] / PART;
+        int place = i / PART;
+        bool is_second = s->x == s->y ? part != place : read[0][place] != ANY && read[0][place] != part;
+        if (read[is_second][place] != ANY && read[is_second][place] != part) return 0;
+        read[is_second][place] = part;
+        within.bytes[i] = is_second * s->size + place * PART + s->bytes[i] % PART;
+    }
+    Shuffle first = of_lanes(s, s->x, s->y, PART, read[0]);
+    Shuffle second = of_lanes(s, s->x, s->y, PART, read[1]);
+    within.x = lower(&first);
+    within.y = lower(&second);
+    return lower(&within);
+}
+
+static Value lower_across_parts(const Shuffle *s) {
+    int lanes[MOST_BYTES];
+    Value result = try_exchanging_middle(s);
+    if (!result) result = as_lanes(s, 4, lanes) ? try_blend_and_permute(s) : try_gathering_parts(s);
+    return result ? result : permute_and_blend(s);
+}
+
 static Value lower_two_sources(const Shuffle *s) {
-    if (stays_in_place(s) && has(s, X86_HAS_SSE4_1)) return blend(s, s->x, s->y);
-    Value result = s->size == PART ? try_pairs(s) : 0;
+    int lanes[MOST_BYTES];
+    bool blends = has(s, X86_HAS_SSE4_1);
+    if (stays_in_place(s) && blends) return blend(s, s->x, s->y);
+    Value result = s->size < MOST_BYTES ? try_pairs(s) : 0;
+    if (!result && s->size == 2 * PART) result = try_whole_parts(s);
     if (!result) result = try_table(s);
-    if (!result) result = permute_and_blend(s);
-    return result;
+    if (!result && !blends) result = try_pairs_twice(s);
+    if (result) return result;
+    if (s->size == 2 * PART && !stays_in_parts(s)) return lower_across_parts(s);
+    if (has(s, X86_HAS_SSSE3) && moves(s, 1) && stays_in_parts(s) && !as_lanes(s, 4, lanes))
+        return pick_bytes_of_both(s);
+    return permute_and_blend(s);
 }
 
 /* Which halves of the source some words are from. */
@@ -364,15 +510,8 @@ static Value permute_bytes(const Shuffle *s) {
 
 /* pshufd makes the same picks among the four lanes of each part. */
 static Value try_repeated_picks(const Shuffle *s) {
-    int lanes[MOST_BYTES];
-    if (!as_lanes(s, 4, lanes)) return 0;
-    int picks[4] = {ANY, ANY, ANY, ANY};
-    for (int i = 0; i < s->size / 4; i++) {
-        if (lanes[i] == ANY) continue;
-        if (lanes[i] / 4 != i / 4 || (picks[i % 4] != ANY && picks[i % 4] != lanes[i] % 4)) return 0;
-        picks[i % 4] = lanes[i] % 4;
-    }
-    return apply(s, sized(s, X86_OP_PSHUFD_128), s->x, 0, picks_of(picks));
+    int picks[4];
+    return as_repeated_picks(s, picks) ? apply(s, sized(s, X86_OP_PSHUFD_128), s->x, 0, picks_of(picks)) : 0;
 }
 
 static bool repeats_first_lane(const Shuffle *s, int width) {
@@ -393,19 +532,6 @@ static Value try_broadcast(const Shuffle *s) {
     return 0;
 }
 
-static bool stays_in_parts(const Shuffle *s) {
-    for (int i = 0; i < s->size; i++)
-        if (s->bytes[i] != ANY && s->bytes[i] / PART != i / PART) return false;
-    return true;
-}
-
-/* pshufb takes any byte of the same part. */
-static Value pick_bytes(const Shuffle *s) {
-    static const uint16_t ops[VECTOR_SIZES] = {X86_OP_LLVM_X86_SSSE3_PSHUF_B_128, X86_OP_LLVM_X86_AVX2_PSHUF_B,
-                                               X86_OP_LLVM_X86_AVX512_PSHUF_B_512};
-    return apply(s, ops[vector_size(8 * (unsigned)s->size)], s->x, table_of(s, s->bytes, 1, PART), NO_IMMEDIATE);
-}
-
 static Value lower_one_large_source(const Shuffle *s) {
     Value result = try_broadcast(s);
     if (result) return result;
@@ -414,15 +540,53 @@ static Value lower_one_large_source(const Shuffle *s) {
     if (as_lanes(s, 8, lanes)) return apply(s, X86_OP_PERMQ_256, s->x, 0, picks_of(lanes));
     if (as_lanes(s, 4, lanes))
         return apply(s, X86_OP_LLVM_X86_AVX2_PERMD, s->x, table_of(s, lanes, 4, PART), NO_IMMEDIATE);
-    if (moves(s, 1) && stays_in_parts(s)) return pick_bytes(s);
-    return try_table(s);
+    if (moves(s, 1) && stays_in_parts(s)) return pick_bytes(s, s->x, 0);
+    result = try_table(s);
+    return !result && s->size == 2 * PART ? try_gathering_parts(s) : result;
 }
 
 static Value lower_one_source(const Shuffle *s) {
     if (s->size > PART) return lower_one_large_source(s);
-    if (has(s, X86_HAS_SSSE3)) return pick_bytes(s);
+    if (has(s, X86_HAS_SSSE3)) return pick_bytes(s, s->x, 0);
     int words[PART / 2];
     return as_lanes(s, 2, words) ? permute_words(s, words) : permute_bytes(s);
+}
+
+/* Where the vector is a number in its first lane of that width, and undefined beyond: the number. Otherwise 0. */
+static Value lone_number(const Shuffle *s, Value vector, int width) {
+    const Inst *def = def_of(s->b, vector);
+    if (def->op == OP_BITCAST) def = def_of(s->b, def->arg[0]);
+    int64_t lane = 0;
+    if (def->op != OP_INSERT || def->type != lanes_of_width(s, width) || def_of(s->b, def->arg[0])->op != OP_UNDEF)
+        return 0;
+    return is_constant(s->b, def->arg[2], &lane) && lane == 0 ? def->arg[1] : 0;
+}
+
+/* Where y is zero and the bytes of x stay in place, a mask does. movd and movq need not even that. */
+static Value try_clearing(const Shuffle *s) {
+    int64_t number = 0;
+    if (!is_constant(s->b, s->y, &number) || number) return 0;
+    uint8_t *mask = arena_zeroed(s->b->function->arena, MOST_BYTES);
+    int first_zero = s->size;
+    int end_of_kept = 0;
+    for (int i = 0; i < s->size; i++) {
+        if (s->bytes[i] == ANY) continue;
+        if (is_from_y(s, i)) {
+            first_zero = MIN(first_zero, i);
+            continue;
+        }
+        if (s->bytes[i] != i) return 0;
+        mask[i] = UINT8_MAX;
+        end_of_kept = i + 1;
+    }
+    bool is_one_lane = s->size == PART && first_zero == end_of_kept && (first_zero == 4 || first_zero == 8);
+    Value lone = is_one_lane ? lone_number(s, s->x, first_zero) : 0;
+    if (lone)
+        return build_bitcast(s->b, s->type,
+                             build_insert(s->b, build_int(s->b, lanes_of_width(s, first_zero), 0), lone, 0));
+    Value lanes = build_bitcast(s->b, lanes_of_width(s, 4), s->x);
+    return build_bitcast(s->b, s->type,
+                         build_binary(s->b, OP_AND, lanes, build_data(s->b, lanes_of_width(s, 4), mask)));
 }
 
 /* Where only one value is read, makes that both x and y, and numbers all bytes as x's. */
@@ -439,14 +603,14 @@ static void merge_sources(Shuffle *s) {
         if (is_from_y(s, i)) s->bytes[i] -= s->size;
 }
 
-/* Returns 0 where the CPU has no good way, which happens only in a large register. */
+/* Returns 0 where the CPU has no good way, which happens only in a register of 512 bits. */
 static Value lower(const Shuffle *given) {
     Shuffle s = *given;
     merge_sources(&s);
     bool is_single = s.x == s.y;
     if (is_single && stays_in_place(&s)) return s.x;
 
-    Value result = is_single ? try_repeated_picks(&s) : 0;
+    Value result = is_single ? try_repeated_picks(&s) : try_clearing(&s);
     if (!result && s.size == MOST_BYTES) result = try_pairs(&s);
     if (!result) result = try_unpack(&s, s.x, s.y);
     if (!result) result = try_slide(&s, s.x, s.y);
