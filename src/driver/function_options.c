@@ -113,6 +113,9 @@ static void choose_fast_math(Contraction contraction, const Attributes *attribut
     options->rounds_products = contraction == CONTRACT_NONE;
     if (contraction == CONTRACT_ALL) options->fast_math |= FAST_CONTRACT;
     if (text_is(string_attribute(attributes, "no-nans-fp-math"), "true")) options->fast_math |= FAST_NO_NANS;
+    /* Any other value is a list that may turn some off, or ask for more steps. */
+    Text estimates = string_attribute(attributes, "reciprocal-estimates");
+    options->refuses_estimates = estimates.size && !text_is(estimates, "all") && !text_is(estimates, "default");
 }
 
 static FunctionOptions *read_options(const OptionsCache *cache, const Attributes *attributes) {

@@ -225,6 +225,8 @@ static Operand read_with_operand(BodyReader *reader, uint64_t code, Operand firs
     case CODE_CAST: {
         const SourceType *type = take_type(reader);
         uint64_t kind = take(reader);
+        /* Its only flag is nneg, and CPUs convert signed numbers best. */
+        if (kind == CAST_UITOFP && left(reader) && take(reader) & 1) kind = CAST_SITOFP;
         Operand result = front_cast(front, kind, first, type);
         return kind == CAST_FPTRUNC || kind == CAST_FPEXT ? finish_with_fast_math(reader, result) : result;
     }

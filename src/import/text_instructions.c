@@ -24,6 +24,7 @@ static Operand parse_binary(BodyParser *body, Op op) {
 }
 
 static Operand parse_cast(BodyParser *body, CastKind kind) {
+    if (kind == CAST_UITOFP && accept_word(body->lexer, "nneg")) kind = CAST_SITOFP; /* which CPUs do best */
     unsigned fast_math = parse_flags(body->lexer);
     Operand value = parse_operand(body);
     expect_word(body->lexer, "to");

@@ -77,6 +77,7 @@ typedef struct FunctionOptions {
     bool uses_retpolines;             /* indirect branches go through thunks that stop speculation */
     bool has_external_thunks;         /* and another object defines those */
     bool rounds_products;             /* llvm.fmuladd is not fused */
+    bool refuses_estimates;           /* of reciprocals, whatever the fast-math flags allow */
     uint8_t fast_math;                /* the FastMath flags that each operation has, besides its own */
     uint8_t zeroed_registers;         /* of the ZERO_ bits; 0 for none */
     uint16_t nops_before, nops_after; /* its entry, to be patched */

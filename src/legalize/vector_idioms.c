@@ -351,6 +351,10 @@ static Value try_conversion(Idioms *p, Inst inst) {
     enum { BEST_BITS = 32 };
     Value x = inst.arg[0];
     unsigned bits = type_bits(type_of(p->b, x));
+    if (bits == 1) {
+        Value truth = build_float_power(p->b, inst.type, 0, inst.op == OP_SITOFP);
+        return build_select(p->b, x, truth, build_int(p->b, inst.type, 0));
+    }
     if (!is_regular(type_of(p->b, x)) || bits < BEST_BITS) return 0;
     if (inst.op == OP_UITOFP && signed_range(p, x).low < 0) return 0;
     bool is_float_wide = type_bits(inst.type) == bits;

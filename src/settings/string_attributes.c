@@ -12,7 +12,7 @@ static const Setting rows[] = {
     {HONOURED,
      .names = "disable-tail-calls, no-jump-tables, no-builtins, no-builtin-memcmp, no-builtin-bcmp, trap-func-name"},
     /* Fast math. */
-    {HONOURED, .names = "no-nans-fp-math"},
+    {HONOURED, .names = "no-nans-fp-math, reciprocal-estimates"},
     /* Diagnostics. */
     {HONOURED, .names = "dontcall-error, dontcall-warn, warn-stack-size"},
     /* Section pragmas. Functions had the last one until LLVM 18. */
@@ -32,9 +32,8 @@ static const Setting rows[] = {
               "instrument-function-entry-inlined, instrument-function-exit-inlined"},
 
     /* These permit less exact arithmetic, for which lathe goes by each instruction's flags. */
-    {HARMLESS,
-     .names = "no-trapping-math, no-infs-fp-math, no-signed-zeros-fp-math, unsafe-fp-math, "
-              "approx-func-fp-math, less-precise-fpmad, reciprocal-estimates, denormal-fp-math, denormal-fp-math-f32"},
+    {HARMLESS, .names = "no-trapping-math, no-infs-fp-math, no-signed-zeros-fp-math, unsafe-fp-math, "
+                        "approx-func-fp-math, less-precise-fpmad, denormal-fp-math, denormal-fp-math-f32"},
     /* Lathe's code is like this anyway: it outlines nothing, reaches thread-locals through the thread pointer, returns
      * only to where it was called from, and takes null for an address like any other. */
     {HARMLESS, .names = "nooutline, indirect-tls-seg-refs, guarded-control-stack, null-pointer-is-valid"},

@@ -230,9 +230,32 @@ def masks(c: Case, v: Lanes) -> None:
     c.store(c.cast(v.extension, mask, target))
     arms = [c.load(target), Value(target, target.splat(c.random.choice([0, -1])))][::c.random.choice([1, -1])]
     c.store(c.select(mask, arms[0], arms[1].name))
+    real = Type(c.random.choice(["float", "double"]), source.lanes)
+    if real.total_bits <= LARGEST_BITS:
+        c.store(c.cast(c.random.choice(["sitofp", "uitofp"]), mask, real))
     rare = c.compare(c.random.choice(["eq", "ne"]), c.load(source), source.splat(c.random.choice([1, -2])))
     number = c.cast("bitcast", rare, Type(f"i{source.lanes}"))
     c.store(c.cast("zext", c.compare(c.random.choice(["eq", "ne"]), number, c.random.choice(["0", "-1"])), Type("i8")))
+
+
+@idiom(32)
+def gathers(c: Case, v: Lanes) -> None:
+    """Indices of each width, which count back from an array's end, in its elements or in bytes."""
+    of = Type(c.random.choice(["i32", "i64", "float", "double"]), min(v.wide.lanes, 16))
+    index = of.with_bits(c.random.choice([16, 32, 32, 64]))
+    unit, step = c.random.choice([(of.element, 1), ("i8", of.bits // 8), ("i16", of.bits // 16)])
+    back = c.binary("mul", c.binary("or", c.load(index), index.splat(-of.lanes)), index.splat(step))
+    suffix = f"{of.mangled}.v{of.lanes}p0"
+
+    def addresses(array: Value) -> Value:
+        end = c.emit("ptr", f"getelementptr {of.element}, {array}, i32 {of.lanes}")
+        return c.emit(Type("ptr", of.lanes), f"getelementptr {unit}, {end}, {back}")
+
+    truths = of.with_bits(1)
+    mask, other = c.random.choice([(c.load(truths), c.load(of)), (f"{truths} {truths.splat(-1)}", f"{of} poison")])
+    loaded = c.call(of, f"masked.gather.{suffix}", [], addresses(c.input_address(of)), mask, other)
+    c.store(loaded)
+    c.lines.append(f"call void @llvm.masked.scatter.{suffix}({loaded}, {addresses(c.output_address(of))}, {mask})")
 
 
 @idiom(8, 16, 32)
@@ -246,6 +269,7 @@ def floats(c: Case, v: Lanes) -> None:
     for integer in (real.with_bits(32), real.with_bits(64)):
         shifted = c.binary("lshr", c.load(integer), integer.splat(c.random.choice([0, 0, 1, integer.bits - 31])))
         c.store(c.cast(c.random.choice(["sitofp", "uitofp"]), c.random.choice([shifted, c.load(integer)]), real))
+    c.store(c.cast("uitofp nneg", c.binary("lshr", c.load(integer), integer.splat(1)), real))
     number = c.cast("uitofp", c.binary("and", c.load(real.with_bits(32)), real.with_bits(32).splat(-256)), real)
     c.store(c.cast("fptoui", number, real.with_bits(32)))
     small = [c.cast("sitofp", c.load(real.with_bits(8)), real) for _ in range(3)]

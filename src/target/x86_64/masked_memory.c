@@ -8,13 +8,22 @@
 
 #include <assert.h>
 
-/* The bits of the widest vector that the access needs, which for a scattered one is that of its addresses. */
+/* A scattered access is to base + factor * index for each lane, and its `address` holds the signed indices. */
+typedef struct Indexing {
+    Value base;
+    unsigned factor;
+} Indexing;
+
+static Value access_any_size(Builder *b, const MaskedAccess *access, Indexing indexing);
+
+/* The bits of the widest vector that the access needs, which for a scattered one may be that of its indices. */
 static unsigned extent(Builder *b, const MaskedAccess *access) {
-    return total_bits(type_of(b, access->style == MASKED_SCATTERED ? access->address : access->vector));
+    unsigned bits = total_bits(type_of(b, access->vector));
+    return access->style == MASKED_SCATTERED ? MAX(bits, total_bits(type_of(b, access->address))) : bits;
 }
 
 /* The same access, of `count` lanes from `first` on. Those past the end are off. */
-static Value access_lanes(Builder *b, MaskedAccess access, unsigned first, unsigned count) {
+static Value access_lanes(Builder *b, MaskedAccess access, Indexing indexing, unsigned first, unsigned count) {
     Type type = type_of(b, access.vector);
     int32_t *lanes = NEW_UNSET(b->function->arena, int32_t, count);
     for (unsigned i = 0; i < count; i++) lanes[i] = (int32_t)MIN(first + i, type_lanes(type));
@@ -24,46 +33,65 @@ static Value access_lanes(Builder *b, MaskedAccess access, unsigned first, unsig
         access.address = build_slice(b, access.address, first, count);
     else
         access.address = build_offset(b, access.address, (int64_t)first * type_bits(type) / 8);
-    Value result = 0;
-    x86_access_masked(b, &access, &result);
-    return result;
+    return access_any_size(b, &access, indexing);
 }
 
-static Value access_halves(Builder *b, const MaskedAccess *access) {
+static Value access_halves(Builder *b, const MaskedAccess *access, Indexing indexing) {
     assert(access->style != MASKED_PACKED);
     unsigned count = type_lanes(type_of(b, access->vector));
     unsigned half = (unsigned)round_up_to_power_of_two(count) / 2;
-    Value low = access_lanes(b, *access, 0, half);
-    Value high = access_lanes(b, *access, half, half);
+    Value low = access_lanes(b, *access, indexing, 0, half);
+    Value high = access_lanes(b, *access, indexing, half, half);
     if (access->stores) return 0;
     int32_t *lanes = NEW_UNSET(b->function->arena, int32_t, count);
     for (unsigned i = 0; i < count; i++) lanes[i] = (int32_t)i;
     return build_shuffle(b, low, high, lanes, count);
 }
 
-/* The whole addresses serve as the indices, with no base. */
-static Value access_scattered(Builder *b, const MaskedAccess *a) {
-    static const uint16_t gathers[LANE_SIZES][VECTOR_SIZES] = {
-        [LANE_32] = {X86_GATHERQD_X, X86_GATHERQD_Y, X86_GATHERQD_Z},
-        [LANE_64] = {X86_GATHERQQ_X, X86_GATHERQQ_Y, X86_GATHERQQ_Z},
-    };
-    static const uint16_t scatters[LANE_SIZES][VECTOR_SIZES] = {
-        [LANE_32] = {X86_SCATTERQD_X, X86_SCATTERQD_Y, X86_SCATTERQD_Z},
-        [LANE_64] = {X86_SCATTERQQ_X, X86_SCATTERQQ_Y, X86_SCATTERQQ_Z},
-    };
+/* Takes apart the addresses that getelementptr makes of one pointer. Any others serve as indices, with no base. */
+static Indexing find_indices(Builder *b, Value *address) {
+    Inst sum = *def_of(b, *address);
+    if (sum.op != OP_ADD || def_of(b, sum.arg[0])->op != OP_SPLAT) return (Indexing){build_size(b, 0), 1};
+    Indexing indexing = {def_of(b, sum.arg[0])->arg[0], 1};
+    *address = sum.arg[1];
+    const Inst *def = def_of(b, *address);
+    int64_t shift = 0;
+    if (def->op == OP_SHL && is_constant(b, def->arg[1], &shift) && (uint64_t)shift <= LARGEST_SCALE) {
+        indexing.factor = 1U << shift;
+        *address = def->arg[0];
+    }
+    def = def_of(b, *address);
+    if (def->op == OP_SEXT && type_bits(type_of(b, def->arg[0])) == 32) *address = def->arg[0];
+    return indexing;
+}
+
+static Value fill_register(Builder *b, Value x) {
+    Type type = type_of(b, x);
+    return build_slice(b, x, 0, MAX(total_bits(type), 128) / type_bits(type));
+}
+
+static Value access_scattered(Builder *b, const MaskedAccess *a, Indexing indexing) {
+#define ROWS(name) \
+    { X86_##name##_X, X86_##name##_Y, X86_##name##_Z }
+    /* By the width of an index, and then by that of a lane. */
+    static const uint16_t gathers[2][2][VECTOR_SIZES] = {{ROWS(GATHERDD), ROWS(GATHERDQ)},
+                                                         {ROWS(GATHERQD), ROWS(GATHERQQ)}};
+    static const uint16_t scatters[2][2][VECTOR_SIZES] = {{ROWS(SCATTERDD), ROWS(SCATTERDQ)},
+                                                          {ROWS(SCATTERQD), ROWS(SCATTERQQ)}};
+#undef ROWS
     Type type = type_of(b, a->vector);
     LaneSize lane = lane_size(type);
+    LaneSize index = lane_size(type_of(b, a->address));
     VectorSize size = vector_size(extent(b, a));
-    assert(lane >= LANE_32 && size < VECTOR_SIZES);
-    Value data = build_slice(b, a->vector, 0, MAX(total_bits(type), 128) / type_bits(type));
-    Value base = build_size(b, 0);
-    Value factor = build_size(b, 1);
+    assert(lane >= LANE_32 && index >= LANE_32 && size < VECTOR_SIZES);
+    Value data = fill_register(b, a->vector);
+    Value indices = fill_register(b, a->address);
+    Value factor = build_size(b, indexing.factor);
     if (a->stores)
-        return x86_instruction(b, scatters[lane][size], TYPE_VOID, SOURCES(a->mask, data, base, a->address, factor));
-    /* A gather merges into its result, and would wait for whatever was last in an undefined one's register. */
-    if (def_of(b, a->vector)->op == OP_UNDEF) data = build_int(b, type_of(b, data), 0);
-    Value loaded =
-        x86_instruction(b, gathers[lane][size], type_of(b, data), SOURCES(data, a->mask, base, a->address, factor));
+        return x86_instruction(b, scatters[index - LANE_32][lane - LANE_32][size], TYPE_VOID,
+                               SOURCES(a->mask, data, indexing.base, indices, factor));
+    Value loaded = x86_instruction(b, gathers[index - LANE_32][lane - LANE_32][size], type_of(b, data),
+                                   SOURCES(data, a->mask, indexing.base, indices, factor));
     return build_slice(b, loaded, 0, type_lanes(type));
 }
 
@@ -89,7 +117,6 @@ static Value access_by_evex(Builder *b, const MaskedAccess *a) {
         TO_ZEROING_LOAD = X86_KEEP8_X_M - X86_MERGE8_X,
         TO_STORE = X86_MASKED_STORE8_X - X86_MERGE8_X,
     };
-    if (a->style == MASKED_SCATTERED) return access_scattered(b, a);
     if (a->style == MASKED_PACKED) return access_packed(b, a);
     Type type = type_of(b, a->vector);
     unsigned merge = merges[vector_size(total_bits(type))][lane_size(type)];
@@ -124,29 +151,36 @@ static bool has_instruction(const Function *function, const MaskedAccess *access
     return access->style == MASKED_PACKED && has_features(function, X86_HAS_AVX512VBMI2);
 }
 
-bool x86_access_masked(Builder *b, const MaskedAccess *access, Value *result) {
+static Value access_any_size(Builder *b, const MaskedAccess *access, Indexing indexing) {
     const Function *function = b->function;
     Type type = type_of(b, access->vector);
     unsigned lanes = type_lanes(type);
-    if (lanes == 1 || !has_instruction(function, access, type_bits(type))) return false;
-
     unsigned size = extent(b, access);
-    if (size > x86_vector_bits(function->features)) {
-        /* Where the second half of a packed access starts depends on the mask. */
-        if (access->style == MASKED_PACKED) return false;
-        *result = access_halves(b, access);
-        return true;
-    }
+    if (size > x86_vector_bits(function->features)) return access_halves(b, access, indexing);
+
     bool by_evex = has_evex_lanes(function, type_bits(type));
     unsigned least = by_evex && !has_features(function, X86_HAS_AVX512VL) ? 512 : 128;
     unsigned fitting = (unsigned)MAX(round_up_to_power_of_two(size), least);
     if (size < fitting) {
-        *result = access_lanes(b, *access, 0, fitting / (size / lanes));
-        if (!access->stores) *result = build_slice(b, *result, 0, lanes);
-    } else if (by_evex) {
-        *result = access_by_evex(b, access);
-    } else {
-        *result = access_by_vex(b, access);
+        Value widened = access_lanes(b, *access, indexing, 0, fitting / (size / lanes));
+        return access->stores ? 0 : build_slice(b, widened, 0, lanes);
     }
+    if (access->style == MASKED_SCATTERED) return access_scattered(b, access, indexing);
+    return by_evex ? access_by_evex(b, access) : access_by_vex(b, access);
+}
+
+bool x86_access_masked(Builder *b, const MaskedAccess *access, Value *result) {
+    Type type = type_of(b, access->vector);
+    if (type_lanes(type) == 1 || !has_instruction(b->function, access, type_bits(type))) return false;
+    /* Where the second half of a packed access starts depends on the mask. */
+    if (access->style == MASKED_PACKED && total_bits(type) > x86_vector_bits(b->function->features)) return false;
+    MaskedAccess own = *access;
+    Indexing indexing = {0};
+    if (own.style == MASKED_SCATTERED) {
+        indexing = find_indices(b, &own.address);
+        /* A gather merges into its result, and would wait for whatever was last in an undefined one's register. */
+        if (!own.stores && def_of(b, own.vector)->op == OP_UNDEF) own.vector = build_int(b, type, 0);
+    }
+    *result = access_any_size(b, &own, indexing);
     return true;
 }

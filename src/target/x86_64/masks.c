@@ -141,9 +141,11 @@ static Value extend(Builder *b, const Inst *inst) {
     Type type = inst->type;
     if (!has_plain_lanes(type)) return 0;
     if (!has_evex_lanes(b->function, type_bits(type)))
-        return build_convert(b, OP_TRUNC, type, build_convert(b, OP_SEXT, as_i32(type), inst->arg[0]));
+        return build_convert(b, OP_TRUNC, type, build_convert(b, inst->op, as_i32(type), inst->arg[0]));
     Value result = at_native_size(b, inst, type);
-    return result ? result : build_select(b, inst->arg[0], build_int(b, type, -1), build_int(b, type, 0));
+    if (result) return result;
+    Value truth = build_int(b, type, inst->op == OP_SEXT ? -1 : 1);
+    return build_select(b, inst->arg[0], truth, build_int(b, type, 0));
 }
 
 static Value select_masks(Builder *b, const Inst *inst) {
@@ -186,6 +188,7 @@ Value x86_lower_masks(Builder *b, const Inst *inst) {
     switch (inst->op) {
     case OP_ICMP:
     case OP_FCMP: return gives_mask ? compare(b, inst, from) : 0;
+    case OP_ZEXT:
     case OP_SEXT: return takes_mask ? extend(b, inst) : 0;
     case OP_SELECT:
         if (gives_mask) return select_masks(b, inst);

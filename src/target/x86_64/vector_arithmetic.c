@@ -119,7 +119,7 @@ static Value shift(Builder *b, const Inst *inst) {
         Value signs = build_with_int(b, OP_ASHR, as_lanes_of(b, 32, x), 31);
         return build_bitcast(b, inst->type, merge_even_and_odd(b, type_of(b, signs), signs, 1, signs));
     }
-    return build_convert(b, OP_SEXT, inst->type, build_compare(b, ICMP_SGT, zero, x));
+    return build(b, (Inst){.op = OP_ICMP_MASK, .attribute = ICMP_SGT, .type = inst->type, .arg = {zero, x}});
 }
 
 /* What a function of a byte gives for each value of one nibble, while the other is 0. */

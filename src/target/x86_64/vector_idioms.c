@@ -78,12 +78,17 @@ static Value sum_bytes(Idioms *p, Value bytes) {
     return x86_on_registers(b, FAMILY_PSADBW, 64, x, y);
 }
 
+/* A mask register is extended to lanes of any width by one instruction. */
+static bool extends_mask_register(const Idioms *p, Inst inst) {
+    return is_extension(inst.op) && is_mask(type_of(p->b, inst.arg[0])) && cpu_has(p->b, X86_HAS_AVX512VL);
+}
+
 /* For a vector of which only the sum of all lanes matters. */
 static Value try_early_sum(Idioms *p, Value value) {
     Builder *b = p->b;
     Inst inst = inst_for(p, value);
     unsigned bits = type_bits(inst.type);
-    if (bits < 32 || total_bits(inst.type) < XMM_BITS) return 0;
+    if (bits < 32 || total_bits(inst.type) < XMM_BITS || extends_mask_register(p, inst)) return 0;
     WordProduct product = bits == 32 ? as_word_product(p, value) : (WordProduct){0};
     bool is_narrow = is_extension(inst.op) && source_bits(p, value) <= 16;
     Value sums = 0;
@@ -273,6 +278,30 @@ static Value try_fixed_point_product(Idioms *p, Inst shift) {
     return build_binary(b, OP_OR, high, build_with_int(b, OP_LSHR, build_binary(b, OP_MUL, x, y), amount));
 }
 
+/* Loads again what a load has from its lane `first` on, and does so in its place. */
+static Value load_lanes(Idioms *p, Value load, Type type, unsigned first) {
+    Inst inst = inst_for(p, load);
+    Value cursor = build_after(p, load);
+    Value part = build_load(p->b, type, inst.arg[0], (uint64_t)first * lane_bytes(inst.type), access_of(&inst));
+    building_before(p->g, cursor);
+    return part;
+}
+
+static bool is_lone_load(const Idioms *p, Value value) {
+    const Inst *def = def_of(p->b, value);
+    return def->op == OP_LOAD && !has_effect(def) && is_regular(def->type) && node_of(p->g, value)->uses == 1;
+}
+
+/* Where a lone load fills one large register, its halves are loaded apart, which spares the shuffle that cuts it. */
+static Value load_in_halves(Idioms *p, Value value) {
+    Type type = type_of(p->b, value);
+    if (total_bits(type) <= XMM_BITS || total_bits(type) > x86_integer_bits(p->b) || !is_lone_load(p, value))
+        return value;
+    Type half = vector_of(element_of(type), type_lanes(type) / 2);
+    Value low = load_lanes(p, value, half, 0);
+    return build_concatenation(p->b, low, load_lanes(p, value, half, type_lanes(half)));
+}
+
 /* A pack does the work of a clamp before a truncation, and needs no mask where the lanes fit already. */
 static Value try_pack(Idioms *p, Inst inst) {
     Builder *b = p->b;
@@ -290,7 +319,7 @@ static Value try_pack(Idioms *p, Inst inst) {
             sources[is_signed] = unclamped(p, x, is_signed ? signed_limits(bits) : unsigned_limits(bits));
     bool is_signed = !sources[false] || (sources[false] == x && sources[true]);
     Value source = sources[is_signed];
-    if (source) return source == x && is_one_instruction ? 0 : x86_pack(b, source, bits, is_signed);
+    if (source) return source == x && is_one_instruction ? 0 : x86_pack(b, load_in_halves(p, source), bits, is_signed);
 
     /* SSE2 cannot pack to unsigned words. But where only the low bits count, a shift may as well bring in the sign. */
     Inst shift = inst_for(p, x);
@@ -323,20 +352,6 @@ static Value try_uniform_shift(Idioms *p, Inst inst) {
     Value result = x86_on_registers(b, family, bits, inst.arg[0], count);
     if (bits == 8) result = build_binary(b, OP_AND, result, mask);
     return lacks_sign ? build_binary(b, OP_SUB, build_binary(b, OP_XOR, result, sign), sign) : result;
-}
-
-/* Loads again what a load has from its lane `first` on, and does so in its place. */
-static Value load_lanes(Idioms *p, Value load, Type type, unsigned first) {
-    Inst inst = inst_for(p, load);
-    Value cursor = build_after(p, load);
-    Value part = build_load(p->b, type, inst.arg[0], (uint64_t)first * lane_bytes(inst.type), access_of(&inst));
-    building_before(p->g, cursor);
-    return part;
-}
-
-static bool is_lone_load(const Idioms *p, Value value) {
-    const Inst *def = def_of(p->b, value);
-    return def->op == OP_LOAD && !has_effect(def) && is_regular(def->type) && node_of(p->g, value)->uses == 1;
 }
 
 /* pmovzx and pmovsx load just the lanes that they extend, which spares a shuffle for each further register. */
@@ -429,6 +444,7 @@ Value x86_rewrite_idiom(Idioms *p, Value value) {
     if (inst.op == OP_SHUFFLE) return x86_rewrite_stride(p, value);
     if (!is_regular(inst.type)) return 0;
     if (inst.op == OP_SITOFP || inst.op == OP_FPTOSI) return try_converting_loads(p, inst);
+    if (inst.op == OP_FDIV) return x86_estimate_quotient(p, inst);
     if (inst.op == OP_FMULADD) return try_negated_product(p, inst);
     return is_int(inst.type) ? rewrite_integers(p, value) : 0;
 }

@@ -64,8 +64,9 @@ Value x86_lower_arithmetic(Builder *b, const Inst *inst);
 Value x86_lower_extreme(Builder *b, const Inst *select);
 Value x86_lower_round(Builder *b, const Inst *inst);
 
-/* vector_idioms.c, and the part of it that vector_strides.c does. */
+/* vector_idioms.c, and the parts of it that vector_estimates.c and vector_strides.c do. */
 Value x86_rewrite_idiom(Idioms *p, Value value);
+Value x86_estimate_quotient(Idioms *p, Inst division);
 Value x86_rewrite_stride(Idioms *p, Value value);
 /* Where the value takes every second lane of a vector, from lane `first` on: that vector. Otherwise 0. */
 Value x86_source_of_alternate_lanes(Idioms *p, Value value, unsigned first);
