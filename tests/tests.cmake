@@ -59,6 +59,10 @@ lathe_test(intrinsics/x86-headers 15 tests/intrinsics/x86_headers.py ${BIN}/lath
 lathe_test(intrinsics/hexagon 10 tests/intrinsics/hexagon_protos.py ${BIN}/lathe)
 lathe_test(intrinsics/x86-operands 2 tests/intrinsics/x86_operands.py ${BIN}/lathe)
 
+lathe_test(loops/sse2 10 tests/loops/random_loops.py ${BIN}/lathe --count 4)
+lathe_test(loops/avx2 10 tests/loops/random_loops.py ${BIN}/lathe --cflags=-march=x86-64-v3 --seed 100 --count 3)
+lathe_test(loops/aarch64 10 tests/loops/random_loops.py ${BIN}/lathe --target aarch64 --seed 200 --count 2)
+
 lathe_test(limits/limits 30 tests/limits/limits.py ${BIN}/lathe)
 lathe_test(debug/debug 40 tests/debug/debug.py ${BIN}/lathe)
 lathe_test(package/install 100 tests/package/package ${BUILD})

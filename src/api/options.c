@@ -2,12 +2,17 @@
 #include "api/context.h"
 #include "combine/combine.h"
 
+#include <regex.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 typedef enum Option {
     OPTION_LEVEL,
     OPTION_OPTIMIZE_IR,
+    OPTION_VECTORIZE_LOOPS,
+    OPTION_PACK_SCALARS,
+    OPTION_UNROLL_LOOPS,
+    OPTION_REMARKS,
     OPTION_THREADS,
     OPTION_FILETYPE,
     OPTION_TRIPLE,
@@ -58,6 +63,12 @@ static const struct {
     [OPTION_LEVEL] = {"O", "0 1 2 3", "0 is the fast tier, and the others the optimizing one"},
     [OPTION_OPTIMIZE_IR] = {"optimize-ir", NULL,
                             "at -O1 and up, optimize the IR first, as for input that no optimizer has seen"},
+    [OPTION_VECTORIZE_LOOPS] = {"vectorize-loops", NULL, "with -optimize-ir: on, unless it is set to false"},
+    [OPTION_PACK_SCALARS] = {"vectorize-slp", NULL, "likewise, for code that is no loop"},
+    [OPTION_UNROLL_LOOPS] = {"unroll-loops", NULL, "likewise"},
+    [OPTION_REMARKS] =
+        {"pass-remarks-missed", "REGEX",
+         "with -optimize-ir: say why each call or loop stays, if this matches 'inline' or 'loop-vectorize'"},
     [OPTION_THREADS] = {"j", "N", "compile on at most N threads; 'all' is the usable cores"},
     [OPTION_FILETYPE] = {"filetype", "asm obj null", "what to write"},
     [OPTION_TRIPLE] = {"mtriple", "TRIPLE", "the target, in place of the module's or the host"},
@@ -185,6 +196,17 @@ static bool set_step_count(LatheContext *context, const char *value) {
     return true;
 }
 
+/* The names are those of LLVM's passes. An empty pattern asks for none. */
+static bool choose_remarks(LatheContext *context, const char *pattern) {
+    regex_t compiled;
+    if (regcomp(&compiled, *pattern ? pattern : "^$", REG_EXTENDED | REG_NOSUB))
+        return refuse(context, "-%s needs a regular expression", options[OPTION_REMARKS].name);
+    context->options.explains_calls = !regexec(&compiled, "inline", 0, NULL, 0);
+    context->options.explains_loops = !regexec(&compiled, "loop-vectorize", 0, NULL, 0);
+    regfree(&compiled);
+    return true;
+}
+
 static bool set_small_data_size(LatheContext *context, const char *value) {
     uint64_t size = 0;
     bool is_number = text_to_number(text_of(value), 10, &size);
@@ -234,6 +256,7 @@ static bool apply(LatheContext *context, Option option, const char *value, int c
     case OPTION_THREADS: return set_threads(context, value);
     case OPTION_BISECT: return set_optimized_count(context, value);
     case OPTION_BISECT_STEPS: return set_step_count(context, value);
+    case OPTION_REMARKS: return choose_remarks(context, value);
     case OPTION_SMALL_DATA: return set_small_data_size(context, value);
     case OPTION_TRIPLE: return set_text(context, &own->triple, null_if(value, ""));
     case OPTION_ARCHITECTURE: return set_text(context, &own->architecture, null_if(value, ""));
@@ -243,6 +266,9 @@ static bool apply(LatheContext *context, Option option, const char *value, int c
     case OPTION_ASSEMBLER: return set_text(context, &context->assembler, null_if(value, "none"));
     case OPTION_LEVEL: own->optimizes = choice; break;
     case OPTION_OPTIMIZE_IR: own->optimizes_ir = choice; break;
+    case OPTION_VECTORIZE_LOOPS: own->keeps_loops_scalar = !choice; break;
+    case OPTION_PACK_SCALARS: own->keeps_scalars_apart = !choice; break;
+    case OPTION_UNROLL_LOOPS: own->keeps_loops_rolled = !choice; break;
     case OPTION_FILETYPE: own->output = (OutputKind)choice; break;
     case OPTION_RELOCATION: own->relocation = !strcmp(value, "pic") ? RELOCATION_PIC : RELOCATION_STATIC; break;
     case OPTION_CONTRACTION: own->contraction = (Contraction)choice; break;

@@ -13,6 +13,7 @@
 #include "driver/targets.h"
 #include "dwarf/debug.h"
 #include "import/read.h"
+#include "legalize/legalize.h"
 #include "object/object.h"
 
 /* What the three stages share. */
@@ -38,6 +39,12 @@ static void report_diagnostics(Arena *arena, CompileResult *result) {
 static void run_optimizer(Module *module, const CompileOptions *options, CompileResult *result) {
     OptimizerOptions wanted = {
         .read = read_supported_body,
+        .legalize = legalize,
+        .keeps_loops_scalar = options->keeps_loops_scalar,
+        .keeps_scalars_apart = options->keeps_scalars_apart,
+        .keeps_loops_rolled = options->keeps_loops_rolled,
+        .explains_calls = options->explains_calls,
+        .explains_loops = options->explains_loops,
         .threads = options->threads,
         .verifies = options->verify,
         .printed_steps = (unsigned)(options->print_after >> (PASS_COUNT + COMBINE_STEP_COUNT)),

@@ -36,6 +36,8 @@ typedef struct CompileOptions {
     OutputChoices choices;
     bool optimizes;
     bool optimizes_ir; /* where it optimizes at all, the optimizer runs first */
+    bool keeps_loops_scalar, keeps_scalars_apart, keeps_loops_rolled; /* see OptimizerOptions */
+    bool explains_calls, explains_loops;
     bool traps_unreachable;
     bool verify; /* run the verifiers and the allocation checker */
     bool time_passes;

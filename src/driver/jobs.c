@@ -161,6 +161,8 @@ static void gather_reports(const Jobs *jobs, CompileResult *result) {
     Arena *arena = jobs->module->arena;
     for (const Worker *worker = result->workers; worker < result->workers + result->worker_count; worker++) {
         for (Pass pass = 0; pass < PASS_COUNT; pass++) result->seconds[pass] += worker->pipeline.seconds[pass];
+        for (OptimizerStep step = 0; step < OPTIMIZER_STEP_COUNT; step++)
+            result->optimizer_seconds[step] += worker->pipeline.optimizer_seconds[step];
         if (worker->has_failed && worker->job == jobs->first_failure) pass_on_failure(arena->trap, &worker->trap);
     }
     if (jobs->dumps)
@@ -175,7 +177,8 @@ void compile_globals(const Module *module, const CompileOptions *options, const 
     Arena *arena = module->arena;
     Jobs jobs = {.module = module, .options = options, .output = output, .units = units};
     list_jobs(&jobs);
-    if (options->print_after || options->stop_after != PASS_EMIT) jobs.dumps = NEW_ARRAY(arena, Text, jobs.ids.count);
+    if (options->print_after || options->explains_loops || options->stop_after != PASS_EMIT)
+        jobs.dumps = NEW_ARRAY(arena, Text, jobs.ids.count);
     if (asks_for_diagnostics(module)) jobs.diagnostics = NEW_ARRAY(arena, DiagnosticVector, jobs.ids.count);
     make_workers(&jobs, result);
     run_on_threads(work, result->workers, sizeof(Worker), result->worker_count);

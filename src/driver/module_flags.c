@@ -74,6 +74,7 @@ void apply_module_flags(Module *module, const CompileOptions *options) {
     module->signs_any_return = flag_number(module, "sign-return-address-all");
     module->optimizes = options->optimizes;
     module->runs_optimizer = options->optimizes && options->optimizes_ir;
+    module->has_remarks = module->runs_optimizer && (options->explains_calls || options->explains_loops);
     module->allows_interposition = flag_number(module, "SemanticInterposition");
     module->traps_unreachable = options->traps_unreachable;
     module->is_pic = options->relocation == RELOCATION_PIC;

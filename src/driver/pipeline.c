@@ -22,7 +22,8 @@ void read_supported_body(Function *function) {
 
 void run_pipeline(Pipeline *pipeline, Function *function, Emitter *emitter) {
     if (pipeline->program && has_optimized_body(pipeline->program, function->id))
-        load_optimized_body(pipeline->program, function);
+        load_optimized_body(pipeline->program, function,
+                            (StepLog){&pipeline->dump, &pipeline->clock, pipeline->optimizer_seconds});
     else
         read_supported_body(function);
     if (!after_pass(pipeline, PASS_READ, function, NULL)) return;

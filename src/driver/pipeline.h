@@ -11,7 +11,7 @@ typedef struct Pipeline {
     Arena *results;                /* outlives the function */
     Buffer dump;                   /* what -print-after and -stop-after print of the function */
     DiagnosticVector *diagnostics; /* of the function; null where the module asks for none */
-    double clock, seconds[PASS_COUNT];
+    double clock, seconds[PASS_COUNT], optimizer_seconds[OPTIMIZER_STEP_COUNT];
 } Pipeline;
 
 /* Fails where the function asks for something that lathe lacks. */

@@ -17,14 +17,19 @@ static const Metadata *first_unit(const Module *module) {
     return NULL;
 }
 
+/* The file of the unit that is written. Lines that only remarks want have none. */
+static const Metadata *own_file(const Module *module) {
+    const Metadata *unit = first_unit(module);
+    return unit ? node_in(&module->metadata, unit, UNIT_FILE) : metadata_at(&module->metadata, 0);
+}
+
 /* A name that is not absolute counts from its folder, and that from the unit's. */
 static Text file_path(const Module *module, const Metadata *file) {
     const MetadataTable *table = &module->metadata;
     Text name = up_to_zero(text_in(table, file, FILE_NAME));
     Text folder = up_to_zero(text_in(table, file, FILE_FOLDER));
     if (!name.size) name = TEXT("<unknown>");
-    if (!folder.size || name.data[0] == '/' ||
-        text_equal(folder, text_in(table, node_in(table, first_unit(module), UNIT_FILE), FILE_FOLDER)))
+    if (!folder.size || name.data[0] == '/' || text_equal(folder, text_in(table, own_file(module), FILE_FOLDER)))
         return name;
     return arena_format(module->arena, "%.*s/%.*s", TEXT_ARG(folder), TEXT_ARG(name));
 }
@@ -34,7 +39,7 @@ static void number_files(Module *module) {
     const MetadataTable *table = &module->metadata;
     uint32_t *numbers = NEW_ARRAY(module->arena, uint32_t, table->nodes.count + 1);
     Map known = {0};
-    PUSH(module->arena, module->files, file_path(module, node_in(table, first_unit(module), UNIT_FILE)));
+    PUSH(module->arena, module->files, file_path(module, own_file(module)));
     *map_slot(module->arena, &known, module->files.items[0]) = 1;
     for (MetadataId id = 1; id <= table->nodes.count; id++) {
         if (metadata_at(table, id)->kind != MD_FILE) continue;
@@ -54,7 +59,10 @@ void prepare_debug_information(Module *module, const OutputChoices *choices, Tex
     const ModuleFlag *version = find_module_flag(module, "Dwarf Version");
     const ModuleFlag *format = find_module_flag(module, "Debug Info Version");
     const ModuleFlag *wide = find_module_flag(module, "DWARF64");
-    if (!first_unit(module)) return;
+    if (!first_unit(module)) {
+        if (module->has_remarks) number_files(module);
+        return;
+    }
     if (!format || format->number != METADATA_VERSION) {
         PUSH(module->arena, *warnings,
              TEXT("the debug information lacks the flag \"Debug Info Version\" 3, and is left out"));

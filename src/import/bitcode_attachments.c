@@ -1,5 +1,6 @@
 /* Reads a body's own metadata, and the block that attaches nodes to the function and to its instructions. */
 #include "import/bitcode_body.h"
+#include "import/hint_nodes.h"
 
 /* Uses a stream of its own, since the reader's is in the middle of a record. */
 static void read_own_metadata(BodyReader *reader) {
@@ -18,6 +19,8 @@ const Metadata *metadata_by_id(BodyReader *reader, uint64_t id) {
     if (reader->metadata_header) read_own_metadata(reader);
     return metadata_at(&reader->metadata, (MetadataId)(id - shared->shared));
 }
+
+static Metadata find_node(void *reader, uint64_t id) { return *metadata_by_id(reader, id); }
 
 static void read_weights(BodyReader *reader, Value inst, const Metadata *node) {
     if (node->kind != MD_TUPLE || !text_is(metadata_text(metadata_by_id(reader, number_in(node, 0))), "branch_weights"))
@@ -71,11 +74,11 @@ static void read_instruction_attachments(BodyReader *reader, bool wants_weights)
         check_attachment(reader->bitcode, reader->trap, operands[i]);
         if (wants_weights && inst && operands[i] == ATTACHMENT_PROFILE)
             read_weights(reader, inst, metadata_by_id(reader, operands[i + 1] + 1));
-        if (function->awaits_optimizer && operands[i] == ATTACHMENT_ACCESS_TYPE) {
-            Inst *access = inst_of(function, inst);
-            if (access->op == OP_LOAD || access->op == OP_STORE)
-                access->tag = read_access_tag(reader, operands[i + 1] + 1);
-        }
+        if (!function->awaits_optimizer) continue;
+        const NodeSource nodes = {find_node, reader, function->module->metadata.shared};
+        if (operands[i] == ATTACHMENT_ACCESS_TYPE)
+            read_access_tag(&nodes, operands[i + 1] + 1, inst_of(function, inst));
+        if (operands[i] == ATTACHMENT_LOOP) read_loop_hints(&nodes, operands[i + 1] + 1, inst_of(function, inst));
     }
 }
 

@@ -394,7 +394,8 @@ void read_bitcode_body(const Reader *module_reader, Function *function) {
     assert(block.id == BLOCK_FUNCTION);
     reader.stream.end = block.end;
     front_begin(&reader.front, function, global->body_size / BITCODE_BYTES_PER_INSTRUCTION);
-    if (function->module->dwarf_version) start_debug(function, find_body_subprogram(&reader, block));
+    if (function->module->dwarf_version || function->module->has_remarks)
+        start_debug(function, find_body_subprogram(&reader, block));
     for (;;) {
         Entry entry = next_entry(&reader.stream, &block);
         if (entry == ENTRY_END) break;

@@ -140,9 +140,6 @@ unsigned take_fast_math(BodyReader *reader);
 /* bitcode_calls.c */
 Operand read_call_record(BodyReader *reader, uint64_t code);
 
-/* bitcode_tags.c: what the node of !tbaa with that id says. */
-AccessTag read_access_tag(BodyReader *reader, uint64_t id);
-
 /* bitcode_attachments.c */
 
 /* The node that the body's records call `id`, counted from 1. */

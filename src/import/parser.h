@@ -68,6 +68,7 @@ typedef struct Skeleton {
 
 typedef struct Parser {
     Lexer lexer;
+    MetadataTable *members; /* null, or where nodes within nodes go; their ids follow the module's */
     Arena *arena;
     const TextModule *text;
     Skeleton *skeleton;   /* null in a body */
@@ -126,6 +127,8 @@ static inline void skip_metadata(Parser *parser) { parse_metadata(parser, false)
 /* text_metadata.c */
 
 /* Fills the module's table. A numbered node's id is its place among the definitions, and not its number. */
+/* For a NodeSource. The parser must have `members`. */
+Metadata parse_node_by_id(void *hint_parser, uint64_t id);
 void parse_metadata_table(Parser *parser);
 Metadata parse_node(Parser *parser);
 MetadataId parse_node_id(Parser *parser);

@@ -3,6 +3,7 @@
  * This file has the names, the statements and the attachments. A label may be used before it is defined, so branches
  * are built with labels' indices in place of blocks, and are renumbered at the end. */
 #include "import/text_body.h"
+#include "import/hint_nodes.h"
 
 #include <assert.h>
 
@@ -104,6 +105,24 @@ static void parse_weights(BodyParser *body) {
     front_weigh(&body->front, body->front.builder.function->insts.count - 1, weights.items, weights.count);
 }
 
+/* The id of the node that the token names, or 0. */
+static MetadataId named_node(const BodyParser *body) {
+    const Token *token = &body->lexer->token;
+    return token->kind == TOKEN_METADATA ? find_name(&body->parser.text->metadata_names, token) : 0;
+}
+
+/* An instruction's attachments may be passed before it is built, so these wait for the end of its statement. */
+static void apply_hints(BodyParser *body) {
+    const Function *function = body->front.builder.function;
+    Inst *last = inst_of(function, function->insts.count - 1);
+    MetadataTable members = {0};
+    Parser parser = {.arena = body->parser.arena, .text = body->parser.text, .members = &members};
+    const NodeSource nodes = {parse_node_by_id, &parser, parser.text->metadata.count};
+    if (body->access_node) read_access_tag(&nodes, body->access_node, last);
+    if (body->loop_node) read_loop_hints(&nodes, body->loop_node, last);
+    body->access_node = body->loop_node = 0;
+}
+
 /* Passes a kind and its node, as in "!prof !3". */
 static void parse_instruction_attachment(BodyParser *body) {
     const Function *function = body->front.builder.function;
@@ -114,6 +133,8 @@ static void parse_instruction_attachment(BodyParser *body) {
     if (!is_location && is_refused(&metadata_kinds, kind)) refuse_metadata(trap_at(lexer, &lexer->token), kind);
     advance(lexer);
     if (is_profile) parse_weights(body);
+    if (function->awaits_optimizer && text_is(kind, "tbaa")) body->access_node = named_node(body);
+    if (function->awaits_optimizer && text_is(kind, "llvm.loop")) body->loop_node = named_node(body);
     if (is_location)
         parse_debug_location(body);
     else
@@ -147,6 +168,7 @@ static void parse_statement(BodyParser *body) {
     }
     Operand result = parse_body_instruction(body);
     if (instruction_continues(body)) unexpected(lexer, "a metadata attachment");
+    if (body->access_node || body->loop_node) apply_hints(body);
     if (body->front.builder.function->debug) finish_located_statement(body);
     if (result.value)
         front_define(&body->front, define_name(body, name, NAMES_VALUE), result);

@@ -28,6 +28,7 @@ typedef struct BodyParser {
     SourceLocation location;
     bool is_binding; /* it is a debug intrinsic or record, which waits in `binding` for its location */
     Binding binding;
+    MetadataId access_node, loop_node; /* of the statement at hand, for the optimizer; or 0 */
 } BodyParser;
 
 /* text_body.c */

@@ -140,8 +140,12 @@ static uint64_t take_flags(Lexer *lexer) {
     return flags;
 }
 
-/* A body cannot add to the table, so there a node within a node is null. */
+/* A body cannot add to the table, so there a node within a node is null, unless the parser keeps such members. */
 static MetadataId add_node(Parser *parser, Metadata node) {
+    if (parser->members) {
+        PUSH(parser->arena, parser->members->nodes, node);
+        return parser->text->metadata.count + parser->members->nodes.count;
+    }
     if (!parser->skeleton) return 0;
     MetadataTable *table = &parser->skeleton->module->metadata;
     PUSH(parser->arena, table->nodes, node);
@@ -274,6 +278,15 @@ Metadata parse_node(Parser *parser) {
     }
     parser->depth--;
     return node;
+}
+
+Metadata parse_node_by_id(void *hint_parser, uint64_t id) {
+    Parser *parser = hint_parser;
+    const TextModule *text = parser->text;
+    if (id - 1 >= text->metadata.count)
+        return *metadata_at(parser->members, id ? (MetadataId)id - text->metadata.count : 0);
+    start_lexer(&parser->lexer, parser->arena, text->module->input, text->metadata.items[id - 1]);
+    return parse_node(parser);
 }
 
 void parse_metadata_table(Parser *parser) {

@@ -50,8 +50,9 @@ typedef enum Hint {
     HINT_NULL_IS_VALID = 1 << 7,
     HINT_NOALIAS = 1 << 8,
     HINT_NONNULL = 1 << 9,
-    HINT_UNCAPTURED = 1 << 10, /* no copy of this address outlives the call */
-    HINT_SANITIZED = 1 << 11,  /* a pass of LLVM's is to add checks to the function, or has done so */
+    HINT_UNCAPTURED = 1 << 10,    /* no copy of this address outlives the call */
+    HINT_SANITIZED = 1 << 11,     /* a pass of LLVM's is to add checks to the function, or has done so */
+    HINT_MUST_PROGRESS = 1 << 12, /* each loop ends, or has effects */
     PROMISES = PROMISE_NO_READS | PROMISE_NO_WRITES | PROMISE_ONLY_ARGUMENTS | PROMISE_RETURNS,
 } Hint;
 

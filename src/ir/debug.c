@@ -82,12 +82,17 @@ uint32_t discriminator_of_scope(const MetadataTable *table, MetadataId id) {
     return scope->kind == MD_BLOCK_FILE ? (uint32_t)number_in(scope, BLOCK_FILE_DISCRIMINATOR) : 0;
 }
 
+bool is_described(const Module *module, MetadataId subprogram) {
+    const MetadataTable *table = &module->metadata;
+    return module->dwarf_version &&
+           number_in(node_in(table, metadata_at(table, subprogram), SUBPROGRAM_UNIT), UNIT_EMISSION);
+}
+
 void start_debug(Function *function, MetadataId subprogram) {
     const MetadataTable *table = &function->module->metadata;
     const Metadata *node = metadata_at(table, subprogram);
-    if (!function->module->dwarf_version || node->kind != MD_SUBPROGRAM ||
-        !number_in(node_in(table, node, SUBPROGRAM_UNIT), UNIT_EMISSION))
-        return;
+    bool is_for_remarks = function->module->has_remarks && function->awaits_optimizer;
+    if (node->kind != MD_SUBPROGRAM || (!is_described(function->module, subprogram) && !is_for_remarks)) return;
     FunctionDebug *debug = NEW(function->arena, FunctionDebug);
     function->debug = debug;
     *debug = (FunctionDebug){.table = table, .subprogram = subprogram, .has_bound = true};

@@ -134,6 +134,8 @@ enum {
     BINDING_ARGUMENTS
 };
 
+/* Whether debug information is written for the subprogram. One that is not may still give lines to remarks. */
+bool is_described(const Module *module, MetadataId subprogram);
 /* For readers. Where the function has a subprogram, start_debug sets `function->debug`. */
 void start_debug(Function *function, MetadataId subprogram);
 SourceLocation location_of_node(const MetadataTable *table, const Metadata *node);

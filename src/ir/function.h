@@ -118,12 +118,32 @@ typedef struct AccessTag {
 } AccessTag;
 enum { FIELD_OFFSET_BITS = 10 };
 
+typedef enum LoopWish {
+    LOOP_MUST_END = 1, /* a promise rather than a wish: it ends, or has effects */
+    LOOP_VECTORIZE = 2,
+    LOOP_NO_VECTORS = 4,
+    LOOP_UNROLL = 8,
+    LOOP_UNROLL_FULLY = 16,
+    LOOP_NO_UNROLLING = 32,
+} LoopWish;
+
+/* What the front end asks for a loop. Only the optimizer sees any but zeros, which ask nothing. */
+typedef struct LoopHints {
+    uint8_t lanes, interleaving, unrolling;
+    uint8_t wishes; /* of LoopWish */
+} LoopHints;
+
+static inline bool has_wishes(LoopHints hints) {
+    return hints.lanes || hints.interleaving || hints.unrolling || hints.wishes & ~LOOP_MUST_END;
+}
+
 /* An instruction takes 24 bytes. Its operation says which form the last 16 have:
  *
  *     0    2           3       4      8        12       16       20
  *     | op | attribute | flags | type | arg[0] | arg[1] | arg[2] | arg[3] |   most operations
  *                                     | arg[0] | arg[1] | arg[2] | FastMath   those of takes_fast_math
  *                                     | arg[0] | arg[1] | an AccessTag    |   load, store
+ *                                     | arg[0] | LoopHints                    jump, branch, loop_hint
  *                                     | imm             | ref             |   const, frame, symbol
  *                                     | first  | count  | a pointer       |   VARIADIC operations
  *                                     | arg[0] | arg[1] | lanes           |   shuffle
@@ -166,6 +186,10 @@ typedef struct Inst {
         struct {
             Value computed_from[3]; /* the same as `arg` */
             uint32_t fast_math;     /* of FastMath; see fast_math_of */
+        };
+        struct {
+            Value condition; /* the same as `arg[0]` */
+            LoopHints loop_hints;
         };
         struct {
             int64_t imm; /* a constant, or the offset from `ref` */
@@ -293,6 +317,7 @@ typedef struct Function {
     bool has_dynamic_stack;          /* it has an OP_ALLOCA, so its stack pointer moves */
     bool needs_frame_pointer;        /* for what its code does, whatever its options say */
     bool calls_setjmp;               /* or anything else that returns twice */
+    bool may_loop_forever;           /* for the optimizer: some loop does not promise to end */
     bool has_va_start;
     bool saves_all_registers; /* of those that a callee must keep, even the ones that it does not write */
     bool has_tail_marks;      /* some call has TAIL_ALLOWED or TAIL_REQUIRED */

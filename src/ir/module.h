@@ -172,6 +172,7 @@ typedef struct Module {
     bool is_pic, is_pie;
     bool is_in_memory; /* for a JIT */
     bool optimizes;
+    bool has_remarks;          /* the optimizer tells the user of lines, even where no debug information is written */
     bool runs_optimizer;       /* -optimize-ir */
     bool allows_interposition; /* another library may replace an exported function with one that does otherwise */
     bool traps_unreachable;    /* `unreachable` becomes a trap, and not nothing */

@@ -61,12 +61,14 @@ Location source_of(const Optimizer *o, Value copy) {
 }
 
 /* A slot's or a symbol's address is a new value at each use, with its own offset. */
-static bool are_one(const Graph *g, Value a, Value b) {
+bool are_same_base(const Graph *g, Value a, Value b) {
     const Inst *x = inst_at(g, a), *y = inst_at(g, b);
     return a == b || (is_named(x) && x->op == y->op && same_ref(x->ref, y->ref));
 }
 
-bool same_base(const Optimizer *o, const Location *a, const Location *b) { return are_one(o->g, a->base, b->base); }
+bool same_base(const Optimizer *o, const Location *a, const Location *b) {
+    return are_same_base(o->g, a->base, b->base);
+}
 
 bool covers(const Optimizer *o, const Location *whole, const Location *part) {
     return whole->size != ANY_SIZE && part->size != ANY_SIZE && whole->offset <= part->offset &&
@@ -114,7 +116,7 @@ static bool is_private(const Optimizer *o, Value object) {
 }
 
 static bool are_different_objects(const Optimizer *o, Value a, Value b) {
-    if (!a || !b || are_one(o->g, a, b)) return false;
+    if (!a || !b || are_same_base(o->g, a, b)) return false;
     if (is_private(o, a) || is_private(o, b) || (is_identified(o, a) && is_identified(o, b))) return true;
     return (argument_attributes(o, a) && is_local_object(o, b)) || (argument_attributes(o, b) && is_local_object(o, a));
 }
@@ -168,6 +170,7 @@ static bool touches_nothing(const Inst *inst) {
     case OP_ENTRY:
     case OP_LANDING:
     case OP_ASSUME:
+    case OP_LOOP_HINT:
     case OP_PREFETCH:
     case OP_STACK_SAVE:
     case OP_COPY: return true;
@@ -265,6 +268,7 @@ void find_escapes(Optimizer *o) {
     o->known_slots = o->function->slots.count;
     o->slot_escapes = NEW_ARRAY(o->arena, bool, o->known_slots);
     o->escaping_arguments = 0;
+    o->knows_escapes = true;
     FOR_EACH(id, o->function->layout) {
         FOR_NODES(value, g, *id) {
             Inst *inst = inst_at(g, value);

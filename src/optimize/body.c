@@ -135,6 +135,7 @@ static void copy_vectors(Arena *arena, Function *function) {
 static void copy_traits(Function *to, const Function *from) {
     to->has_dynamic_stack = from->has_dynamic_stack;
     to->needs_frame_pointer = from->needs_frame_pointer;
+    to->may_loop_forever = from->may_loop_forever;
     to->calls_setjmp = from->calls_setjmp;
     to->has_va_start = from->has_va_start;
     to->saves_all_registers = from->saves_all_registers;

@@ -194,6 +194,7 @@ static bool loop_tail_recursion(Optimizer *o) {
     bool is_frame_exposed = exposes_frame(o);
     if (is_frame_exposed) return false;
     Value old_entry = block_of(function, ENTRY_BLOCK)->first;
+    o->function->may_loop_forever |= !must_make_progress(o->function);
     BlockId header = start_loop_at_entry(o);
     FOR_EACH(call, calls) {
         BlockId id = node_of(g, *call)->home;

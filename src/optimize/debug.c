@@ -44,7 +44,7 @@ static SlotId slot_of_operand(const Optimizer *o, const DebugOperand *operand, b
     return slot_of(o, &location);
 }
 
-static void forget_operands_into(Optimizer *o, const bool *slots, uint32_t count) {
+void forget_slots(Optimizer *o, const bool *slots, uint32_t count) {
     FOR_EACH(operand, debug_of(o)->operands) {
         bool is_start = false;
         SlotId slot = slot_of_operand(o, operand, &is_start);
@@ -76,7 +76,7 @@ static void forget_variables_in_stale_objects(Optimizer *o) {
 }
 
 void forget_stale_variables(Optimizer *o) {
-    if (o->stale_slots.count) forget_operands_into(o, o->stale_slots.items, o->stale_slots.count);
+    if (o->stale_slots.count) forget_slots(o, o->stale_slots.items, o->stale_slots.count);
     if (o->stale_objects.count) forget_variables_in_stale_objects(o);
     o->stale_slots.count = 0;
     o->stale_objects.count = 0;
@@ -104,7 +104,7 @@ void start_promotion_notes(Optimizer *o, const bool *is_promoted) {
         PUSH(o->arena, residents->all, (Resident){.declaration = index, .next = residents->first[slot]});
         residents->first[slot] = residents->all.count - 1;
     }
-    forget_operands_into(o, is_promoted, o->function->slots.count);
+    forget_slots(o, is_promoted, o->function->slots.count);
 }
 
 /* How an instruction stands to a variable, or rather to the call of the variable's function. */

@@ -32,6 +32,7 @@ void find_flow(Optimizer *o) {
     find_dominators(&g->cfg);
     g->loops = find_loops(function, &g->cfg);
     order_dominator_tree(o);
+    o->known_blocks = function->blocks.count;
     o->is_flow_known = true;
 }
 
@@ -79,6 +80,10 @@ Value turn_into_phi(Graph *g, Value value) {
     *inst_at(g, value) = (Inst){.op = OP_COPY, .type = type, .arg = {phi}};
     drop_position(g, value);
     return phi;
+}
+
+void assign_phi(Graph *g, BlockId from, Value reading, Value value) {
+    add_phi_move(g->function, from, inst_at(g, reading)->arg[0], value);
 }
 
 Value assigned_by(const Graph *g, BlockId block, Value phi) {

@@ -66,6 +66,7 @@ static Splice copy_body(Optimizer *o, Value call, const Function *callee) {
         PUSH(o->arena, function->slots, callee->slots.items[slot]);
     adopt_blocks(o->g, s.block_offset + FIRST_SOURCE_BLOCK);
     function->needs_frame_pointer |= callee->needs_frame_pointer;
+    function->may_loop_forever |= callee->may_loop_forever;
     function->has_dynamic_stack |= callee->has_dynamic_stack;
     return s;
 }
@@ -200,9 +201,16 @@ bool inline_calls(Optimizer *o) {
     bool has_changed = false;
     for (uint32_t i = calls.count; i--;) {
         const Global *callee = direct_callee(o, calls.items[i]);
-        if (!callee || !known_of(o->program, callee)->is_finished) continue;
+        if (!callee || !known_of(o->program, callee)->is_finished) {
+            if (!o->has_inlined) remark_on_unjudged_call(o, calls.items[i]);
+            continue;
+        }
         inst_at(o->g, calls.items[i])->signature->is_judged = true;
-        if (!should_inline(&n, calls.items[i], callee)) continue;
+        const char *obstacle = judge_call(&n, calls.items[i], callee);
+        if (obstacle) {
+            remark_on_call(o, calls.items[i], callee, obstacle);
+            continue;
+        }
         inline_call(&n, calls.items[i], known_of(o->program, callee));
         has_changed = true;
     }

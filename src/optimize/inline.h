@@ -20,8 +20,8 @@ typedef struct Splice {
     SlotId slot_offset;
 } Splice;
 
-/* inline_choice.c: `callee` is what direct_callee gives. */
-bool should_inline(Inliner *n, Value call, const Global *callee);
+/* inline_choice.c: `callee` is what direct_callee gives, and is finished. Returns why the call is to stay, or null. */
+const char *judge_call(Inliner *n, Value call, const Global *callee);
 
 /* inline_unwind.c: for a call with a landing pad, whose callee has been copied in. Sends whatever unwinds out of the
  * copy to that pad. `moves` is the list of the call's assignments to the pad's phis. */

@@ -66,6 +66,7 @@ static unsigned cost_of(Estimate *e, Value value) {
     case OP_FREEZE:
     case OP_AS_POINTER:
     case OP_ASSUME:
+    case OP_LOOP_HINT:
     case OP_LIFETIME:
     case OP_OBJECT_SIZE:
     case OP_JUMP:
@@ -169,27 +170,44 @@ static bool is_long_chain(const Global *callee, const Outline *outline) {
            callee->linkage != LINKAGE_AVAILABLE_EXTERNALLY;
 }
 
-bool should_inline(Inliner *n, Value call, const Global *callee) {
+static const char *find_obstacle(const Optimizer *o, const Signature *call, const Global *callee) {
+    const Outcome *known = known_of(o->program, callee);
+    if ((call->hints | callee->attributes->function.hints) & HINT_NEVER_INLINE) return "it asks not to be";
+    if (!known->outline.can_be_inlined)
+        return "it calls itself, or uses setjmp, va_start, musttail or a label's "
+               "address";
+    if (call->tail_mark == TAIL_REQUIRED || call->returns_twice || call->stays_apart)
+        return "the call must stay a call";
+    if (!are_compatible(o->function, known->body, &known->outline))
+        return "it has a CPU feature, a protection or a setting that the caller lacks";
+    return NULL;
+}
+
+const char *judge_call(Inliner *n, Value call, const Global *callee) {
+    static const char too_much_growth[] = "the caller has grown too much already";
     const Optimizer *o = n->o;
     const Entity *entity = entity_of(o->program, id_of(callee));
     const Outline *outline = &entity->known.outline;
     const Inst *inst = inst_at(o->g, call);
-    unsigned hints = inst->signature->hints | callee->attributes->function.hints;
-    if (!entity->known.is_finished || !outline->can_be_inlined || hints & HINT_NEVER_INLINE) return false;
-    if (inst->signature->tail_mark == TAIL_REQUIRED || inst->signature->returns_twice || inst->signature->stays_apart)
-        return false;
-    if (!are_compatible(o->function, entity->known.body, outline)) return false;
-    if (hints & HINT_ALWAYS_INLINE && !is_long_chain(callee, outline))
-        return o->growth + outline->size <= LARGEST_FORCED_GROWTH;
-    if (!o->function->optimizes) return false;
+    assert(entity->known.is_finished);
+    const char *obstacle = find_obstacle(o, inst->signature, callee);
+    if (obstacle) return obstacle;
+    bool is_forced = (inst->signature->hints | callee->attributes->function.hints) & HINT_ALWAYS_INLINE;
+    if (is_forced && !is_long_chain(callee, outline))
+        return o->growth + outline->size <= LARGEST_FORCED_GROWTH ? NULL : too_much_growth;
+    if (!o->function->optimizes) return "the caller is not optimized";
 
     uint64_t largest_frame =
         entity_of(o->program, o->function->id)->is_recursive ? LARGEST_RECURSIVE_FRAME : LARGEST_FRAME;
-    if (outline->is_tied_to_frame || outline->frame_size > largest_frame || o->function->calls_setjmp) return false;
+    if (outline->is_tied_to_frame) return "it allocates on the stack, or looks at its frame";
+    if (outline->frame_size > largest_frame) return "its frame is too large";
+    if (o->function->calls_setjmp) return "the caller uses setjmp";
     bool is_tiny = outline->size <= CALL_COST + 2 * inst->count;
-    if (!is_tiny && o->growth + outline->size > LARGEST_GROWTH) return false;
+    if (!is_tiny && o->growth + outline->size > LARGEST_GROWTH) return too_much_growth;
     bool is_only_call =
         !o->has_inlined && entity->mentions == 1 && entity->direct_calls == 1 && !inst->signature->is_cold;
-    if (is_only_call && outline->size <= LARGEST_ONLY_CALLEE && outline->depth < DEEPEST_ONLY_CALLEE) return true;
-    return outline->size <= LARGEST_WALKED && fits_budget(n, inst, entity->known.body, budget_for(o, call, callee));
+    if (is_only_call && outline->size <= LARGEST_ONLY_CALLEE && outline->depth < DEEPEST_ONLY_CALLEE) return NULL;
+    unsigned budget = budget_for(o, call, callee);
+    if (outline->size <= LARGEST_WALKED && fits_budget(n, inst, entity->known.body, budget)) return NULL;
+    return budget == COLD_BUDGET ? "it is too large for a call that is seldom reached" : "it is too large";
 }

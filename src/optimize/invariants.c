@@ -10,14 +10,7 @@
  *     loop: t = load p;  store t + x, p       =>    t := load p;  loop: t := t + x;  out: store t, p */
 #include "optimize/optimizer.h"
 
-enum {
-    MOST_BLOCKS = 256,
-    MOST_WRITES = 48,
-    MOST_ACCESSES = 96,
-    MOST_EXITS = 8,
-    WIDEST_SPLIT_SWITCH = 256,
-    DEEPEST_ADDRESS = 6
-};
+enum { MOST_BLOCKS = 256, MOST_WRITES = 48, MOST_ACCESSES = 96, MOST_EXITS = 8 };
 
 typedef struct Edge {
     BlockId from, to;
@@ -71,16 +64,6 @@ static bool survey(Loop *loop, BlockId header) {
     return loop->writes.count <= MOST_WRITES;
 }
 
-static bool can_be_hoisted(const Loop *loop, Value value, unsigned depth) {
-    const Graph *g = loop->o->g;
-    if (is_floating(g, value) || !holds(loop, node_of(g, value)->home)) return true;
-    const Inst *inst = inst_at(g, value);
-    if (depth == DEEPEST_ADDRESS || !is_speculable(loop->o, inst)) return false;
-    for (unsigned i = 0; i < op_info(inst->op)->operands; i++)
-        if (!can_be_hoisted(loop, operand_at(g, value, i), depth + 1)) return false;
-    return true;
-}
-
 static void hoist(const Loop *loop, Value value) {
     Graph *g = loop->o->g;
     if (is_floating(g, value) || !holds(loop, node_of(g, value)->home)) return;
@@ -119,7 +102,9 @@ static bool hoist_loads(const Loop *loop) {
         bool is_sure_to_run = id == loop->header || is_in_every_round(loop, id);
         FOR_NODES(value, g, id) {
             is_sure_to_run &= always_continues(inst_at(g, value));
-            if (!is_plain(inst_at(g, value), OP_LOAD) || !can_be_hoisted(loop, operand_at(g, value, 0), 0)) continue;
+            if (!is_plain(inst_at(g, value), OP_LOAD) ||
+                !can_leave_loop(loop->o, loop->header, operand_at(g, value, 0)))
+                continue;
             Location location = location_of(o, value);
             if ((!is_sure_to_run && !may_load_on_a_guess(loop, &location)) || is_written(loop, &location)) continue;
             /* The path to the load may have been what made its alignment and its type true. */
@@ -197,7 +182,7 @@ static bool promote_stores(Loop *loop) {
         if (!is_plain(inst_at(g, *store), OP_STORE) || !is_in_every_round(loop, node_of(g, *store)->home)) continue;
         const Inst *address = inst_at(g, operand_at(g, *store, 1));
         if ((address->op == OP_FRAME && address->ref.index >= first_new_slot) ||
-            !can_be_hoisted(loop, operand_at(g, *store, 1), 0))
+            !can_leave_loop(loop->o, loop->header, operand_at(g, *store, 1)))
             continue;
         ValueVector alike = {0};
         if (!are_all_alike(loop, &loop->writes, *store, &alike) || !are_all_alike(loop, &loop->reads, *store, &alike))
@@ -207,26 +192,6 @@ static bool promote_stores(Loop *loop) {
         has_changed = true;
     }
     return has_changed;
-}
-
-/* Gives each loop that is entered from one branch a block before it. */
-static void add_preheaders(Optimizer *o) {
-    Graph *g = o->g;
-    FOR_EACH(id, o->order) {
-        if (!is_header(g, *id) || block_of(o->function, *id)->is_landing_pad) continue;
-        BlockId above = g->cfg.dominator[*id];
-        uint32_t entries = 0;
-        bool is_from_above = false;
-        for (uint32_t i = 0; i < predecessor_count(g, *id); i++) {
-            entries += !loop_holds(g->loops, *id, predecessors_of(g, *id)[i]);
-            is_from_above |= predecessors_of(g, *id)[i] == above;
-        }
-        /* Each split looks at all of the block's edges. */
-        bool can_be_split = inst_at(g, terminator_of(g, above))->op != OP_INDIRECT_JUMP &&
-                            successor_count(g, above) <= WIDEST_SPLIT_SWITCH;
-        if (entries == 1 && is_from_above && successor_count(g, above) > 1 && can_be_split) split_edge(o, above, *id);
-    }
-    find_flow(o);
 }
 
 /* Promotion adds blocks that no loop knows of, so it waits until all loads have moved. */

@@ -40,7 +40,7 @@ static bool has_shape(const Function *function, const Signature *signature, cons
     return fits(function, signature->results.items, shape[0]);
 }
 
-static bool forbids_builtin(const Function *function, Text name) {
+bool forbids_builtin(const Function *function, Text name) {
     for (const StringAttribute *attribute = function->global->attributes->function.strings; attribute;
          attribute = attribute->next) {
         Text key = attribute->key;

@@ -11,7 +11,7 @@
  * or the source of a copy. Each search visits a bounded number of states. */
 #include "optimize/memory.h"
 
-enum { MOST_STATES_SEARCHED = 96, MOST_STATES_BEFORE_WRITE = 24 };
+enum { MOST_STATES_SEARCHED = 96, MOST_STATES_BEFORE_WRITE = 24, DEEPEST_CHOICE = 3 };
 
 /* The state after a write is that instruction's value. The state at a join is its block's number plus `first_join`. */
 typedef uint32_t State;
@@ -210,6 +210,38 @@ Value forward_load(Memory *m, Value load) {
     if (!value && slot_of(m->o, &location)) value = load_from_last_write(m, load, &location);
     remember(m, known, (Known){inst.arg[0], value ? value : load, inst.type, m->block, m->now, inst.tag});
     return value;
+}
+
+/* Whether a load there is sure to find its value at hand, or reads a slot, which may become values. */
+static bool is_free_to_load(Memory *m, Value address, Type type, unsigned depth) {
+    const Graph *g = m->g;
+    if (inst_at(g, address)->op == OP_SELECT && depth < DEEPEST_CHOICE) {
+        return is_free_to_load(m, operand_at(g, address, 1), type, depth + 1) &&
+               is_free_to_load(m, operand_at(g, address, 2), type, depth + 1);
+    }
+    Location location = location_at(m->o, address, store_size(type));
+    if (inst_at(g, address)->op == OP_FRAME) return is_dereferenceable(m->o, &location);
+    return recall(m, place_in_table(m, address, type), &location);
+}
+
+static Value load_either(Graph *g, Value load, Value address, unsigned depth) {
+    Inst choice = *inst_at(g, address);
+    if (choice.op == OP_SELECT && depth < DEEPEST_CHOICE) {
+        choice.type = type_at(g, load);
+        for (int side = 1; side <= 2; side++)
+            choice.arg[side] = load_either(g, load, resolve(g, choice.arg[side]), depth + 1);
+        return add_before(g, choice, load);
+    }
+    uint64_t alignment =
+        choice.op == OP_FRAME ? g->function->slots.items[choice.ref.index].alignment | (uint64_t)choice.imm : 1;
+    return build_load(building_before(g, load), type_at(g, load), address, 0, aligned_to(alignment & -alignment));
+}
+
+Value choose_between_loads(Memory *m, Value load) {
+    Value address = operand_at(m->g, load, 0);
+    Type type = type_at(m->g, load);
+    if (inst_at(m->g, address)->op != OP_SELECT || is_vector(type) || !is_free_to_load(m, address, type, 0)) return 0;
+    return load_either(m->g, load, address, 0);
 }
 
 bool is_redundant_store(Memory *m, Value store) {

@@ -15,3 +15,5 @@ void pass_instruction(Memory *m, Value value);
 Value forward_load(Memory *m, Value load);
 bool is_redundant_store(Memory *m, Value store);
 void forward_copy(Memory *m, Value copy);
+/* Turns a load from a choice of addresses, as std::min gives, into a choice of values. Returns that, or 0. */
+Value choose_between_loads(Memory *m, Value load);

@@ -145,7 +145,9 @@ static Value simplify_arithmetic(Numberer *n, Value value, bool may_rewrite) {
         return add_floating(g, folded);
     Builder *b = building_before(g, value);
     Value result = simplify_by_hand(n, value, &inst);
+    Value first_new = g->nodes.count;
     if (!result && may_rewrite) optimize_lower_by_rule(b, &inst, &result);
+    if (result >= first_new) keep_promises(g, &inst, result);
     return result ? result : reuse(n, value);
 }
 
@@ -156,7 +158,8 @@ static Value simplify_load(Numberer *n, Value load) {
     if (named_global(n->o->function, base) &&
         read_initializer(n->o->program, base->ref.owner, location.offset, type_at(n->g, load), &constant))
         return add_floating(n->g, constant);
-    return forward_load(n->memory, load);
+    Value chosen = choose_between_loads(n->memory, load);
+    return chosen ? chosen : forward_load(n->memory, load);
 }
 
 /* A copy or a fill of one small integer becomes a store in place, which keeps its state of memory. */

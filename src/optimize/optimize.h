@@ -1,10 +1,12 @@
 /* The optimizer, which -optimize-ir turns on. It takes IR as a front end makes it, before any of LLVM's passes. */
 #pragma once
 #include "ir/function.h"
+#include "support/buffer.h"
 
-/* Its passes, as -print-after and -time-passes name them. Some run several times; function.c gives the order. */
-#define OPTIMIZER_STEP_NAMES \
-    "import promote number flow arguments inline calls thread tables selects rotate invariants stores store-body"
+/* Its passes, as -print-after and -time-passes name them. Some run several times; steps.c gives the order. */
+#define OPTIMIZER_STEP_NAMES                                                                                        \
+    "import promote number flow arguments inline calls thread tables selects rotate invariants widen loops stores " \
+    "unswitch vectorize pack store-body"
 typedef enum OptimizerStep {
     STEP_IMPORT,
     STEP_PROMOTE,
@@ -18,20 +20,34 @@ typedef enum OptimizerStep {
     STEP_SELECTS,
     STEP_ROTATE,
     STEP_INVARIANTS,
+    STEP_WIDEN,
+    STEP_LOOPS,
     STEP_STORES,
+    STEP_UNSWITCH,
+    STEP_VECTORIZE,
+    STEP_PACK,
     STEP_STORE_BODY,
     OPTIMIZER_STEP_COUNT
 } OptimizerStep;
 
 typedef struct OptimizerOptions {
-    void (*read)(Function *function); /* reads its body, and fails where lathe cannot compile it */
-    unsigned threads;                 /* 0 for the usable cores */
-    bool verifies;                    /* after each step */
-    unsigned printed_steps;           /* a set */
-    uint64_t first_skipped_step;      /* to bisect a fault: counted from 1 over all functions; 0 for none */
-    TextVector *dumps;                /* gets what is printed, in the module's arena */
-    double *seconds;                  /* of each step, summed over threads; null where they are not timed */
+    void (*read)(Function *function);     /* reads its body, and fails where lathe cannot compile it */
+    void (*legalize)(Function *function); /* shows what code costs */
+    bool keeps_loops_scalar, keeps_scalars_apart, keeps_loops_rolled; /* but where a loop itself asks otherwise */
+    bool explains_calls, explains_loops;                              /* why they are not inlined, and not vectorized */
+    unsigned threads;                                                 /* 0 for the usable cores */
+    bool verifies;                                                    /* after each step */
+    unsigned printed_steps;                                           /* a set */
+    uint64_t first_skipped_step; /* to bisect a fault: counted from 1 over all functions; 0 for none */
+    TextVector *dumps;           /* gets what is printed, in the module's arena */
+    double *seconds;             /* of each step, summed over threads; null where they are not timed */
 } OptimizerOptions;
+
+/* Where one thread's steps report. */
+typedef struct StepLog {
+    Buffer *dump;
+    double *clock, *seconds; /* the second has room for each step */
+} StepLog;
 
 typedef struct Program Program;
 
@@ -47,5 +63,5 @@ void optimize_program(Program *program);
 
 /* False for a function that the optimizer left alone, which must be read as usual. */
 bool has_optimized_body(const Program *program, GlobalId id);
-/* Fills a new function, ready to be legalized. Any thread may call this. */
-void load_optimized_body(const Program *program, Function *function);
+/* Fills a new function, and takes its last steps, so that it is ready to be legalized. Any thread may call this. */
+void load_optimized_body(const Program *program, Function *function, StepLog log);

@@ -1,5 +1,5 @@
 /* What the passes over one function share. They work on its editable graph, before legalization, so any operation may
- * have any type. function.c gives their order.
+ * have any type. steps.c gives their order.
  *
  * Three things always hold. Nothing but its results follows a call that may unwind to a landing pad. The entry block
  * holds only the arguments, and nothing else leads to its successor. A block that an indirect jump names keeps its
@@ -27,13 +27,15 @@ typedef struct Optimizer {
     Function *function;
     Graph *g;
     Arena *arena;
+    StepLog log;
     bool is_strict; /* floating-point operations must stay as they are */
     bool is_last;   /* nothing will be inlined here or this anywhere, so questions about constants get their answers */
 
     /* Set by find_flow, beside the graph's `cfg` and `loops`. Each is good while `is_flow_known`. */
     bool is_flow_known;
     bool has_loops;
-    IndexVector order; /* a preorder of the dominator tree, in which only a loop's back edges lead backwards */
+    uint32_t known_blocks; /* how many there were then */
+    IndexVector order;     /* a preorder of the dominator tree, in which only a loop's back edges lead backwards */
 
     /* Set by find_phi_sources. */
     uint32_t *first_sources; /* of each value that was there then */
@@ -41,6 +43,7 @@ typedef struct Optimizer {
     VECTOR(PhiSource) sources;
 
     /* Set by find_escapes: whether the address of each slot, and of each argument, may be anywhere but in its sums. */
+    bool knows_escapes; /* a pass that may not need them clears this, and calls need_escapes */
     bool *slot_escapes;
     uint32_t known_slots;
     uint32_t escaping_arguments; /* a set */
@@ -87,6 +90,14 @@ static inline bool is_address_step(const Inst *inst) {
 static inline bool is_plain(const Inst *inst, Op op) { return inst->op == op && !(inst->flags & INST_VOLATILE); }
 static inline bool is_header(const Graph *g, BlockId id) { return id != ENTRY_BLOCK && g->loops[id].loop == id; }
 
+/* As of the last find_flow. A newer block is in no loop. */
+static inline bool loop_has(const Optimizer *o, BlockId header, BlockId id) {
+    return id < o->known_blocks && loop_holds(o->g->loops, header, id);
+}
+static inline bool must_make_progress(const Function *function) {
+    return function->global->attributes->function.hints & HINT_MUST_PROGRESS;
+}
+
 static inline Value add_floating(Graph *g, Inst inst) { return add_before(g, inst, 0); }
 static inline Value add_undef(Graph *g, Type type) { return add_floating(g, (Inst){.op = OP_UNDEF, .type = type}); }
 static inline Value add_integer(Graph *g, Type type, int64_t number) {
@@ -120,8 +131,14 @@ static inline void merge_tag(Inst *access, AccessTag other) {
     if (access->tag.field != other.field) access->tag.field = 0;
 }
 
-/* function.c: opens the function's graph. */
-Optimizer start_optimizer(const Program *program, Function *function);
+/* steps.c. The first opens the function's graph. The others take it through their steps: as it is read, once its
+ * callees are finished, and as it goes to the back end. */
+Optimizer start_optimizer(const Program *program, Function *function, StepLog log);
+void take_first_steps(Optimizer *o);
+void take_middle_steps(Optimizer *o);
+void take_last_steps(Optimizer *o);
+/* Times, prints and verifies as the options ask. */
+void after_step(Optimizer *o, OptimizerStep step);
 /* verify.c: fails with an internal error where that step has left the graph wrong. */
 void verify_graph(const Graph *g, Text step);
 /* summary.c. Both need the flow, and exact counts of uses. */
@@ -137,6 +154,8 @@ void replace_value(Graph *g, Value old, Value value);
 Value add_phi(Graph *g, BlockId block, Type type);
 /* Turns an instruction at the start of its block into the reading of a new phi, and returns the phi. */
 Value turn_into_phi(Graph *g, Value value);
+/* Lets `from` give the value to the phi that `reading` reads. */
+void assign_phi(Graph *g, BlockId from, Value reading, Value value);
 /* What the block assigns to the phi, or 0. */
 Value assigned_by(const Graph *g, BlockId block, Value phi);
 /* These drop the block's assignments for the phis of every other successor, and for those of that one. */
@@ -170,6 +189,8 @@ Location location_at(const Optimizer *o, Value address, uint64_t size);
 /* Of a load or a store, or of what a copy or a fill writes. */
 Location location_of(const Optimizer *o, Value access);
 Location source_of(const Optimizer *o, Value copy);
+/* Whether two values are one, or are addresses in one slot or symbol. */
+bool are_same_base(const Graph *g, Value a, Value b);
 bool same_base(const Optimizer *o, const Location *a, const Location *b);
 bool covers(const Optimizer *o, const Location *whole, const Location *part);
 bool may_alias(const Optimizer *o, const Location *a, const Location *b);
@@ -188,6 +209,9 @@ bool may_be_address(const Optimizer *o, Value value);
 /* The attributes of the pointer argument that a value is, or null. */
 const Attributes *argument_attributes(const Optimizer *o, Value value);
 void find_escapes(Optimizer *o);
+static inline void need_escapes(Optimizer *o) {
+    if (!o->knows_escapes) find_escapes(o);
+}
 
 /* slots.c: returns whether any slot became values. */
 bool promote_slots(Optimizer *o);
@@ -202,6 +226,9 @@ bool fold_constants(const Optimizer *o, const Inst *inst, const Inst *const oper
 /* The successor that a branch or a switch takes on a constant. */
 BlockId successor_for(const Function *function, const Block *block, const Inst *constant);
 
+/* promises.c: `restated` is a new instruction that a rule has made of `old`. */
+void keep_promises(Graph *g, const Inst *old, Value restated);
+
 /* numbering.c */
 void number_values(Optimizer *o);
 bool optimize_lower_by_rule(Builder *b, const Inst *root, Value *result);
@@ -209,6 +236,8 @@ bool optimize_lower_by_rule(Builder *b, const Inst *root, Value *result);
 /* calls.c and library.c: each may change the call, or replace it and return true. */
 void learn_callee(Optimizer *o, Value call);
 bool fold_library_call(Optimizer *o, Value call);
+/* Whether the function may not treat the C library's function of that name as known. */
+bool forbids_builtin(const Function *function, Text name);
 /* The function that a call names and agrees with in its signature, or null. */
 const Global *direct_callee(const Optimizer *o, Value call);
 void remove_call(Graph *g, Value call);
@@ -232,6 +261,46 @@ bool rotate_loops(Optimizer *o);
 bool move_invariants(Optimizer *o);
 bool drop_dead_stores(Optimizer *o);
 
+/* loop.c: gives each loop that is entered from one branch a block before it, and finds the flow. */
+void add_preheaders(Optimizer *o);
+/* Whether the value is made outside the loop with that header, or could be. */
+bool can_leave_loop(const Optimizer *o, BlockId header, Value value);
+
+/* loop_hints.c: for a function that has just been read. */
+void keep_loop_hints(Optimizer *o);
+
+/* widen.c, loops.c, unswitch.c, vectorize.c and pack.c. Each returns whether it changed anything, and all but the first
+ * need exact counts of uses. */
+bool widen_counters(Optimizer *o);
+bool simplify_loops(Optimizer *o);
+bool unswitch_loops(Optimizer *o);
+bool vectorize_loops(Optimizer *o);
+bool pack_scalars(Optimizer *o);
+
+/* lanes.c */
+bool is_lane_type(Type type);
+/* The size of the vectors that the optimizer may make in the function; 0 for none. */
+unsigned vector_register_bits(const Function *function);
+bool has_vector_form(const Inst *inst);
+/* The operands are left as they are. */
+Inst vector_form_of(const Inst *scalar, unsigned lanes);
+Value build_lanes_of(Builder *b, Value scalar, unsigned lanes);
+Value build_reduction(Builder *b, Op op, unsigned fast_math, Value vector);
+
+/* vector_narrow.c: the block is the graph's newest, and its values are used only by itself and its assignments. */
+void narrow_lanes(Optimizer *o, BlockId block);
+
+/* price.c. `code` is in order, and `result` is the value of it that is used, or 0. The block is as for narrow_lanes. */
+unsigned price_of_scalar(const Function *function, const Inst *inst);
+unsigned price_of_code(const Optimizer *o, const ValueVector *code, Value result);
+unsigned price_of_loop_body(const Optimizer *o, BlockId block);
+
+/* remarks.c */
+void remark_on_call(const Optimizer *o, Value call, const Global *callee, const char *obstacle);
+/* For a call that has no finished callee. */
+void remark_on_unjudged_call(const Optimizer *o, Value call);
+void remark_on_loop(const Optimizer *o, BlockId header, const char *obstacle);
+
 /* arguments.c: returns whether there were any. */
 bool use_constant_arguments(Optimizer *o);
 
@@ -246,12 +315,19 @@ void finish_promotion_notes(Optimizer *o);
 /* For memory that may no longer hold its variable. The second function must follow before the graph is closed. */
 void forget_memory(Optimizer *o, const Location *location);
 void forget_stale_variables(Optimizer *o);
+/* For the slots that are marked among the first `count`. */
+void forget_slots(Optimizer *o, const bool *slots, uint32_t count);
 /* `addresses` has what build_realigned_slot gave for each slot, or 0. */
 void note_realigned_slots(Optimizer *o, const Value *addresses);
 
 /* repeat_debug.c: likewise. */
 /* For an instruction that is a copy of another, with the same position. */
 void note_repetition(Optimizer *o, Value value);
+/* For a copy in which no variable is known, since it stands for another round of its loop. Needs no debug information.
+ */
+void copy_line(Optimizer *o, Value copy, Value original);
+/* The same for all of a block. */
+void put_on_line_of(Optimizer *o, BlockId block, Value original);
 void note_demotion(Optimizer *o, Value value, SlotId slot);
 void note_phi_of_slot(Optimizer *o, SlotId slot, Value phi);
 /* For values that have got several definitions, once their far uses are repaired. Needs the flow. */

@@ -23,7 +23,7 @@ typedef struct Outline {
     uint64_t frame_size; /* of its slots */
     bool can_be_inlined;
     bool is_tied_to_frame; /* it allocates on the stack, or looks at its frame, and is inlined only where it must be */
-    bool has_landing_pads, passes_vectors, has_queries;
+    bool has_loops, has_landing_pads, passes_vectors, has_queries;
 } Outline;
 
 /* What the work on one function gives. Other functions see it only once their wave is over. */
@@ -138,8 +138,8 @@ bool read_initializer(const Program *program, GlobalId id, int64_t offset, Type 
 /* The text at that place, up to its NUL. Its data is null where it is not known. */
 Text read_string(const Program *program, GlobalId id, int64_t offset);
 
-/* function.c: the jobs. They read and simplify a function; finish it once its callees are; and answer its questions
+/* jobs.c. They read and simplify a function; finish it once its callees are; and answer its questions
  * about constants once nothing more will be inlined. */
 Job draft_function, finish_function, settle_function;
-/* For a bisection: the name of the last step that runs, and in which function. */
+/* steps.c, for a bisection: the name of the last step that runs, and in which function. */
 Text describe_last_step(const Program *program);

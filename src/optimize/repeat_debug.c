@@ -23,6 +23,25 @@ void note_repetition(Optimizer *o, Value value) {
     debug->positions.items[position_of(debug, value)].is_inexact = true;
 }
 
+void copy_line(Optimizer *o, Value copy, Value original) {
+    FunctionDebug *debug = o->function->debug;
+    if (!debug) return;
+    PositionId id = position_of(debug, original);
+    if (id) {
+        Position position = debug->positions.items[id];
+        position.block = NO_BLOCK;
+        PUSH(o->arena, debug->positions, position);
+        id = debug->positions.count - 1;
+    }
+    place_instruction(o->function, copy, id);
+}
+
+void put_on_line_of(Optimizer *o, BlockId block, Value original) {
+    Value last = terminator_of(o->g, block);
+    copy_line(o, last, original);
+    FOR_NODES(value, o->g, block) copy_position(o->g, value, last);
+}
+
 void note_demotion(Optimizer *o, Value value, SlotId slot) {
     EXTEND_TO(o->arena, o->demoted_values, slot);
     o->demoted_values.items[slot] = value;

@@ -120,7 +120,8 @@ static void outline_inst(const Optimizer *o, Value value, Outline *outline) {
 Outline outline_of(const Optimizer *o) {
     const Function *function = o->function;
     const Graph *g = o->g;
-    Outline outline = {.depth = o->inlining_depth, .is_tied_to_frame = function->has_dynamic_stack};
+    Outline outline = {
+        .depth = o->inlining_depth, .is_tied_to_frame = function->has_dynamic_stack, .has_loops = o->has_loops};
     outline.can_be_inlined = function->optimizes && !function->calls_setjmp && !function->has_va_start &&
                              !function->has_musttail && !function->saves_all_registers &&
                              !needs_own_entry(function->global) && !entity_of(o->program, function->id)->has_labels;

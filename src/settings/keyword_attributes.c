@@ -90,7 +90,7 @@ static const Keyword keywords[] = {
     HINT("null_pointer_is_valid", HINT_NULL_IS_VALID),
     PROMISE("noundef"),
     NO_EFFECT_HERE("byref"),
-    PROMISE("mustprogress"),
+    HINT("mustprogress", HINT_MUST_PROGRESS),
     PROMISE("nocallback"),
     {HONOURED, .name = "hot", .flags = ATTR_HOT},
     INSTRUMENTATION("noprofile"),

@@ -270,9 +270,13 @@ static bool advance_choices(Proof *p) {
     return false;
 }
 
+static void try_instance(Proof *p, Outcome *outcome, const char *cache, unsigned effort) {
+    if (!setjmp(p->next_instance)) prove_instance(p, outcome, cache, effort);
+}
+
 static void prove_instances(Proof *p, Outcome *outcome, const char *cache, unsigned effort) {
     do {
-        if (!setjmp(p->next_instance)) prove_instance(p, outcome, cache, effort);
+        try_instance(p, outcome, cache, effort);
     } while (outcome->worst < WRONG && advance_choices(p));
     unsigned total = 0;
     for (int i = 0; i < VERDICTS; i++) total += outcome->counts[i];

@@ -1,6 +1,7 @@
 ; Accesses of different types are apart, but only within one language's tags, and never from char.
 ; RUN: llvm-as %s -o %t.bc
 ; RUN: %lathe -optimize-ir -stop-after=read %t.bc -o - | FileCheck %s
+; RUN: %lathe -optimize-ir -stop-after=read %s -o - | FileCheck %s
 
 ; CHECK-LABEL: function {{.*}}int_and_float
 ; CHECK-NOT: load

@@ -1,0 +1,197 @@
+/* The order of the passes on one function. Each list of steps is run once: nothing is repeated to a fixed point. A step
+ * that only cleans up after another is skipped where that changed nothing.
+ *
+ * To bisect a fault, the steps are numbered: those of the module's first function, then those of its second, and so on.
+ * A step that is skipped still has its number. */
+#include "ir/print.h"
+#include "optimize/optimizer.h"
+#include "support/clock.h"
+
+typedef enum Condition {
+    ALWAYS,
+    AFTER_CHANGE,   /* it cleans up: it runs if the last step that does not clean up has changed something */
+    WHILE_CHANGING, /* it runs in the same case, but is no clean-up itself, so later steps go by what it changes */
+    AFTER_GROWTH,   /* some loop has been unswitched */
+    WITH_LOOPS,     /* the function may have some */
+    WITH_NEW_CALLS, /* some call has become direct since the inliner ran */
+} Condition;
+
+typedef struct Stage {
+    OptimizerStep step;
+    Condition condition;
+} Stage;
+
+#define CLEAN_UP(condition) \
+    {STEP_NUMBER, condition}, { STEP_FLOW, condition }
+/* Numbering makes the addresses plain that were stored in a slot, and those may be of more slots. */
+#define PROMOTE_AGAIN(condition) \
+    {STEP_PROMOTE, condition}, CLEAN_UP(AFTER_CHANGE), {STEP_PROMOTE, WHILE_CHANGING}, CLEAN_UP(AFTER_CHANGE)
+
+/* An array that an unrolled loop indexes by constants can become values. */
+#define LOOPS_AGAIN(condition) \
+    {STEP_LOOPS, condition}, {STEP_FLOW, AFTER_CHANGE}, CLEAN_UP(AFTER_CHANGE), { STEP_PROMOTE, AFTER_CHANGE }
+
+static const Stage drafting[] = {
+    {STEP_PROMOTE, ALWAYS}, CLEAN_UP(ALWAYS), {STEP_PROMOTE, ALWAYS}, CLEAN_UP(AFTER_CHANGE)};
+
+static const Stage finishing[] = {
+    {STEP_ARGUMENTS, ALWAYS},
+    CLEAN_UP(AFTER_CHANGE),
+    {STEP_INLINE, ALWAYS},
+    {STEP_FLOW, AFTER_CHANGE},
+    CLEAN_UP(ALWAYS),
+    PROMOTE_AGAIN(ALWAYS),
+
+    {STEP_INLINE, WITH_NEW_CALLS},
+    {STEP_FLOW, AFTER_CHANGE},
+    CLEAN_UP(AFTER_CHANGE),
+    PROMOTE_AGAIN(WHILE_CHANGING),
+
+    {STEP_CALLS, ALWAYS},
+    {STEP_FLOW, AFTER_CHANGE},
+    {STEP_TABLES, ALWAYS},
+    {STEP_FLOW, AFTER_CHANGE},
+    {STEP_THREAD, ALWAYS},
+    {STEP_FLOW, AFTER_CHANGE},
+    CLEAN_UP(AFTER_CHANGE),
+    {STEP_THREAD, WHILE_CHANGING},
+    {STEP_FLOW, AFTER_CHANGE},
+    {STEP_SELECTS, ALWAYS},
+    {STEP_FLOW, AFTER_CHANGE},
+    {STEP_ROTATE, ALWAYS},
+    {STEP_FLOW, AFTER_CHANGE},
+    {STEP_INVARIANTS, ALWAYS},
+    {STEP_WIDEN, ALWAYS},
+    CLEAN_UP(ALWAYS),
+    LOOPS_AGAIN(WITH_LOOPS),
+    LOOPS_AGAIN(WHILE_CHANGING),
+    LOOPS_AGAIN(WHILE_CHANGING),
+    {STEP_STORES, ALWAYS},
+};
+
+/* These make code larger, and harder to see through. So they wait until it has been inlined wherever it will be. */
+static const Stage completing[] = {
+    {STEP_UNSWITCH, WITH_LOOPS},
+    CLEAN_UP(AFTER_CHANGE),
+    {STEP_UNSWITCH, WHILE_CHANGING},
+    CLEAN_UP(AFTER_CHANGE),
+    {STEP_INVARIANTS, AFTER_GROWTH},
+    CLEAN_UP(AFTER_CHANGE),
+    {STEP_LOOPS, AFTER_GROWTH},
+    CLEAN_UP(AFTER_CHANGE),
+    {STEP_VECTORIZE, WITH_LOOPS},
+    CLEAN_UP(AFTER_CHANGE),
+    {STEP_PACK, ALWAYS},
+};
+
+enum {
+    FIRST_FINISHING = COUNT_OF(drafting),
+    FIRST_COMPLETING = FIRST_FINISHING + COUNT_OF(finishing),
+    STEPS_PER_FUNCTION = FIRST_COMPLETING + COUNT_OF(completing),
+};
+
+static const Stage *stage_at(uint64_t place) {
+    if (place < FIRST_FINISHING) return &drafting[place];
+    return place < FIRST_COMPLETING ? &finishing[place - FIRST_FINISHING] : &completing[place - FIRST_COMPLETING];
+}
+
+/* Whether the step changed anything. The two that clean up do not say. */
+static bool take_step(Optimizer *o, OptimizerStep step) {
+    switch (step) {
+    case STEP_PROMOTE: return promote_slots(o);
+    case STEP_NUMBER: number_values(o); return true;
+    case STEP_FLOW: simplify_flow(o); return true;
+    case STEP_ARGUMENTS: return use_constant_arguments(o);
+    case STEP_INLINE: return inline_calls(o);
+    case STEP_CALLS: return simplify_calls(o);
+    case STEP_THREAD: return thread_branches(o);
+    case STEP_TABLES: return form_tables(o);
+    case STEP_SELECTS: return form_selects(o);
+    case STEP_ROTATE: return rotate_loops(o);
+    case STEP_INVARIANTS: return move_invariants(o);
+    case STEP_WIDEN: return widen_counters(o);
+    case STEP_LOOPS: return simplify_loops(o);
+    case STEP_UNSWITCH: return unswitch_loops(o);
+    case STEP_VECTORIZE: return vectorize_loops(o);
+    case STEP_PACK: return pack_scalars(o);
+    default: assert(step == STEP_STORES); return drop_dead_stores(o);
+    }
+}
+
+void after_step(Optimizer *o, OptimizerStep step) {
+    const OptimizerOptions *options = &o->program->options;
+    if (options->seconds) o->log.seconds[step] += lap(o->log.clock);
+    if (options->printed_steps >> step & 1) {
+        put_format(o->log.dump, "; after %.*s\n", TEXT_ARG(word_at(OPTIMIZER_STEP_NAMES, step)));
+        print_function(o->log.dump, o->function, operation_name);
+    }
+    if (!options->verifies) return;
+    verify_graph(o->g, word_at(OPTIMIZER_STEP_NAMES, step));
+    lap(o->log.clock);
+}
+
+/* Takes the function's steps from `first` up to before `end`. */
+static void run_stages(Optimizer *o, unsigned first, unsigned end) {
+    uint64_t limit = o->program->options.first_skipped_step;
+    uint64_t steps_before = (uint64_t)entity_of(o->program, o->function->id)->number * STEPS_PER_FUNCTION;
+    bool has_changed = false, has_grown = false;
+    for (unsigned place = first; place < end && (!limit || steps_before + place + 1 < limit); place++) {
+        const Stage *stage = stage_at(place);
+        const bool holds[] = {[ALWAYS] = true,
+                              [AFTER_CHANGE] = has_changed,
+                              [WHILE_CHANGING] = has_changed,
+                              [AFTER_GROWTH] = has_grown,
+                              [WITH_LOOPS] = o->has_loops,
+                              [WITH_NEW_CALLS] = o->has_new_calls};
+        bool runs = holds[stage->condition];
+        bool changes = runs && take_step(o, stage->step);
+        if (stage->condition != AFTER_CHANGE) has_changed = changes;
+        has_grown |= changes && stage->step == STEP_UNSWITCH;
+        if (runs) after_step(o, stage->step);
+    }
+}
+
+/* Debug information can follow the first promotion closely, since the blocks are still the input's. */
+void take_first_steps(Optimizer *o) {
+    keep_loop_hints(o);
+    after_step(o, STEP_IMPORT);
+    o->keeps_input_blocks = true;
+    run_stages(o, 0, 1);
+    o->keeps_input_blocks = false;
+    apply_expectations(o);
+    run_stages(o, 1, FIRST_FINISHING);
+}
+
+void take_middle_steps(Optimizer *o) { run_stages(o, FIRST_FINISHING, FIRST_COMPLETING); }
+
+void take_last_steps(Optimizer *o) {
+    o->has_loops = entity_of(o->program, o->function->id)->known.outline.has_loops;
+    run_stages(o, FIRST_COMPLETING, STEPS_PER_FUNCTION);
+    if (o->known_blocks) find_flow(o);
+    if (o->function->debug) forget_stale_variables(o);
+}
+
+Text describe_last_step(const Program *program) {
+    Arena *arena = program->module->arena;
+    uint64_t last = program->options.first_skipped_step - 1, functions = 0;
+    FOR_EACH(id, program->module->order) {
+        const Global *global = module_global(program->module, *id);
+        if (global->kind != GLOBAL_FUNCTION || !global->is_defined) continue;
+        functions++;
+        if (!last || (last - 1) / STEPS_PER_FUNCTION != entity_of(program, *id)->number) continue;
+        const Stage *stage = stage_at((last - 1) % STEPS_PER_FUNCTION);
+        return arena_format(arena, "step %llu is '%.*s' in '%.*s'\n", (unsigned long long)last,
+                            TEXT_ARG(word_at(OPTIMIZER_STEP_NAMES, stage->step)), TEXT_ARG(global->name));
+    }
+    return arena_format(arena, "the steps are numbered from 1 to %llu\n",
+                        (unsigned long long)functions * STEPS_PER_FUNCTION);
+}
+
+Optimizer start_optimizer(const Program *program, Function *function, StepLog log) {
+    return (Optimizer){.program = program,
+                       .log = log,
+                       .function = function,
+                       .g = open_graph(function, (GraphOptions){0}),
+                       .arena = function->arena,
+                       .is_strict = function_flags(function) & ATTR_STRICTFP};
+}
