@@ -252,7 +252,8 @@ def gathers(c: Case, v: Lanes) -> None:
         return c.emit(Type("ptr", of.lanes), f"getelementptr {unit}, {end}, {back}")
 
     truths = of.with_bits(1)
-    mask, other = c.random.choice([(c.load(truths), c.load(of)), (f"{truths} {truths.splat(-1)}", f"{of} poison")])
+    all_lanes = Value(truths, truths.splat(-1)), Value(of, "poison")
+    mask, other = c.random.choice([(c.load(truths), c.load(of)), all_lanes])
     loaded = c.call(of, f"masked.gather.{suffix}", [], addresses(c.input_address(of)), mask, other)
     c.store(loaded)
     c.lines.append(f"call void @llvm.masked.scatter.{suffix}({loaded}, {addresses(c.output_address(of))}, {mask})")
