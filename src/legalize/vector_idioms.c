@@ -489,4 +489,5 @@ void rewrite_vector_idioms(Function *function) {
     if (lowering->rewrite_idiom) offer_to_target(&p, lowering);
     sweep(p.g);
     close_graph(p.g);
+    pack_moves(function);
 }
