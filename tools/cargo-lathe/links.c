@@ -11,28 +11,34 @@
 /* Holds the members of Setup, with a zero after each. */
 #define SETUP_NAME "setup"
 
+static const char *find_self(Arena *arena) {
+    char self[PATH_MAX];
+    if (!realpath("/proc/self/exe", self)) fail(arena->trap, "cannot find this program: %s", strerror(errno));
+    return arena_format(arena, "%s", self).data;
+}
+
+static const char *link_to_self(Arena *arena, const char *folder, const char *name) {
+    const char *link = arena_format(arena, "%s/%s", folder, name).data;
+    if (symlink(find_self(arena), link) == 0 || errno == EEXIST) return link;
+    fail(arena->trap, "cannot make the link '%s': %s", link, strerror(errno));
+}
+
 /* The folder is named for all that it stands for. So commands that run at once do not disturb each other, and cargo,
  * which remembers a wrapper's answers by its path, asks again when the fallback or the optimizer changes. */
 const char *make_links(Arena *arena, const char *parent, const Setup *setup) {
-    static const char *const names[] = {RUSTC_NAME, RUSTDOC_NAME, LINKER_NAME};
-    char self[PATH_MAX];
-    if (!realpath("/proc/self/exe", self)) fail(arena->trap, "cannot find this program: %s", strerror(errno));
     Text saved = arena_format(arena, "%s%c%s%c%s%c", setup->build_folder, 0, setup->wrapper, 0, setup->rustdoc, 0);
     const char *folder =
-        arena_format(arena, "%s/wrappers/%08x%08x%s%s", parent, hash_text(saved), hash_text(text_of(self)),
+        arena_format(arena, "%s/wrappers/%08x%08x%s%s", parent, hash_text(saved), hash_text(text_of(find_self(arena))),
                      may_fall_back() ? "-fallback" : "", wants_llvm_optimizer() ? "-llvm" : "")
             .data;
     make_folders(arena, folder);
     write_file(arena, arena_format(arena, "%s/" SETUP_NAME, folder).data, &saved, 1);
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        const char *link = arena_format(arena, "%s/%s", folder, names[i]).data;
-        if (symlink(self, link) == 0 || errno == EEXIST) continue;
-        fail(arena->trap, "cannot make the link '%s': %s", link, strerror(errno));
-    }
+    link_to_self(arena, folder, RUSTC_NAME);
+    link_to_self(arena, folder, RUSTDOC_NAME);
     return folder;
 }
 
-const char *beside_link(Arena *arena, const char *link, const char *name) {
+static const char *beside_link(Arena *arena, const char *link, const char *name) {
     Text folder = text_between(link, base_name(link));
     return arena_format(arena, "%.*s%s", TEXT_ARG(folder), name).data;
 }
@@ -44,4 +50,11 @@ Setup read_setup(Arena *arena, const char *link) {
     setup.wrapper = text_split(&rest, 0).data;
     setup.rustdoc = text_split(&rest, 0).data;
     return setup;
+}
+
+/* The link has the linker's own name, since rustc tells by that whether to pass a compiler's flags or those of ld. */
+const char *make_linker_link(Arena *arena, const char *link, const char *linker) {
+    const char *folder = beside_link(arena, link, LINKER_FOLDER);
+    make_folders(arena, folder);
+    return link_to_self(arena, folder, base_name(linker));
 }

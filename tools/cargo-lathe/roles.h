@@ -5,7 +5,7 @@
 
 #define RUSTC_NAME "lathe-rustc"
 #define RUSTDOC_NAME "lathe-rustdoc"
-#define LINKER_NAME "lathe-linker"
+#define LINKER_FOLDER "lathe-linker"
 
 /* Flags that the linker's role takes out of its command. */
 #define CRATE_FLAG "--lathe-crate="
@@ -19,11 +19,12 @@ typedef struct Setup {
     const char *wrapper, *rustdoc; /* the user's own, or "" */
 } Setup;
 
-/* Makes a folder within `parent` that holds the setup, and a link to this program for each role. Returns its path. */
+/* Makes a folder within `parent` that holds the setup, and links to this program. Returns its path. */
 const char *make_links(Arena *arena, const char *parent, const Setup *setup);
 /* Each takes the path of one of those links. */
 Setup read_setup(Arena *arena, const char *link);
-const char *beside_link(Arena *arena, const char *link, const char *name);
+/* Makes the link that stands in for the user's linker. Returns its path. */
+const char *make_linker_link(Arena *arena, const char *link, const char *linker);
 
 /* Each returns the exit status. */
 int act_as_subcommand(Arena *arena, Words words);

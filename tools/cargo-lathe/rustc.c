@@ -69,7 +69,7 @@ static void ask_for_bitcode(const Converter *converter, Words *command, const ch
     choose_passes(arena, command, flags);
     choose_units(arena, command, flags);
     PUSH(arena, *command, "-Clinker-plugin-lto");
-    PUSH(arena, *command, arena_format(arena, "-Clinker=%s", beside_link(arena, link, LINKER_NAME)).data);
+    PUSH(arena, *command, arena_format(arena, "-Clinker=%s", make_linker_link(arena, link, flags->linker)).data);
     tell_linker(arena, command, CRATE_FLAG, converter->crate);
     tell_linker(arena, command, LEVEL_FLAG, converter->level);
     tell_linker(arena, command, OPTIONS_FLAG, converter->options);

@@ -129,7 +129,7 @@ RustcFlags read_rustc_flags(Arena *arena, Words command) {
                         .extra_filename = "",
                         .metadata = "",
                         .incremental = "",
-                        .linker = "",
+                        .linker = "cc",
                         .level = "0"};
     Words words = expand_argument_files(arena, command);
     for (uint32_t at = 1; at < words.count; at++) {

@@ -10,6 +10,7 @@
 #include "../common/cc1_flags.h"
 #include "../common/environment.h"
 #include "../common/jobserver.h"
+#include "../common/typed_flags.h"
 #include "command.h"
 #include "heap.h"
 #include "reports.h"
@@ -69,6 +70,12 @@ class Compilation {
     void deliver(llvm::Module &module, llvm::raw_pwrite_stream &out) const {
         pass_on_diagnostics(context(), module);
         out.write(static_cast<const char *>(code), size);
+    }
+
+    std::string error() const {
+        const std::string reason = lathe_error(context());
+        const char *flag = flag_behind(reason.c_str());
+        return flag ? reason + FLAG_BEHIND_MARK + flag : reason;
     }
 
     LatheContext *context() const { return owner.get(); }
@@ -190,13 +197,12 @@ bool generate_code(llvm::Module &module, llvm::TargetMachine &machine, llvm::Cod
         compilation.deliver(module, out);
         return true;
     }
-    const std::string reason = lathe_error(compilation.context());
+    const std::string reason = compilation.error();
     if (may_fall_back()) {
         warn_of_fallback(reason);
         return false;
     }
-    report_failure(module, reason,
-                   [&] { return std::string(compilation.compile(module) ? "" : lathe_error(compilation.context())); });
+    report_failure(module, reason, [&] { return compilation.compile(module) ? std::string() : compilation.error(); });
     return true;
 }
 

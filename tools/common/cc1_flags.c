@@ -4,6 +4,7 @@
 #include "driver/targets.h"
 #include "driver_flags.h"
 #include "machine/target.h"
+#include "typed_flags.h"
 
 #include <assert.h>
 #include <elf.h>
@@ -109,7 +110,7 @@ static Flag read_flag(Arena *arena, const Table *table, const char *word, const 
     const char *value = is_for_llvm && text_starts_with(text_of(next), "--") ? next + 1 : next;
     Flag flag = match_word(table, arena_format(arena, "%s=%s", word, value).data, strlen(word) + 1);
     if (flag.row == NO_ROW) flag = (Flag){.row = row, .value = next};
-    flag.name = is_for_llvm ? next : arena_format(arena, "%s %s", word, next).data;
+    flag.name = arena_format(arena, "%s %s", word, next).data;
     flag.word_count = 2;
     return flag;
 }
@@ -142,24 +143,13 @@ static bool apply_flag(LatheContext *context, Flag flag, Settings *settings) {
     return true;
 }
 
-/* What the user wrote, where the driver hands it to cc1 under another name. */
-static const struct {
-    const char *part, *written;
-} renamed_flags[] = {
-    {"-split-dwarf-", "-gsplit-dwarf"},       {"-stack-usage-file", "-fstack-usage"},
-    {"-compress-debug-sections", "-gz"},      {"-exception-model=sjlj", "-fsjlj-exceptions"},
-    {"-x86-asm-syntax=intel", "-masm=intel"},
-};
-
-static _Noreturn void refuse_flag(Trap *trap, Flag flag) {
-    for (size_t i = 0; i < COUNT_OF(renamed_flags); i++)
-        if (strstr(flag.name, renamed_flags[i].part))
-            fail(trap, "the flag '%s' is not supported (cc1 has it as '%s')", renamed_flags[i].written, flag.name);
+static _Noreturn void refuse_flag(Arena *arena, Flag flag) {
+    Trap *trap = arena->trap;
     if (after_prefix(flag.name, "-mcmodel="))
         fail(trap, "the %s code model is not supported ('%s')", flag.value, flag.name);
     if (rows[flag.row].treatment == ADDS_SANITIZERS) fail(trap, "the flag '-fsanitize=cfi' " NEEDS_WHOLE_PROGRAM);
     if (flag.row == NO_ROW) fail(trap, "clang's flag '%s' is not known, and so not supported", flag.name);
-    fail(trap, "the code generator's flag '%s' is not supported", flag.name);
+    fail(trap, "the flag '%s' is not supported", name_as_typed(arena, flag.name));
 }
 
 /* Whether to set -mcpu, which refuses a CPU that lathe does not know. Such a CPU does no harm in a source, since clang
@@ -183,7 +173,7 @@ static Cc1Verdict apply_words(LatheContext *context, const char *source, const c
         Flag flag = read_flag(arena, &table, words[at], at + 1 < count ? words[at + 1] : NULL);
         if (!apply_flag(context, flag, &settings)) {
             arm(context, source); /* a refused option has cleared the name */
-            refuse_flag(&context->trap, flag);
+            refuse_flag(arena, flag);
         }
         at += flag.word_count;
     }

@@ -7,6 +7,7 @@
  * out where the job's flags need LLVM's passes. Where the module turns out to, clang runs them on the IR. */
 #include "generate.h"
 #include "../common/cc1_flags.h"
+#include "../common/typed_flags.h"
 #include "jobs.h"
 #include "support/file.h"
 #include "warnings.h"
@@ -98,8 +99,10 @@ static int deliver(Arena *arena, const LatheContext *context, Words job, Text co
 static int compile_after_llvm_passes(Arena *arena, LatheContext *context, Words job, const char *ir) {
     set_option(arena->trap, context, "optimize-ir", "false");
     Text code = compile_file(arena, context, job, ir);
-    if (!code.data) return report_refusal(lathe_error(context)) ? fall_back(arena, job, ir) : 1;
-    return deliver(arena, context, job, code);
+    if (code.data) return deliver(arena, context, job, code);
+    const char *reason = lathe_error(context);
+    if (flag_behind(reason)) reason = arena_format(arena, "%s" FLAG_BEHIND_MARK "%s", reason, flag_behind(reason)).data;
+    return report_refusal(reason) ? fall_back(arena, job, ir) : 1;
 }
 
 static int compile_raw_ir(Arena *arena, LatheContext *context, Words job, const char *ir) {
