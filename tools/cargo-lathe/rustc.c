@@ -32,13 +32,23 @@ static bool uses_llvm_passes(const RustcFlags *flags) {
     return flags->needs_passes || flags->has_own_pipeline || wants_llvm_optimizer();
 }
 
-static const char *options_for(const RustcFlags *flags) {
-    return optimizes(flags) && !uses_llvm_passes(flags) ? OPTIMIZE_OPTION : "";
+/* Each level vectorizes and unrolls as it does in rustc. */
+static const char *options_for(Arena *arena, const RustcFlags *flags) {
+    if (!optimizes(flags) || uses_llvm_passes(flags)) return "";
+    Text level = text_of(flags->level);
+    bool vectorizes_loops = is_word_of("2 3", level) && !flags->keeps_loops_scalar;
+    bool packs_scalars = text_is(level, "3") && !flags->keeps_scalars_apart;
+    bool unrolls = !is_word_of("s z", level);
+    Text options = arena_format(arena, OPTIMIZE_OPTION ",vectorize-loops=%d,vectorize-slp=%d,unroll-loops=%d",
+                                vectorizes_loops, packs_scalars, unrolls);
+    return options.data;
 }
 
 static Converter converter_for(Arena *arena, const RustcFlags *flags) {
-    Converter converter = {
-        .arena = arena, .crate = flags->crate, .level = optimizes(flags) ? "2" : "0", .options = options_for(flags)};
+    Converter converter = {.arena = arena,
+                           .crate = flags->crate,
+                           .level = optimizes(flags) ? "2" : "0",
+                           .options = options_for(arena, flags)};
     if (*flags->incremental && *flags->metadata)
         converter.cache = arena_format(arena, "%s/lathe/%s-%s", flags->incremental, flags->crate, flags->metadata).data;
     return converter;

@@ -10,7 +10,7 @@ static const char carried_options[] =
     "ar code-model collapse-macro-debuginfo control-flow-guard debug-assertions debuginfo default-linker-libraries "
     "dlltool dwarf-version embed-bitcode force-frame-pointers force-unwind-tables help inline-threshold jump-tables "
     "link-arg link-args link-dead-code link-self-contained linker-features linker-flavor linker-plugin-lto lto "
-    "no-redzone no-stack-check no-vectorize-loops no-vectorize-slp overflow-checks panic prefer-dynamic relro-level "
+    "no-redzone no-stack-check overflow-checks panic prefer-dynamic relro-level "
     "rpath save-temps strip symbol-mangling-version target-cpu target-feature unsafe-allow-abi-mismatch";
 /* Options of -C with which LLVM's whole optimizer runs in place of lathe's. */
 static const char options_of_passes[] = "instrument-coverage passes profile-generate profile-use remark";
@@ -58,6 +58,10 @@ static void read_codegen_option(Arena *arena, RustcFlags *flags, const char *opt
         flags->extra_filename = string;
     else if (text_is(name, "codegen-units"))
         flags->states_units = true;
+    else if (text_is(name, "no-vectorize-loops"))
+        flags->keeps_loops_scalar = true;
+    else if (text_is(name, "no-vectorize-slp"))
+        flags->keeps_scalars_apart = true;
     else if (text_is(name, "no-prepopulate-passes"))
         flags->has_own_pipeline = true;
     else if (is_word_of(options_of_passes, name))

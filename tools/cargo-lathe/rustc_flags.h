@@ -13,6 +13,8 @@ typedef struct RustcFlags {
     bool needs_passes;                                   /* an option asks for something that only LLVM's passes do */
     bool has_own_pipeline;                               /* it has "-C no-prepopulate-passes" */
     bool states_units;                                   /* it has "-C codegen-units" */
+    bool keeps_loops_scalar;                             /* it has "-C no-vectorize-loops" */
+    bool keeps_scalars_apart;                            /* it has "-C no-vectorize-slp" */
     bool links;                                          /* --emit has "link", and so the command makes machine code */
     bool tests;                                          /* it has --test */
     bool makes_rlib, makes_staticlib;

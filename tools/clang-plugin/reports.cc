@@ -155,6 +155,7 @@ uint64_t find_refused_statement(Statements statements, llvm::StringRef reason, C
 void pass_on_diagnostics(const LatheContext *context, llvm::Module &module) {
     for (const llvm::StringRef line : llvm::split(lathe_warnings(context), '\n'))
         if (!line.empty()) llvm::errs() << "lathe: " << line << "\n";
+    llvm::errs() << lathe_report(context); // the optimizer's remarks
     CallPlaces calls;
     for (size_t i = 0; i < count_diagnostics(context); i++)
         pass_on_diagnostic(diagnostic_at(context, i), module, calls);

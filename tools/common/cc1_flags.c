@@ -16,6 +16,7 @@ typedef enum Treatment {
     NEEDS_PASSES,
     SETS_OPTION,
     SETS_LEVEL,
+    SETS_UNROLLING,
     SETS_TRIPLE,
     SETS_LANGUAGE,
     SETS_CPU,
@@ -63,7 +64,9 @@ typedef struct Flag {
 /* What only counts once all flags are known. */
 typedef struct Settings {
     const char *triple, *cpu;
-    bool reads_ir, optimizes, needs_passes;
+    const char *level;     /* what follows -O */
+    const char *unrolling; /* the last of -funroll-loops and -fno-unroll-loops, or null */
+    bool reads_ir, needs_passes;
     Words later_include_folders; /* are searched after all those of -I */
 } Settings;
 
@@ -130,7 +133,8 @@ static bool apply_flag(LatheContext *context, Flag flag, Settings *settings) {
     case SETS_TRIPLE: settings->triple = flag.value; break;
     case SETS_CPU: settings->cpu = flag.value; break;
     case SETS_LANGUAGE: settings->reads_ir = !strcmp(flag.value, "ir"); break;
-    case SETS_LEVEL: settings->optimizes = !is_word(flag.value, "0"); break;
+    case SETS_LEVEL: settings->level = flag.value; break;
+    case SETS_UNROLLING: settings->unrolling = flag.name; break;
     case SETS_OPTION: return lathe_set_option(context, row->option, row->value ? row->value : flag.value);
     case NEEDS_PASSES: settings->needs_passes = true; break;
     case ADDS_SANITIZERS: settings->needs_passes = true; return !lists_cfi(flag.value);
@@ -165,10 +169,18 @@ static bool needs_cpu(const Settings *settings) {
     return settings->reads_ir && target->platform->relocations->machine != EM_AARCH64;
 }
 
+/* Unless a flag says otherwise, clang unrolls from -O2 on. A bare -O stands for -O1, as does -Og. */
+static bool unrolls_loops(const Settings *settings) {
+    if (settings->unrolling) return is_word(settings->unrolling, "-funroll-loops");
+    return *settings->level && !is_word_of("0 1 g", text_of(settings->level));
+}
+
 static Cc1Verdict apply_words(LatheContext *context, const char *source, const char *const *words, size_t count) {
     Arena *arena = &context->work;
     Table table = index_rows(arena);
-    Settings settings = {0};
+    Settings settings = {.level = "0"};
+    set_option(&context->trap, context, "vectorize-loops", "false");
+    set_option(&context->trap, context, "vectorize-slp", "false");
     for (size_t at = 0; at < count;) {
         Flag flag = read_flag(arena, &table, words[at], at + 1 < count ? words[at + 1] : NULL);
         if (!apply_flag(context, flag, &settings)) {
@@ -180,8 +192,10 @@ static Cc1Verdict apply_words(LatheContext *context, const char *source, const c
     FOR_EACH(folder, settings.later_include_folders)
         PUSH(&context->lasting, context->assembler_settings.include_folders, *folder);
     if (needs_cpu(&settings)) set_option(&context->trap, context, "mcpu", settings.cpu);
-    set_option(&context->trap, context, "O", settings.optimizes ? "2" : "0");
-    bool uses_llvm = !settings.optimizes || settings.needs_passes || wants_llvm_optimizer();
+    bool optimizes = !is_word(settings.level, "0");
+    set_option(&context->trap, context, "O", optimizes ? "2" : "0");
+    set_option(&context->trap, context, "unroll-loops", unrolls_loops(&settings) ? "true" : "false");
+    bool uses_llvm = !optimizes || settings.needs_passes || wants_llvm_optimizer();
     return uses_llvm ? CC1_WITH_LLVM_PASSES : CC1_WITHOUT_LLVM_PASSES;
 }
 

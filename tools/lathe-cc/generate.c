@@ -92,6 +92,7 @@ static Text compile_file(Arena *arena, LatheContext *context, Words job, const c
 
 static int deliver(Arena *arena, const LatheContext *context, Words job, Text code) {
     print_warnings(context);
+    fputs(lathe_report(context), stderr); /* the optimizer's remarks */
     if (!print_diagnostics(arena, context, job)) return 1;
     return write_code(job.items[find_output(job)], code) ? 0 : 1;
 }
