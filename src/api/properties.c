@@ -28,6 +28,7 @@ static bool set_of_global(DraftGlobal *global, Text property, Text setting) {
     Global *own = &global->properties;
     if (text_is(property, "linkage")) return choose(LINKAGE_NAMES, setting, &own->linkage);
     if (text_is(property, "visibility")) return choose(VISIBILITY_NAMES, setting, &own->visibility);
+    if (text_is(property, "dll_storage")) return choose(STORAGE_NAMES, setting, &own->storage);
     if (text_is(property, "section")) return set_name(global->module, setting, &own->section);
     if (text_is(property, "comdat")) return set_name(global->module, setting, &global->comdat);
     if (text_is(property, "align")) return read_alignment(setting, &own->alignment);

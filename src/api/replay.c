@@ -88,7 +88,7 @@ static void fill_global(Module *module, const Replay *replay, const DraftGlobal 
     if (!draft->comdat.size) return;
     uint32_t *comdat = map_slot(arena, comdats, draft->comdat);
     if (!*comdat) {
-        PUSH(arena, module->comdats, (Comdat){draft->comdat, true, true});
+        PUSH(arena, module->comdats, (Comdat){draft->comdat, true, COMDAT_ANY});
         *comdat = module->comdats.count;
     }
     global->comdat = *comdat;

@@ -127,7 +127,8 @@ static void assemble_visibility(Assembler *a, Text operands, Visibility visibili
 
 static void assemble_type(Assembler *a, Text operands) {
     Declaration *declaration = declare_symbol(a, name_operand(a, &operands));
-    bool is_known = object_format(a->e->module)->read_symbol_type(operands, &declaration->type);
+    const ObjectFormat *format = object_format(a->e->module);
+    bool is_known = format->read_symbol_type && format->read_symbol_type(operands, &declaration->type);
     if (!is_known) beyond_assembler(a);
     declaration->has_type = true;
 }

@@ -124,7 +124,8 @@ void end_symbol(Emitter *e) {
         return;
     }
     flush_data(e);
-    object_format(e->module)->print_symbol_end(&e->text, module_global(e->module, e->owner));
+    const ObjectFormat *format = object_format(e->module);
+    if (format->print_symbol_end) format->print_symbol_end(&e->text, module_global(e->module, e->owner));
 }
 
 void emit_zeros(Emitter *e, uint64_t size) {
@@ -201,6 +202,7 @@ Unit *finish_unit(Emitter *e, Arena *arena) {
         unit->frame_size = frame_size_of(e->code);
         unit->has_dynamic_stack = e->function->has_dynamic_stack;
     }
+    copy_names(e, unit, arena);
     if (e->as_text) {
         copy_text(e, unit, arena);
         return unit;
@@ -211,8 +213,7 @@ Unit *finish_unit(Emitter *e, Arena *arena) {
     place_labels(e, unit, arena);
     unit->symbol_label = e->symbol_label;
     if (e->symbol_label != NO_LABEL) unit->symbol_size = symbol_size(e, unit);
-    copy_names(e, unit, arena);
-    unit->has_unwind_info = e->unwinding.is_wanted;
+    unit->has_unwind_info = e->unwinding.is_wanted && unwind_format(e->module)->encode_steps;
     if (unit->has_unwind_info) unit->unwind_instructions = unwind_format(e->module)->encode_steps(e, arena);
     unit->exception_table = e->exception_table;
     return unit;

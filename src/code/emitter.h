@@ -68,6 +68,7 @@ enum { MOST_REMEMBERED = 2 };
 
 typedef struct Unwinding {
     bool is_wanted;
+    bool is_complete;     /* see UNWIND_COMPLETE */
     FrameAddress address; /* after the last step */
     FrameAddress remembered[MOST_REMEMBERED];
     unsigned remembered_count;
@@ -199,9 +200,11 @@ void release_unwind_steps(Emitter *e);
 
 /* relax.c */
 
-/* Sizes the gaps of a piece, and writes its final bytes and fixups into `arena`. */
+/* For a piece that is complete. */
+void size_gaps(const Emitter *e, OpenPiece *piece);
+/* Does that, and writes its final bytes and fixups into `arena`. */
 void close_piece(Emitter *e, OpenPiece *open, Piece *piece, Arena *arena);
-/* How far the place is from the start of its piece, once that is closed. */
+/* How far the place is from the start of its piece, once the gaps have their sizes. */
 uint32_t final_offset(const Emitter *e, OpenLabel label);
 
 /* text.c */

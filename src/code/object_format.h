@@ -1,5 +1,6 @@
 /* An object format: what its sections are called, how assembly text declares its sections and symbols, and its writer.
- * Each target's Platform names one. The rest of lathe speaks only in the terms of code/unit.h. */
+ * Each target's Platform names one. The rest of lathe speaks only in the terms of code/unit.h. A member for something
+ * that the format lacks is null, and `prepare` then refuses what would need it. */
 #pragma once
 #include "code/sections.h"
 
@@ -13,12 +14,16 @@ typedef struct Protections {
 } Protections;
 
 struct ObjectFormat {
+    /* Runs before the globals are prepared. It refuses what the format cannot hold, and may say what is near. */
+    void (*prepare)(Module *module, const OutputChoices *choices);
+
     /* Where such content goes when nothing says otherwise. */
     SectionSpec (*usual_section)(Content content);
     /* The type and flags that a section has by its name alone. */
     SectionSpec (*section_named)(Text name);
     /* Where an entry of that priority goes. `type` is SECTION_CONSTRUCTORS or SECTION_DESTRUCTORS. */
     SectionSpec (*structor_section)(Arena *arena, SectionType type, uint32_t priority);
+    bool runs_structors_backwards; /* so each list is reversed, to run in the usual order */
     /* Where merged constants go when nothing says otherwise. */
     Text (*merged_section_name)(Arena *arena, const SectionSpec *spec);
     /* The name of a section that holds one symbol alone, and that the linker joins to `shared`. */
@@ -30,7 +35,10 @@ struct ObjectFormat {
     const char *small_data_section, *small_zeros_section;
     const char *producers_section, *command_lines_section, *significance_section, *stack_sizes_section;
     const char *closing_section; /* an empty one that ends every object, as a sign to the linker; may be null */
+    const char *image_base;      /* the symbol from which an IMAGE_OFFSET counts */
 
+    /* Emits the options that the object gives to the linker, such as what to export. */
+    void (*emit_directives)(Emitter *e);
     /* Adds to the module whatever tells the linker of its protections. */
     void (*note_protections)(Module *module, Protections protections);
 
@@ -46,7 +54,9 @@ struct ObjectFormat {
     void (*print_common)(Buffer *out, const Global *global);
     void (*print_undefined)(Buffer *out, const Global *global);
     void (*print_producer)(Buffer *out, Text producer);
-    void (*print_significant)(Buffer *out, const Module *module, IndexVector globals);
+    /* Defines the cells that the units name, where the linker makes no table of addresses. */
+    void (*print_cells)(Buffer *out, const Module *module, Unit *const *units);
+    const char *section_offset_directive, *image_offset_directive;
     const char *assembly_end; /* the last lines of a file */
 
     /* Reading assembly text: the operands of .section and of .type. Each is false for what it does not know. */

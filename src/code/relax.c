@@ -89,7 +89,7 @@ static void require_branches_within(const Emitter *e, const OpenPiece *piece) {
     }
 }
 
-static void relax(const Emitter *e, OpenPiece *piece) {
+void size_gaps(const Emitter *e, OpenPiece *piece) {
     require_branches_within(e, piece);
     bool grew = true;
     for (unsigned round = 0; grew; round++) {
@@ -133,7 +133,7 @@ static void shift_fixups(const OpenPiece *open, Piece *piece) {
 }
 
 void close_piece(Emitter *e, OpenPiece *open, Piece *piece, Arena *arena) {
-    if (open->gaps.count) relax(e, open);
+    if (open->gaps.count) size_gaps(e, open);
     *piece = (Piece){.section = open->section, .alignment = open->alignment, .fixup_count = open->fixups.count};
     piece->section.name = arena_text(arena, open->section.name);
     piece->size = open->zeros + open->bytes.count + shift_after(open, open->gaps.count);

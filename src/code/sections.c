@@ -54,7 +54,8 @@ static SectionSpec needs_of(Trap *trap, const Module *module, const Global *glob
     SectionSpec spec = object_format(module)->usual_section(content);
     spec.comdat = global->comdat;
     if (content == CONTENT_STRING) spec.entry_size = lane_bytes(global->value->type->element->type);
-    if (content == CONTENT_CONSTANT && is_mergeable_constant(trap, module, global)) {
+    if (content == CONTENT_CONSTANT && object_format(module)->merged_section_name &&
+        is_mergeable_constant(trap, module, global)) {
         spec.flags |= SECTION_MERGED;
         spec.entry_size = (uint32_t)global->type->size;
     }
@@ -73,6 +74,7 @@ static bool separate_section(Arena *arena, const OutputOptions *options, const G
     bool is_asked_for = owner->kind == GLOBAL_FUNCTION ? options->function_sections : options->data_sections;
     bool is_needed = owner->comdat || spec->flags & (SECTION_RETAINED | SECTION_LINKED);
     if (!is_needed && (!is_asked_for || spec->flags & SECTION_MERGED)) return false;
+    spec->owner = id_of(owner) + 1;
     spec->name = object_format(options->module)->own_section_name(arena, spec->name, symbol_name(arena, owner));
     return true;
 }
@@ -107,7 +109,7 @@ SectionSpec section_beside(Arena *arena, const OutputOptions *options, const Glo
     assert(function->kind == GLOBAL_FUNCTION);
     SectionSpec spec = object_format(options->module)->usual_section(content);
     spec.comdat = function->comdat;
-    separate_section(arena, options, function, &spec);
+    if (separate_section(arena, options, function, &spec)) spec.flags |= SECTION_BESIDE;
     /* Only the unwind table refers to an exception table, and linkers do not drop it for that. */
     if (content == CONTENT_EXCEPTION_TABLE && options->function_sections) {
         spec.flags |= SECTION_LINKED;
@@ -122,6 +124,7 @@ static SectionSpec stated_section(const Module *module, const Global *global) {
     SectionSpec spec = needs_of(trap, module, global, content_of(trap, module, global));
     SectionSpec named = object_format(module)->section_named(global->section);
     spec.name = named.name;
+    if (global->comdat) spec.owner = id_of(global) + 1;
     if (named.type != SECTION_BYTES) spec.type = named.type;
     spec.flags |= named.flags;
     if (global->is_excluded || object_format(module)->names_tool_section(spec.name))
@@ -136,7 +139,8 @@ static SectionSpec stated_section(const Module *module, const Global *global) {
 /* Whether the section may be the one that lathe and assembly text mean by its name alone. */
 static bool fits_name(const ObjectFormat *format, const SectionSpec *spec) {
     SectionSpec named = format->section_named(spec->name);
-    if (spec->flags & SECTION_MERGED || format->names_merged_section(spec->name)) return false;
+    if (spec->flags & SECTION_MERGED || (format->names_merged_section && format->names_merged_section(spec->name)))
+        return false;
     return !named.flags || (named.flags == spec->flags && named.type == spec->type);
 }
 

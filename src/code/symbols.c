@@ -79,13 +79,15 @@ void settle_aliases(const Module *module) {
     trap->position = NULL;
 }
 
+GlobalId aliased_global(const Module *module, GlobalId id) {
+    while (is_alias_or_ifunc(module_global(module, id)))
+        id = evaluate_constant(module->arena->trap, module_global(module, id)->value).plus.owner;
+    return id;
+}
+
 uint32_t linked_global(const Module *module, const Global *global) {
     if (global->associate.kind != REF_GLOBAL) return 0;
     const Global *other = module_global(module, global->associate.owner);
     if (!is_emitted(other) || other->linkage == LINKAGE_COMMON) return 0;
-    GlobalId id = global->associate.owner;
-    /* settle_aliases has checked that the chain ends. */
-    while (is_alias_or_ifunc(module_global(module, id)))
-        id = evaluate_constant(module->arena->trap, module_global(module, id)->value).plus.owner;
-    return id + 1;
+    return aliased_global(module, global->associate.owner) + 1;
 }

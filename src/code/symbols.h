@@ -22,5 +22,7 @@ bool has_local_alias(const Module *module, const Global *global);
 void settle_aliases(const Module *module);
 /* The function or variable that an alias or an ifunc comes down to. Adds the distance from it to `*offset`. */
 GlobalId resolve_alias(const Module *module, const Global *alias, int64_t *offset);
+/* The same for any global, once the aliases are settled. */
+GlobalId aliased_global(const Module *module, GlobalId id);
 /* The function or variable whose section an associated global is linked to, plus 1; 0 where the module has none. */
 uint32_t linked_global(const Module *module, const Global *global);

@@ -1,5 +1,6 @@
 /* Prints names, references and data, as assembly text that GNU as and llvm-mc both accept. */
 #include "code/emitter.h"
+#include "code/object_format.h"
 
 #include <assert.h>
 
@@ -129,7 +130,21 @@ static void print_padded_uleb128(Emitter *e, Buffer *out, const Fixup *fixup) {
     }
 }
 
+/* The format's own directive for an offset of four bytes, or null. */
+static const char *offset_directive(const Emitter *e, const Fixup *fixup) {
+    const ObjectFormat *format = object_format(e->module);
+    if (fixup->target.modifier == IMAGE_OFFSET) return format->image_offset_directive;
+    return fixup->target.modifier == SECTION_OFFSET || fixup->type ? format->section_offset_directive : NULL;
+}
+
 static void print_fixup(Emitter *e, Buffer *out, const Fixup *fixup) {
+    const char *directive = offset_directive(e, fixup);
+    if (directive) {
+        put_format(out, "\t.%s ", directive);
+        print_reference(e, out, fixup->target, "", fixup->addend);
+        put_string(out, fixup->size == 4 ? "\n" : "\n\t.long 0\n");
+        return;
+    }
     if (!is_power_of_two(fixup->size)) fail(e->arena->trap, "an address cannot be stored in %u bytes", fixup->size);
     put_format(out, "\t.%.*s ", TEXT_ARG(word_at("byte short long quad", floor_log2(fixup->size))));
     print_fixup_value(e, out, fixup);

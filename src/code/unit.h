@@ -54,6 +54,7 @@ typedef enum SectionFlag {
     SECTION_LARGE = 1 << 10, /* may lie far from the code, on a target that tells such data apart */
     SECTION_SPLIT = 1 << 11, /* is of split debug information, and may go to a file of its own */
     SECTION_COMPRESSED = 1 << 12,
+    SECTION_BESIDE = 1 << 13, /* holds tables that serve its `owner` */
 } SectionFlag;
 
 typedef struct SectionSpec {
@@ -64,6 +65,7 @@ typedef struct SectionSpec {
     uint32_t comdat;    /* as in a Global */
     uint32_t linked_to; /* a function or a variable that the module defines, plus 1 */
     uint32_t instance;  /* tells apart sections of one name; 0 for the one that assembly means by the name alone */
+    uint32_t owner;     /* the global that the linker may drop it with, plus 1; or 0 */
 } SectionSpec;
 
 typedef enum SymbolBinding { BINDING_LOCAL, BINDING_GLOBAL, BINDING_WEAK } SymbolBinding;

@@ -16,18 +16,24 @@ typedef struct CallSites {
 } CallSites;
 
 struct UnwindFormat {
+    bool (*needs_table)(const MachineFunction *code);
+    bool needs_personality_cell; /* see Global */
+    /* Emits what must follow the last instruction of a function that has a table. May be null. */
+    void (*end_code)(Emitter *e);
+
     /* In text, directives leave it to the assembler to build the table. */
     void (*print_function_start)(Emitter *e);
     void (*print_step)(Emitter *e, const NotedStep *step);
     void (*print_function_end)(Emitter *e);
 
-    /* In an object, each function encodes its steps once its branches are sized. The result is in `arena`. */
+    /* In an object, each function encodes its steps once its branches are sized. The result is in `arena`.
+     * This and the next are null where `emit_tables` does all. */
     Text (*encode_steps)(const Emitter *e, Arena *arena);
     /* Then the module's table is made of them, with fixups to what the units hold. `self` will be its own start. */
     Piece (*build_table)(const Module *module, Unit *const *units, Ref self);
 
-    /* Emits what the function's personality routine reads, and binds the label `e->exception_table` to it. */
-    void (*emit_exception_table)(Emitter *e, const CallSites *calls);
+    /* Emits the function's own tables, such as the one that its personality routine reads. */
+    void (*emit_tables)(Emitter *e, const CallSites *calls);
 };
 
 static inline const UnwindFormat *unwind_format(const Module *module) {

@@ -30,6 +30,7 @@ static void follow_frame_address(Emitter *e, const NotedStep *step) {
         assert(unwinding->remembered_count);
         unwinding->address = unwinding->remembered[--unwinding->remembered_count];
         break;
+    case UNWIND_COMPLETE: unwinding->is_complete = true; break;
     default: break;
     }
 }
@@ -43,7 +44,7 @@ static inline void place_step(Emitter *e, NotedStep *step) {
 }
 
 void emit_unwind_step(Emitter *e, UnwindStep kind, PhysReg reg, int32_t bytes) {
-    if (!e->unwinding.is_wanted) return;
+    if (!e->unwinding.is_wanted || e->unwinding.is_complete) return;
     NotedStep step = {.kind = kind, .reg = reg, .bytes = bytes, .before = e->unwinding.address};
     follow_frame_address(e, &step);
     if (holds_instructions(e))

@@ -149,6 +149,7 @@ static void copy_values_inward(Graph *g, BlockId start) {
 static bool may_be_wrapped(const Graph *g) {
     const Function *function = g->function;
     const FunctionOptions *options = function->global->options;
+    if (target_of(function)->frame->starts_with_prologue) return false;
     bool needs_frame_throughout = function->has_dynamic_stack || function->needs_frame_pointer ||
                                   function->saves_all_registers || function->has_va_start || realigns_stack(function);
     Convention convention = function->signature->convention;

@@ -7,7 +7,7 @@ static void check_system(Trap *trap, Text triple) {
     Text part = refused_triple_part(triple);
     if (part.size)
         fail(trap,
-             "the target '%.*s' is not supported: lathe writes ELF for Linux or for no system, and not for '%.*s'",
+             "the target '%.*s' is not supported: lathe writes for Linux, Windows or no system, and not for '%.*s'",
              TEXT_ARG(triple), TEXT_ARG(part));
 }
 
@@ -42,7 +42,8 @@ static const Target *target_for(Text architecture) {
 static void read_data_layout(Module *module, const CompileOptions *options) {
     Text unfit = unfit_layout_item(module);
     bool is_retargeted = options->triple && !text_is(module->triple, options->triple);
-    if (is_retargeted && (unfit.size || target_for(architecture_of(module->triple)) != module->target)) return;
+    const Target *own = target_for(architecture_of(module->triple));
+    if (is_retargeted && (unfit.size || !own || own->isa != module->target->isa)) return;
     if (unfit.size) fail(module->arena->trap, "the data layout's '%.*s' does not fit the target", TEXT_ARG(unfit));
     /* Before LLVM 18 an i128 had the alignment of an i64, and front ends laid out their structs for that. */
     if (module->layout_string.size && !text_contains(module->layout_string, "i128:128"))
@@ -58,11 +59,16 @@ void choose_target(Module *module, void *context) {
     if (!target)
         fail(trap, "unknown target '%.*s'; 'lathe --version' lists the targets",
              TEXT_ARG(options->architecture || !triple.size ? architecture : triple));
-    module->target = target;
     check_system(trap, triple);
+    if (triple.size) target = find_platform(word_at(target->names, 0), system_of(triple));
+    if (!target)
+        fail(trap, "the target '%.*s' is not supported: lathe has '%.*s' for other systems than '%s'", TEXT_ARG(triple),
+             TEXT_ARG(architecture), system_of(triple));
+    module->target = target;
     module->is_in_memory = options->output == OUTPUT_IN_MEMORY;
     if (module->is_in_memory && target != host_target())
-        fail(trap, "the JIT cannot run code for '%.*s' on this machine", TEXT_ARG(architecture));
+        fail(trap, "the JIT cannot run code for '%.*s' on this machine",
+             TEXT_ARG(target->platform->system ? triple : architecture));
     module->layout = target->platform->layout;
     module->stack_alignment = target->frame->stack_alignment;
     read_data_layout(module, options);

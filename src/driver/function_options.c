@@ -104,7 +104,7 @@ static uint32_t choose_probe_size(const Module *module, const Attributes *attrib
     const ModuleFlag *size_flag = find_module_flag(module, "stack-probe-size");
     Text kind = string_attribute(attributes, "probe-stack");
     if (!kind.data && kind_flag) kind = kind_flag->text;
-    if (!kind.size) return 0;
+    if (!kind.size && !module->target->frame->always_probes) return 0;
     uint32_t usual = size_flag ? (uint32_t)MIN(size_flag->number, INT32_MAX) : DEFAULT_PROBE_SIZE;
     return MAX(number_value(attributes, "stack-probe-size", usual) / STEP * STEP, STEP);
 }

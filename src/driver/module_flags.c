@@ -36,6 +36,8 @@ static void place_guard(Module *module) {
         bool is_usual = !kind.size && !target->platform->guard_offset;
         if (guard.symbol.size)
             module->guard.symbol = guard.symbol;
+        else if (target->platform->guard_symbol)
+            module->guard.symbol = text_of(target->platform->guard_symbol);
         else if (!is_usual)
             module->guard.symbol = TEXT("__stack_chk_guard");
         return;
@@ -90,5 +92,5 @@ void note_module_protections(Module *module) {
         .guards_returns = module->signs_saved_return || module->has_shadow_stack,
         .keeps_guarded_stack = flag_number(module, "guarded-control-stack"),
     };
-    object_format(module)->note_protections(module, protections);
+    if (object_format(module)->note_protections) object_format(module)->note_protections(module, protections);
 }

@@ -1,11 +1,13 @@
 /* The steps between reading a module's skeleton and compiling its bodies, in their order. */
 #include "driver/prepare.h"
+#include "code/object_format.h"
 #include "dwarf/debug.h"
 #include "settings/settings.h"
 
 static void check_named_metadata(const Module *module) {
     FOR_EACH(named, module->named_metadata) {
-        if (!is_refused(&named_metadata, named->name)) continue;
+        bool lacks_section = text_is(named->name, "llvm.linker.options") && !object_format(module)->emit_directives;
+        if (!lacks_section && !is_refused(&named_metadata, named->name)) continue;
         bool names_libraries = is_word_of("llvm.linker.options llvm.dependent-libraries", named->name);
         fail(module->arena->trap, "the metadata !%.*s is not supported%s", TEXT_ARG(named->name),
              names_libraries ? "; give the libraries to the linker" : "");
@@ -48,6 +50,7 @@ void prepare_module(Module *module, const CompileOptions *options, TextVector *w
     apply_module_flags(module, options);
     check_named_metadata(module);
     check_given_features(module, options, warnings);
+    if (object_format(module)->prepare) object_format(module)->prepare(module, &options->choices);
     prepare_globals(module, &cache);
     prepare_debug_information(module, &options->choices, warnings);
     retain_used(module);

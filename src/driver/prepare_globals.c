@@ -1,6 +1,6 @@
 /* Settles what each global is before any body is compiled: its name, its section, a function's options, and what an
  * intrinsic stands for. */
-#include "code/sections.h"
+#include "code/unwind_format.h"
 #include "driver/prepare.h"
 #include "import/intrinsics.h"
 
@@ -8,9 +8,7 @@
 
 /* Unwind tables are read-only, so they cannot hold the address of a personality routine. They refer to a cell: a
  * variable that holds it, of which the linker keeps one copy. Returns the cell, which is made at its first use. */
-static GlobalId personality_cell(Module *module, const Constant *personality) {
-    Ref routine = evaluate_constant(module->arena->trap, personality).plus;
-    if (routine.kind != REF_GLOBAL) fail(module->arena->trap, "a personality must be a function");
+static GlobalId personality_cell(Module *module, Ref routine) {
     const Global *function = module_global(module, routine.owner);
     Text name = arena_format(module->arena, "DW.ref.%.*s", TEXT_ARG(function->name));
     const Global *known = find_global(module, name);
@@ -25,7 +23,7 @@ static GlobalId personality_cell(Module *module, const Constant *personality) {
     cell->linkage = has_local_linkage(function) ? LINKAGE_INTERNAL : LINKAGE_WEAK;
     cell->visibility = VISIBILITY_HIDDEN;
     if (cell->linkage == LINKAGE_WEAK) {
-        PUSH(module->arena, module->comdats, (Comdat){name, true, true});
+        PUSH(module->arena, module->comdats, (Comdat){name, true, COMDAT_ANY});
         cell->comdat = module->comdats.count;
     }
     PUSH(module->arena, module->order, id);
@@ -99,7 +97,12 @@ static void prepare_function(Module *module, Global *global, OptionsCache *cache
     if (module->runs_optimizer && global->attributes->function.hints & HINT_SANITIZED && !is_instrumented(module))
         global->refused = "with -optimize-ir, a sanitizer whose checks LLVM has not yet added";
     if (is_emitted(global)) module->features |= global->options->features;
-    if (global->personality) global->personality_cell = personality_cell(module, global->personality);
+    global->calls_startup = module->target->platform->startup_routine && !module->is_in_memory &&
+                            text_is(global->name, "main") && global->linkage == LINKAGE_EXTERNAL;
+    if (!global->personality) return;
+    Ref routine = evaluate_constant(module->arena->trap, global->personality).plus;
+    if (routine.kind != REF_GLOBAL) fail(module->arena->trap, "a personality must be a function");
+    if (unwind_format(module)->needs_personality_cell) global->personality_cell = personality_cell(module, routine);
 }
 
 static void prepare_global(Module *module, GlobalId id, OptionsCache *cache) {

@@ -90,8 +90,7 @@ static void emit_call_sites(Emitter *e, const CallSites *calls, const Tables *ta
     emit_call_site(e, start, (CallSite){.start = covered, .end = calls->function_end}, 0);
 }
 
-/* The table is read-only, so it names each type through a cell that the loader fills. A catch-all gets no cell. */
-static Ref *emit_type_cells(Emitter *e) {
+const Ref *emit_type_cells(Emitter *e) {
     const Function *function = e->function;
     unsigned size = e->module->layout.pointer_bits / 8;
     Ref *cells = NEW_ARRAY(e->arena, Ref, function->exception_types.count);
@@ -114,11 +113,9 @@ static void emit_types(Emitter *e, const Ref *cells) {
     }
 }
 
-void emit_exception_table(Emitter *e, const CallSites *calls) {
+void emit_exception_data(Emitter *e, const CallSites *calls, const Ref *cells) {
     const Function *function = e->function;
     Tables tables = build_actions(e);
-    const Ref *cells = emit_type_cells(e);
-    switch_section(e, section_beside(e->arena, e->options, function->global, CONTENT_EXCEPTION_TABLE));
     emit_alignment(e, FIELD_SIZE);
     bind_label(e, e->exception_table);
 

@@ -230,7 +230,8 @@ static bool put_place(Translation *t, const Binding *binding) {
         put_slot(s, place - REGISTER_UNITS, 0);
         return true;
     }
-    if (class->spill_size > PARTLY_PRESERVED_BYTES && s->e->target->abi->partly_preserved >> place & 1) return false;
+    const Abi *abi = s->e->target->abi;
+    if (class->spill_size > abi->preserved_bytes && abi->partly_preserved >> place & 1) return false;
     if (total_bits(operand->type) * class->units <= 8U * class->spill_size) return describe_register(s, (PhysReg)place);
     /* The pieces of a pair cannot be a piece themselves. */
     if (binding->fragment.end != UINT32_MAX) return false;

@@ -123,7 +123,7 @@ static Buffer list_abbreviations(const Writer *w, const NameTable *table) {
 static void put_name_strings(Writer *w, const NameTable *table, DebugSection *index) {
     switch_section(w->e, section_of_strings(w));
     FOR_EACH(name, table->names) {
-        put_link_value(index, (LinkValue){.plus = label_here(w->e)}, OFFSET_SIZE);
+        put_link_value(index, (LinkValue){.plus = with_modifier(label_here(w->e), SECTION_OFFSET)}, OFFSET_SIZE);
         put_terminated(&w->e->piece->bytes, name->text);
     }
 }

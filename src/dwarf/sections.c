@@ -42,7 +42,7 @@ void emit_unless_empty(Writer *w, const DebugSection *section, const char *name)
 
 LinkValue offset_into(const Writer *w, const DebugSection *section, uint32_t offset) {
     if (w->is_split) return (LinkValue){.offset = offset};
-    return (LinkValue){.plus = own_label(w->e, section->label), .offset = offset};
+    return (LinkValue){.plus = with_modifier(own_label(w->e, section->label), SECTION_OFFSET), .offset = offset};
 }
 
 void set_unit_length(DebugSection *section) {

@@ -50,7 +50,7 @@ static void write_type_unit(Writer *w, Module *module, MetadataId id) {
     SectionSpec spec = debug_section_named(w, w->version >= 5 ? ".debug_info" : ".debug_types");
     if (!w->is_split) {
         Text name = arena_format(w->arena, "type.%016llx", (unsigned long long)signature);
-        PUSH(module->arena, module->comdats, (Comdat){name, true, true});
+        PUSH(module->arena, module->comdats, (Comdat){name, true, COMDAT_ANY});
         spec.comdat = module->comdats.count;
     }
     emit_debug_section(w, &unit, spec);

@@ -71,6 +71,7 @@ static inline Cfi translate_step(const Target *target, const NotedStep *step) {
     case UNWIND_REMEMBER: return (Cfi){.op = CFI_REMEMBER_STATE};
     case UNWIND_RECALL: return (Cfi){.op = CFI_RESTORE_STATE};
     case UNWIND_OUTERMOST: return (Cfi){CFI_UNDEFINED, .reg = dwarf->dwarf_return_register};
+    case UNWIND_COMPLETE: break;
     }
     return (Cfi){.op = CFI_NOTHING};
 }
@@ -144,11 +145,25 @@ static Text encode_steps(const Emitter *e, Arena *arena) {
     return arena_text(arena, buffer_text(&out));
 }
 
+static bool needs_table(const MachineFunction *code) {
+    return may_be_unwound(code->function->global) || code->function->module->dwarf_version;
+}
+
+static void emit_tables(Emitter *e, const CallSites *calls) {
+    const Global *function = e->function->global;
+    if (!function->personality) return;
+    const Ref *cells = emit_type_cells(e);
+    switch_section(e, section_beside(e->arena, e->options, function, CONTENT_EXCEPTION_TABLE));
+    emit_exception_data(e, calls, cells);
+}
+
 const UnwindFormat dwarf_unwind_format = {
+    .needs_table = needs_table,
+    .needs_personality_cell = true,
     .print_function_start = print_function_start,
     .print_step = print_step,
     .print_function_end = print_function_end,
     .encode_steps = encode_steps,
     .build_table = build_frame_table,
-    .emit_exception_table = emit_exception_table,
+    .emit_tables = emit_tables,
 };

@@ -14,4 +14,7 @@ enum { CFI_DATA_FACTOR = -4 };
 Piece build_frame_table(const Module *module, Unit *const *units, Ref self);
 
 /* exceptions.c */
-void emit_exception_table(Emitter *e, const CallSites *calls);
+/* The table is read-only, so it names each type through a cell that the loader fills. A catch-all gets no cell. */
+const Ref *emit_type_cells(Emitter *e);
+/* Emits the table in the current section, and binds the label `e->exception_table` to it. */
+void emit_exception_data(Emitter *e, const CallSites *calls, const Ref *cells);

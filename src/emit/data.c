@@ -28,6 +28,11 @@ static bool needs_stub(const Module *module, Ref function, unsigned size) {
            !is_near(module_global(module, function.owner));
 }
 
+static bool is_image_base(const Module *module, Ref ref) {
+    const char *base = object_format(module)->image_base;
+    return base && ref.kind == REF_GLOBAL && text_is(module_global(module, ref.owner)->name, base);
+}
+
 /* A number of at most 64 bits, an address, or a distance between two. */
 static void emit_scalar(Emitter *e, const Constant *constant) {
     Type type = constant->type->type;
@@ -39,6 +44,8 @@ static void emit_scalar(Emitter *e, const Constant *constant) {
         note_address_taken(e->options, value.plus);
         note_address_taken(e->options, value.minus);
     }
+    if (value.minus.kind && value.plus.kind && store_size(type) == 4 && is_image_base(e->module, value.minus))
+        value = (LinkValue){.plus = with_modifier(value.plus, IMAGE_OFFSET), .offset = value.offset};
     emit_value(e, value, store_size(type));
 }
 
@@ -119,28 +126,37 @@ bool lists_structors(const Global *global) {
     return global->value && (text_is(global->name, "llvm.global_ctors") || text_is(global->name, "llvm.global_dtors"));
 }
 
-/* Each entry is a priority, a function, and perhaps a global whose comdat the entry joins. A null function ends the
- * list. */
+/* An entry is a priority, a function, and perhaps a global whose comdat the entry joins. */
+enum { PRIORITY, FUNCTION, KEY };
+
+/* A null function ends the list. */
+static uint32_t count_structors(Trap *trap, const Global *list) {
+    if (list->value->kind != CONSTANT_LIST) return 0;
+    for (uint32_t i = 0; i < list->value->count; i++) {
+        const Constant *entry = list->value->operands[i];
+        if (entry->kind == CONSTANT_ZERO) return i;
+        if (entry->kind != CONSTANT_LIST || entry->count <= FUNCTION)
+            fail(trap, "an entry of %.*s needs a priority and a function", TEXT_ARG(list->name));
+        if (!evaluate_constant(trap, entry->operands[FUNCTION]).plus.kind) return i;
+    }
+    return list->value->count;
+}
+
 void emit_structors(Emitter *e) {
     const Global *list = module_global(e->module, e->owner);
+    const ObjectFormat *format = object_format(e->module);
     Trap *trap = e->arena->trap;
     unsigned size = e->module->layout.pointer_bits / 8;
     SectionType type = text_is(list->name, "llvm.global_ctors") ? SECTION_CONSTRUCTORS : SECTION_DESTRUCTORS;
-    if (list->value->kind != CONSTANT_LIST) return;
-    for (uint32_t i = 0; i < list->value->count; i++) {
-        const Constant *entry = list->value->operands[i];
-        if (entry->kind == CONSTANT_ZERO) break;
-        if (entry->kind != CONSTANT_LIST || entry->count < 2)
-            fail(trap, "an entry of %.*s needs a priority and a function", TEXT_ARG(list->name));
-        uint32_t priority = (uint32_t)evaluate_constant(trap, entry->operands[0]).offset;
-        LinkValue function = evaluate_constant(trap, entry->operands[1]);
-        Ref key = entry->count > 2 ? evaluate_constant(trap, entry->operands[2]).plus : (Ref){0};
-        if (!function.plus.kind) break;
+    for (uint32_t i = 0, count = count_structors(trap, list); i < count; i++) {
+        const Constant *entry = list->value->operands[format->runs_structors_backwards ? count - 1 - i : i];
+        uint32_t priority = (uint32_t)evaluate_constant(trap, entry->operands[PRIORITY]).offset;
+        Ref key = entry->count > KEY ? evaluate_constant(trap, entry->operands[KEY]).plus : (Ref){0};
         if (key.kind && !is_emitted(module_global(e->module, key.owner))) continue;
-        SectionSpec section = object_format(e->module)->structor_section(e->arena, type, priority);
+        SectionSpec section = format->structor_section(e->arena, type, priority);
         if (key.kind) section.comdat = module_global(e->module, key.owner)->comdat;
         switch_section(e, section);
         emit_alignment(e, size);
-        emit_value(e, function, size);
+        emit_value(e, evaluate_constant(trap, entry->operands[FUNCTION]), size);
     }
 }

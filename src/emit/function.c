@@ -2,7 +2,7 @@
  *
  *     in the section of code    what tools put around its entry (entry.c), its prologue, and its body (body.c)
  *     among the constants       its pool of constants, and its jump tables
- *     in sections of their own  the address of its patch area, its frame's size, and its exception table
+ *     in sections of their own  the address of its patch area, its frame's size, and its tables for unwinding
  */
 #include "code/object_format.h"
 #include "dwarf/debug.h"
@@ -35,7 +35,8 @@ static void bind_dropped_blocks(Emitter *e) {
 
 static void emit_code(Emitter *e) {
     const Global *global = e->function->global;
-    bool needs_unwinding = may_be_unwound(global) || e->module->dwarf_version;
+    const UnwindFormat *unwinding = unwind_format(e->module);
+    bool needs_unwinding = unwinding->needs_table(e->code);
     switch_section(e, section_of_global(e->arena, e->options, global, CONTENT_CODE));
     reserve_code(e);
     emit_alignment(e, function_alignment(e));
@@ -53,6 +54,7 @@ static void emit_code(Emitter *e) {
     leave_intel_syntax(e);
 
     if (is_traced(e)) trace_gap(e);
+    if (needs_unwinding && unwinding->end_code) unwinding->end_code(e);
     bind_dropped_blocks(e);
     if (global->personality) e->walk->calls.function_end = label_here(e).index;
     end_symbol(e);
@@ -109,5 +111,5 @@ void emit_function(Emitter *e, MachineFunction *code) {
     emit_tables(e);
     if (e->walk->patch_area.kind) list_patch_area(e);
     if (e->options->choices.lists_stack_sizes) list_stack_size(e);
-    if (global->personality) unwind_format(e->module)->emit_exception_table(e, &e->walk->calls);
+    unwind_format(e->module)->emit_tables(e, &e->walk->calls);
 }

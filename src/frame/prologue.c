@@ -61,8 +61,13 @@ static bool lower_with_probes(FrameCode *out, int32_t size, int32_t page) {
         size -= page - unprobed;
         unprobed = 0;
     }
-    if (size >= page) probe_pages(out, size - size % page, page);
-    model->move_stack(out, size % page);
+    if (size >= page && model->probe_below) {
+        model->probe_below(out, size - size % page, page);
+        model->move_stack(out, size);
+    } else {
+        if (size >= page) probe_pages(out, size - size % page, page);
+        model->move_stack(out, size % page);
+    }
     unprobed += size % page;
 
     bool leaves_too_much = function->has_calls && model->unprobed_at_calls && unprobed > at_calls;

@@ -70,8 +70,11 @@ static void read_named_node(Module *module, const Bitstream *stream, Text name) 
     if (members.count) PUSH(module->arena, module->named_metadata, (NamedMetadata){name, members});
     TextVector *strings = recorded_strings(module, name);
     if (!strings) return;
-    FOR_EACH(id, members)
-        PUSH(module->arena, *strings, text_in(&module->metadata, metadata_at(&module->metadata, *id), 0));
+    FOR_EACH(id, members) {
+        const Metadata *node = metadata_at(&module->metadata, *id);
+        for (uint32_t i = 0; i < field_count(node); i++)
+            PUSH(module->arena, *strings, text_in(&module->metadata, node, i));
+    }
 }
 
 /* [global, pairs of a kind and a node...] */

@@ -180,6 +180,7 @@ static Linkage decode_linkage(uint64_t code) {
 /* Where each property stands in a global's record; 0 where that kind of global lacks it. */
 typedef struct GlobalRecord {
     uint8_t kind, alignment, section, visibility, tls_model, unnamed_address, comdat, dso_local, attributes;
+    uint8_t storage;
     uint8_t partition_size; /* of the partition's name */
 } GlobalRecord;
 
@@ -198,8 +199,9 @@ static Global *read_global(ModuleReader *reader, GlobalRecord places) {
     uint64_t comdat = property(reader, places.comdat);
     uint64_t visibility = property(reader, places.visibility);
     uint64_t model = property(reader, places.tls_model);
+    uint64_t storage = property(reader, places.storage);
     if (section > reader->sections.count || comdat > module->comdats.count || visibility > VISIBILITY_PROTECTED ||
-        model > TLS_LOCAL_EXEC)
+        model > TLS_LOCAL_EXEC || storage > STORAGE_EXPORTED)
         malformed_bitcode(reader->trap, "a global has a bad property");
     global->kind = places.kind;
     global->name = symbol_name(reader);
@@ -208,6 +210,7 @@ static Global *read_global(ModuleReader *reader, GlobalRecord places) {
     global->alignment = decode_alignment(reader->trap, property(reader, places.alignment));
     if (section) global->section = reader->sections.items[section - 1];
     global->visibility = (uint8_t)visibility;
+    global->storage = (uint8_t)storage;
     global->tls_model = (uint8_t)model;
     global->has_unnamed_address = property(reader, places.unnamed_address) == 1;
     global->comdat = (uint32_t)comdat;
@@ -225,9 +228,10 @@ static void read_variable(ModuleReader *reader) {
     enum { FLAGS = 3, INITIALIZER, FILLED_OUTSIDE = 11, CODE_MODEL = 19 }; /* operands */
     enum { IS_CONSTANT = 1, ADDRESS_SPACE_SHIFT = 2 };                     /* within the flags */
     enum { KERNEL_MODEL = 3 };                                             /* medium and large come after it */
-    Global *global = read_global(reader, (GlobalRecord){GLOBAL_VARIABLE, .alignment = 6, .section = 7, .visibility = 8,
-                                                        .tls_model = 9, .unnamed_address = 10, .comdat = 13,
-                                                        .attributes = 14, .dso_local = 15, .partition_size = 17});
+    Global *global =
+        read_global(reader, (GlobalRecord){GLOBAL_VARIABLE, .alignment = 6, .section = 7, .visibility = 8,
+                                           .tls_model = 9, .unnamed_address = 10, .storage = 12, .comdat = 13,
+                                           .attributes = 14, .dso_local = 15, .partition_size = 17});
     global->is_constant = operand(reader, FLAGS) & IS_CONSTANT;
     if (operand(reader, FLAGS) >> ADDRESS_SPACE_SHIFT) global->refused = "an address space";
     if (operand(reader, CODE_MODEL) > KERNEL_MODEL) global->refused = "a medium or large code model";
@@ -247,8 +251,8 @@ static void read_function(ModuleReader *reader) {
         ADDRESS_SPACE = 18
     };
     Global *global = read_global(reader, (GlobalRecord){GLOBAL_FUNCTION, .attributes = 6, .alignment = 7, .section = 8,
-                                                        .visibility = 9, .unnamed_address = 11, .comdat = 14,
-                                                        .dso_local = 17, .partition_size = 20});
+                                                        .visibility = 9, .unnamed_address = 11, .storage = 13,
+                                                        .comdat = 14, .dso_local = 17, .partition_size = 20});
     if (global->type->shape != SHAPE_FUNCTION)
         malformed_bitcode(reader->trap, "a function does not have a function type");
     global->convention = (uint16_t)operand(reader, CONVENTION);
@@ -261,6 +265,13 @@ static void read_function(ModuleReader *reader) {
     expect_constant(reader, &global->personality, operand(reader, PERSONALITY));
 }
 
+static void read_comdat(ModuleReader *reader) {
+    enum { SELECTION = 2 }; /* an operand, whose values start at 1 */
+    uint64_t selection = operand(reader, SELECTION) - 1;
+    if (selection > COMDAT_SAME_SIZE) malformed_bitcode(reader->trap, "a comdat has a bad selection kind");
+    PUSH(reader->arena, reader->module->comdats, (Comdat){symbol_name(reader), true, (ComdatSelection)selection});
+}
+
 static void read_alias(ModuleReader *reader, GlobalRecord places) {
     enum { ALIASEE = 4 };
     Global *global = read_global(reader, places);
@@ -269,8 +280,7 @@ static void read_alias(ModuleReader *reader, GlobalRecord places) {
 }
 
 static void read_module_record(ModuleReader *reader) {
-    enum { STRING_TABLE_VERSION = 2 };                 /* the format in which names lie in a table of their own */
-    enum { COMDAT_SELECTION = 2, NO_DEDUPLICATE = 4 }; /* an operand, and one of its values */
+    enum { STRING_TABLE_VERSION = 2 }; /* the format in which names lie in a table of their own */
     Module *module = reader->module;
     const Bitstream *stream = &reader->stream;
     switch (stream->code) {
@@ -283,15 +293,12 @@ static void read_module_record(ModuleReader *reader) {
     case CODE_ASSEMBLY: module->assembly = record_text(stream); break;
     case CODE_SOURCE_NAME: module->source_name = record_text(stream); break;
     case CODE_SECTION: PUSH(reader->arena, reader->sections, record_text(stream)); break;
-    case CODE_COMDAT:
-        PUSH(reader->arena, module->comdats,
-             (Comdat){symbol_name(reader), true, operand(reader, COMDAT_SELECTION) != NO_DEDUPLICATE});
-        break;
+    case CODE_COMDAT: read_comdat(reader); break;
     case CODE_VARIABLE: read_variable(reader); break;
     case CODE_FUNCTION: read_function(reader); break;
     case CODE_ALIAS:
-        read_alias(reader, (GlobalRecord){GLOBAL_ALIAS, .visibility = 6, .tls_model = 8, .unnamed_address = 9,
-                                          .dso_local = 10, .partition_size = 12});
+        read_alias(reader, (GlobalRecord){GLOBAL_ALIAS, .visibility = 6, .storage = 7, .tls_model = 8,
+                                          .unnamed_address = 9, .dso_local = 10, .partition_size = 12});
         break;
     case CODE_IFUNC:
         read_alias(reader, (GlobalRecord){GLOBAL_IFUNC, .visibility = 6, .dso_local = 7, .partition_size = 9});

@@ -59,13 +59,20 @@ Value expand_unwind_init(Expansion *e) {
     return 0;
 }
 
-/* On every target a frame record holds the caller's frame address, then the return address. The operand says how many
+/* A frame record holds the caller's frame address, then the return address. The operand says how many
  * frames to climb. */
 Value expand_frame_walk(Expansion *e) {
     Builder *b = e->b;
     require_shape(e, (uint64_t)immediate(e, 0) <= DEEPEST_FRAME);
     b->function->needs_frame_pointer = true;
     Access access = aligned_to(store_size(e->type));
+    if (target_of(b->function)->frame->lacks_record) {
+        if (immediate(e, 0))
+            fail(e->front->trap, "%.*s of a caller's frame is not supported for this target",
+                 TEXT_ARG(e->callee->name));
+        if (e->op == WALK_TO_FRAME) return build_op(b, OP_FRAME_ADDRESS, e->type, 0, 0, 0);
+        return build_load(b, e->type, build_op(b, OP_RETURN_SLOT, e->type, 0, 0, 0), 0, access);
+    }
     Value frame = build_op(b, OP_FRAME_ADDRESS, e->type, 0, 0, 0);
     for (int64_t depth = immediate(e, 0); depth > 0; depth--) frame = build_load(b, e->type, frame, 0, access);
     if (e->op == WALK_TO_FRAME) return frame;

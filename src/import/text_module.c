@@ -43,9 +43,7 @@ static void parse_comdat(ModuleParser *m) {
     expect_word(lexer, "comdat");
     Comdat *comdat = &m->skeleton.module->comdats.items[index - 1];
     comdat->is_defined = true;
-    enum { NO_DEDUPLICATE };
-    int selection = expect_one_of(lexer, "nodeduplicate any exactmatch largest samesize", "a comdat's selection kind");
-    comdat->deduplicates = selection != NO_DEDUPLICATE;
+    comdat->selection = (ComdatSelection)expect_one_of(lexer, COMDAT_SELECTION_NAMES, "a comdat's selection kind");
 }
 
 /* What stands before a global's kind, or before a function's result. Returns whether the linkage was stated. */
@@ -56,7 +54,7 @@ static bool parse_linkage(Parser *parser, Global *global) {
     global->is_dso_local = accept_one_of(lexer, "dso_preemptable dso_local") == 1;
     int visibility = accept_one_of(lexer, VISIBILITY_NAMES);
     global->visibility = (uint8_t)MAX(visibility, VISIBILITY_DEFAULT);
-    accept_one_of(lexer, "dllimport dllexport");
+    global->storage = (uint8_t)(STORAGE_IMPORTED + accept_one_of(lexer, "dllimport dllexport"));
     if (accept_word(lexer, "thread_local")) {
         global->tls_model = TLS_GENERAL_DYNAMIC;
         if (accept(lexer, '(')) {
@@ -217,6 +215,7 @@ static void parse_function(ModuleParser *m, bool has_body) {
     function->kind = GLOBAL_FUNCTION;
     function->linkage = header.linkage;
     function->visibility = header.visibility;
+    function->storage = header.storage;
     function->is_dso_local = header.is_dso_local;
     function->convention = (uint16_t)convention;
     function->attributes = attributes;

@@ -71,6 +71,9 @@ typedef struct LinkValue {
 
 /* As the modifier of `plus` in a difference: the linker may use a stub that jumps to the function. */
 enum { LOCAL_EQUIVALENT = 30 };
+/* As the modifier of `plus` in four bytes of data: its distance from the start of its section, or from that of the
+ * executable or library. */
+enum { SECTION_OFFSET = 29, IMAGE_OFFSET = 28 };
 
 /* The value of a scalar of at most 64 bits. Fails where no linker could compute it. */
 LinkValue evaluate_constant(Trap *trap, const Constant *constant);

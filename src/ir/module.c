@@ -100,6 +100,7 @@ TlsModel tls_model(const Module *module, const Global *global) {
 
 TextVector *recorded_strings(Module *module, Text name) {
     if (text_is(name, "llvm.ident")) return &module->producers;
+    if (text_is(name, "llvm.linker.options")) return &module->linker_options;
     return text_is(name, "llvm.commandline") ? &module->command_lines : NULL;
 }
 

@@ -86,11 +86,25 @@ typedef struct FunctionOptions {
     Text refused;                     /* an attribute that lathe cannot honour */
 } FunctionOptions;
 
+/* Whether a symbol comes from a DLL, or is offered by one. Numbered as in bitcode. */
+#define STORAGE_NAMES "default dllimport dllexport"
+typedef enum Storage { STORAGE_USUAL, STORAGE_IMPORTED, STORAGE_EXPORTED } Storage;
+
+/* Which of the groups with one name the linker keeps. In the order of bitcode's numbers. */
+#define COMDAT_SELECTION_NAMES "any exactmatch largest nodeduplicate samesize"
+typedef enum ComdatSelection {
+    COMDAT_ANY,
+    COMDAT_EXACT_MATCH,
+    COMDAT_LARGEST,
+    COMDAT_NO_DEDUPLICATE,
+    COMDAT_SAME_SIZE
+} ComdatSelection;
+
 /* A group of sections that the linker keeps or drops as one. */
 typedef struct Comdat {
     Text name;
     bool is_defined;
-    bool deduplicates; /* the linker keeps only one of the groups with this name */
+    ComdatSelection selection;
 } Comdat;
 
 /* A function, a variable, an alias or an ifunc, whether defined or only declared. */
@@ -101,12 +115,14 @@ typedef struct Global {
     uint8_t kind;       /* a GlobalKind */
     uint8_t linkage;    /* a Linkage */
     uint8_t visibility; /* a Visibility */
+    uint8_t storage;    /* a Storage */
     uint8_t tls_model;  /* the TlsModel that the input asks for */
     bool is_defined;    /* has a body or an initializer, and lathe is to emit it */
     bool is_constant, is_dso_local, has_unnamed_address;
     bool is_dropped;        /* the optimizer has found that nothing needs it */
     bool is_filled_outside; /* externally_initialized: it may not start with its initializer */
     bool is_retained;       /* named by llvm.used */
+    bool calls_startup;     /* it is main, on a platform with a `startup_routine` */
     bool is_intrinsic;      /* named llvm.* */
     bool is_excluded;       /* is for tools, and the linker leaves it out */
     bool is_associated;     /* the linker keeps it just when it keeps `associate` */
@@ -157,6 +173,7 @@ typedef struct Module {
     VECTOR(ModuleFlag) flags;
     VECTOR(NamedMetadata) named_metadata;
     TextVector producers, command_lines; /* that made the module: llvm.ident and llvm.commandline */
+    TextVector linker_options;           /* llvm.linker.options */
     MetadataTable metadata;              /* text fills it only for debug information */
     VECTOR(DescribedGlobal) described;
     unsigned dwarf_version;       /* 0 without debug information */

@@ -233,6 +233,8 @@ void legalize_entry(Builder *b, Value *results) {
         results++;
     }
     store_stack_guard(b);
+    if (function->global->calls_startup)
+        build_runtime_call(b, legalizer->target->platform->startup_routine, TYPE_VOID, NULL, 0);
     call_hook(b, function->global->options->entry_hook);
 }
 
@@ -357,14 +359,17 @@ Value build_call(Builder *b, Value callee, Type result, const Value *arguments, 
     Legalizer *legalizer = legalizer_of(b);
     Signature signature = {.through_got = b->function->module->runtime_uses_got};
     Value *operands = new_values(b, count + 1);
+    Type wide = legalizer->target->abi->runtime_i128;
+    Type given = wide && result == TYPE_I128 ? wide : result;
     operands[0] = callee;
     for (uint32_t i = 0; i < count; i++) {
-        operands[i + 1] = arguments[i];
-        add_passing(arena_of(b), &signature.arguments, type_of(b, arguments[i]), 0);
+        bool is_retyped = wide && type_of(b, arguments[i]) == TYPE_I128;
+        operands[i + 1] = is_retyped ? build_bitcast(b, wide, arguments[i]) : arguments[i];
+        add_passing(arena_of(b), &signature.arguments, type_of(b, operands[i + 1]), 0);
     }
-    if (result != TYPE_VOID) add_passing(arena_of(b), &signature.results, result, 0);
-    if (legalizer->offers_tail_call) signature.is_tail = take_tail_position(b, &signature);
+    if (result != TYPE_VOID) add_passing(arena_of(b), &signature.results, given, 0);
+    if (legalizer->offers_tail_call && given == result) signature.is_tail = take_tail_position(b, &signature);
     Value value = 0;
     legalize_call(b, &signature, operands, &value);
-    return value;
+    return given == result ? value : build_bitcast(b, result, value);
 }

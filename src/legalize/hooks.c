@@ -7,10 +7,9 @@ void call_hook(Builder *b, Text name) {
     if (!name.size || function_flags(function) & ATTR_NAKED) return;
     Type type = function->address_type;
     function->needs_frame_pointer = true;
-    /* The return address lies one word above where the frame pointer points. */
-    Value record = build_op(b, OP_FRAME_ADDRESS, type, 0, 0, 0);
+    Value slot = build_op(b, OP_RETURN_SLOT, type, 0, 0, 0);
     Value self = build_symbol(b, global_ref(function->id), is_near(function->global) ? ACCESS_DIRECT : ACCESS_GOT);
-    Value saved = build_load(b, type, record, store_size(type), aligned_to(store_size(type)));
+    Value saved = build_load(b, type, slot, 0, aligned_to(store_size(type)));
     Value return_address = build_unary(b, OP_PLAIN_ADDRESS, saved);
 
     bool is_told_function = text_starts_with(name, "__cyg_profile_func_");

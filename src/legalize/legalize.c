@@ -46,7 +46,7 @@ static bool is_legal_as_read(Function *function, const Target *target, const Ins
 static bool needs_code_at_ends(const Function *function) {
     const FunctionOptions *options = function->global->options;
     return function->has_va_start || function->has_musttail || options->entry_hook.size || options->exit_hook.size ||
-           needs_stack_protector(function);
+           function->global->calls_startup || needs_stack_protector(function);
 }
 
 /* Fills in `is_legal` for each instruction, and returns whether the whole function can stay as it is. A value of an

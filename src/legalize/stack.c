@@ -70,9 +70,17 @@ static Value read_guard(Builder *b) {
     return build_assembly(b, assembly, type, NULL, 0);
 }
 
+/* What the function's slot must hold. */
+static Value own_guard(Builder *b) {
+    const Legalizer *legalizer = legalizer_of(b);
+    Value guard = read_guard(b);
+    if (!legalizer->target->platform->mixes_guard) return guard;
+    return build_binary(b, OP_XOR, guard, build_frame_address(b, legalizer->guard_slot, 0));
+}
+
 void store_stack_guard(Builder *b) {
     SlotId slot = legalizer_of(b)->guard_slot;
-    if (slot) build_store(b, read_guard(b), build_frame_address(b, slot, 0), 0, guard_access(b));
+    if (slot) build_store(b, own_guard(b), build_frame_address(b, slot, 0), 0, guard_access(b));
 }
 
 void check_stack_guard(Builder *b) {
@@ -82,13 +90,14 @@ void check_stack_guard(Builder *b) {
     Value kept =
         build_load(b, b->function->address_type, build_frame_address(b, legalizer->guard_slot, 0), 0, guard_access(b));
     BlockId intact = new_block(b->function);
-    Value guard = read_guard(b);
+    Value guard = own_guard(b);
     build_branch(b, build_compare(b, ICMP_NE, kept, guard), legalizer->guard_failure, intact);
     start_block(b, intact);
 }
 
 void build_guard_failure(Builder *b) {
     start_block(b, legalizer_of(b)->guard_failure);
-    build_runtime_call(b, "__stack_chk_fail", TYPE_VOID, NULL, 0);
+    const char *routine = legalizer_of(b)->target->platform->guard_failure;
+    build_runtime_call(b, routine ? routine : "__stack_chk_fail", TYPE_VOID, NULL, 0);
     build_terminator(b, (Inst){.op = OP_UNREACHABLE}, NULL, 0);
 }

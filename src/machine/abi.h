@@ -69,7 +69,9 @@ typedef struct Abi {
     PhysReg landing_registers[2]; /* the exception and the selector */
     PhysReg tail_call_register;   /* holds the callee of an indirect tail call */
     RegSet call_clobbers;         /* what a caller assumes to be lost, whatever the callee's convention */
-    RegSet partly_preserved;      /* a call keeps only their low 64 bits */
+    RegSet partly_preserved;      /* a call keeps only their low `preserved_bytes` */
+    uint8_t preserved_bytes;
+    Type runtime_i128; /* the type that an i128 has for the runtime's routines; void for its own */
 } Abi;
 
 static inline Bank bank_of(Type type) { return is_scalar_int(type) ? BANK_GENERAL : BANK_VECTOR; }

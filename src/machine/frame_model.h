@@ -10,6 +10,9 @@ typedef struct FrameModel {
     uint8_t return_address_size; /* the bytes that a call pushes */
     bool prefers_frame_pointer;  /* as the base of slots, where there is one */
     bool has_record_or_nothing;  /* a function with any frame has a frame pointer, which is never allocated */
+    bool lacks_record;           /* the frame pointer does not lead to the caller's, nor to the return address */
+    bool starts_with_prologue;   /* the unwinder knows of no other place, and of no push in the body */
+    bool always_probes;          /* the system grows a stack only by the page that is touched */
     /* With probes: the most that a caller may leave untouched above the stack pointer, or 0 where a call touches it. */
     uint16_t unprobed_at_calls;
     uint32_t most_instructions; /* in a function, so that a jump reaches across it; 0 for no limit */
@@ -33,6 +36,9 @@ typedef struct FrameModel {
     void (*set_probe_limit)(FrameCode *out, int32_t size);
     /* Lowers the stack by a page, writes to it, and goes to `again` unless it has reached the probe register. */
     void (*probe_page)(FrameCode *out, int32_t page, Ref again);
+    /* Touches each page of the `size` bytes below the stack pointer, which stays where it is. This is for an unwinder
+     * that cannot follow the loop of `probe_page`. May be null. */
+    void (*probe_below)(FrameCode *out, int32_t size, int32_t page);
 
     /* Turns the instruction's slot into a base register and an offset. */
     void (*resolve_slot)(const MachineFunction *code, MInst *inst);

@@ -23,16 +23,20 @@ typedef struct Relocations {
     unsigned (*data_relocation)(unsigned size, bool is_relative); /* 0 for none */
     /* Patches in the distance to a nearby target. False for relocations that must be left to the linker. */
     bool (*apply_relocation)(uint8_t *place, unsigned type, int64_t distance);
-    uint16_t thread_offset_relocation; /* for the place of a thread-local in debug information; 0 for none */
-    const char *thread_offset_suffix;  /* the same in assembly text */
-    const char *code_symbol;           /* marks the start of each section of code; may be null */
-    uint32_t feature_property;         /* the GNU property that says which protections an object has */
-    uint32_t unwind_section_type;      /* 0 where the unwind table is plain data */
-    uint32_t execute_only_flag;        /* of a section whose code cannot be read */
-    uint32_t large_flag;               /* of a section that may lie far from the code; 0 for none */
-    const LinkModel *linking;          /* null where there is no JIT */
-    uint16_t stub_distance_relocation; /* 4 bytes of data: how far it is to a function or its stub; 0 for none */
-    const char *stub_distance_suffix;  /* after the function's name, makes that relocation in assembly */
+    /* For a format whose relocations have no addend: puts that in the place. False where it does not fit. */
+    bool (*store_addend)(uint8_t *place, unsigned type, int64_t addend);
+    uint16_t section_offset_relocation; /* for SECTION_OFFSET; 0 where a plain address serves */
+    uint16_t image_offset_relocation;   /* for IMAGE_OFFSET */
+    uint16_t thread_offset_relocation;  /* for the place of a thread-local in debug information; 0 for none */
+    const char *thread_offset_suffix;   /* the same in assembly text */
+    const char *code_symbol;            /* marks the start of each section of code; may be null */
+    uint32_t feature_property;          /* the GNU property that says which protections an object has */
+    uint32_t unwind_section_type;       /* 0 where the unwind table is plain data */
+    uint32_t execute_only_flag;         /* of a section whose code cannot be read */
+    uint32_t large_flag;                /* of a section that may lie far from the code; 0 for none */
+    const LinkModel *linking;           /* null where there is no JIT */
+    uint16_t stub_distance_relocation;  /* 4 bytes of data: how far it is to a function or its stub; 0 for none */
+    const char *stub_distance_suffix;   /* after the function's name, makes that relocation in assembly */
 } Relocations;
 
 /* An instruction set's numbers in DWARF. */
@@ -44,6 +48,7 @@ typedef struct DwarfModel {
 } DwarfModel;
 
 typedef struct Platform {
+    const char *system; /* as in a triple; null for Linux, and for no system */
     DataLayout layout;
     Type long_double;
     bool has_small_data;
@@ -51,6 +56,10 @@ typedef struct Platform {
     const char *guard_registers;
     int32_t guard_offset;
     Text (*guard_assembly)(Arena *arena, const StackGuard *guard);
+    const char *guard_symbol;          /* the variable that has the guard, where OP_STACK_GUARD does not serve */
+    const char *guard_failure;         /* the routine to call in place of __stack_chk_fail; may be null */
+    bool mixes_guard;                  /* a frame's copy of the guard is changed by its own address */
+    const char *startup_routine;       /* that main calls before all else; may be null */
     const ObjectFormat *object_format; /* see code/object_format.h */
     const Relocations *relocations;
     const UnwindFormat *unwind_format; /* see code/unwind_format.h */

@@ -2,9 +2,6 @@
 #pragma once
 #include "mir/mir.h"
 
-/* How much a call keeps of a register that the ABI lists as `partly_preserved`. */
-enum { PARTLY_PRESERVED_BYTES = 8 };
-
 /* A finished copy names its class itself. Any other has that of its result. */
 static inline unsigned class_of_copy(const MachineFunction *code, const MInst *copy) {
     return copy->copy_class ? (unsigned)copy->copy_class : code->classes.items[copy->reg[0]];

@@ -45,13 +45,18 @@ static void print_other_symbols(Buffer *out, const Module *module, const bool *i
     }
 }
 
+/* GNU as lacks these directives. A linker takes every address of an object without the table for significant. */
 static void print_significant(Buffer *out, const OutputOptions *options, const bool *is_referenced) {
     const Module *module = options->module;
     IndexVector all = list_significant_globals(options);
-    IndexVector named = {0};
-    FOR_EACH(id, all)
-        if (is_referenced[*id] || is_emitted(module_global(module, *id))) PUSH(module->arena, named, *id);
-    object_format(module)->print_significant(out, module, named);
+    put_string(out, "\t.ifndef .gasversion.\n\t.addrsig\n");
+    FOR_EACH(id, all) {
+        if (!is_referenced[*id] && !is_emitted(module_global(module, *id))) continue;
+        put_string(out, "\t.addrsig_sym ");
+        print_global(out, module_global(module, *id));
+        put_byte(out, '\n');
+    }
+    put_string(out, "\t.endif\n");
 }
 
 TextVector write_assembly(const OutputOptions *options, Unit *const *units, Text preamble) {
@@ -71,6 +76,7 @@ TextVector write_assembly(const OutputOptions *options, Unit *const *units, Text
     Buffer tail = {.arena = arena};
     const bool *is_referenced = find_referenced(module, units);
     print_other_symbols(&tail, module, is_referenced);
+    if (object_format(module)->print_cells) object_format(module)->print_cells(&tail, module, units);
     if (options->choices.lists_significant_addresses) print_significant(&tail, options, is_referenced);
     put_string(&tail, object_format(module)->assembly_end);
     PUSH(arena, chunks, buffer_text(&tail));

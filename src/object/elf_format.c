@@ -113,7 +113,6 @@ const ObjectFormat elf_format = {
     .assembly_end = "\t.section " STACK_NOTE_SECTION ",\"\",@progbits\n",
     .read_section = elf_read_section,
     .read_symbol_type = elf_read_symbol_type,
-    .print_significant = elf_print_significant,
     .compress_debug_sections = elf_compress_debug_sections,
     .read_split_sections = elf_read_split_sections,
     .write = elf_write,

@@ -19,7 +19,6 @@ void elf_print_alias(Buffer *out, const Module *module, GlobalId id);
 void elf_print_common(Buffer *out, const Global *global);
 void elf_print_linkage(Buffer *out, const Global *global);
 void elf_print_producer(Buffer *out, Text producer);
-void elf_print_significant(Buffer *out, const Module *module, IndexVector globals);
 bool elf_read_section(Text name, Text flags, Text type, SectionSpec *section);
 bool elf_read_symbol_type(Text word, SymbolType *type);
 

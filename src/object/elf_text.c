@@ -64,7 +64,7 @@ void elf_print_section(Buffer *out, const Module *module, const SectionSpec *sec
         const Comdat *comdat = &module->comdats.items[section->comdat - 1];
         put_byte(out, ',');
         print_name(out, comdat->name);
-        if (comdat->deduplicates) put_string(out, ",comdat");
+        if (comdat->selection != COMDAT_NO_DEDUPLICATE) put_string(out, ",comdat");
     }
     if (section->instance) put_format(out, ",unique,%u", section->instance);
     put_byte(out, '\n');
@@ -160,13 +160,6 @@ void elf_print_producer(Buffer *out, Text producer) {
     put_string(out, "\t.ident ");
     print_string(out, producer);
     put_byte(out, '\n');
-}
-
-/* GNU as lacks these directives. A linker takes every address of an object without the table for significant. */
-void elf_print_significant(Buffer *out, const Module *module, IndexVector globals) {
-    put_string(out, "\t.ifndef .gasversion.\n\t.addrsig\n");
-    FOR_EACH(id, globals) print_directive(out, "addrsig_sym", module_global(module, *id));
-    put_string(out, "\t.endif\n");
 }
 
 /* A type may start with '@', or with '%' for targets on which that starts a comment. */

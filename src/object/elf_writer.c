@@ -247,7 +247,8 @@ static const IndexVector *list_group_members(const ElfWriter *w) {
         uint32_t comdat = section->spec.comdat;
         if (comdat) {
             IndexVector *group = &members[comdat - 1];
-            if (!group->count) PUSH(w->arena, *group, module->comdats.items[comdat - 1].deduplicates ? GRP_COMDAT : 0);
+            bool deduplicates = module->comdats.items[comdat - 1].selection != COMDAT_NO_DEDUPLICATE;
+            if (!group->count) PUSH(w->arena, *group, deduplicates ? GRP_COMDAT : 0);
             PUSH(w->arena, *group, w->first_content + i);
             if (section->relocations.count) PUSH(w->arena, *group, next_relocations);
         }

@@ -52,6 +52,9 @@ static unsigned reduce_data_fixup(Object *object, const Piece *piece, Fixup *fix
                  "an initializer subtracts an address in another section, which a linker cannot compute");
         fixup->addend = wrapping_add(fixup->addend, (int64_t)(piece->offset + fixup->offset - base.value));
     }
+    if (fixup->target.modifier == IMAGE_OFFSET) return relocations_of(object)->image_offset_relocation;
+    if (fixup->target.modifier == SECTION_OFFSET && relocations_of(object)->section_offset_relocation)
+        return relocations_of(object)->section_offset_relocation;
     if (fixup->target.modifier == LOCAL_EQUIVALENT) return relocations_of(object)->stub_distance_relocation;
     unsigned type = relocations_of(object)->data_relocation(fixup->size, is_relative);
     if (!type) fail(object->arena->trap, "an address cannot be stored in %u bytes", fixup->size);

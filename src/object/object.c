@@ -72,6 +72,7 @@ static void make_usual_code_unreadable(Object *object) {
 
 /* The unwind table becomes a unit of its own, after those of the globals. Its one label is its start. */
 static void add_unwind_table(Object *object, Unit **units) {
+    if (!unwind_format(object->module)->build_table) return;
     GlobalId owner = object->module->globals.count;
     Unit *unit = NEW(object->arena, Unit);
     *unit = (Unit){

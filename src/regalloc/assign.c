@@ -89,7 +89,7 @@ static const float OPTIONAL_USE_WEIGHT = 0.75F;
 
 RegSet lost_in_calls(const Webs *w, const Web *web) {
     const Target *target = w->code->target;
-    bool is_wide = target->registers->classes[web->class].spill_size > PARTLY_PRESERVED_BYTES;
+    bool is_wide = target->registers->classes[web->class].spill_size > target->abi->preserved_bytes;
     return target->abi->call_clobbers | (is_wide ? target->abi->partly_preserved : 0);
 }
 

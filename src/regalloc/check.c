@@ -192,7 +192,9 @@ static void lose_wide_values(Checker *c) {
     const MachineFunction *code = c->code;
     for (RegSet units = code->target->abi->partly_preserved; units; units &= units - 1) {
         Reg *held = &c->state[lowest_bit(units)];
-        if (code->target->registers->classes[code->classes.items[*held]].spill_size > PARTLY_PRESERVED_BYTES) *held = 0;
+        if (code->target->registers->classes[code->classes.items[*held]].spill_size >
+            code->target->abi->preserved_bytes)
+            *held = 0;
     }
 }
 

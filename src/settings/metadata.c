@@ -34,7 +34,7 @@ static const Setting kind_rows[] = {
 };
 
 static const Setting list_rows[] = {
-    {HONOURED, .names = "llvm.module.flags, llvm.dbg.cu, llvm.commandline, llvm.ident"},
+    {HONOURED, .names = "llvm.module.flags, llvm.dbg.cu, llvm.commandline, llvm.ident, llvm.linker.options"},
 
     /* Only the optimizer, the sanitizers' passes, LTO and LLVM's own tests read these. */
     {HARMLESS, .names =
@@ -46,7 +46,7 @@ static const Setting list_rows[] = {
                    "opencl.used.extensions, spv.cloned_funcs, spv.mutated_callsites"},
 
     /* Each asks for a section that lathe does not write. */
-    {REFUSED, .names = "llvm.linker.options, llvm.dependent-libraries, llvm.pseudo_probe_desc, llvm.stats"},
+    {REFUSED, .names = "llvm.dependent-libraries, llvm.pseudo_probe_desc, llvm.stats"},
 };
 
 const SettingTable metadata_kinds = {kind_rows, COUNT_OF(kind_rows)};

@@ -35,7 +35,7 @@ static const Setting rows[] = {
               "Unique Source File Identifier, Virtual Function Elim, alloc-token-extended, alloc-token-fast-abi, "
               "alloc-token-max, alloc-token-mode, cfi-normalize-integers, "
               "clang.arc.retainAutoreleasedReturnValueMarker, nosanitize_address, openmp, openmp-device, wchar_size"},
-    /* LLVM reads these only for Windows, Apple's systems or z/OS. */
+    /* LLVM reads these only for Windows, Apple's systems or z/OS. object/coff_module.c refuses some. */
     {HARMLESS, .names =
                    "CodeView, CodeViewGHash, RegCallv4, eh-asynch, import-call-optimization, ms-kernel, "
                    "winx64-eh-unwindv2, SDK Version, darwin.target_variant.SDK Version, darwin.target_variant.triple, "

@@ -55,5 +55,7 @@ unsigned find_attribute(Text name);
 
 /* Returns the first part of the triple, after its architecture, that is refused or has no row; or nothing. */
 Text refused_triple_part(Text triple);
+/* The `system` of the Platform that the triple asks for. */
+const char *system_of(Text triple);
 /* An empty triple stands for the host. */
 bool is_for_linux(Text triple);

@@ -56,7 +56,7 @@ static const Setting rows[] = {
               "profile-checksum-mismatch, profile-sample-accurate, sample-profile-suffix-elision-policy, "
               "sanitize_thread_no_checking_at_run_time, thinlto-internalize, thunk, tls-load-hoist, "
               "use-sample-profile, vector-function-abi-variant"},
-    /* LLVM reads these only for Windows or AIX. */
+    /* LLVM reads these only for Windows or AIX. object/coff_module.c refuses some. */
     {HARMLESS, .names = "aix-small-tls, allow_direct_access_in_hot_patch_function, guard_nocf, loader-replaceable, "
                         "marked_for_windows_hot_patching, safeseh, save-reg-params, toc-data"},
     /* LLVM reads these only for other architectures. */

@@ -19,12 +19,19 @@ static const Setting rows[] = {
     {REFUSED, .names =
                   "apple, scei, sie, aix, amdhsa, amdpal, bridgeos, cheriotrtos, cuda, cygwin, darwin, dragonfly, "
                   "driverkit, elfiamcu, emscripten, freebsd, fuchsia, haiku, hermit, hurd, ios, kfreebsd, liteos, lv2, "
-                  "macos, macosx, managarm, mesa3d, mingw32, netbsd, nvcl, openbsd, ps4, ps5, rtems, serenity, "
-                  "shadermodel, solaris, tvos, uefi, visionos, vulkan, wasi, wasip1, wasip2, wasip3, watchos, win32, "
-                  "windows, xros, zos"},
+                  "macos, macosx, managarm, mesa3d, netbsd, nvcl, openbsd, ps4, ps5, rtems, serenity, "
+                  "shadermodel, solaris, tvos, uefi, visionos, vulkan, wasi, wasip1, wasip2, wasip3, watchos, "
+                  "xros, zos"},
 };
 
-static const SettingTable parts = {rows, COUNT_OF(rows)};
+/* In a triple for Windows, only these are known. */
+static const Setting windows_rows[] = {
+    {HONOURED, .names = "windows, win32, mingw32, gnu, gnullvm, msvc"},
+    {HARMLESS, .names = "unknown, pc, w64, coff"},
+};
+
+static const SettingTable usual_parts = {rows, COUNT_OF(rows)};
+static const SettingTable windows_parts = {windows_rows, COUNT_OF(windows_rows)};
 
 /* As in linux5.10 and gnu2.28. */
 static Text without_version(Text part) {
@@ -32,13 +39,28 @@ static Text without_version(Text part) {
     return part;
 }
 
+/* Whether some part is among the words. */
+static bool has_part(Text triple, const char *words) {
+    while (triple.size) {
+        Text part = text_split(&triple, '-');
+        if (is_word_of(words, part) || is_word_of(words, without_version(part))) return true;
+    }
+    return false;
+}
+
+const char *system_of(Text triple) {
+    if (!has_part(triple, "windows win32 mingw32")) return NULL;
+    return has_part(triple, "mingw32 gnu gnullvm") ? "windows-gnu" : "windows-msvc";
+}
+
 Text refused_triple_part(Text triple) {
+    const SettingTable *parts = system_of(triple) ? &windows_parts : &usual_parts;
     text_split(&triple, '-');
     for (bool is_second = true; triple.size; is_second = false) {
         Text part = text_split(&triple, '-');
         if (!part.size) continue;
-        const Setting *row = find_setting(&parts, part);
-        if (!row) row = find_setting(&parts, without_version(part));
+        const Setting *row = find_setting(parts, part);
+        if (!row) row = find_setting(parts, without_version(part));
         /* Distributions name themselves as the vendor, as in x86_64-alpine-linux-musl. */
         bool is_vendor = is_second && triple.size;
         if (!row && !is_vendor) return part;
@@ -47,9 +69,4 @@ Text refused_triple_part(Text triple) {
     return (Text){0};
 }
 
-bool is_for_linux(Text triple) {
-    if (!triple.size) return true;
-    while (triple.size)
-        if (text_is(without_version(text_split(&triple, '-')), "linux")) return true;
-    return false;
-}
+bool is_for_linux(Text triple) { return !triple.size || has_part(triple, "linux"); }

@@ -33,8 +33,10 @@ static const char *default_output(const CommandLine *line) {
 
 static void print_version(void) {
     printf("lathe %s\nreads the IR of LLVM 15 to 22\ntargets:", lathe_version());
-    for (const Target *const *target = known_targets; *target; target++)
+    for (const Target *const *target = known_targets; *target; target++) {
         printf(" %.*s", TEXT_ARG(word_at((*target)->names, 0)));
+        if ((*target)->platform->system) printf(":%s", (*target)->platform->system);
+    }
     putchar('\n');
 }
 

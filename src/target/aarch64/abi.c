@@ -156,6 +156,7 @@ const Abi a64_abi = {
     .landing_registers = {X0, X1},
     .tail_call_register = X16,
     .call_clobbers = (GENERAL_REGISTERS | VECTOR_REGISTERS) & ~CALLEE_SAVED,
+    .preserved_bytes = 8,
     .partly_preserved = SAVED_VECTORS,
 };
 

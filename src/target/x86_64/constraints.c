@@ -172,7 +172,7 @@ static void print_memory_argument(Emitter *e, Buffer *out, const AsmArgument *ar
     address.ref = argument->ref;
     address.disp = (int32_t)argument->imm + (modifier == 'H' ? 8 : 0);
     if (modifier && !strchr("bhwkqHPa", modifier)) bad_modifier(e, modifier);
-    if (address.ref.kind == REF_SLOT) x86_frame.resolve_slot(e->code, &address);
+    if (address.ref.kind == REF_SLOT) x86_resolve_slot(e->code, &address);
     if (modifier == 'P' && address.ref.kind) {
         print_symbol_argument(e, out, address.ref, address.disp, is_intel);
     } else if (is_intel) {

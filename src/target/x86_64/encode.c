@@ -13,7 +13,7 @@
  *
  * Numbers are stored as whole words, and the end is then moved past only those bytes that count. begin_bytes leaves
  * room for that. */
-#include "target/x86_64/x86.h"
+#include "target/x86_64/windows.h"
 
 #include <assert.h>
 
@@ -174,7 +174,10 @@ static NEVER_INLINE void relocate(Emitter *e, const MInst *inst, const OperandKi
     }
     int64_t addend = inst->disp;
     if (field == FIELD_DISTANCE || field == FIELD_BRANCH) addend -= end - place;
-    add_relocation(e, place, x86_relocation_type(inst, field), inst->ref, addend);
+    if (x86_is_windows(e->target))
+        x86_add_coff_relocation(e, place, field, inst->ref, addend);
+    else
+        add_relocation(e, place, x86_relocation_type(inst, field), inst->ref, addend);
 }
 
 /* The five-bit number of a register, or 0 for none. */

@@ -131,6 +131,13 @@ static void emit_confined(Emitter *e, const MInst *jump) {
     bind_label(e, end);
 }
 
+/* Windows' unwinder takes a jump through a register for the end of an epilogue only if it has the prefix REX.W. */
+static void emit_wide_jump(Emitter *e, PhysReg reg) {
+    const uint8_t jump[] = {0x48 | reg >> 3, 0xff, 0xe0 | (reg & 7)};
+    put_bytes(&e->piece->bytes, jump, sizeof jump);
+    if (e->as_text) flush_data(e);
+}
+
 /* For a call, a tail call or a return. */
 static NEVER_INLINE void finish_transfer(Emitter *e, const MInst *inst) {
     const FunctionOptions *options = e->function->global->options;
@@ -142,11 +149,22 @@ static NEVER_INLINE void finish_transfer(Emitter *e, const MInst *inst) {
         emit_tls_call(e, inst->ref);
     else if (UNLIKELY(inst->op == X86_TAIL && e->options->choices.confines_branches))
         emit_confined(e, inst);
+    else if (inst->op == X86_TAIL_INDIRECT && x86_is_windows(e->target) && !options->uses_retpolines)
+        emit_wide_jump(e, inst->phys[0]);
     else if (!x86_emit_through_thunk(e, inst))
         emit_inst(e, inst);
 }
 
-/* peepholes.c makes these. */
+/* On Windows, gs leads to the thread's environment block. */
+static void emit_thread_blocks(Emitter *e, PhysReg result) {
+    enum { BLOCKS_OFFSET = 88 };
+    MInst load = blank_inst(X86_MOV64);
+    load.phys[0] = result;
+    load.disp = BLOCKS_OFFSET;
+    emit_bare(e, X86_GS);
+    emit_inst(e, &load);
+}
+
 static NEVER_INLINE void expand_pseudo(Emitter *e, const MInst *inst) {
     PhysReg result = inst->phys[0];
     switch (inst->op) {
@@ -161,6 +179,7 @@ static NEVER_INLINE void expand_pseudo(Emitter *e, const MInst *inst) {
         emit_simple(e, X86_ZERO, result, NO_REGISTER, 0);
         emit_simple(e, inst->imm > 0 ? X86_INC32 : X86_DEC32, result, result, 0);
         break;
+    case X86_THREAD_BLOCKS: emit_thread_blocks(e, result); break;
     default:
         assert(inst->op == X86_MOVZX32_HIGH && inst->phys[1] <= RBX);
         emit_simple(e, X86_MOVZX32_8, result, HIGH_BYTES + inst->phys[1], 0);

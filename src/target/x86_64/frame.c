@@ -74,7 +74,7 @@ static void restore_registers(FrameCode *out, bool needs_reset) {
     note_step(out, UNWIND_BASED, RSP, WORD);
 }
 
-static void resolve_slot(const MachineFunction *code, MInst *inst) { resolve_from_base(code, inst, RSP); }
+void x86_resolve_slot(const MachineFunction *code, MInst *inst) { resolve_from_base(code, inst, RSP); }
 
 static void move_saved_vectors(FrameCode *out, bool saves) {
     const MachineFunction *code = out->code;
@@ -88,21 +88,21 @@ static void move_saved_vectors(FrameCode *out, bool saves) {
         else
             x86_build_move(code->function, move, class, reg, NO_REGISTER, out->frame->save_slot);
         move->disp = offset;
-        resolve_slot(code, move);
+        x86_resolve_slot(code, move);
         offset += x86_registers.classes[class].spill_size;
     }
 }
 
-static void move_stack(FrameCode *out, int32_t size) {
+void x86_move_stack(FrameCode *out, int32_t size) {
     if (!size) return;
     add_frame_inst(out, size > 0 ? X86_SUB64_I : X86_ADD64_I, RSP, RSP, size > 0 ? size : -size);
     note_step(out, UNWIND_LOWERED, NO_REGISTER, size);
 }
 
-static void align_stack(FrameCode *out, int64_t alignment) { add_frame_inst(out, X86_AND64_I, RSP, RSP, -alignment); }
-static void set_probe_limit(FrameCode *out, int32_t size) { add_with_memory(out, X86_LEA64, R11, RSP, -size); }
+void x86_align_stack(FrameCode *out, int64_t alignment) { add_frame_inst(out, X86_AND64_I, RSP, RSP, -alignment); }
+void x86_set_probe_limit(FrameCode *out, int32_t size) { add_with_memory(out, X86_LEA64, R11, RSP, -size); }
 
-static void probe_page(FrameCode *out, int32_t page, Ref again) {
+void x86_probe_page(FrameCode *out, int32_t page, Ref again) {
     add_frame_inst(out, X86_SUB64_I, RSP, RSP, page);
     add_with_memory(out, X86_STORE64_I, NO_REGISTER, RSP, 0);
     add_frame_inst(out, X86_CMP64_TO, RSP, R11, 0);
@@ -120,9 +120,9 @@ const FrameModel x86_frame = {
     .save_registers = save_registers,
     .restore_registers = restore_registers,
     .move_late_registers = move_saved_vectors,
-    .move_stack = move_stack,
-    .align_stack = align_stack,
-    .set_probe_limit = set_probe_limit,
-    .probe_page = probe_page,
-    .resolve_slot = resolve_slot,
+    .move_stack = x86_move_stack,
+    .align_stack = x86_align_stack,
+    .set_probe_limit = x86_set_probe_limit,
+    .probe_page = x86_probe_page,
+    .resolve_slot = x86_resolve_slot,
 };

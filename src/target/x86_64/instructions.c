@@ -2,7 +2,7 @@
  * they already know which row they want. Its first operand is the row's number, and the rest are the row's sources. */
 #include "legalize/rules.h"
 #include "select/selector.h"
-#include "target/x86_64/x86.h"
+#include "target/x86_64/windows.h"
 
 #include <assert.h>
 
@@ -119,11 +119,17 @@ static void select_call(MInst *inst, const Inst *callee, const Signature *signat
     }
 }
 
-const Selection x86_selection = {
-    .select = x86_select,
-    .select_address = x86_mode_address,
-    .select_by_hand = select_instruction,
-    .select_call = select_call,
-    .return_opcode = X86_RET,
-    .jump_opcode = X86_JMP,
-};
+/* Windows has no PLT. A function that may be in another module, or nowhere, is called through its cell. */
+static void select_windows_call(MInst *inst, const Inst *callee, const Signature *signature) {
+    select_call(inst, callee, signature);
+    if (inst->ref.kind != REF_GLOBAL || inst->ref.modifier != MODIFIER_PLT) return;
+    inst->op = signature->is_tail ? X86_TAIL_INDIRECT_M : X86_CALL_INDIRECT_M;
+    inst->ref.modifier = MODIFIER_GOT;
+}
+
+#define SELECTION_MEMBERS                                                                           \
+    .select = x86_select, .select_address = x86_mode_address, .select_by_hand = select_instruction, \
+    .return_opcode = X86_RET, .jump_opcode = X86_JMP
+
+const Selection x86_selection = {SELECTION_MEMBERS, .select_call = select_call};
+const Selection x86_windows_selection = {SELECTION_MEMBERS, .select_call = select_windows_call};

@@ -9,6 +9,7 @@
  * legalized in its turn. */
 #include "target/x86_64/fused.h"
 #include "target/x86_64/vectors.h"
+#include "target/x86_64/windows.h"
 
 #include <assert.h>
 
@@ -193,7 +194,10 @@ static bool lower_by_shape(Builder *b, const Inst *inst, Value *result) {
     case OP_SETJMP:
     case OP_LONGJMP: *result = lower_setjmp(b, inst); return true;
     case OP_FMULADD: return give_result(result, x86_fuse_negation(b, inst));
-    case OP_TLS_ADDRESS: *result = lower_tls(b, inst); return true;
+    case OP_TLS_ADDRESS:
+        *result = is_for_windows(b->function) ? x86_lower_windows_tls(b, inst) : lower_tls(b, inst);
+        return true;
+    case OP_RETURN_SLOT: *result = build_frame_address(b, INCOMING_SLOT, -8); return true;
     case OP_ATOMIC_LOAD:
     case OP_ATOMIC_STORE:
     case OP_CMPXCHG:

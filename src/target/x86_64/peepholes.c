@@ -52,7 +52,8 @@ static void shorten_constant(const Peephole *p) {
     uint32_t flags = function_flags(p->code->function);
     bool uses_red_zone = !p->code->frame.size && p->code->function->slots.count > FIRST_LOCAL_SLOT;
     /* A push extends the sign to 64 bits, where a move of 32 leaves zeros. */
-    bool can_push = !uses_red_zone && fits_signed(inst->imm, 8) && (inst->imm >= 0 || inst->op == X86_MOV64_S);
+    bool can_push = !uses_red_zone && !p->code->target->frame->starts_with_prologue && fits_signed(inst->imm, 8) &&
+                    (inst->imm >= 0 || inst->op == X86_MOV64_S);
     bool is_one_step = inst->op == X86_MOV32_I && (inst->imm == 1 || inst->imm == -1);
     if (!inst->imm && !p->conditions)
         inst->op = X86_ZERO;

@@ -1,5 +1,5 @@
 /* Instructions in AT&T syntax, and the names of registers and conditions. */
-#include "target/x86_64/x86.h"
+#include "target/x86_64/windows.h"
 
 #define NUMBERED(suffix) \
     "r8" suffix, "r9" suffix, "r10" suffix, "r11" suffix, "r12" suffix, "r13" suffix, "r14" suffix, "r15" suffix
@@ -60,6 +60,7 @@ static void print_register(Buffer *out, PhysReg reg, unsigned bits) {
 
 void x86_print_symbol(Emitter *e, Buffer *out, Ref ref, int64_t offset) {
     char suffix[16] = "";
+    if (x86_is_windows(e->target)) ref = x86_coff_reference(e, ref);
     if (ref.modifier) {
         Text name = word_at(MODIFIER_NAMES, ref.modifier);
         suffix[0] = '@';

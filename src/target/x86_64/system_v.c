@@ -31,12 +31,13 @@ static uint32_t place_argument(Placement *placement, Passing *passing) {
 }
 
 /* C uses two registers of each kind. LLVM, for other languages, goes on to a third integer, four vectors, and the x87
- * stack for further floats. */
+ * stack for further floats. On Windows a long double comes back in memory, whatever the convention. */
 bool x86_place_result(Placement *placement, Passing *passing) {
     enum { C_RESULTS = 2, FAST_SCALAR_RESULTS = 3, STACKED_RESULTS = 2 };
     unsigned vectors = placement->taken[BANK_VECTOR];
     unsigned most_scalars = placement->signature->convention == CONVENTION_FAST ? FAST_SCALAR_RESULTS : C_RESULTS;
     bool is_scalar = passing->type == TYPE_F32 || passing->type == TYPE_F64;
+    if (passing->type == TYPE_F80 && is_for_windows(placement->function)) return false;
     if (passing->type == TYPE_F80 || (is_scalar && vectors >= most_scalars)) {
         passing->reg = STACKED_REGISTER;
         placement->stacked++;
@@ -120,16 +121,16 @@ static const VariadicModel variadics = {
     .count_register = RAX, .place_argument = place_argument, .place_result = x86_place_result, .variadics = &variadics
 #define ALL_BUT(reg) (GENERAL_REGISTERS & ~REG_BIT(RSP) & ~REG_BIT(reg))
 
-static const CallingConvention plain = {PLACES, .preserved = CALLEE_SAVED};
+const CallingConvention x86_sysv64 = {PLACES, .preserved = CALLEE_SAVED};
 static const CallingConvention cold = {PLACES, .preserved = ALL_BUT(RAX) | NEAR_VECTORS, .refuses_musttail = true};
 static const CallingConvention preserve_most = {PLACES, .preserved = ALL_BUT(R11), .refuses_musttail = true};
 static const CallingConvention preserve_all = {PLACES, .preserved = ALL_BUT(R11) | NEAR_VECTORS,
                                                .refuses_musttail = true};
 
 static const KnownConvention conventions[] = {
-    {CONVENTION_C, &plain},
-    {CONVENTION_FAST, &plain},
-    {CONVENTION_SYSV64, &plain},
+    {CONVENTION_C, &x86_sysv64},
+    {CONVENTION_FAST, &x86_sysv64},
+    {CONVENTION_SYSV64, &x86_sysv64},
     {CONVENTION_COLD, &cold},
     {CONVENTION_PRESERVE_MOST, &preserve_most},
     {CONVENTION_PRESERVE_ALL, &preserve_all},

@@ -2,9 +2,11 @@
  * travel in the general or the vector register of their position instead, and the callee may store them in that room.
  */
 #include "legalize/rules.h"
-#include "target/x86_64/x86.h"
+#include "target/x86_64/windows.h"
 
 enum { WORD = 8, REGISTER_POSITIONS = 4, FIRST_PRESERVED_VECTOR = 6 };
+#define PRESERVED_VECTORS (NEAR_VECTORS & NEAR_VECTORS << FIRST_PRESERVED_VECTOR)
+#define PRESERVED (CALLEE_SAVED | REG_BIT(RSI) | REG_BIT(RDI) | PRESERVED_VECTORS)
 
 /* A variadic callee looks for every argument in the general register. */
 static uint32_t place_argument(Placement *placement, Passing *passing) {
@@ -56,10 +58,29 @@ const CallingConvention x86_win64 = {
     .nest_register = R10,
     .swiftself_register = NO_REGISTER,
     .count_register = NO_REGISTER,
-    .preserved = CALLEE_SAVED | REG_BIT(RSI) | REG_BIT(RDI) | (NEAR_VECTORS & NEAR_VECTORS << FIRST_PRESERVED_VECTOR),
+    .preserved = PRESERVED,
     .least_stack_size = WORD * REGISTER_POSITIONS,
     .place_argument = place_argument,
     .place_result = x86_place_result,
     .passes_indirectly = passes_indirectly,
     .variadics = &variadics,
+};
+
+/* The conventions that preserve more are left out, since they would need unwind tables for whole vector registers. */
+static const KnownConvention conventions[] = {
+    {CONVENTION_C, &x86_win64},
+    {CONVENTION_FAST, &x86_win64},
+    {CONVENTION_WIN64, &x86_win64},
+    {0},
+};
+
+const Abi x86_windows_abi = {
+    .conventions = conventions,
+    .returns_sret = true,
+    .landing_registers = {RAX, RDX},
+    .tail_call_register = R11,
+    .call_clobbers = (GENERAL_REGISTERS | VECTOR_REGISTERS | MASK_REGISTERS) & ~PRESERVED & ~REG_BIT(RSP),
+    .partly_preserved = PRESERVED_VECTORS,
+    .preserved_bytes = 16,
+    .runtime_i128 = VECTOR_TYPE(TYPE_I64, 2),
 };

@@ -1,4 +1,4 @@
-/* The x86-64 target: the platform that it runs on, and the table that ties its parts together. */
+/* The x86-64 target: Linux as its platform, and the table that ties its parts together. */
 #include "target/x86_64/x86.h"
 #include "dwarf/unwind.h"
 #include "object/elf_format.h"
@@ -17,18 +17,5 @@ static const Platform platform = {
 };
 
 const Target x86_target = {
-    .names = "x86-64 x86_64 amd64 x86_64h",
-    .isa = &x86_isa,
-    .cpus = &x86_cpus,
-    .registers = &x86_registers,
-    .lowering = &x86_lowering,
-    .costs = &x86_costs,
-    .selection = &x86_selection,
-    .abi = &x86_system_v,
-    .frame = &x86_frame,
-    .finishing = &x86_finishing,
-    .encoder = &x86_encoder,
-    .syntax = &x86_syntax,
-    .hardening = &x86_hardening,
-    .platform = &platform,
+    X86_MACHINE_MEMBERS, .selection = &x86_selection, .abi = &x86_system_v, .frame = &x86_frame, .platform = &platform,
 };

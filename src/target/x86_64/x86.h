@@ -84,7 +84,7 @@ enum {
 enum { LARGEST_SCALE = 3 }; /* an index is multiplied by at most 8 */
 
 /* What may follow a symbol after "@", in the order of the numbers below. */
-#define MODIFIER_NAMES "- GOTPCREL PLT GOTTPOFF TLSGD TLSLD TLSDESC TLSCALL TPOFF DTPOFF"
+#define MODIFIER_NAMES "- GOTPCREL PLT GOTTPOFF TLSGD TLSLD TLSDESC TLSCALL TPOFF DTPOFF SECREL32"
 enum {
     MODIFIER_GOT = 1,
     MODIFIER_PLT,
@@ -94,7 +94,8 @@ enum {
     MODIFIER_TLSDESC,
     MODIFIER_TLSCALL,
     MODIFIER_TPOFF,
-    MODIFIER_DTPOFF
+    MODIFIER_DTPOFF,
+    MODIFIER_SECREL32
 };
 
 #define ROUNDING_NAMES "rn-sae rd-sae ru-sae rz-sae"
@@ -224,6 +225,16 @@ extern const Syntax x86_syntax;           /* constraints.c */
 extern const Hardening x86_hardening;     /* hardening.c */
 extern const Relocations x86_relocations; /* elf.c */
 
+/* The members of a Target that are the same on every system. */
+#define X86_MACHINE_MEMBERS                                                                                  \
+    .names = "x86-64 x86_64 amd64 x86_64h", .isa = &x86_isa, .cpus = &x86_cpus, .registers = &x86_registers, \
+    .lowering = &x86_lowering, .costs = &x86_costs, .finishing = &x86_finishing, .encoder = &x86_encoder,    \
+    .syntax = &x86_syntax, .hardening = &x86_hardening
+
+/* See windows.h. The second is an escape of the rules. */
+static inline bool x86_is_windows(const Target *target) { return target->platform->system; }
+static inline int64_t is_for_windows(const Function *function) { return x86_is_windows(target_of(function)); }
+
 /* encode.c */
 bool x86_can_encode(const MInst *inst);
 
@@ -256,11 +267,17 @@ bool x86_reaches_far(const Function *function, unsigned opcode);
         [BANK_GENERAL] = {3, {RAX, RDX, RCX}}, [BANK_VECTOR] = { 4, {XMM0, XMM0 + 1, XMM0 + 2, XMM0 + 3} } \
     }
 extern const Abi x86_system_v;
-extern const CallingConvention x86_win64;
+extern const CallingConvention x86_sysv64, x86_win64;
 bool x86_place_result(Placement *placement, Passing *passing);
 
 /* frame.c */
 extern const FrameModel x86_frame;
+/* Its members that Windows shares. */
+void x86_move_stack(FrameCode *out, int32_t size);
+void x86_align_stack(FrameCode *out, int64_t alignment);
+void x86_set_probe_limit(FrameCode *out, int32_t size);
+void x86_probe_page(FrameCode *out, int32_t page, Ref again);
+void x86_resolve_slot(const MachineFunction *code, MInst *inst);
 
 /* expand.c */
 void x86_clear_upper_halves(Emitter *e, const MInst *inst);
