@@ -39,6 +39,10 @@ const char *lathe_version(void);
 LatheContext *lathe_context_create(void);
 /* Also frees the modules and JITs that it still has. Does nothing with null. */
 void lathe_context_free(LatheContext *context);
+/* For threads that share a context, as those do that make first calls into its JIT; see lathe_jit_declare. Each holds
+ * the lock around its calls on the context and on all that was made from it. A thread may take it several times. */
+void lathe_context_lock(LatheContext *context);
+void lathe_context_unlock(LatheContext *context);
 /* The last failure, as one line without a newline. Empty where there was none. */
 const char *lathe_error(const LatheContext *context);
 /* The last compilation's warnings, each a line. */
@@ -334,6 +338,14 @@ void *lathe_jit_lookup(LatheJit *jit, const char *name);
  * be in its code. Its C++ thread-locals are destroyed in the calling thread, and dropped in others. Does nothing with
  * null. */
 void lathe_jit_remove(LatheCode *code);
+/* Makes `name` a replaceable function, whose address never changes. A module that is added later and defines it gives
+ * it a new body when that module is linked, even while other threads call it. Calls that have begun end in the old
+ * body. Removing a module takes its body back. The result is for lathe_jit_remove.
+ *
+ * A call that finds no body takes the context's lock, and calls `maker` with the name. That either adds a module which
+ * defines the function and returns null, or returns a function of the same type to take this one call. It must not
+ * unwind. Where `maker` is null or leaves nothing to call, the call cannot go on: it prints why, and aborts. */
+LatheCode *lathe_jit_declare(LatheJit *jit, const char *name, LatheResolver *maker, void *data);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

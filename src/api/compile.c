@@ -1,6 +1,7 @@
 /* Verifying, printing and compiling a module, by way of the system's assembler where that is needed. */
 #include "api/draft.h"
 #include "driver/outputs.h"
+#include "driver/prepare.h"
 #include "driver/system_assembler.h"
 #include "support/buffer.h"
 
@@ -31,13 +32,22 @@ static void keep_reports(LatheContext *context, const char *file, bool has_times
     context->report = terminate(&report);
 }
 
+static void read_source(Module *read, const void *data, const CompileOptions *options) {
+    const LatheModule *module = data;
+    if (module->draft)
+        read_draft(read, module, options);
+    else
+        read_module(read, choose_target, (void *)options);
+    if (module->context->destination) offer_bodies(module->context->destination, read);
+}
+
 static void compile_once(LatheModule *module, const CompileOptions *options) {
     LatheContext *context = module->context;
     context->warnings = context->report = NULL;
     context->assembler_warnings = (TextVector){0};
     reset_compile_result(&context->result);
     arena_reset(&context->work);
-    Source source = {.input = module->input.contents, .read = module->draft ? read_draft : NULL, .data = module};
+    Source source = {.input = module->input.contents, .read = read_source, .data = module};
     compile_module(&context->work, &source, options, &context->result);
     context->trap.position = NULL;
     keep_reports(context, module->name, options->time_passes);

@@ -2,6 +2,7 @@
 #pragma once
 #include "driver/compile.h"
 #include "driver/system_assembler.h"
+#include "jit/jit.h"
 #include "support/file.h"
 #include "support/owned.h"
 
@@ -16,7 +17,10 @@ struct LatheContext {
     const char *assembler; /* null for none, and empty for the usual one */
     AssemblerSettings assembler_settings;
     TextVector assembler_warnings; /* of the last compilation */
-    bool always_uses_assembler, writes_perf_map;
+    bool always_uses_assembler;
+    Profiling profiling;
+    pthread_mutex_t lock;
+    const Jit *destination; /* of the present compilation, if that is for a JIT */
     const char *warnings, *report;
     Owned *owned;
 };

@@ -23,7 +23,7 @@ LatheJit *lathe_jit_create(LatheContext *context, LatheResolver *resolver, void 
         return NULL;
     }
     LatheJit *handle = malloc(sizeof *handle);
-    Jit *jit = handle ? new_jit(&context->trap, resolver, data) : NULL;
+    Jit *jit = handle ? new_jit(&context->trap, &context->lock, resolver, data) : NULL;
     if (!jit) {
         free(handle);
         refuse(context, "out of memory");
@@ -50,7 +50,7 @@ static bool try_to_load(JitCode *code, LatheModule *module) {
     options.stop_after = PASS_EMIT;
     if (!options.cpu) options.cpu = "native";
     run_compiler(module, &options);
-    load_jit_code(code, module->name, context->result.object, context->writes_perf_map);
+    load_jit_code(code, module->name, context->result.object, &context->profiling);
     return true;
 }
 
@@ -65,9 +65,28 @@ LatheCode *lathe_jit_add(LatheJit *jit, LatheModule *module) {
         refuse(jit->context, "out of memory");
         return NULL;
     }
+    jit->context->destination = jit->jit;
     bool is_loaded = try_to_load(code, module);
+    jit->context->destination = NULL;
     if (is_loaded) return handle_of(code);
     free_jit_code(code);
+    return NULL;
+}
+
+static bool try_to_declare(LatheContext *context, JitCode *code, const char *name, LatheResolver *maker, void *data) {
+    if (setjmp(*arm(context, NULL))) return false;
+    if (!code) fail(&context->trap, "out of memory");
+    if (!name || !*name) fail(&context->trap, "a replaceable function needs a name");
+    load_jit_gate(code, text_of(name), maker, data);
+    return true;
+}
+
+LatheCode *lathe_jit_declare(LatheJit *jit, const char *name, LatheResolver *maker, void *data) {
+    if (!jit) return NULL;
+    JitCode *code = new_jit_code(jit->jit);
+    bool is_declared = try_to_declare(jit->context, code, name, maker, data);
+    if (is_declared) return handle_of(code);
+    if (code) free_jit_code(code);
     return NULL;
 }
 

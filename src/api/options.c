@@ -45,6 +45,7 @@ typedef enum Option {
     OPTION_ASSEMBLER,
     OPTION_NO_INTEGRATED_AS,
     OPTION_PERF_MAP,
+    OPTION_PERF_DUMP,
     OPTION_BISECT,
     OPTION_BISECT_STEPS,
     OPTION_VERIFY,
@@ -108,6 +109,8 @@ static const struct {
     [OPTION_NO_INTEGRATED_AS] = {"no-integrated-as", NULL, "make every object with the system's assembler"},
     [OPTION_PERF_MAP] = {"perf-map", NULL,
                          "in the JIT, list each function in /tmp/perf-PID.map, where perf finds its name"},
+    [OPTION_PERF_DUMP] = {"perf-jitdump", "FOLDER",
+                          "in the JIT, write code and source lines to FOLDER/jit-PID.dump, for perf inject"},
     [OPTION_BISECT] = {"optimize-first", "N",
                        "give only the module's first N functions the optimizing tier, to bisect a fault; or 'all'"},
     [OPTION_BISECT_STEPS] =
@@ -138,6 +141,7 @@ void free_options(LatheContext *context) {
                            own->features,
                            own->frame_pointer,
                            context->assembler,
+                           context->profiling.dump_folder,
                            own->choices.stack_usage_path,
                            own->choices.split_dwarf_name,
                            own->choices.split_dwarf_output};
@@ -276,7 +280,8 @@ static bool apply(LatheContext *context, Option option, const char *value, int c
     case OPTION_DATA_SECTIONS: own->data_sections = choice; break;
     case OPTION_TRAP_UNREACHABLE: own->traps_unreachable = choice; break;
     case OPTION_NO_INTEGRATED_AS: context->always_uses_assembler = choice; break;
-    case OPTION_PERF_MAP: context->writes_perf_map = choice; break;
+    case OPTION_PERF_MAP: context->profiling.writes_map = choice; break;
+    case OPTION_PERF_DUMP: return set_text(context, &context->profiling.dump_folder, null_if(value, ""));
     case OPTION_VERIFY: own->verify = choice; break;
     case OPTION_PRINT_AFTER: own->print_after |= (uint64_t)1 << choice; break;
     case OPTION_STOP_AFTER: own->stop_after = (Pass)choice; break;

@@ -19,6 +19,8 @@ struct Packet;
 void prepare_debug_information(Module *module, const OutputChoices *choices, TextVector *warnings);
 /* The directives that name those files, for the start of assembly text. */
 Text print_debug_files(const Module *module);
+/* That of the file with this number, with the unit's folder where it needs that. */
+Text full_path_of_file(const Module *module, uint32_t number);
 /* `e` is that of a global with no name. The module gets a comdat for each type unit. */
 void emit_debug_information(Emitter *e, Module *module, Unit *const *units);
 
@@ -35,3 +37,10 @@ void trace_packet(Emitter *e, const struct Packet *packet);
 
 /* summary.c: once the unit is finished. */
 struct DebugSummary *summarize_trace(Emitter *e, Arena *arena);
+
+/* lines.c: where each source line's code starts, within a function that was compiled to bytes. */
+typedef struct LineRow {
+    uint32_t offset, file, line;
+} LineRow;
+typedef VECTOR(LineRow) LineRows;
+LineRows list_lines(Arena *arena, const struct DebugSummary *summary);

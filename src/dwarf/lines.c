@@ -1,4 +1,5 @@
 /* A function's rows of the line table: as a sequence of DWARF's line program in an object, or as `.loc` in assembly. */
+#include "dwarf/debug.h"
 #include "dwarf/trace.h"
 
 #include <assert.h>
@@ -54,6 +55,40 @@ Text encode_lines(Summarizer *s) {
     put_opcode(&out, ADVANCE_PC, point_of_mark(s, s->trace->marks.count - 1) - address);
     put_bytes(&out, "\0\1\1", 3); /* ends the sequence */
     return arena_text(s->results, buffer_text(&out));
+}
+
+/* Reads an LEB128 number. `*bits` gets how many it had. */
+static uint64_t take_number(const uint8_t **next, unsigned *bits) {
+    enum { DIGIT_BITS = 7, GOES_ON = 0x80 };
+    uint64_t number = 0;
+    unsigned byte = GOES_ON;
+    for (*bits = 0; byte & GOES_ON; *bits += DIGIT_BITS) {
+        byte = *(*next)++;
+        number |= (uint64_t)(byte & (GOES_ON - 1)) << *bits;
+    }
+    return number;
+}
+
+/* Runs the program that encode_lines made. */
+LineRows list_lines(Arena *arena, const DebugSummary *summary) {
+    LineRows rows = {0};
+    LineRow state = {.file = 1, .line = 1};
+    const uint8_t *start = (const uint8_t *)summary->line_program.data;
+    for (const uint8_t *next = start; (size_t)(next - start) < summary->line_program.size;) {
+        unsigned opcode = *next++;
+        unsigned bits = 0;
+        uint64_t operand = opcode <= SET_COLUMN ? take_number(&next, &bits) : 0;
+        if (!opcode) next += operand; /* an extended one, which is that long */
+        if (opcode == ADVANCE_PC) state.offset += (uint32_t)operand;
+        if (opcode == ADVANCE_LINE) state.line += (uint32_t)sign_extend(operand, bits);
+        if (opcode == SET_FILE) state.file = (uint32_t)operand;
+        if (opcode < OPCODE_BASE) continue;
+        state.offset += (opcode - OPCODE_BASE) / LINE_RANGE;
+        state.line += (opcode - OPCODE_BASE) % LINE_RANGE + (uint32_t)LINE_BASE;
+        if (state.line && (!rows.count || LAST(rows).line != state.line || LAST(rows).file != state.file))
+            PUSH(arena, rows, state);
+    }
+    return rows;
 }
 
 void print_row(Emitter *e, Row row) {

@@ -86,6 +86,13 @@ static Text unit_folder(const Module *module) {
         text_in(&module->metadata, node_in(&module->metadata, first_unit(module), UNIT_FILE), FILE_FOLDER));
 }
 
+Text full_path_of_file(const Module *module, uint32_t number) {
+    Text path = module->files.items[number - 1];
+    Text folder = unit_folder(module);
+    if (text_starts_with(path, "/") || !folder.size) return path;
+    return arena_format(module->arena, "%.*s/%.*s", TEXT_ARG(folder), TEXT_ARG(path));
+}
+
 Text print_debug_files(const Module *module) {
     Buffer out = {.arena = module->arena};
     if (module->has_debug_frames) put_string(&out, "\t.cfi_sections .debug_frame\n");

@@ -2,10 +2,9 @@
 #include "driver/targets.h"
 #include "jit/internal.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
 
-enum { FIRST_CODE_CHUNK = 2 << 10 }; /* bytes of a module's arena; most need few records */
+enum { FIRST_CODE_CHUNK = 128 }; /* bytes of a module's arena; most need few records */
 
 static int process_argument_count;
 static char **process_arguments;
@@ -18,11 +17,12 @@ __attribute__((constructor)) static void note_process_arguments(int count, char 
 
 bool host_has_jit(void) { return host_target() && host_target()->platform->relocations->linking; }
 
-Jit *new_jit(Trap *trap, JitResolver *resolver, void *data) {
+Jit *new_jit(Trap *trap, pthread_mutex_t *lock, JitResolver *resolver, void *data) {
     assert(host_has_jit());
     Jit *jit = malloc(sizeof *jit);
     if (!jit) return NULL;
     *jit = (Jit){.trap = trap,
+                 .lock = lock,
                  .model = host_target()->platform->relocations->linking,
                  .resolver = resolver,
                  .data = data,
@@ -39,12 +39,20 @@ JitCode *new_jit_code(Jit *jit) {
     return code;
 }
 
-void load_jit_code(JitCode *code, const char *name, Object *object, bool writes_perf_map) {
-    assert(!code->pages && object->module->is_in_memory);
+void load_jit_code(JitCode *code, const char *name, Object *object, const Profiling *profiling) {
+    assert(!code->room.region && object->module->is_in_memory);
+    RegionKind kind = object->module->dwarf_version ? DESCRIBED_CODE : PLAIN_CODE;
+    if (profiling->writes_map || profiling->dump_folder) kind = PROFILED_CODE;
     code->name = arena_copy(&code->arena, name, strlen(name) + 1);
-    place_code(code, object);
+    Frames frames = plan_frames(object);
+    place_code(code, object, &frames, kind);
     add_exports(code);
-    announce_code(code, object, writes_perf_map);
+    announce_frames(code, object, &frames);
+    if (kind == PROFILED_CODE) tell_perf(code, object, profiling);
+    if (kind == PLAIN_CODE)
+        list_for_debugger(code, object, &frames);
+    else
+        describe_to_debugger(code, object);
 }
 
 /* The C library holds the module's destructors and atexit handlers under its __dso_handle. They run at most once. */
@@ -52,17 +60,17 @@ static void run_destructors(JitCode *code) {
     bool must_run = code->has_exit_handlers && code->state == CODE_LINKED;
     code->has_exit_handlers = false;
     if (!must_run) return;
-    end_thread_destructors(code->base);
-    __cxa_finalize(code->base);
-    end_thread_destructors(code->base); /* of thread-locals that the destructors were the first to use */
+    end_thread_destructors(handle_of_code(code));
+    run_exit_handlers(handle_of_code(code));
+    end_thread_destructors(handle_of_code(code)); /* of thread-locals that the destructors were the first to use */
 }
 
 void free_jit_code(JitCode *code) {
     disown(&code->owned);
     remove_exports(code);
-    withdraw_code(code);
+    withdraw_from_debugger(code);
     if (code->thread_block) end_thread_block(code->thread_block);
-    give_pages(code->pages, code->size);
+    give_room(code->jit, &code->room);
     arena_free(&code->arena);
     free(code);
 }
@@ -70,15 +78,15 @@ void free_jit_code(JitCode *code) {
 /* A destructor may call another module, so all of them run before any module goes. */
 void free_jit(Jit *jit) {
     for (Owned *code = jit->codes; code; code = code->next) run_destructors((JitCode *)code);
+    jit->is_ending = true;
     for (Owned *code = jit->codes; code;) {
         Owned *next = code->next;
         free_jit_code((JitCode *)code);
         code = next;
     }
     assert(!jit->export_count);
-    for (size_t i = 0; i < RUNTIME_LIBRARIES; i++)
-        if (jit->libraries[i]) dlclose(jit->libraries[i]);
-    give_pages(jit->spare_pages, jit->spare_size);
+    close_regions(jit);
+    close_runtime(&jit->runtime);
     free(jit->buckets);
     free(jit);
 }
@@ -101,6 +109,7 @@ static JitCode *release_providers(JitCode *code, JitCode *unused) {
 /* Users are counted, so modules that need each other stay until the JIT goes. */
 void remove_jit_code(JitCode *code) {
     remove_exports(code);
+    aim_gates(code);
     code->is_removed = true;
     if (code->users) return;
     for (JitCode *unused = code; unused;) {

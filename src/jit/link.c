@@ -8,7 +8,8 @@
  * the trap or allocates from an arena, and a group is a list through the modules themselves. */
 #include "jit/internal.h"
 
-#include <sys/auxv.h>
+#include <errno.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 /* A module comes after the first one that needs it, so the steps that go from last to first reach providers early. */
@@ -73,6 +74,13 @@ static bool find_import(JitCode *code, Import *import) {
     return true;
 }
 
+/* The body behind a gate is linked with the first module that needs it, so that a first call does not fail. */
+static void join_with_body(Group *group, const Export *export) {
+    if (export->code->state == CODE_PLACED) join_group(group, export->code);
+    const Export *body = export->is_gate ? find_body(export->code->jit, export->name, ANY_BODY) : NULL;
+    if (body && body->code->state == CODE_PLACED) join_group(group, body->code);
+}
+
 /* The modules that provide them join the group, and have their turn later in the same loop. */
 static bool find_imports(Group *group) {
     for (JitCode *code = group->first; code; code = code->next_linking) {
@@ -82,7 +90,7 @@ static bool find_imports(Group *group) {
                 bool is_found = find_import(code, import);
                 if (!is_found) return false;
             }
-            if (import->provider && import->provider->state == CODE_PLACED) join_group(group, import->provider);
+            if (import->provider) join_with_body(group, import->source);
         }
     }
     return true;
@@ -94,17 +102,38 @@ static WordKind kind_of_word(const Import *import) {
     return import->is_ifunc || (import->source && import->source->ifunc) ? IFUNC_WORD : PLAIN_WORD;
 }
 
-static bool fill_words(const Group *group, WordKind kind) {
-    for (JitCode *code = group->last; code; code = code->previous_linking) {
-        FOR_EACH(use, code->uses) {
-            const Import *import = &code->imports.items[use->import];
-            if (kind_of_word(import) != kind) continue;
-            assert(import->is_found);
-            void *address = import->source ? address_of_export(import->source) : import->address;
-            bool fits = code->jit->model->patch(use->place, use->type, (uintptr_t)address + (uint64_t)use->addend);
-            if (!fits) return refuse(code->jit, "%s cannot reach '%s' from its data", code->name, import->name);
-        }
+/* `late` is a copy of the code's late constants, which takes the words that lie among those. */
+static bool patch_words(JitCode *code, WordKind kind, uint8_t *late) {
+    FOR_EACH(use, code->uses) {
+        const Import *import = &code->imports.items[use->import];
+        if (kind_of_word(import) != kind) continue;
+        assert(import->is_found);
+        void *address = import->source ? address_of_export(import->source) : import->address;
+        size_t offset = (size_t)(use->place - handle_of_code(code)) - code->late_start;
+        bool fits =
+            code->jit->model->patch(offset < code->late_size ? late + offset : use->place, (uintptr_t)use->place,
+                                    use->type, (uintptr_t)address + (uint64_t)use->addend);
+        if (!fits) return refuse(code->jit, "%s cannot reach '%s' from its data", code->name, import->name);
     }
+    return true;
+}
+
+static bool fill_words_of(JitCode *code, WordKind kind) {
+    uint8_t *sealed = handle_of_code(code) + code->late_start;
+    uint8_t *late = malloc((size_t)code->late_size + 1);
+    if (!late) return refuse(code->jit, "out of memory");
+    memcpy(late, sealed, code->late_size);
+    bool is_done = patch_words(code, kind, late);
+    if (is_done && memcmp(late, sealed, code->late_size) != 0 &&
+        !write_sealed(&code->room.region->pages, sealed, late, code->late_size))
+        is_done = refuse(code->jit, "cannot write the constants of %s: %s", code->name, strerror(errno));
+    free(late);
+    return is_done;
+}
+
+static bool fill_words(const Group *group, WordKind kind) {
+    for (JitCode *code = group->last; code; code = code->previous_linking)
+        if (code->uses.count && !fill_words_of(code, kind)) return false;
     return true;
 }
 
@@ -115,7 +144,7 @@ static void resolve_ifuncs(const Group *group) {
         FOR_EACH(import, code->imports) {
             if (!import->is_ifunc || import->is_found) continue;
             IfuncResolver *resolver = (IfuncResolver *)import->address;
-            import->address = resolver(getauxval(AT_HWCAP));
+            import->address = resolver(hardware_capabilities());
             import->is_found = true;
         }
     }
@@ -144,7 +173,7 @@ typedef void Constructor(int count, char **arguments, char **environment);
 
 static void take_structor(JitCode *code, Phase phase, void (*function)(void)) {
     if (phase == REGISTER_DESTRUCTORS) {
-        __cxa_atexit((void (*)(void *))function, NULL, code->base);
+        add_exit_handler(function, handle_of_code(code));
         return;
     }
     Constructor *constructor = (Constructor *)function;
@@ -170,6 +199,7 @@ static void take_structors(const Group *group, Phase phase) {
     }
 }
 
+/* Other threads may enter a body as soon as its gate leads there, so that comes after the constructors. */
 static bool link_group(Group *group) {
     bool is_bound = bind_imports(group);
     if (!is_bound) {
@@ -180,6 +210,7 @@ static bool link_group(Group *group) {
     /* What the constructors give to atexit is registered later, so it runs before the destructors. */
     take_structors(group, REGISTER_DESTRUCTORS);
     take_structors(group, RUN_CONSTRUCTORS);
+    for (JitCode *code = group->last; code; code = code->previous_linking) aim_gates(code);
     return true;
 }
 
@@ -208,7 +239,9 @@ void *look_up_in_jit(Jit *jit, Text name) {
         refuse(jit, "no module defines the symbol '%.*s'", TEXT_ARG(name));
         return NULL;
     }
-    bool is_linked = link_jit_code(export->code);
+    Group group = {0};
+    join_with_body(&group, export);
+    bool is_linked = !group.first || link_group(&group);
     if (!is_linked) return NULL;
     void *address = export->is_thread_local ? thread_address(export->address) : address_of_export(export);
     if (!address) refuse(jit, "out of memory");

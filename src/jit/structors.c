@@ -26,7 +26,7 @@ static uint32_t priority_of(const SectionSpec *spec, Direction direction) {
 }
 
 static void add_structors(JitCode *code, StructorVector *list, const Section *section, Direction direction) {
-    void (*const *functions)(void) = (void (*const *)(void))(code->base + section->address);
+    void (*const *functions)(void) = (void (*const *)(void))place_of(code, section->address);
     uint64_t count = section->size / sizeof *functions;
     uint32_t priority = priority_of(&section->spec, direction);
     for (uint64_t i = 0; i < count; i++) {

@@ -1,7 +1,6 @@
 /* The symbols of a JIT's modules, and the search for the others. */
 #include "jit/internal.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
 
 enum { FEWEST_BUCKETS = 16 };
@@ -45,6 +44,15 @@ const Export *find_export(const Jit *jit, Text name) {
     return found;
 }
 
+const Export *find_body(const Jit *jit, Text name, BodyChoice choice) {
+    const Export *found = NULL;
+    for (const Export *export = *bucket_of(jit, name); export; export = export->next) {
+        bool is_body = export->is_weak && export->is_function && text_equal(export->name, name);
+        if (is_body && (choice == ANY_BODY || export->code->state == CODE_LINKED)) found = export;
+    }
+    return found;
+}
+
 /* Adds all of them or, where one clashes with a definition of another module, none. */
 void add_exports(JitCode *code) {
     assert(!code->is_exported);
@@ -71,20 +79,10 @@ void remove_exports(JitCode *code) {
     code->is_exported = false;
 }
 
-void *find_in_runtime(Jit *jit, const char *name) {
-    static const char *const names[RUNTIME_LIBRARIES] = {"libgcc_s.so.1", "libm.so.6", "libatomic.so.1"};
-    void *address = NULL;
-    for (size_t i = 0; i < RUNTIME_LIBRARIES && !address; i++) {
-        if (!jit->libraries[i]) jit->libraries[i] = dlopen(names[i], RTLD_LAZY | RTLD_NODELETE);
-        if (jit->libraries[i]) address = dlsym(jit->libraries[i], name);
-    }
-    return address;
-}
-
 void *find_outside(Jit *jit, const char *name) {
     if (!strcmp(name, THREAD_ADDRESS_NAME)) return (void *)thread_address;
     if (is_word_of("__cxa_thread_atexit __cxa_thread_atexit_impl", text_of(name))) return (void *)add_thread_destructor;
     void *address = jit->resolver ? jit->resolver(jit->data, name) : NULL;
-    if (!address) address = dlsym(RTLD_DEFAULT, name);
-    return address ? address : find_in_runtime(jit, name);
+    if (!address) address = find_in_process(name);
+    return address ? address : find_in_runtime(&jit->runtime, name);
 }

@@ -5,7 +5,6 @@
  * life. Whoever finds that the mutex's owner has died frees them. */
 #include "jit/internal.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <stdlib.h>
 
@@ -125,7 +124,7 @@ static char *new_copy(const ThreadBlock *block) {
 }
 
 void *thread_address(const ThreadVariable *variable) {
-    if (!variable->block) return dlsym(RTLD_DEFAULT, variable->name);
+    if (!variable->block) return find_in_process(variable->name);
     const Thread *thread = own_thread;
     size_t index = variable->block->slot->index;
     char *copy = thread && index < thread->capacity ? thread->copies[index] : NULL;

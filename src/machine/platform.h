@@ -5,14 +5,23 @@
 /* What a relocation wants of its symbol: the address, a word that holds it, or something to call. */
 typedef enum Reach { REACH_DIRECT, REACH_ENTRY, REACH_CALL } Reach;
 
-/* What the JIT needs of a target. */
+/* In place of an argument's position: a register that no call passes anything in, and that a stub leaves alone. */
+enum { GATE_REGISTER = 0 };
+enum { LONGEST_FIRST_CALL = 256 }; /* bytes */
+
+/* What the JIT needs of a target. Each function writes to `out` the bytes that will lie at the address `at`. */
 typedef struct LinkModel {
     Reach (*reach)(unsigned type);
     /* False where the type is unknown, or the address is out of its range. */
-    bool (*patch)(uint8_t *place, unsigned type, uint64_t address);
-    /* Jumps to where `entry` points. With a handle, first sets the second argument to null and the third to that. */
-    void (*write_stub)(uint8_t *out, const uint8_t *entry, const uint8_t *handle);
-    unsigned stub_size;
+    bool (*patch)(uint8_t *out, uint64_t at, unsigned type, uint64_t address);
+    /* Jumps to where the word at `entry` points. */
+    void (*write_stub)(uint8_t *out, uint64_t at, uint64_t entry);
+    /* Sets the argument at a position from 1 to 3, or the GATE_REGISTER, to a near address. Returns the code's size. */
+    unsigned (*load_address)(uint8_t *out, uint64_t at, unsigned position, uint64_t address);
+    /* The GATE_REGISTER points to two words. This code passes it to the function in the second, and jumps to what that
+     * returns, with every argument of any convention as it was. */
+    void (*write_first_call)(uint8_t *out);
+    unsigned stub_size;   /* a multiple of 8, and enough for load_address too */
     const char *features; /* that code in memory must have, or lack */
 } LinkModel;
 

@@ -87,8 +87,8 @@ static bool put_low_bits(uint8_t *place, uint64_t address, unsigned scale) {
     return !(address & low_mask(scale));
 }
 
-static bool patch(uint8_t *place, unsigned type, uint64_t address) {
-    int64_t distance = (int64_t)(address - (uintptr_t)place);
+static bool patch(uint8_t *place, uint64_t at, unsigned type, uint64_t address) {
+    int64_t distance = (int64_t)(address - at);
     switch (type) {
     case R_AARCH64_ABS64: store_little(place, address, 8); return true;
     case R_AARCH64_PREL64: store_little(place, (uint64_t)distance, 8); return true;
@@ -97,7 +97,7 @@ static bool patch(uint8_t *place, unsigned type, uint64_t address) {
     case R_AARCH64_ADR_PREL_LO21: return put_split_field(place, distance);
     case R_AARCH64_ADR_GOT_PAGE:
     case R_AARCH64_ADR_PREL_PG_HI21:
-        return put_split_field(place, (int64_t)((address >> PAGE_BITS) - ((uintptr_t)place >> PAGE_BITS)));
+        return put_split_field(place, (int64_t)((address >> PAGE_BITS) - (at >> PAGE_BITS)));
     case R_AARCH64_ADD_ABS_LO12_NC:
     case R_AARCH64_LDST8_ABS_LO12_NC: return put_low_bits(place, address, 0);
     case R_AARCH64_LDST16_ABS_LO12_NC: return put_low_bits(place, address, 1);
@@ -111,35 +111,61 @@ static bool patch(uint8_t *place, unsigned type, uint64_t address) {
     }
 }
 
-enum { STUB_SIZE = 24 };
-
-/* The handle is the start of a page, so adrp alone gives its address. */
-static void write_stub(uint8_t *out, const uint8_t *entry, const uint8_t *handle) {
-    static const uint32_t arguments[] = {
-        0xaa1f03e1, /* mov x1, xzr */
-        0x90000002, /* adrp x2, handle */
-    };
+static void write_stub(uint8_t *out, uint64_t at, uint64_t entry) {
     static const uint32_t jump[] = {
         0x90000010, /* adrp x16, entry */
         0xf9400210, /* ldr x16, [x16, :lo12:entry] */
         0xd61f0200, /* br x16 */
     };
-    static_assert(sizeof arguments + sizeof jump <= STUB_SIZE, "a stub has room for both parts");
-    if (handle) {
-        memcpy(out, arguments, sizeof arguments);
-        patch(out + 4, R_AARCH64_ADR_PREL_PG_HI21, (uintptr_t)handle);
-        out += sizeof arguments;
-    }
     memcpy(out, jump, sizeof jump);
-    patch(out, R_AARCH64_ADR_PREL_PG_HI21, (uintptr_t)entry);
-    patch(out + 4, R_AARCH64_LDST64_ABS_LO12_NC, (uintptr_t)entry);
+    patch(out, at, R_AARCH64_ADR_PREL_PG_HI21, entry);
+    patch(out + 4, at + 4, R_AARCH64_LDST64_ABS_LO12_NC, entry);
+}
+
+static unsigned load_address(uint8_t *out, uint64_t at, unsigned position, uint64_t address) {
+    uint32_t reg = position == GATE_REGISTER ? 17 : position;
+    const uint32_t load[] = {
+        0x90000000 | reg,            /* adrp reg, address */
+        0x91000000 | reg << 5 | reg, /* add reg, reg, :lo12:address */
+    };
+    memcpy(out, load, sizeof load);
+    patch(out, at, R_AARCH64_ADR_PREL_PG_HI21, address);
+    patch(out + 4, at + 4, R_AARCH64_ADD_ABS_LO12_NC, address);
+    return sizeof load;
+}
+
+/* Pushes the frame record, x0 to x15, x18 and x19, and all vector registers, in pairs. */
+static void write_first_call(uint8_t *out) {
+    enum { GENERAL_PAIRS = 9, PAIRS = GENERAL_PAIRS + 16, HEAD = 2, CALL = 4, TAIL = 2 };
+    uint32_t code[HEAD + PAIRS + CALL + PAIRS + TAIL] = {
+        0xa9bf7bfd,                                 /* stp x29, x30, [sp, #-16]! */
+        0x910003fd,                                 /* mov x29, sp */
+        [HEAD + PAIRS] = 0xaa1103e0,                /* mov x0, x17 */
+        0xf9400630,                                 /* ldr x16, [x17, #8] */
+        0xd63f0200,                                 /* blr x16 */
+        0xaa0003f0,                                 /* mov x16, x0 */
+        [HEAD + PAIRS + CALL + PAIRS] = 0xa8c17bfd, /* ldp x29, x30, [sp], #16 */
+        0xd61f0200,                                 /* br x16 */
+    };
+    static_assert(sizeof code <= LONGEST_FIRST_CALL, "the routine fits its room");
+    for (uint32_t pair = 0; pair < PAIRS; pair++) {
+        bool is_general = pair < GENERAL_PAIRS;
+        uint32_t first = 2 * (is_general ? pair : pair - GENERAL_PAIRS);
+        if (pair == GENERAL_PAIRS - 1) first = 18;
+        uint32_t registers = (first + 1) << 10 | first;
+        code[HEAD + pair] = (is_general ? 0xa9bf03e0 : 0xadbf03e0) | registers;                            /* stp */
+        code[HEAD + PAIRS + CALL + PAIRS - 1 - pair] = (is_general ? 0xa8c103e0 : 0xacc103e0) | registers; /* ldp */
+    }
+    memcpy(out, code, sizeof code);
 }
 
 static const LinkModel linking = {
     .reach = reach,
     .patch = patch,
     .write_stub = write_stub,
-    .stub_size = STUB_SIZE,
+    .load_address = load_address,
+    .write_first_call = write_first_call,
+    .stub_size = 16,
     .features = "-outline-atomics", /* their routines are in a static library, where the JIT cannot find them */
 };
 

@@ -57,34 +57,73 @@ static Reach reach(unsigned type) {
     }
 }
 
-static bool patch(uint8_t *place, unsigned type, uint64_t address) {
-    int64_t distance = (int64_t)(address - (uintptr_t)place);
+static bool patch(uint8_t *out, uint64_t at, unsigned type, uint64_t address) {
+    int64_t distance = (int64_t)(address - at);
     switch (type) {
-    case R_X86_64_64: store_little(place, address, 8); return true;
-    case R_X86_64_PC64: store_little(place, (uint64_t)distance, 8); return true;
-    default: return apply_relocation(place, reach(type) == REACH_ENTRY ? R_X86_64_PC32 : type, distance);
+    case R_X86_64_64: store_little(out, address, 8); return true;
+    case R_X86_64_PC64: store_little(out, (uint64_t)distance, 8); return true;
+    default: return apply_relocation(out, reach(type) == REACH_ENTRY ? R_X86_64_PC32 : type, distance);
     }
 }
 
-/* Writes code that ends in the four-byte distance to `target`, and returns its end. */
-static uint8_t *put_with_distance(uint8_t *out, const uint8_t *code, size_t size, const uint8_t *target) {
+/* Writes code that ends in the four-byte distance to `target`, and returns its size. */
+static unsigned put_with_distance(uint8_t *out, uint64_t at, const uint8_t *code, unsigned size, uint64_t target) {
     memcpy(out, code, size);
-    patch(out + size, R_X86_64_PC32, (uintptr_t)target - 4);
-    return out + size + 4;
+    patch(out + size, at + size, R_X86_64_PC32, target - 4);
+    return size + 4;
 }
 
-static void write_stub(uint8_t *out, const uint8_t *entry, const uint8_t *handle) {
-    static const uint8_t arguments[] = {0x31, 0xf6, 0x48, 0x8d, 0x15}; /* xor %esi, %esi; lea handle(%rip), %rdx */
-    static const uint8_t jump[] = {0xff, 0x25};                        /* jmp *entry(%rip) */
-    if (handle) out = put_with_distance(out, arguments, sizeof arguments, handle);
-    put_with_distance(out, jump, sizeof jump, entry);
+static void write_stub(uint8_t *out, uint64_t at, uint64_t entry) {
+    static const uint8_t jump[] = {0xff, 0x25}; /* jmp *entry(%rip) */
+    put_with_distance(out, at, jump, sizeof jump, entry);
+}
+
+static unsigned load_address(uint8_t *out, uint64_t at, unsigned position, uint64_t address) {
+    /* lea address(%rip), into r11, rsi, rdx or rcx */
+    static const uint8_t loads[][3] = {{0x4c, 0x8d, 0x1d}, {0x48, 0x8d, 0x35}, {0x48, 0x8d, 0x15}, {0x48, 0x8d, 0x0d}};
+    return put_with_distance(out, at, loads[position], sizeof *loads, address);
+}
+
+/* The vector and mask registers take at most 2,688 bytes, which lie 64 above the stack pointer. The callee gets its
+ * argument and its room on the stack as both System V and Windows want them. */
+static void write_first_call(uint8_t *out) {
+    static const char before[] = "\x55\x48\x89\xe5"                 /* push %rbp; mov %rsp, %rbp */
+                                 "\x50\x57\x56\x52\x51"             /* push rax, rdi, rsi, rdx, rcx */
+                                 "\x41\x50\x41\x51\x41\x52"         /* push r8, r9, r10 */
+                                 "\x48\x81\xec\x00\x0b\x00\x00"     /* sub $2816, %rsp */
+                                 "\x48\x83\xe4\xc0"                 /* and $-64, %rsp */
+                                 "\x48\x8d\xbc\x24\x40\x02\x00\x00" /* lea 576(%rsp), %rdi: xsave's header */
+                                 "\x31\xc0\xb9\x40\x00\x00\x00"     /* xor %eax, %eax; mov $64, %ecx */
+                                 "\xf3\xaa"                         /* rep stosb */
+                                 "\xb0\xe6\x31\xd2";                /* mov $0xe6, %al; xor %edx, %edx */
+    static const char call[] = "\x4c\x89\xdf\x4c\x89\xd9"           /* mov %r11, %rdi; mov %r11, %rcx */
+                               "\x41\xff\x53\x08\x49\x89\xc3"       /* call *8(%r11); mov %rax, %r11 */
+                               "\xb8\xe6\x00\x00\x00\x31\xd2";      /* mov $0xe6, %eax; xor %edx, %edx */
+    static const char after[] = "\x48\x8d\x65\xc0"                  /* lea -64(%rbp), %rsp */
+                                "\x41\x5a\x41\x59\x41\x58"          /* pop r10, r9, r8 */
+                                "\x59\x5a\x5e\x5f\x58\x5d"          /* pop rcx, rdx, rsi, rdi, rax, rbp */
+                                "\x41\xff\xe3";                     /* jmp *%r11 */
+    enum { STATE_CODE_SIZE = 5 };
+    FeatureSet features = 0;
+    x86_cpus.cpu_features(TEXT("native"), &features);
+    bool has_xsave = features & X86_HAS_XSAVE;
+    const char *save = has_xsave ? "\x0f\xae\x64\x24\x40" : "\x0f\xae\x44\x24\x40";    /* xsave or fxsave 64(%rsp) */
+    const char *restore = has_xsave ? "\x0f\xae\x6c\x24\x40" : "\x0f\xae\x4c\x24\x40"; /* xrstor or fxrstor */
+    const Text parts[] = {{before, sizeof before - 1},
+                          {save, STATE_CODE_SIZE},
+                          {call, sizeof call - 1},
+                          {restore, STATE_CODE_SIZE},
+                          {after, sizeof after - 1}};
+    for (size_t i = 0; i < COUNT_OF(parts); out += parts[i].size, i++) memcpy(out, parts[i].data, parts[i].size);
 }
 
 static const LinkModel linking = {
     .reach = reach,
     .patch = patch,
     .write_stub = write_stub,
-    .stub_size = 16,
+    .load_address = load_address,
+    .write_first_call = write_first_call,
+    .stub_size = 8,
     .features = "",
 };
 

@@ -1,0 +1,61 @@
+/* All that the JIT asks of the operating system and its C library. Another host needs another host.c. */
+#pragma once
+#include "support/text.h"
+
+/* Pages in two parts. The sealed part comes first: it can be read and run, but no address lets it be written. The rest
+ * can be read and written. Both start as zeros. */
+typedef struct Pages {
+    uint8_t *start;
+    size_t sealed_size, size;
+    uint64_t file, offset; /* the number of the file behind the sealed part, or 0 for none; and the place in it */
+} Pages;
+
+typedef enum Backing {
+    QUICK_TO_WRITE,
+    ANONYMOUS, /* perf takes only such memory for a JIT's */
+} Backing;
+
+size_t page_size(void);
+/* The caller has set the two sizes, to whole pages. On a failure these two leave its cause in errno. */
+bool map_pages(Pages *pages, Backing backing);
+/* Other threads may run code in the same pages meanwhile. Bytes that have been run must not be written again. */
+bool write_sealed(const Pages *pages, uint8_t *place, const void *bytes, size_t size);
+/* Gives back the memory of whole pages within one part, which will not be used again. */
+void discard_pages(const Pages *pages, uint8_t *start, size_t size);
+void unmap_pages(const Pages *pages);
+
+enum { RUNTIME_LIBRARIES = 3 };
+
+/* The libraries that compiled code may need beyond the process's own, once they are loaded. Starts as zeros. */
+typedef struct Runtime {
+    void *libraries[RUNTIME_LIBRARIES];
+    void (*add_table)(void *table); /* these three are the unwinder's */
+    void (*remove_table)(void *table);
+    const void *(*find_frame)(void *address, void *bases);
+} Runtime;
+
+void *find_in_process(const char *name);
+void *find_in_runtime(Runtime *runtime, const char *name);
+void close_runtime(Runtime *runtime);
+
+/* The unwinder reads the table at once. False where there is no unwinder. */
+bool register_unwind_table(Runtime *runtime, void *table, void *first_address);
+void deregister_unwind_table(const Runtime *runtime, void *table);
+
+/* A function that the C library does not export, and that a linker adds to each program: it calls one that is exported,
+ * with a handle that names the caller's module. */
+typedef struct HandleTaker {
+    const char *name;
+    void (*function)(void);
+    unsigned position; /* of the handle among that function's arguments, from 0 */
+} HandleTaker;
+
+/* Null for any other name. */
+const HandleTaker *find_handle_taker(Text name);
+/* Has the function run at exit, or when run_exit_handlers is given the handle. */
+void add_exit_handler(void (*function)(void), void *handle);
+/* Also makes the C library forget all else that it holds under the handle. */
+void run_exit_handlers(void *handle);
+
+/* What the resolver of an ifunc is given. */
+unsigned long hardware_capabilities(void);
