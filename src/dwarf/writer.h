@@ -57,20 +57,18 @@ typedef struct Writer {
     unsigned version, address_size;
     unsigned language;
     bool states_prototypes; /* the language is C, where a function may have none */
+    bool is_split;          /* what is written now will not pass through the linker, so it can have no relocations */
+    bool has_type_units, has_index;
     DebugSection abbreviations, strings, lines, ranges, locations, macros;
 
-    /* What is written now will not pass through the linker, so it can have no relocations. */
-    bool is_split;
     DebugSection addresses;
     Map address_indices;         /* plus 1 */
     IndexVector indexed_strings; /* their offsets */
 
-    bool has_type_units;
     MetadataId unit_type;   /* that the unit at hand is for, or 0 */
     IndexVector unit_types; /* those that have a stub */
     Map listed_types;       /* the same, by their identifiers */
 
-    bool has_index;
     VECTOR(NamedDie) named;
 
     VECTOR(Die) dies;

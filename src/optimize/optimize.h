@@ -4,8 +4,9 @@
 #include "support/buffer.h"
 
 /* Its passes, as -print-after and -time-passes name them. Some run several times; steps.c gives the order. */
-#define OPTIMIZER_STEP_NAMES                                                                                        \
-    "import promote number flow arguments inline calls thread tables selects rotate invariants widen loops stores " \
+#define OPTIMIZER_STEP_NAMES                                                                                          \
+    "import promote number flow arguments inline calls extremes thread tables selects rotate invariants widen loops " \
+    "stores "                                                                                                         \
     "unswitch vectorize pack store-body"
 typedef enum OptimizerStep {
     STEP_IMPORT,
@@ -15,6 +16,7 @@ typedef enum OptimizerStep {
     STEP_ARGUMENTS,
     STEP_INLINE,
     STEP_CALLS,
+    STEP_EXTREMES,
     STEP_THREAD,
     STEP_TABLES,
     STEP_SELECTS,

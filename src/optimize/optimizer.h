@@ -251,7 +251,7 @@ void apply_expectations(Optimizer *o);
 
 /* flow.c, selects.c, tables.c and thread.c. Each that returns something says whether it changed anything. */
 void simplify_flow(Optimizer *o);
-bool form_selects(Optimizer *o);
+bool form_selects(Optimizer *o, bool only_extremes);
 bool form_tables(Optimizer *o);
 uint32_t count_possible_tables(const Optimizer *o);
 bool thread_branches(Optimizer *o);

@@ -43,7 +43,7 @@ static Seed *find_seed(const Graph *g, Window *w, const Seed *near, int64_t dist
 static void add_runs(const Packer *p, Window *w, Seed *lowest) {
     unsigned size = store_size(type_at(p->g, lowest->store)), count = 0;
     unsigned most = MIN(vector_register_bits(p->o->function) / 8 / size, MOST_PACKED);
-    Value stores[WINDOW];
+    Value stores[WINDOW] = {0};
     for (Seed *seed = lowest; seed; seed = find_seed(p->g, w, seed, size)) {
         stores[count++] = seed->store;
         seed->is_taken = true;

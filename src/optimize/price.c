@@ -35,12 +35,15 @@ static unsigned price_of_operation(const Function *function, const Inst *inst) {
 
 /* A scalar operation that is not legal takes a few instructions as a rule, and a call if it rounds a float. */
 unsigned price_of_scalar(const Function *function, const Inst *inst) {
-    enum { USUAL_EXPANSION = 2, BIT_COUNT_EXPANSION = 10 };
+    enum { USUAL_EXPANSION = 2, CAREFUL_EXPANSION = 5, BIT_COUNT_EXPANSION = 10 };
     unsigned price = price_of_operation(function, inst);
     bool may_expand = inst->op >= OP_SMIN && inst->op <= OP_SSHL_SAT;
     may_expand |= inst->op >= OP_FMA && inst->op <= OP_ROUNDEVEN;
     if (!may_expand || target_of(function)->lowering->is_legal(function, inst)) return price;
     if (inst->op == OP_CTPOP || inst->op == OP_BITREVERSE) return BIT_COUNT_EXPANSION;
+    if (inst->op >= OP_UADD_SAT && inst->op <= OP_SSHL_SAT) return CAREFUL_EXPANSION;
+    if (inst->op >= OP_MINNUM && inst->op <= OP_MAXIMUMNUM && !(fast_math_of(inst) & FAST_NO_NANS))
+        return CAREFUL_EXPANSION;
     return inst->op == OP_FMA || inst->op >= OP_FLOOR ? CALL_PRICE : USUAL_EXPANSION;
 }
 

@@ -4,13 +4,17 @@
  *     a: t = add p, 1;  jump join [x := t]  =>  jump join [x := select c, t, 0]
  *
  * Both sides then always run, so they must be cheap and unable to trap. A branch that the input says is predictable
- * stays. A select passes on poison only from the side that it picks, so nothing needs freezing. */
+ * stays. A select passes on poison only from the side that it picks, so nothing needs freezing.
+ *
+ * A branch that picks the lesser or the greater of what it compares is an *extreme*. Those are replaced early, before
+ * threading can tangle them. Other selects wait, since they would hide a phi's constants from threading. */
 #include "optimize/optimizer.h"
 
 enum { MOST_SPECULATED = 3, MOST_SELECTS = 2, MOST_PHIS = 16 };
 enum { EVEN_ODDS = 128, PREDICTABLE = 32 }; /* as encode_odds gives them: the second is sixteen to one */
 
 static unsigned cost_of(const Inst *inst) {
+    if (inst->op == OP_FCMP || inst->op == OP_SELECT) return 1;
     if (inst->op == OP_AS_POINTER) return 0;
     bool divides = inst->op >= OP_UDIV && inst->op <= OP_SREM;
     if (!is_small_int(inst->type) || divides || inst->op > OP_SEXT) return MOST_SPECULATED + 1;
@@ -36,8 +40,26 @@ static bool are_alike(const Graph *g, Value a, Value b) {
     return a == b || (is_floating(g, a) && !memcmp(inst_at(g, a), inst_at(g, b), sizeof(Inst)));
 }
 
+static bool is_compared(const Graph *g, Value compared, Value value) {
+    bool is_extension = inst_at(g, value)->op == OP_ZEXT || inst_at(g, value)->op == OP_SEXT;
+    bool is_same_number =
+        is_integer(g, value) && is_integer(g, compared) && inst_at(g, value)->imm == inst_at(g, compared)->imm;
+    return value == compared || is_same_number || (is_extension && operand_at(g, value, 0) == compared);
+}
+
+static bool is_extreme(const Graph *g, Value condition, Value x, Value y) {
+    const Inst *test = inst_at(g, condition);
+    bool is_order =
+        test->op == OP_FCMP || (test->op == OP_ICMP && test->attribute != ICMP_EQ && test->attribute != ICMP_NE);
+    if (!is_order) return false;
+    Value first = operand_at(g, condition, 0), second = operand_at(g, condition, 1);
+    return (is_compared(g, first, x) && is_compared(g, second, y)) ||
+           (is_compared(g, first, y) && is_compared(g, second, x));
+}
+
 /* `sources` are the blocks whose assignments reach the join on each way. */
-static bool are_selects_cheap(const Graph *g, BlockId join, const BlockId sources[2]) {
+static bool are_selects_cheap(const Graph *g, Value condition, BlockId join, const BlockId sources[2],
+                              bool only_extremes) {
     unsigned selects = 0, phis = 0;
     FOR_MOVES(index, g, sources[IF_TRUE]) {
         const PhiMove *move = move_at(g, index);
@@ -47,7 +69,10 @@ static bool are_selects_cheap(const Graph *g, BlockId join, const BlockId source
         Value other = assigned_by(g, sources[IF_FALSE], move->phi);
         if (are_alike(g, resolve(g, move->value), other)) continue;
         selects++;
-        if (!is_small_int(type_at(g, other)) || selects > MOST_SELECTS) return false;
+        Type type = type_at(g, other);
+        bool is_cheap = (is_small_int(type) && !only_extremes) ||
+                        (is_lane_type(type) && is_extreme(g, condition, resolve(g, move->value), other));
+        if (!is_cheap || selects > MOST_SELECTS) return false;
     }
     return true;
 }
@@ -86,7 +111,7 @@ static bool is_predictable(uint8_t odds) {
     return odds && (odds > EVEN_ODDS + PREDICTABLE || odds < EVEN_ODDS - PREDICTABLE);
 }
 
-static bool form_select(Optimizer *o, BlockId head) {
+static bool form_select(Optimizer *o, BlockId head, bool only_extremes) {
     Graph *g = o->g;
     const Inst *branch = inst_at(g, terminator_of(g, head));
     if (branch->op != OP_BRANCH || is_predictable(branch->attribute)) return false;
@@ -101,18 +126,18 @@ static bool form_select(Optimizer *o, BlockId head) {
         sources[way] = sides[way] == join ? head : sides[way];
         if (sides[way] != join) cost += costs[way];
     }
-    if (sides[IF_TRUE] == sides[IF_FALSE] || cost > MOST_SPECULATED || !are_selects_cheap(g, join, sources))
-        return false;
+    if (sides[IF_TRUE] == sides[IF_FALSE] || cost > MOST_SPECULATED) return false;
+    if (!are_selects_cheap(g, resolve(g, branch->arg[0]), join, sources, only_extremes)) return false;
     flatten(o, head, join, sources);
     return true;
 }
 
 /* Backwards, so that a branch which has become a select can be a side of the one before it. A side had one predecessor
  * when they were counted, and still has: flattening gives new edges only to joins, which had two. */
-bool form_selects(Optimizer *o) {
+bool form_selects(Optimizer *o, bool only_extremes) {
     find_flow(o);
     bool has_changed = false;
     for (uint32_t place = o->function->layout.count; place--;)
-        has_changed |= form_select(o, o->function->layout.items[place]);
+        has_changed |= form_select(o, o->function->layout.items[place], only_extremes);
     return has_changed;
 }

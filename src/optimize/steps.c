@@ -31,8 +31,8 @@ typedef struct Stage {
 #define LOOPS_AGAIN(condition) \
     {STEP_LOOPS, condition}, {STEP_FLOW, AFTER_CHANGE}, CLEAN_UP(AFTER_CHANGE), { STEP_PROMOTE, AFTER_CHANGE }
 
-static const Stage drafting[] = {
-    {STEP_PROMOTE, ALWAYS}, CLEAN_UP(ALWAYS), {STEP_PROMOTE, ALWAYS}, CLEAN_UP(AFTER_CHANGE)};
+static const Stage drafting[] = {{STEP_PROMOTE, ALWAYS}, CLEAN_UP(ALWAYS),        {STEP_PROMOTE, ALWAYS},
+                                 CLEAN_UP(AFTER_CHANGE), {STEP_EXTREMES, ALWAYS}, {STEP_FLOW, AFTER_CHANGE}};
 
 static const Stage finishing[] = {
     {STEP_ARGUMENTS, ALWAYS},
@@ -50,6 +50,8 @@ static const Stage finishing[] = {
     {STEP_CALLS, ALWAYS},
     {STEP_FLOW, AFTER_CHANGE},
     {STEP_TABLES, ALWAYS},
+    {STEP_FLOW, AFTER_CHANGE},
+    {STEP_EXTREMES, ALWAYS},
     {STEP_FLOW, AFTER_CHANGE},
     {STEP_THREAD, ALWAYS},
     {STEP_FLOW, AFTER_CHANGE},
@@ -106,7 +108,8 @@ static bool take_step(Optimizer *o, OptimizerStep step) {
     case STEP_CALLS: return simplify_calls(o);
     case STEP_THREAD: return thread_branches(o);
     case STEP_TABLES: return form_tables(o);
-    case STEP_SELECTS: return form_selects(o);
+    case STEP_SELECTS: return form_selects(o, false);
+    case STEP_EXTREMES: return form_selects(o, true);
     case STEP_ROTATE: return rotate_loops(o);
     case STEP_INVARIANTS: return move_invariants(o);
     case STEP_WIDEN: return widen_counters(o);

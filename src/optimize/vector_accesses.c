@@ -83,6 +83,7 @@ static void form_group(Plan *plan, const VectorAccess *leader) {
         if (!members) first = last;
         members++;
     }
+    assert(width);
     bool stores = is_store(plan, leader);
     if (stores && (taken != low_mask(width) || members != width)) return;
     plan->reads_past_round |= !(taken >> (width - 1));

@@ -27,11 +27,32 @@ static Value lanes_of(Maker *m, Value value);
 
 static Type vector_for(const Maker *m, Value value) { return vector_of(type_at(m->g, value), m->body->lanes); }
 
+/* The vector whose lanes a value only picks from, or 0. */
+static Value source_of_lanes(const Graph *g, Value value) {
+    const Inst *inst = inst_at(g, value);
+    return inst->op == OP_SHUFFLE && inst_at(g, inst->arg[1])->op == OP_UNDEF ? inst->arg[0] : 0;
+}
+
+/* Fields that are only loaded and stored in another order then need one shuffle in all. `y` may be 0. */
+static Value build_picks(Maker *m, Value x, Value y, int32_t *lanes, unsigned count) {
+    Value source = source_of_lanes(m->g, x);
+    if (!source || (y && source_of_lanes(m->g, y) != source))
+        return build_shuffle(m->b, x, y ? y : build_undef(m->b, type_at(m->g, x)), lanes, count);
+    int32_t own = (int32_t)type_lanes(type_at(m->g, x));
+    for (int32_t *lane = lanes; lane < lanes + count; lane++) {
+        if (*lane < own)
+            *lane = inst_at(m->g, x)->lanes[*lane];
+        else
+            *lane = y ? inst_at(m->g, y)->lanes[*lane - own] : -1;
+    }
+    return build_shuffle(m->b, source, build_undef(m->b, type_at(m->g, source)), lanes, count);
+}
+
 /* Lane i of the result is lane `first + i * stride` of the two vectors. */
 static Value build_stride(Maker *m, Value x, Value y, int first, int stride, unsigned count) {
     int32_t *lanes = NEW_UNSET(m->g->function->arena, int32_t, count);
     for (int i = 0; i < (int)count; i++) lanes[i] = first + i * stride;
-    return build_shuffle(m->b, x, y ? y : build_undef(m->b, type_at(m->g, x)), lanes, count);
+    return build_picks(m, x, y, lanes, count);
 }
 
 static Value build_reversal(Maker *m, Value vector) {
@@ -168,7 +189,7 @@ static void store_group(Maker *m, const VectorAccess *leader) {
     }
     int32_t *order = NEW_UNSET(m->g->function->arena, int32_t, (size_t)lanes * width);
     for (unsigned i = 0; i < lanes * width; i++) order[i] = (int32_t)(i % width * lanes + i / width);
-    Value all = build_shuffle(m->b, parts[0], parts[1], order, lanes * width);
+    Value all = build_picks(m, parts[0], parts[1], order, lanes * width);
     build_store(m->b, all, address_in_lane(m, leader, 0), 0, alignment_of(m, leader));
 }
 

@@ -63,6 +63,12 @@ static int shift_of(const Narrower *n, const Inst *inst) {
     return amount->op == OP_CONST && (uint64_t)amount->imm < type_bits(inst->type) ? (int)amount->imm : -1;
 }
 
+/* The most that a shift shifts by, or -1 where that is not known to be within its lanes. */
+static int longest_shift(const Narrower *n, const Inst *inst) {
+    Interval amounts = range_at(n, inst->arg[1]);
+    return amounts.low >= 0 && amounts.high < type_bits(inst->type) ? (int)amounts.high : -1;
+}
+
 static Interval range_of_splat(const Narrower *n, Value scalar) {
     const Inst *inst = inst_at(n->g, scalar);
     unsigned bits = type_bits(inst->type);
@@ -95,7 +101,7 @@ static Interval range_of_binary(const Narrower *n, const Inst *inst) {
     case OP_LSHR:
         if (x.low < 0) return shift > 0 ? (Interval){0, (int64_t)low_mask(bits - (unsigned)shift)} : whole;
         return (Interval){0, x.high >> MAX(shift, 0)};
-    case OP_ASHR: return shift >= 0 ? (Interval){x.low >> shift, x.high >> shift} : whole;
+    case OP_ASHR: return shift >= 0 ? (Interval){x.low >> shift, x.high >> shift} : hull(x, (Interval){0, 0});
     case OP_AND:
     case OP_UMIN:
         if (x.low < 0 && y.low < 0) return whole;
@@ -106,10 +112,10 @@ static Interval range_of_binary(const Narrower *n, const Inst *inst) {
     case OP_SMIN: return (Interval){MIN(x.low, y.low), MIN(x.high, y.high)};
     case OP_SMAX: return (Interval){MAX(x.low, y.low), MAX(x.high, y.high)};
     case OP_UMAX: return hull(x, y);
-    case OP_UDIV:
-    case OP_SDIV: return are_natural && y.low > 0 ? (Interval){0, x.high / y.low} : whole;
-    case OP_UREM:
-    case OP_SREM: return are_natural && y.low > 0 ? (Interval){0, y.high - 1} : whole;
+    case OP_UDIV: return are_natural && y.low > 0 ? (Interval){0, x.high / y.low} : whole;
+    case OP_SDIV: return y.low > 0 ? hull((Interval){x.low / y.low, x.high / y.low}, (Interval){0, 0}) : whole;
+    case OP_UREM: return are_natural && y.low > 0 ? (Interval){0, y.high - 1} : whole;
+    case OP_SREM: return y.low > 0 ? (Interval){x.low < 0 ? 1 - y.high : 0, y.high - 1} : whole;
     default: return whole;
     }
 }
@@ -131,7 +137,7 @@ static Interval find_range(const Narrower *n, const Inst *inst) {
 typedef enum BitReach {
     BITS_UNKNOWN,
     BITS_UPWARD,  /* each on those at its place and below */
-    BITS_SHIFTED, /* each on the one that lies a constant number of places above */
+    BITS_SHIFTED, /* each on the one that lies a bounded number of places above */
     BITS_WHOLE,   /* on their values, which narrower lanes may hold as well */
 } BitReach;
 
@@ -149,13 +155,13 @@ static BitReach reach_of(const Narrower *n, const Inst *inst) {
     case OP_ZEXT:
     case OP_SEXT: return BITS_UPWARD;
     case OP_TRUNC: return has_number_lanes(inst->type) ? BITS_UPWARD : BITS_UNKNOWN;
-    case OP_SHL: return shift_of(n, inst) >= 0 ? BITS_UPWARD : BITS_UNKNOWN;
+    case OP_SHL: return longest_shift(n, inst) >= 0 ? BITS_UPWARD : BITS_UNKNOWN;
     case OP_LSHR:
-    case OP_ASHR: return shift_of(n, inst) >= 0 ? BITS_SHIFTED : BITS_UNKNOWN;
+    case OP_ASHR: return longest_shift(n, inst) >= 0 ? BITS_SHIFTED : BITS_UNKNOWN;
     case OP_UDIV:
+    case OP_UREM: return range_at(n, inst->arg[0]).low >= 0 && range_at(n, last).low > 0 ? BITS_WHOLE : BITS_UNKNOWN;
     case OP_SDIV:
-    case OP_UREM:
-    case OP_SREM: return range_at(n, inst->arg[0]).low >= 0 && range_at(n, last).low > 0 ? BITS_WHOLE : BITS_UNKNOWN;
+    case OP_SREM: return range_at(n, last).low > 0 ? BITS_WHOLE : BITS_UNKNOWN;
     case OP_SMIN:
     case OP_SMAX:
     case OP_UMIN:
@@ -176,9 +182,10 @@ static void want_operands(const Narrower *n, Value value) {
     BitReach reach = reach_of(n, inst);
     unsigned bits = MAX_LANE_BITS;
     if (reach == BITS_UPWARD) bits = lanes_at(n, value)->wanted;
-    if (reach == BITS_SHIFTED) bits = lanes_at(n, value)->wanted + (unsigned)shift_of(n, inst);
+    if (reach == BITS_SHIFTED) bits = lanes_at(n, value)->wanted + (unsigned)longest_shift(n, inst);
     Operands operands = operands_of(n->g->function, inst);
     for (uint32_t i = 0; i < operands.count; i++) want(n, operands.items[i], bits);
+    if (inst->op >= OP_SHL && inst->op <= OP_ASHR) want(n, inst->arg[1], MAX_LANE_BITS);
 }
 
 /* Constants, splats and extended masks come in any width for the same price. */
@@ -204,10 +211,20 @@ static Value resize(const Narrower *n, Builder *b, Value value, unsigned bits) {
     return lanes->resized;
 }
 
+/* A mask is made in the lanes of its comparison. */
+static unsigned compared_bits(const Graph *g, Value mask) {
+    const Inst *inst = inst_at(g, mask);
+    if (inst->op == OP_ICMP || inst->op == OP_FCMP) return type_bits(type_at(g, inst->arg[0]));
+    return inst->op >= OP_AND && inst->op <= OP_XOR ? compared_bits(g, inst->arg[0]) : NARROWEST;
+}
+
 static unsigned widest_operand(const Narrower *n, const Inst *inst) {
     unsigned widest = NARROWEST;
     for (unsigned i = 0; i < op_info(inst->op)->operands; i++) {
         const Inst *operand = inst_at(n->g, inst->arg[i]);
+        if (op_is(operand->op, CONVERSION) && operand->op != OP_SPLAT && has_any_width(n, operand))
+            widest = MAX(widest, compared_bits(n->g, operand->arg[0]));
+        if (inst->op == OP_SELECT && i == 0) widest = MAX(widest, compared_bits(n->g, inst->arg[0]));
         if (has_any_width(n, operand) || !has_number_lanes(operand->type)) continue;
         const Lanes *lanes = lanes_at(n, inst->arg[i]);
         widest = MAX(widest, type_bits(type_at(n->g, lanes ? lanes->narrow : inst->arg[i])));
@@ -225,7 +242,7 @@ static unsigned least_width(const Narrower *n, Value value, BitReach reach) {
     const Lanes *own = lanes_at(n, value);
     if (reach == BITS_WHOLE) return width_for(range_of_operands(n, inst), inst->op != OP_ABS);
     bool shifts = inst->op >= OP_SHL && inst->op <= OP_ASHR;
-    unsigned shift = shifts ? (unsigned)shift_of(n, inst) : 0;
+    unsigned shift = shifts ? (unsigned)longest_shift(n, inst) : 0;
     if (reach == BITS_UPWARD) return MAX(MIN(own->wanted, width_for(own->range, true)), lane_width(shift + 1));
     Interval shifted = range_at(n, inst->arg[0]);
     unsigned holding = inst->op == OP_LSHR && shifted.low < 0 ? type_bits(inst->type) : width_for(shifted, true);

@@ -111,16 +111,16 @@ static Value add_select(Flattener *f, Value condition, Value x, Value y) {
     return add_flat(f, (Inst){.op = OP_SELECT, .type = type_at(f->g, x), .arg = {condition, x, y}});
 }
 
-/* A later predecessor lies deeper in a chain of tests, so the choice starts with the last. */
-static Value flatten_phi(Flattener *f, BlockId id, Value phi) {
+/* What a phi of `join` gets if control goes from one block to the other; 0 if it then passes the join by. */
+static Value flatten_phi_from(Flattener *f, BlockId from, BlockId to, BlockId join, Value phi) {
     const Graph *g = f->g;
-    Value chosen = 0;
-    for (uint32_t i = predecessor_count(g, id); i--;) {
-        BlockId from = predecessors_of(g, id)[i];
-        Value given = copy_of(f->loop, assigned_by(g, from, phi));
-        chosen = chosen ? add_select(f, edge_condition(f, from, id, g->cfg.dominator[id]), given, chosen) : given;
-    }
-    return chosen;
+    if (to == join) return copy_of(f->loop, assigned_by(g, from, phi));
+    if (!is_in_loop(f->loop, to) || to == f->loop->latch || place_of(f, to) > place_of(f, join)) return 0;
+    Value if_true = flatten_phi_from(f, to, successors_at(g, to)[IF_TRUE], join, phi);
+    if (successor_count(g, to) == 1) return if_true;
+    Value if_false = flatten_phi_from(f, to, successors_at(g, to)[IF_FALSE], join, phi);
+    if (!if_true || !if_false) return if_true ? if_true : if_false;
+    return add_select(f, copy_of(f->loop, inst_at(g, terminator_of(g, to))->arg[0]), if_true, if_false);
 }
 
 /* An earlier store to the same place that may wait until now, or null. */
@@ -182,7 +182,7 @@ static bool flatten_instruction(Flattener *f, BlockId id, Value value) {
         return give_up(f->plan,
                        is_vector(inst.type) ? "it has vectors already" : "it works on a type that vectors lack");
     if (reads_phi(f->g, &inst)) {
-        *copy = id == f->loop->header ? value : flatten_phi(f, id, inst.arg[0]);
+        *copy = id == f->loop->header ? value : flatten_phi_from(f, 0, f->g->cfg.dominator[id], id, inst.arg[0]);
         return true;
     }
     for (unsigned i = 0; i < op_info(inst.op)->operands; i++) {

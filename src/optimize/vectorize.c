@@ -55,15 +55,17 @@ static bool may_end_loop(const Plan *plan) {
     return follows_from_counters(loop, operand_at(g, terminator_of(g, loop->latch), 0));
 }
 
-/* The stores of one round then fill a register, which pack.c makes of them without a shuffle. */
+/* The stores of one round then fill a register, which pack.c makes of fields like theirs without a shuffle. */
 static bool is_better_packed(const Plan *plan) {
     enum { USUAL_REGISTER_BYTES = 16 };
+    bool fills_register = false;
     for (const VectorAccess *access = plan->accesses; access < plan->accesses + plan->access_count; access++) {
+        if (access->pattern == PATTERN_CONSECUTIVE && !is_store(plan, access)) return false;
         if (access->pattern != PATTERN_INTERLEAVED || !is_store(plan, access)) continue;
-        if (access->address.step >= USUAL_REGISTER_BYTES && is_power_of_two((uint64_t)access->address.step))
-            return true;
+        fills_register |=
+            access->address.step >= USUAL_REGISTER_BYTES && is_power_of_two((uint64_t)access->address.step);
     }
-    return false;
+    return fills_register;
 }
 
 static bool make_plan(Plan *plan) {
@@ -105,10 +107,9 @@ static Widths find_widths(const Plan *plan) {
     return widths.narrowest <= widths.widest ? widths : (Widths){32, 32};
 }
 
-static bool has_groups(const Plan *plan) {
-    for (unsigned i = 0; i < plan->access_count; i++)
-        if (plan->accesses[i].pattern != PATTERN_CONSECUTIVE && plan->accesses[i].pattern != PATTERN_UNIFORM)
-            return true;
+static bool has_strides(const Plan *plan) {
+    for (const VectorAccess *access = plan->accesses; access < plan->accesses + plan->access_count; access++)
+        if (access->pattern == PATTERN_INTERLEAVED || access->pattern >= PATTERN_STRIDED) return true;
     return false;
 }
 
@@ -119,7 +120,7 @@ static unsigned choose_lanes(const Plan *plan) {
     unsigned bits = vector_register_bits(loop->o->function);
     Widths widths = find_widths(plan);
     unsigned registers = loop->size <= LARGEST_INTERLEAVED_TWICE ? MOST_REGISTERS : 2;
-    if (loop->size > LARGEST_INTERLEAVED || has_groups(plan) || wants_small_code(loop)) registers = 1;
+    if (loop->size > LARGEST_INTERLEAVED || has_strides(plan) || wants_small_code(loop)) registers = 1;
     unsigned lanes =
         MAX(registers * bits / widths.widest, MIN(bits / widths.narrowest, MOST_REGISTERS * bits / widths.widest));
     if (loop->hints.lanes || loop->hints.interleaving)

@@ -137,12 +137,17 @@ class Kernel:
         if depth >= 3 or roll < 0.15 + 0.15 * depth:
             return self.leaf()
         x = self.number(depth + 1)
-        kind = self.chance.choice(["+", "+", "-", "*", "bits", "unary", "unary", "unary", "extreme", "choice", "truth"])
+        kind = self.chance.choice("+ + - * bits shift unary unary unary extreme choice truth".split())
         if kind == "unary":
             return self.unary(x)
         if kind == "truth":
             return Number(self.condition(depth + 1), 0, 1)
         y = self.number(depth + 1)
+        if kind == "shift":
+            amount = self.chance.choice([f"({y.text} & 7)", f"((uint8_t){y.text} >> 4)", f"((uint16_t){y.text} >> 12)"])
+            if self.chance.random() < 0.5:
+                return Number(f"({x.text} >> {amount})", min(x.low, 0), max(x.high, 0), x.is_unsigned)
+            return self.wrapping(x, "<<", Number(amount, 0, 15))
         if kind == "bits":
             return self.wrapping(x, self.chance.choice("&|^"), y)
         if kind == "extreme":
