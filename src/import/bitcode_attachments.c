@@ -75,7 +75,7 @@ static void read_instruction_attachments(BodyReader *reader, bool wants_weights)
         if (wants_weights && inst && operands[i] == ATTACHMENT_PROFILE)
             read_weights(reader, inst, metadata_by_id(reader, operands[i + 1] + 1));
         if (!function->awaits_optimizer) continue;
-        const NodeSource nodes = {find_node, reader, function->module->metadata.shared};
+        const NodeSource nodes = {find_node, reader, function->module->metadata.shared, function->module->reader->tags};
         if (operands[i] == ATTACHMENT_ACCESS_TYPE)
             read_access_tag(&nodes, operands[i + 1] + 1, inst_of(function, inst));
         if (operands[i] == ATTACHMENT_LOOP) read_loop_hints(&nodes, operands[i + 1] + 1, inst_of(function, inst));

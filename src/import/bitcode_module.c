@@ -460,5 +460,6 @@ void read_bitcode_module(Module *module, TypeVector *types) {
     resolve_references(&reader);
     finish_metadata(&reader);
     FOR_EACH(type, bitcode->types) PUSH(arena, *types, *type);
+    bitcode->reader.tags = NEW_ARRAY(arena, KnownTag, module->metadata.shared);
     module->reader = &bitcode->reader;
 }

@@ -45,17 +45,29 @@ static uint32_t number_type(const NodeSource *nodes, Metadata type) {
     return 0;
 }
 
-void read_access_tag(const NodeSource *nodes, uint64_t id, Inst *access) {
-    if (access->op != OP_LOAD && access->op != OP_STORE) return;
-    Metadata node = nodes->find(nodes->reader, id);
-    access->tag = (AccessTag){.type = number_type(nodes, member_of(nodes, node, TAG_TYPE))};
-    if (!access->tag.type) return;
+static AccessTag tag_of_node(const NodeSource *nodes, Metadata node) {
+    AccessTag tag = {.type = number_type(nodes, member_of(nodes, node, TAG_TYPE))};
+    if (!tag.type) return tag;
     uint64_t outer = number_in(&node, TAG_STRUCT);
     int64_t offset = 0;
     bool is_field =
         outer != number_in(&node, TAG_TYPE) && outer <= nodes->shared && read_number(nodes, node, TAG_OFFSET, &offset);
     if (is_field && fits_unsigned(offset, FIELD_OFFSET_BITS) && fits_unsigned((int64_t)outer, 32 - FIELD_OFFSET_BITS))
-        access->tag.field = (uint32_t)outer << FIELD_OFFSET_BITS | (uint32_t)offset;
+        tag.field = (uint32_t)outer << FIELD_OFFSET_BITS | (uint32_t)offset;
+    return tag;
+}
+
+void read_access_tag(const NodeSource *nodes, uint64_t id, Inst *access) {
+    if (access->op != OP_LOAD && access->op != OP_STORE) return;
+    bool is_shared = id - 1 < nodes->shared;
+    uint64_t bytes = is_shared ? ~atomic_load_explicit(&nodes->tags[id - 1], memory_order_relaxed) : UINT64_MAX;
+    if (bytes != UINT64_MAX) {
+        memcpy(&access->tag, &bytes, sizeof bytes);
+        return;
+    }
+    access->tag = tag_of_node(nodes, nodes->find(nodes->reader, id));
+    memcpy(&bytes, &access->tag, sizeof bytes);
+    if (is_shared) atomic_store_explicit(&nodes->tags[id - 1], ~bytes, memory_order_relaxed);
 }
 
 static void add_loop_hint(LoopHints *hints, Text name, int64_t number) {

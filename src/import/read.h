@@ -2,11 +2,12 @@
  * globals, constants, metadata, and where each body starts. It is read once; any thread may then read any body. */
 #pragma once
 #include "import/attributes.h"
-#include "ir/function.h"
+#include "import/hint_nodes.h"
 
 /* The first member of each reader's own state, which read_body casts back to. */
 typedef struct Reader {
     void (*read_body)(const struct Reader *reader, Function *function);
+    KnownTag *tags; /* of each node that no function owns */
 } Reader;
 
 /* Fills an empty module from `module->input`, which INPUT_PADDING zeros follow. Once the triple is known, and before

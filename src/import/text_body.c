@@ -117,7 +117,7 @@ static void apply_hints(BodyParser *body) {
     Inst *last = inst_of(function, function->insts.count - 1);
     MetadataTable members = {0};
     Parser parser = {.arena = body->parser.arena, .text = body->parser.text, .members = &members};
-    const NodeSource nodes = {parse_node_by_id, &parser, parser.text->metadata.count};
+    const NodeSource nodes = {parse_node_by_id, &parser, parser.text->metadata.count, parser.text->reader.tags};
     if (body->access_node) read_access_tag(&nodes, body->access_node, last);
     if (body->loop_node) read_loop_hints(&nodes, body->loop_node, last);
     body->access_node = body->loop_node = 0;

@@ -487,5 +487,6 @@ void read_text_module(Module *module, TypeVector *types) {
     resolve_references(&m);
     declare_intrinsics(&m);
     module->assembly = buffer_text(&assembly);
+    text->reader.tags = NEW_ARRAY(arena, KnownTag, text->metadata.count);
     module->reader = &text->reader;
 }

@@ -93,13 +93,17 @@ static uint32_t *number_dominators(const Cfg *cfg) {
         BlockId block = cfg->preorder.items[node - 1];
         for (uint32_t i = cfg->predecessor_start[block]; i < cfg->predecessor_start[block + 1]; i++) {
             uint32_t from = cfg->number[cfg->predecessors[i]];
-            uint32_t semi = from ? forest.semi[least_on_path(&forest, from)] : node;
-            forest.semi[node] = MIN(forest.semi[node], semi);
+            uint32_t semi = from > node ? forest.semi[least_on_path(&forest, from)] : from;
+            if (from) forest.semi[node] = MIN(forest.semi[node], semi);
         }
-        next_in_bucket[node] = bucket[forest.semi[node]];
-        bucket[forest.semi[node]] = node;
         uint32_t parent = cfg->number[cfg->parent[block]];
         assert(parent && parent < node);
+        if (forest.semi[node] == parent) {
+            dominator[node] = parent;
+        } else {
+            next_in_bucket[node] = bucket[forest.semi[node]];
+            bucket[forest.semi[node]] = node;
+        }
         forest.ancestor[node] = parent;
         for (uint32_t at = bucket[parent]; at; at = next_in_bucket[at]) {
             uint32_t least = least_on_path(&forest, at);

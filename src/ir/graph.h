@@ -22,8 +22,10 @@ typedef struct Node {
     Value replacement; /* 0 for none */
     BlockId home;      /* of a phi: the block that reads it */
     bool is_linked : 1;
-    bool is_firm : 1; /* known to be neither poison nor undefined, and the same however often it is computed */
-    /* These three are exact after a sweep. A pass that changes uses keeps them as well as it needs to. */
+    bool is_firm : 1;    /* known to be neither poison nor undefined, and the same however often it is computed */
+    bool is_waiting : 1; /* private to sweep.c */
+    /* These three are exact after a sweep, the first two only in a legal function. A pass that changes uses keeps them
+     * as well as it needs to. */
     bool feeds_phi : 1;
     bool is_more_than_address : 1; /* some use is not, through sums, the address of an access */
     uint32_t uses;

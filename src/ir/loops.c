@@ -113,7 +113,10 @@ LoopNode *find_loops(Function *function, Cfg *cfg) {
                 .loops = NEW_ARRAY(arena, LoopNode, count),
                 .finished = finished,
                 .merged = NEW_ARRAY(arena, BlockId, count)};
-    for (uint32_t i = cfg->preorder.count - 1; i > 0; i--) collect_loop(&f, cfg->preorder.items[i]);
+    for (uint32_t i = cfg->preorder.count - 1; i > 0; i--) {
+        BlockId id = cfg->preorder.items[i];
+        if (cfg->predecessor_start[id + 1] - cfg->predecessor_start[id] > 1) collect_loop(&f, id);
+    }
     place_blocks(function, f.loops, &postorder);
     return f.loops;
 }

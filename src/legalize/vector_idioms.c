@@ -471,8 +471,8 @@ static void offer_to_target(Idioms *p, const Lowering *lowering) {
 static bool has_vectors(const Function *function) {
     for (Value at = 1; at < function->insts.count; at++) {
         const Inst *inst = inst_of(function, at);
-        if (is_vector(inst->type) && inst->op != OP_STORE && inst->op != OP_LOAD && !op_is(inst->op, FLOATING))
-            return true;
+        bool only_moves = inst->op == OP_STORE || inst->op == OP_LOAD || inst->op == OP_INSERT || inst->op == OP_SPLAT;
+        if (is_vector(inst->type) && !only_moves && !op_is(inst->op, FLOATING | PINNED)) return true;
     }
     return false;
 }

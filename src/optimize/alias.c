@@ -253,33 +253,65 @@ static bool keeps_address(const Inst *user, uint32_t position) {
     }
 }
 
-static void note_escape(Optimizer *o, const Value *objects, Value value) {
-    Value object = objects[value] ? objects[value] : value;
+static void note_escape(Optimizer *o, Value object) {
     if (inst_at(o->g, object)->op == OP_FRAME)
         o->slot_escapes[inst_at(o->g, object)->ref.index] = true;
-    else if (argument_position(o, object) < SUMMARIZED_ARGUMENTS)
+    else
         o->escaping_arguments |= 1U << argument_position(o, object);
 }
 
-/* In layout order, a sum comes after its operands. */
-void find_escapes(Optimizer *o) {
+/* The slot's address or the watched argument that a value points into, or 0. */
+ALWAYS_INLINE Value watched_object(const Graph *g, const Value *objects, Value operand) {
+    Value value = resolve(g, operand);
+    return inst_at(g, value)->op == OP_FRAME ? value : objects[value];
+}
+
+/* Of the arguments, only those in that set are watched. In layout order, a sum comes after its operands. */
+static void watch_addresses(Optimizer *o, uint32_t arguments) {
     Graph *g = o->g;
-    Value *objects = NEW_ARRAY(o->arena, Value, g->nodes.count); /* of each sum */
-    o->known_slots = o->function->slots.count;
-    o->slot_escapes = NEW_ARRAY(o->arena, bool, o->known_slots);
-    o->escaping_arguments = 0;
-    o->knows_escapes = true;
+    const Arena before = *o->arena;
+    Value *objects = NEW_ARRAY(o->arena, Value, g->nodes.count); /* of each such argument, and of each sum */
+    for (; arguments; arguments &= arguments - 1) {
+        Value argument = argument_at(o->function, lowest_bit(arguments));
+        objects[argument] = argument;
+    }
     FOR_EACH(id, o->function->layout) {
         FOR_NODES(value, g, *id) {
             Inst *inst = inst_at(g, value);
-            if (is_address_step(inst)) {
-                Value base = operand_at(g, value, 0);
-                objects[value] = objects[base] ? objects[base] : base;
-            }
+            if (inst->op == OP_LOAD || inst->op == OP_ICMP) continue;
             Operands operands = operands_of(o->function, inst);
-            for (uint32_t i = 0; i < operands.count; i++)
-                if (!keeps_address(inst, i)) note_escape(o, objects, resolve(g, operands.items[i]));
+            for (uint32_t i = 0; i < operands.count; i++) {
+                Value object = watched_object(g, objects, operands.items[i]);
+                if (!object) continue;
+                if (i == 0 && is_address_step(inst)) objects[value] = object;
+                if (!keeps_address(inst, i)) note_escape(o, object);
+            }
         }
-        FOR_MOVES(move, g, *id) note_escape(o, objects, resolve(g, move_at(g, move)->value));
+        FOR_MOVES(move, g, *id) {
+            Value object = watched_object(g, objects, move_at(g, move)->value);
+            if (object) note_escape(o, object);
+        }
     }
+    arena_give_back(o->arena, &before);
 }
+
+static void find_escapes_among(Optimizer *o, uint32_t arguments) {
+    o->known_slots = o->function->slots.count;
+    o->slot_escapes = NEW_ARRAY(o->arena, bool, o->known_slots);
+    o->escaping_arguments = ~arguments;
+    o->knows_escapes = true;
+    if (arguments || may_use_slots(o)) watch_addresses(o, arguments);
+}
+
+static uint32_t summarized_arguments(const Optimizer *o) {
+    return (uint32_t)low_mask(MIN(o->function->signature->arguments.count, SUMMARIZED_ARGUMENTS));
+}
+
+void find_escapes(Optimizer *o) {
+    uint32_t local = 0;
+    for (uint32_t left = summarized_arguments(o); left; left &= left - 1)
+        if (is_local_object(o, argument_at(o->function, lowest_bit(left)))) local |= 1U << lowest_bit(left);
+    find_escapes_among(o, local);
+}
+
+void find_all_escapes(Optimizer *o) { find_escapes_among(o, summarized_arguments(o)); }

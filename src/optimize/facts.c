@@ -21,11 +21,13 @@ typedef struct Facts {
     VECTOR(Fact) all;   /* a stack */
     IndexVector newest; /* of each value */
     BlockId block;
+    Value truths[2]; /* the constants false and true */
 } Facts;
 
 void start_facts(Optimizer *o) {
     o->facts = NEW(o->arena, Facts);
     PUSH(o->arena, o->facts->all, (Fact){0});
+    for (int truth = 0; truth < 2; truth++) o->facts->truths[truth] = add_integer(o->g, TYPE_I1, truth);
     START_ZEROED(o->arena, o->facts->newest, o->g->nodes.count, 16);
 }
 
@@ -70,7 +72,7 @@ static bool is_number(const Graph *g, Value value, int64_t number) {
 static void learn_within(Optimizer *o, Value condition, bool holds, unsigned depth) {
     Graph *g = o->g;
     if (is_floating(g, condition) || depth > DEEPEST_CONDITION) return;
-    learn_comparison(o, ICMP_EQ, condition, add_integer(g, TYPE_I1, holds));
+    add_fact(o, ICMP_EQ, condition, o->facts->truths[holds]);
     Inst inst = *inst_at(g, condition);
     if (!is_pure(&inst)) return;
     Value x = resolve(g, inst.arg[0]), y = resolve(g, inst.arg[1]);

@@ -170,6 +170,20 @@ static bool is_long_chain(const Global *callee, const Outline *outline) {
            callee->linkage != LINKAGE_AVAILABLE_EXTERNALLY;
 }
 
+static bool is_called_once(const Entity *entity) { return entity->mentions == 1 && entity->direct_calls == 1; }
+static bool can_be_absorbed(const Outline *outline) {
+    return outline->size <= LARGEST_ONLY_CALLEE && outline->depth < DEEPEST_ONLY_CALLEE;
+}
+
+/* A function with questions about constants needs every step before those are answered. */
+bool is_likely_absorbed(Optimizer *o) {
+    if (!is_called_once(entity_of(o->program, o->function->id))) return false;
+    if (o->function->global->attributes->function.hints & HINT_NEVER_INLINE) return false;
+    find_flow(o);
+    Outline outline = outline_of(o);
+    return outline.can_be_inlined && can_be_absorbed(&outline) && !outline.has_queries;
+}
+
 static const char *find_obstacle(const Optimizer *o, const Signature *call, const Global *callee) {
     const Outcome *known = known_of(o->program, callee);
     if ((call->hints | callee->attributes->function.hints) & HINT_NEVER_INLINE) return "it asks not to be";
@@ -204,9 +218,7 @@ const char *judge_call(Inliner *n, Value call, const Global *callee) {
     if (o->function->calls_setjmp) return "the caller uses setjmp";
     bool is_tiny = outline->size <= CALL_COST + 2 * inst->count;
     if (!is_tiny && o->growth + outline->size > LARGEST_GROWTH) return too_much_growth;
-    bool is_only_call =
-        !o->has_inlined && entity->mentions == 1 && entity->direct_calls == 1 && !inst->signature->is_cold;
-    if (is_only_call && outline->size <= LARGEST_ONLY_CALLEE && outline->depth < DEEPEST_ONLY_CALLEE) return NULL;
+    if (!o->has_inlined && !inst->signature->is_cold && is_called_once(entity) && can_be_absorbed(outline)) return NULL;
     unsigned budget = budget_for(o, call, callee);
     if (outline->size <= LARGEST_WALKED && fits_budget(n, inst, entity->known.body, budget)) return NULL;
     return budget == COLD_BUDGET ? "it is too large for a call that is seldom reached" : "it is too large";

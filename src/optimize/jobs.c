@@ -89,6 +89,8 @@ void finish_function(Desk *desk, GlobalId id, Outcome *outcome) {
     o.spares_left = outcome->table_count;
     if (o.function->optimizes) {
         take_middle_steps(&o);
+        outcome->is_refined = !is_likely_absorbed(&o);
+        if (outcome->is_refined) refine(&o);
     } else {
         inline_calls(&o);
         after_step(&o, STEP_INLINE);

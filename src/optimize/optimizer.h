@@ -48,6 +48,8 @@ typedef struct Optimizer {
     uint32_t known_slots;
     uint32_t escaping_arguments; /* a set */
 
+    uint32_t unused_slots; /* set by promote_slots: once it is done, nothing names a local slot below this */
+
     struct Facts *facts; /* while values are numbered */
 
     /* Of inlining. */
@@ -94,6 +96,9 @@ static inline bool is_header(const Graph *g, BlockId id) { return id != ENTRY_BL
 static inline bool loop_has(const Optimizer *o, BlockId header, BlockId id) {
     return id < o->known_blocks && loop_holds(o->g->loops, header, id);
 }
+static inline bool may_use_slots(const Optimizer *o) {
+    return o->function->slots.count > MAX(o->unused_slots, FIRST_LOCAL_SLOT);
+}
 static inline bool must_make_progress(const Function *function) {
     return function->global->attributes->function.hints & HINT_MUST_PROGRESS;
 }
@@ -136,6 +141,7 @@ static inline void merge_tag(Inst *access, AccessTag other) {
 Optimizer start_optimizer(const Program *program, Function *function, StepLog log);
 void take_first_steps(Optimizer *o);
 void take_middle_steps(Optimizer *o);
+void refine(Optimizer *o); /* goes on from the middle steps; the last ones do that if nothing has */
 void take_last_steps(Optimizer *o);
 /* Times, prints and verifies as the options ask. */
 void after_step(Optimizer *o, OptimizerStep step);
@@ -208,7 +214,9 @@ SlotId slot_of(const Optimizer *o, const Location *location);
 bool may_be_address(const Optimizer *o, Value value);
 /* The attributes of the pointer argument that a value is, or null. */
 const Attributes *argument_attributes(const Optimizer *o, Value value);
+/* The first takes an argument that is not `noalias` or `byval` to escape, since that tells nothing about aliases. */
 void find_escapes(Optimizer *o);
+void find_all_escapes(Optimizer *o);
 static inline void need_escapes(Optimizer *o) {
     if (!o->knows_escapes) find_escapes(o);
 }
@@ -306,6 +314,8 @@ bool use_constant_arguments(Optimizer *o);
 
 /* inline_choice.c and inline.c */
 bool inline_calls(Optimizer *o);
+/* Whether the function, as it stands, will be inlined into its only caller as a rule. */
+bool is_likely_absorbed(Optimizer *o);
 
 /* debug.c: keeps the variables of debug information true. None is called without it. */
 void start_promotion_notes(Optimizer *o, const bool *is_promoted);

@@ -23,6 +23,7 @@ typedef struct SlotUse {
 typedef struct Cutter {
     Promotion *p;
     bool *stays_whole; /* of each slot */
+    bool *is_named;    /* likewise */
     VECTOR(SlotUse) uses;
     IndexVector cuts; /* of the slot at hand */
 } Cutter;
@@ -42,6 +43,7 @@ static void note_use(Cutter *c, const Inst *address, uint64_t size, Type type) {
 /* The operand at that position is a slot's address. */
 static void judge_use(Cutter *c, const Inst *user, uint32_t position, const Inst *address) {
     const Graph *g = c->p->o->g;
+    c->is_named[address->ref.index] = true;
     if (user->op == OP_LIFETIME) return;
     bool is_allowed = !(user->flags & INST_VOLATILE);
     if (is_allowed && (int)position == address_position(user)) {
@@ -71,7 +73,7 @@ static void list_uses(Cutter *c) {
         }
         FOR_MOVES(move, g, *id) {
             const Inst *given = inst_at(g, resolve(g, move_at(g, move)->value));
-            if (given->op == OP_FRAME) c->stays_whole[given->ref.index] = true;
+            if (given->op == OP_FRAME) c->stays_whole[given->ref.index] = c->is_named[given->ref.index] = true;
         }
     }
 }
@@ -183,7 +185,7 @@ static void cut_slot(Cutter *c, SlotId slot, const SlotUse *uses, const SlotUse 
 bool cut_slots(Promotion *p) {
     Arena *arena = p->o->arena;
     uint32_t count = p->o->function->slots.count;
-    Cutter c = {.p = p, .stays_whole = NEW_ARRAY(arena, bool, count)};
+    Cutter c = {.p = p, .stays_whole = NEW_ARRAY(arena, bool, count), .is_named = NEW_ARRAY(arena, bool, count)};
     p->first_pieces = NEW_ARRAY(arena, uint32_t, count + 1);
     p->has_memory = NEW_ARRAY(arena, bool, count);
     list_uses(&c);
@@ -192,6 +194,8 @@ bool cut_slots(Promotion *p) {
         if (!c.stays_whole[slot] && starts[slot] < starts[slot + 1])
             cut_slot(&c, slot, c.uses.items + starts[slot], c.uses.items + starts[slot + 1]);
         p->first_pieces[slot + 1] = p->pieces.count;
+        bool is_cut = p->first_pieces[slot] < p->pieces.count;
+        p->leaves_slots |= is_cut ? p->has_memory[slot] : c.is_named[slot];
     }
     return p->pieces.count;
 }

@@ -219,9 +219,11 @@ static bool *list_promoted_slots(const Promotion *p) {
 
 bool promote_slots(Optimizer *o) {
     Promotion p = {.o = o};
-    if (o->function->slots.count == FIRST_LOCAL_SLOT) return false;
+    if (!may_use_slots(o)) return false;
     find_flow(o);
-    if (!cut_slots(&p)) return false;
+    bool has_pieces = cut_slots(&p);
+    if (!p.leaves_slots) o->unused_slots = o->function->slots.count;
+    if (!has_pieces) return false;
     Renamer r = {.p = &p,
                  .g = o->g,
                  .phis = place_phis(&p),

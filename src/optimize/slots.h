@@ -14,6 +14,7 @@ typedef struct Promotion {
     VECTOR(Piece) pieces;   /* by slot, and then by offset */
     uint32_t *first_pieces; /* of each slot, and one more. A slot that stays whole has none */
     bool *has_memory;       /* of each slot: some piece stays in memory */
+    bool leaves_slots;      /* some slot is still named afterwards */
 } Promotion;
 
 /* The pieces that some bytes of a slot lie in. */

@@ -35,40 +35,27 @@ static const Stage drafting[] = {{STEP_PROMOTE, ALWAYS}, CLEAN_UP(ALWAYS),      
                                  CLEAN_UP(AFTER_CHANGE), {STEP_EXTREMES, ALWAYS}, {STEP_FLOW, AFTER_CHANGE}};
 
 static const Stage finishing[] = {
-    {STEP_ARGUMENTS, ALWAYS},
-    CLEAN_UP(AFTER_CHANGE),
-    {STEP_INLINE, ALWAYS},
-    {STEP_FLOW, AFTER_CHANGE},
-    CLEAN_UP(ALWAYS),
-    PROMOTE_AGAIN(ALWAYS),
+    {STEP_ARGUMENTS, ALWAYS},      CLEAN_UP(AFTER_CHANGE),    {STEP_INLINE, ALWAYS},
+    {STEP_FLOW, AFTER_CHANGE},     CLEAN_UP(ALWAYS),          PROMOTE_AGAIN(ALWAYS),
 
-    {STEP_INLINE, WITH_NEW_CALLS},
-    {STEP_FLOW, AFTER_CHANGE},
-    CLEAN_UP(AFTER_CHANGE),
+    {STEP_INLINE, WITH_NEW_CALLS}, {STEP_FLOW, AFTER_CHANGE}, CLEAN_UP(AFTER_CHANGE),
     PROMOTE_AGAIN(WHILE_CHANGING),
 
-    {STEP_CALLS, ALWAYS},
+    {STEP_CALLS, ALWAYS},          {STEP_FLOW, AFTER_CHANGE}, {STEP_TABLES, ALWAYS},
     {STEP_FLOW, AFTER_CHANGE},
-    {STEP_TABLES, ALWAYS},
-    {STEP_FLOW, AFTER_CHANGE},
-    {STEP_EXTREMES, ALWAYS},
-    {STEP_FLOW, AFTER_CHANGE},
-    {STEP_THREAD, ALWAYS},
-    {STEP_FLOW, AFTER_CHANGE},
-    CLEAN_UP(AFTER_CHANGE),
-    {STEP_THREAD, WHILE_CHANGING},
-    {STEP_FLOW, AFTER_CHANGE},
-    {STEP_SELECTS, ALWAYS},
-    {STEP_FLOW, AFTER_CHANGE},
-    {STEP_ROTATE, ALWAYS},
-    {STEP_FLOW, AFTER_CHANGE},
-    {STEP_INVARIANTS, ALWAYS},
-    {STEP_WIDEN, ALWAYS},
-    CLEAN_UP(ALWAYS),
-    LOOPS_AGAIN(WITH_LOOPS),
-    LOOPS_AGAIN(WHILE_CHANGING),
-    LOOPS_AGAIN(WHILE_CHANGING),
-    {STEP_STORES, ALWAYS},
+};
+
+/* A function that is about to be inlined into its only caller skips these, since the caller takes them anyway. */
+static const Stage refining[] = {
+    {STEP_EXTREMES, ALWAYS},     {STEP_FLOW, AFTER_CHANGE},
+    {STEP_THREAD, ALWAYS},       {STEP_FLOW, AFTER_CHANGE},
+    CLEAN_UP(AFTER_CHANGE),      {STEP_THREAD, WHILE_CHANGING},
+    {STEP_FLOW, AFTER_CHANGE},   {STEP_SELECTS, ALWAYS},
+    {STEP_FLOW, AFTER_CHANGE},   {STEP_ROTATE, ALWAYS},
+    {STEP_FLOW, AFTER_CHANGE},   {STEP_INVARIANTS, ALWAYS},
+    {STEP_WIDEN, ALWAYS},        CLEAN_UP(ALWAYS),
+    LOOPS_AGAIN(WITH_LOOPS),     LOOPS_AGAIN(WHILE_CHANGING),
+    LOOPS_AGAIN(WHILE_CHANGING), {STEP_STORES, ALWAYS},
 };
 
 /* These make code larger, and harder to see through. So they wait until it has been inlined wherever it will be. */
@@ -82,19 +69,21 @@ static const Stage completing[] = {
     {STEP_LOOPS, AFTER_GROWTH},
     CLEAN_UP(AFTER_CHANGE),
     {STEP_VECTORIZE, WITH_LOOPS},
-    CLEAN_UP(AFTER_CHANGE),
+    {STEP_FLOW, AFTER_CHANGE},
     {STEP_PACK, ALWAYS},
 };
 
 enum {
     FIRST_FINISHING = COUNT_OF(drafting),
-    FIRST_COMPLETING = FIRST_FINISHING + COUNT_OF(finishing),
+    FIRST_REFINING = FIRST_FINISHING + COUNT_OF(finishing),
+    FIRST_COMPLETING = FIRST_REFINING + COUNT_OF(refining),
     STEPS_PER_FUNCTION = FIRST_COMPLETING + COUNT_OF(completing),
 };
 
 static const Stage *stage_at(uint64_t place) {
     if (place < FIRST_FINISHING) return &drafting[place];
-    return place < FIRST_COMPLETING ? &finishing[place - FIRST_FINISHING] : &completing[place - FIRST_COMPLETING];
+    if (place < FIRST_REFINING) return &finishing[place - FIRST_FINISHING];
+    return place < FIRST_COMPLETING ? &refining[place - FIRST_REFINING] : &completing[place - FIRST_COMPLETING];
 }
 
 /* Whether the step changed anything. The two that clean up do not say. */
@@ -165,10 +154,16 @@ void take_first_steps(Optimizer *o) {
     run_stages(o, 1, FIRST_FINISHING);
 }
 
-void take_middle_steps(Optimizer *o) { run_stages(o, FIRST_FINISHING, FIRST_COMPLETING); }
+void take_middle_steps(Optimizer *o) { run_stages(o, FIRST_FINISHING, FIRST_REFINING); }
+void refine(Optimizer *o) { run_stages(o, FIRST_REFINING, FIRST_COMPLETING); }
 
 void take_last_steps(Optimizer *o) {
-    o->has_loops = entity_of(o->program, o->function->id)->known.outline.has_loops;
+    const Outcome *known = &entity_of(o->program, o->function->id)->known;
+    o->has_loops = known->outline.has_loops;
+    if (!known->is_refined) {
+        refine(o);
+        sweep(o->g);
+    }
     run_stages(o, FIRST_COMPLETING, STEPS_PER_FUNCTION);
     if (o->known_blocks) find_flow(o);
     if (o->function->debug) forget_stale_variables(o);

@@ -91,7 +91,7 @@ bool drop_dead_stores(Optimizer *o) {
     find_flow(o);
     find_escapes(o);
     Dropper d = {.o = o, .is_read = NEW_ARRAY(o->arena, bool, o->function->slots.count)};
-    if (o->function->slots.count > FIRST_LOCAL_SLOT) find_read_slots(&d);
+    if (may_use_slots(o)) find_read_slots(&d);
     FOR_EACH(id, o->function->layout) {
         Value last = terminator_of(g, *id);
         d.count = 0;

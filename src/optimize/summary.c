@@ -42,7 +42,7 @@ static bool can_unwind(const Inst *inst) {
 static void summarize_arguments(Optimizer *o, Summary *summary) {
     const Function *function = o->function;
     if (function->has_musttail || function->has_va_start) return;
-    find_escapes(o);
+    find_all_escapes(o);
     for (uint32_t i = 0; i < MIN(function->signature->arguments.count, SUMMARIZED_ARGUMENTS); i++) {
         const Passing *passing = &function->signature->arguments.items[i];
         if (!(o->escaping_arguments >> i & 1)) summary->uncaptured |= 1U << i;

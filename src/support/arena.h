@@ -35,6 +35,14 @@ static inline void *arena_allocate(Arena *arena, size_t size) {
     return result;
 }
 
+/* Forgets what was allocated since `earlier` was copied from the arena, if that all came from one chunk. The memory is
+ * then used again while it is still in the cache. */
+static inline void arena_give_back(Arena *arena, const Arena *earlier) {
+    if (arena->end != earlier->end) return;
+    ASAN_POISON_MEMORY_REGION(earlier->next, (size_t)(arena->next - earlier->next));
+    arena->next = earlier->next;
+}
+
 static inline void *arena_zeroed(Arena *arena, size_t size) { return memset(arena_allocate(arena, size), 0, size); }
 
 static inline void *arena_copy(Arena *arena, const void *data, size_t size) {
