@@ -72,6 +72,28 @@ static bool add_counter(const Reader *r, const Carried *counter, Term multiple, 
     return add_multiple(r, multiple, depth);
 }
 
+static bool assume_unit(const Reader *r, Value stride) {
+    Assumptions *assumptions = r->assumptions;
+    if (!assumptions || !is_invariant(r->loop, stride)) return false;
+    if (inst_at(r->o->g, stride)->op == OP_SEXT || inst_at(r->o->g, stride)->op == OP_ZEXT)
+        stride = operand_at(r->o->g, stride, 0);
+    for (unsigned i = 0; i < assumptions->unit_count; i++)
+        if (assumptions->units[i] == stride) return true;
+    if (!assumptions->may_add_units || assumptions->unit_count == MOST_ASSUMPTIONS ||
+        type_at(r->o->g, stride) == TYPE_I1)
+        return false;
+    assumptions->units[assumptions->unit_count++] = stride;
+    return true;
+}
+
+static bool add_product(const Reader *r, Term product, Term first, Term second, unsigned depth) {
+    if (inst_at(r->o->g, product.value)->op == OP_MUL && r->loop && !is_invariant(r->loop, product.value)) {
+        if (assume_unit(r, second.value)) return add_multiple(r, first, depth);
+        if (assume_unit(r, first.value)) return add_multiple(r, second, depth);
+    }
+    return add_leaf(r, product);
+}
+
 static bool add_operands(const Reader *r, Term multiple, unsigned depth) {
     const Graph *g = r->o->g;
     const Inst *inst = inst_at(g, multiple.value);
@@ -81,7 +103,7 @@ static bool add_operands(const Reader *r, Term multiple, unsigned depth) {
     if (inst->op == OP_SUB) second.factor = wrapping_multiply(second.factor, -1);
     if (inst->op != OP_MUL && inst->op != OP_SHL)
         return add_multiple(r, first, depth) && add_multiple(r, second, depth);
-    if (number->op != OP_CONST) return add_leaf(r, multiple);
+    if (number->op != OP_CONST) return add_product(r, multiple, first, second, depth);
     if (inst->op == OP_SHL && (uint64_t)number->imm >= type_bits(inst->type)) return add_leaf(r, multiple);
     int64_t factor =
         inst->op == OP_SHL ? (int64_t)((uint64_t)1 << number->imm) : extended_constant(number, multiple.extension);

@@ -23,6 +23,10 @@ typedef struct Linear {
 typedef struct Assumptions {
     Term items[MOST_ASSUMPTIONS];
     unsigned count;
+    /* Invariants that are taken to be 1, since they are the strides of stores. */
+    Value units[MOST_ASSUMPTIONS];
+    unsigned unit_count;
+    bool may_add_units;
 } Assumptions;
 
 /* False where the value does not move evenly. With an extension, it must also be sure not to wrap in that sense. */

@@ -94,11 +94,18 @@ bool is_used_after(const Loop *loop, Value value);
 
 /* trips.c */
 
+typedef enum BoundKind {
+    BOUND_NEARING,  /* it nears a limit that stands still */
+    BOUND_MEETING,  /* the two near each other, and `step` is by how much */
+    BOUND_RECEDING, /* it falls away from an unsigned limit, and so passes that as it wraps */
+} BoundKind;
+
 /* A reason for which a loop ends: it goes on only while `moving`, which changes by `step`, compares so with `limit`. */
 typedef struct Bound {
     BlockId block; /* whose branch tests it, in every round */
     Value moving, limit;
     Predicate stays;
+    BoundKind kind;
     int64_t step;
 } Bound;
 

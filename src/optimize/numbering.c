@@ -129,7 +129,8 @@ static Value simplify_by_hand(Numberer *n, Value value, const Inst *inst) {
     }
     case OP_ICMP: {
         Truth truth = decide_comparison(n->o, inst->attribute, inst->arg[0], inst->arg[1]);
-        return truth == NOT_KNOWN ? 0 : add_integer(g, inst->type, truth == KNOWN_TRUE);
+        return truth == NOT_KNOWN ? simplify_three_way(n->o, &g->builder, value)
+                                  : add_integer(g, inst->type, truth == KNOWN_TRUE);
     }
     default: return 0;
     }

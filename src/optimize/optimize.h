@@ -4,10 +4,9 @@
 #include "support/buffer.h"
 
 /* Its passes, as -print-after and -time-passes name them. Some run several times; steps.c gives the order. */
-#define OPTIMIZER_STEP_NAMES                                                                                          \
-    "import promote number flow arguments inline calls extremes thread tables selects rotate invariants widen loops " \
-    "stores "                                                                                                         \
-    "unswitch vectorize pack store-body"
+#define OPTIMIZER_STEP_NAMES                                                                                         \
+    "import promote number flow arguments inline calls extremes thread tables selects rotate invariants phis widen " \
+    "loops stores pairs unswitch vectorize pack store-body"
 typedef enum OptimizerStep {
     STEP_IMPORT,
     STEP_PROMOTE,
@@ -22,9 +21,11 @@ typedef enum OptimizerStep {
     STEP_SELECTS,
     STEP_ROTATE,
     STEP_INVARIANTS,
+    STEP_PHIS,
     STEP_WIDEN,
     STEP_LOOPS,
     STEP_STORES,
+    STEP_PAIRS,
     STEP_UNSWITCH,
     STEP_VECTORIZE,
     STEP_PACK,

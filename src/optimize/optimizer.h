@@ -89,6 +89,10 @@ static inline bool is_block_operation(const Inst *inst) { return inst->op >= OP_
 static inline bool is_address_step(const Inst *inst) {
     return inst->op == OP_ADD && inst->attribute != SUM_OF_INTEGERS;
 }
+/* Until they are numbered, equal constants may be several values. */
+static inline bool are_equal_values(const Graph *g, Value a, Value b) {
+    return a == b || (is_floating(g, a) && computes_same(inst_at(g, a), inst_at(g, b)));
+}
 static inline bool is_plain(const Inst *inst, Op op) { return inst->op == op && !(inst->flags & INST_VOLATILE); }
 static inline bool is_header(const Graph *g, BlockId id) { return id != ENTRY_BLOCK && g->loops[id].loop == id; }
 
@@ -233,6 +237,13 @@ bool demote_far_uses(Optimizer *o, const DefinitionVector *definitions, IsNear *
 bool fold_constants(const Optimizer *o, const Inst *inst, const Inst *const operands[3], Inst *result);
 /* The successor that a branch or a switch takes on a constant. */
 BlockId successor_for(const Function *function, const Block *block, const Inst *constant);
+
+/* three_way.c: what stands for the comparison, or 0. */
+Value simplify_three_way(Optimizer *o, Builder *b, Value test);
+
+/* equal_phis.c and float_pairs.c: each returns whether there were any. */
+bool split_float_pairs(Optimizer *o);
+bool merge_equal_phis(Optimizer *o);
 
 /* promises.c: `restated` is a new instruction that a rule has made of `old`. */
 void keep_promises(Graph *g, const Inst *old, Value restated);

@@ -6,7 +6,7 @@
  *     store i32 at 0, load float at 4, memcpy of 0..24    =>    | i32 | float | i64 | i64 |
  *
  * A piece takes the type of an access that fits it exactly, or else is an integer. A run that only copies and fills
- * touch is cut into words if it is short, and otherwise stays in memory. A slot in which a vector or a wide float would
+ * touch is cut into words if it is short, and otherwise stays in memory. A slot in which a wide vector or float would
  * be cut stays whole, since memory does that conversion better. */
 #include "optimize/slots.h"
 
@@ -131,7 +131,7 @@ static Type type_for_both(Type chosen, Type type) {
 /* False where the access would be cut, and its type does not allow that. */
 static bool note_scalar_use(Run *runs, uint32_t first, uint32_t end, Type type) {
     for (uint32_t i = first; i < end; i++) runs[i].is_accessed = true;
-    if (end - first > 1) return !is_vector(type) && total_bits(type) <= (is_int(type) ? WIDEST_CUT_BITS : 64U);
+    if (end - first > 1) return !is_mask(type) && total_bits(type) <= (is_scalar_int(type) ? WIDEST_CUT_BITS : 64U);
     runs[first].type = type_for_both(runs[first].type, type);
     return true;
 }

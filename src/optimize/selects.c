@@ -36,10 +36,6 @@ static BlockId look_through(const Optimizer *o, BlockId side, unsigned *cost) {
     return successors_at(g, side)[0];
 }
 
-static bool are_alike(const Graph *g, Value a, Value b) {
-    return a == b || (is_floating(g, a) && !memcmp(inst_at(g, a), inst_at(g, b), sizeof(Inst)));
-}
-
 static bool is_compared(const Graph *g, Value compared, Value value) {
     bool is_extension = inst_at(g, value)->op == OP_ZEXT || inst_at(g, value)->op == OP_SEXT;
     bool is_same_number =
@@ -67,7 +63,7 @@ static bool are_selects_cheap(const Graph *g, Value condition, BlockId join, con
         if (phis > MOST_PHIS) return false;
         if (node_of(g, move->phi)->home != join) continue;
         Value other = assigned_by(g, sources[IF_FALSE], move->phi);
-        if (are_alike(g, resolve(g, move->value), other)) continue;
+        if (are_equal_values(g, resolve(g, move->value), other)) continue;
         selects++;
         Type type = type_at(g, other);
         bool is_cheap = (is_small_int(type) && !only_extremes) ||
@@ -99,8 +95,8 @@ static void flatten(Optimizer *o, BlockId head, BlockId join, const BlockId sour
                        .attribute = branch.attribute,
                        .type = type_at(g, given),
                        .arg = {branch.arg[0], given, other}};
-        moves[count++] =
-            (PhiMove){.phi = move.phi, .value = are_alike(g, given, other) ? given : add_before(g, select, last)};
+        moves[count++] = (PhiMove){.phi = move.phi,
+                                   .value = are_equal_values(g, given, other) ? given : add_before(g, select, last)};
     }
     take_moves(g, head);
     while (count--) add_phi_move(o->function, head, moves[count].phi, moves[count].value);

@@ -47,19 +47,17 @@ static const Stage finishing[] = {
 
 /* A function that is about to be inlined into its only caller skips these, since the caller takes them anyway. */
 static const Stage refining[] = {
-    {STEP_EXTREMES, ALWAYS},     {STEP_FLOW, AFTER_CHANGE},
-    {STEP_THREAD, ALWAYS},       {STEP_FLOW, AFTER_CHANGE},
-    CLEAN_UP(AFTER_CHANGE),      {STEP_THREAD, WHILE_CHANGING},
-    {STEP_FLOW, AFTER_CHANGE},   {STEP_SELECTS, ALWAYS},
-    {STEP_FLOW, AFTER_CHANGE},   {STEP_ROTATE, ALWAYS},
-    {STEP_FLOW, AFTER_CHANGE},   {STEP_INVARIANTS, ALWAYS},
-    {STEP_WIDEN, ALWAYS},        CLEAN_UP(ALWAYS),
-    LOOPS_AGAIN(WITH_LOOPS),     LOOPS_AGAIN(WHILE_CHANGING),
-    LOOPS_AGAIN(WHILE_CHANGING), {STEP_STORES, ALWAYS},
+    {STEP_EXTREMES, ALWAYS},     {STEP_FLOW, AFTER_CHANGE},     {STEP_THREAD, ALWAYS},     {STEP_FLOW, AFTER_CHANGE},
+    CLEAN_UP(AFTER_CHANGE),      {STEP_THREAD, WHILE_CHANGING}, {STEP_FLOW, AFTER_CHANGE}, {STEP_SELECTS, ALWAYS},
+    {STEP_FLOW, AFTER_CHANGE},   {STEP_ROTATE, ALWAYS},         {STEP_FLOW, AFTER_CHANGE}, {STEP_INVARIANTS, ALWAYS},
+    {STEP_PHIS, ALWAYS},         {STEP_WIDEN, ALWAYS},          CLEAN_UP(ALWAYS),          LOOPS_AGAIN(WITH_LOOPS),
+    LOOPS_AGAIN(WHILE_CHANGING), LOOPS_AGAIN(WHILE_CHANGING),   {STEP_STORES, ALWAYS},
 };
 
 /* These make code larger, and harder to see through. So they wait until it has been inlined wherever it will be. */
 static const Stage completing[] = {
+    {STEP_PAIRS, ALWAYS},
+    {STEP_FLOW, AFTER_CHANGE},
     {STEP_UNSWITCH, WITH_LOOPS},
     CLEAN_UP(AFTER_CHANGE),
     {STEP_UNSWITCH, WHILE_CHANGING},
@@ -69,7 +67,7 @@ static const Stage completing[] = {
     {STEP_LOOPS, AFTER_GROWTH},
     CLEAN_UP(AFTER_CHANGE),
     {STEP_VECTORIZE, WITH_LOOPS},
-    {STEP_FLOW, AFTER_CHANGE},
+    CLEAN_UP(AFTER_CHANGE),
     {STEP_PACK, ALWAYS},
 };
 
@@ -101,6 +99,8 @@ static bool take_step(Optimizer *o, OptimizerStep step) {
     case STEP_EXTREMES: return form_selects(o, true);
     case STEP_ROTATE: return rotate_loops(o);
     case STEP_INVARIANTS: return move_invariants(o);
+    case STEP_PHIS: return merge_equal_phis(o);
+    case STEP_PAIRS: return split_float_pairs(o);
     case STEP_WIDEN: return widen_counters(o);
     case STEP_LOOPS: return simplify_loops(o);
     case STEP_UNSWITCH: return unswitch_loops(o);

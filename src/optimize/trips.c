@@ -5,7 +5,9 @@
  *     x <  limit     (max(x, limit) - x + s - 1) / s rounds
  *     x <= limit     (limit - x) / s + 1 rounds, or none if x is above the limit
  *
- * It may hold for longer, if the value steps over the limit or wraps. So these numbers are safe for running rounds
+ * Two values that near each other count likewise, and an index that falls is within its length until it wraps.
+ *
+ * A bound may hold for longer, if the value steps over the limit or wraps. So these numbers are safe for running rounds
  * without their tests, and only a bound that is *exact* tells when the loop ends. */
 #include "optimize/linear.h"
 
@@ -17,15 +19,36 @@ static uint64_t stride_of(const Bound *bound) {
     return bound->step < 0 ? -(uint64_t)bound->step : (uint64_t)bound->step;
 }
 
+static bool read_step(const Loop *loop, Value value, int64_t *step) {
+    Linear linear;
+    if (!read_linear(loop, value, OP_NONE, &linear) || !follows_from_counters(loop, value)) return false;
+    *step = linear.step;
+    return true;
+}
+
+/* Two values that near each other stay between their starts until they meet, so neither wraps. */
+static bool read_meeting(const Loop *loop, Bound *bound) {
+    enum { STEP_BITS = 31 };
+    int64_t other = 0;
+    if (bound->stays == ICMP_NE || !read_step(loop, bound->limit, &other)) return false;
+    if (!fits_signed(other, STEP_BITS) || !fits_signed(bound->step, STEP_BITS) || (other < 0) == (bound->step < 0))
+        return false;
+    bound->kind = BOUND_MEETING;
+    bound->step -= other;
+    return fits_signed(bound->step, type_bits(type_at(loop->o->g, bound->moving)));
+}
+
 static bool add_comparison(const Loop *loop, Bounds *bounds, Bound bound) {
     if (is_invariant(loop, bound.moving))
-        bound = (Bound){bound.block, bound.limit, bound.moving, swap_predicate(bound.stays), 0};
-    Linear moving;
-    if (bounds->count == MOST_LOOP_EXITS || bound.stays == ICMP_EQ || !is_invariant(loop, bound.limit)) return false;
-    if (!read_linear(loop, bound.moving, OP_NONE, &moving) || !follows_from_counters(loop, bound.moving)) return false;
-    bound.step = moving.step;
-    bool nears_limit = bound.stays == ICMP_NE || holds_below(bound.stays) == (bound.step > 0);
-    if (!bound.step || !nears_limit || type_bits(type_at(loop->o->g, bound.moving)) == 1) return false;
+        bound = (Bound){bound.block, bound.limit, bound.moving, .stays = swap_predicate(bound.stays)};
+    if (bounds->count == MOST_LOOP_EXITS || bound.stays == ICMP_EQ) return false;
+    if (!read_step(loop, bound.moving, &bound.step) || !bound.step || type_at(loop->o->g, bound.moving) == TYPE_I1)
+        return false;
+    if (!is_invariant(loop, bound.limit) && !read_meeting(loop, &bound)) return false;
+    if (bound.stays != ICMP_NE && holds_below(bound.stays) != (bound.step > 0)) {
+        if (bound.kind == BOUND_MEETING || (bound.stays != ICMP_ULT && bound.stays != ICMP_ULE)) return false;
+        bound.kind = BOUND_RECEDING;
+    }
     bounds->items[bounds->count++] = bound;
     return true;
 }
@@ -37,7 +60,7 @@ static bool add_condition(const Loop *loop, Bounds *bounds, BlockId block, Value
     const Inst *inst = inst_at(g, condition);
     if (inst->op == OP_ICMP) {
         Predicate stays = truth ? inst->attribute : invert_predicate(inst->attribute);
-        Bound bound = {block, operand_at(g, condition, 0), operand_at(g, condition, 1), stays, 0};
+        Bound bound = {block, operand_at(g, condition, 0), operand_at(g, condition, 1), .stays = stays};
         return add_comparison(loop, bounds, bound);
     }
     const Inst *settled = inst->op == OP_SELECT ? inst_at(g, operand_at(g, condition, truth ? 2 : 1)) : inst;
@@ -66,6 +89,11 @@ Value build_rounds_within(const Loop *loop, Builder *b, const Bound *bound) {
     Value limit = build_in_round(loop, b, bound->limit, 0);
     Value low = bound->step > 0 ? first : limit, high = bound->step > 0 ? limit : first;
     int64_t stride = (int64_t)stride_of(bound);
+    if (bound->kind == BOUND_RECEDING) {
+        Value rounds = build_with_int(b, OP_ADD, build_with_int(b, OP_UDIV, first, stride), 1);
+        return build_select(b, build_compare(b, bound->stays, first, limit), rounds,
+                            build_int(b, type_of(b, first), 0));
+    }
     if (bound->stays == ICMP_NE) return build_with_int(b, OP_UDIV, build_binary(b, OP_SUB, high, low), stride);
     if (is_strict_order(bound->stays) && stride == 1) {
         Value highest = build_binary(b, is_signed_predicate(bound->stays) ? OP_SMAX : OP_UMAX, high, low);
@@ -81,6 +109,7 @@ static Op extension_for(Predicate predicate) { return is_signed_predicate(predic
 
 /* A step that is a power of two meets the limit before it wraps, or never. */
 bool is_exact_bound(const Loop *loop, const Bound *bound, bool is_finite) {
+    if (bound->kind != BOUND_NEARING) return false;
     if (stride_of(bound) == 1 && is_strict_order(bound->stays)) return true;
     if (bound->stays == ICMP_NE) return is_finite && is_power_of_two(stride_of(bound));
     Linear exact;
@@ -102,7 +131,7 @@ static bool read_ends(const Loop *loop, const Bound *bound, Linear *moving, Line
 
 bool find_last_round(const Loop *loop, const Bound *bound, uint64_t *round) {
     Linear moving, limit;
-    if (!read_ends(loop, bound, &moving, &limit)) return false;
+    if (bound->kind != BOUND_NEARING || !read_ends(loop, bound, &moving, &limit)) return false;
     unsigned bits = type_bits(type_at(loop->o->g, bound->moving));
     uint64_t ahead = (uint64_t)limit.constant - (uint64_t)moving.constant;
     uint64_t distance = (bound->step > 0 ? ahead : -ahead) & low_mask(bits);
@@ -129,6 +158,7 @@ bool end_on_equality(const Loop *loop, const Bounds *bounds) {
     Graph *g = loop->o->g;
     const Bound *bound = bounds->items;
     if (!bounds->is_complete || bounds->count != 1 || bound->block != loop->latch || bound->step != 1) return false;
+    if (bound->kind != BOUND_NEARING) return false;
     if (bound->stays != ICMP_SLT && bound->stays != ICMP_ULT) return false;
     Builder *b = building_at_end(loop->o, loop->before);
     Value first = build_in_round(loop, b, bound->moving, 0);

@@ -111,8 +111,19 @@ static void form_groups(Plan *plan) {
     }
 }
 
+/* A store cannot have a stride that is not known, so the vector loop is for the case that it is 1. */
+static void assume_unit_strides(Plan *plan) {
+    const Optimizer *o = plan->loop->o;
+    plan->assumptions.may_add_units = true;
+    for (VectorAccess *access = plan->accesses; access < plan->accesses + plan->access_count; access++)
+        if (is_store(plan, access))
+            read_address(o, plan->loop, inst_at(o->g, access->value)->arg[1], &plan->assumptions, &access->address);
+    plan->assumptions.may_add_units = false;
+}
+
 bool classify_accesses(Plan *plan) {
     VectorAccess *end = plan->accesses + plan->access_count;
+    assume_unit_strides(plan);
     for (VectorAccess *access = plan->accesses; access < end; access++)
         if (!read_pattern(plan, access)) return false;
     for (VectorAccess *access = plan->accesses; access < end; access++) {

@@ -6,7 +6,7 @@
  *
  * Within a family that is known now, and may limit the lanes. Two families that may share an object get a test before
  * the loop: of their distance if they have one step, and otherwise of all that they cover. More tests see to it that
- * the narrow indices of the plan's assumptions do not wrap. */
+ * the narrow indices of the plan's assumptions do not wrap, and that its strides are 1. */
 #include "optimize/vectorize.h"
 
 /* The integers from `low` up to `high`, both included. */
@@ -83,7 +83,7 @@ static bool needs_test(const Plan *plan, unsigned first, unsigned second) {
 }
 
 unsigned count_overlap_tests(const Plan *plan) {
-    unsigned count = plan->assumptions.count;
+    unsigned count = plan->assumptions.count + plan->assumptions.unit_count;
     for (unsigned first = 0; first < plan->access_count; first++)
         for (unsigned second = first + 1; second < plan->access_count; second++)
             count += needs_test(plan, first, second);
@@ -134,6 +134,10 @@ static Value build_no_wrap(const Plan *plan, Builder *b, const Term *assumption,
 Value build_overlap_tests(const Plan *plan, Builder *b, Value rounds, unsigned lanes) {
     Value last_round = build_with_int(b, OP_ADD, rounds, -1);
     Value is_safe = build_int(b, TYPE_I1, -1);
+    for (unsigned i = 0; i < plan->assumptions.unit_count; i++) {
+        Value stride = build_in_round(plan->loop, b, plan->assumptions.units[i], 0);
+        is_safe = build_binary(b, OP_AND, build_compare_int(b, ICMP_EQ, stride, 1), is_safe);
+    }
     for (unsigned i = 0; i < plan->assumptions.count; i++)
         is_safe = build_binary(b, OP_AND, build_no_wrap(plan, b, &plan->assumptions.items[i], last_round), is_safe);
     for (unsigned first = 0; first < plan->access_count; first++) {

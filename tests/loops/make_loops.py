@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 INTEGERS = ["int8_t", "uint8_t", "int16_t", "uint16_t", "int32_t", "uint32_t", "int64_t", "uint64_t"]
 FLOATS = ["float", "double"]
+FORMS = ["up"] * 6 + "down from_one inclusive pointers pointers to_end by_two meeting checked by_step".split()
 PRAGMAS = ["vectorize(enable)", "vectorize_width(2)", "vectorize_width(8)", "interleave_count(2)", "unroll_count(3)",
            "unroll(enable)", "vectorize(disable)"]
 
@@ -48,7 +49,7 @@ class Kernel:
         self.has_floats = chance.random() < 0.25
         self.main = pick(FLOATS if self.has_floats else INTEGERS)
         others = [self.main] if chance.random() < 0.55 else INTEGERS + (FLOATS if self.has_floats else [])
-        self.form = pick(["up"] * 6 + ["down", "from_one", "inclusive", "pointers", "pointers", "to_end", "by_two"])
+        self.form = pick(FORMS)
         self.arrays = [
             Array(name, self.main if name == "a" else pick(others), pick([1] * 9 + [2, 2, 3, 4, 5])) for name in "abc"
         ]
@@ -71,6 +72,10 @@ class Kernel:
         round_number = {"from_one": "(i - 1)", "by_two": "(i / 2)"}.get(self.form, "i")
         if self.form == "by_two" and array.stride % 2 == 0:
             return f"{array.name}[i * {array.stride // 2} + {offset}]"
+        if self.form in ("meeting", "checked"):
+            round_number = self.chance.choice(["i", "j"])
+        if self.form == "by_step":
+            round_number = "i * step"
         if self.form == "up" and self.chance.random() < 0.05:
             round_number = "(n - 1 - i)"
         return f"{array.name}[{round_number} * {array.stride} + {offset}]"
@@ -231,6 +236,9 @@ class Kernel:
             "from_one": "for (i = 1; i <= n; i++)",
             "inclusive": "if (n) for (i = 0; i <= n - 1; i++)",
             "by_two": "for (i = 0; i < 2 * n; i += 2)",
+            "meeting": f"if (n) for ({self.index} j = n - 1; i < j; i++, j--)",
+            "checked": "for (unsigned long j = n - 1 - (k & 3); j < n && i < n; i++, j--)",
+            "by_step": f"for ({self.index} step = k & 1; i < n; i++)",
             "pointers": f"for (; n--; {steps}, i++)",
             "to_end": f"for (void *end = a + n * {self.arrays[0].stride}; a != end; {steps}, i++)",
         }[self.form]
@@ -239,7 +247,7 @@ class Kernel:
         qualifier = "restrict " if self.is_restricted else ""
         prefix = "" if self.is_uniform or self.is_restricted else "any_"
         parameters = ", ".join(f"{prefix}{array.element} *{qualifier}{array.name}" for array in self.arrays)
-        has_pragma = self.form != "inclusive" and self.chance.random() < 0.12
+        has_pragma = self.form not in ("inclusive", "meeting") and self.chance.random() < 0.12
         lines = [
             f"uint64_t NAME(loop{number})({parameters}, long count, long k) {{",
             f"    {self.index} i = 0, n = {self.rounds or 'count'};",
