@@ -119,6 +119,28 @@ def loop_depth(n: int) -> Lines:
     yield "ret i64 0 }"
 
 
+def loops_in_a_row(n: int) -> Lines:
+    """A third each are vectorized, unrolled fully and unswitched, and each leaves a value for the next."""
+    yield START + " %c = icmp eq i64 %v0, 7\n br label %e0\n e0: br label %h0"
+    for i in range(n):
+        yield f"h{i}: %i{i} = phi i64 [0, %e{i}], [%j{i}, %t{i}]\n %s{i} = phi i64 [%v{i}, %e{i}], [%v{i + 1}, %t{i}]"
+        yield f"%a{i} = getelementptr i64, ptr %p, i64 %i{i}\n %l{i} = load i64, ptr %a{i}"
+        yield f"br i1 {'%c' if i % 3 == 2 else 'true'}, label %w{i}, label %t{i}"
+        yield f"w{i}: %x{i} = xor i64 %l{i}, {i}\n store i64 %x{i}, ptr %a{i}\n br label %t{i}"
+        yield f"t{i}: %v{i + 1} = add i64 %s{i}, %l{i}\n %j{i} = add i64 %i{i}, 1"
+        yield f"%k{i} = icmp ult i64 %j{i}, {'3' if i % 3 == 1 else '%v0'}\n br i1 %k{i}, label %h{i}, label %e{i + 1}"
+        yield f"e{i + 1}: br label %h{i + 1}"
+    yield f"h{n}: ret i64 %v{n} }}"
+
+
+def neighbours(n: int) -> Lines:
+    yield START
+    for i in range(n):
+        yield f"%a{i} = getelementptr i32, ptr %p, i64 {i}\n %l{i} = load i32, ptr %a{i}"
+        yield f"%x{i} = add i32 %l{i}, {i + 1}\n store i32 %x{i}, ptr %a{i}"
+    yield "ret i64 0 }"
+
+
 def conditions(n: int) -> Lines:
     yield START + " %k0 = load i1, ptr %p"
     for i in range(n):
@@ -191,6 +213,8 @@ SHAPES: dict[Callable[[int], Lines], int] = {
     **dict.fromkeys((functions, one_block, blocks, live_values, switch_cases, phi_inputs, loop_depth), 10000),
     **dict.fromkeys((conditions, cleanups, scopes, debug_metadata), 10000),
     **dict.fromkeys((call_chain, call_doubling, call_fan, recursion_ring, recursion_chain), 2000),
+    loops_in_a_row: 500,
+    neighbours: 5000,
     handlers: 1000,
     constant_array: 100000,
     vector_width: 800,
