@@ -1,5 +1,6 @@
 /* The commands of lathe-solve. Each returns the exit status. */
 #pragma once
+#include "modules.h"
 #include "support/arena.h"
 
 #include <fnmatch.h>
@@ -12,7 +13,8 @@ typedef struct Options {
     unsigned effort;        /* in thousands of the solver's steps */
     unsigned depth, most;   /* of the expressions to harvest */
     unsigned shard, shards; /* the first counts from 0 */
-    bool writes_rules, is_verbose, harvests_combined;
+    bool writes_rules, is_verbose;
+    Passes passes; /* before a harvest */
 } Options;
 
 /* The last is also that of an error. */

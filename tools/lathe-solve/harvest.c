@@ -90,7 +90,7 @@ static NodeId make_operation(Harvest *h, const Inst *inst, NodeId *x) {
     if (op == OP_CTLZ_NONZERO) op = OP_CTLZ;
     if (op == OP_CTTZ_NONZERO) op = OP_CTTZ;
     NodeId id = make(h, op, 0, width, x, op_info(op)->operands);
-    unsigned stated = h->options->harvests_combined ? 0 : inst->flags;
+    unsigned stated = h->options->passes.combines ? 0 : inst->flags;
     if (op <= OP_MUL || op == OP_SHL)
         node_at(&h->r, id)->flags =
             (stated & INST_STATED_EXACT ? NO_SIGNED_WRAP : 0) | (stated & INST_STATED_NUW ? NO_UNSIGNED_WRAP : 0);
@@ -198,7 +198,7 @@ int run_harvest(Arena *arena, const Options *options) {
         arena->trap->file = options->files[i];
         arena->trap->position = NULL;
         InputFile input = read_file(&module, options->files[i]);
-        visit_functions(&module, input.contents, options->target, options->harvests_combined, harvest_function, &h);
+        visit_functions(&module, input.contents, options->target, options->passes, harvest_function, &h);
         close_file(&input);
         arena_free(&module);
     }

@@ -22,6 +22,7 @@ static const char help[] =
     "  --depth N       harvest expressions of at most N levels (default: 3)\n"
     "  --most N        harvest only the N best\n"
     "  --combined      harvest what the optimizing tier leaves, in place of the input\n"
+    "  --optimized     harvest what -optimize-ir leaves of raw IR; it goes with --combined too\n"
     "  --rules         infer lathe's rules, in place of Souper's replacements\n"
     "  --shard I/N     infer only every Nth left side, from the Ith on; I counts from 1\n"
     "  --effort N      give the solver N thousand steps for each question (default: 30000)\n"
@@ -47,7 +48,8 @@ static void apply_flag(Arena *arena, Options *options, int flag) {
     case 'o': options->only = optarg; break;
     case 'd': options->depth = count_from(arena, value, "--depth", MOST_DEPTH); break;
     case 'm': options->most = count_from(arena, value, "--most", INT32_MAX); break;
-    case 'C': options->harvests_combined = true; break;
+    case 'C': options->passes.combines = true; break;
+    case 'O': options->passes.optimizes = true; break;
     case 'r': options->writes_rules = true; break;
     case 's': {
         Text first = text_split(&value, '/');
@@ -64,10 +66,19 @@ static void apply_flag(Arena *arena, Options *options, int flag) {
 }
 
 static int run(Arena *arena, int count, char **arguments) {
-    static const struct option flags[] = {
-        {"target", 1, NULL, 't'},   {"only", 1, NULL, 'o'},    {"depth", 1, NULL, 'd'}, {"most", 1, NULL, 'm'},
-        {"combined", 0, NULL, 'C'}, {"rules", 0, NULL, 'r'},   {"shard", 1, NULL, 's'}, {"effort", 1, NULL, 'e'},
-        {"cache", 1, NULL, 'c'},    {"verbose", 0, NULL, 'v'}, {"help", 0, NULL, 'h'},  {0}};
+    static const struct option flags[] = {{"target", 1, NULL, 't'},
+                                          {"only", 1, NULL, 'o'},
+                                          {"depth", 1, NULL, 'd'},
+                                          {"most", 1, NULL, 'm'},
+                                          {"combined", 0, NULL, 'C'},
+                                          {"rules", 0, NULL, 'r'},
+                                          {"shard", 1, NULL, 's'},
+                                          {"effort", 1, NULL, 'e'},
+                                          {"cache", 1, NULL, 'c'},
+                                          {"verbose", 0, NULL, 'v'},
+                                          {"optimized", 0, NULL, 'O'},
+                                          {"help", 0, NULL, 'h'},
+                                          {0}};
     static int (*const commands[])(Arena *, const Options *) = {run_prove, run_harvest, run_check, run_infer};
     Options options = {.cache = default_cache(arena),
                        .threads = usable_cores(),

@@ -2,6 +2,8 @@
 ; RUN: lathe-solve harvest %s | FileCheck %s
 ; RUN: llvm-as %s -o - | lathe-solve harvest - | FileCheck %s
 ; RUN: lathe-solve harvest %s | lathe-solve check - | FileCheck %s --check-prefix=READ
+; RUN: printf 'define i32 @f(i32 %%%%x) { %%%%s = alloca i32 \n store i32 3, ptr %%%%s \n %%%%k = load i32, ptr %%%%s \n %%%%r = mul i32 %%%%x, %%%%k \n ret i32 %%%%r }' \
+; RUN:   | lathe-solve harvest --optimized - | grep 'mul %%0, 3:i32'
 ; RUN: lathe-solve harvest --depth=1 --only=twice %s | FileCheck %s --check-prefix=SHALLOW
 
 ; CHECK:      count 1, loop depth 1, first in loop
