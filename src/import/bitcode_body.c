@@ -330,13 +330,14 @@ static void read_instruction_record(BodyReader *reader, uint64_t code) {
     Front *front = &reader->front;
     if (UNLIKELY(front->builder.function->debug)) finish_located_instruction(reader);
     if (!front->in_block) front_start_block(front);
+    Value first_new = front->builder.function->insts.count;
     Operand result = read_instruction(reader, code);
     if (result.value) front_define(front, local_of(reader, reader->next_id++), result);
 
     const Function *function = front->builder.function;
     if (!function->optimizes) return;
     bool takes_weights = code == CODE_SELECT || !front->in_block;
-    bool takes_tag = code == CODE_LOAD || code == CODE_STORE;
+    bool takes_tag = (code == CODE_LOAD || code == CODE_STORE) && function->insts.count > first_new;
     PUSH(function->arena, reader->described, takes_weights || takes_tag ? function->insts.count - 1 : 0);
 }
 

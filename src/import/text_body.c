@@ -112,13 +112,13 @@ static MetadataId named_node(const BodyParser *body) {
 }
 
 /* An instruction's attachments may be passed before it is built, so these wait for the end of its statement. */
-static void apply_hints(BodyParser *body) {
+static void apply_hints(BodyParser *body, Value first_new) {
     const Function *function = body->front.builder.function;
     Inst *last = inst_of(function, function->insts.count - 1);
     MetadataTable members = {0};
     Parser parser = {.arena = body->parser.arena, .text = body->parser.text, .members = &members};
     const NodeSource nodes = {parse_node_by_id, &parser, parser.text->metadata.count, parser.text->reader.tags};
-    if (body->access_node) read_access_tag(&nodes, body->access_node, last);
+    if (body->access_node && function->insts.count > first_new) read_access_tag(&nodes, body->access_node, last);
     if (body->loop_node) read_loop_hints(&nodes, body->loop_node, last);
     body->access_node = body->loop_node = 0;
 }
@@ -166,9 +166,10 @@ static void parse_statement(BodyParser *body) {
         advance(lexer);
         expect(lexer, '=');
     }
+    Value first_new = body->front.builder.function->insts.count;
     Operand result = parse_body_instruction(body);
     if (instruction_continues(body)) unexpected(lexer, "a metadata attachment");
-    if (body->access_node || body->loop_node) apply_hints(body);
+    if (body->access_node || body->loop_node) apply_hints(body, first_new);
     if (body->front.builder.function->debug) finish_located_statement(body);
     if (result.value)
         front_define(&body->front, define_name(body, name, NAMES_VALUE), result);

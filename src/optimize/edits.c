@@ -157,6 +157,18 @@ BlockId split_edge(Optimizer *o, BlockId from, BlockId to) {
     return edge;
 }
 
+Value fold_address(Graph *g, const Inst *sum) {
+    enum { OFFSET_BITS = 20 };
+    Inst base = *inst_at(g, resolve(g, sum->arg[0]));
+    int64_t offset = inst_at(g, resolve(g, sum->arg[1]))->imm;
+    bool is_named = base.op == OP_FRAME || (base.op == OP_SYMBOL && base.attribute == ACCESS_DIRECT);
+    if (!is_named || !is_integer(g, resolve(g, sum->arg[1])) || !fits_signed(base.imm, OFFSET_BITS) ||
+        !fits_signed(offset, OFFSET_BITS))
+        return 0;
+    base.imm += offset;
+    return add_floating(g, base);
+}
+
 static bool touches_floats(const Graph *g, const Inst *inst) {
     return is_float(inst->type) || (op_info(inst->op)->operands && is_float(type_at(g, inst->arg[0])));
 }

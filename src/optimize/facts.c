@@ -92,9 +92,10 @@ static void learn_within(Optimizer *o, Value condition, bool holds, unsigned dep
 void learn_condition(Optimizer *o, Value condition, bool holds) { learn_within(o, condition, holds, 0); }
 
 Value known_constant(const Optimizer *o, Value value) {
-    const Fact *facts[MOST_FACTS_READ];
-    for (unsigned i = 0, count = list_facts(o, value, facts); i < count; i++)
-        if (facts[i]->predicate == ICMP_EQ && is_integer(o->g, facts[i]->other)) return facts[i]->other;
+    const Fact *all = o->facts->all.items;
+    unsigned count = 0;
+    for (uint32_t at = newest_fact(o, value); at && count < MOST_FACTS_READ; at = all[at].older, count++)
+        if (all[at].predicate == ICMP_EQ && is_integer(o->g, all[at].other)) return all[at].other;
     return value;
 }
 

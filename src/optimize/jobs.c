@@ -71,6 +71,7 @@ void draft_function(Desk *desk, GlobalId id, Outcome *outcome) {
     Optimizer o = start_at(desk, function);
     take_first_steps(&o);
     tidy(&o);
+    outcome->is_numbered = o.is_numbered;
     outcome->table_count = count_possible_tables(&o);
     store_body(desk, &o, &desk->drafts, true, outcome);
 }
@@ -84,6 +85,7 @@ static Optimizer reopen(Desk *desk, GlobalId id, const Outcome *outcome) {
 void finish_function(Desk *desk, GlobalId id, Outcome *outcome) {
     const Entity *entity = entity_of(desk->program, id);
     Optimizer o = reopen(desk, id, outcome);
+    o.is_numbered = outcome->is_numbered && !outcome->references.count; /* more is known of other globals now */
     o.lasting = &desk->results;
     o.next_spare = entity->first_spare;
     o.spares_left = outcome->table_count;

@@ -20,6 +20,8 @@ typedef struct Numberer {
     Memory *memory;
     Value *table; /* open addressing, by an instruction's contents */
     uint32_t mask, filled;
+    bool *is_chosen; /* of each old floating value: it stands for all that are equal */
+    uint32_t old_values;
     BlockId block;
     /* Of each block: how many live edges lead to it, counted up to 2, and the source of the last. */
     uint8_t *live_edges;
@@ -53,7 +55,10 @@ static Value reuse(Numberer *n, Value value) {
 static Value settle(Numberer *n, Value operand) {
     Value value = resolve(n->g, operand);
     if (!is_floating(n->g, value)) value = known_constant(n->o, value);
-    return is_floating(n->g, value) ? reuse(n, value) : value;
+    if (!is_floating(n->g, value) || (value < n->old_values && n->is_chosen[value])) return value;
+    value = reuse(n, value);
+    if (value < n->old_values) n->is_chosen[value] = true;
+    return value;
 }
 
 /* An undefined operand of arithmetic becomes zero, so that the result is one value wherever it is used. A constant goes
@@ -74,19 +79,6 @@ static void settle_arithmetic(Numberer *n, Value value) {
     inst->arg[0] = inst->arg[1];
     inst->arg[1] = constant;
     if (inst->op == OP_ICMP) inst->attribute = swap_predicate(inst->attribute);
-}
-
-/* A slot or a symbol takes an offset into itself, where the code model allows. */
-static Value fold_address(Graph *g, const Inst *sum) {
-    enum { OFFSET_BITS = 20 };
-    Inst base = *inst_at(g, sum->arg[0]);
-    int64_t offset = inst_at(g, sum->arg[1])->imm;
-    bool is_named = base.op == OP_FRAME || (base.op == OP_SYMBOL && base.attribute == ACCESS_DIRECT);
-    if (!is_named || !is_integer(g, sum->arg[1]) || !fits_signed(base.imm, OFFSET_BITS) ||
-        !fits_signed(offset, OFFSET_BITS))
-        return 0;
-    base.imm += offset;
-    return add_floating(g, base);
 }
 
 static Value simplify_select(Graph *g, const Inst *select) {
@@ -336,6 +328,8 @@ void number_values(Optimizer *o) {
                   .memory = start_memory(o),
                   .table = NEW_ARRAY(o->arena, Value, size),
                   .mask = size - 1,
+                  .is_chosen = NEW_ARRAY(o->arena, bool, g->nodes.count),
+                  .old_values = g->nodes.count,
                   .live_edges = NEW_ARRAY(o->arena, uint8_t, blocks),
                   .last_source = NEW_UNSET(o->arena, BlockId, blocks),
                   .edge_numbers = NEW_UNSET(o->arena, uint32_t, blocks),

@@ -30,6 +30,7 @@ typedef struct Optimizer {
     StepLog log;
     bool is_strict; /* floating-point operations must stay as they are */
     bool is_last;   /* nothing will be inlined here or this anywhere, so questions about constants get their answers */
+    bool is_numbered; /* numbering the values again would find little; see steps.c */
 
     /* Set by find_flow, beside the graph's `cfg` and `loops`. Each is good while `is_flow_known`. */
     bool is_flow_known;
@@ -179,6 +180,8 @@ void redirect(Optimizer *o, BlockId block, BlockId old, BlockId to);
 BlockId split_block(Optimizer *o, Value first);
 /* Puts a new block on the edges between the two, with their assignments. */
 BlockId split_edge(Optimizer *o, BlockId from, BlockId to);
+/* A slot or a symbol takes an offset into itself, where the code model allows. Returns that address, or 0. */
+Value fold_address(Graph *g, const Inst *sum);
 /* Whether the instruction depends on its operands alone. Then whether it can also run where it would not have. */
 bool is_movable(const Optimizer *o, const Inst *inst);
 bool is_speculable(const Optimizer *o, const Inst *inst);

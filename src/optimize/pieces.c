@@ -60,10 +60,20 @@ static void judge_use(Cutter *c, const Inst *user, uint32_t position, const Inst
         c->stays_whole[address->ref.index] = true;
 }
 
+/* Inlining leaves such sums, where an argument is the address of a slot. */
+static bool fold_into_slot(Graph *g, Value value) {
+    const Inst *inst = inst_at(g, value);
+    Value address =
+        inst->op == OP_ADD && inst_at(g, operand_at(g, value, 0))->op == OP_FRAME ? fold_address(g, inst) : 0;
+    if (address) replace_value(g, value, address);
+    return address;
+}
+
 static void list_uses(Cutter *c) {
     Graph *g = c->p->o->g;
     FOR_EACH(id, g->function->layout) {
         FOR_NODES(value, g, *id) {
+            if (fold_into_slot(g, value)) continue;
             Inst *inst = inst_at(g, value);
             Operands operands = operands_of(g->function, inst);
             for (uint32_t i = 0; i < operands.count; i++) {

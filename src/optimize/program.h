@@ -35,8 +35,8 @@ typedef struct Outcome {
     uint32_t table_count;   /* how many tables its switches may need */
     Summary summary;
     Outline outline;
-    bool is_finished, is_refined; /* see steps.c */
-    const Trap *failure;          /* of its reading, which counts only if the function turns out to be needed */
+    bool is_numbered, is_finished, is_refined; /* see steps.c */
+    const Trap *failure; /* of its reading, which counts only if the function turns out to be needed */
 } Outcome;
 
 /* A global, as the optimizer sees it. */

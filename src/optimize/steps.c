@@ -9,11 +9,13 @@
 
 typedef enum Condition {
     ALWAYS,
-    AFTER_CHANGE,   /* it cleans up: it runs if the last step that does not clean up has changed something */
-    WHILE_CHANGING, /* it runs in the same case, but is no clean-up itself, so later steps go by what it changes */
-    AFTER_GROWTH,   /* some loop has been unswitched */
-    WITH_LOOPS,     /* the function may have some */
-    WITH_NEW_CALLS, /* some call has become direct since the inliner ran */
+    AFTER_CHANGE,    /* it cleans up: it runs if the last step that does not clean up has changed something */
+    WHILE_CHANGING,  /* it runs in the same case, but is no clean-up itself, so later steps go by what it changes */
+    AFTER_NUMBERING, /* it cleans up too, if the step just before it has run */
+    IF_STALE,        /* something has changed since the values were last numbered */
+    AFTER_GROWTH,    /* some loop has been unswitched */
+    WITH_LOOPS,      /* the function may have some */
+    WITH_NEW_CALLS,  /* some call has become direct since the inliner ran */
 } Condition;
 
 typedef struct Stage {
@@ -21,55 +23,54 @@ typedef struct Stage {
     Condition condition;
 } Stage;
 
-#define CLEAN_UP(condition) \
-    {STEP_NUMBER, condition}, { STEP_FLOW, condition }
+// clang-format off
+#define CLEAN_UP(condition) {STEP_NUMBER, condition}, {STEP_FLOW, AFTER_NUMBERING}
+#define THEN_FLOW {STEP_FLOW, AFTER_CHANGE}
 /* Numbering makes the addresses plain that were stored in a slot, and those may be of more slots. */
 #define PROMOTE_AGAIN(condition) \
     {STEP_PROMOTE, condition}, CLEAN_UP(AFTER_CHANGE), {STEP_PROMOTE, WHILE_CHANGING}, CLEAN_UP(AFTER_CHANGE)
-
 /* An array that an unrolled loop indexes by constants can become values. */
-#define LOOPS_AGAIN(condition) \
-    {STEP_LOOPS, condition}, {STEP_FLOW, AFTER_CHANGE}, CLEAN_UP(AFTER_CHANGE), { STEP_PROMOTE, AFTER_CHANGE }
+#define LOOPS_AGAIN(condition) {STEP_LOOPS, condition}, THEN_FLOW, CLEAN_UP(AFTER_CHANGE), {STEP_PROMOTE, AFTER_CHANGE}
 
-static const Stage drafting[] = {{STEP_PROMOTE, ALWAYS}, CLEAN_UP(ALWAYS),        {STEP_PROMOTE, ALWAYS},
-                                 CLEAN_UP(AFTER_CHANGE), {STEP_EXTREMES, ALWAYS}, {STEP_FLOW, AFTER_CHANGE}};
+static const Stage drafting[] = {
+    {STEP_PROMOTE, ALWAYS}, CLEAN_UP(ALWAYS),
+    {STEP_PROMOTE, ALWAYS}, CLEAN_UP(AFTER_CHANGE),
+    {STEP_EXTREMES, ALWAYS}, THEN_FLOW,
+};
 
 static const Stage finishing[] = {
-    {STEP_ARGUMENTS, ALWAYS},      CLEAN_UP(AFTER_CHANGE),    {STEP_INLINE, ALWAYS},
-    {STEP_FLOW, AFTER_CHANGE},     CLEAN_UP(ALWAYS),          PROMOTE_AGAIN(ALWAYS),
-
-    {STEP_INLINE, WITH_NEW_CALLS}, {STEP_FLOW, AFTER_CHANGE}, CLEAN_UP(AFTER_CHANGE),
+    {STEP_ARGUMENTS, ALWAYS}, CLEAN_UP(AFTER_CHANGE),
+    {STEP_INLINE, ALWAYS}, THEN_FLOW, {STEP_PROMOTE, AFTER_CHANGE}, CLEAN_UP(IF_STALE),
+    PROMOTE_AGAIN(ALWAYS),
+    {STEP_INLINE, WITH_NEW_CALLS}, THEN_FLOW, {STEP_PROMOTE, AFTER_CHANGE}, CLEAN_UP(AFTER_CHANGE),
     PROMOTE_AGAIN(WHILE_CHANGING),
-
-    {STEP_CALLS, ALWAYS},          {STEP_FLOW, AFTER_CHANGE}, {STEP_TABLES, ALWAYS},
-    {STEP_FLOW, AFTER_CHANGE},
+    {STEP_CALLS, ALWAYS}, THEN_FLOW,
+    {STEP_TABLES, ALWAYS}, THEN_FLOW,
 };
 
 /* A function that is about to be inlined into its only caller skips these, since the caller takes them anyway. */
 static const Stage refining[] = {
-    {STEP_EXTREMES, ALWAYS},     {STEP_FLOW, AFTER_CHANGE},     {STEP_THREAD, ALWAYS},     {STEP_FLOW, AFTER_CHANGE},
-    CLEAN_UP(AFTER_CHANGE),      {STEP_THREAD, WHILE_CHANGING}, {STEP_FLOW, AFTER_CHANGE}, {STEP_SELECTS, ALWAYS},
-    {STEP_FLOW, AFTER_CHANGE},   {STEP_ROTATE, ALWAYS},         {STEP_FLOW, AFTER_CHANGE}, {STEP_INVARIANTS, ALWAYS},
-    {STEP_PHIS, ALWAYS},         {STEP_WIDEN, ALWAYS},          CLEAN_UP(ALWAYS),          LOOPS_AGAIN(WITH_LOOPS),
-    LOOPS_AGAIN(WHILE_CHANGING), LOOPS_AGAIN(WHILE_CHANGING),   {STEP_STORES, ALWAYS},
+    {STEP_EXTREMES, ALWAYS}, THEN_FLOW,
+    {STEP_THREAD, ALWAYS}, THEN_FLOW, CLEAN_UP(AFTER_CHANGE),
+    {STEP_THREAD, WHILE_CHANGING}, THEN_FLOW,
+    {STEP_SELECTS, ALWAYS}, THEN_FLOW,
+    {STEP_ROTATE, ALWAYS}, THEN_FLOW,
+    {STEP_INVARIANTS, ALWAYS}, {STEP_PHIS, ALWAYS}, {STEP_WIDEN, ALWAYS}, CLEAN_UP(IF_STALE),
+    LOOPS_AGAIN(WITH_LOOPS), LOOPS_AGAIN(WHILE_CHANGING), LOOPS_AGAIN(WHILE_CHANGING),
+    {STEP_STORES, ALWAYS},
 };
 
 /* These make code larger, and harder to see through. So they wait until it has been inlined wherever it will be. */
 static const Stage completing[] = {
-    {STEP_PAIRS, ALWAYS},
-    {STEP_FLOW, AFTER_CHANGE},
-    {STEP_UNSWITCH, WITH_LOOPS},
-    CLEAN_UP(AFTER_CHANGE),
-    {STEP_UNSWITCH, WHILE_CHANGING},
-    CLEAN_UP(AFTER_CHANGE),
-    {STEP_INVARIANTS, AFTER_GROWTH},
-    CLEAN_UP(AFTER_CHANGE),
-    {STEP_LOOPS, AFTER_GROWTH},
-    CLEAN_UP(AFTER_CHANGE),
-    {STEP_VECTORIZE, WITH_LOOPS},
-    CLEAN_UP(AFTER_CHANGE),
+    {STEP_PAIRS, ALWAYS}, THEN_FLOW,
+    {STEP_UNSWITCH, WITH_LOOPS}, CLEAN_UP(AFTER_CHANGE),
+    {STEP_UNSWITCH, WHILE_CHANGING}, CLEAN_UP(AFTER_CHANGE),
+    {STEP_INVARIANTS, AFTER_GROWTH}, CLEAN_UP(AFTER_CHANGE),
+    {STEP_LOOPS, AFTER_GROWTH}, CLEAN_UP(AFTER_CHANGE),
+    {STEP_VECTORIZE, WITH_LOOPS}, CLEAN_UP(AFTER_CHANGE),
     {STEP_PACK, ALWAYS},
 };
+// clang-format on
 
 enum {
     FIRST_FINISHING = COUNT_OF(drafting),
@@ -122,24 +123,38 @@ void after_step(Optimizer *o, OptimizerStep step) {
     lap(o->log.clock);
 }
 
+typedef struct History {
+    bool has_just_run, has_changed, has_grown;
+} History;
+
+static bool holds(const Optimizer *o, const History *history, Condition condition) {
+    switch (condition) {
+    case AFTER_CHANGE:
+    case WHILE_CHANGING: return history->has_changed;
+    case AFTER_NUMBERING: return history->has_just_run;
+    case IF_STALE: return !o->is_numbered;
+    case AFTER_GROWTH: return history->has_grown;
+    case WITH_LOOPS: return o->has_loops;
+    case WITH_NEW_CALLS: return o->has_new_calls;
+    default: return true;
+    }
+}
+
 /* Takes the function's steps from `first` up to before `end`. */
 static void run_stages(Optimizer *o, unsigned first, unsigned end) {
     uint64_t limit = o->program->options.first_skipped_step;
     uint64_t steps_before = (uint64_t)entity_of(o->program, o->function->id)->number * STEPS_PER_FUNCTION;
-    bool has_changed = false, has_grown = false;
+    History history = {0};
     for (unsigned place = first; place < end && (!limit || steps_before + place + 1 < limit); place++) {
         const Stage *stage = stage_at(place);
-        const bool holds[] = {[ALWAYS] = true,
-                              [AFTER_CHANGE] = has_changed,
-                              [WHILE_CHANGING] = has_changed,
-                              [AFTER_GROWTH] = has_grown,
-                              [WITH_LOOPS] = o->has_loops,
-                              [WITH_NEW_CALLS] = o->has_new_calls};
-        bool runs = holds[stage->condition];
-        bool changes = runs && take_step(o, stage->step);
-        if (stage->condition != AFTER_CHANGE) has_changed = changes;
-        has_grown |= changes && stage->step == STEP_UNSWITCH;
-        if (runs) after_step(o, stage->step);
+        history.has_just_run = holds(o, &history, stage->condition);
+        bool changes = history.has_just_run && take_step(o, stage->step);
+        if (stage->condition != AFTER_CHANGE && stage->condition != AFTER_NUMBERING) history.has_changed = changes;
+        if (!history.has_just_run) continue;
+        history.has_grown |= changes && stage->step == STEP_UNSWITCH;
+        /* A branch that numbering folds may give a phi one value, which only the next walk sees. */
+        if (changes && stage->step != STEP_FLOW) o->is_numbered = stage->step == STEP_NUMBER && o->is_flow_known;
+        after_step(o, stage->step);
     }
 }
 
