@@ -182,9 +182,11 @@ static void scan_results(Scan *s, OperandScan *scan) {
         if (operand->role != ROLE_USE && operand->fixed == NO_REGISTER) scan_open_result(s, scan, operand);
 }
 
-/* An instruction that names its tied source twice reads both from the result's register. */
+/* An instruction that names its tied source twice reads both from the result's register. An early result shares it with
+ * no other source. */
 static void tie_repeated_sources(OperandScan *scan) {
     const Operand *end = scan->operands + scan->count;
+    if (scan->operands[0].role == ROLE_EARLY_DEF) return;
     for (const Operand *tied = scan->operands; tied < end; tied++) {
         uint32_t result = scan->tied_results[tied->slot];
         if (!result) continue;

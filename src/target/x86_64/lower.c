@@ -28,19 +28,27 @@ static Value lower_tls(Builder *b, const Inst *inst) {
     return build_binary(b, OP_ADD, address, build_target_op(b, X86_OP_MODULE_TLS_OFFSET, TYPE_I64, inst->arg[0], 0));
 }
 
+/* With a shadow stack, the fourth word of the buffer holds its pointer. Where the CPU has none, rdssp leaves the zero.
+ * incssp pops at most 255 entries at once. */
+#define SAVE_SHADOW_STACK "xorl %ecx, %ecx; rdsspq %rcx; movq %rcx, 24(%rax); "
+#define POP_SHADOW_STACK                                                                                       \
+    "1: xorl %edx, %edx; rdsspq %rdx; testq %rdx, %rdx; je 2f; movq 24(%rax), %rcx; subq %rdx, %rcx; jbe 2f; " \
+    "shrq $$3, %rcx; movl $$255, %edx; cmpq %rdx, %rcx; cmovaq %rdx, %rcx; incsspq %rcx; jmp 1b; 2: "
+
 /* __builtin_setjmp and __builtin_longjmp. The buffer holds the frame pointer, the address to resume at, and the stack
  * pointer; the front end fills in the first and the last. A longjmp restores no other register. */
 static Value lower_setjmp(Builder *b, const Inst *inst) {
     const Module *module = b->function->module;
-    if (module->has_shadow_stack || module->marks_branch_targets)
-        fail(b->function->trap, "__builtin_setjmp and __builtin_longjmp are not supported with -fcf-protection");
     InlineAsm *assembly = NEW(b->function->arena, InlineAsm);
     if (inst->op == OP_LONGJMP) {
-        assembly->text = TEXT("movq 8(%rax), %rcx; movq 16(%rax), %rsp; movq (%rax), %rbp; jmpq *%rcx");
-        assembly->constraints = TEXT("{rax}");
+        assembly->text = arena_format(b->function->arena, "%s%s", module->has_shadow_stack ? POP_SHADOW_STACK : "",
+                                      "movq 8(%rax), %rcx; movq 16(%rax), %rsp; movq (%rax), %rbp; jmpq *%rcx");
+        assembly->constraints = TEXT("{rax},~{rcx},~{rdx}");
         return build_assembly(b, assembly, TYPE_VOID, inst->arg, 1);
     }
-    assembly->text = TEXT("leaq 1f(%rip), %rcx; movq %rcx, 8(%rax); xorl %eax, %eax; jmp 2f; 1: movl $$1, %eax; 2:");
+    assembly->text = arena_format(b->function->arena, "%s%s%s%s", module->has_shadow_stack ? SAVE_SHADOW_STACK : "",
+                                  "leaq 1f(%rip), %rcx; movq %rcx, 8(%rax); xorl %eax, %eax; jmp 2f; 1: ",
+                                  module->marks_branch_targets ? "endbr64; " : "", "movl $$1, %eax; 2:");
     Buffer constraints = {.arena = b->function->arena};
     put_string(&constraints, "={eax},{rax}");
     for (int reg = RCX; reg < TMM0; reg++)
