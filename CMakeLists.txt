@@ -85,6 +85,7 @@ file(GLOB SELDOM_RUN_SOURCES CONFIGURE_DEPENDS src/import/intrinsics_*.c src/leg
      src/driver/diagnostics.c src/driver/system_assembler.c src/*/verify.c src/*/print.c src/regalloc/check*.c src/optimize/*debug.c
      src/optimize/inline_unwind.c src/optimize/library.c src/optimize/tables.c src/optimize/rotate.c src/optimize/program.c
      src/optimize/vector*.c src/optimize/price.c src/optimize/loop_*.c src/optimize/remarks.c src/optimize/float_pairs.c src/optimize/un*.c src/optimize/pack_tree.c)
+list(APPEND SELDOM_RUN_SOURCES src/import/front_segments.c)
 foreach(name atomic bitcast compare_bytes convert divide elements float inline_asm loops narrow shuffle widen)
     list(APPEND SELDOM_RUN_SOURCES src/legalize/${name}.c)
 endforeach()

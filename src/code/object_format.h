@@ -26,6 +26,8 @@ struct ObjectFormat {
     bool runs_structors_backwards; /* so each list is reversed, to run in the usual order */
     /* Where merged constants go when nothing says otherwise. */
     Text (*merged_section_name)(Arena *arena, const SectionSpec *spec);
+    /* The counterpart of a usual section of data, for variables that may be far away. */
+    Text (*large_section_name)(Arena *arena, Text usual);
     /* The name of a section that holds one symbol alone, and that the linker joins to `shared`. */
     Text (*own_section_name)(Arena *arena, Text shared, Text symbol);
     /* Whether the name is that of a section for tools, which is not loaded. */

@@ -60,6 +60,7 @@ static SectionSpec needs_of(Trap *trap, const Module *module, const Global *glob
         spec.entry_size = (uint32_t)global->type->size;
     }
     if (content == CONTENT_CODE && asks_to_be_unreadable(module, global)) make_unreadable(&spec);
+    if (global->is_far) spec.flags |= SECTION_LARGE;
     if (global->is_retained) spec.flags |= SECTION_RETAINED;
     if (global->is_associated) {
         spec.flags |= SECTION_LINKED;
@@ -95,6 +96,7 @@ SectionSpec section_of_global(Arena *arena, const OutputOptions *options, const 
     if (options->choices.zeros_take_room && content == CONTENT_THREAD_ZERO) content = CONTENT_THREAD_DATA;
     SectionSpec spec = needs_of(arena->trap, module, global, content);
     if (spec.flags & SECTION_MERGED) spec.name = format->merged_section_name(arena, &spec);
+    if (global->is_far) spec.name = format->large_section_name(arena, spec.name);
     if (module->small_data_size && is_small_data(module, global))
         spec.name = text_of(content == CONTENT_ZERO ? format->small_zeros_section : format->small_data_section);
     Text prefix = section_prefix_of(module, global);

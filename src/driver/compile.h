@@ -31,6 +31,7 @@ typedef struct CompileOptions {
     const char *frame_pointer;                          /* for functions that do not say; may be null */
     bool features_are_defaults;                         /* as in clang, they are only for functions that name none */
     RelocationModel relocation;
+    unsigned code_model; /* a CodeModel plus 1, or 0 for the module's */
     Contraction contraction;
     bool function_sections, data_sections;
     OutputChoices choices;

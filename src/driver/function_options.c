@@ -29,6 +29,8 @@ static void choose_features(const OptionsCache *cache, const Attributes *attribu
     choose_listed_features(module, own, &choice);
     if (!own.data || !cache->command_line->features_are_defaults)
         choose_listed_features(module, text_of(cache->command_line->features), &choice);
+    if (text_is(string_attribute(attributes, "use-soft-float"), "true"))
+        choose_listed_features(module, TEXT("+soft-float"), &choice);
     if (module->is_in_memory)
         apply_features(target->isa, text_of(target->platform->relocations->linking->features), &choice.features);
     if (target->cpus->settle_features) target->cpus->settle_features(attributes, &choice.features);
@@ -133,6 +135,7 @@ static FunctionOptions *read_options(const OptionsCache *cache, const Attributes
     options->realign_stack = string_attribute(attributes, "stackrealign").data || attributes->stack_alignment;
     options->no_jump_tables =
         options->uses_retpolines || text_is(string_attribute(attributes, "no-jump-tables"), "true");
+    options->keeps_all_registers = string_attribute(attributes, "no_caller_saved_registers").data;
     options->no_tail_calls = text_is(string_attribute(attributes, "disable-tail-calls"), "true");
     options->no_builtins = string_attribute(attributes, "no-builtins").data ||
                            string_attribute(attributes, "no-builtin-memcmp").data ||

@@ -52,11 +52,7 @@ static void place_guard(Module *module) {
 }
 
 static void check_module_flag(const Module *module, const ModuleFlag *flag) {
-    enum { SMALL_CODE_MODEL = 1, LARGE_CODE_MODEL = 4 };
     Trap *trap = module->arena->trap;
-    if (text_is(flag->key, "Code Model") && flag->number > SMALL_CODE_MODEL)
-        fail(trap, "the %.*s code model is not supported",
-             TEXT_ARG(word_at("tiny small kernel medium large", (unsigned)MIN(flag->number, LARGE_CODE_MODEL))));
     const Setting *setting = find_setting(&module_flags, flag->key);
     if (!setting) return;
     Text value = flag->text.size ? flag->text : arena_format(module->arena, "%lld", (long long)flag->number);
@@ -66,9 +62,33 @@ static void check_module_flag(const Module *module, const ModuleFlag *flag) {
     fail(trap, "the module flag '%.*s' is not supported", TEXT_ARG(flag->key));
 }
 
+/* The flag counts from the tiny model, for which small code serves. So it does for any in the JIT, which keeps a module
+ * together. */
+static void choose_code_model(Module *module, const CompileOptions *options) {
+    uint64_t stated = options->code_model ? options->code_model : (uint64_t)flag_number(module, "Code Model");
+    CodeModel model = stated && !module->is_in_memory ? MIN(stated - 1, CODE_MODEL_LARGE) : CODE_MODEL_SMALL;
+    if (model != CODE_MODEL_SMALL && !(module->target->platform->larger_code_models >> model & 1))
+        fail(module->arena->trap, "the %.*s code model is not supported for this target",
+             TEXT_ARG(word_at(CODE_MODEL_NAMES, model)));
+    module->code_model = model;
+    module->is_all_in_reach = model == CODE_MODEL_SMALL;
+}
+
+static void choose_stack_alignment(Module *module) {
+    enum { LARGEST = 4096 };
+    uint64_t stated = (uint64_t)flag_number(module, "override-stack-alignment");
+    if (!stated || stated == module->stack_alignment) return;
+    if (!module->target->platform->has_any_stack_alignment || !is_power_of_two(stated) || stated > LARGEST)
+        fail(module->arena->trap, "a stack alignment of %llu is not supported for this target",
+             (unsigned long long)stated);
+    module->stack_alignment = MAX((unsigned)stated, module->layout.pointer_bits / 8U);
+}
+
 void apply_module_flags(Module *module, const CompileOptions *options) {
     FOR_EACH(flag, module->flags) check_module_flag(module, flag);
     place_guard(module);
+    choose_code_model(module, options);
+    choose_stack_alignment(module);
     module->marks_branch_targets =
         flag_number(module, "branch-target-enforcement") || flag_number(module, "cf-protection-branch");
     module->has_shadow_stack = flag_number(module, "cf-protection-return");

@@ -1,5 +1,6 @@
 /* Settles what each global is before any body is compiled: its name, its section, a function's options, and what an
  * intrinsic stands for. */
+#include "code/object_format.h"
 #include "code/unwind_format.h"
 #include "driver/prepare.h"
 #include "import/intrinsics.h"
@@ -74,6 +75,27 @@ static void set_distance_in_memory(Global *global) {
     global->visibility = VISIBILITY_DEFAULT;
 }
 
+/* LLVM's rule, which both sides of a link must share. A declaration that has no size may stand for anything. */
+static bool is_large_variable(const Module *module, const Global *global) {
+    if (global->section.size) return object_format(module)->section_named(global->section).flags & SECTION_LARGE;
+    if (module->code_model < CODE_MODEL_MEDIUM) return false;
+    bool marks_section = text_starts_with(global->name, "__start_") || text_starts_with(global->name, "__stop_") ||
+                         text_is(global->name, "__ehdr_start");
+    if (!global->type->sized || !global->type->size || (marks_section && !global->is_defined)) return true;
+    const ModuleFlag *threshold = find_module_flag(module, "Large Data Threshold");
+    return global->type->size > (threshold ? (uint64_t)threshold->number : 0);
+}
+
+static void settle_distance(Module *module, Global *global) {
+    bool has_large_data = module->target->platform->relocations->large_flag;
+    if (global->is_far && !has_large_data) global->refused = "a medium or large code model";
+    if (!has_large_data || global->tls_model || module->is_in_memory)
+        global->is_far = false;
+    else if (!global->states_distance)
+        global->is_far = is_large_variable(module, global);
+    if (global->is_far) module->is_all_in_reach = false;
+}
+
 /* Each sanitizer's pass declares the function that starts its runtime. */
 static bool is_instrumented(const Module *module) {
     Text starters =
@@ -89,6 +111,9 @@ static bool is_instrumented(const Module *module) {
 static void prepare_function(Module *module, Global *global, OptionsCache *cache) {
     global->options = function_options(cache, &global->attributes->function);
     uint32_t flags = global->attributes->function.flags;
+    bool is_plain = global->convention <= CONVENTION_FAST || global->convention == CONVENTION_SYSV64;
+    if (global->options->keeps_all_registers && !is_plain && global->convention != CONVENTION_INTERRUPT)
+        global->refused = "\"no_caller_saved_registers\" with this calling convention";
     if (flags & ATTR_HARDEN_LOADS && !module->target->hardening->speculation_fence)
         global->refused = "speculative load hardening on this target";
     if (flags & ATTR_RETURN_THUNK && !module->target->hardening->has_thunks)
@@ -113,6 +138,7 @@ static void prepare_global(Module *module, GlobalId id, OptionsCache *cache) {
     bool is_data = global->kind == GLOBAL_VARIABLE && global->linkage != LINKAGE_APPENDING;
     if (text_starts_with(global->name, "llvm.") && !is_data) prepare_intrinsic(module, global);
     if (module->is_in_memory) set_distance_in_memory(global);
+    if (is_data) settle_distance(module, global);
     if (global->linkage == LINKAGE_APPENDING && !global->is_intrinsic)
         fail(trap, "'@%.*s' has appending linkage, which only LLVM's own lists may have", TEXT_ARG(global->name));
     if (global->kind != GLOBAL_FUNCTION && global->refused)
@@ -131,9 +157,18 @@ static void name_unnamed_globals(Module *module) {
     }
 }
 
+static void share_distance(const Module *module, Global *alias) {
+    int64_t offset = 0;
+    alias->is_far = module_global(module, resolve_alias(module, alias, &offset))->is_far;
+}
+
 void prepare_globals(Module *module, OptionsCache *cache) {
     uint32_t count = module->globals.count; /* the personality cells that are added meanwhile are ready as they are */
     name_unnamed_globals(module);
     for (GlobalId id = 0; id < count; id++) prepare_global(module, id, cache);
+    for (GlobalId id = 0; id < count && !module->is_all_in_reach; id++) {
+        Global *global = module_global(module, id);
+        if (global->kind == GLOBAL_ALIAS && is_emitted(global)) share_distance(module, global);
+    }
     module->arena->trap->position = NULL;
 }

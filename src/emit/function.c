@@ -62,20 +62,23 @@ static void emit_code(Emitter *e) {
 }
 
 static void emit_jump_table(Emitter *e, const JumpTable *table) {
-    enum { ENTRY_SIZE = 4 };
+    bool is_absolute = has_kernel_addresses(e->function);
+    unsigned size = is_absolute ? store_size(e->function->address_type) : sizeof(int32_t);
+    Ref origin = is_absolute ? (Ref){0} : own_label(e, table->label);
     const Block *block = block_of(e->function, table->block);
     const BlockId *successors = successors_of(e->function, block);
-    emit_alignment(e, ENTRY_SIZE);
+    emit_alignment(e, size);
     bind_label(e, table->label);
     for (uint32_t i = 0; i < block->successor_count; i++)
-        emit_value(e, (LinkValue){.plus = own_label(e, successors[i]), .minus = own_label(e, table->label)},
-                   ENTRY_SIZE);
+        emit_value(e, (LinkValue){.plus = own_label(e, successors[i]), .minus = origin}, size);
 }
 
 static void emit_tables(Emitter *e) {
     const MachineFunction *code = e->code;
     if (!code->pool.count && !code->tables.count) return;
-    switch_section(e, section_beside(e->arena, e->options, code->function->global, CONTENT_CONSTANT));
+    /* Where code may be far from all data, they stay behind the function. */
+    if (!has_spread_code(e->module))
+        switch_section(e, section_beside(e->arena, e->options, code->function->global, CONTENT_CONSTANT));
     FOR_EACH(entry, code->pool) {
         emit_alignment(e, entry->size);
         bind_label(e, entry->label);

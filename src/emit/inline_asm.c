@@ -104,10 +104,21 @@ static void expand_template(Template *t) {
     put_byte(&t->out, '\n');
 }
 
+static void print_carries(Template *t, bool of_inputs) {
+    FOR_EACH(planned, t->signature->asm_plan->arguments) {
+        if (!planned->carrier) continue;
+        AsmArgument argument = *planned;
+        argument.reg = t->list->items[argument.operand].phys;
+        bool is_input = t->list->items[argument.operand].role == ROLE_USE;
+        if (is_input == of_inputs) t->e->target->syntax->print_asm_carry(&t->out, &argument, is_input);
+    }
+}
+
 /* Each way out of the assembly sets the flag results, and for asm goto the number of the label that it took. */
 static void print_results(Template *t, uint32_t label) {
     const Syntax *syntax = t->e->target->syntax;
     const AsmPlan *plan = t->signature->asm_plan;
+    print_carries(t, false);
     FOR_EACH(argument, plan->arguments)
         if (argument->kind == ASM_FLAG)
             syntax->print_asm_set(&t->out, t->list->items[argument->operand].phys, (unsigned)argument->imm, true);
@@ -173,6 +184,7 @@ void emit_inline_asm(Emitter *e, const MInst *inst) {
     /* The ways out are in the usual dialect, whichever the template is in. */
     Text body = settle_dialect(e, buffer_text(&t.out), t.signature->assembly->is_intel);
     t.out = (Buffer){.arena = e->arena};
+    print_carries(&t, true);
     put_text(&t.out, body);
     print_exits(&t);
     emit_settled_text(e, buffer_text(&t.out));

@@ -56,7 +56,7 @@ static uint32_t size_below_saves(const MachineFunction *code, int64_t depth) {
     }
     bool is_leaf = !function->has_calls && !has_moving_stack(function);
     if (is_leaf && depth - saved <= (model->red_zone ? model->red_zone(function) : 0)) return 0;
-    int64_t aligned = (int64_t)align_up((uint64_t)depth, model->stack_alignment);
+    int64_t aligned = (int64_t)align_up((uint64_t)depth, function->module->stack_alignment);
     return (uint32_t)(aligned + outgoing_size(function) - saved);
 }
 

@@ -52,7 +52,7 @@ static void align_with_probes(FrameCode *out, int32_t page) {
 static bool lower_with_probes(FrameCode *out, int32_t size, int32_t page) {
     const FrameModel *model = out->code->target->frame;
     Function *function = out->code->function;
-    int32_t at_calls = MIN(model->unprobed_at_calls, page / 4 & -(int32_t)model->stack_alignment);
+    int32_t at_calls = MIN(model->unprobed_at_calls, page / 4 & -(int32_t)function->module->stack_alignment);
     int32_t unprobed = out->frame->saved_size ? 0 : at_calls; /* the save area's lowest word has been written */
     bool probes = unprobed + size >= page;
     if (probes && unprobed) {

@@ -233,8 +233,9 @@ static void read_variable(ModuleReader *reader) {
                                            .tls_model = 9, .unnamed_address = 10, .storage = 12, .comdat = 13,
                                            .attributes = 14, .dso_local = 15, .partition_size = 17});
     global->is_constant = operand(reader, FLAGS) & IS_CONSTANT;
-    if (operand(reader, FLAGS) >> ADDRESS_SPACE_SHIFT) global->refused = "an address space";
-    if (operand(reader, CODE_MODEL) > KERNEL_MODEL) global->refused = "a medium or large code model";
+    place_in_address_space(reader->bitcode->module, global, operand(reader, FLAGS) >> ADDRESS_SPACE_SHIFT);
+    global->is_far = operand(reader, CODE_MODEL) > KERNEL_MODEL;
+    global->states_distance = operand(reader, CODE_MODEL);
     global->is_filled_outside = operand(reader, FILLED_OUTSIDE);
     global->is_defined = operand(reader, INITIALIZER);
     expect_constant(reader, &global->value, operand(reader, INITIALIZER));
@@ -259,7 +260,7 @@ static void read_function(ModuleReader *reader) {
     global->is_defined = !operand(reader, IS_DECLARATION);
     if (global->is_defined) PUSH(reader->arena, reader->bodies, global);
     if (operand(reader, COLLECTOR)) global->refused = "a garbage collector ('gc')";
-    if (operand(reader, ADDRESS_SPACE)) global->refused = "an address space";
+    place_in_address_space(reader->bitcode->module, global, operand(reader, ADDRESS_SPACE));
     expect_constant(reader, &global->prologue, operand(reader, PROLOGUE));
     expect_constant(reader, &global->prefix, operand(reader, PREFIX));
     expect_constant(reader, &global->personality, operand(reader, PERSONALITY));

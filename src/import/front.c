@@ -40,6 +40,8 @@ static void define_arguments(Front *front) {
     const SourceType *type = global->type;
     Signature *signature = function->signature = NEW(front->arena, Signature);
     signature->convention = global->convention;
+    if (global->options->keeps_all_registers && global->convention != CONVENTION_INTERRUPT)
+        signature->convention = CONVENTION_KEEPS_ALL;
     signature->is_variadic = type->variadic;
     for (uint32_t i = 0; i < type->count; i++)
         add_passings(front, &signature->arguments, type->fields[i], parameter_attributes(global->attributes, i));

@@ -237,3 +237,11 @@ void front_check_bundle(Front *front, Text tag);
 /* Fails where a constant callee, which may be null, is an intrinsic that lathe lacks. A reader asks this before it
  * reads the arguments, so that the error names the intrinsic and not one of its types. */
 void front_check_callee(Front *front, const Constant *callee);
+
+/* front_segments.c: for addresses that are no plain pointers. Each fails unless they point into a segment. */
+
+Operand segment_load(Front *front, const SourceType *type, Operand address);
+void segment_store(Front *front, Operand value, Operand address);
+Value segment_atomic(Front *front, const Inst *inst, Operand address);
+/* A memcpy, or with `fills` a memset. */
+void segment_block(Front *front, Operand to, Operand source, Value size, bool fills);

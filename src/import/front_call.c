@@ -95,6 +95,8 @@ static void describe_assembly(Front *front, const Call *call, Signature *signatu
     for (uint32_t i = 0; i < call->count; i++) {
         const SourceType *pointee = parameter_attributes(call->attributes, i)->type;
         if (pointee && is_simple(pointee->type)) pointees[i] = without_pointers(pointee->type);
+        if (i < signature->arguments.count)
+            signature->arguments.items[i].segment = segment_of(call->arguments[i].operand.type);
     }
     signature->pointee_types = pointees;
     if (!call->is_callbr) return;

@@ -28,6 +28,8 @@ void front_gep_index(Front *front, Gep *gep, Operand index) {
     Builder *b = &front->builder;
     front_require(front, is_int(index.type), "an index of getelementptr", index.type);
     if (is_vector(index.type) && !is_vector(gep->address.type)) {
+        front_require(front, gep->address.type == front->pointer, "the base of a vector of addresses",
+                      gep->address.type);
         Type pointers = with_element(index.type, front->pointer);
         gep->address = (Operand){build_splat(b, as_int(pointers), gep->address.value), pointers};
     }
@@ -112,7 +114,7 @@ Operand front_alloca(Front *front, const SourceType *type, uint64_t known_count,
 
 /* Checks the address and the alignment. `natural` is the alignment to assume if the input states none. */
 static inline Access plain_access(Front *front, Operand address, MemoryAccess access, uint64_t natural) {
-    front_require(front, address.type == front->pointer, "an address", address.type);
+    front_require(front, address.type == front->pointer || segment_of(address.type), "an address", address.type);
     return (Access){(uint8_t)floor_log2(checked_alignment(front, access.alignment, natural)),
                     access.is_volatile ? INST_VOLATILE : 0};
 }
@@ -125,10 +127,12 @@ static Value atomic(Front *front, Inst inst, Operand address, MemoryAccess acces
     if (plain_access(front, address, access, bits / 8).alignment_log2 < floor_log2(bits / 8))
         inst.flags = INST_MISALIGNED;
     inst.type = without_pointers(inst.type);
+    if (segment_of(address.type)) return segment_atomic(front, &inst, address);
     return build(&front->builder, inst);
 }
 
 Operand front_load(Front *front, const SourceType *type, Operand address, MemoryAccess access) {
+    if (UNLIKELY(address.type != front->pointer) && !access.ordering) return segment_load(front, type, address);
     Access plain = plain_access(front, address, access, type->alignment);
     Inst load = {.op = OP_LOAD,
                  .attribute = plain.alignment_log2,
@@ -157,6 +161,8 @@ void front_store(Front *front, Operand value, Operand address, MemoryAccess acce
                       .type = value.type,
                       .arg = {value.value, address.value}};
         atomic(front, store, address, access);
+    } else if (UNLIKELY(address.type != front->pointer)) {
+        segment_store(front, value, address);
     } else if (value.type != TYPE_AGGREGATE) {
         Access plain = plain_access(front, address, access,
                                     access.alignment ? 1 : natural_alignment(&front->module->layout, value.type));

@@ -47,7 +47,7 @@ static Value global_address(Front *front, Ref ref) {
     const Global *global = module_global(front->module, ref.owner);
     if (ref.kind == REF_LABEL) return build_symbol(b, ref, ACCESS_DIRECT);
     if (global->is_intrinsic) fail(front->trap, "the address of %.*s cannot be taken", TEXT_ARG(global->name));
-    if (!global->tls_model) return build_symbol(b, ref, is_near(global) ? ACCESS_DIRECT : ACCESS_GOT);
+    if (!global->tls_model) return build_symbol(b, ref, symbol_access(front->module, global));
     Value symbol = build_symbol(b, ref, ACCESS_GOT);
     if (front->module->is_in_memory) return look_up_in_memory(front, symbol);
     return build(b, (Inst){.op = OP_TLS_ADDRESS,
@@ -133,7 +133,7 @@ static NEVER_INLINE Operand complex_constant(Front *front, const Constant *const
 }
 
 Operand front_constant(Front *front, const Constant *constant) {
-    if (constant->kind == CONSTANT_GLOBAL) return (Operand){global_address(front, constant->ref), front->pointer};
+    if (constant->kind == CONSTANT_GLOBAL) return (Operand){global_address(front, constant->ref), constant->type->type};
     if (constant->kind != CONSTANT_SMALL) return complex_constant(front, constant);
     Type type = constant->type->type;
     return (Operand){append_inst(front->builder.function,
@@ -206,6 +206,7 @@ static bool is_valid_cast(uint64_t kind, Type from, Type to) {
     case CAST_PTRTOINT:
     case CAST_PTRTOADDR: return is_pointer(from) && is_int(to);
     case CAST_INTTOPTR: return is_int(from) && is_pointer(to);
+    case CAST_ADDRSPACECAST: return is_pointer(from) && is_pointer(to);
     default: return false;
     }
 }
@@ -224,7 +225,7 @@ Operand front_cast(Front *front, uint64_t kind, Operand a, const SourceType *to)
     Builder *b = &front->builder;
     Type type = without_pointers(to->type);
     if (kind == CAST_BITCAST) return (Operand){build_bitcast(b, type, a.value), to->type};
-    Value resized = build_resize(b, OP_ZEXT, type, a.value); /* between a pointer and an integer */
+    Value resized = build_resize(b, OP_ZEXT, type, a.value); /* among pointers and integers */
     bool is_marked = kind == CAST_INTTOPTR && b->function->awaits_optimizer && !is_vector(type);
     return (Operand){is_marked ? build_unary(b, OP_AS_POINTER, resized) : resized, to->type};
 }

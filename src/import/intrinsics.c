@@ -254,6 +254,7 @@ static const Intrinsic intrinsics[] = {
     {"returnaddress", "pc", expand_frame_walk, WALK_TO_RETURN_ADDRESS},
     {"eh.dwarf.cfa", "pc", expand_incoming_area, 0},
     {"eh.unwind.init", "v", expand_unwind_init, 0},
+    {"eh.return", "vip", expand_eh_return, 0},
     {"eh.typeid.for", "wp", expand_type_id, 0},
     {"read_register", "i", expand_named_register, 0},
     {"read_volatile_register", "i", expand_named_register, 0},
@@ -374,8 +375,19 @@ Operand front_intrinsic(Front *front, const Global *callee, const Call *call) {
     Value few[USUAL_INTRINSIC_OPERANDS] = {0};
     e.x = call->count < COUNT_OF(few) ? few : NEW_ARRAY(front->arena, Value, call->count + 1);
     if (callee->target_op) require_shape(&e, call->count < COUNT_OF(few));
-    for (uint32_t i = 0; i < call->count; i++)
-        if (call->arguments[i].operand.type != TYPE_METADATA) e.x[e.count++] = call->arguments[i].operand.value;
+    bool has_segment = segment_of(result->type);
+    for (uint32_t i = 0; i < call->count; i++) {
+        Operand operand = call->arguments[i].operand;
+        if (operand.type != TYPE_METADATA) e.x[e.count++] = operand.value;
+        has_segment |= segment_of(operand.type) != 0;
+    }
+    if (UNLIKELY(has_segment) && row->expand != expand_pointer_mask) {
+        if (row->expand != expand_memory_block || row->op == OP_MEMMOVE)
+            fail(front->trap, "%.*s is not supported with a pointer into a segment", TEXT_ARG(callee->name));
+        check_shape(&e, row->shape);
+        segment_block(front, call->arguments[0].operand, call->arguments[1].operand, e.x[2], row->op == OP_MEMSET);
+        return (Operand){0};
+    }
     if (callee->target_op) return target_intrinsic(&e);
 
     check_shape(&e, row->shape);

@@ -61,6 +61,7 @@ Value expand_trap_intrinsic(Expansion *e);
 Value expand_stack_operation(Expansion *e);
 Value expand_stack_guard(Expansion *e);
 Value expand_unwind_init(Expansion *e);
+Value expand_eh_return(Expansion *e);
 Value expand_frame_walk(Expansion *e);
 Value expand_incoming_area(Expansion *e);
 Value expand_type_id(Expansion *e);

@@ -1,5 +1,6 @@
 /* Expands the intrinsics that reach the state of the machine: traps, the stack, frames, unwinding and registers. */
 #include "import/intrinsics.h"
+#include "machine/target.h"
 
 enum { DEEPEST_FRAME = 4096 };
 
@@ -56,6 +57,23 @@ Value expand_stack_guard(Expansion *e) {
 
 Value expand_unwind_init(Expansion *e) {
     e->b->function->saves_all_registers = true;
+    return 0;
+}
+
+/* Leaves the frame with the registers as the unwinder has changed them in it. The operands are what to add to the
+ * caller's stack pointer, and where to go on. */
+Value expand_eh_return(Expansion *e) {
+    Builder *b = e->b;
+    Function *function = b->function;
+    if (!target_of(function)->abi->has_eh_return || function->signature->convention != CONVENTION_C)
+        fail(e->front->trap, "__builtin_eh_return is not supported for this target and calling convention");
+    function->saves_all_registers = function->needs_frame_pointer = true;
+    Signature *signature = NEW(function->arena, Signature);
+    signature->is_eh_return = signature->is_tail = signature->never_returns = true;
+    add_passing(function->arena, &signature->arguments, function->address_type, 0);
+    Value offset = build_resize(b, OP_SEXT, function->address_type, e->x[0]);
+    Value operands[] = {e->x[1], build_binary(b, OP_ADD, build_frame_address(b, INCOMING_SLOT, 0), offset)};
+    build_list(b, (Inst){.op = OP_CALL, .signature = signature}, operands, COUNT_OF(operands));
     return 0;
 }
 

@@ -3,10 +3,37 @@
 
 #include <assert.h>
 
+/* Whether the data layout gives the address space pointers of another size than the usual ones. */
+static bool has_own_pointer_size(const Module *module, uint64_t address_space) {
+    uint64_t usual = 64;
+    uint64_t own = 0;
+    for (Text rest = module->layout_string; rest.size;) {
+        Text item = text_split(&rest, '-');
+        if (!text_strip(&item, "p")) continue;
+        uint64_t space = 0;
+        text_to_number(text_split(&item, ':'), 10, &space);
+        if (!space || space == address_space) text_to_number(text_split(&item, ':'), 10, space ? &own : &usual);
+    }
+    return own && own != usual;
+}
+
+/* As in llc, the address spaces below the segments' are plain memory. */
 SourceType *pointer_type(Arena *arena, const Module *module, uint64_t address_space) {
     if (!address_space) return module->pointer;
+    if (address_space < FIRST_SEGMENT_SPACE + SEGMENT_COUNT && !has_own_pointer_size(module, address_space))
+        return address_space < FIRST_SEGMENT_SPACE ? module->pointer
+                                                   : module->segment_pointers[address_space - FIRST_SEGMENT_SPACE];
     return refused_type(arena,
                         arena_format(arena, "a pointer in addrspace(%llu)", (unsigned long long)address_space).data);
+}
+
+void place_in_address_space(const Module *module, Global *global, uint64_t address_space) {
+    if (!address_space) return;
+    SourceType *type = pointer_type(module->arena, module, address_space);
+    if (type->type == TYPE_REFUSED || (segment_of(type->type) && global->kind == GLOBAL_FUNCTION))
+        global->refused = "this address space";
+    else
+        ((Constant *)global->address)->type = type;
 }
 
 void refuse_typed_pointers(Trap *trap) {
@@ -32,6 +59,7 @@ static void check_is_text(Trap *trap, Text input) {
 /* Before the target is known, pointers have no width. */
 static void give_pointers_width(Module *module, TypeVector *types) {
     module->pointer->type = SCALAR_TYPE((Type)KIND_POINTER, module->layout.pointer_bits);
+    for (unsigned i = 0; i < SEGMENT_COUNT; i++) module->segment_pointers[i]->type |= module->layout.pointer_bits;
     FOR_EACH(type, *types)
         if (is_vector((*type)->type) && is_pointer((*type)->type))
             (*type)->type = with_element((*type)->type, module->pointer->type);
@@ -42,6 +70,10 @@ void read_module(Module *module, void (*choose_target)(Module *module, void *con
     TypeVector types = {0};
     module->pointer = simple_type(arena, SCALAR_TYPE(KIND_POINTER, 0));
     PUSH(arena, types, module->pointer);
+    for (unsigned i = 0; i < SEGMENT_COUNT; i++) {
+        module->segment_pointers[i] = simple_type(arena, SCALAR_TYPE(KIND_POINTER + 1 + i, 0));
+        PUSH(arena, types, module->segment_pointers[i]);
+    }
     if (is_bitcode(module->input)) {
         read_bitcode_module(module, &types);
     } else {

@@ -280,7 +280,7 @@ const Constant *parse_constant(Parser *parser, SourceType *type) {
     const char *position = parser->arena->trap->position;
     Token start = lexer->token;
     if (start.kind == TOKEN_GLOBAL) {
-        require_type(parser, &start, &(Constant){.type = type}, type == parser->text->module->pointer);
+        require_type(parser, &start, &(Constant){.type = type}, is_pointer(type->type) && !is_vector(type->type));
         GlobalId id = parse_global_name(parser);
         return module_global(parser->text->module, id)->address;
     }

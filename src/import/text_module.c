@@ -68,7 +68,7 @@ static bool parse_linkage(Parser *parser, Global *global) {
 
 static void parse_placement(Parser *parser, Global *global) {
     global->has_unnamed_address = accept_one_of(&parser->lexer, "local_unnamed_addr unnamed_addr") == 1;
-    if (parse_address_space(parser)) global->refused = "an address space";
+    place_in_address_space(parser->text->module, global, parse_address_space(parser));
 }
 
 /* Parses one of the properties that follow a global, if one stands here. */
@@ -93,7 +93,8 @@ static bool parse_property(ModuleParser *m, Global *global) {
         if (expect_string(lexer).size) global->refused = "a partition";
         break;
     case CODE_MODEL:
-        if (is_word_of("medium large", expect_string(lexer))) global->refused = "a medium or large code model";
+        global->is_far = is_word_of("medium large", expect_string(lexer));
+        global->states_distance = true;
         break;
     case GC:
         expect_string(lexer);

@@ -29,6 +29,7 @@ typedef struct Passing {
     bool is_member : 1;     /* of an aggregate, or of a vector that travels lane by lane */
     bool is_piece : 1;      /* continues the value before it */
     bool is_short_mask : 1; /* stands for a vector of 2 to 7 lanes of i1, where those are spread over a pair */
+    uint8_t segment : 2;    /* that an operand of assembly points into, or 0 */
     uint16_t pieces;        /* on the first piece of a value: how many it has */
     Type copied;            /* where a pointer to a copy travels in the value's place: the value's type */
     uint32_t alignment;     /* of a byval copy, or of the whole value */
@@ -67,6 +68,7 @@ typedef struct Signature {
     bool can_unwind;
     bool through_got;    /* a callee in another library is reached through the GOT, without a stub in the PLT */
     bool stays_apart;    /* from calls like it, so that its return address tells which it was */
+    bool is_eh_return;   /* a jump to a handler, whose one argument becomes the stack pointer */
     bool is_untracked;   /* its callee need not be marked as the target of a branch */
     uint8_t fast_math;   /* of FastMath */
     BlockId landing_pad; /* 0 for none */

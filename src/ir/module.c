@@ -42,6 +42,7 @@ bool find_convention(Text name, unsigned *convention) {
 }
 
 const char *convention_name(Arena *arena, unsigned convention) {
+    if (convention == CONVENTION_KEEPS_ALL) return "no_caller_saved_registers";
     for (size_t i = 0; i < COUNT_OF(conventions); i++)
         if (conventions[i].number == convention) return conventions[i].name;
     return arena_format(arena, "cc %u", convention).data;

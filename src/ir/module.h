@@ -36,6 +36,8 @@ typedef enum Convention {
     CONVENTION_PRESERVE_ALL = 15,
     CONVENTION_SYSV64 = 78,
     CONVENTION_WIN64 = 79,
+    CONVENTION_INTERRUPT = 83,
+    CONVENTION_KEEPS_ALL = 1024, /* lathe's own: C's, in a function that is "no_caller_saved_registers" */
 } Convention;
 
 /* False where the word names no calling convention. */
@@ -54,6 +56,11 @@ typedef enum FramePointer {
 /* Which registers a function zeroes as it returns. ZERO_SOME alone means all that it may; each other bit narrows that.
  */
 enum { ZERO_SOME = 1, ZERO_ONLY_USED = 2, ZERO_ONLY_GENERAL = 4, ZERO_ONLY_ARGUMENTS = 8 };
+
+/* How far apart code and data may lie. Small: all within an instruction's reach. Kernel: likewise, at the top of the
+ * address space. Medium: large variables anywhere. Large: everything anywhere. */
+#define CODE_MODEL_NAMES "small kernel medium large"
+typedef enum CodeModel { CODE_MODEL_SMALL, CODE_MODEL_KERNEL, CODE_MODEL_MEDIUM, CODE_MODEL_LARGE } CodeModel;
 
 /* Where the stack protector's value is, if not in the target's usual place: at an offset from a register, or from a
  * symbol, or from both. */
@@ -76,6 +83,7 @@ typedef struct FunctionOptions {
     bool calls_fentry;                /* before its prologue, for a tracer */
     bool uses_retpolines;             /* indirect branches go through thunks that stop speculation */
     bool has_external_thunks;         /* and another object defines those */
+    bool keeps_all_registers;         /* for its caller, but those of its results */
     bool rounds_products;             /* llvm.fmuladd is not fused */
     bool refuses_estimates;           /* of reciprocals, whatever the fast-math flags allow */
     uint8_t fast_math;                /* the FastMath flags that each operation has, besides its own */
@@ -119,6 +127,8 @@ typedef struct Global {
     uint8_t tls_model;  /* the TlsModel that the input asks for */
     bool is_defined;    /* has a body or an initializer, and lathe is to emit it */
     bool is_constant, is_dso_local, has_unnamed_address;
+    bool is_far;            /* a variable that may lie beyond an instruction's reach */
+    bool states_distance;   /* the input has set `is_far`, either way */
     bool is_dropped;        /* the optimizer has found that nothing needs it */
     bool is_filled_outside; /* externally_initialized: it may not start with its initializer */
     bool is_retained;       /* named by llvm.used */
@@ -166,6 +176,7 @@ typedef struct Module {
     Text triple, layout_string, source_name, assembly;
     DataLayout layout;
     SourceType *pointer; /* the type `ptr` */
+    SourceType *segment_pointers[SEGMENT_COUNT];
     VECTOR(Global *) globals;
     Map global_ids;    /* by name, plus 1 */
     IndexVector order; /* the globals as the input defines them */
@@ -186,6 +197,8 @@ typedef struct Module {
     unsigned stack_alignment;
     unsigned small_data_size; /* variables up to this size are addressed from the global pointer */
     FeatureSet features;      /* of all its functions together */
+    CodeModel code_model;
+    bool is_all_in_reach; /* the model is the small one, and no variable is far */
     bool is_pic, is_pie;
     bool is_in_memory; /* for a JIT */
     bool optimizes;
@@ -210,6 +223,15 @@ static inline bool has_weak_linkage(const Global *global) {
 static inline bool is_near(const Global *global) {
     if (global->linkage == LINKAGE_EXTERN_WEAK || global->kind == GLOBAL_IFUNC) return false;
     return global->is_dso_local || global->visibility != VISIBILITY_DEFAULT || has_local_linkage(global);
+}
+
+static inline bool is_far_away(const Module *module, const Global *global) {
+    return global->is_far || module->code_model == CODE_MODEL_LARGE;
+}
+
+/* The target chooses how to get any address that is not direct. */
+static inline SymbolAccess symbol_access(const Module *module, const Global *global) {
+    return is_near(global) && !is_far_away(module, global) ? ACCESS_DIRECT : ACCESS_GOT;
 }
 
 static inline bool has_own_guard(const Module *module) { return module->guard.reg.size || module->guard.symbol.size; }

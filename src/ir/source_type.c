@@ -31,6 +31,7 @@ SourceType *array_type(Arena *arena, SourceType *element, uint64_t count) {
 
 SourceType *vector_type(Arena *arena, SourceType *element, uint64_t count) {
     if (element->type == TYPE_REFUSED) return element;
+    if (segment_of(element->type)) return refused_type(arena, "a vector of pointers into a segment");
     if (!is_simple(element->type) || is_vector(element->type))
         fail(arena->trap, "a vector cannot hold %s", type_name(arena, element->type));
     if (!count || count > MAX_LANES || type_bits(element->type) > MAX_LANE_BITS)

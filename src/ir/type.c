@@ -14,6 +14,8 @@ unsigned significand_bits(Type type) {
 
 static const char *scalar_name(Arena *arena, Type type) {
     if (is_int(type)) return arena_format(arena, "i%u", type_bits(type)).data;
+    if (segment_of(type))
+        return arena_format(arena, "ptr addrspace(%u)", FIRST_SEGMENT_SPACE + segment_of(type) - 1).data;
     if (is_pointer(type)) return "ptr";
     switch (type) {
     case TYPE_VOID: return "void";

@@ -10,6 +10,10 @@
 
 typedef uint32_t Type;
 
+/* A pointer into a segment counts from a base that only the CPU knows. The segments are numbered from 1, and are LLVM's
+ * address spaces from FIRST_SEGMENT_SPACE on. */
+enum { SEGMENT_COUNT = 2, FIRST_SEGMENT_SPACE = 256 };
+
 /* Pointers and aggregates exist only while the builder checks its input. Instructions hold integers in their place. */
 typedef enum TypeKind {
     KIND_VOID,
@@ -17,8 +21,8 @@ typedef enum TypeKind {
     KIND_FLOAT,
     KIND_BFLOAT,
     KIND_POINTER,
-    KIND_AGGREGATE,
-    KIND_OTHER /* no values: the width tells which */
+    KIND_LAST_POINTER = KIND_POINTER + SEGMENT_COUNT, /* one more for each segment */
+    KIND_OTHER                                        /* aggregates, and what has no values: the width tells which */
 } TypeKind;
 
 enum { MAX_INT_BITS = 1 << 17, MAX_LANES = 1 << 13, MAX_LANE_BITS = 1024 };
@@ -41,7 +45,7 @@ enum {
     TYPE_F64 = SCALAR_TYPE(KIND_FLOAT, 64),
     TYPE_F80 = SCALAR_TYPE(KIND_FLOAT, 80),
     TYPE_F128 = SCALAR_TYPE(KIND_FLOAT, 128),
-    TYPE_AGGREGATE = SCALAR_TYPE(KIND_AGGREGATE, 0),
+    TYPE_AGGREGATE = SCALAR_TYPE(KIND_OTHER, 0),
     TYPE_LABEL = SCALAR_TYPE(KIND_OTHER, 1),
     TYPE_METADATA = SCALAR_TYPE(KIND_OTHER, 2),
     TYPE_FUNCTION = SCALAR_TYPE(KIND_OTHER, 3),
@@ -53,10 +57,13 @@ static inline bool is_vector(Type type) { return type & TYPE_VECTOR_FLAG; }
 /* These three hold for vectors of such lanes too. */
 static inline bool is_int(Type type) { return type_kind(type) == KIND_INT; }
 static inline bool is_float(Type type) { return type_kind(type) == KIND_FLOAT || type_kind(type) == KIND_BFLOAT; }
-static inline bool is_pointer(Type type) { return type_kind(type) == KIND_POINTER; }
+static inline bool is_pointer(Type type) {
+    return type_kind(type) >= KIND_POINTER && type_kind(type) <= KIND_LAST_POINTER;
+}
+static inline unsigned segment_of(Type type) { return is_pointer(type) ? type_kind(type) - KIND_POINTER : 0; }
 static inline bool is_scalar_int(Type type) { return is_int(type) && !is_vector(type); }
 /* Whether values of the type are numbers, pointers or vectors of them. */
-static inline bool is_simple(Type type) { return type_kind(type) >= KIND_INT && type_kind(type) <= KIND_POINTER; }
+static inline bool is_simple(Type type) { return type_kind(type) >= KIND_INT && type_kind(type) <= KIND_LAST_POINTER; }
 
 /* The width of a scalar, or of one lane. */
 static inline unsigned type_bits(Type type) {

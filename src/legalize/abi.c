@@ -93,16 +93,31 @@ void list_variadic_registers(Function *function, PassingVector *registers) {
         add_passing(function->arena, registers, model->forwarded_type, 0)->reg = extra;
 }
 
+/* By how much the save area may have to move up, on a stack that is less aligned than it. */
+static unsigned variadic_slack(const Function *function) {
+    unsigned wanted = variadics_of(function)->area_alignment;
+    return saves_bank(function, BANK_VECTOR) ? wanted - MIN(wanted, function->module->stack_alignment) : 0;
+}
+
+Value build_variadic_area(Builder *b) {
+    unsigned slack = variadic_slack(b->function);
+    Value area = build_frame_address(b, b->function->variadic_slot, slack);
+    return slack ? build_with_int(b, OP_AND, area, -(int64_t)variadics_of(b->function)->area_alignment) : area;
+}
+
 void save_variadic_registers(Builder *b, const PassingVector *registers, const Value *values) {
     Function *function = b->function;
     const VariadicModel *model = variadics_of(function);
-    function->variadic_slot =
-        model->area_size ? add_slot(function, model->area_size, model->area_alignment, SLOT_PLAIN) : INCOMING_SLOT;
+    unsigned slack = variadic_slack(function);
+    function->variadic_slot = INCOMING_SLOT;
+    if (model->area_size)
+        function->variadic_slot =
+            add_slot(function, model->area_size + slack, model->area_alignment - slack, SLOT_PLAIN);
+    Value area = build_variadic_area(b);
     for (uint32_t i = 0; i < registers->count; i++) {
         const Passing *passing = &registers->items[i];
         if (passing->reg == model->forwarded_register) continue;
-        build_store(b, values[i], build_frame_address(b, function->variadic_slot, passing->offset), 0,
-                    aligned_to(model->list_alignment));
+        build_store(b, values[i], area, passing->offset, aligned_to(model->list_alignment));
     }
 }
 

@@ -13,6 +13,7 @@ typedef enum Cut {
     CUT_WIDEN,      /* a vector of wider lanes, and maybe of more, which is then cut in turn */
     CUT_PAD,        /* a vector of one lane, as the first lane of a register */
     CUT_UPPER_HALF, /* a bfloat in the upper half of an i32, where it reads as a float */
+    CUT_BITS,       /* a float as the integer of its bits, which is then cut in turn */
     CUT_WORDS,      /* a wide integer, extended to a number of words */
     CUT_SLICES,     /* a vector, as its registers */
     CUT_LANES,      /* a vector, as its lanes, each of which is cut in turn */
@@ -107,13 +108,15 @@ static Plan plan_for(Builder *b, Passing whole) {
     }
     if (type == TYPE_BF16 && legalizer_of(b)->target->abi->promotes_bfloat) return (Plan){CUT_UPPER_HALF, TYPE_I32, 1};
     if (holding_of(b, type).form == FORM_REGISTER) return (Plan){CUT_WHOLE, type, 1};
-    if (!is_vector(type)) refuse_type(b, type);
-    return vector_plan(b, type);
+    if (is_vector(type)) return vector_plan(b, type);
+    FeatureSet float_features = legalizer_of(b)->target->abi->float_features;
+    if (!is_float(type) || !float_features || b->function->features & float_features) refuse_type(b, type);
+    return (Plan){CUT_BITS, as_int(type), 1};
 }
 
 void add_pieces(Builder *b, PassingVector *pieces, Passing whole) {
     Plan plan = plan_for(b, whole);
-    if (plan.cut == CUT_WIDEN) {
+    if (plan.cut == CUT_WIDEN || plan.cut == CUT_BITS) {
         whole.is_short_mask = is_spread_mask(b, whole.type) && type_lanes(whole.type) < PREDICATE_LANES;
         whole.type = plan.piece;
         add_pieces(b, pieces, whole);
@@ -168,6 +171,7 @@ void split_into_pieces(Builder *b, Passing whole, Value value, ValueVector *piec
         if (type_lanes(plan.piece) > type_lanes(whole.type)) value = build_slice(b, value, 0, type_lanes(plan.piece));
         split_into_pieces(b, inner, build_convert(b, extension_of(whole), plan.piece, value), pieces);
         return;
+    case CUT_BITS: split_into_pieces(b, inner, build_bitcast(b, plan.piece, value), pieces); return;
     case CUT_LANES:
         for (unsigned i = 0; i < plan.count; i++)
             split_into_pieces(b, inner, build_bitcast(b, plan.piece, build_extract(b, value, i)), pieces);
@@ -199,6 +203,7 @@ Value join_pieces(Builder *b, Passing whole, const Value **pieces) {
             build_convert(b, OP_TRUNC, with_bits(plan.piece, type_bits(type)), join_pieces(b, whole, pieces));
         return type_lanes(plan.piece) > type_lanes(type) ? build_slice(b, padded, 0, type_lanes(type)) : padded;
     }
+    if (plan.cut == CUT_BITS) return build_bitcast(b, type, join_pieces(b, (Passing){.type = plan.piece}, pieces));
     if (plan.cut == CUT_UPPER_HALF) {
         Value word = join_pieces(b, (Passing){.type = plan.piece}, pieces);
         return build_bitcast(b, type,

@@ -8,7 +8,7 @@ void call_hook(Builder *b, Text name) {
     Type type = function->address_type;
     function->needs_frame_pointer = true;
     Value slot = build_op(b, OP_RETURN_SLOT, type, 0, 0, 0);
-    Value self = build_symbol(b, global_ref(function->id), is_near(function->global) ? ACCESS_DIRECT : ACCESS_GOT);
+    Value self = build_symbol(b, global_ref(function->id), symbol_access(function->module, function->global));
     Value saved = build_load(b, type, slot, 0, aligned_to(store_size(type)));
     Value return_address = build_unary(b, OP_PLAIN_ADDRESS, saved);
 

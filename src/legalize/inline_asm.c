@@ -8,6 +8,9 @@
  * number 5. Both lists go into an AsmPlan. Outputs are placed before inputs, since the plan's operands must match the
  * new instruction's results and then its operands.
  *
+ * Constraints may have alternatives, as in "r|m". The first that suits all operands is taken. An operand that allows
+ * both registers and memory gets a register, unless the others and the clobbers may leave it none.
+ *
  * A "stacked" operand is on a stack of registers. Those are pushed before the instruction, and popped after it. */
 #include "legalize/legalizer.h"
 #include "mir/mir.h"
@@ -20,15 +23,20 @@ enum { ANY_DEPTH = STACK_REGISTERS };
 
 typedef struct Constraint {
     Text text;
+    Text alternatives; /* what follows its modifiers, with '|' between them */
     bool is_output;
     bool is_early;    /* of an output: it is written before all inputs are read */
     bool is_indirect; /* the call's operand is the address of the value */
     int tied_to;      /* of an input: its output, or -1 */
     AsmChoice choice;
-    Type type;       /* of the value; for an indirect one, of what it points to, if known */
-    Value value;     /* an input, or the address of an indirect operand */
-    uint32_t result; /* of a direct output: which of the call's */
-    bool is_popped;  /* of a stacked input: the assembly removes it */
+    Type type;           /* of the value; for an indirect one, of what it points to, if known */
+    Value value;         /* an input, or the address of an indirect operand */
+    Value temporary;     /* of an output that the assembly leaves in the frame, from where it is then loaded */
+    int64_t number;      /* of an immediate: its value, or what is added to its symbol */
+    uint8_t segment;     /* of an indirect operand */
+    bool is_crowded_out; /* of its registers, by the other operands */
+    uint32_t result;     /* of a direct output: which of the call's */
+    bool is_popped;      /* of a stacked input: the assembly removes it */
 } Constraint;
 
 typedef struct Assembly {
@@ -38,6 +46,7 @@ typedef struct Assembly {
     VECTOR(Constraint) constraints; /* in step with the plan's arguments */
     Signature *lowered;             /* of the new instruction */
     ValueVector inputs;             /* the new instruction's operands */
+    unsigned taken_carriers;        /* a bit for each; see AsmChoice */
     unsigned clobbered_depths;      /* a bit for each place on the register stack */
 } Assembly;
 
@@ -47,23 +56,44 @@ static _Noreturn void reject(const Assembly *a, const Constraint *constraint) {
          constraint->type ? type_name(arena_of(a->b), constraint->type) : "");
 }
 
-/* Whether the operand is a constant that the letter `code` accepts. In GCC's letters, `i` and `X` take numbers and
- * symbols, and `s` and `S` only symbols. */
-static bool fits_immediate(const Assembly *a, const Constraint *constraint, char code) {
-    const Inst *def = def_of(a->b, constraint->value);
-    if (constraint->is_output || constraint->is_indirect) return false;
-    if (def->op == OP_SYMBOL) return code == 'i' || code == 's' || code == 'S' || code == 'X';
-    return def->op == OP_CONST && is_scalar_int(def->type) && code != 's' && code != 'S' &&
-           legalizer_of(a->b)->target->syntax->constant_fits(code, def->imm);
+/* The value without the small constants that were added to it, which go to `offset`. */
+static Value without_offset(const Builder *b, Value value, int64_t *offset) {
+    enum { OFFSET_BITS = 24, MOST_STEPS = 8 };
+    for (int step = 0; step < MOST_STEPS; step++) {
+        const Inst *sum = def_of(b, value);
+        if (sum->op != OP_ADD || sum->type != b->function->address_type) break;
+        const Inst *addend = def_of(b, sum->arg[1]);
+        if (addend->op != OP_CONST || !fits_signed(addend->imm, OFFSET_BITS)) break;
+        *offset += addend->imm;
+        value = sum->arg[0];
+    }
+    return value;
 }
 
-/* Reads what follows a constraint's modifiers: the number of the output that it is tied to, or codes. Of several
- * alternatives, the first is taken. Its codes together say what is allowed. */
+/* Whether the operand is a constant that the letter `code` accepts. If so, sets its `number`. In GCC's letters, `i` and
+ * `X` take numbers and symbols, and `s`, `S` and `Ws` (which LLVM writes after a '^') only symbols. */
+static bool read_immediate(const Assembly *a, Constraint *constraint, char code) {
+    if (constraint->is_output || constraint->is_indirect) return false;
+    int64_t offset = 0;
+    const Inst *def = def_of(a->b, without_offset(a->b, constraint->value, &offset));
+    constraint->number = wrapping_add(def->imm, offset);
+    if (def->op == OP_SYMBOL) return strchr("isSX^", code);
+    if (def->op != OP_CONST || !is_scalar_int(def->type) || code == 's' || code == 'S') return false;
+    const Syntax *syntax = legalizer_of(a->b)->target->syntax;
+    if (def->type != TYPE_I1 && syntax->constant_fits(code, constraint->number)) return true;
+    /* The IR does not say whether a number has a sign. */
+    constraint->number &= (int64_t)low_mask(MIN(type_bits(def->type), 64));
+    return syntax->constant_fits(code, constraint->number);
+}
+
+/* Reads one alternative: the number of the output that it is tied to, or codes, which together say what is allowed. */
 static void read_codes(Assembly *a, Constraint *constraint, Text codes) {
-    codes = text_split(&codes, '|');
+    constraint->choice = (AsmChoice){0};
+    constraint->tied_to = -1;
     uint64_t tied = 0;
     if (text_to_number(codes, 10, &tied)) {
-        if (constraint->is_output || tied >= a->constraints.count || !a->constraints.items[tied].is_output)
+        if (constraint->is_output || tied >= (uint64_t)(constraint - a->constraints.items) ||
+            !a->constraints.items[tied].is_output)
             reject(a, constraint);
         constraint->tied_to = (int)tied;
         return;
@@ -74,11 +104,13 @@ static void read_codes(Assembly *a, Constraint *constraint, Text codes) {
         AsmChoice choice = {0};
         if (!legalizer_of(a->b)->target->syntax->read_constraint(a->b->function, &codes, constraint->type, &choice))
             reject(a, constraint);
+        if (constraint->segment) choice = (AsmChoice){.memory = choice.memory};
         AsmChoice known = constraint->choice;
         if (!known.registers && !known.stacked) constraint->choice = choice;
         constraint->choice.memory = known.memory || choice.memory;
-        constraint->choice.immediate = known.immediate || (choice.immediate && fits_immediate(a, constraint, code));
+        constraint->choice.immediate = known.immediate || (choice.immediate && read_immediate(a, constraint, code));
     }
+    if (constraint->segment && !constraint->choice.memory) reject(a, constraint);
 }
 
 static void read_clobber(Assembly *a, Text name) {
@@ -92,6 +124,7 @@ static void read_clobber(Assembly *a, Text name) {
         codes.size || choice.is_flag)
         fail(function->trap, "inline assembly clobbers '%.*s', which is no known register of this target",
              TEXT_ARG(name));
+    a->taken_carriers |= choice.carriers;
     if (choice.stacked) a->clobbered_depths |= 1U << choice.depth;
     a->plan->clobbers |= choice.registers & ~REG_BIT(target->registers->stack_pointer);
 }
@@ -125,9 +158,10 @@ static void read_operand_constraint(Assembly *a, Constraint *constraint, const V
         constraint->value = operands[index];
         Type type = type_of(a->b, constraint->value);
         constraint->type = constraint->is_indirect ? signature->pointee_types[index] : type;
+        if (constraint->is_indirect) constraint->segment = signature->arguments.items[index].segment;
         if (constraint->is_indirect && type != a->b->function->address_type) reject(a, constraint);
     }
-    read_codes(a, constraint, codes);
+    constraint->alternatives = codes;
 }
 
 static void read_constraints(Assembly *a, const Value *operands) {
@@ -149,6 +183,7 @@ static void read_constraints(Assembly *a, const Value *operands) {
         } else {
             read_operand_constraint(a, &constraint, operands, &taken);
             argument.type = constraint.type;
+            argument.segment = constraint.segment;
         }
         PUSH(arena_of(a->b), a->constraints, constraint);
         PUSH(arena_of(a->b), a->plan->arguments, argument);
@@ -175,6 +210,85 @@ static Type register_type(Builder *b, Type type, RegSet registers) {
     for (size_t i = 0; i < COUNT_OF(candidates); i++)
         if (total_bits(candidates[i]) >= bits && may_live_in(b, candidates[i], registers)) return candidates[i];
     return TYPE_VOID;
+}
+
+static bool is_pair(const Assembly *a, const Constraint *constraint) {
+    return constraint->choice.is_pair && total_bits(constraint->type) > type_bits(a->b->function->address_type);
+}
+
+static bool is_met(const Assembly *a, const Constraint *constraint) {
+    const AsmChoice *choice = &constraint->choice;
+    if (constraint->tied_to >= 0 || is_pair(a, constraint)) return true;
+    return choice->immediate || choice->memory || choice->address || choice->stacked || choice->is_flag ||
+           register_type(a->b, constraint->type, choice->registers);
+}
+
+/* Returns whether it suits every operand. A constraint with fewer alternatives keeps to its last. */
+static bool read_alternative(Assembly *a, unsigned number) {
+    bool suits = true;
+    FOR_EACH(constraint, a->constraints) {
+        if (text_starts_with(constraint->text, "!")) continue;
+        Text rest = constraint->alternatives;
+        Text codes = text_split(&rest, '|');
+        for (unsigned i = 0; i < number && rest.size; i++) codes = text_split(&rest, '|');
+        read_codes(a, constraint, codes);
+        suits &= is_met(a, constraint);
+    }
+    return suits;
+}
+
+/* Where none suits, the last is left for placing to reject. */
+static void choose_alternative(Assembly *a) {
+    enum { MOST_ALTERNATIVES = 35 }; /* as in GCC */
+    unsigned last = 0;
+    FOR_EACH(constraint, a->constraints) {
+        unsigned bars = 0;
+        for (size_t i = 0; i < constraint->alternatives.size; i++) bars += constraint->alternatives.data[i] == '|';
+        if (bars >= MOST_ALTERNATIVES) reject(a, constraint);
+        last = MAX(last, bars);
+    }
+    bool suits = false;
+    for (unsigned number = 0; number <= last && !suits; number++) suits = read_alternative(a, number);
+}
+
+/* How many of `registers` an operand may take at most. An address takes a general one. */
+static unsigned demand_for(const Assembly *a, const Constraint *constraint, RegSet registers) {
+    const AsmChoice *choice = &constraint->choice;
+    if (choice->immediate || constraint->is_crowded_out) return 0;
+    if (choice->registers & registers) return is_pair(a, constraint) ? 2 : 1;
+    bool takes_general = choice->is_flag || choice->address || (choice->memory && constraint->is_indirect);
+    return takes_general && may_live_in(a->b, a->b->function->address_type, registers);
+}
+
+/* The count errs on the safe side: no input shares an output's register, and there is a frame pointer. */
+static void crowd_out_operands(Assembly *a) {
+    const Function *function = a->b->function;
+    const Target *target = target_of(function);
+    if (a->constraints.count >= NOT_TIED) return; /* such assembly is refused, or needs few registers */
+    FOR_EACH(constraint, a->constraints) {
+        AsmChoice *choice = &constraint->choice;
+        if (!choice->memory || !choice->registers || choice->immediate || !constraint->type) continue;
+        RegSet free = choice->registers & ~a->plan->clobbers & ~target->registers->reserved_registers(function) &
+                      ~REG_BIT(target->frame->frame_pointer);
+        unsigned demand = a->signature->label_count ? 1 : 0;
+        FOR_EACH(other, a->constraints) demand += demand_for(a, other, choice->registers);
+        constraint->is_crowded_out = demand > count_bits(free);
+        if (constraint->is_crowded_out) choice->registers = 0;
+    }
+}
+
+/* Operands that name their carrier have theirs already. */
+static uint8_t take_carrier(Assembly *a, const Constraint *constraint) {
+    unsigned carriers = constraint->choice.carriers;
+    if (!carriers) return 0;
+    if (!is_power_of_two(carriers)) {
+        FOR_EACH(other, a->constraints)
+            if (is_power_of_two(other->choice.carriers)) a->taken_carriers |= other->choice.carriers;
+        carriers &= ~a->taken_carriers;
+        if (!carriers) reject(a, constraint);
+    }
+    a->taken_carriers |= 1U << lowest_bit(carriers);
+    return (uint8_t)(lowest_bit(carriers) + 1);
 }
 
 /* The value's bits as another type, cut or extended to fit it. */
@@ -236,10 +350,6 @@ static int add_operand(Assembly *a, Role role, Type type, RegSet registers, Valu
     return (int)a->plan->operands.count - 1;
 }
 
-static bool is_pair(const Assembly *a, const Constraint *constraint) {
-    return constraint->choice.is_pair && total_bits(constraint->type) > type_bits(a->b->function->address_type);
-}
-
 /* The index in the plan of the input, or else the result, in the second register of the constraint's pair. */
 static int high_half(const Assembly *a, const Constraint *constraint, bool is_input) {
     int operand = operand_fixed_to(a, (PhysReg)floor_log2(constraint->choice.registers), is_input);
@@ -295,6 +405,7 @@ static bool add_registers(Assembly *a, const Constraint *model, AsmArgument *arg
         if (input) input = build_with_int(b, OP_SHL, reinterpret(b, type, input), HIGH_BYTE_SHIFT);
     }
     argument->kind = ASM_REGISTER;
+    if (!argument->carrier) argument->carrier = take_carrier(a, model);
     if (!is_pair(a, model)) {
         argument->operand = add_operand(a, role, type, registers, input);
         return true;
@@ -306,17 +417,37 @@ static bool add_registers(Assembly *a, const Constraint *model, AsmArgument *arg
     return true;
 }
 
+/* The index in the plan of the register that holds `base` for another operand in memory, or else of a new one. */
+static int base_operand(Assembly *a, Value base) {
+    for (uint32_t i = 0; i < a->inputs.count; i++) {
+        const ListOperand *operand = &a->plan->operands.items[a->lowered->results.count + i];
+        bool is_base = !operand->allowed && operand->fixed == NO_REGISTER;
+        if (is_base && a->inputs.items[i] == base) return (int)(a->lowered->results.count + i);
+    }
+    return add_operand(a, ROLE_USE, type_of(a->b, base), 0, base);
+}
+
 /* Makes the argument the memory at `address`: by the name of its slot or symbol where it can, or through a register. */
 static void add_memory(Assembly *a, AsmArgument *argument, Value address) {
-    const Inst *def = def_of(a->b, address);
+    bool takes_offsets = !legalizer_of(a->b)->target->syntax->addresses_in_registers;
     argument->kind = ASM_MEMORY;
+    argument->imm = 0;
+    Value base = takes_offsets ? without_offset(a->b, address, &argument->imm) : address;
+    const Inst *def = def_of(a->b, base);
     bool is_named = def->op == OP_FRAME || (def->op == OP_SYMBOL && def->attribute == ACCESS_DIRECT);
-    if (is_named && !legalizer_of(a->b)->target->syntax->addresses_in_registers) {
+    if (is_named && takes_offsets) {
         argument->ref = def->ref;
-        argument->imm = def->imm;
+        argument->imm += def->imm;
     } else {
-        argument->operand = add_operand(a, ROLE_USE, def->type, 0, address);
+        argument->operand = base_operand(a, base);
     }
+}
+
+static Value operand_slot(Builder *b, Type type) {
+    unsigned size = store_size(type);
+    uint64_t alignment = MIN(LARGEST_SLOT_ALIGNMENT, round_up_to_power_of_two(size));
+    SlotId slot = add_slot(b->function, size, alignment, SLOT_PLAIN);
+    return alignment > frame_alignment(b->function) ? build_realigned_slot(b, slot) : build_frame_address(b, slot, 0);
 }
 
 static AsmArgument stacked_argument(const Constraint *constraint) {
@@ -339,14 +470,26 @@ static void place_output(Assembly *a, Constraint *constraint, AsmArgument *argum
     if (is_in_registers) return;
     if (!choice->memory) reject(a, constraint);
     argument->kind = ASM_MEMORY;
-    if (!constraint->is_indirect) constraint->value = build_temporary(a->b, store_size(constraint->type));
+    if (!constraint->is_indirect || constraint->is_crowded_out)
+        constraint->temporary = operand_slot(a->b, constraint->type);
+}
+
+static Value output_address(const Constraint *output) { return output->temporary ? output->temporary : output->value; }
+
+static void load_indirect_input(const Assembly *a, Constraint *constraint) {
+    if (!constraint->is_indirect) return;
+    if (!constraint->type) reject(a, constraint);
+    constraint->value = build_load(a->b, constraint->type, constraint->value, 0, aligned_to(1));
 }
 
 static void place_tied_input(Assembly *a, Constraint *constraint, AsmArgument *argument) {
     const Constraint *output = &a->constraints.items[constraint->tied_to];
     *argument = a->plan->arguments.items[constraint->tied_to];
-    if (argument->kind == ASM_MEMORY) build_store(a->b, constraint->value, output->value, 0, aligned_to(1));
-    if (argument->kind == ASM_FLAG) reject(a, constraint);
+    /* As in LLVM, memory that is tied to memory is taken to be the same. */
+    if (argument->kind == ASM_MEMORY && constraint->is_indirect && !output->temporary) return;
+    if (argument->kind == ASM_FLAG || output->segment) reject(a, constraint);
+    load_indirect_input(a, constraint);
+    if (argument->kind == ASM_MEMORY) build_store(a->b, constraint->value, output_address(output), 0, aligned_to(1));
     constraint->is_popped = true;
     if (argument->kind != ASM_REGISTER) return;
     int result = argument->operand;
@@ -362,9 +505,10 @@ static void place_input(Assembly *a, Constraint *constraint, AsmArgument *argume
     Builder *b = a->b;
     const AsmChoice *choice = &constraint->choice;
     if (choice->immediate) {
-        const Inst *def = def_of(b, constraint->value);
+        int64_t offset = 0;
+        const Inst *def = def_of(b, without_offset(b, constraint->value, &offset));
         argument->kind = ASM_IMMEDIATE;
-        argument->imm = def->type == TYPE_I1 ? def->imm & 1 : def->imm;
+        argument->imm = constraint->number;
         if (def->op == OP_SYMBOL) argument->ref = def->ref;
         return;
     }
@@ -372,10 +516,7 @@ static void place_input(Assembly *a, Constraint *constraint, AsmArgument *argume
         add_memory(a, argument, constraint->value);
         return;
     }
-    if (constraint->is_indirect) {
-        if (!constraint->type) reject(a, constraint);
-        constraint->value = build_load(b, constraint->type, constraint->value, 0, aligned_to(1));
-    }
+    load_indirect_input(a, constraint);
     if (choice->stacked) {
         *argument = stacked_argument(constraint);
         return;
@@ -383,9 +524,7 @@ static void place_input(Assembly *a, Constraint *constraint, AsmArgument *argume
     bool is_in_registers = add_registers(a, constraint, argument, constraint->value);
     if (is_in_registers) return;
     if (!choice->memory) reject(a, constraint);
-    unsigned size = store_size(constraint->type);
-    SlotId slot = add_slot(b->function, size, MIN(LARGEST_SLOT_ALIGNMENT, round_up_to_power_of_two(size)), SLOT_PLAIN);
-    Value address = build_frame_address(b, slot, 0);
+    Value address = operand_slot(b, constraint->type);
     build_store(b, constraint->value, address, 0, aligned_to(1));
     add_memory(a, argument, address);
 }
@@ -435,7 +574,7 @@ static Value output_value(Assembly *a, const Constraint *constraint, const AsmAr
     Value value = first + (Value)argument->operand;
     if (argument->kind == ASM_STACKED) return build_convert(b, OP_FPTRUNC, constraint->type, stack[argument->imm]);
     if (argument->kind == ASM_FLAG) return build_resize(b, OP_ZEXT, constraint->type, value);
-    if (argument->kind == ASM_MEMORY) return build_load(b, constraint->type, constraint->value, 0, aligned_to(1));
+    if (argument->kind == ASM_MEMORY) return build_load(b, constraint->type, constraint->temporary, 0, aligned_to(1));
     if (is_high_byte(constraint)) value = build_with_int(b, OP_LSHR, value, HIGH_BYTE_SHIFT);
     if (is_pair(a, constraint)) {
         Type wide = twice_as_wide(type_of(b, value));
@@ -461,7 +600,7 @@ static void take_outputs(Assembly *a, Value first, unsigned inputs_left, Value *
     for (uint32_t i = 0; i < a->constraints.count; i++) {
         const Constraint *constraint = &a->constraints.items[i];
         const AsmArgument *argument = &a->plan->arguments.items[i];
-        if (!constraint->is_output || (constraint->is_indirect && argument->kind == ASM_MEMORY)) continue;
+        if (!constraint->is_output || (argument->kind == ASM_MEMORY && !constraint->temporary)) continue;
         Value value = output_value(a, constraint, argument, first, stack);
         if (constraint->is_indirect)
             build_store(a->b, value, constraint->value, 0, aligned_to(1));
@@ -478,6 +617,8 @@ void legalize_assembly(Builder *b, const Signature *signature, const Value *oper
     a.lowered->results = (PassingVector){0};
     a.lowered->asm_plan = a.plan;
     read_constraints(&a, operands);
+    choose_alternative(&a);
+    crowd_out_operands(&a);
     check_high_bytes(&a);
     AsmArgument *arguments = a.plan->arguments.items;
     for (uint32_t i = 0; i < a.constraints.count; i++)
@@ -487,7 +628,7 @@ void legalize_assembly(Builder *b, const Signature *signature, const Value *oper
         Constraint *constraint = &a.constraints.items[i];
         AsmArgument *argument = &arguments[i];
         if (constraint->is_output) {
-            if (argument->kind == ASM_MEMORY) add_memory(&a, argument, constraint->value);
+            if (argument->kind == ASM_MEMORY) add_memory(&a, argument, output_address(constraint));
         } else if (constraint->tied_to >= 0) {
             place_tied_input(&a, constraint, argument);
         } else if (argument->kind != ASM_LABEL) {

@@ -42,3 +42,6 @@ Value scalarize(Builder *b, const Inst *inst);
 Operands parts_of(Builder *b, Value value);
 /* The reverse. */
 Value from_parts(Builder *b, Type type, const Value *parts, uint32_t count);
+
+/* The address at which a variadic function has saved its argument registers. */
+Value build_variadic_area(Builder *b);

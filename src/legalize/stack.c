@@ -12,7 +12,7 @@ static void move_stack(Builder *b, Value top) {
 /* With probes, the stack moves down a page at a time, so that it cannot step over the guard. */
 Value legalize_alloca(Builder *b, const Inst *inst) {
     uint32_t page = b->function->global->options->probe_size;
-    int64_t alignment = MAX((int64_t)1 << inst->attribute, legalizer_of(b)->target->frame->stack_alignment);
+    int64_t alignment = MAX((int64_t)1 << inst->attribute, b->function->module->stack_alignment);
     Value top = build_op(b, OP_STACK_SAVE, inst->type, 0, 0, 0);
     Value start = build_with_int(b, OP_AND, build_binary(b, OP_SUB, top, inst->arg[0]), -alignment);
     if (!page) {

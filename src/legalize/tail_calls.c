@@ -151,7 +151,7 @@ static bool can_take_over_frame(const Function *function, const Signature *calle
         if (argument->reg < STACKED_REGISTER) needed |= REG_BIT(argument->reg);
     }
     return !(preserved & needed) && !(preserved & ~preserved_registers(function, callee)) &&
-           callee->stack_size <= caller->stack_size && callee->stack_alignment <= target->frame->stack_alignment;
+           callee->stack_size <= caller->stack_size && callee->stack_alignment <= function->module->stack_alignment;
 }
 
 static bool may_leave_by_jump(const Function *function) {

@@ -66,6 +66,8 @@ typedef struct Abi {
     bool promotes_bfloat;  /* it travels as a float */
     bool spreads_masks;    /* a vector of i1 travels in 64-bit registers, with up to eight lanes in each */
     bool returns_sret;     /* a function gives back the address of its hidden result */
+    bool has_eh_return;    /* its frames and its calls heed a signature's `is_eh_return` */
+    FeatureSet float_features;    /* without any of these, floats travel as integers; 0 where they never do */
     PhysReg landing_registers[2]; /* the exception and the selector */
     PhysReg tail_call_register;   /* holds the callee of an indirect tail call */
     RegSet call_clobbers;         /* what a caller assumes to be lost, whatever the callee's convention */

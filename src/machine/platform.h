@@ -56,11 +56,27 @@ typedef struct DwarfModel {
     uint8_t initial_cfi_size, initial_cfi[8]; /* what holds at a function's entry */
 } DwarfModel;
 
+/* What is done to memory in a segment. The comments give the operands, and "=" marks the one that is a result. */
+typedef enum SegmentAccess {
+    SEGMENT_LOAD,             /* =value, address */
+    SEGMENT_STORE,            /* address, value */
+    SEGMENT_EXCHANGE,         /* =old, address, new; this and the next two are atomic */
+    SEGMENT_ADD,              /* =old, address, addend */
+    SEGMENT_COMPARE_EXCHANGE, /* =old, address, expected, new */
+    SEGMENT_COPY,             /* to, from, size; either may be a plain pointer */
+    SEGMENT_FILL,             /* to, byte, size */
+} SegmentAccess;
+
 typedef struct Platform {
     const char *system; /* as in a triple; null for Linux, and for no system */
     DataLayout layout;
     Type long_double;
     bool has_small_data;
+    uint8_t larger_code_models; /* a bit for each CodeModel that it has, besides the small one */
+    bool spreads_large_code;    /* in the large model, a function may be out of reach of others and of its constants */
+    bool has_any_stack_alignment; /* a module may state its own */
+    /* The assembly for an access through pointers into segments, which count from 1. Null where there are none. */
+    InlineAsm (*segment_assembly)(Arena *arena, SegmentAccess access, unsigned to_segment, unsigned from_segment);
     /* The guard is at an offset from a register, by default the first of these. The text loads it into $0. */
     const char *guard_registers;
     int32_t guard_offset;

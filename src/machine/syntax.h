@@ -14,6 +14,9 @@ typedef struct AsmChoice {
     uint8_t condition;
     bool is_pair;      /* split over the two `registers`, low half first */
     bool is_high_byte; /* in bits 8 to 15 of the register */
+    /* Registers that are never allocated, a bit for each. The value is moved between one of these and one of
+     * `registers`, just before and after the assembly. */
+    uint8_t carriers;
 } AsmChoice;
 
 typedef struct Syntax {
@@ -28,6 +31,8 @@ typedef struct Syntax {
     bool addresses_in_registers; /* a memory operand cannot name a slot or a symbol */
     void (*print_asm_argument)(Emitter *emitter, Buffer *out, const AsmArgument *argument, char modifier,
                                bool is_intel);
+    /* The text that moves an argument into its carrier, or out of it. Null where there are no carriers. */
+    void (*print_asm_carry)(Buffer *out, const AsmArgument *argument, bool is_input);
     /* The text that sets `reg` to a small number, or to a condition. */
     void (*print_asm_set)(Buffer *out, PhysReg reg, unsigned number, bool is_condition);
 

@@ -81,17 +81,16 @@ RegSet preserved_registers(const Function *function, const Signature *signature)
 }
 
 int64_t outgoing_size(const Function *function) {
-    return (int64_t)align_up(function->slots.items[OUTGOING_SLOT].size, target_of(function)->frame->stack_alignment);
+    return (int64_t)align_up(function->slots.items[OUTGOING_SLOT].size, function->module->stack_alignment);
 }
 
 int64_t body_alignment(const Function *function) {
     return MAX(MAX(function->call_alignment, function->global->attributes->function.stack_alignment),
-               target_of(function)->frame->stack_alignment);
+               function->module->stack_alignment);
 }
 
 bool realigns_stack(const Function *function) {
-    return body_alignment(function) > target_of(function)->frame->stack_alignment ||
-           function->global->options->realign_stack;
+    return body_alignment(function) > function->module->stack_alignment || function->global->options->realign_stack;
 }
 
 bool uses_frame_pointer(const Function *function) {

@@ -49,6 +49,15 @@ int64_t body_alignment(const Function *function);
 bool realigns_stack(const Function *function);
 int64_t outgoing_size(const Function *function);
 
+static inline bool has_spread_code(const Module *module) {
+    return module->code_model == CODE_MODEL_LARGE && module->target->platform->spreads_large_code;
+}
+
+/* In a kernel, a jump table holds whole addresses, which is what its tools look for. */
+static inline int64_t has_kernel_addresses(const Function *function) {
+    return function->module->code_model == CODE_MODEL_KERNEL && !function->module->is_pic;
+}
+
 static inline const char *isa_string(const Isa *isa, uint32_t offset) { return isa->strings + offset; }
 
 /* Returns 0 where the target has no operation of that name, with or without the types at its end. */
@@ -61,6 +70,8 @@ Text apply_features(const Isa *isa, Text list, FeatureSet *features);
 
 /* Escapes for any target's rules. */
 static inline int64_t optimizes(const Function *function) { return function->optimizes; }
+static inline int64_t is_all_in_reach(const Function *function) { return function->module->is_all_in_reach; }
+static inline int64_t usual_stack_alignment(const Function *function) { return function->module->stack_alignment; }
 
 /* For rules: whether the register of a narrow value already holds its extension to 32 bits, as that of an argument or
  * a result does by its attribute. */

@@ -135,6 +135,8 @@ struct AsmArgument {
     PhysReg reg; /* filled in from that, to print it */
     int64_t imm; /* a number, an offset from `ref`, the number of a label, a depth, a condition or a first bit */
     Ref ref;
+    uint8_t segment; /* of memory, or 0 */
+    uint8_t carrier; /* plus 1: the register that stands for `reg` within the assembly; see AsmChoice */
 };
 
 /* How inline assembly meets its constraints. The IR instruction's results, then its operands, match `operands`. */
@@ -163,7 +165,7 @@ typedef struct PoolEntry {
     const uint8_t *bytes;
 } PoolEntry;
 
-/* Each entry is the distance from the table to a successor of the block. */
+/* Each entry is the distance from the table to a successor of the block; but see has_kernel_addresses. */
 typedef struct JumpTable {
     uint32_t label;
     BlockId block;
@@ -227,7 +229,7 @@ static inline RegSet units_of(const MachineFunction *code, unsigned class, PhysR
 
 static inline unsigned spill_alignment(const MachineFunction *code, unsigned class) {
     return MIN(code->target->registers->classes[class].spill_size,
-               code->function->global->options->realign_stack ? 8 : code->target->frame->stack_alignment);
+               code->function->global->options->realign_stack ? 8 : code->function->module->stack_alignment);
 }
 
 /* The register operands of any instruction, as a list. Those of a plain one are copied into `storage`, by slot. */

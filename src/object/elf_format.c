@@ -77,6 +77,10 @@ static Text own_section_name(Arena *arena, Text shared, Text symbol) {
     return arena_format(arena, "%.*s.%.*s", TEXT_ARG(shared), TEXT_ARG(symbol));
 }
 
+static Text large_section_name(Arena *arena, Text usual) {
+    return arena_format(arena, ".l%.*s", TEXT_ARG(text_after(usual, 1)));
+}
+
 static bool names_tool_section(Text name) {
     return is_word_of("__llvm_covmap __llvm_covfun __llvm_covdata __llvm_covnames .llvmbc .llvmcmd", name);
 }
@@ -91,6 +95,7 @@ const ObjectFormat elf_format = {
     .section_named = elf_section_named,
     .structor_section = structor_section,
     .merged_section_name = merged_section_name,
+    .large_section_name = large_section_name,
     .own_section_name = own_section_name,
     .names_tool_section = names_tool_section,
     .names_merged_section = names_merged_section,

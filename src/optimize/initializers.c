@@ -46,7 +46,7 @@ static bool read_address(const Program *program, const Constant *constant, Inst 
     const Global *global = module_global(program->module, constant->ref.owner);
     if (global->tls_model || global->is_intrinsic) return false;
     address->op = OP_SYMBOL;
-    address->attribute = is_near(global) ? ACCESS_DIRECT : ACCESS_GOT;
+    address->attribute = symbol_access(program->module, global);
     address->ref = constant->ref;
     return true;
 }

@@ -80,13 +80,14 @@ static inline void apply_rule(Selector *s, Value value, Reg result) {
 }
 
 /* Builds the floating values that the last rule asked for. They come before all of that rule's instructions, so that
- * nothing falls between those. One that takes a single instruction is marked for the allocator, which may repeat it. */
+ * nothing falls between those. One that takes a single instruction and register is marked for the allocator, which may
+ * repeat it. */
 static inline void select_pending(Selector *s) {
     while (s->pending.count) {
         PendingValue next = s->pending.items[--s->pending.count];
         size_t start = emitted(s);
         apply_rule(s, next.value, next.reg);
-        if (s->function->optimizes && emitted(s) == start + 1 &&
+        if (s->function->optimizes && emitted(s) == start + 1 && count_bits(s->code->infos[s->top->op].defs) <= 1 &&
             !(s->code->infos[s->top->op].traits & INSTR_WRITES_FLAGS) && s->top->op >= M_TARGET)
             s->top->flags = M_IS_CONSTANT;
     }

@@ -40,6 +40,7 @@ static void select_call(Selector *s, Value call) {
     const Value *operands = list_of(s->function, inst);
     const Inst *callee = &s->insts[operands[0]];
     if (callee->op != OP_SYMBOL || callee->imm) callee = NULL;
+    if (callee && !callee->ref.modifier && has_spread_code(s->function->module)) callee = NULL;
     OperandList *list = emit_with_list(s, M_DEFINE, signature, inst->count + signature->results.count);
     list->call = call;
     s->target->selection->select_call(s->top, callee, signature);

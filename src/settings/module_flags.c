@@ -2,8 +2,8 @@
 #include "settings/settings.h"
 
 static const Setting rows[] = {
-    /* Addressing. The small code model also serves for the tiny one, and the driver refuses the others. */
-    {HONOURED, .names = "Code Model, PIE Level, RtLibUseGOT"},
+    /* Addressing, and the stack. */
+    {HONOURED, .names = "Code Model, Large Data Threshold, PIE Level, RtLibUseGOT, override-stack-alignment"},
     /* Debug information. */
     {HONOURED, .names = "Dwarf Version, Debug Info Version"},
     /* Protection. */
@@ -26,8 +26,8 @@ static const Setting rows[] = {
     {HARMLESS, .names = "DWARF64, debug-info-assignment-tracking"},
     /* Profiles, which guide only the order and the speed of code. */
     {HARMLESS, .names = "CG Profile, ProfileSummary, CSProfileSummary"},
-    /* They only adjust something that is refused: KCFI or a larger code model. */
-    {HARMLESS, .names = "kcfi-arity, kcfi-hash, kcfi-offset, Large Data Threshold"},
+    /* They only adjust something that is refused: KCFI. */
+    {HARMLESS, .names = "kcfi-arity, kcfi-hash, kcfi-offset"},
     /* Only the optimizer, the sanitizers' passes and LTO read these. */
     {HARMLESS,
      .names = "CFI Canonical Jump Tables, Cross-DSO CFI, EnableDataAccessProf, EnableSplitLTOUnit, "
@@ -44,11 +44,11 @@ static const Setting rows[] = {
     /* LLVM reads these only for other architectures. */
     {HARMLESS, .names = "NumRegisterParameters, SmallDataLimit, amdhsa_code_object_version, float-abi, min_enum_size, "
                         "riscv-isa, s390x-visible-vector-ABI, target-abi"},
-    /* Protections and a stack that lathe lacks. A front end writes 0 where they are off. */
+    /* Protections that lathe lacks. A front end writes 0 where they are off. */
     {HARMLESS,
      .names = "kcfi, ibt-seal, indirect_branch_cs_prefix, cfguard, ehcontguard, sign-return-address-with-bkey, "
               "branch-protection-pauth-lr, ptrauth-elf-got, ptrauth-sign-personality, aarch64-elf-pauthabi-platform, "
-              "aarch64-elf-pauthabi-version, override-stack-alignment",
+              "aarch64-elf-pauthabi-version",
      .values = "0"},
 
     /* Each asks for a section that lathe does not write. */

@@ -4,10 +4,11 @@
 static const Setting rows[] = {
     /* The CPU. */
     {HONOURED, .names = "target-cpu, target-features, tune-cpu, min-legal-vector-width, prefer-vector-width"},
+    {HONOURED, .names = "use-soft-float", .values = "true, false"},
     /* The frame. The second row is an older spelling of the first. */
     {HONOURED, .names = "frame-pointer", .values = "none, reserved, non-leaf, non-leaf-no-reserve, all"},
     {HONOURED, .names = "no-frame-pointer-elim, no-frame-pointer-elim-non-leaf"},
-    {HONOURED, .names = "stackrealign"},
+    {HONOURED, .names = "stackrealign, no_caller_saved_registers"},
     /* Calls, switches and traps. */
     {HONOURED,
      .names = "disable-tail-calls, no-jump-tables, no-builtins, no-builtin-memcmp, no-builtin-bcmp, trap-func-name"},
@@ -40,7 +41,7 @@ static const Setting rows[] = {
     /* These excuse a function from work that is never wrong. */
     {HARMLESS, .names = "no-realign-stack, no-stack-arg-probe"},
     /* With these values they ask for nothing. */
-    {HARMLESS, .names = "use-soft-float, branch-protection-pauth-lr", .values = "false"},
+    {HARMLESS, .names = "branch-protection-pauth-lr", .values = "false"},
     {HARMLESS, .names = "function-instrument", .values = "xray-never"},
     /* They only adjust something that is refused: XRay, pointer authentication, statepoints or SME. */
     {HARMLESS,
@@ -70,7 +71,7 @@ static const Setting rows[] = {
     /* Tracing and patching. */
     {REFUSED, .names = "patchable-function, mnop-mcount, mrecord-mcount, xray-instruction-threshold"},
     /* Other stacks and conventions. */
-    {REFUSED, .names = "split-stack, interrupt, no_caller_saved_registers"},
+    {REFUSED, .names = "split-stack, interrupt"},
     {REFUSED, .names = "no_callee_saved_registers", .binds_callers = true},
     /* Pointer authentication. */
     {REFUSED, .names = "ptrauth-returns, ptrauth-calls, ptrauth-indirect-gotos, aarch64-jump-table-hardening"},

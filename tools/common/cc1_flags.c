@@ -149,8 +149,6 @@ static bool apply_flag(LatheContext *context, Flag flag, Settings *settings) {
 
 static _Noreturn void refuse_flag(Arena *arena, Flag flag) {
     Trap *trap = arena->trap;
-    if (after_prefix(flag.name, "-mcmodel="))
-        fail(trap, "the %s code model is not supported ('%s')", flag.value, flag.name);
     if (rows[flag.row].treatment == ADDS_SANITIZERS) fail(trap, "the flag '-fsanitize=cfi' " NEEDS_WHOLE_PROGRAM);
     if (flag.row == NO_ROW) fail(trap, "clang's flag '%s' is not known, and so not supported", flag.name);
     fail(trap, "the flag '%s' is not supported", name_as_typed(arena, flag.name));

@@ -3,6 +3,9 @@
 #include "asm/assembler.h"
 #include "target/x86_64/x86.h"
 
+/* No value lives in these, so they carry one that lives in a general register. */
+enum { MMX_REGISTERS = 8 };
+
 /* State that holds no value of lathe's across a statement of assembly. The flags never outlive an instruction, the x87
  * stack (which MMX shares) is empty, and a function with assembly keeps nothing in the red zone. */
 static bool is_unused_state(Text name) {
@@ -11,9 +14,8 @@ static bool is_unused_state(Text name) {
     Text suffix = name;
     unsigned number = 0;
     bool is_extended = take_numbered(&suffix, "r", 32, &number) && number >= 16; /* APX's */
-    return is_word_of(names, name) || is_numbered("mm", 8, name) || is_numbered("cr", 16, name) ||
-           is_numbered("dr", 16, name) || is_numbered("bnd", 4, name) ||
-           (is_extended && (!suffix.size || is_word_of("b w d", suffix)));
+    return is_word_of(names, name) || is_numbered("cr", 16, name) || is_numbered("dr", 16, name) ||
+           is_numbered("bnd", 4, name) || (is_extended && (!suffix.size || is_word_of("b w d", suffix)));
 }
 
 /* "st", "st(1)", or zig's "st1". */
@@ -29,8 +31,13 @@ static bool read_stacked(Text name, AsmChoice *choice) {
 }
 
 /* {name}: a register, a place on the x87 stack, or a flag. */
-static bool read_named(Text name, AsmChoice *choice) {
+static bool read_named(Text name, Type type, AsmChoice *choice) {
     unsigned bits = 0;
+    unsigned number = 0;
+    if (take_numbered(&name, "mm", MMX_REGISTERS, &number)) {
+        *choice = (AsmChoice){.registers = type ? GENERAL_REGISTERS : 0, .carriers = (uint8_t)(1U << number)};
+        return !name.size;
+    }
     if (text_strip(&name, "@cc")) {
         int condition = x86_find_condition(name);
         *choice = (AsmChoice){.is_flag = true, .condition = (uint8_t)condition};
@@ -46,7 +53,8 @@ static bool read_named(Text name, AsmChoice *choice) {
 
 /* LLVM writes a constraint of two letters after "^". Returns no registers for any other. */
 static RegSet read_two_letters(Text *codes) {
-    if (text_strip(codes, "^Yz")) return REG_BIT(XMM0);
+    if (text_strip(codes, "^jr") || text_strip(codes, "^jR")) return GENERAL_REGISTERS;
+    if (text_strip(codes, "^Yz") || text_strip(codes, "^Y0")) return REG_BIT(XMM0);
     if (text_strip(codes, "^Yk")) return MASK_REGISTERS;
     if (text_strip(codes, "^Yi") || text_strip(codes, "^Yt") || text_strip(codes, "^Y2")) return NEAR_VECTORS;
     return 0;
@@ -80,7 +88,13 @@ static RegSet registers_of_code(const Function *function, char code, Type type) 
 }
 
 static bool read_constraint(const Function *function, Text *codes, Type type, AsmChoice *choice) {
-    if (text_strip(codes, "{")) return read_named(text_split(codes, '}'), choice);
+    if (text_strip(codes, "{")) return read_named(text_split(codes, '}'), type, choice);
+    if (text_strip(codes, "y") || text_strip(codes, "^Ym")) {
+        *choice = (AsmChoice){.registers = GENERAL_REGISTERS, .carriers = (uint8_t)low_mask(MMX_REGISTERS)};
+        return true;
+    }
+    choice->immediate = text_strip(codes, "^Ws");
+    if (choice->immediate) return true;
     choice->registers = read_two_letters(codes);
     if (choice->registers) return true;
 
@@ -103,12 +117,13 @@ static bool constant_fits(char code, int64_t value) {
     case 'I': return fits_unsigned(value, 5);
     case 'J': return fits_unsigned(value, 6);
     case 'K': return fits_signed(value, 8);
-    case 'L': return value == 0xff || value == 0xffff || value == UINT32_MAX || value == -1;
+    case 'L': return value == 0xff || value == 0xffff || value == UINT32_MAX;
     case 'M': return fits_unsigned(value, 2);
     case 'N': return fits_unsigned(value, 8);
     case 'O': return fits_unsigned(value, 7);
     case 'e': return fits_signed(value, 32);
     case 'Z': return fits_unsigned(value, 32);
+    case '^': return false; /* Ws takes only symbols */
     default: return true;
     }
 }
@@ -135,6 +150,10 @@ static unsigned width_of_modifier(char modifier) {
 /* 'h' names the high byte, 'a' makes an address, 'A' the target of a jump, and 'V' leaves out the "%". */
 static void print_register_argument(Emitter *e, Buffer *out, const AsmArgument *argument, char modifier,
                                     bool is_intel) {
+    if (argument->carrier) {
+        put_format(out, is_intel || modifier == 'V' ? "mm%u" : "%%mm%u", argument->carrier - 1U);
+        return;
+    }
     if (!modifier && argument->imm) modifier = 'h'; /* the value starts at bit 8 */
     unsigned bits = width_of_modifier(modifier);
     if (modifier && !bits && !strchr("hAVP", modifier)) bad_modifier(e, modifier);
@@ -173,6 +192,8 @@ static void print_memory_argument(Emitter *e, Buffer *out, const AsmArgument *ar
     address.disp = (int32_t)argument->imm + (modifier == 'H' ? 8 : 0);
     if (modifier && !strchr("bhwkqHPa", modifier)) bad_modifier(e, modifier);
     if (address.ref.kind == REF_SLOT) x86_resolve_slot(e->code, &address);
+    const char *segment = x86_segment_prefix(argument->segment);
+    put_string(out, is_intel && *segment ? segment + 1 : segment);
     if (modifier == 'P' && address.ref.kind) {
         print_symbol_argument(e, out, address.ref, address.disp, is_intel);
     } else if (is_intel) {
@@ -206,6 +227,14 @@ static void print_asm_argument(Emitter *e, Buffer *out, const AsmArgument *argum
     }
 }
 
+static void print_asm_carry(Buffer *out, const AsmArgument *argument, bool is_input) {
+    const char *home = x86_sized_register_name(argument->reg, 64);
+    if (is_input)
+        put_format(out, "\tmovq %%%s, %%mm%u\n", home, argument->carrier - 1U);
+    else
+        put_format(out, "\tmovq %%mm%u, %%%s\n", argument->carrier - 1U, home);
+}
+
 static void print_asm_set(Buffer *out, PhysReg reg, unsigned number, bool is_condition) {
     if (is_condition)
         put_format(out, "\tset%.*s %%%s\n", TEXT_ARG(word_at(CONDITION_NAMES, number)),
@@ -222,6 +251,7 @@ const Syntax x86_syntax = {
     .read_constraint = read_constraint,
     .constant_fits = constant_fits,
     .print_asm_argument = print_asm_argument,
+    .print_asm_carry = print_asm_carry,
     .print_asm_set = print_asm_set,
     .settle_dialect = x86_settle_dialect,
     .assemble = x86_assemble,

@@ -44,7 +44,7 @@ static const Setting added[] = {
               "sse-unaligned-mem, tbm, tsxldtrk, uintr, usermsr, waitpkg, wbnoinvd, zu"},
 
     /* Other modes and ABIs. */
-    {REFUSED, .names = "16bit-mode, 32bit-mode, soft-float, tagged-globals, x32"},
+    {REFUSED, .names = "16bit-mode, 32bit-mode, tagged-globals, x32"},
     /* Hardening that lathe lacks. */
     {REFUSED, .names = "harden-sls-ijmp, harden-sls-ret, lvi-cfi, lvi-load-hardening, seses"},
 };

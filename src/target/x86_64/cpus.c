@@ -153,6 +153,7 @@ static bool uses_largest_vectors(const Attributes *attributes, FeatureSet featur
 }
 
 static void settle_features(const Attributes *attributes, FeatureSet *features) {
+    if (*features & X86_HAS_SOFT_FLOAT) apply_features(&x86_isa, TEXT("-x87,-sse"), features);
     if (uses_largest_vectors(attributes, *features))
         *features |= X86_HAS_ZMM;
     else

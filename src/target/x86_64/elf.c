@@ -20,7 +20,8 @@ unsigned x86_relocation_type(const MInst *inst, SymbolField field) {
         [MODIFIER_GOTTPOFF] = R_X86_64_GOTTPOFF,    [MODIFIER_TLSGD] = R_X86_64_TLSGD,
         [MODIFIER_TLSLD] = R_X86_64_TLSLD,          [MODIFIER_TPOFF] = R_X86_64_TPOFF32,
         [MODIFIER_DTPOFF] = R_X86_64_DTPOFF32,      [MODIFIER_TLSDESC] = R_X86_64_GOTPC32_TLSDESC,
-        [MODIFIER_TLSCALL] = R_X86_64_TLSDESC_CALL,
+        [MODIFIER_TLSCALL] = R_X86_64_TLSDESC_CALL, [MODIFIER_GOTOFF] = R_X86_64_GOTOFF64,
+        [MODIFIER_GOT_OFFSET] = R_X86_64_GOT64,
     };
     if (!inst->ref.modifier || field == FIELD_BRANCH) return unmodified_relocation(field);
     /* For these the linker may put the address in the instruction, and skip the table. */
@@ -29,6 +30,10 @@ unsigned x86_relocation_type(const MInst *inst, SymbolField field) {
         if (inst->op == X86_CALL_INDIRECT_M || inst->op == X86_TAIL_INDIRECT_M) return R_X86_64_GOTPCRELX;
     }
     return by_modifier[inst->ref.modifier];
+}
+
+void x86_relocate_to_got(Emitter *e, uint8_t *place, int64_t behind) {
+    add_relocation(e, place, R_X86_64_GOTPC64, name_ref(e->function, TEXT("_GLOBAL_OFFSET_TABLE_")), behind);
 }
 
 static unsigned data_relocation(unsigned size, bool is_relative) {

@@ -121,7 +121,8 @@ void x86_clear_upper_halves(Emitter *e, const MInst *inst) {
         unsigned class = e->code->classes.items[list->items[i].reg];
         if (class == CLASS_YMM || class == CLASS_ZMM) return;
     }
-    if (e->function->signature->convention != CONVENTION_PRESERVE_ALL) emit_bare(e, X86_VZEROUPPER);
+    if (e->function->signature->convention != CONVENTION_PRESERVE_ALL && !keeps_all_registers(e->function))
+        emit_bare(e, X86_VZEROUPPER);
 }
 
 static void emit_confined(Emitter *e, const MInst *jump) {
@@ -142,8 +143,14 @@ static void emit_wide_jump(Emitter *e, PhysReg reg) {
 static NEVER_INLINE void finish_transfer(Emitter *e, const MInst *inst) {
     const FunctionOptions *options = e->function->global->options;
     bool is_indirect = inst->op != X86_CALL && inst->op != X86_TAIL && inst->op != X86_RET && inst->op != X86_TLS_CALL;
-    if (UNLIKELY(options->marks_branch_targets) && is_indirect && !options->uses_retpolines &&
-        operand_list(e->code, inst)->signature->is_untracked)
+    const Signature *signature = operand_list(e->code, inst)->signature;
+    if (UNLIKELY(signature->convention == CONVENTION_INTERRUPT)) {
+        if (inst->op != X86_RET) fail(e->arena->trap, "an interrupt handler cannot be called");
+        emit_bare(e, X86_IRET);
+        return;
+    }
+    if (UNLIKELY(signature->is_eh_return)) x86_leave_for_handler(e);
+    if (UNLIKELY(options->marks_branch_targets) && is_indirect && !options->uses_retpolines && signature->is_untracked)
         emit_bare(e, X86_NOTRACK);
     if (inst->op == X86_TLS_CALL)
         emit_tls_call(e, inst->ref);
@@ -208,6 +215,8 @@ void x86_finish_inst(Emitter *e, MInst *inst) {
         finish_transfer(e, inst);
     else if (UNLIKELY(inst->op >= X86_PUSH_POP && inst->op <= X86_MOVZX32_HIGH))
         expand_pseudo(e, inst);
+    else if (UNLIKELY(inst->op == X86_FAR_ADDRESS))
+        x86_expand_far_address(e, inst);
     else if (UNLIKELY(inst->op == X86_JMP_INDIRECT || inst->op == X86_JMP_INDIRECT_M))
         finish_indirect_jump(e, inst);
     else

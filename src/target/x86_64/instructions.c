@@ -66,7 +66,8 @@ static void select_memory(Selector *s, MInst *inst, const OperandKind *kind, con
 
 static bool select_instruction(Selector *s, Value value) {
     const Inst *root = &s->insts[value];
-    if (root->op != X86_OP_INSTRUCTION) return false;
+    if (root->op == OP_SYMBOL) x86_select_symbol(s, root);
+    if (root->op != X86_OP_INSTRUCTION) return root->op == OP_SYMBOL;
     const Value *operands = list_of(s->function, root);
     const Value *source = operands + 1;
     MInst *inst = emit(s, (unsigned)s->insts[operands[0]].imm);

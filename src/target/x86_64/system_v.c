@@ -68,7 +68,7 @@ static void start_list(Builder *b, Value list) {
     build_store(b, build_int(b, TYPE_I32, next_general), list, GENERAL_OFFSET, TEMPORARY_ACCESS);
     build_store(b, build_int(b, TYPE_I32, next_vector), list, VECTOR_OFFSET, TEMPORARY_ACCESS);
     build_store(b, build_frame_address(b, INCOMING_SLOT, named->stack_size), list, STACK_ADDRESS, TEMPORARY_ACCESS);
-    build_store(b, build_frame_address(b, b->function->variadic_slot, 0), list, AREA_ADDRESS, TEMPORARY_ACCESS);
+    build_store(b, build_variadic_area(b), list, AREA_ADDRESS, TEMPORARY_ACCESS);
 }
 
 /* va_arg, without a branch: both places are worked out, and selects pick one. */
@@ -127,6 +127,31 @@ static const CallingConvention preserve_most = {PLACES, .preserved = ALL_BUT(R11
 static const CallingConvention preserve_all = {PLACES, .preserved = ALL_BUT(R11) | NEAR_VECTORS,
                                                .refuses_musttail = true};
 
+#define EVERY_REGISTER ((GENERAL_REGISTERS & ~REG_BIT(RSP)) | VECTOR_REGISTERS | MASK_REGISTERS)
+static const CallingConvention keeps_all = {PLACES, .preserved = EVERY_REGISTER, .refuses_musttail = true};
+
+/* frame.c draws where these two are. */
+static uint32_t place_for_interrupt(Placement *placement, Passing *passing) {
+    ptrdiff_t position = passing - placement->signature->arguments.items;
+    bool is_expected = position ? position == 1 && passing->type == TYPE_I64 : passing->flags & ATTR_BYVAL;
+    if (!is_expected || placement->signature->is_variadic || placement->signature->results.count)
+        fail(placement->function->trap,
+             "an interrupt handler takes a byval frame and perhaps an i64, and returns void");
+    passing->reg = NO_REGISTER;
+    passing->offset = position ? 0 : WORD;
+    placement->signature->stack_size = 2 * WORD;
+    return 1;
+}
+
+static const CallingConvention interrupt = {.sret_register = NO_REGISTER,
+                                            .nest_register = NO_REGISTER,
+                                            .swiftself_register = NO_REGISTER,
+                                            .preserved = EVERY_REGISTER,
+                                            .refuses_musttail = true,
+                                            .place_argument = place_for_interrupt,
+                                            .place_result = x86_place_result,
+                                            .variadics = &variadics};
+
 static const KnownConvention conventions[] = {
     {CONVENTION_C, &x86_sysv64},
     {CONVENTION_FAST, &x86_sysv64},
@@ -135,12 +160,16 @@ static const KnownConvention conventions[] = {
     {CONVENTION_PRESERVE_MOST, &preserve_most},
     {CONVENTION_PRESERVE_ALL, &preserve_all},
     {CONVENTION_WIN64, &x86_win64},
+    {CONVENTION_INTERRUPT, &interrupt},
+    {CONVENTION_KEEPS_ALL, &keeps_all},
     {0},
 };
 
 const Abi x86_system_v = {
     .conventions = conventions,
     .returns_sret = true,
+    .has_eh_return = true,
+    .float_features = X86_HAS_X87 | X86_HAS_SSE,
     .landing_registers = {RAX, RDX},
     .tail_call_register = R11,
     .call_clobbers = (GENERAL_REGISTERS | VECTOR_REGISTERS | MASK_REGISTERS) & ~CALLEE_SAVED & ~REG_BIT(RSP),

@@ -6,6 +6,10 @@
 static const Platform platform = {
     .layout = {64, 16},
     .long_double = TYPE_F80,
+    .larger_code_models = 1 << CODE_MODEL_KERNEL | 1 << CODE_MODEL_MEDIUM | 1 << CODE_MODEL_LARGE,
+    .spreads_large_code = true,
+    .has_any_stack_alignment = true,
+    .segment_assembly = x86_segment_assembly,
     .guard_registers = "fs gs",
     .guard_offset = 40, /* in the thread's control block */
     .guard_assembly = x86_guard_assembly,

@@ -84,7 +84,7 @@ enum {
 enum { LARGEST_SCALE = 3 }; /* an index is multiplied by at most 8 */
 
 /* What may follow a symbol after "@", in the order of the numbers below. */
-#define MODIFIER_NAMES "- GOTPCREL PLT GOTTPOFF TLSGD TLSLD TLSDESC TLSCALL TPOFF DTPOFF SECREL32"
+#define MODIFIER_NAMES "- GOTPCREL PLT GOTTPOFF TLSGD TLSLD TLSDESC TLSCALL TPOFF DTPOFF SECREL32 GOTOFF GOT"
 enum {
     MODIFIER_GOT = 1,
     MODIFIER_PLT,
@@ -95,7 +95,9 @@ enum {
     MODIFIER_TLSCALL,
     MODIFIER_TPOFF,
     MODIFIER_DTPOFF,
-    MODIFIER_SECREL32
+    MODIFIER_SECREL32,
+    MODIFIER_GOTOFF,     /* the symbol's distance from the GOT */
+    MODIFIER_GOT_OFFSET, /* that of its entry there */
 };
 
 #define ROUNDING_NAMES "rn-sae rd-sae ru-sae rz-sae"
@@ -242,6 +244,8 @@ bool x86_can_encode(const MInst *inst);
 /* How an instruction holds a symbol: as a distance from itself, to data or to code, or as an address. */
 typedef enum SymbolField { FIELD_DISTANCE, FIELD_BRANCH, FIELD_SIGNED_32, FIELD_UNSIGNED_32, FIELD_64 } SymbolField;
 unsigned x86_relocation_type(const MInst *inst, SymbolField field);
+/* Makes the eight bytes at `place` the distance from a label to the GOT. The label is `behind` bytes before them. */
+void x86_relocate_to_got(Emitter *e, uint8_t *place, int64_t behind);
 
 /* print.c */
 void x86_print(Emitter *e, const MInst *inst);
@@ -278,12 +282,27 @@ void x86_align_stack(FrameCode *out, int64_t alignment);
 void x86_set_probe_limit(FrameCode *out, int32_t size);
 void x86_probe_page(FrameCode *out, int32_t page, Ref again);
 void x86_resolve_slot(const MachineFunction *code, MInst *inst);
+/* Follows the epilogue of __builtin_eh_return, whose jump has the new stack pointer as its argument. */
+void x86_leave_for_handler(Emitter *e);
+
+/* Whether the function keeps every vector register whole, and the masks. */
+static inline bool keeps_all_registers(const Function *function) {
+    return function->signature->convention == CONVENTION_INTERRUPT ||
+           function->signature->convention == CONVENTION_KEEPS_ALL;
+}
 
 /* expand.c */
 void x86_clear_upper_halves(Emitter *e, const MInst *inst);
 bool x86_fuses_with_branch(const MInst *inst);
 void x86_finish_inst(Emitter *e, MInst *inst);
 void x86_build_move(const Function *function, MInst *inst, unsigned class, PhysReg to, PhysReg from, SlotId slot);
+
+/* addresses.c */
+void x86_select_symbol(Selector *s, const Inst *symbol);
+void x86_expand_far_address(Emitter *e, const MInst *inst);
+InlineAsm x86_segment_assembly(Arena *arena, SegmentAccess access, unsigned to_segment, unsigned from_segment);
+/* As it stands before an address in AT&T's syntax; empty for 0. */
+const char *x86_segment_prefix(unsigned segment);
 
 /* system.c */
 bool x86_intrinsic_assembly(Text name, InlineAsm *assembly);
