@@ -3,6 +3,7 @@
 
 import argparse
 import os
+import random
 import subprocess
 import sys
 import tempfile
@@ -192,19 +193,100 @@ def vector_width(n: int) -> Lines:
     yield f"store {t} %x100, ptr %p\n ret i64 0 }}"
 
 
+def switch_calls(n: int) -> Lines:
+    """Each case does some work, and they all meet again."""
+    yield "declare i64 @g(i64, ptr)"
+    yield START
+    yield "switch i64 %v0, label %end [" + " ".join(f"i64 {3 * i}, label %b{i}" for i in range(n)) + "]"
+    for i in range(n):
+        yield f"b{i}: %l{i} = load i64, ptr %p"
+        yield f"%m{i} = mul i64 %l{i}, {i + 3}"
+        yield f"%r{i} = call i64 @g(i64 %m{i}, ptr %p)"
+        yield "br label %end"
+    yield "end: %v1 = phi i64 [0, %0], " + ", ".join(f"[%r{i}, %b{i}]" for i in range(n))
+    yield "ret i64 %v1"
+    yield "}"
+
+
+def lexer(n: int) -> Lines:
+    """Each state reads a character and goes to one of three others, so the loops have many entries."""
+    choose = random.Random(0)
+    targets = [[(i + 1) % n, choose.randrange(n), choose.randrange(n)] for i in range(n)]
+    sources: list[list[int]] = [[] for _ in range(n)]
+    for i in range(n):
+        for target in targets[i]:
+            sources[target].append(i)
+    yield START
+    yield "br label %s0"
+    for i in range(n):
+        for name, kind, first in (("at", "ptr", "%p"), ("hash", "i64", "%v0")):
+            inputs = [f"[%{name}.next{j}, %s{j}]" for j in sources[i]] + ([] if i else [f"[{first}, %0]"])
+            yield f"{f's{i}: ' if name == 'at' else ''}%{name}{i} = phi {kind} {', '.join(inputs)}"
+        yield f"%c{i} = load i8, ptr %at{i}"
+        yield f"%at.next{i} = getelementptr i8, ptr %at{i}, i64 1"
+        yield f"%hash.next{i} = xor i64 %hash{i}, {i}"
+        cases = " ".join(f"i8 {40 + 9 * k + i % 9}, label %s{target}" for k, target in enumerate(targets[i]))
+        yield f"switch i8 %c{i}, label %end [{cases}]"
+    yield "end: %v1 = phi i64 " + ", ".join(f"[%hash.next{i}, %s{i}]" for i in range(n))
+    yield "ret i64 %v1"
+    yield "}"
+
+
+def string(n: int) -> Lines:
+    yield f'@a = constant [{n} x i8] c"{"0123456789" * (n // 10)}{"0" * (n % 10)}"'
+
+
+def zeros(n: int) -> Lines:
+    """They take room in the file, since the variable is not all zeros."""
+    yield f"@a = global {{i32, [{n} x i8], ptr}} {{i32 1, [{n} x i8] zeroinitializer, ptr @a}}"
+
+
+def unit(*fields: str) -> Lines:
+    """The debug information that all shapes share. !3 is the function @f, and !4 a type."""
+    yield "!llvm.dbg.cu = !{!0}\n !llvm.module.flags = !{!2}"
+    yield f"!0 = distinct !DICompileUnit(language: DW_LANG_C11, file: !1, emissionKind: FullDebug{''.join(fields)})"
+    yield '!1 = !DIFile(filename: "f.c", directory: "")\n !2 = !{i32 2, !"Debug Info Version", i32 3}'
+    yield '!3 = distinct !DISubprogram(name: "f", file: !1, unit: !0, spFlags: DISPFlagDefinition)'
+    yield '!4 = !DIBasicType(name: "long", size: 64, encoding: DW_ATE_signed)'
+
+
 def debug_metadata(n: int) -> Lines:
     yield START.replace("{", "!dbg !3 {")
     for i in range(n):
         yield f"%v{i + 1} = load volatile i64, ptr %p, !dbg !{2 * i + 10}"
         yield f"#dbg_value(i64 %v{i + 1}, !{2 * i + 11}, !DIExpression(), !{2 * i + 10})"
-    yield "ret i64 0 }\n !llvm.dbg.cu = !{!0}\n !llvm.module.flags = !{!2}"
-    yield "!0 = distinct !DICompileUnit(language: DW_LANG_C11, file: !1, emissionKind: FullDebug)"
-    yield '!1 = !DIFile(filename: "f.c", directory: "")\n !2 = !{i32 2, !"Debug Info Version", i32 3}'
-    yield '!3 = distinct !DISubprogram(name: "f", file: !1, unit: !0, spFlags: DISPFlagDefinition)'
-    yield '!4 = !DIBasicType(name: "long", size: 64, encoding: DW_ATE_signed)'
+    yield "ret i64 0 }"
+    yield from unit()
     for i in range(n):
         yield f"!{2 * i + 10} = !DILocation(line: {i + 1}, scope: !3)"
         yield f'!{2 * i + 11} = !DILocalVariable(name: "v{i}", scope: !3, type: !4)'
+
+
+def with_debug(shape: Callable[[int], Lines]) -> Callable[[int], Lines]:
+    """For a shape that yields one instruction at a time. Each gets a line, and a variable follows the sums."""
+
+    def lines(n: int) -> Lines:
+        count = 0
+        for line in shape(n):
+            if line == START:
+                yield START.replace("{", "!dbg !3 {")
+            elif line.startswith("@"):
+                yield f"{line}, !dbg !6"
+            elif line.startswith(("declare", "}")):
+                yield line
+            else:
+                yield f"{line}, !dbg !{count + 10}"
+                if " = xor " in line or " = mul " in line:
+                    yield f"#dbg_value(i64 {line.split()[0]}, !5, !DIExpression(), !{count + 10})"
+                count += 1
+        yield from unit(", globals: !{!6}")
+        yield '!5 = !DILocalVariable(name: "v", scope: !3, type: !4)'
+        yield "!6 = !DIGlobalVariableExpression(var: !7, expr: !DIExpression())"
+        yield '!7 = distinct !DIGlobalVariable(name: "a", scope: !0, type: !4, isDefinition: true)'
+        yield from (f"!{i + 10} = !DILocation(line: {i + 1}, scope: !3)" for i in range(count))
+
+    lines.__name__ = f"{shape.__name__}_g"
+    return lines
 
 
 # The smaller size of each shape. Past some 10,000 handlers, coalescing grows faster until its budget is spent.
@@ -215,6 +297,9 @@ SHAPES: dict[Callable[[int], Lines], int] = {
     **dict.fromkeys((call_chain, call_doubling, call_fan, recursion_ring, recursion_chain), 2000),
     loops_in_a_row: 500,
     neighbours: 5000,
+    **dict.fromkeys((switch_calls, with_debug(switch_calls)), 2000),
+    **dict.fromkeys((lexer, with_debug(lexer)), 3000),
+    **dict.fromkeys((string, with_debug(string), zeros, with_debug(zeros)), 10_000_000),
     handlers: 1000,
     constant_array: 100000,
     vector_width: 800,
