@@ -135,6 +135,41 @@ void emit_zeros(Emitter *e, uint64_t size) {
         put_zeros(&e->piece->bytes, size);
 }
 
+/* Goes on in a new piece, which will lie directly after the current one. */
+static void continue_in_new_piece(Emitter *e) {
+    uint64_t start = offset_in_variable(e) + e->piece->lent.size;
+    e->piece = add_piece(e, &e->piece->section);
+    e->piece->start = start;
+}
+
+/* Zeros are cut into pieces, which all share one block of memory. */
+static void lend_run(Emitter *e, Text run) {
+    enum { LEAST_BLOCK = 16 << 10, MOST_BLOCKS = 256 };
+    size_t most = run.data ? run.size : MAX(run.size / MOST_BLOCKS, LEAST_BLOCK);
+    for (size_t done = 0; done < run.size; done += most) {
+        continue_in_new_piece(e);
+        e->piece->lent = (Text){run.data, MIN(most, run.size - done)};
+    }
+    continue_in_new_piece(e);
+}
+
+void emit_run(Emitter *e, Text run) {
+    enum { LONG_RUN = 64 << 10 };
+    OpenPiece *piece = e->piece;
+    bool is_long = run.size >= LONG_RUN && !e->function;
+    if (is_long && !e->as_text) {
+        lend_run(e, run);
+    } else if (run.data) {
+        put_text(&piece->bytes, run);
+    } else if (is_long) {
+        piece->start = offset_in_variable(e) + run.size;
+        piece->zeros = run.size;
+        flush_data(e);
+    } else {
+        put_zeros(&piece->bytes, run.size);
+    }
+}
+
 void emit_value(Emitter *e, LinkValue value, unsigned size) {
     OpenPiece *piece = e->piece;
     bool is_symbolic = value.plus.kind || value.minus.kind;
@@ -178,9 +213,24 @@ static void place_labels(const Emitter *e, Unit *unit, Arena *arena) {
     }
 }
 
-/* A variable fills its piece, and may be larger than a label's offset can say. */
+/* Nothing writes to a lent piece, since it has no fixups. */
+static void close_pieces(Emitter *e, Unit *unit, Arena *arena) {
+    unit->piece_count = e->pieces.count;
+    unit->pieces = NEW_UNSET(arena, Piece, e->pieces.count);
+    Text zeros = {0};
+    for (uint32_t i = 0; i < e->pieces.count; i++) {
+        close_piece(e, e->pieces.items[i], &unit->pieces[i], arena);
+        Text lent = e->pieces.items[i]->lent;
+        if (!lent.size) continue;
+        if (!lent.data && zeros.size < lent.size) zeros = (Text){arena_zeroed(arena, lent.size), lent.size};
+        unit->pieces[i].bytes = (uint8_t *)(lent.data ? lent.data : zeros.data);
+        unit->pieces[i].size = lent.size;
+    }
+}
+
+/* A variable fills its pieces, and may be larger than a label's offset can say. */
 static uint64_t symbol_size(const Emitter *e, const Unit *unit) {
-    if (!e->code) return unit->pieces[0].size;
+    if (!e->code) return e->piece->start + unit->pieces[e->piece->index].size;
     return unit->labels[e->end_label].offset - unit->labels[e->symbol_label].offset;
 }
 
@@ -207,9 +257,7 @@ Unit *finish_unit(Emitter *e, Arena *arena) {
         copy_text(e, unit, arena);
         return unit;
     }
-    unit->piece_count = e->pieces.count;
-    unit->pieces = NEW_UNSET(arena, Piece, e->pieces.count);
-    for (uint32_t i = 0; i < e->pieces.count; i++) close_piece(e, e->pieces.items[i], &unit->pieces[i], arena);
+    close_pieces(e, unit, arena);
     place_labels(e, unit, arena);
     unit->symbol_label = e->symbol_label;
     if (e->symbol_label != NO_LABEL) unit->symbol_size = symbol_size(e, unit);

@@ -39,6 +39,8 @@ typedef struct OpenPiece {
     SectionSpec section;
     uint64_t alignment;
     uint64_t zeros; /* in place of the bytes, in a section that takes no room in the file */
+    Text lent;      /* in place of the bytes, where those lie elsewhere already; its `data` is null for zeros */
+    uint64_t start; /* of a variable's piece: how many of its bytes come before these */
     uint32_t index; /* among the unit's pieces */
 } OpenPiece;
 
@@ -144,6 +146,10 @@ void begin_symbol(Emitter *e);
 void end_symbol(Emitter *e);
 
 void emit_zeros(Emitter *e, uint64_t size);
+/* Bytes that last as long as the module, or zeros where `data` is null. In a variable, a long run gets pieces of its
+ * own, and is not copied. */
+void emit_run(Emitter *e, Text run);
+static inline uint64_t offset_in_variable(const Emitter *e) { return e->piece->start + e->piece->bytes.count; }
 void emit_value(Emitter *e, LinkValue value, unsigned size);
 
 /* Leaves a gap for a branch to one of the unit's labels. */

@@ -37,7 +37,7 @@ static BlockId place_for(const Graph *g, BlockId user) {
 
 /* Equal constants get the same key. */
 static Text key_of(const Graph *g, const Inst *constant) {
-    Buffer key = {.arena = g->function->arena};
+    Buffer key = {.arena = g->function->stage_arena};
     put_little(&key, constant->type, 4);
     if (constant->op == OP_DATA)
         put_bytes(&key, constant->bytes, (size_t)lane_bytes(constant->type) * type_lanes(constant->type));
@@ -48,7 +48,7 @@ static Text key_of(const Graph *g, const Inst *constant) {
 /* A copy is shared within its block, and where it stands before a loop, within all that it dominates. */
 static Value shared_copy(Graph *g, Map *copies, Value constant, Value user) {
     BlockId home = node_of(g, user)->home, place = place_for(g, home);
-    Value *known = map_slot(g->function->arena, copies, key_of(g, inst_at(g, constant)));
+    Value *known = map_slot(g->function->stage_arena, copies, key_of(g, inst_at(g, constant)));
     BlockId known_home = node_of(g, *known)->home;
     bool is_before_loop = known_home != home && place != home &&
                           frequency_of(g, known_home) <= frequency_of(g, place) && !may_unwind(g, known_home);

@@ -5,7 +5,7 @@
 
 void split_critical_edges(Graph *g) {
     Function *function = g->function;
-    BlockId *homes = NEW_UNSET(function->arena, BlockId, g->nodes.count);
+    BlockId *homes = NEW_UNSET(function->stage_arena, BlockId, g->nodes.count);
     BlockId first_new = function->blocks.count;
     FOR_EACH(move, function->moves) homes[move->phi] = node_of(g, move->phi)->home;
     split_edges(function, homes, false);
@@ -36,7 +36,7 @@ static BlockId *find_indirect_sources(const Graph *g) {
     BlockId *sources = NULL;
     FOR_EACH(id, function->layout) {
         if (!jumps_indirectly(g, *id)) continue;
-        if (!sources) sources = NEW_ARRAY(function->arena, BlockId, function->blocks.count);
+        if (!sources) sources = NEW_ARRAY(function->stage_arena, BlockId, function->blocks.count);
         const Block *block = block_of(function, *id);
         for (uint32_t i = 0; i < block->successor_count; i++) {
             BlockId *source = &sources[successors_of(function, block)[i]];
@@ -71,8 +71,8 @@ void split_indirect_edges(Graph *g) {
     const BlockId *sources = find_indirect_sources(g);
     if (!sources) return;
     uint32_t old_blocks = function->layout.count, old_edges = function->successors.count;
-    BlockId *heirs = NEW_ARRAY(function->arena, BlockId, function->blocks.count);
-    bool *is_indirect = NEW_ARRAY(function->arena, bool, old_edges);
+    BlockId *heirs = NEW_ARRAY(function->stage_arena, BlockId, function->blocks.count);
+    bool *is_indirect = NEW_ARRAY(function->stage_arena, bool, old_edges);
     for (uint32_t place = 0; place < old_blocks; place++) {
         BlockId id = function->layout.items[place];
         if (!jumps_indirectly(g, id)) continue;

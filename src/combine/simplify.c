@@ -61,11 +61,11 @@ static void put_operand(const Graph *g, Buffer *key, Value operand) {
 static Value reuse_listed(Simplifier *s, Value value) {
     Graph *g = s->g;
     Inst *inst = inst_at(g, value);
-    Buffer key = {.arena = g->function->arena};
+    Buffer key = {.arena = g->function->stage_arena};
     put_bytes(&key, inst, offsetof(Inst, arg));
     Operands operands = operands_of(g->function, inst);
     for (uint32_t i = 0; i < operands.count; i++) put_operand(g, &key, operands.items[i]);
-    Value *known = map_slot(g->function->arena, &s->listed, buffer_text(&key));
+    Value *known = map_slot(g->function->stage_arena, &s->listed, buffer_text(&key));
     if (*known && dominates(&g->cfg, node_of(g, *known)->home, node_of(g, value)->home)) return *known;
     if (!s->may_be_skipped) *known = value;
     return value;
@@ -191,10 +191,10 @@ void simplify_graph(Graph *g) {
     Function *function = g->function;
     uint32_t size = (uint32_t)round_up_to_power_of_two(g->nodes.count + 8);
     Simplifier s = {.g = g,
-                    .table = NEW_ARRAY(function->arena, Value, size),
+                    .table = NEW_ARRAY(function->stage_arena, Value, size),
                     .mask = size - 1,
-                    .move_counts = NEW_ARRAY(function->arena, uint32_t, g->nodes.count),
-                    .assigned = NEW_UNSET(function->arena, Value, g->nodes.count)};
+                    .move_counts = NEW_ARRAY(function->stage_arena, uint32_t, g->nodes.count),
+                    .assigned = NEW_UNSET(function->stage_arena, Value, g->nodes.count)};
     FOR_EACH(id, function->layout) {
         FOR_MOVES(move, g, *id) {
             s.move_counts[move_at(g, move)->phi]++;

@@ -159,6 +159,6 @@ void sink_to_uses(Graph *g) {
     if (function->calls_setjmp && resumes_in_loop(g)) return;
     FOR_EACH(id, function->layout)
         FOR_NODES(value, g, *id) repeat_foldable(g, value);
-    BlockId *users = NEW_ARRAY(function->arena, BlockId, g->nodes.count);
+    BlockId *users = NEW_ARRAY(function->stage_arena, BlockId, g->nodes.count);
     for (uint32_t place = function->layout.count; place--;) sink_block(g, function->layout.items[place], users);
 }

@@ -78,7 +78,7 @@ typedef struct CompileResult {
     Program *program;       /* what the optimizer has made; null where it did not run */
     struct Worker *workers; /* own the chunks */
     unsigned worker_count;
-    Arena spare_scratch, spare_results; /* for the next compilation's first worker */
+    Arena spare_scratch, spare_stage, spare_results; /* for the next compilation's first worker */
 } CompileResult;
 
 /* A failure springs the arena's trap. `result` starts as zeros or reset, and either way must be reset or freed before

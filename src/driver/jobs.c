@@ -39,6 +39,7 @@ typedef struct Worker {
     Jobs *jobs;
     Trap trap;
     Arena scratch; /* is reset for each job */
+    Arena stage;   /* and this between the stages of the optimizing tier */
     Arena results;
     uint32_t job; /* that is running, or that failed */
     bool has_failed;
@@ -50,6 +51,7 @@ static void compile_function(Worker *worker, Emitter *emitter, GlobalId id) {
     Function *function = new_function(&worker->scratch, jobs->module, id);
     worker->trap.function = function->global->name;
     if (worker->job >= jobs->first_unoptimized) function->optimizes = false;
+    if (function->optimizes) function->stage_arena = &worker->stage;
     if (jobs->diagnostics) worker->pipeline.diagnostics = &jobs->diagnostics[worker->job];
     run_pipeline(&worker->pipeline, function, emitter);
 }
@@ -144,13 +146,14 @@ static void make_workers(Jobs *jobs, CompileResult *result) {
     result->workers = NEW_ARRAY(arena, Worker, count);
     result->worker_count = count;
     result->workers[0].scratch = result->spare_scratch;
+    result->workers[0].stage = result->spare_stage;
     result->workers[0].results = result->spare_results;
-    result->spare_scratch = result->spare_results = (Arena){0};
+    result->spare_scratch = result->spare_stage = result->spare_results = (Arena){0};
     for (Worker *worker = result->workers; worker < result->workers + count; worker++) {
         worker->jobs = jobs;
         worker->trap.file = arena->trap->file;
         worker->trap.source = arena->trap->source;
-        worker->scratch.trap = worker->results.trap = &worker->trap;
+        worker->scratch.trap = worker->stage.trap = worker->results.trap = &worker->trap;
         worker->pipeline.options = jobs->options;
         worker->pipeline.program = result->program;
         worker->pipeline.results = &worker->results;
@@ -188,15 +191,19 @@ void compile_globals(const Module *module, const CompileOptions *options, const 
 /* The first worker's arenas are kept, so that a run of small modules asks the system for no memory. */
 void reset_compile_result(CompileResult *result) {
     if (result->program) free_program(result->program);
-    CompileResult kept = {.spare_scratch = result->spare_scratch, .spare_results = result->spare_results};
+    CompileResult kept = {.spare_scratch = result->spare_scratch,
+                          .spare_stage = result->spare_stage,
+                          .spare_results = result->spare_results};
     if (result->worker_count) {
         arena_reset(&result->workers[0].scratch);
         arena_reset(&result->workers[0].results);
         kept.spare_scratch = result->workers[0].scratch;
+        kept.spare_stage = result->workers[0].stage;
         kept.spare_results = result->workers[0].results;
     }
     for (unsigned i = 1; i < result->worker_count; i++) {
         arena_free(&result->workers[i].scratch);
+        arena_free(&result->workers[i].stage);
         arena_free(&result->workers[i].results);
     }
     *result = kept;
@@ -205,5 +212,6 @@ void reset_compile_result(CompileResult *result) {
 void free_compile_result(CompileResult *result) {
     reset_compile_result(result);
     arena_free(&result->spare_scratch);
+    arena_free(&result->spare_stage);
     arena_free(&result->spare_results);
 }

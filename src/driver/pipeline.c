@@ -20,7 +20,13 @@ void read_supported_body(Function *function) {
     read_body(function);
 }
 
+/* Each stage reuses the memory that the last one worked in, which is likely to be in the cache. */
+static void begin_stage(Function *function) {
+    if (function->stage_arena != function->arena) arena_reset(function->stage_arena);
+}
+
 void run_pipeline(Pipeline *pipeline, Function *function, Emitter *emitter) {
+    begin_stage(function);
     if (pipeline->program && has_optimized_body(pipeline->program, function->id))
         load_optimized_body(pipeline->program, function,
                             (StepLog){&pipeline->dump, &pipeline->clock, pipeline->optimizer_seconds});
@@ -29,7 +35,8 @@ void run_pipeline(Pipeline *pipeline, Function *function, Emitter *emitter) {
     if (!after_pass(pipeline, PASS_READ, function, NULL)) return;
 
     if (function->optimizes) relax_floats(function);
-    legalize(function);
+    begin_stage(function);
+    legalize(function); /* leaves its instructions in the stage's memory, from which the combiner copies them */
     if (!after_pass(pipeline, PASS_LEGALIZE, function, NULL)) return;
 
     if (function->optimizes)
@@ -39,12 +46,14 @@ void run_pipeline(Pipeline *pipeline, Function *function, Emitter *emitter) {
     MachineFunction *code = select_instructions(function);
     if (!after_pass(pipeline, PASS_SELECT, function, code)) return;
 
+    begin_stage(function);
     if (function->optimizes)
         allocate_well(code);
     else
         allocate_fast(code);
     if (!after_pass(pipeline, PASS_ALLOCATE, function, code)) return;
 
+    begin_stage(function);
     if (function->debug) note_allocated(code);
     build_frame(code);
     if (pipeline->diagnostics) diagnose_function(code, pipeline->results, pipeline->diagnostics);

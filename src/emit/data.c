@@ -71,19 +71,19 @@ static void emit_simple(Emitter *e, const Constant *constant) {
 }
 
 static void pad_to(Emitter *e, uint64_t end) {
-    assert(end >= e->piece->bytes.count);
-    put_zeros(&e->piece->bytes, end - e->piece->bytes.count);
+    assert(end >= offset_in_variable(e));
+    if (end > offset_in_variable(e)) emit_run(e, (Text){NULL, end - offset_in_variable(e)});
 }
 
 /* Members nest no deeper than their types, which are limited. */
 static void emit_aggregate(Emitter *e, const Constant *constant) {
     if (constant->kind == CONSTANT_BYTES) {
-        put_bytes(&e->piece->bytes, constant->bytes, constant->type->size);
+        emit_run(e, (Text){(const char *)constant->bytes, constant->type->size});
         return;
     }
     if (constant->kind != CONSTANT_LIST) evaluate_constant(e->arena->trap, constant); /* fails, with the reason */
     check_members(e->arena->trap, constant);
-    uint64_t start = e->piece->bytes.count;
+    uint64_t start = offset_in_variable(e);
     for (uint32_t i = 0; i < constant->count; i++) {
         pad_to(e, start + member_offset(constant->type, i));
         emit_constant(e, constant->operands[i]);
@@ -93,7 +93,7 @@ static void emit_aggregate(Emitter *e, const Constant *constant) {
 void emit_constant(Emitter *e, const Constant *constant) {
     const SourceType *type = constant->type;
     require_sized(e->arena->trap, type);
-    uint64_t end = e->piece->bytes.count + type->size;
+    uint64_t end = offset_in_variable(e) + type->size;
     if (constant->kind != CONSTANT_ZERO && constant->kind != CONSTANT_UNDEF) {
         if (is_aggregate(type))
             emit_aggregate(e, constant);

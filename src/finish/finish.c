@@ -77,7 +77,7 @@ static void settle_copy(const MachineFunction *code, MInst *inst) {
 static void gather_blocks(Blocks *b) {
     MachineFunction *code = b->code;
     assert(code->is_allocated && code->insts[0].op == M_LABEL);
-    MInst *out = NEW_UNSET(code->arena, MInst, code->count + code->edits.count);
+    MInst *out = NEW_UNSET(code->function->stage_arena, MInst, code->count + code->edits.count);
     EXTEND_TO(code->arena, b->blocks, code->label_count - 1);
     uint32_t edit = 0;
     for (uint32_t position = 0;; position++) {
@@ -119,8 +119,8 @@ static void resolve_frame(Blocks *b) {
 
 void finish(MachineFunction *code) {
     Blocks b = {.code = code};
-    RESERVE(code->arena, b.blocks, code->label_count + code->label_count / 4);
-    RESERVE(code->arena, b.order, code->label_count);
+    RESERVE(code->function->stage_arena, b.blocks, code->label_count + code->label_count / 4);
+    RESERVE(code->function->stage_arena, b.order, code->label_count);
     gather_blocks(&b);
     resolve_frame(&b);
     improve_blocks(&b);

@@ -64,7 +64,7 @@ static bool can_repeat(const Blocks *b, uint32_t id) {
 void find_dispatches(Blocks *b) {
     enum { SHORT_DISPATCH = 24, SHORT_DISPATCH_FOR_SIZE = 6, MOST_GROWTH = 2 };
     const Function *function = b->code->function;
-    Arena *arena = b->code->arena;
+    Arena *arena = b->code->function->stage_arena;
     IndexVector work = {0};
     FOR_EACH(id, function->layout)
         if (inst_of(function, block_of(function, *id)->end - 1)->op == OP_INDIRECT_JUMP) PUSH(arena, work, *id);
@@ -132,7 +132,7 @@ static void shorten_tail_call(const Blocks *b, MachineBlock *block) {
 /* The edges that could fall through, by what that would gain. The index of each is twice its block, plus 1 for a branch
  * that is taken. */
 static RankedVector rank_edges(const Blocks *b) {
-    Arena *arena = b->code->arena;
+    Arena *arena = b->code->function->stage_arena;
     RankedVector edges = {0};
     RESERVE(arena, edges, 2 * (size_t)b->order.count);
     FOR_EACH(id, b->order) {
@@ -332,7 +332,7 @@ static void list_aliases(Layout *l) {
 }
 
 void lay_out_blocks(Blocks *b) {
-    Layout l = {.b = b, .chains = NEW_ARRAY(b->code->arena, Chain, b->blocks.count)};
+    Layout l = {.b = b, .chains = NEW_ARRAY(b->code->function->stage_arena, Chain, b->blocks.count)};
     list_aliases(&l);
     chain_blocks(&l);
     order_chains(&l);
@@ -340,7 +340,7 @@ void lay_out_blocks(Blocks *b) {
     InstVector out = {0};
     size_t size = 0;
     FOR_EACH(id, l.order) size += block_at(b, *id)->count + 2;
-    RESERVE(b->code->arena, out, size + 1);
+    RESERVE(b->code->function->stage_arena, out, size + 1);
     for (uint32_t place = 0; place < l.order.count; place++) write_block(&l, &out, place);
     if (b->code->target->finishing->packets) settle_labels(&l, &out);
     b->code->insts = out.items;

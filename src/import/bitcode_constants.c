@@ -125,24 +125,33 @@ static void read_number(ConstantReader *reader, Constant *constant) {
     constant->bytes = (const uint8_t *)value;
 }
 
-/* An array or a vector of plain numbers, one in each operand. A C string leaves out its final zero. */
-static void read_data(ConstantReader *reader, Constant *constant) {
+static const uint8_t *bytes_of_operands(const ConstantReader *reader, unsigned size) {
     const Bitstream *stream = reader->stream;
+    size_t count = stream->operands.count;
+    /* Each store writes 8 bytes, of which the next overwrites the excess. */
+    uint8_t *bytes = arena_allocate(reader->arena, (count + 1) * size + 8);
+    for (size_t i = 0; i < count; i++) store_little(bytes + i * size, stream->operands.items[i], 8);
+    store_little(bytes + count * size, 0, 8);
+    return bytes;
+}
+
+/* An array or a vector of plain numbers, one in each operand or character. A C string leaves out its final zero. */
+static void read_data(ConstantReader *reader, Constant *constant) {
+    Bitstream *stream = reader->stream;
     const SourceType *type = constant->type;
-    uint32_t count = stream->operands.count;
+    Text string = stream->string;
+    stream->string = (Text){0};
+    size_t count = string.data ? string.size : stream->operands.count;
     Type element = type->shape != SHAPE_FUNCTION && type->element ? type->element->type : TYPE_VOID;
     unsigned size = type_bits(element) / 8;
     bool is_plain = (is_int(element) || is_float(element)) && !is_vector(element) && size && size <= 8 &&
                     type_bits(element) == lane_bytes(element) * 8;
-    if (!is_plain || type->count != count + (stream->code == CODE_C_STRING))
+    if (!is_plain || (string.data && size != 1) || type->count != count + (stream->code == CODE_C_STRING) ||
+        count >= INT32_MAX)
         malformed_bitcode(reader->arena->trap, "an array of numbers does not fit its type");
-    /* Each store writes 8 bytes, of which the next overwrites the excess. */
-    uint8_t *bytes = arena_allocate(reader->arena, ((size_t)count + 1) * size + 8);
-    for (size_t i = 0; i < count; i++) store_little(bytes + i * size, stream->operands.items[i], 8);
-    store_little(bytes + (size_t)count * size, 0, 8);
     constant->kind = CONSTANT_BYTES;
     constant->count = (uint32_t)type->count;
-    constant->bytes = bytes;
+    constant->bytes = string.data ? (const uint8_t *)string.data : bytes_of_operands(reader, size);
 }
 
 /* [type, flags, length, the text's characters..., length, the constraints' characters...] */
@@ -234,6 +243,7 @@ void read_constants(const Bitcode *bitcode, Bitstream *stream, BitBlock *block, 
                              .first_id = first_id,
                              .id_limit = next + (block->end - stream->position) / 2};
     SourceType *type = NULL;
+    stream->string_codes = 1 << CODE_STRING | 1 << CODE_C_STRING;
     while (next_record(stream, block)) {
         if (stream->code == CODE_SET_TYPE) {
             type = type_by_id(bitcode, stream->arena->trap, optional_operand(stream, 0));
@@ -247,5 +257,6 @@ void read_constants(const Bitcode *bitcode, Bitstream *stream, BitBlock *block, 
         constant->type = type;
         read_constant(&reader, constant);
     }
+    stream->string_codes = 0;
     if (next != first_id + constants->count) malformed_bitcode(stream->arena->trap, "a constant is not defined");
 }

@@ -143,6 +143,21 @@ static NEVER_INLINE void define_abbreviation(Bitstream *stream, AbbreviationVect
     PUSH(stream->arena, *abbreviations, abbreviation);
 }
 
+static bool holds_string(const Bitstream *stream, const AbbreviationField *element) {
+    bool is_asked_for = stream->code < 64 && stream->string_codes >> stream->code & 1;
+    return is_asked_for && !stream->operands.count && element->width <= 8 &&
+           (element->kind == FIELD_FIXED || element->kind == FIELD_CHAR6);
+}
+
+/* Returns the position after it. */
+static NEVER_INLINE uint64_t read_string(Bitstream *stream, Cursor cursor, AbbreviationField element, uint64_t count) {
+    char *data = arena_allocate(stream->arena, count + 8);
+    for (uint64_t i = 0; i < count; i++) data[i] = (char)read_field(&cursor, &element);
+    store_little(data + count, 0, 8);
+    stream->string = (Text){data, count};
+    return cursor.position;
+}
+
 ALWAYS_INLINE void read_abbreviated(Bitstream *stream, Cursor *cursor, const Abbreviation *abbreviation) {
     const AbbreviationField *field = abbreviation->fields;
     uint32_t scalars = abbreviation->scalars - 1; /* those that are operands, after the code */
@@ -161,6 +176,10 @@ ALWAYS_INLINE void read_abbreviated(Bitstream *stream, Cursor *cursor, const Abb
 
     uint64_t count = read_count(cursor, RECORD_CHUNK);
     if (abbreviation->tail == FIELD_ARRAY) {
+        if (UNLIKELY(stream->string_codes) && holds_string(stream, &field[1])) {
+            cursor->position = read_string(stream, *cursor, field[1], count);
+            return;
+        }
         RESERVE(stream->arena, stream->operands, count);
         AbbreviationField element = field[1];
         out = stream->operands.items + scalars;

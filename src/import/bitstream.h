@@ -43,11 +43,13 @@ typedef struct Bitstream {
     const uint8_t *bytes;
     uint64_t position, end; /* in bits */
     const BlockInfo *info;
+    uint64_t string_codes; /* a set: records whose array of characters goes to `string`, which takes less memory */
 
     /* The last record read. */
     uint64_t code;
     VECTOR(uint64_t) operands;
     Text blob;
+    Text string; /* is followed by 8 zeros; whoever takes it clears it */
 } Bitstream;
 
 typedef struct BitBlock {

@@ -10,7 +10,7 @@
 
 /* A depth-first search whose stack is the chain of parents. */
 Cfg explore_cfg(const Function *function) {
-    Arena *arena = function->arena;
+    Arena *arena = function->stage_arena;
     uint32_t count = function->blocks.count;
     Cfg cfg = {
         .function = function, .number = NEW_ARRAY(arena, uint32_t, count), .parent = NEW_ARRAY(arena, BlockId, count)};
@@ -40,11 +40,11 @@ void find_predecessors(Cfg *cfg) {
     if (cfg->predecessors) return;
     const Function *function = cfg->function;
     uint32_t count = function->blocks.count;
-    uint32_t *start = NEW_ARRAY(function->arena, uint32_t, count + 1);
+    uint32_t *start = NEW_ARRAY(function->stage_arena, uint32_t, count + 1);
     FOR_EACH(block, function->blocks)
         for (uint32_t i = 0; i < block->successor_count; i++) start[successors_of(function, block)[i]]++;
     for (uint32_t i = 1; i <= count; i++) start[i] += start[i - 1];
-    cfg->predecessors = NEW_UNSET(function->arena, BlockId, start[count]);
+    cfg->predecessors = NEW_UNSET(function->stage_arena, BlockId, start[count]);
     for (BlockId id = count; id--;) {
         const Block *block = block_of(function, id);
         for (uint32_t i = 0; i < block->successor_count; i++)
@@ -77,7 +77,7 @@ static uint32_t least_on_path(Forest *forest, uint32_t node) {
 
 /* Returns the preorder number of each node's immediate dominator. */
 static uint32_t *number_dominators(const Cfg *cfg) {
-    Arena *arena = cfg->function->arena;
+    Arena *arena = cfg->function->stage_arena;
     uint32_t size = cfg->preorder.count + 1;
     Forest forest = {.ancestor = NEW_ARRAY(arena, uint32_t, size),
                      .best = NEW_UNSET(arena, uint32_t, size),
@@ -120,7 +120,7 @@ static uint32_t *number_dominators(const Cfg *cfg) {
 void find_dominators(Cfg *cfg) {
     if (cfg->dominator) return;
     find_predecessors(cfg);
-    Arena *arena = cfg->function->arena;
+    Arena *arena = cfg->function->stage_arena;
     uint32_t count = cfg->function->blocks.count;
     const BlockId *order = cfg->preorder.items;
     const uint32_t *numbers = number_dominators(cfg);
@@ -144,7 +144,7 @@ void find_dominators(Cfg *cfg) {
 
 /* Keeps the layout, except that a block which comes before its dominator waits until that is placed. */
 static void delay_until_dominated(Function *function, const Cfg *cfg) {
-    Arena *arena = function->arena;
+    Arena *arena = function->stage_arena;
     uint32_t count = function->blocks.count;
     bool *is_placed = NEW_ARRAY(arena, bool, count);
     BlockId *waiting = NEW_ARRAY(arena, BlockId, count); /* for each block, a list linked through `next` */
@@ -162,7 +162,7 @@ static void delay_until_dominated(Function *function, const Cfg *cfg) {
         while (ready.count) {
             BlockId block = ready.items[--ready.count];
             is_placed[block] = true;
-            PUSH(arena, layout, block);
+            PUSH(function->arena, layout, block);
             for (BlockId waiter = waiting[block]; waiter; waiter = next[waiter]) PUSH(arena, ready, waiter);
         }
     }

@@ -11,7 +11,7 @@
 
 /* A phi belongs to the block that has the copy which reads it. */
 BlockId *find_phi_homes(const Function *function) {
-    BlockId *homes = NEW_ARRAY(function->arena, BlockId, function->insts.count);
+    BlockId *homes = NEW_ARRAY(function->stage_arena, BlockId, function->insts.count);
     FOR_EACH(id, function->layout)
         for (Value at = block_of(function, *id)->first; at < block_of(function, *id)->end; at++)
             if (inst_of(function, at)->op == OP_COPY) homes[inst_of(function, at)->arg[0]] = *id;
@@ -70,7 +70,7 @@ static void split_edges_from(Function *function, BlockId id, const BlockId *home
 /* Returns a record for each block, with its predecessors counted. Several edges from one block count once. */
 static Destination *count_predecessors(const Function *function) {
     const BlockId none = UINT32_MAX;
-    Destination *destinations = NEW_UNSET(function->arena, Destination, function->blocks.count);
+    Destination *destinations = NEW_UNSET(function->stage_arena, Destination, function->blocks.count);
     for (BlockId id = 0; id < function->blocks.count; id++) destinations[id] = (Destination){.from = none};
     FOR_EACH(id, function->layout) {
         const Block *block = block_of(function, *id);

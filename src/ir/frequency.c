@@ -109,7 +109,7 @@ static float send_flow(const Estimate *e, BlockId header) {
 }
 
 void estimate_frequencies(Function *function, const LoopNode *loops, bool *is_cold) {
-    Arena *arena = function->arena;
+    Arena *arena = function->stage_arena;
     uint32_t count = function->blocks.count;
     uint32_t *depths = NEW_ARRAY(arena, uint32_t, count); /* of each loop, by its header; 0 for other blocks */
     Estimate e = {.function = function,

@@ -3,7 +3,7 @@
 
 Function *new_function(Arena *arena, const Module *module, GlobalId id) {
     Function *function = NEW(arena, Function);
-    function->arena = arena;
+    function->arena = function->stage_arena = arena;
     function->trap = arena->trap;
     function->module = module;
     function->id = id;

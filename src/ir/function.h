@@ -283,7 +283,9 @@ typedef struct Clause {
 } Clause;
 
 typedef struct Function {
-    Arena *arena; /* holds all of the function, and whatever the passes make for it */
+    Arena *arena; /* holds all of the function, and what one stage leaves for the next */
+    /* For what a stage needs only while it runs. The pipeline empties it between stages, unless it is `arena` too. */
+    Arena *stage_arena;
     Trap *trap;
     const Module *module;
     const Global *global;

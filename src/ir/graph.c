@@ -3,7 +3,7 @@
 
 static Value add_node(Graph *g, Inst inst) {
     Value value = append_inst(g->function, inst);
-    EXTEND_TO(g->function->arena, g->nodes, value);
+    EXTEND_TO(g->function->stage_arena, g->nodes, value);
     return value;
 }
 
@@ -72,7 +72,7 @@ static void link_range(Graph *g, BlockId id) {
 }
 
 void adopt_blocks(Graph *g, BlockId first) {
-    EXTEND_TO(g->function->arena, g->nodes, g->function->insts.count - 1);
+    EXTEND_TO(g->function->stage_arena, g->nodes, g->function->insts.count - 1);
     for (BlockId id = first; id < g->function->blocks.count; id++) link_range(g, id);
 }
 
@@ -81,8 +81,8 @@ Graph *open_graph(Function *function, GraphOptions options) {
     Graph *g = function->graph = NEW_UNSET(function->arena, Graph, 1);
     *g = (Graph){.builder = {.function = function, .filter = build_in_graph}, .function = function, .options = options};
     size_t count = function->insts.count, spare = count / 4 + function->successors.count + 16;
-    RESERVE(function->arena, function->insts, spare);
-    START_ZEROED(function->arena, g->nodes, count, spare);
+    RESERVE(function->stage_arena, function->insts, spare);
+    START_ZEROED(function->stage_arena, g->nodes, count, spare);
     FOR_EACH(id, function->layout) link_range(g, *id);
     FOR_EACH(id, function->layout) {
         FOR_NODES(value, g, *id) {
@@ -144,7 +144,7 @@ void analyze_flow(Graph *g) {
         if (!is_reachable(&g->cfg, id)) *block_of(function, id) = (Block){0};
     find_dominators(&g->cfg);
     g->loops = find_loops(function, &g->cfg);
-    bool *is_cold = NEW_ARRAY(function->arena, bool, function->blocks.count);
+    bool *is_cold = NEW_ARRAY(function->stage_arena, bool, function->blocks.count);
     FOR_EACH(id, function->layout) is_cold[*id] = seldom_runs(g, *id);
     estimate_frequencies(function, g->loops, is_cold);
 }
@@ -188,7 +188,7 @@ void close_graph(Graph *g) {
     uint32_t room = function->insts.count + 1;
     Copier c = {.old = function->insts.items,
                 .insts = NEW_UNSET(function->arena, Inst, room),
-                .values = NEW_ARRAY(function->arena, Value, room),
+                .values = NEW_ARRAY(function->stage_arena, Value, room),
                 .g = g};
     c.insts[c.count++] = (Inst){0};
     FOR_EACH(id, function->layout) {

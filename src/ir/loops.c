@@ -12,7 +12,7 @@
  * first and its ancestors, up to the parent of the second. */
 static IndexVector list_postorder(const Function *function, const Cfg *cfg, uint32_t *finished) {
     IndexVector order = {0};
-    START_ZEROED(function->arena, order, 0, cfg->preorder.count + 1);
+    START_ZEROED(function->stage_arena, order, 0, cfg->preorder.count + 1);
     for (uint32_t i = 0; i < cfg->preorder.count; i++) {
         bool is_last = i + 1 == cfg->preorder.count;
         BlockId stop = is_last ? ENTRY_BLOCK : cfg->parent[cfg->preorder.items[i + 1]];
@@ -50,7 +50,7 @@ static bool descends_from(const Finder *f, BlockId block, BlockId ancestor) {
 /* A loop is what reaches its header from below it in the depth-first tree. */
 static void collect_loop(Finder *f, BlockId header) {
     const Cfg *cfg = f->cfg;
-    Arena *arena = cfg->function->arena;
+    Arena *arena = cfg->function->stage_arena;
     PUSH(arena, f->work, header);
     while (f->work.count) {
         BlockId member = f->work.items[--f->work.count];
@@ -81,7 +81,7 @@ static BlockId loop_around(const LoopNode *loops, BlockId id) {
 
 /* In reverse postorder, each block takes the next place within its loop, and a header takes room for all of its own. */
 static void place_blocks(Function *function, LoopNode *loops, const IndexVector *postorder) {
-    Arena *arena = function->arena;
+    Arena *arena = function->stage_arena;
     uint32_t *sizes = NEW_ARRAY(arena, uint32_t, function->blocks.count);
     FOR_EACH(id, *postorder) {
         sizes[*id]++;
@@ -90,7 +90,8 @@ static void place_blocks(Function *function, LoopNode *loops, const IndexVector 
     }
     uint32_t *next =
         NEW_ARRAY(arena, uint32_t, function->blocks.count); /* the free place in each loop, or outside all */
-    function->layout = (IndexVector){NEW_UNSET(arena, BlockId, postorder->count), postorder->count, postorder->count};
+    BlockId *layout = NEW_UNSET(function->arena, BlockId, postorder->count);
+    function->layout = (IndexVector){layout, postorder->count, postorder->count};
     for (uint32_t i = postorder->count; i--;) {
         BlockId id = postorder->items[i];
         BlockId around = loop_around(loops, id);
@@ -104,7 +105,7 @@ static void place_blocks(Function *function, LoopNode *loops, const IndexVector 
 }
 
 LoopNode *find_loops(Function *function, Cfg *cfg) {
-    Arena *arena = function->arena;
+    Arena *arena = function->stage_arena;
     uint32_t count = function->blocks.count;
     uint32_t *finished = NEW_ARRAY(arena, uint32_t, count);
     find_predecessors(cfg);

@@ -106,7 +106,7 @@ static void classify_uses(Graph *g) {
 
 void sweep(Graph *g) {
     Function *function = g->function;
-    Arena *arena = function->arena;
+    Arena *arena = function->stage_arena;
     const Arena before = *arena;
     Sweeper s = {.g = g,
                  .waiting.items = NEW_UNSET(arena, Value, g->nodes.count),

@@ -105,7 +105,7 @@ static Value *new_list(Rewrite *r, const Inst *inst) {
 /* A phi generates no code, so all are made first: a move may come before the block of its phi. */
 static void make_variables(Rewrite *r) {
     uint32_t count = 0;
-    r->variables = NEW_UNSET(arena_of(r->b), Variable, r->old.moves.count);
+    r->variables = NEW_UNSET(r->old.stage_arena, Variable, r->old.moves.count);
     for (uint32_t i = 1; i < r->old.moves.count; i++) {
         Value phi = r->old.moves.items[i].phi;
         if (r->values[phi]) continue;
@@ -236,7 +236,8 @@ static void rewrite_block(Rewrite *r, BlockId id) {
 static void empty_function(Function *function, Function *old) {
     enum { SPARE_ITEMS = 16 };
     Arena *arena = function->arena;
-    old->blocks.items = arena_copy(arena, function->blocks.items, function->blocks.count * sizeof(Block));
+    old->blocks.items =
+        arena_copy(function->stage_arena, function->blocks.items, function->blocks.count * sizeof(Block));
     FOR_EACH(block, function->blocks) *block = (Block){.is_landing_pad = block->is_landing_pad};
 
     /* A vector without capacity takes new memory at its next use. */
@@ -245,7 +246,7 @@ static void empty_function(Function *function, Function *old) {
     function->layout.count = function->layout.capacity = 0;
     function->successors.count = function->successors.capacity = 0;
     function->moves.count = function->moves.capacity = 0;
-    RESERVE(arena, function->insts, old->insts.count + old->insts.count / 4 + SPARE_ITEMS);
+    RESERVE(function->stage_arena, function->insts, old->insts.count + old->insts.count / 2 + SPARE_ITEMS);
     RESERVE(arena, function->lists, old->lists.count + SPARE_ITEMS);
     RESERVE(arena, function->layout, old->layout.count + SPARE_ITEMS);
     RESERVE(arena, function->successors, old->successors.count + SPARE_ITEMS);
@@ -260,7 +261,7 @@ static void rewrite_function(Legalizer *legalizer, bool *is_legal) {
     Rewrite r = {.b = &legalizer->builder,
                  .old = *function,
                  .is_legal = is_legal,
-                 .values = NEW_ARRAY(function->arena, Value, function->insts.count + 1)};
+                 .values = NEW_ARRAY(function->stage_arena, Value, function->insts.count + 1)};
     if (function->optimizes) r.bare_returns = find_bare_returns(function);
     if (function->debug) {
         r.old_positions = function->debug->placed;
@@ -289,7 +290,7 @@ void legalize(Function *function) {
     bool has_moves = function->moves.count > 1;
     if (function->optimizes && has_moves) split_edges(function, find_phi_homes(function), true);
 
-    bool *is_legal = NEW_UNSET(function->arena, bool, function->insts.count);
+    bool *is_legal = NEW_UNSET(function->stage_arena, bool, function->insts.count);
     if (find_legal_instructions(function, is_legal)) return;
     if (needs_stack_protector(function)) {
         unsigned size = store_size(function->address_type);

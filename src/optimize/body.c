@@ -187,6 +187,7 @@ void thaw_body(Function *function, const Function *body) {
     Function own = *function;
     *function = *body;
     function->arena = arena;
+    function->stage_arena = own.stage_arena;
     function->trap = own.trap;
     function->optimizes = own.optimizes;
     copy_vectors(arena, function);

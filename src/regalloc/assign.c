@@ -462,7 +462,7 @@ static void start_assignment(Webs *w) {
 
 void allocate_well(MachineFunction *code) {
     Webs w = {.code = code,
-              .arena = code->arena,
+              .arena = code->function->stage_arena,
               .budget = WORK_PER_INSTRUCTION * ((uint64_t)code->count + FREE_INSTRUCTIONS),
               .allocatable = allocatable_units(code),
               .cheap = ~preserved_registers(code->function, code->function->signature)};

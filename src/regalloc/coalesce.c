@@ -4,8 +4,18 @@
  * web that has grown too long is split again later. The web that is taken in points to the other, and the two lists of
  * ranges are merged. A copy whose sides end up in one web only *renames* its value, and emits nothing.
  *
+ * To keep a long list in order would take quadratic time. So a *crowded* web, which has many ranges, gets a bitmap of
+ * its positions. It takes further ranges in any order, and is sorted at the end.
+ *
  * Then each web gets its list of mentions, and the sums of their frequencies. */
 #include "regalloc/webs.h"
+
+#include <stdlib.h>
+
+typedef struct Coalescer {
+    Webs *w;
+    uint64_t **bitmaps; /* by WebId, for the crowded ones; null until there is one */
+} Coalescer;
 
 static WebId final_web(const Webs *w, WebId id) {
     while (web_at(w, id)->joined) id = web_at(w, id)->joined;
@@ -35,11 +45,55 @@ static void merge_ranges(Webs *w, RangeVector *many, const RangeVector *few) {
     many->count += few->count;
 }
 
+/* Null unless the web is crowded. A bitmap takes at most a fixed multiple of the ranges' own memory. */
+static uint64_t *bitmap_of(Coalescer *c, WebId id) {
+    enum { LEAST_CROWD = 256, MOST_WORDS_PER_RANGE = 16 };
+    Webs *w = c->w;
+    const RangeVector *ranges = &web_at(w, id)->ranges;
+    if (ranges->count < LEAST_CROWD || ranges->count < w->words / MOST_WORDS_PER_RANGE) return NULL;
+    if (!c->bitmaps) c->bitmaps = NEW_ARRAY(w->arena, uint64_t *, w->webs.count);
+    if (!c->bitmaps[id]) {
+        c->bitmaps[id] = NEW_ARRAY(w->arena, uint64_t, w->words);
+        FOR_EACH(range, *ranges) fill_range(c->bitmaps[id], *range);
+    }
+    return c->bitmaps[id];
+}
+
+/* Adds the ranges to the web's, unless they overlap. */
+static bool take_ranges(Coalescer *c, WebId id, const RangeVector *few) {
+    RangeVector *many = &web_at(c->w, id)->ranges;
+    uint64_t *bitmap = bitmap_of(c, id);
+    if (bitmap ? meets_any(bitmap, few) : overlap(few, many)) return false;
+    if (!bitmap) {
+        merge_ranges(c->w, many, few);
+        return true;
+    }
+    FOR_EACH(range, *few) {
+        fill_range(bitmap, *range);
+        PUSH(c->w->arena, *many, *range);
+    }
+    return true;
+}
+
+static int compare_starts(const void *first, const void *second) {
+    uint32_t a = ((const Range *)first)->start;
+    uint32_t b = ((const Range *)second)->start;
+    return (a > b) - (a < b);
+}
+
+static void sort_crowded_webs(const Coalescer *c) {
+    for (WebId id = 0; c->bitmaps && id < c->w->webs.count; id++) {
+        Web *web = web_at(c->w, id);
+        if (c->bitmaps[id] && !web->joined) qsort(web->ranges.items, web->ranges.count, sizeof(Range), compare_starts);
+    }
+}
+
 /* A constant stays alone, so that its one def can still be repeated. */
 static bool may_join(const Web *web) { return !web->constant && !web->lives_beyond_ranges && !web->stays_in_slot; }
 
 /* The web with more ranges takes the other in, and gets the wider of their classes. */
-static void join(Webs *w, WebId first, WebId second) {
+static void join(Coalescer *c, WebId first, WebId second) {
+    Webs *w = c->w;
     if (first == second || !w->budget) return;
     bool first_is_larger = web_at(w, first)->ranges.count >= web_at(w, second)->ranges.count;
     Web *large = web_at(w, first_is_larger ? first : second);
@@ -47,8 +101,8 @@ static void join(Webs *w, WebId first, WebId second) {
     assert(!large->joined && !small->joined);
     if (!may_join(large) || !may_join(small) || !(large->allowed & small->allowed)) return;
     w->budget -= MIN(w->budget, small->ranges.count);
-    if (overlap(&small->ranges, &large->ranges)) return;
-    merge_ranges(w, &large->ranges, &small->ranges);
+    bool is_taken = take_ranges(c, first_is_larger ? first : second, &small->ranges);
+    if (!is_taken) return;
     const RegClass *classes = w->code->target->registers->classes;
     if (classes[small->class].spill_size > classes[large->class].spill_size) large->class = small->class;
     large->allowed &= small->allowed;
@@ -121,10 +175,12 @@ void coalesce(Webs *w) {
             PUSH(w->arena, affinities, (Ranked){mention_frequency(w, m), i});
     }
     sort_by_weight(w->arena, &affinities);
+    Coalescer c = {.w = w};
     FOR_EACH(affinity, affinities) {
         const Mention *m = &w->mentions[affinity->index];
-        join(w, final_web(w, m->web), final_web(w, w->mentions[m->partner - 1].web));
+        join(&c, final_web(w, m->web), final_web(w, w->mentions[m->partner - 1].web));
     }
+    sort_crowded_webs(&c);
     count_mentions(w);
     list_mentions(w);
 }

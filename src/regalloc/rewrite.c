@@ -193,7 +193,7 @@ static void add_edit(Rewriter *r, uint32_t position, Move move) {
         edit.constant = from->constant;
     else if (loads || stores)
         edit.slot = slot_of_web(r->w, loads ? move.from_web : move.to_web);
-    PUSH(w->arena, w->code->edits, edit);
+    PUSH(w->code->arena, w->code->edits, edit);
 }
 
 /* Those of the web's class that hold nothing while the moves before the instruction run. */
@@ -214,7 +214,7 @@ static Edit borrow_register(Webs *w, uint32_t position, const Web *web, PhysReg 
     }
     SlotId slot = add_slot(w->code->function, classes[class].spill_size, spill_alignment(w->code, class), SLOT_PLAIN);
     Edit save = {.position = position, .slot = slot, .class = (uint8_t) class, .to = NO_REGISTER, .from = reg};
-    PUSH(w->arena, w->code->edits, save);
+    PUSH(w->code->arena, w->code->edits, save);
     return (Edit){.position = position, .slot = slot, .class = save.class, .to = reg, .from = NO_REGISTER};
 }
 
@@ -235,7 +235,7 @@ static void copy_through_register(Rewriter *r, uint32_t position, Move move) {
     add_edit(r, position, move_within(move.from_web, reg, NO_REGISTER));
     add_edit(r, position, (Move){.to_web = move.to_web, .from_web = move.from_web, .to = NO_REGISTER, .from = reg});
     w->code->written |= units_for(w, move.from_web, reg);
-    if (!free) PUSH(w->arena, w->code->edits, restore);
+    if (!free) PUSH(w->code->arena, w->code->edits, restore);
 }
 
 /* The moves of one phase that are yet to be made. Each fills another register, which bounds their number. */
@@ -336,7 +336,7 @@ static bool is_split(const Webs *w, const Web *web) {
 void rewrite_code(Webs *w) {
     Rewriter r = {.w = w, .first_moves = NEW_ARRAY(w->arena, uint32_t, 2 * (size_t)w->code->count)};
     RESERVE(w->arena, r.moves, w->code->count / 2 + 8);
-    RESERVE(w->arena, w->code->edits, w->code->count / 2 + 8);
+    RESERVE(w->code->arena, w->code->edits, w->code->count / 2 + 8);
     PUSH(w->arena, r.moves, (Move){0});
     FOR_EACH(piece, w->pieces) w->code->written |= units_for(w, piece->web, piece->reg);
     SegmentVector segments = {0};

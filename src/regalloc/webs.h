@@ -110,7 +110,7 @@ typedef struct Start {
 
 typedef struct Webs {
     MachineFunction *code;
-    Arena *arena;
+    Arena *arena;    /* lasts only as long as allocation */
     uint64_t budget; /* what is left for the work that is not linear by nature */
     Span *spans;
     uint32_t span_count;

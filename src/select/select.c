@@ -276,7 +276,8 @@ MachineFunction *select_instructions(Function *function) {
                   .uses = count_uses(function),
                   .spare = spare};
     size_t values = function->insts.count;
-    size_t capacity = values + function->layout.count;
+    /* A label for each block and a copy for each move, and in the optimizing tier a second jump for many blocks. */
+    size_t capacity = values + function->moves.count + (size_t)function->layout.count * (function->optimizes ? 2 : 1);
     START_ZEROED(arena, code->classes, values, values / 2);
     s.bottom = NEW_UNSET(arena, MInst, capacity);
     s.top = s.end = s.bottom + capacity;
