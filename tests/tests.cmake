@@ -56,6 +56,7 @@ endforeach()
 lathe_test(rows/meanings-x86_64 40 tests/rows/check_x86_meanings.py ${BUILD})
 
 lathe_test(intrinsics/x86-headers 15 tests/intrinsics/x86_headers.py ${BIN}/lathe)
+lathe_test(intrinsics/arm-acle 1 tests/intrinsics/arm_acle.py ${BIN}/lathe)
 lathe_test(intrinsics/hexagon 10 tests/intrinsics/hexagon_protos.py ${BIN}/lathe)
 lathe_test(intrinsics/x86-operands 2 tests/intrinsics/x86_operands.py ${BIN}/lathe)
 

@@ -17,7 +17,7 @@ static bool must_stay_visible(const Graph *g, const Inst *user, const Inst *cons
     if (user->op == OP_COPY || user->op == OP_ASM || user->op == OP_TLS_ADDRESS || user->op == OP_EXTRACT ||
         user->op == OP_INSERT)
         return true;
-    if (user->op >= OP_TARGET) return constant->op != OP_DATA;
+    if (user->op >= OP_TARGET && !is_vector(constant->type)) return constant->op != OP_DATA;
     return is_vector(constant->type) && constant->op == OP_CONST &&
            (!constant->imm || constant->imm == -1 || (user->op >= OP_SHL && user->op <= OP_ASHR));
 }

@@ -212,6 +212,8 @@ static const Intrinsic intrinsics[] = {
     REDUCTION("fmax", "FV", OP_MAXNUM),
     REDUCTION("fminimum", "FV", OP_MINIMUM),
     REDUCTION("fmaximum", "FV", OP_MAXIMUM),
+    {"vector.partial.reduce.add", "V=V", expand_partial_reduce, OP_ADD},
+    {"vector.partial.reduce.fadd", "V=V", expand_partial_reduce, OP_FADD},
     {"vector.reduce.fadd", "F=V", expand_ordered_reduce, OP_FADD},
     {"vector.reduce.fmul", "F=V", expand_ordered_reduce, OP_FMUL},
     {"masked.load", "Vp**.", expand_masked_load, MASKED_CONSECUTIVE},

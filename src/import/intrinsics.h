@@ -85,6 +85,7 @@ enum { COMPARE_QUIETLY, COMPARE_SIGNALLING };                      /* for expand
 
 /* intrinsics_vector.c */
 Value expand_reduce(Expansion *e);
+Value expand_partial_reduce(Expansion *e);
 Value expand_ordered_reduce(Expansion *e);
 Value expand_masked_load(Expansion *e);
 Value expand_masked_store(Expansion *e);

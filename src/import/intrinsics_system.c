@@ -107,20 +107,22 @@ Value expand_type_id(Expansion *e) {
     return build_int(e->b, e->type, exception_type_id(e->b->function, type->op == OP_SYMBOL ? type->ref : (Ref){0}));
 }
 
-/* Reads or writes a named register, as empty assembly with that constraint would. */
+/* Reads or writes a named register, as empty assembly with that constraint would. A system register takes the target's
+ * own assembly. */
 Value expand_named_register(Expansion *e) {
     Arena *arena = e->front->arena;
     bool writes = e->type == TYPE_VOID;
     InlineAsm *assembly = NEW(arena, InlineAsm);
-    assembly->constraints =
-        arena_format(arena, "%s{%.*s}", writes ? "" : "=", TEXT_ARG(e->call->arguments[0].metadata));
+    Text name = e->call->arguments[0].metadata;
+    const Lowering *lowering = target_of(e->b->function)->lowering;
+    Type type = writes ? type_of(e->b, e->x[0]) : e->type;
+    bool is_system_register = lowering->system_register_assembly &&
+                              lowering->system_register_assembly(e->b, name, type, writes ? e->x[0] : 0, assembly);
+    if (!is_system_register) assembly->constraints = arena_format(arena, "%s{%.*s}", writes ? "" : "=", TEXT_ARG(name));
     Signature *signature = NEW(arena, Signature);
     signature->assembly = assembly;
     signature->pointee_types = NEW(arena, Type);
-    if (writes)
-        add_passing(arena, &signature->arguments, type_of(e->b, e->x[0]), 0);
-    else
-        add_passing(arena, &signature->results, e->type, 0);
+    add_passing(arena, writes ? &signature->arguments : &signature->results, type, 0);
     return append_with_results(e->b->function, (Inst){.op = OP_ASM, .signature = signature}, e->x,
                                signature->arguments.count, &signature->results);
 }

@@ -8,6 +8,24 @@ Value expand_reduce(Expansion *e) {
     return build(e->b, (Inst){.op = OP_REDUCE, .attribute = (uint8_t)e->op, .type = e->type, .arg = {e->x[0]}});
 }
 
+/* Adds the lanes of a longer vector to those of the first operand, in any order: by halves, while it has them. */
+Value expand_partial_reduce(Expansion *e) {
+    Builder *b = e->b;
+    Value rest = e->x[1];
+    unsigned count = type_lanes(e->type);
+    unsigned lanes = type_lanes(type_of(b, rest));
+    require_shape(e, element_of(type_of(b, rest)) == element_of(e->type) && lanes % count == 0);
+    require_shape(e, e->op == OP_ADD ? is_int(e->type) : is_float(e->type));
+    for (; lanes % (2 * count) == 0; lanes /= 2) {
+        Value low = build_slice(b, rest, 0, lanes / 2);
+        rest = build_binary(b, e->op, low, build_slice(b, rest, lanes / 2, lanes / 2));
+    }
+    Value total = e->x[0];
+    for (unsigned first = 0; first < lanes; first += count)
+        total = build_binary(b, e->op, total, build_slice(b, rest, first, count));
+    return total;
+}
+
 Value expand_ordered_reduce(Expansion *e) {
     Type vector = type_of(e->b, e->x[1]);
     require_shape(e, e->type == element_of(vector));

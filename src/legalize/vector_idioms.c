@@ -460,7 +460,8 @@ static void offer_to_target(Idioms *p, const Lowering *lowering) {
     for (uint32_t place = g->function->layout.count; place--;) {
         for (Value value = terminator_of(g, g->function->layout.items[place]); value;
              value = node_of(g, value)->previous) {
-            if (!is_vector(inst_at(g, value)->type) || has_effect(inst_at(g, value))) continue;
+            const Inst *inst = inst_at(g, value);
+            if (!is_vector(inst->type) || (has_effect(inst) && inst->op != OP_STORE)) continue;
             building_before(g, value);
             Value result = lowering->rewrite_idiom(p, value);
             if (result) replace(g, value, result);

@@ -21,12 +21,14 @@ typedef struct Lowering {
     /* Offered what is not legal, on any types, before the generic actions. False to leave it to them. */
     bool (*lower)(Builder *b, const Inst *inst, Value *result);
     /* Offered each vector in the optimizing tier, before any is split; see legalize/vector_idioms.c. Returns what
-     * stands for the value, or 0. May be null. */
+     * stands for the value, or 0; a store that it replaces, it unlinks. May be null. */
     Value (*rewrite_idiom)(struct Idioms *idioms, Value value);
     /* Offered while the function is read, before the access is made lane by lane. May be null. */
     bool (*access_masked)(Builder *b, const MaskedAccess *access, Value *result);
     /* For an intrinsic that is a line of assembly. May be null. */
     bool (*intrinsic_assembly)(Text name, InlineAsm *assembly);
+    /* For a named register that is none of those that hold values. `written` is 0 for a read. May be null. */
+    bool (*system_register_assembly)(Builder *b, Text name, Type type, Value written, InlineAsm *assembly);
 } Lowering;
 
 typedef struct Costs {

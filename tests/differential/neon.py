@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""neon.py LATHE [PATTERN]: calls each function of clang's arm_neon.h, and compares lathe's results with llc's."""
+"""neon.py LATHE [PATTERN]: each function of arm_neon.h and arm_fp16.h must give the results that it gives with llc."""
 
 import os
 import re
@@ -19,7 +19,7 @@ CLANG = [
     "-march=armv8.6-a+crypto+sha3+sm4+fp16+fp16fml",
     "-w",
 ]
-# Extensions that came after those above.
+# Extensions that came after those above. neon_later.py has them.
 LATER = re.compile(r"mf8|_fpm|vluti|vam(in|ax)|vscale|vldap1|vstl1")
 PLACE, ROUNDS, BATCH = 64, 8, 600
 KINDS = ["int", "bfloat16", "float16", "float32", "float64"]
@@ -40,7 +40,8 @@ int main(void) {{
 def signatures() -> dict[str, tuple[str, list[str]]]:
     """A macro's parameter has no type where it is an address or an immediate."""
     folder = run(["clang-22", "-print-resource-dir"]).decode().strip()
-    header, found = Path(folder, "include/arm_neon.h").read_text(), {}
+    header = "".join(Path(folder, "include", name).read_text() for name in ("arm_neon.h", "arm_fp16.h"))
+    found = {}
     for result, name, parameters in re.findall(
         r"^__ai \S+ (\w+) (v\w+)\((.*)\) {", header, re.M
     ):
@@ -60,9 +61,7 @@ def signatures() -> dict[str, tuple[str, list[str]]]:
                 [types.get(each, "") for each in parameters.split(", ")],
             ),
         )
-    return {
-        name: signature for name, signature in found.items() if not LATER.search(name)
-    }
+    return found
 
 
 def immediate(name: str, result: str, before: list[str]) -> int:
@@ -86,6 +85,8 @@ def caller(name: str, result: str, parameters: list[str]) -> str:
         else:
             arguments.append(str(immediate(name, result, parameters[:index])))
     kept = "" if result == "void" else f"*({result} *)out = "
+    if re.fullmatch(r"vcvth_n_s(32|64)_f16", name):  # llc leaves a negative result without its sign's extension
+        kept += "(short)"
     body = f"{kept}{name}({', '.join(arguments)});"
     return (
         f"static void try_{name}(unsigned char *in, unsigned char *out) {{ {body} }}\n"
@@ -136,7 +137,7 @@ def check(lathe: list[str], functions: dict[str, tuple[str, list[str]]]) -> list
         data.write_bytes(operands())
         source.write_text(
             "".join(
-                f"#include <{name}.h>\n" for name in ("arm_neon", "stdio", "string")
+                f"#include <{name}.h>\n" for name in ("arm_neon", "arm_fp16", "stdio", "string")
             )
             + "".join(caller(name, *signature) for name, signature in functions.items())
             + "void (*cases[])(unsigned char *, unsigned char *) = {"
@@ -175,7 +176,7 @@ def check(lathe: list[str], functions: dict[str, tuple[str, list[str]]]) -> list
 
 def main(command: str, pattern: str = "") -> bool:
     lathe = [*shlex.split(command), "-verify-machineinstrs"]
-    chosen = [each for each in signatures().items() if re.search(pattern, each[0])]
+    chosen = [each for each in signatures().items() if re.search(pattern, each[0]) and not LATER.search(each[0])]
     batches = [dict(chosen[start:][:BATCH]) for start in range(0, len(chosen), BATCH)]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         failures = [

@@ -2,10 +2,12 @@
 """check_meanings.py BUILD TARGET: runs samples of each row under qemu, beside llc's code for the row's meaning.
 
 Both start from the same random registers, flags and memory, and must leave the same. A row whose meaning is only
-"intrinsic" has nothing to compare with; pseudo-instructions and branches have no samples. Any other row must run.
+"intrinsic" has nothing to compare with; pseudo-instructions and branches have no samples; and qemu 7.2 lacks the
+vector instructions of Armv9. Any other row must run.
 A row that gives an intrinsic its name also runs beside lathe's code for that intrinsic.
 """
 
+import re
 import subprocess
 import sys
 import tempfile
@@ -16,6 +18,7 @@ from meanings import Sample, Translator, is_defined, translate
 
 HERE = Path(__file__).resolve().parent
 CODE_BYTES = 16
+BEYOND_QEMU = re.compile(r"@neon\.(fp8|fmmla|famax|famin)")
 
 
 def output_of(*command: str | Path) -> str:
@@ -74,7 +77,7 @@ def main(folder: Path, build: Path, target: str) -> bool:
         name, code, _, values, flags = line.split("\t")
         operands, meaning, is_intrinsic = rows[name]
         sample = Sample(name, bytes.fromhex(code), operands.split(), values.split(), meaning, int(flags))
-        if meaning not in ("intrinsic", "(goto a)"):
+        if meaning not in ("intrinsic", "(goto a)") and not BEYOND_QEMU.search(meaning):
             wanted.add(name)
         is_based_on_stack = f" {machine.stack_pointer}:" in f" {values}"
         if name in wanted and not is_based_on_stack and is_defined(sample) and reaches_memory(sample):

@@ -326,7 +326,7 @@ class Translator:
                     whole,
                     list(range(self.number(tree[2]) or 0, whole.type.lanes, known)),
                 )
-            case "high":
+            case "high" | "low":
                 tree[1] = f"{tree[1]}:{of.element}w128"
         return self.operation(
             op, attribute, of, self.operands(tree[1:], of), self.number(tree[-1]) or 0
@@ -368,6 +368,10 @@ class Translator:
                 return self.shuffle(first, first, [0] * of.lanes)
             case "high":
                 return self.shuffle(x, x, list(range(of.lanes, 2 * of.lanes)))
+            case "low":
+                return self.shuffle(x, x, list(range(of.lanes)))
+            case "pair":
+                return self.shuffle(x, y, list(range(of.lanes)))
             case "fneg":
                 return self.emit(x.type, f"fneg {x}")
             case "rotl" | "rotr":

@@ -72,9 +72,11 @@ enum {
     STYLE_LANE_LEFT,       /* a left shift of lanes of `bits` */
     STYLE_LANE_RIGHT,      /* a right shift of them */
     STYLE_FLOAT,           /* of fmov */
+    STYLE_SPLIT_FLOAT,     /* of the fmov of a vector, in the fields of movi */
     STYLE_BARE,            /* an unsigned field. It and all after it are written without '#' */
     STYLE_LANE,            /* the number of a lane of `bits` */
     STYLE_SOURCE_LANE,     /* that of the second lane, in a move between two */
+    STYLE_ELEMENT,         /* that of the lane by which a vector is multiplied */
     STYLE_CONDITION,       /* it and the next are written by name */
     STYLE_OPPOSITE,        /* a condition that is encoded as its opposite, as cset's is */
 };
@@ -201,6 +203,10 @@ Value a64_lower_shuffle(Builder *b, const Inst *inst);
 bool a64_lower_atomic(Builder *b, const Inst *inst, Value *result);
 bool a64_lower_structure(Builder *b, const Inst *inst);
 bool a64_lower_in_lanes(Builder *b, const Inst *inst, Value *result);
+
+/* system.c */
+bool a64_intrinsic_assembly(Text name, InlineAsm *assembly);
+bool a64_system_register_assembly(Builder *b, Text name, Type type, Value written, InlineAsm *assembly);
 
 /* assemble.c */
 bool a64_assemble(Assembler *a, Text mnemonic, Text operands);

@@ -1,6 +1,6 @@
 /* The calling convention: AAPCS64 with its variadic lists, and the variants that preserve more registers. */
 #include "legalize/rules.h"
-#include "target/aarch64/aarch64.h"
+#include "target/aarch64/neon.h"
 
 #include <assert.h>
 
@@ -163,6 +163,7 @@ const Abi a64_abi = {
 const Selection a64_selection = {
     .select = a64_select,
     .select_address = a64_mode_address,
+    .select_by_hand = a64_select_structure,
     .select_call = select_call,
     .return_opcode = A64_RET,
     .jump_opcode = A64_B,

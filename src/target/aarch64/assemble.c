@@ -138,6 +138,7 @@ static bool match_value(Match *m, unsigned style, int64_t *value) {
     switch (style) {
     case STYLE_CONDITION:
     case STYLE_OPPOSITE: *value = a64_find_condition(take_word(m)); return true; /* -1 will not encode */
+    case STYLE_SPLIT_FLOAT:
     case STYLE_FLOAT: return match_float(m, value);
     case STYLE_EXTENSION_SHIFT: return !next_character(m) || match_number(m, value);
     default: return match_number(m, value);

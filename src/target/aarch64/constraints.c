@@ -22,7 +22,7 @@ static bool is_unused_state(Text name) {
 }
 
 /* What stands in braces: a register, or as in {@cceq}, a condition that the assembly leaves in the flags. */
-static bool read_named(Text name, AsmChoice *choice) {
+static bool read_named(Text name, Type type, AsmChoice *choice) {
     if (text_strip(&name, "@cc")) {
         int condition = a64_find_condition(name);
         *choice = (AsmChoice){.is_flag = true, .condition = (uint8_t)condition};
@@ -36,6 +36,9 @@ static bool read_named(Text name, AsmChoice *choice) {
     if (is_scalable) reg = (PhysReg)(V0 + number);
     if (reg >= REGISTER_UNITS) return is_unused_state(name);
     choice->registers = REG_BIT(reg);
+    /* A value of 128 bits goes on in the next register. */
+    choice->is_pair = type == TYPE_I128 && reg < X29;
+    if (choice->is_pair) choice->registers |= REG_BIT(reg + 1);
     return true;
 }
 
@@ -51,7 +54,7 @@ static RegSet registers_for(char code) {
 }
 
 static bool read_constraint(const Function *function, Text *codes, Type type, AsmChoice *choice) {
-    if (text_strip(codes, "{")) return read_named(text_split(codes, '}'), choice);
+    if (text_strip(codes, "{")) return read_named(text_split(codes, '}'), type, choice);
     if (text_strip(codes, "@3Ump")) { /* LLVM's spelling of Ump, the address of a pair */
         choice->memory = true;
         return true;

@@ -36,19 +36,18 @@ static const Setting added[] = {
               "zcz, zcz-fp-workaround, zcz-fpr128, zcz-gp, zcz-gpr32, zcz-gpr64"},
     /* These are for the front end and LLVM's assembler, or adjust hardening that is refused. */
     {HARMLESS, .names = "fmv, harden-sls-nocomdat, no-neg-immediates"},
-    /* These permit instructions that lathe does not choose. Their intrinsics are refused by name. */
+    /* These permit instructions that lathe does not choose. Their intrinsics are in system.c, or refused by name. */
     {HARMLESS,
      .names = "CONTEXTIDREL2, altnzcv, am, amvs, apple-a7-sysreg, b16b16, brbe, bti, btie, ccdp, ccidx, ccpp, chk, "
               "clrbhb, cmh, cmpbr, cpa, cssc, d128, dit, ecv, el2vmsa, el3, ete, f16f32dot, f16f32mm, f16mm, f32mm, "
-              "f64mm, f8f16mm, f8f32mm, faminmax, fgt, flagm, fp8, fp8dot2, fp8dot4, fp8fma, fpac, fprcvt, gcie, "
-              "gcs, hbc, hcx, ite, lor, ls64, lscp, lse2, lsfe, lsui, lut, mec, mops, mops-go, mpam, mpamv2, mte, "
-              "mtetc, nmi, nv, occmo, pan, pan-rwv, pauth, pauth-lr, pcdphint, perfmon, poe2, pops, predres, "
-              "prfm-slc-target, rand, ras, rasv2, rme, sb, sel2, sme, sme-b16b16, sme-f16f16, sme-f64, sme-f64f64, "
-              "sme-f8f16, sme-f8f32, sme-fa64, sme-i16i64, sme-i64, sme-lutv2, sme-mop4, sme-tmop, sme2, sme2p1, "
-              "sme2p2, sme2p3, spe, spe-eef, specres2, specrestrict, ssbs, ssve-aes, ssve-bitperm, ssve-fexpa, "
-              "ssve-fp8dot2, ssve-fp8dot4, ssve-fp8fma, sve-aes, sve-aes2, sve-b16b16, sve-b16mm, sve-bfscale, "
-              "sve-bitperm, sve-f16f32mm, sve-sha3, sve-sm4, sve2-aes, sve2-bitperm, sve2-sha3, sve2-sm4, tev, the, "
-              "tlb-rmi, tlbid, tlbiw, tme, tracev8.4, trbe, uaops, v8r, vh, wfxt, xs"},
+              "f64mm, fgt, flagm, fpac, fprcvt, gcie, gcs, hbc, hcx, ite, lor, ls64, lscp, lse2, lsfe, lsui, mec, "
+              "mops, mops-go, mpam, mpamv2, mte, mtetc, nmi, nv, occmo, pan, pan-rwv, pauth, pauth-lr, pcdphint, "
+              "perfmon, poe2, pops, predres, prfm-slc-target, rand, ras, rasv2, rme, sb, sel2, sme, sme-b16b16, "
+              "sme-f16f16, sme-f64, sme-f64f64, sme-f8f16, sme-f8f32, sme-fa64, sme-i16i64, sme-i64, sme-lutv2, "
+              "sme-mop4, sme-tmop, sme2, sme2p1, sme2p2, sme2p3, spe, spe-eef, specres2, specrestrict, ssbs, ssve-aes, "
+              "ssve-bitperm, ssve-fexpa, ssve-fp8dot2, ssve-fp8dot4, ssve-fp8fma, sve-aes, sve-aes2, sve-b16b16, "
+              "sve-b16mm, sve-bfscale, sve-bitperm, sve-f16f32mm, sve-sha3, sve-sm4, sve2-aes, sve2-bitperm, "
+              "sve2-sha3, sve2-sm4, tev, the, tlb-rmi, tlbid, tlbiw, tme, tracev8.4, trbe, uaops, v8r, vh, wfxt, xs"},
 
     /* Other uses of registers. */
     {REFUSED, .names =

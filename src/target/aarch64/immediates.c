@@ -148,11 +148,13 @@ bool a64_encode_immediate(const MInst *inst, const OperandInfo *operand, uint32_
     case STYLE_EXTRACT_WIDTH: return put(word, first + k - 1, 10, k - 1 < bits && first + k <= bits);
     case STYLE_EXTENSION_SHIFT: return put(word, k, 10, k <= 4);
     case STYLE_TESTED_BIT: return put(word, k >> 5 << 12 | (k & 31), 19, k < a64_kind(&a64_instrs[inst->op], 0)->bits);
+    case STYLE_SPLIT_FLOAT:
     case STYLE_SPLIT_BYTE: return put(word, k >> 5 << 11 | (k & 31), 5, k < 256);
     case STYLE_LANE_LEFT: return put(word, bits + k, 16, k < bits);
     case STYLE_LANE_RIGHT: return put(word, 2 * bits - k, 16, k - 1 < bits);
     case STYLE_LANE: return put(word, (2 * k + 1) * (bits / 8), 16, k < 128 / bits);
     case STYLE_SOURCE_LANE: return put(word, k * (bits / 8), 11, k < 128 / bits);
+    case STYLE_ELEMENT: return put(word, bits == 64 ? k : (k & 1) << 10 | k >> 1, 11, k < 128 / bits);
     case STYLE_CONDITION: return put(word, k, kind->place, k < 16);
     case STYLE_OPPOSITE: return put(word, k ^ 1, kind->place, k < 14); /* "always" has no opposite */
     default: return put(word, k, kind->place, fits_unsigned(value, bits));

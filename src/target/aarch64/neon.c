@@ -1,6 +1,7 @@
 /* The NEON intrinsics that no single rule can take: loads and stores of several vectors, and those on scalars. */
+#include "target/aarch64/neon.h"
 #include "legalize/rules.h"
-#include "target/aarch64/aarch64.h"
+#include "select/selector.h"
 
 #include <assert.h>
 
@@ -71,19 +72,51 @@ static bool read_operands(Builder *b, const Inst *inst, Structure *s) {
     return is_vector(s->type) && class_of(b->function, s->type) && type_of(b, s->address) == TYPE_I64;
 }
 
-/* The first operand only gives the rule the members' type. */
-static void load_interleaved(Builder *b, const Structure *s) {
-    Value operands[] = {build_undef(b, s->type), s->address, s->results};
-    Inst load = {.op = (uint16_t)(A64_OP_LOAD_STRUCTURE2 + s->count - 2), .flags = INST_VOLATILE};
-    build_list(b, load, operands, COUNT_OF(operands));
+/* Returns the first member, which the others follow. */
+static Value load_structure(Builder *b, Type member, unsigned count, Value address) {
+    PassingVector results = {0};
+    for (unsigned i = 0; i < count; i++) add_passing(b->function->arena, &results, member, 0);
+    Inst load = {.op = A64_OP_LOAD_STRUCTURE, .attribute = (uint8_t)count, .flags = INST_VOLATILE};
+    return append_with_results(b->function, load, &address, 1, &results);
 }
 
-static void store_interleaved(Builder *b, const Structure *s) {
-    Value operands[MOST_OPERANDS];
-    for (unsigned i = 0; i < s->count; i++) operands[i] = build_bitcast(b, s->type, s->vectors[i]);
-    operands[s->count] = s->address;
-    Inst store = {.op = (uint16_t)(A64_OP_STORE_STRUCTURE2 + s->count - 2), .flags = INST_VOLATILE};
-    build_list(b, store, operands, s->count + 1);
+Value a64_lower_members(Builder *b, const Inst *inst) {
+    Type member = vector_of(element_of(inst->type), type_lanes(inst->type) / MOST_MEMBERS);
+    Value first = load_structure(b, member, inst->attribute, list_of(b->function, inst)[0]);
+    Value members[MOST_MEMBERS];
+    for (unsigned i = 0; i < MOST_MEMBERS; i++) members[i] = i < inst->attribute ? first + i : build_undef(b, member);
+    return a64_concatenate(b, members, MOST_MEMBERS);
+}
+
+/* A rule gives only one value, so this operation is selected by hand. */
+bool a64_select_structure(Selector *s, Value value) {
+    enum { ROWS_PER_TYPE = A64_LD2_I16W64 - A64_LD2_I8W64 };
+    static_assert(A64_LD4_I64W128 == A64_LD2_I8W128 + 3 * ROWS_PER_TYPE + 2, "as vector.isa has them");
+    const Inst *load = &s->insts[value];
+    if (load->op != A64_OP_LOAD_STRUCTURE) return false;
+    Type member = s->insts[value + 1].type;
+    unsigned first_row = total_bits(member) == REGISTER_BITS ? A64_LD2_I8W128 : A64_LD2_I8W64;
+    unsigned count = load->attribute;
+    Reg registers[MOST_MEMBERS + 1];
+    for (unsigned i = 0; i < count; i++) registers[i] = use(s, value + 1 + i);
+    registers[count] = use(s, list_of(s->function, load)[0]);
+    MInst *inst = emit(s, first_row + floor_log2(lane_bytes(member)) * ROWS_PER_TYPE + count - 2);
+    memcpy(inst->reg, registers, (count + 1) * sizeof *registers);
+    return true;
+}
+
+static void load_interleaved(Builder *b, const Structure *s) {
+    Value first = load_structure(b, s->type, s->count, s->address);
+    for (unsigned i = 0; i < s->count; i++)
+        build_store(b, first + i, s->results, (uint64_t)i * store_size(s->type), TEMPORARY_ACCESS);
+}
+
+void a64_store_members(Builder *b, const Value *members, unsigned count, Value address) {
+    Value operands[MOST_MEMBERS + 1];
+    for (unsigned i = 0; i < count; i++) operands[i] = build_bitcast(b, as_int(type_of(b, members[i])), members[i]);
+    operands[count] = address;
+    Inst store = {.op = (uint16_t)(A64_OP_STORE_STRUCTURE2 + count - 2), .flags = INST_VOLATILE};
+    build_list(b, store, operands, count + 1);
 }
 
 /* What memory holds of one member. */
@@ -113,7 +146,7 @@ bool a64_lower_structure(Builder *b, const Inst *inst) {
     if (!read_operands(b, inst, &s)) return false;
     bool interleaves = s.form == INTERLEAVED && type_lanes(s.type) > 1;
     if (interleaves && s.stores) {
-        store_interleaved(b, &s);
+        a64_store_members(b, s.vectors, s.count, s.address);
     } else if (interleaves) {
         load_interleaved(b, &s);
     } else if (s.stores) {

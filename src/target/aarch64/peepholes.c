@@ -19,7 +19,8 @@ enum { ZERO_AND_SIGN = 0x33 };
 /* Each plain access is followed in the table by its forms that step the base after and before it. */
 enum { STEP_AFTER = 1, STEP_BEFORE };
 enum { STEP_BITS = 9 };
-static_assert(A64_LDR64_POST == A64_LDR64 + STEP_AFTER && A64_STR64_PRE == A64_STR64 + STEP_BEFORE,
+static_assert(A64_LDR64_POST == A64_LDR64 + STEP_AFTER && A64_STR64_PRE == A64_STR64 + STEP_BEFORE &&
+                  A64_LDP64_POST == A64_LDP64 + STEP_AFTER && A64_STP64_POST == A64_STP64 + STEP_AFTER,
               "as base.isa has them");
 
 static const struct {
@@ -155,6 +156,23 @@ static void join_step(MInst *access, MInst *sum) {
     remove_inst(sum);
 }
 
+/* The same for a pair at the base's old value, which the sum follows. */
+static void join_step_to_pair(MInst *pair, MInst *sum) {
+    bool is_pair = false;
+    for (size_t i = 0; i < COUNT_OF(pairs); i++) is_pair |= pair->op == pairs[i].pair;
+    PhysReg base = sum->phys[0];
+    PhysReg first = pair->phys[0];
+    PhysReg second = pair->phys[1];
+    if (!is_pair || pair->imm || pair->phys[2] != base || first == base || second == base) return;
+    MInst stepping = blank_inst(pair->op + STEP_AFTER);
+    bool loads = a64_instrs[pair->op].defs;
+    memcpy(stepping.phys, loads ? (PhysReg[]){first, second, base, base} : (PhysReg[]){base, base, first, second}, 4);
+    stepping.imm = step_of(sum);
+    if (!a64_can_encode(&stepping)) return;
+    *pair = stepping;
+    remove_inst(sum);
+}
+
 /* The instruction that made a value can set the flags that its comparison with zero would. */
 static void drop_comparison(const Peephole *p) {
     static const struct {
@@ -184,7 +202,10 @@ static void improve(Peephole *p) {
         drop_comparison(p);
     } else if (step_of(inst)) {
         MInst *access = last_to_mention(p, inst->phys[0]);
-        if (access) join_step(access, inst);
+        if (access && is_plain_access(access))
+            join_step(access, inst);
+        else if (access)
+            join_step_to_pair(access, inst);
     } else if (is_plain_access(inst)) {
         for (size_t i = 0; i < COUNT_OF(pairs); i++) {
             if (inst->op != pairs[i].single) continue;
@@ -195,7 +216,20 @@ static void improve(Peephole *p) {
     }
 }
 
+/* bsl overwrites its mask, bif what a set bit chooses, and bit what a clear one does. */
+static bool commute(MInst *inst, unsigned slot) {
+    enum { CHOSEN_IF_SET = 2 };
+    if (inst->op == A64_BSL_V64)
+        inst->op = slot == CHOSEN_IF_SET ? A64_BIF_V64 : A64_BIT_V64;
+    else if (inst->op == A64_BSL_V128)
+        inst->op = slot == CHOSEN_IF_SET ? A64_BIF_V128 : A64_BIT_V128;
+    else
+        return false;
+    return true;
+}
+
 const Finishing a64_finishing = {
+    .commute = commute,
     .improve = improve,
     .invert_branch = a64_invert_branch,
 };

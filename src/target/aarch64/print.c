@@ -91,6 +91,7 @@ static void print_immediate(Buffer *out, const OperandKind *kind, int64_t value)
     case STYLE_CONDITION:
     case STYLE_OPPOSITE: put_text(out, word_at(CONDITION_NAMES, (unsigned)value)); break;
     case STYLE_LOGICAL: put_format(out, "0x%llx", (unsigned long long)((uint64_t)value & low_mask(kind->bits))); break;
+    case STYLE_SPLIT_FLOAT:
     case STYLE_FLOAT: print_float(out, (unsigned)value); break;
     case STYLE_WIDE: put_decimal(out, sign_extend((uint64_t)value, kind->bits)); break;
     default: put_decimal(out, value); break;

@@ -1,10 +1,10 @@
-/* Lowers a shuffle whose result and sources each fill one register.
+/* Lowers a shuffle whose result and sources each fill one register, or half of one.
  *
  * Each permutation that NEON has is tried against the wanted lanes, with the sources in both orders. Where none fits,
  * and the lanes move in pairs, all are tried again on lanes twice as wide. What is left is looked up byte by byte with
  * tbl. */
 #include "legalize/rules.h"
-#include "target/aarch64/aarch64.h"
+#include "target/aarch64/neon.h"
 
 #include <assert.h>
 
@@ -141,7 +141,60 @@ static Value build_shuffle_of_ints(Shuffle *s) {
     }
 }
 
+int a64_repeated_lane(const Inst *shuffle) {
+    int repeated = ANY;
+    for (unsigned i = 0; i < type_lanes(shuffle->type); i++) {
+        if (shuffle->lanes[i] == ANY) continue;
+        if (repeated != ANY && shuffle->lanes[i] != repeated) return ANY;
+        repeated = shuffle->lanes[i];
+    }
+    return repeated;
+}
+
+/* Whether the result is made of whole halves of registers, which the generic legalizer moves well. */
+static bool moves_halves(const Inst *shuffle) {
+    int half = HALF_REGISTER_BITS / (int)type_bits(shuffle->type);
+    int source = ANY;
+    for (int i = 0; i < (int)type_lanes(shuffle->type); i++) {
+        int lane = shuffle->lanes[i];
+        if (i % half == 0) source = ANY;
+        if (lane == ANY) continue;
+        if (lane % half != i % half || (source != ANY && source != lane / half)) return false;
+        source = lane / half;
+    }
+    return true;
+}
+
+/* Where only the result or only the sources are half a register, the shuffle is done on whole ones. */
+static Value shuffle_whole_registers(Builder *b, const Inst *inst) {
+    Type from = type_of(b, inst->arg[0]);
+    int available = (int)type_lanes(from);
+    int count = REGISTER_BITS / (int)type_bits(from);
+    Type whole = vector_of(element_of(from), (unsigned)count);
+    Value sources[2] = {inst->arg[0], inst->arg[1]};
+    if (from != whole) {
+        sources[0] = build_op(b, OP_PAIR, whole, inst->arg[0], build_undef(b, from), 0);
+        sources[1] = inst->arg[0] == inst->arg[1] ? sources[0]
+                                                  : build_op(b, OP_PAIR, whole, inst->arg[1], build_undef(b, from), 0);
+    }
+    int32_t *lanes = NEW_UNSET(b->function->arena, int32_t, count);
+    for (int i = 0; i < count; i++) {
+        int lane = i < (int)type_lanes(inst->type) ? inst->lanes[i] : ANY;
+        lanes[i] = lane < available ? lane : lane - available + count;
+    }
+    Value result = build_shuffle(b, sources[0], sources[1], lanes, (unsigned)count);
+    return build_convert(b, OP_LOW, inst->type, result);
+}
+
 Value a64_lower_shuffle(Builder *b, const Inst *inst) {
+    Type from = type_of(b, inst->arg[0]);
+    if (!class_of(b->function, from) || !class_of(b->function, inst->type)) return 0;
+    /* In this form a product can take the lane in. */
+    bool has_usual_floats = element_of(from) == TYPE_F32 || element_of(from) == TYPE_F64;
+    if (has_usual_floats && inst->arg[0] == inst->arg[1] && a64_repeated_lane(inst) != ANY &&
+        type_lanes(inst->type) > 1)
+        return build_splat(b, inst->type, build_extract(b, inst->arg[0], (unsigned)a64_repeated_lane(inst)));
+    if (from != inst->type) return moves_halves(inst) ? 0 : shuffle_whole_registers(b, inst);
     Shuffle s = {
         .b = b, .type = as_int(inst->type), .x = inst->arg[0], .y = inst->arg[1], .count = (int)type_lanes(inst->type)};
     assert(s.count <= MOST_LANES);
