@@ -272,10 +272,9 @@ static Value relax(Relaxer *r, const Inst *inst) {
     }
 }
 
-static bool is_library_root(const Relaxer *r, const Inst *call) {
-    const Function *function = r->g->function;
+bool is_library_root(const Function *function, const Inst *call) {
     const Signature *signature = call->signature;
-    const Inst *address = inst_at(r->g, list_of(function, call)[0]);
+    const Inst *address = inst_of(function, list_of(function, call)[0]);
     if (address->op != OP_SYMBOL || address->ref.kind != REF_GLOBAL || address->imm) return false;
     if (!signature->is_builtin || signature->landing_pad || signature->tail_mark == TAIL_REQUIRED) return false;
     if (signature->arguments.count != 1 || signature->results.count != 1) return false;
@@ -296,7 +295,7 @@ static void replace(Graph *g, Value old, Value value) {
 static void relax_call(Relaxer *r, Value call) {
     Graph *g = r->g;
     Inst inst = *inst_at(g, call);
-    if (!allows(&inst, FAST_NO_NANS) || !is_library_root(r, &inst)) return;
+    if (!allows(&inst, FAST_NO_NANS) || !is_library_root(g->function, &inst)) return;
     Value x = list_of(g->function, &inst)[1];
     if (!target_has(r, OP_SQRT, type_of(r->b, x))) return;
     *inst_at(g, call + 1) = (Inst){.op = OP_SQRT, .type = type_of(r->b, x), .arg = {x}};

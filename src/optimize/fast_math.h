@@ -4,3 +4,5 @@
 
 /* Takes a function that is ready to be legalized, and leaves it so. One without such flags is not touched. */
 void relax_floats(Function *function);
+/* Whether the call is of the C library's `sqrt` or `sqrtf`, and could be replaced. */
+bool is_library_root(const Function *function, const Inst *call);

@@ -7,7 +7,9 @@
  * into a value. The loop must be sure to store to it, or else the store on the way out would be one that another thread
  * could notice:
  *
- *     loop: t = load p;  store t + x, p       =>    t := load p;  loop: t := t + x;  out: store t, p */
+ *     loop: t = load p;  store t + x, p       =>    t := load p;  loop: t := t + x;  out: store t, p
+ *
+ * If other loads may read the location, its stores stay as well, and only its own loads go. */
 #include "optimize/optimizer.h"
 
 enum { MOST_BLOCKS = 256, MOST_WRITES = 48, MOST_ACCESSES = 96, MOST_EXITS = 8 };
@@ -121,38 +123,46 @@ static bool hoist_loads(const Loop *loop) {
 
 static bool claims_as_much(AccessTag tag, AccessTag other) { return !other.type || tag.type == other.type; }
 
-/* Whether each of those that may touch the store's location is a plain access to just that. It must have the store's
- * tag too, or else it could touch what that tag keeps apart. */
-static bool are_all_alike(const Loop *loop, const ValueVector *accesses, Value store, ValueVector *alike) {
+/* Lists the plain accesses to just the store's location, and returns whether no others may touch it. Each must have the
+ * store's tag too, or else it could touch what that tag keeps apart. */
+static bool list_alike(const Loop *loop, const ValueVector *accesses, Value store, ValueVector *alike) {
     const Optimizer *o = loop->o;
     const Graph *g = o->g;
     Location location = location_of(o, store);
+    bool are_all_alike = true;
     FOR_EACH(access, *accesses) {
         const Inst *inst = inst_at(g, *access);
         if (!holds(loop, node_of(g, *access)->home)) continue;
         if (!may_write(o, *access, &location) && !may_read(o, *access, &location)) continue;
-        if (address_position(inst) < 0 || inst->flags & INST_VOLATILE || inst->type != type_at(g, store)) return false;
-        Location other = location_of(o, *access);
-        if (!covers(o, &location, &other) || !claims_as_much(other.tag, location.tag)) return false;
-        PUSH(o->arena, *alike, *access);
+        bool is_alike =
+            address_position(inst) >= 0 && !(inst->flags & INST_VOLATILE) && inst->type == type_at(g, store);
+        if (is_alike) {
+            Location other = location_of(o, *access);
+            is_alike = covers(o, &location, &other) && claims_as_much(other.tag, location.tag);
+        }
+        if (is_alike) PUSH(o->arena, *alike, *access);
+        are_all_alike &= is_alike;
     }
-    return true;
+    return are_all_alike;
 }
 
-static void keep_in_slot(Loop *loop, Value store, const ValueVector *accesses) {
+static void keep_in_slot(Loop *loop, Value store, const ValueVector *accesses, bool keeps_stores) {
     Optimizer *o = loop->o;
     Graph *g = o->g;
     Inst model = *inst_at(g, store);
     Location location = location_of(o, store);
     Value address = resolve(g, model.arg[1]);
-    if (o->function->debug) forget_memory(o, &location);
+    if (o->function->debug && !keeps_stores) forget_memory(o, &location);
     hoist(loop, address);
     Value slot = add_slot_address(g, add_slot(o->function, store_size(model.type), 1, SLOT_PLAIN), 0);
-    FOR_EACH(access, *accesses) inst_at(g, *access)->arg[address_position(inst_at(g, *access))] = slot;
+    FOR_EACH(access, *accesses) {
+        if (keeps_stores && inst_at(g, *access)->op == OP_STORE) add_before(g, *inst_at(g, *access), *access);
+        inst_at(g, *access)->arg[address_position(inst_at(g, *access))] = slot;
+    }
     Builder *b = building_before(g, terminator_of(g, loop->before));
     build_store(b, build_load(b, model.type, address, 0, access_of(&model)), slot, 0, aligned_to(1));
     FOR_EACH(end, loop->ends) {
-        if (end->to == loop->header) continue;
+        if (end->to == loop->header || keeps_stores) continue;
         b = building_before(g, terminator_of(g, end->to));
         build_store(b, build_load(b, model.type, slot, 0, aligned_to(1)), address, 0, access_of(&model));
     }
@@ -185,11 +195,14 @@ static bool promote_stores(Loop *loop) {
             !can_leave_loop(loop->o, loop->header, operand_at(g, *store, 1)))
             continue;
         ValueVector alike = {0};
-        if (!are_all_alike(loop, &loop->writes, *store, &alike) || !are_all_alike(loop, &loop->reads, *store, &alike))
-            continue;
+        if (!list_alike(loop, &loop->writes, *store, &alike)) continue;
+        uint32_t stores = alike.count;
+        bool keeps_stores = !list_alike(loop, &loop->reads, *store, &alike);
+        if (keeps_stores && alike.count == stores) continue;
         if (!has_changed && !separate_exits(loop)) return false;
-        keep_in_slot(loop, *store, &alike);
+        keep_in_slot(loop, *store, &alike, keeps_stores);
         has_changed = true;
+        if (keeps_stores) break; /* the lists lack the stores that it has added */
     }
     return has_changed;
 }

@@ -1,4 +1,5 @@
-/* Calls of the C library's functions on memory and strings. Those that only read are told so. Some are folded:
+/* Calls of the C library's functions on memory and strings, and of `sqrt`. Those that only read are told so. Some are
+ * folded:
  *
  *     strlen("abc")                 =>    3
  *     strcpy(p, "abc")              =>    memcpy p, "abc", 4
@@ -6,6 +7,7 @@
  *
  * A name means the library's function only if the module does not define it, the call has its shape, and neither the
  * call nor the function that makes it forbids builtins. */
+#include "optimize/fast_math.h"
 #include "optimize/optimizer.h"
 
 typedef enum Routine { ONLY_READS, MEMCPY, MEMMOVE, MEMSET, STRLEN, STRCPY, STRCMP, MEMCMP } Routine;
@@ -114,8 +116,42 @@ static bool fold_reader(const Optimizer *o, const Value *arguments, Routine rout
     return true;
 }
 
+/* It may be a NaN. */
+static bool is_never_negative(const Graph *g, Value value, unsigned depth) {
+    enum { DEEPEST_SUM = 6 };
+    const Inst *inst = inst_at(g, value);
+    if (depth == DEEPEST_SUM) return false;
+    switch (inst->op) {
+    case OP_CONST: return inst->imm >= 0;
+    case OP_FABS:
+    case OP_UITOFP: return true;
+    case OP_FMUL: return operand_at(g, value, 0) == operand_at(g, value, 1);
+    case OP_FMULADD:
+        return operand_at(g, value, 0) == operand_at(g, value, 1) &&
+               is_never_negative(g, operand_at(g, value, 2), depth + 1);
+    case OP_FADD:
+        return is_never_negative(g, operand_at(g, value, 0), depth + 1) &&
+               is_never_negative(g, operand_at(g, value, 1), depth + 1);
+    case OP_FPEXT:
+    case OP_FPTRUNC: return is_never_negative(g, operand_at(g, value, 0), depth + 1);
+    default: return false;
+    }
+}
+
+/* Only the root of a negative number sets errno. */
+static bool fold_root(Optimizer *o, Value call) {
+    Graph *g = o->g;
+    if (o->is_strict || !is_library_root(o->function, inst_at(g, call))) return false;
+    Value x = list_of(o->function, inst_at(g, call))[1];
+    if (!is_never_negative(g, x, 0)) return false;
+    replace_value(g, call + 1, build_unary(building_before(g, call), OP_SQRT, x));
+    remove_call(g, call);
+    return true;
+}
+
 bool fold_library_call(Optimizer *o, Value call) {
     Graph *g = o->g;
+    if (fold_root(o, call)) return true;
     bool is_checking = false;
     const LibraryFunction *known = find_in_library(o, inst_at(g, call), &is_checking);
     if (!known) return false;

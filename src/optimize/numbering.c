@@ -92,6 +92,14 @@ static Value simplify_select(Graph *g, const Inst *select) {
     return 0;
 }
 
+/* A division that is too wide for any instruction is a call. A remainder then shares that with its quotient. */
+static Value through_quotient(Graph *g, const Inst *remainder) {
+    Value x = remainder->arg[0], y = remainder->arg[1];
+    if (!is_scalar_int(remainder->type) || is_small_int(remainder->type)) return 0;
+    Value quotient = build_binary(&g->builder, remainder->op == OP_UREM ? OP_UDIV : OP_SDIV, x, y);
+    return build_binary(&g->builder, OP_SUB, x, build_binary(&g->builder, OP_MUL, quotient, y));
+}
+
 static Value decide_overflow(Numberer *n, const Inst *test) {
     Type type = type_at(n->g, test->arg[0]);
     if (test->op == OP_USUB_OVERFLOW) return build_compare(&n->g->builder, ICMP_ULT, test->arg[0], test->arg[1]);
@@ -107,6 +115,8 @@ static Value simplify_by_hand(Numberer *n, Value value, const Inst *inst) {
     Graph *g = n->g;
     switch (inst->op) {
     case OP_ADD: return fold_address(g, inst);
+    case OP_UREM:
+    case OP_SREM: return through_quotient(g, inst);
     case OP_SELECT: return simplify_select(g, inst);
     case OP_AS_POINTER:
         return is_floating(g, inst->arg[0]) || inst_at(g, inst->arg[0])->op == OP_AS_POINTER ? inst->arg[0] : 0;

@@ -4,8 +4,9 @@
 #include "support/buffer.h"
 
 /* Its passes, as -print-after and -time-passes name them. Some run several times; steps.c gives the order. */
-#define OPTIMIZER_STEP_NAMES                                                                                         \
-    "import promote number flow arguments inline calls extremes thread tables selects rotate invariants phis widen " \
+#define OPTIMIZER_STEP_NAMES                                                                                       \
+    "import promote number flow arguments inline calls extremes thread tables switches selects rotate invariants " \
+    "phis widen "                                                                                                  \
     "loops stores pairs unswitch vectorize pack store-body"
 typedef enum OptimizerStep {
     STEP_IMPORT,
@@ -18,6 +19,7 @@ typedef enum OptimizerStep {
     STEP_EXTREMES,
     STEP_THREAD,
     STEP_TABLES,
+    STEP_SWITCHES,
     STEP_SELECTS,
     STEP_ROTATE,
     STEP_INVARIANTS,

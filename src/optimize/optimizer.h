@@ -271,9 +271,11 @@ void mark_tail_calls(Optimizer *o);
 Value answer_query(Optimizer *o, Value query);
 void apply_expectations(Optimizer *o);
 
-/* flow.c, selects.c, tables.c and thread.c. Each that returns something says whether it changed anything. */
+/* flow.c, selects.c, small_switches.c, tables.c and thread.c. Each that returns something says whether it changed
+ * anything. */
 void simplify_flow(Optimizer *o);
 bool form_selects(Optimizer *o, bool only_extremes);
+bool expand_small_switches(Optimizer *o);
 bool form_tables(Optimizer *o);
 uint32_t count_possible_tables(const Optimizer *o);
 bool thread_branches(Optimizer *o);

@@ -40,6 +40,7 @@ static void add_once(Placer *l, uint32_t *list, BlockId block) {
 static void list_accesses(Placer *l) {
     FOR_EACH(id, l->g->function->layout) {
         FOR_NODES(value, l->g, *id) {
+            if (ends_lifetime(inst_at(l->g, value))) continue;
             Span read = read_span(l->p, value), written = written_span(l->p, value);
             for (uint32_t piece = read.first_piece; piece < read.end_piece; piece++)
                 if (!starts_with(l, l->writers[piece], *id)) add_once(l, &l->readers[piece], *id);

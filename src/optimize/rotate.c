@@ -5,8 +5,8 @@
  *     head:   branch i < n, body, out       =>    top:    body...;  jump head [j := i + 1]
  *     body:   ...;  jump head [i := i + 1]        head:   branch j < n, top [i := j], out
  *
- * The header's own values move to `top` and become its phis, so their uses in the loop, and the variables that hold
- * them, stay as they are. Uses after the loop go through demote.c. */
+ * The header's own values move to `top`, where most become its phis, so their uses in the loop, and the variables that
+ * hold them, stay as they are. Uses after the loop go through demote.c. */
 #include "optimize/repeat.h"
 
 enum { MOST_REPEATED_COST = 16, MOST_REPEATED_COST_WHEN_SMALL = 2 };
@@ -56,8 +56,8 @@ static void end_in_test(Rotator *t, const Repetition *r, BlockId block, Inst bra
                         const Value *phis) {
     Graph *g = t->o->g;
     for (unsigned i = 0; i < r->count; i++) {
-        if (!phis[i]) continue;
-        add_phi_move(g->function, block, phis[i], r->copies[i]);
+        if (phis[i]) add_phi_move(g->function, block, phis[i], r->copies[i]);
+        if (!type_at(g, r->originals[i])) continue;
         PUSH(t->o->arena, t->definitions, (Definition){r->originals[i], block, r->copies[i]});
     }
     set_terminator(g, block, branch, ways, 2);
@@ -79,6 +79,15 @@ static void build_test(Rotator *t, Test *test, BlockId exit) {
     copy_position(g, terminator_of(g, test->block), terminator_of(g, test->r.block));
 }
 
+/* As a phi, such a value would take a register, and hide that it is invariant or follows a counter. */
+static bool is_better_repeated(const Rotator *t, BlockId header, Value value) {
+    const Graph *g = t->o->g;
+    const Inst *inst = inst_at(g, value);
+    if (!is_movable(t->o, inst)) return false;
+    bool is_step = (inst->op == OP_ADD || inst->op == OP_SHL) && is_integer(g, operand_at(g, value, 1));
+    return is_step || (inst->op >= OP_TRUNC && inst->op <= OP_SEXT) || can_leave_loop(t->o, header, value);
+}
+
 static void rotate(Rotator *t, const Repetition *r, BlockId entry, int inside) {
     Optimizer *o = t->o;
     Graph *g = o->g;
@@ -88,6 +97,8 @@ static void rotate(Rotator *t, const Repetition *r, BlockId entry, int inside) {
     Test guard = {*r, add_block_like(t, entry, jump, &body, 1), branch};
     Test bottom = {*r, add_block_like(t, header, jump, &body, 1), branch};
     BlockId top = add_block_like(t, header, jump, &body, 1);
+    bool is_repeated[MOST_REPEATED_NODES];
+    for (unsigned i = 0; i < r->count; i++) is_repeated[i] = is_better_repeated(t, header, r->originals[i]);
     take_phis_from(g, &guard.r, entry);
     build_test(t, &guard, exit);
     redirect(o, entry, header, guard.block);
@@ -106,8 +117,8 @@ static void rotate(Rotator *t, const Repetition *r, BlockId entry, int inside) {
         Value value = r->originals[i];
         unlink_node(g, value);
         if (!type_at(g, value)) continue;
-        link_before(g, value, terminator_of(g, top));
-        phis[i] = turn_into_phi(g, value);
+        link_before(g, value, is_repeated[i] ? terminator_of(g, top) : start_of_code(g, top));
+        if (!is_repeated[i]) phis[i] = turn_into_phi(g, value);
         t->headers[value] = header;
     }
     ways[inside] = top;

@@ -180,7 +180,8 @@ static void rewrite(Renamer *r, Value value) {
     case OP_LOAD: replace_value(r->g, value, read_bytes(r, building_before(r->g, value), &read, inst.type)); return;
     case OP_STORE: rewrite_store(r, value, &written); break;
     case OP_LIFETIME:
-        for (uint32_t index = written.first_piece; index < written.end_piece; index++) set_piece(r, index, 0);
+        for (uint32_t index = written.first_piece; !ends_lifetime(&inst) && index < written.end_piece; index++)
+            set_piece(r, index, 0);
         if (r->p->has_memory[written.slot]) return;
         break;
     default: rewrite_block_operation(r, value, &written, &read); break;

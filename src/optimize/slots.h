@@ -44,3 +44,7 @@ typedef struct PlacedPhis {
 } PlacedPhis;
 
 PlacedPhis place_phis(const Promotion *p);
+
+/* A piece keeps its value past such a marker. No right program reads it then, but one that does so passes under LLVM.
+ */
+static inline bool ends_lifetime(const Inst *inst) { return inst->op == OP_LIFETIME && !inst->attribute; }

@@ -53,7 +53,7 @@ static const Stage refining[] = {
     {STEP_EXTREMES, ALWAYS}, THEN_FLOW,
     {STEP_THREAD, ALWAYS}, THEN_FLOW, CLEAN_UP(AFTER_CHANGE),
     {STEP_THREAD, WHILE_CHANGING}, THEN_FLOW,
-    {STEP_SELECTS, ALWAYS}, THEN_FLOW,
+    {STEP_SWITCHES, ALWAYS}, {STEP_SELECTS, ALWAYS}, THEN_FLOW,
     {STEP_ROTATE, ALWAYS}, THEN_FLOW,
     {STEP_INVARIANTS, ALWAYS}, {STEP_PHIS, ALWAYS}, {STEP_WIDEN, ALWAYS}, CLEAN_UP(IF_STALE),
     LOOPS_AGAIN(WITH_LOOPS), LOOPS_AGAIN(WHILE_CHANGING), LOOPS_AGAIN(WHILE_CHANGING),
@@ -102,6 +102,7 @@ static bool take_step(Optimizer *o, OptimizerStep step) {
     case STEP_INVARIANTS: return move_invariants(o);
     case STEP_PHIS: return merge_equal_phis(o);
     case STEP_PAIRS: return split_float_pairs(o);
+    case STEP_SWITCHES: return expand_small_switches(o);
     case STEP_WIDEN: return widen_counters(o);
     case STEP_LOOPS: return simplify_loops(o);
     case STEP_UNSWITCH: return unswitch_loops(o);

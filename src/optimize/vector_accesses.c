@@ -35,8 +35,12 @@ static bool read_pattern(Plan *plan, VectorAccess *access) {
         if (other->pattern == PATTERN_SCATTERED || !move_together(o->g, &other->address, &access->address)) continue;
         if (is_short(other->address.constant - access->address.constant)) access->family = other->family;
     }
-    return inst->op == OP_LOAD || access->pattern != PATTERN_UNIFORM ||
-           give_up(plan, "it stores to one place in each round");
+    if (inst->op == OP_LOAD || access->pattern != PATTERN_UNIFORM) return true;
+    /* What the last round stores there is known after the stage. The store is then no use of that value within it. */
+    if (access->condition || find_flat_carrier(plan, inst->arg[0]) == plan->loop->carried_count)
+        return give_up(plan, "it stores to one place in each round");
+    unlink_node(o->g, access->value);
+    return true;
 }
 
 /* Whether a load's bytes can be read in the rounds that skip it: other accesses take them then, or they lie within a
@@ -111,7 +115,17 @@ static void form_groups(Plan *plan) {
     }
 }
 
-/* A store cannot have a stride that is not known, so the vector loop is for the case that it is 1. */
+static bool is_limit(const Plan *plan, Value value) {
+    const Graph *g = plan->loop->o->g;
+    for (const Bound *bound = plan->bounds->items; bound < plan->bounds->items + plan->bounds->count; bound++) {
+        bool is_extension = inst_at(g, bound->limit)->op == OP_SEXT || inst_at(g, bound->limit)->op == OP_ZEXT;
+        if ((is_extension ? operand_at(g, bound->limit, 0) : bound->limit) == value) return true;
+    }
+    return false;
+}
+
+/* A store cannot have a stride that is not known, so the vector loop is for the case that it is 1. That is of no use
+ * where it is also the number of rounds, as for a column of a matrix. */
 static void assume_unit_strides(Plan *plan) {
     const Optimizer *o = plan->loop->o;
     plan->assumptions.may_add_units = true;
@@ -119,6 +133,8 @@ static void assume_unit_strides(Plan *plan) {
         if (is_store(plan, access))
             read_address(o, plan->loop, inst_at(o->g, access->value)->arg[1], &plan->assumptions, &access->address);
     plan->assumptions.may_add_units = false;
+    for (unsigned i = 0; i < plan->assumptions.unit_count; i++)
+        if (is_limit(plan, plan->assumptions.units[i])) plan->assumptions.unit_count = 0;
 }
 
 bool classify_accesses(Plan *plan) {

@@ -151,6 +151,16 @@ static Value load_member(Maker *m, const VectorAccess *access) {
     return build_stride(m, *wide, 0, (int)member_place(m, access), (int)width, lanes);
 }
 
+/* No store of the stage touches these bytes, in any of its rounds; see vector_overlap.c. */
+static Value load_beforehand(Maker *m, const VectorAccess *access) {
+    const Optimizer *o = m->plan->loop->o;
+    Builder *b = building_at_end(o, m->body->preamble);
+    Value address = build_with_int(b, OP_ADD, m->plan->accesses[access->family].start, access->address.constant);
+    Value scalar = build_load(b, type_at(m->g, access->value), address, 0, alignment_of(m, access));
+    m->b = building_at_end(o, m->body->block);
+    return splat_of(m, scalar);
+}
+
 static Value make_load(Maker *m, const VectorAccess *access) {
     Builder *b = m->b;
     Type type = vector_for(m, access->value);
@@ -162,8 +172,7 @@ static Value make_load(Maker *m, const VectorAccess *access) {
     case PATTERN_REVERSED:
         return build_reversal(m, build_load(b, type, address_in_lane(m, access, last), 0, alignment));
     case PATTERN_INTERLEAVED: return load_member(m, access);
-    case PATTERN_UNIFORM:
-        return build_splat(b, type, build_load(b, element_of(type), address_in_lane(m, access, 0), 0, alignment));
+    case PATTERN_UNIFORM: return load_beforehand(m, access);
     default: break;
     }
     Value vector = build_undef(b, type);
@@ -248,7 +257,7 @@ static void make_accesses(Maker *m) {
     const Plan *plan = m->plan;
     const VectorAccess *end = plan->accesses + plan->access_count;
     for (const VectorAccess *store = plan->accesses; store < end; store++) {
-        if (!is_store(plan, store)) continue;
+        if (!is_store(plan, store) || store->pattern == PATTERN_UNIFORM) continue;
         if (store->pattern != PATTERN_INTERLEAVED) lanes_of(m, inst_at(m->g, store->value)->arg[0]);
         for (const VectorAccess *load = plan->accesses; load < end; load++)
             if (!is_store(plan, load) && plan->accesses + load->place < store) lanes_of(m, load->value);
@@ -276,7 +285,9 @@ static void assign_phis(Maker *m) {
 bool build_vector_body(Plan *plan, unsigned lanes, VectorBody *body) {
     const Loop *loop = plan->loop;
     Optimizer *o = loop->o;
-    *body = (VectorBody){.block = add_open_block(o), .lanes = lanes, .scalar_price = LOOP_OVERHEAD};
+    BlockId preamble = add_open_block(o);
+    *body =
+        (VectorBody){.block = add_open_block(o), .preamble = preamble, .lanes = lanes, .scalar_price = LOOP_OVERHEAD};
     Maker m = {.plan = plan,
                .g = o->g,
                .body = body,

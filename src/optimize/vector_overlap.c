@@ -4,6 +4,8 @@
  * if A has the earlier place, where the loop itself went by i and j first. The two orders differ only for rounds that
  * are fewer than the lanes apart, and in those A and B must not meet.
  *
+ * A uniform access leaves the loop, and so must meet no store at all, nor a uniform store any access.
+ *
  * Within a family that is known now, and may limit the lanes. Two families that may share an object get a test before
  * the loop: of their distance if they have one step, and otherwise of all that they cover. More tests see to it that
  * the narrow indices of the plan's assumptions do not wrap, and that its strides are 1. */
@@ -24,6 +26,7 @@ static bool may_conflict(const Plan *plan, const VectorAccess *a, const VectorAc
 
 /* By how many rounds `a` can be after `b`, where the vector loop gives the two the other order. */
 static Span reordered_rounds(const VectorAccess *a, const VectorAccess *b, unsigned lanes) {
+    if (a->pattern == PATTERN_UNIFORM && b->pattern == PATTERN_UNIFORM) return (Span){0, 0};
     if (a->place < b->place) return (Span){a < b ? 1 : 0, lanes - 1};
     return (Span){1 - (int64_t)lanes, a < b ? 0 : -1};
 }

@@ -3,8 +3,8 @@
  *
  *   1. Every exit must be a bound (trips.c), so that the number of rounds is known beforehand.
  *   2. vector_round.c flattens a round's branches into selects.
- *   3. vector_carried.c finds counters, reductions and recurrences.
- *   4. vector_accesses.c finds how each access moves, and vector_overlap.c whether the rounds may be interleaved.
+ *   3. vector_accesses.c finds how each access moves, and vector_carried.c counters, reductions and recurrences.
+ *   4. vector_overlap.c tells whether the rounds may be interleaved.
  *   5. vector_body.c builds the stage, vector_narrow.c narrows its lanes, and price.c says whether it pays.
  *
  * A wide stage gets a narrow one after it, for short runs. A loop that is not vectorized may be unrolled instead. All
@@ -72,10 +72,11 @@ static bool make_plan(Plan *plan) {
     const Loop *loop = plan->loop;
     if (!check_shape(plan)) return false;
     need_escapes(loop->o);
-    if (!flatten_round(plan) || !classify_carried(plan) || !classify_accesses(plan) || !check_dependences(plan))
+    if (!flatten_round(plan) || !classify_accesses(plan) || !classify_carried(plan) || !check_dependences(plan))
         return false;
-    if (is_better_packed(plan) && !is_requested(loop)) return give_up(plan, "each round is vectorized on its own");
     unsigned tests = count_overlap_tests(plan);
+    if (!tests && is_better_packed(plan) && !is_requested(loop))
+        return give_up(plan, "each round is vectorized on its own");
     if (tests > (is_requested(loop) ? MOST_TESTS_ON_REQUEST : MOST_TESTS))
         return give_up(plan, "too many of its arrays may overlap");
     count_inner_uses(loop);
@@ -151,11 +152,23 @@ static void note_last_round(const Plan *plan, Builder *b, const LoopStage *stage
     }
 }
 
+static void store_last_values(const Plan *plan, Builder *b, const Value *values) {
+    for (const VectorAccess *access = plan->accesses; access < plan->accesses + plan->access_count; access++) {
+        if (access->pattern != PATTERN_UNIFORM || !is_store(plan, access)) continue;
+        Inst store = *def_of(b, access->value);
+        store.arg[0] = values[find_flat_carrier(plan, store.arg[0])];
+        store.arg[1] = build_with_int(b, OP_ADD, plan->accesses[access->family].start, access->address.constant);
+        build(b, store);
+    }
+}
+
 static void add_stage(const Plan *plan, Prefix *prefix, const VectorBody *body, bool may_be_skipped) {
     const Loop *loop = plan->loop;
     Optimizer *o = loop->o;
     LoopStage stage = {body->block, body->block, body->index, .width = body->lanes};
     open_stage(prefix, &stage, may_be_skipped);
+    FOR_NODES(value, o->g, body->preamble)
+        if (value != terminator_of(o->g, body->preamble)) move_before(o->g, value, terminator_of(o->g, stage.entrance));
     Builder *b = building_at_end(o, stage.entrance);
     FOR_EACH(lanes, body->counters)
         assign_phi(o->g, stage.entrance, lanes->phi,
@@ -171,6 +184,7 @@ static void add_stage(const Plan *plan, Prefix *prefix, const VectorBody *body, 
         values[i] = body->phis[i] ? build_last_value(&plan->carried[i], b, prefix->now.values[i], body->nexts[i])
                                   : build_in_round(loop, b, loop->carried[i].value, stage.end);
     }
+    store_last_values(plan, b, values);
     if (plan->may_end_loop) note_last_round(plan, b, &stage, values);
     close_stage(prefix, &stage, values);
     if (o->function->debug) put_on_line_of(o, body->block, terminator_of(o->g, loop->latch));

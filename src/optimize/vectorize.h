@@ -11,7 +11,7 @@ typedef enum AccessPattern {
     PATTERN_CONSECUTIVE,
     PATTERN_REVERSED,
     PATTERN_INTERLEAVED, /* it is one of a *group*, whose members take turns in one run of memory */
-    PATTERN_UNIFORM,     /* a load from the same place in each round */
+    PATTERN_UNIFORM,     /* of the same place in each round. A load is made before the stage, and a store after it */
     PATTERN_STRIDED,     /* any other even step: it is made lane by lane */
     PATTERN_SCATTERED,   /* a load whose address does not move evenly */
 } AccessPattern;
@@ -74,6 +74,7 @@ typedef struct CounterLanes {
 /* One pass of a vector loop. */
 typedef struct VectorBody {
     BlockId block;
+    BlockId preamble; /* holds the uniform loads, until the stage has an entrance */
     unsigned lanes;
     Value index;
     Value phis[MOST_CARRIED], nexts[MOST_CARRIED]; /* of all but the counters */
@@ -94,6 +95,13 @@ static inline int64_t size_of_access(const Plan *plan, const VectorAccess *acces
 static inline bool is_flat(const Plan *plan, Value value) {
     const Graph *g = plan->loop->o->g;
     return !is_floating(g, value) && node_of(g, value)->home == plan->loop->flat_block;
+}
+
+/* The place of the carried value whose next value that flat one is, or their number. */
+static inline unsigned find_flat_carrier(const Plan *plan, Value value) {
+    unsigned place = 0;
+    while (place < plan->loop->carried_count && plan->carried[place].next != value) place++;
+    return place;
 }
 
 /* Each of these four returns false, and names the obstacle, where the loop cannot be vectorized. */

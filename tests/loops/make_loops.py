@@ -85,7 +85,7 @@ class Kernel:
         arrays = [array for array in self.arrays if array.element in INTEGERS]
         if roll < 0.62 and arrays:
             array = self.chance.choice(arrays)
-            return typed(self.element(array), array.element)
+            return typed(self.element(array) if roll > 0.04 else f"first_{array.name}[0]", array.element)
         if roll < 0.68 and self.readable:
             return self.chance.choice(self.readable)
         if roll < 0.74:
@@ -163,6 +163,7 @@ class Kernel:
         pick = self.chance.choice
         if depth >= 3 or self.chance.random() < 0.2 + 0.2 * depth:
             loaded = self.element(pick([array for array in self.arrays if array.element in FLOATS]))
+            loaded = loaded if self.chance.random() < 0.9 else f"first_{loaded[0]}[0]"
             return loaded if self.chance.random() < 0.7 else pick(["0.5f", "3.0f", f"({self.main}){self.leaf().text}"])
         x, y = self.real(depth + 1), self.real(depth + 1)
         return pick([f"({x} + {y})", f"({x} - {y})", f"({x} * {y})", f"({x} / {y})", f"(-{x})",
@@ -222,6 +223,15 @@ class Kernel:
             return " ".join(self.store(array, offset) for offset in range(array.stride))
         if roll < 0.58:
             return self.store(array, None)
+        if roll < 0.62 and array.element in INTEGERS:
+            place = f"first_{array.name}[0]"
+            return f"{place} = (uint64_t){place} + {self.number(1).text};"
+        if roll < 0.64:
+            name = self.variable("k", self.chance.choice(["uint8_t", "uint32_t", "uint64_t"]))
+            return f"{name} += (uint64_t)i * {self.chance.choice([1, 3, -2])} + (uint8_t)k;"
+        if roll < 0.67:
+            cases = f"case 0: {self.store(array, 0)} break; case 2: {self.store(array, 0)} break;"
+            return f"switch ({self.leaf().text} & 3) {{ {cases} default: {self.store(array, 0)} }}"
         if roll < 0.85 or depth:
             return self.reduction()
         if roll < 0.92:
@@ -251,6 +261,7 @@ class Kernel:
         lines = [
             f"uint64_t NAME(loop{number})({parameters}, long count, long k) {{",
             f"    {self.index} i = 0, n = {self.rounds or 'count'};",
+            *(f"    __typeof__(&*{array.name}) first_{array.name} = {array.name};" for array in self.arrays),
             *(f"    {name} {variable} = {first};" for name, variable, first in self.variables),
             *([f"#pragma clang loop {self.chance.choice(PRAGMAS)}"] if has_pragma else []),
             f"    {self.header()} {{",
