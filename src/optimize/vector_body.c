@@ -3,57 +3,11 @@
  * The loads and stores are made in their places' order. All else is built when first asked for, so what only served an
  * address or an exit gets no vector form. A vector may fill several registers, which the legalizer sees to: that is how
  * the loop is interleaved. */
-#include "optimize/vectorize.h"
+#include "optimize/vector_body.h"
 
 enum { LOOP_OVERHEAD = 2 }; /* the price of counting a round and of branching */
 
-typedef struct Splat {
-    Value scalar, vector;
-} Splat;
-
-typedef struct Maker {
-    Plan *plan;
-    Graph *g;
-    Builder *b;
-    VectorBody *body;
-    Value *vectors;                         /* of each flat value */
-    Value carried[MOST_CARRIED];            /* the lanes that stand for each in this pass */
-    Value wide_loads[MOST_VECTOR_ACCESSES]; /* of each group's leader */
-    VECTOR(Splat) splats;
-    bool lacks_mask;
-} Maker;
-
-static Value lanes_of(Maker *m, Value value);
-
 static Type vector_for(const Maker *m, Value value) { return vector_of(type_at(m->g, value), m->body->lanes); }
-
-/* The vector whose lanes a value only picks from, or 0. */
-static Value source_of_lanes(const Graph *g, Value value) {
-    const Inst *inst = inst_at(g, value);
-    return inst->op == OP_SHUFFLE && inst_at(g, inst->arg[1])->op == OP_UNDEF ? inst->arg[0] : 0;
-}
-
-/* Fields that are only loaded and stored in another order then need one shuffle in all. `y` may be 0. */
-static Value build_picks(Maker *m, Value x, Value y, int32_t *lanes, unsigned count) {
-    Value source = source_of_lanes(m->g, x);
-    if (!source || (y && source_of_lanes(m->g, y) != source))
-        return build_shuffle(m->b, x, y ? y : build_undef(m->b, type_at(m->g, x)), lanes, count);
-    int32_t own = (int32_t)type_lanes(type_at(m->g, x));
-    for (int32_t *lane = lanes; lane < lanes + count; lane++) {
-        if (*lane < own)
-            *lane = inst_at(m->g, x)->lanes[*lane];
-        else
-            *lane = y ? inst_at(m->g, y)->lanes[*lane - own] : -1;
-    }
-    return build_shuffle(m->b, source, build_undef(m->b, type_at(m->g, source)), lanes, count);
-}
-
-/* Lane i of the result is lane `first + i * stride` of the two vectors. */
-static Value build_stride(Maker *m, Value x, Value y, int first, int stride, unsigned count) {
-    int32_t *lanes = NEW_UNSET(m->g->function->arena, int32_t, count);
-    for (int i = 0; i < (int)count; i++) lanes[i] = first + i * stride;
-    return build_picks(m, x, y, lanes, count);
-}
 
 static Value build_reversal(Maker *m, Value vector) {
     return build_stride(m, vector, 0, (int)m->body->lanes - 1, -1, m->body->lanes);
@@ -106,7 +60,7 @@ static Value carried_lanes(Maker *m, const Carried *carried) {
     return m->carried[place];
 }
 
-static Value address_in_lane(Maker *m, const VectorAccess *access, unsigned lane) {
+Value address_in_lane(Maker *m, const VectorAccess *access, unsigned lane) {
     const Linear *address = &access->address;
     if (access->pattern == PATTERN_SCATTERED) {
         Value addresses = lanes_of(m, inst_at(m->g, access->value)->arg[0]);
@@ -117,8 +71,7 @@ static Value address_in_lane(Maker *m, const VectorAccess *access, unsigned lane
     return build_with_int(m->b, OP_ADD, moved, address->constant + address->step * lane);
 }
 
-/* An element keeps its alignment in every round that takes it. */
-static Access alignment_of(const Maker *m, const VectorAccess *access) {
+Access alignment_in_rounds(const Maker *m, const VectorAccess *access) {
     const Inst *inst = inst_at(m->g, access->value);
     bool always_runs = access->paths == m->plan->all_paths;
     return (Access){always_runs ? (uint8_t)MIN(inst->attribute, floor_log2(store_size(inst->type))) : 0, 0};
@@ -133,30 +86,12 @@ static Value access_masked(Maker *m, const VectorAccess *access, Value vector) {
     return result;
 }
 
-static unsigned member_place(const Maker *m, const VectorAccess *access) {
-    int64_t offset = access->address.constant - m->plan->accesses[access->leader].address.constant;
-    return (unsigned)(offset / size_of_access(m->plan, access));
-}
-
-static unsigned group_width(const Maker *m, const VectorAccess *access) {
-    return (unsigned)(access->address.step / size_of_access(m->plan, access));
-}
-
-static Value load_member(Maker *m, const VectorAccess *access) {
-    const VectorAccess *leader = &m->plan->accesses[access->leader];
-    unsigned lanes = m->body->lanes, width = group_width(m, access);
-    Value *wide = &m->wide_loads[access->leader];
-    Type type = vector_of(type_at(m->g, access->value), lanes * width);
-    if (!*wide) *wide = build_load(m->b, type, address_in_lane(m, leader, 0), 0, alignment_of(m, leader));
-    return build_stride(m, *wide, 0, (int)member_place(m, access), (int)width, lanes);
-}
-
 /* No store of the stage touches these bytes, in any of its rounds; see vector_overlap.c. */
 static Value load_beforehand(Maker *m, const VectorAccess *access) {
     const Optimizer *o = m->plan->loop->o;
     Builder *b = building_at_end(o, m->body->preamble);
     Value address = build_with_int(b, OP_ADD, m->plan->accesses[access->family].start, access->address.constant);
-    Value scalar = build_load(b, type_at(m->g, access->value), address, 0, alignment_of(m, access));
+    Value scalar = build_load(b, type_at(m->g, access->value), address, 0, alignment_in_rounds(m, access));
     m->b = building_at_end(o, m->body->block);
     return splat_of(m, scalar);
 }
@@ -164,7 +99,7 @@ static Value load_beforehand(Maker *m, const VectorAccess *access) {
 static Value make_load(Maker *m, const VectorAccess *access) {
     Builder *b = m->b;
     Type type = vector_for(m, access->value);
-    Access alignment = alignment_of(m, access);
+    Access alignment = alignment_in_rounds(m, access);
     unsigned last = m->body->lanes - 1;
     if (access->condition) return access_masked(m, access, build_int(b, type, 0));
     switch (access->pattern) {
@@ -182,29 +117,9 @@ static Value make_load(Maker *m, const VectorAccess *access) {
     return vector;
 }
 
-/* The members are laid end to end in two halves, and one shuffle then lets them take turns. */
-static void store_group(Maker *m, const VectorAccess *leader) {
-    const Plan *plan = m->plan;
-    unsigned lanes = m->body->lanes, width = group_width(m, leader), count = (unsigned)round_up_to_power_of_two(width);
-    Value parts[WIDEST_GROUP] = {0};
-    for (const VectorAccess *access = plan->accesses; access < plan->accesses + plan->access_count; access++)
-        if (access->pattern == PATTERN_INTERLEAVED && plan->accesses + access->leader == leader)
-            parts[member_place(m, access)] = lanes_of(m, inst_at(m->g, access->value)->arg[0]);
-    for (; count > 2; count /= 2) {
-        for (size_t i = 0; i < count / 2; i++) {
-            Value low = parts[2 * i];
-            parts[i] = low ? build_stride(m, low, parts[2 * i + 1], 0, 1, 2 * type_lanes(type_at(m->g, low))) : 0;
-        }
-    }
-    int32_t *order = NEW_UNSET(m->g->function->arena, int32_t, (size_t)lanes * width);
-    for (unsigned i = 0; i < lanes * width; i++) order[i] = (int32_t)(i % width * lanes + i / width);
-    Value all = build_picks(m, parts[0], parts[1], order, lanes * width);
-    build_store(m->b, all, address_in_lane(m, leader, 0), 0, alignment_of(m, leader));
-}
-
 static void make_store(Maker *m, const VectorAccess *access) {
     Builder *b = m->b;
-    Access alignment = alignment_of(m, access);
+    Access alignment = alignment_in_rounds(m, access);
     m->body->scalar_price++;
     if (access->pattern == PATTERN_INTERLEAVED) {
         if (m->plan->accesses + access->place == access) store_group(m, &m->plan->accesses[access->leader]);
@@ -238,7 +153,7 @@ static Value make_operation(Maker *m, Value value) {
     return result ? result : build(m->b, vector);
 }
 
-static Value lanes_of(Maker *m, Value value) {
+Value lanes_of(Maker *m, Value value) {
     const Plan *plan = m->plan;
     const Carried *carried = carried_as(plan->loop, value);
     if (carried) return carried_lanes(m, carried);
@@ -246,9 +161,7 @@ static Value lanes_of(Maker *m, Value value) {
     Value *known = &m->vectors[value - plan->first_flat];
     if (*known) return *known;
     m->body->scalar_price += price_of_scalar(m->g->function, inst_at(m->g, value));
-    const VectorAccess *access = plan->accesses;
-    while (access < plan->accesses + plan->access_count && access->value != value) access++;
-    *known = inst_at(m->g, value)->op == OP_LOAD ? make_load(m, access) : make_operation(m, value);
+    *known = inst_at(m->g, value)->op == OP_LOAD ? make_load(m, access_at(plan, value)) : make_operation(m, value);
     return *known;
 }
 

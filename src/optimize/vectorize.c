@@ -114,16 +114,24 @@ static bool has_strides(const Plan *plan) {
     return false;
 }
 
-/* The narrowest values should fill a register, and the widest a few, so that their instructions overlap in time. */
+static unsigned size_when_expanded(const Loop *loop) {
+    unsigned size = loop->size;
+    FOR_LOOP_NODES(value, loop) size += MAX(price_of_scalar(loop->o->function, inst_at(loop->o->g, value)), 1) - 1;
+    return size;
+}
+
+/* The narrowest values should fill a usual register, and the widest a few, so that their instructions overlap in time.
+ */
 static unsigned choose_lanes(const Plan *plan) {
-    enum { MOST_REGISTERS = 4 };
+    enum { MOST_REGISTERS = 4, USUAL_REGISTER_BITS = 128 };
     const Loop *loop = plan->loop;
     unsigned bits = vector_register_bits(loop->o->function);
     Widths widths = find_widths(plan);
-    unsigned registers = loop->size <= LARGEST_INTERLEAVED_TWICE ? MOST_REGISTERS : 2;
-    if (loop->size > LARGEST_INTERLEAVED || has_strides(plan) || wants_small_code(loop)) registers = 1;
-    unsigned lanes =
-        MAX(registers * bits / widths.widest, MIN(bits / widths.narrowest, MOST_REGISTERS * bits / widths.widest));
+    unsigned size = size_when_expanded(loop);
+    unsigned registers = size <= LARGEST_INTERLEAVED_TWICE ? MOST_REGISTERS : 2;
+    if (size > LARGEST_INTERLEAVED || has_strides(plan) || wants_small_code(loop)) registers = 1;
+    unsigned lanes = MAX(registers * bits / widths.widest,
+                         MIN(USUAL_REGISTER_BITS / widths.narrowest, MOST_REGISTERS * bits / widths.widest));
     if (loop->hints.lanes || loop->hints.interleaving)
         lanes = (loop->hints.lanes ? loop->hints.lanes : bits / widths.widest) * MAX(loop->hints.interleaving, 1);
     lanes = MIN(lanes, plan->most_lanes);

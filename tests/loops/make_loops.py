@@ -6,6 +6,8 @@ from dataclasses import dataclass
 INTEGERS = ["int8_t", "uint8_t", "int16_t", "uint16_t", "int32_t", "uint32_t", "int64_t", "uint64_t"]
 FLOATS = ["float", "double"]
 FORMS = ["up"] * 6 + "down from_one inclusive pointers pointers to_end by_two meeting checked by_step".split()
+# For each field of a group: X and Y are the same field of two arrays, Z is its place, and W is the same for all.
+FIELD_VALUES = ["X + 3", "X ^ (uint8_t)k", "X >> 1", "X", "X - Y", "X * Y", "X * (Z + 2)", "X + W", "X > Y ? X : Z"]
 PRAGMAS = ["vectorize(enable)", "vectorize_width(2)", "vectorize_width(8)", "interleave_count(2)", "unroll_count(3)",
            "unroll(enable)", "vectorize(disable)"]
 
@@ -53,6 +55,8 @@ class Kernel:
         self.arrays = [
             Array(name, self.main if name == "a" else pick(others), pick([1] * 9 + [2, 2, 3, 4, 5])) for name in "abc"
         ]
+        if chance.random() < 0.6 and self.arrays[0].stride > 1:
+            self.arrays[1].stride = self.arrays[2].stride = self.arrays[0].stride
         self.is_uniform = len({array.element for array in self.arrays}) == 1
         self.is_restricted = chance.random() < 0.3 or (self.has_floats and not self.is_uniform)
         self.rounds = pick([0] * 14 + [2, 3, 4, 4, 7, 8, 16, 33, 64])
@@ -211,13 +215,15 @@ class Kernel:
             copied = self.element(source) if source.element == array.element else "0"
             return f"{self.element(array)} = {self.chance.choice([copied, copied, '0', '(int8_t)k'])};"
         if roll < 0.2 and array.stride > 1 and array.element in INTEGERS:
-            value = self.chance.choice(["X + 3", "X ^ (uint8_t)k", "X >> 1", "X", "X - Y", "X * Y"])
+            value = self.chance.choice(FIELD_VALUES)
+            shared = self.number(2).text
             sources = [other for other in self.arrays if other.element in INTEGERS]
             x, y = self.chance.choice(sources), self.chance.choice(sources)
             wide = "(uint64_t)" if bits_of(array.element) == 64 else "(uint32_t)"
             return " ".join(
                 f"{self.element(array, offset)} = "
-                + value.replace("X", wide + self.element(x, offset)).replace("Y", self.element(y, offset)) + ";"
+                + value.replace("X", wide + self.element(x, offset)).replace("Y", self.element(y, offset))
+                .replace("Z", str(offset)).replace("W", shared) + ";"
                 for offset in range(array.stride))
         if roll < 0.35:
             return " ".join(self.store(array, offset) for offset in range(array.stride))
