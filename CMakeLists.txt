@@ -84,7 +84,7 @@ set_source_files_properties(${GENERATED_SOURCES} PROPERTIES COMPILE_OPTIONS "-Wn
 file(GLOB SELDOM_RUN_SOURCES CONFIGURE_DEPENDS src/import/intrinsics_*.c src/legalize/vector*.c src/asm/*.c src/jit/perf.c src/jit/gates.c src/jit/threads.c
      src/driver/diagnostics.c src/driver/system_assembler.c src/*/verify.c src/*/print.c src/regalloc/check*.c src/optimize/*debug.c
      src/optimize/inline_unwind.c src/optimize/library.c src/optimize/tables.c src/optimize/rotate.c src/optimize/program.c
-     src/optimize/vector*.c src/optimize/price.c src/optimize/loop_*.c src/optimize/remarks.c src/optimize/small_switches.c src/optimize/float_pairs.c src/optimize/un*.c src/optimize/pack_tree.c)
+     src/optimize/vector*.c src/optimize/price.c src/optimize/loop_*.c src/optimize/remarks.c src/optimize/object_size.c src/optimize/small_switches.c src/optimize/float_pairs.c src/optimize/un*.c src/optimize/pack_tree.c)
 list(APPEND SELDOM_RUN_SOURCES src/import/front_segments.c)
 foreach(name atomic bitcast compare_bytes convert divide elements float inline_asm loops narrow shuffle widen)
     list(APPEND SELDOM_RUN_SOURCES src/legalize/${name}.c)

@@ -269,6 +269,7 @@ void mark_tail_calls(Optimizer *o);
 
 /* queries.c. The first returns the answer to llvm.is.constant or llvm.objectsize, or 0 while there is none. */
 Value answer_query(Optimizer *o, Value query);
+Value answer_object_size(Optimizer *o, Value query); /* object_size.c */
 void apply_expectations(Optimizer *o);
 
 /* flow.c, selects.c, small_switches.c, tables.c and thread.c. Each that returns something says whether it changed
