@@ -76,11 +76,17 @@ def measure(profile: str, rounds: int) -> dict[str, float]:
         return figures | {"rebuild": ours / theirs, "run": statistics.geometric_mean(runs.values())} | runs
 
 
+def use_build(build: Path) -> None:
+    """Has "cargo lathe" mean that build's, whatever the user's variables say."""
+    os.environ["PATH"] = f"{build.resolve() / 'bin'}{os.pathsep}{os.environ['PATH']}"
+    os.environ |= {"LATHE_FALLBACK": "0", "RUSTC_WRAPPER": ""}
+    os.environ.pop("CARGO_TARGET_DIR", None)
+
+
 def prepare(build: Path) -> None:
     install_packages(*(f"librust-{name}-dev" for name in CRATES))
-    os.environ["PATH"] = f"{build.resolve() / 'bin'}{os.pathsep}{os.environ['PATH']}"
-    os.environ |= {"LATHE_FALLBACK": "0", "RUSTC_WRAPPER": "", "RAYON_NUM_THREADS": "1"}
-    os.environ.pop("CARGO_TARGET_DIR", None)
+    use_build(build)
+    os.environ["RAYON_NUM_THREADS"] = "1"
 
 
 def main() -> None:
