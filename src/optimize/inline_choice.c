@@ -171,7 +171,10 @@ static bool is_long_chain(const Global *callee, const Outline *outline) {
 }
 
 static bool is_called_once(const Entity *entity) { return entity->mentions == 1 && entity->direct_calls == 1; }
+/* Depth does not count against a small callee, whose copies cost little. Rust's iterators nest very deeply. */
 static bool can_be_absorbed(const Outline *outline) {
+    enum { SMALL_ONLY_CALLEE = 400 };
+    if (outline->size <= SMALL_ONLY_CALLEE) return true;
     return outline->size <= LARGEST_ONLY_CALLEE && outline->depth < DEEPEST_ONLY_CALLEE;
 }
 

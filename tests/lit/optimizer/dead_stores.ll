@@ -46,3 +46,22 @@ define void @is_volatile(ptr %p) {
   store i32 2, ptr %p
   ret void
 }
+
+; Nothing wrote the bytes that the first two copies move. The callee may have written those of the third.
+; CHECK-LABEL: function @copies_blank_bytes
+; CHECK-NOT: memcpy
+; CHECK: call @fill_bytes
+; CHECK: memcpy
+; CHECK-NOT: memcpy
+; CHECK: return
+declare void @fill_bytes(ptr nocapture)
+define void @copies_blank_bytes(ptr %first, ptr %second) {
+  %blank = alloca [512 x i8]
+  %moved = alloca [512 x i8]
+  %filled = alloca [512 x i8]
+  call void @llvm.memcpy.p0.p0.i64(ptr %moved, ptr %blank, i64 512, i1 false)
+  call void @llvm.memcpy.p0.p0.i64(ptr %first, ptr %moved, i64 512, i1 false)
+  call void @fill_bytes(ptr %filled)
+  call void @llvm.memcpy.p0.p0.i64(ptr %second, ptr %filled, i64 512, i1 false)
+  ret void
+}
