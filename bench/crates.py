@@ -15,11 +15,10 @@ REGISTRY = Path("/usr/share/cargo/registry")
 # Each crate, and those that only its tests need.
 CRATES: dict[str, list[str]] = {
     "aho-corasick": [],
-    "bytes": ["serde-test"],
     "hashbrown": ["doc-comment", "fnv", "lazy-static", "rand", "rayon", "serde-test"],
     "memchr": ["quickcheck"],
     "regex-syntax": [],
-    "ryu": ["num-cpus", "rand"],
+    "ryu": ["no-panic", "num-cpus", "rand"],
 }
 
 
