@@ -6,7 +6,8 @@
  *                                             tail: rest...
  *
  * The callee's slots become the caller's, and live only between the two jumps, so that they can share memory. A byval
- * argument gets a slot too. What is copied is not looked at again: the callee has had its own calls inlined.
+ * argument gets a slot too. The callee has had its own calls inlined, so those that are copied are looked at again only
+ * where the caller has more CPU features.
  *
  * A block's calls are taken from its end, so that each split moves only the code up to the next one. */
 #include "optimize/inline.h"
@@ -19,6 +20,11 @@ static void copy_signature_of_call(Optimizer *o, const Splice *s, Inst *inst) {
     /* A tail call promised to leave the callee's frame alone, but may be given an address in the caller's. */
     if (signature->tail_mark == TAIL_ALLOWED) signature->tail_mark = TAIL_UNMARKED;
     if (outer->tail_mark == TAIL_FORBIDDEN) signature->tail_mark = TAIL_FORBIDDEN;
+    /* The caller may have the CPU feature whose lack kept this a call. Rust wraps its intrinsics so. */
+    if (inst->op == OP_CALL && s->callee->features != o->function->features) {
+        signature->is_judged = false;
+        o->has_new_calls = true;
+    }
 }
 
 static void copy_inst(Optimizer *o, const Splice *s, Inst inst) {
@@ -199,6 +205,7 @@ bool inline_calls(Optimizer *o) {
         for (uint32_t i = function->clauses.count; i--;) n.first_clauses[function->clauses.items[i].pad] = i;
     }
     bool has_changed = false;
+    o->has_new_calls = false;
     for (uint32_t i = calls.count; i--;) {
         const Global *callee = direct_callee(o, calls.items[i]);
         if (!callee || !known_of(o->program, callee)->is_finished) {
@@ -215,6 +222,5 @@ bool inline_calls(Optimizer *o) {
         has_changed = true;
     }
     o->has_inlined = true;
-    o->has_new_calls = false;
     return has_changed;
 }

@@ -55,7 +55,7 @@ typedef struct Optimizer {
 
     /* Of inlining. */
     bool has_inlined;        /* the inliner has run, so a call may be a copy of one that its callee counted once */
-    bool has_new_calls;      /* since then, a call has become direct */
+    bool has_new_calls;      /* since then, a call has become direct, or has come among more CPU features */
     uint32_t inlining_depth; /* see Outline */
     uint64_t growth;         /* in instructions */
 
