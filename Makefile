@@ -16,7 +16,7 @@ demo: all
 	cc build/squares.o -o build/squares
 	build/squares
 
-# Prints the expanded rows and rules of TARGET: x86_64, aarch64, hexagon, legalize, combine or optimize.
+# Prints the expanded rows and rules of TARGET: x86_64, aarch64, hexagon, riscv64, legalize, combine or optimize.
 tables:
 	@test -e build/CMakeCache.txt || $(MAKE) all >&2
 	@cmake --build build --parallel $(JOBS) --target lathe-gen >&2

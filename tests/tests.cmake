@@ -1,7 +1,7 @@
 # The tests, for CTest. docs/testing.md says what each holds lathe to.
 set(BUILD ${PROJECT_BINARY_DIR})
 set(BIN ${BUILD}/bin)
-set(TARGETS x86_64 aarch64 hexagon)
+set(TARGETS x86_64 aarch64 hexagon riscv64)
 
 # lathe_test(FOLDER/NAME COST COMMAND...): a test that runs from the root of the source tree, with FOLDER as its label.
 # COST is about its seconds of CPU time. CTest starts the costliest first, so that no long test is left to run alone.
@@ -50,9 +50,10 @@ endforeach()
 foreach(target x86_64 hexagon)
     lathe_test(differential/${target}-optimize-ir 10 tests/differential/differential.py "${BIN}/lathe -O2 -optimize-ir" --target ${target} --count 3)
 endforeach()
-foreach(target aarch64 hexagon)
+foreach(target aarch64 hexagon riscv64)
     lathe_test(rows/meanings-${target} 30 tests/rows/check_meanings.py ${BUILD} ${target})
 endforeach()
+lathe_test(rows/compression-riscv64 3 tests/rows/check_compression.py ${BIN}/lathe)
 lathe_test(rows/meanings-x86_64 40 tests/rows/check_x86_meanings.py ${BUILD})
 
 lathe_test(intrinsics/x86-headers 15 tests/intrinsics/x86_headers.py ${BIN}/lathe)
@@ -75,6 +76,7 @@ set(AVX2 +avx2,+fma,+f16c,+bmi,+bmi2,+lzcnt,+popcnt,+cx16,+aes,+pclmul,+sha,+vae
 set(AVX512 +avx512f,+avx512vl,+avx512bw,+avx512dq,+avx512cd,+avx512vbmi,+avx512vbmi2,+avx512vnni,+avx512ifma,+avx512bitalg,+avx512vpopcntdq)
 lathe_test(differential/neon 40 tests/differential/neon.py ${BIN}/lathe)
 differential_test(armv8.4 5 lathe --target aarch64 --mattr +v8.4a,+fullfp16 --seed 500 --count 1)
+lathe_test(differential/riscv64-bits-O2 5 tests/differential/differential.py "${BIN}/lathe -O2" --target riscv64 --mattr +zba,+zbb,+zbs --seed 800 --count 1)
 differential_test(narrow 5 "lathe-narrow -march=narrow" --seed 100 --count 1)
 differential_test(sse4.2 5 lathe --mattr +sse4.2 --seed 200 --count 1)
 differential_test(avx 5 lathe --mattr +avx --seed 300 --count 1)

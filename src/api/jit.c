@@ -19,7 +19,7 @@ static void free_owned_jit(Owned *owned) { lathe_jit_free((LatheJit *)owned); }
 LatheJit *lathe_jit_create(LatheContext *context, LatheResolver *resolver, void *data) {
     if (!context) return NULL;
     if (!host_has_jit()) {
-        refuse(context, "the JIT runs on x86-64 and AArch64 only");
+        refuse(context, "the JIT runs on x86-64, AArch64 and RISC-V only");
         return NULL;
     }
     LatheJit *handle = malloc(sizeof *handle);

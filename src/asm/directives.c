@@ -221,9 +221,9 @@ typedef struct Directive {
 
 static const Directive directives[] = {
     {"byte", DO_VALUES, .size = 1},
-    {"short value hword 2byte", DO_VALUES, .size = 2},
+    {"short value hword half 2byte", DO_VALUES, .size = 2},
     {"long int inst 4byte", DO_VALUES, .size = 4},
-    {"quad xword 8byte", DO_VALUES, .size = 8},
+    {"quad xword dword 8byte", DO_VALUES, .size = 8},
     {"ascii", DO_STRINGS, .is_terminated = false},
     {"asciz string", DO_STRINGS, .is_terminated = true},
     {"zero skip space", .action = DO_FILL},

@@ -31,7 +31,7 @@ static bool read_pair(const Graph *g, const Inst *inst, Pair *pair) {
 static void spell_out_equality(Graph *g, Value condition) {
     Inst compare = *inst_at(g, condition);
     if (compare.op != OP_FCMP || !is_pure(&compare) ||
-        (compare.attribute != FCMP_OEQ && compare.attribute != FCMP_UNE) || costs_of(g)->chains_comparisons)
+        (compare.attribute != FCMP_OEQ && compare.attribute != FCMP_UNE) || costs_of(g)->tests_float_equality)
         return;
     bool is_equal = compare.attribute == FCMP_OEQ;
     Builder *b = building_before(g, condition);

@@ -34,6 +34,10 @@ static void choose_features(const OptionsCache *cache, const Attributes *attribu
     if (module->is_in_memory)
         apply_features(target->isa, text_of(target->platform->relocations->linking->features), &choice.features);
     if (target->cpus->settle_features) target->cpus->settle_features(attributes, &choice.features);
+    FeatureSet missing = target->cpus->required_features & ~choice.features;
+    if (missing)
+        choice.refused = arena_format(module->arena, "a CPU without the feature '%s'",
+                                      target->isa->features[lowest_bit(missing)].name);
     options->features = choice.features;
     options->uses_retpolines = choice.uses_retpolines;
     options->has_external_thunks = choice.has_external_thunks;

@@ -53,6 +53,9 @@ static void place_guard(Module *module) {
 
 static void check_module_flag(const Module *module, const ModuleFlag *flag) {
     Trap *trap = module->arena->trap;
+    const Platform *platform = module->target->platform;
+    if (text_is(flag->key, "target-abi") && platform->abi_name && !text_is(flag->text, platform->abi_name))
+        fail(trap, "the ABI '%.*s' is not supported; lathe has only %s", TEXT_ARG(flag->text), platform->abi_name);
     const Setting *setting = find_setting(&module_flags, flag->key);
     if (!setting) return;
     Text value = flag->text.size ? flag->text : arena_format(module->arena, "%lld", (long long)flag->number);
@@ -67,6 +70,7 @@ static void check_module_flag(const Module *module, const ModuleFlag *flag) {
 static void choose_code_model(Module *module, const CompileOptions *options) {
     uint64_t stated = options->code_model ? options->code_model : (uint64_t)flag_number(module, "Code Model");
     CodeModel model = stated && !module->is_in_memory ? MIN(stated - 1, CODE_MODEL_LARGE) : CODE_MODEL_SMALL;
+    if (model == CODE_MODEL_MEDIUM && module->target->platform->small_serves_medium) model = CODE_MODEL_SMALL;
     if (model != CODE_MODEL_SMALL && !(module->target->platform->larger_code_models >> model & 1))
         fail(module->arena->trap, "the %.*s code model is not supported for this target",
              TEXT_ARG(word_at(CODE_MODEL_NAMES, model)));

@@ -27,7 +27,8 @@ static bool starts_instruction(const Target *target, Text word) {
 /* What a directive adds beyond the bytes that its own length accounts for. */
 static int64_t bound_directive(Text name, Text operands) {
     static const char *const short_directives =
-        ".byte .short .value .hword .half .2byte .word .long .int .inst .4byte .quad .xword .8byte .ascii .asciz "
+        ".byte .short .value .hword .half .2byte .word .long .int .inst .4byte .quad .xword .dword .8byte .ascii "
+        ".asciz "
         ".string .globl .global .weak .local .hidden .protected .type .size .section .pushsection .popsection "
         ".previous .text .data .bss .arch .arch_extension";
     if (is_word_of(short_directives, name) || text_starts_with(name, ".cfi_")) return 0;

@@ -22,6 +22,8 @@ static void reserve_code(Emitter *e) {
 static uint64_t function_alignment(const Emitter *e) {
     uint64_t alignment = e->target->costs->function_alignment;
     if (function_flags(e->function) & ATTR_OPTSIZE) alignment = MAX(e->target->encoder->instruction_alignment, 2U);
+    if (e->target->encoder->least_alignment)
+        alignment = MAX(alignment, e->target->encoder->least_alignment(e->function->features));
     return MAX(e->function->global->alignment, alignment);
 }
 

@@ -100,7 +100,8 @@ static void write_epilogue(FrameCode *out) {
     const Frame *frame = out->frame;
     bool has_moved = frame->size || function->has_dynamic_stack || realigns_stack(function);
     if (model->move_late_registers) model->move_late_registers(out, false);
-    if (has_moved && !frame->has_frame_pointer) model->move_stack(out, -(int32_t)frame->size);
+    if (has_moved && !frame->has_frame_pointer && !model->restores_from_bottom)
+        model->move_stack(out, -(int32_t)frame->size);
     model->restore_registers(out, has_moved && frame->has_frame_pointer);
 }
 

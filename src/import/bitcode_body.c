@@ -225,8 +225,9 @@ static Operand read_with_operand(BodyReader *reader, uint64_t code, Operand firs
     case CODE_CAST: {
         const SourceType *type = take_type(reader);
         uint64_t kind = take(reader);
-        /* Its only flag is nneg, and CPUs convert signed numbers best. */
-        if (kind == CAST_UITOFP && left(reader) && take(reader) & 1) kind = CAST_SITOFP;
+        /* The only flag of these two is nneg. */
+        if ((kind == CAST_UITOFP || kind == CAST_ZEXT) && left(reader) && take(reader) & 1)
+            kind = front_cast_of_natural(front, (CastKind)kind, first.type);
         Operand result = front_cast(front, kind, first, type);
         return kind == CAST_FPTRUNC || kind == CAST_FPEXT ? finish_with_fast_math(reader, result) : result;
     }

@@ -184,6 +184,8 @@ Operand front_binary(Front *front, Op op, Operand a, Operand b);
 Operand front_negate(Front *front, Operand a);
 Operand front_copy(Front *front, Operand a);
 Operand front_freeze(Front *front, Operand a);
+/* The cast to use for a zext or a uitofp whose operand is not negative. */
+CastKind front_cast_of_natural(const Front *front, CastKind kind, Type from);
 Operand front_cast(Front *front, uint64_t kind, Operand a, const SourceType *to);
 Operand front_compare(Front *front, uint64_t predicate, Operand a, Operand b);
 Operand front_select(Front *front, Operand condition, Operand a, Operand b);

@@ -2,6 +2,7 @@
  * built anew at each use, and a constant expression becomes the instructions that compute it. */
 #include "import/front.h"
 #include "ir/tuple.h"
+#include "machine/target.h"
 
 #include <assert.h>
 
@@ -209,6 +210,12 @@ static bool is_valid_cast(uint64_t kind, Type from, Type to) {
     case CAST_ADDRSPACECAST: return is_pointer(from) && is_pointer(to);
     default: return false;
     }
+}
+
+/* CPUs convert signed numbers best, and some hold a word sign-extended anyway. */
+CastKind front_cast_of_natural(const Front *front, CastKind kind, Type from) {
+    if (kind == CAST_UITOFP) return CAST_SITOFP;
+    return from == TYPE_I32 && front->module->target->registers->extends_words ? CAST_SEXT : kind;
 }
 
 Operand front_cast(Front *front, uint64_t kind, Operand a, const SourceType *to) {

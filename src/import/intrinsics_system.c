@@ -92,9 +92,11 @@ Value expand_frame_walk(Expansion *e) {
         return build_load(b, e->type, build_op(b, OP_RETURN_SLOT, e->type, 0, 0, 0), 0, access);
     }
     Value frame = build_op(b, OP_FRAME_ADDRESS, e->type, 0, 0, 0);
-    for (int64_t depth = immediate(e, 0); depth > 0; depth--) frame = build_load(b, e->type, frame, 0, access);
+    int64_t record = target_of(b->function)->frame->record_place;
+    for (int64_t depth = immediate(e, 0); depth > 0; depth--)
+        frame = build_load(b, e->type, frame, (uint64_t)record, access);
     if (e->op == WALK_TO_FRAME) return frame;
-    Value return_address = build_load(b, e->type, frame, store_size(e->type), access);
+    Value return_address = build_load(b, e->type, frame, (uint64_t)(record + store_size(e->type)), access);
     return build_unary(b, OP_PLAIN_ADDRESS, return_address);
 }
 

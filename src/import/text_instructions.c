@@ -24,9 +24,10 @@ static Operand parse_binary(BodyParser *body, Op op) {
 }
 
 static Operand parse_cast(BodyParser *body, CastKind kind) {
-    if (kind == CAST_UITOFP && accept_word(body->lexer, "nneg")) kind = CAST_SITOFP; /* which CPUs do best */
+    bool is_natural = (kind == CAST_UITOFP || kind == CAST_ZEXT) && accept_word(body->lexer, "nneg");
     unsigned fast_math = parse_flags(body->lexer);
     Operand value = parse_operand(body);
+    if (is_natural) kind = front_cast_of_natural(&body->front, kind, value.type);
     expect_word(body->lexer, "to");
     Operand result = front_cast(&body->front, kind, value, parse_type(&body->parser));
     return kind == CAST_FPTRUNC || kind == CAST_FPEXT ? front_mark_fast_math(&body->front, result, fast_math) : result;

@@ -30,6 +30,7 @@ typedef struct Passing {
     bool is_piece : 1;      /* continues the value before it */
     bool is_short_mask : 1; /* stands for a vector of 2 to 7 lanes of i1, where those are spread over a pair */
     uint8_t segment : 2;    /* that an operand of assembly points into, or 0 */
+    bool fills_word : 1;    /* is converted to an integer as wide as an address, and back */
     uint16_t pieces;        /* on the first piece of a value: how many it has */
     Type copied;            /* where a pointer to a copy travels in the value's place: the value's type */
     uint32_t alignment;     /* of a byval copy, or of the whole value */
@@ -79,6 +80,7 @@ typedef struct Signature {
     uint32_t stack_size, stack_alignment; /* of the arguments */
     uint32_t result_alignment;            /* of a call's result type, as read */
     uint8_t registers_taken[BANK_COUNT];  /* by the arguments */
+    bool has_filled_words;                /* some piece has `fills_word` */
     uint8_t count_register;    /* that the caller must set to the number of vector registers taken, or NO_REGISTER */
     const InlineAsm *assembly; /* null but for inline assembly */
     uint32_t label_count;      /* of asm goto; the last result then says which was taken, from 1 */

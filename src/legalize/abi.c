@@ -85,7 +85,7 @@ void list_variadic_registers(Function *function, PassingVector *registers) {
         for (unsigned i = named->registers_taken[bank]; i < convention->arguments[bank].count; i++) {
             Passing *passing = add_passing(function->arena, registers, model->saved_types[bank], 0);
             passing->reg = convention->arguments[bank].items[i];
-            passing->offset = model->bank_offsets[bank] + i * store_size(passing->type);
+            passing->offset = (uint32_t)model->bank_offsets[bank] + i * store_size(passing->type);
         }
     }
     PhysReg extra = model->forwarded_register;
@@ -117,7 +117,7 @@ void save_variadic_registers(Builder *b, const PassingVector *registers, const V
     for (uint32_t i = 0; i < registers->count; i++) {
         const Passing *passing = &registers->items[i];
         if (passing->reg == model->forwarded_register) continue;
-        build_store(b, values[i], area, passing->offset, aligned_to(model->list_alignment));
+        build_store(b, values[i], area, (uint64_t)(int32_t)passing->offset, aligned_to(model->list_alignment));
     }
 }
 

@@ -13,7 +13,7 @@ typedef enum Cut {
     CUT_WIDEN,      /* a vector of wider lanes, and maybe of more, which is then cut in turn */
     CUT_PAD,        /* a vector of one lane, as the first lane of a register */
     CUT_UPPER_HALF, /* a bfloat in the upper half of an i32, where it reads as a float */
-    CUT_BITS,       /* a float as the integer of its bits, which is then cut in turn */
+    CUT_BITS,       /* floats, as the integers of their bits, which are then cut in turn */
     CUT_WORDS,      /* a wide integer, extended to a number of words */
     CUT_SLICES,     /* a vector, as its registers */
     CUT_LANES,      /* a vector, as its lanes, each of which is cut in turn */
@@ -96,11 +96,25 @@ static Plan vector_plan(Builder *b, Type type) {
     return wider ? (Plan){CUT_EXTEND, wider, 1} : by_lanes;
 }
 
+static bool travels_as_bits(Builder *b, Type type) {
+    if (!is_float(type) || !legalizer_of(b)->target->abi->passes_float_bits) return false;
+    return !has_register(b, element_of(type)) || (is_vector(type) && element_of(type) == TYPE_F16);
+}
+
 static Plan plan_for(Builder *b, Passing whole) {
+    const Target *target = legalizer_of(b)->target;
     Type type = whole.type;
+    unsigned bits = type_bits(type);
+    unsigned word = MAX(type_bits(b->function->address_type), legalizer_of(b)->word_bits);
+    if (target->abi->most_words && is_int(type)) {
+        unsigned lane_words = (bits + word - 1) / word;
+        if (lane_words * type_lanes(type) > target->abi->most_words)
+            return (Plan){CUT_EXTEND, with_bits(type, lane_words * word), 1};
+    }
+    if (travels_as_bits(b, type)) return (Plan){CUT_BITS, as_int(type), 1};
+    if (type == TYPE_I32 && whole.flags & ATTR_ZEROEXT && target->registers->extends_words)
+        return (Plan){CUT_EXTEND, TYPE_I64, 1};
     if (is_scalar_int(type)) {
-        unsigned bits = type_bits(type);
-        unsigned word = MAX(type_bits(b->function->address_type), legalizer_of(b)->word_bits);
         if (bits > word) return (Plan){CUT_WORDS, int_type(word), (bits + word - 1) / word};
         bool asks_for_extension = is_short(type) && whole.flags & (ATTR_ZEROEXT | ATTR_SIGNEXT);
         if (!has_register(b, type) || asks_for_extension || is_bare_bit(b->function, &whole))
@@ -188,22 +202,24 @@ void split_into_pieces(Builder *b, Passing whole, Value value, ValueVector *piec
         break;
     case CUT_WHOLE: break;
     }
-    Value piece = from_parts(b, plan.piece, &value, 1);
-    PUSH(arena_of(b), *pieces, piece);
+    PUSH(arena_of(b), *pieces, value);
 }
 
 Value join_pieces(Builder *b, Passing whole, const Value **pieces) {
     Plan plan = plan_for(b, whole);
     Type type = whole.type;
     if (plan.cut == CUT_PAD) return build_slice(b, *(*pieces)++, 0, 1);
-    if (plan.cut == CUT_WHOLE) return *(*pieces)++;
+    if (plan.cut == CUT_WHOLE || (plan.cut == CUT_EXTEND && plan.piece == type)) return *(*pieces)++;
+    if (plan.cut == CUT_BITS) {
+        whole.type = plan.piece;
+        return build_bitcast(b, type, join_pieces(b, whole, pieces));
+    }
     if (plan.cut == CUT_WIDEN) {
         whole.type = plan.piece;
         Value padded =
             build_convert(b, OP_TRUNC, with_bits(plan.piece, type_bits(type)), join_pieces(b, whole, pieces));
         return type_lanes(plan.piece) > type_lanes(type) ? build_slice(b, padded, 0, type_lanes(type)) : padded;
     }
-    if (plan.cut == CUT_BITS) return build_bitcast(b, type, join_pieces(b, (Passing){.type = plan.piece}, pieces));
     if (plan.cut == CUT_UPPER_HALF) {
         Value word = join_pieces(b, (Passing){.type = plan.piece}, pieces);
         return build_bitcast(b, type,

@@ -25,8 +25,11 @@ static bool are_simple(const Function *function, const PassingVector *passings, 
     unsigned special = ATTR_BYVAL | (are_sent ? ATTR_ZEROEXT | ATTR_SIGNEXT : ATTR_SRET);
     if (target_of(function)->abi->extends_bits)
         special |= ATTR_ZEROEXT | ATTR_SIGNEXT; /* to note that they arrive extended */
-    FOR_EACH(passing, *passings)
-        if (passing->flags & special || !travels_unchanged(function, passing)) return false;
+    FOR_EACH(passing, *passings) {
+        /* An i32 is as wide as signext asks for, or is always sign-extended in its register. */
+        bool is_signed_word = passing->type == TYPE_I32 && passing->flags == ATTR_SIGNEXT;
+        if ((passing->flags & special && !is_signed_word) || !travels_unchanged(function, passing)) return false;
+    }
     return true;
 }
 
@@ -53,7 +56,7 @@ bool place_simple_signature(Function *function, const Inst *inst) {
         return false;
     place_arguments(function, signature);
     if (signature->stack_size || (is_call && signature->count_register != NO_REGISTER)) return false;
-    return place_results(function, signature) && are_in_registers(&signature->results);
+    return place_results(function, signature) && are_in_registers(&signature->results) && !signature->has_filled_words;
 }
 
 Placed place_signature(Builder *b, const Signature *original) {
@@ -138,6 +141,13 @@ static bool is_in_place(Builder *b, const Passing *piece, Value value, SlotId ar
     return source->op == OP_FRAME && source->ref.index == INCOMING_SLOT && source->imm == piece->offset;
 }
 
+/* The value as it is sent. */
+static Value outgoing_value(Builder *b, const Passing *piece, Value value) {
+    if (LIKELY(!piece->fills_word)) return value;
+    Op extension = is_float(piece->type) ? OP_ANYEXT : OP_SEXT;
+    return build_convert(b, extension, b->function->address_type, build_bitcast(b, as_int(piece->type), value));
+}
+
 /* Stores the pieces that travel on the stack into the slot `area`, and adds those in registers to `sent`. Byval copies
  * go first, since a large one is itself a call. */
 static void send_pieces(Builder *b, Sent *sent, const PassingVector *pieces, const Value *values, SlotId area) {
@@ -149,11 +159,12 @@ static void send_pieces(Builder *b, Sent *sent, const PassingVector *pieces, con
     }
     for (uint32_t i = 0; i < pieces->count; i++) {
         const Passing *piece = &pieces->items[i];
-        if (is_in_register(piece)) send_in_register(b, sent, values[i], piece->reg);
+        if (is_in_register(piece)) send_in_register(b, sent, outgoing_value(b, piece, values[i]), piece->reg);
         if (piece->shadow_reg != NO_REGISTER)
             send_in_register(b, sent, build_bitcast(b, as_int(piece->type), values[i]), piece->shadow_reg);
         if (piece->reg == NO_REGISTER && !(piece->flags & ATTR_BYVAL) && !is_in_place(b, piece, values[i], area))
-            build_store(b, values[i], build_frame_address(b, area, piece->offset), 0, stack_access(b, piece));
+            build_store(b, outgoing_value(b, piece, values[i]), build_frame_address(b, area, piece->offset), 0,
+                        stack_access(b, piece));
     }
     /* The first piece must end up on top of the register stack. */
     for (uint32_t i = pieces->count; i--;) {
@@ -166,8 +177,11 @@ static void send_pieces(Builder *b, Sent *sent, const PassingVector *pieces, con
 static PassingVector those_in_registers(Builder *b, const PassingVector *pieces) {
     PassingVector kept = {0};
     RESERVE(arena_of(b), kept, pieces->count);
-    FOR_EACH(piece, *pieces)
-        if (is_in_register(piece)) PUSH(arena_of(b), kept, *piece);
+    FOR_EACH(piece, *pieces) {
+        if (!is_in_register(piece)) continue;
+        PUSH(arena_of(b), kept, *piece);
+        if (piece->fills_word) LAST(kept).type = b->function->address_type;
+    }
     return kept;
 }
 
@@ -184,6 +198,8 @@ static const Value *receive_pieces(Builder *b, const PassingVector *pieces, Valu
         if (is_in_register(piece)) {
             assert(def_of(b, next)->op == OP_RESULT);
             values[i] = next++;
+            if (piece->fills_word)
+                values[i] = build_bitcast(b, piece->type, build_convert(b, OP_TRUNC, as_int(piece->type), values[i]));
         } else if (piece->reg == STACKED_REGISTER) {
             values[i] = pop_stacked(b, piece->type);
         } else {

@@ -395,6 +395,8 @@ static bool add_registers(Assembly *a, const Constraint *model, AsmArgument *arg
     RegSet registers = model->choice.registers;
     Type type = is_pair(a, model) ? b->function->address_type : register_type(b, model->type, registers);
     if (!type || !registers) return false;
+    /* Assembly may leave anything above an i32. */
+    if (!input && type == TYPE_I32 && target_of(b->function)->registers->extends_words) type = TYPE_I64;
     if (input && is_zero_extended(b, input, registers)) {
         input = build_convert(b, OP_ZEXT, TYPE_I32, input);
         if (total_bits(type) < 32) type = TYPE_I32;

@@ -22,9 +22,9 @@ typedef struct Placement {
 
 /* What the callee of a variadic call does with the registers that its named arguments left over. */
 typedef struct VariadicModel {
-    Type saved_types[BANK_COUNT];      /* of a saved register; void where that bank is not saved */
-    uint16_t bank_offsets[BANK_COUNT]; /* in the save area */
-    uint16_t area_size;                /* 0 where the caller's stack arguments start with room for it */
+    Type saved_types[BANK_COUNT];     /* of a saved register; void where that bank is not saved */
+    int16_t bank_offsets[BANK_COUNT]; /* in the save area */
+    uint16_t area_size; /* 0 where those offsets count from the arguments on the stack, which have room beside them */
     uint8_t area_alignment;
     bool obeys_noimplicitfloat; /* such a function saves no vector register */
     /* A musttail call passes this one on too, with that type; NO_REGISTER for none. */
@@ -61,12 +61,16 @@ typedef struct KnownConvention {
 typedef struct Abi {
     const KnownConvention *conventions; /* any other is refused */
     const char *variadic_environment;   /* the only one in a triple whose variadic calls these are; null for any */
-    bool extends_bits;     /* zeroext and signext can be relied on, and even a bare i1 is sent as a byte of 0 or 1 */
-    bool promotes_vectors; /* a vector of integers that is smaller than a register travels in wider lanes */
-    bool promotes_bfloat;  /* it travels as a float */
-    bool spreads_masks;    /* a vector of i1 travels in 64-bit registers, with up to eight lanes in each */
-    bool returns_sret;     /* a function gives back the address of its hidden result */
-    bool has_eh_return;    /* its frames and its calls heed a signature's `is_eh_return` */
+    bool extends_bits;      /* zeroext and signext can be relied on, and even a bare i1 is sent as a byte of 0 or 1 */
+    bool promotes_vectors;  /* a vector of integers that is smaller than a register travels in wider lanes */
+    bool promotes_bfloat;   /* it travels as a float */
+    bool spreads_masks;     /* a vector of i1 travels in 64-bit registers, with up to eight lanes in each */
+    bool returns_sret;      /* a function gives back the address of its hidden result */
+    bool has_eh_return;     /* its frames and its calls heed a signature's `is_eh_return` */
+    bool passes_float_bits; /* a float without a register, or a vector of halves, travels as integers */
+    /* Integers, and vectors of them, that would take more registers than this stay one piece, for `passes_indirectly`.
+     * Each lane then fills whole words. 0 for no limit. */
+    uint8_t most_words;
     FeatureSet float_features;    /* without any of these, floats travel as integers; 0 where they never do */
     PhysReg landing_registers[2]; /* the exception and the selector */
     PhysReg tail_call_register;   /* holds the callee of an indirect tail call */
@@ -98,6 +102,13 @@ static inline void give_stack(Placement *placement, Passing *passing, uint64_t s
     passing->reg = NO_REGISTER;
     passing->offset = (uint32_t)offset;
     placement->signature->stack_size = (uint32_t)(offset + size);
+}
+
+/* Makes a float travel as the bits of a word, or an i32 sign-extended to one. A convention that calls this clears
+ * `fills_word` of every other piece. */
+static inline void fill_word(Placement *placement, Passing *passing) {
+    passing->fills_word = true;
+    placement->signature->has_filled_words = true;
 }
 
 /* The usual rule for a result. */

@@ -24,7 +24,8 @@ typedef struct CpuModel {
     const char *default_cpu;
     /* False where the name is unknown. */
     bool (*cpu_features)(Text cpu, FeatureSet *features);
-    bool refuses_unknown_cpus; /* since such a CPU may not run the code for the default one */
+    bool refuses_unknown_cpus;    /* since such a CPU may not run the code for the default one */
+    FeatureSet required_features; /* a function that lacks one is refused */
     /* Lets a function's other attributes take features away. May be null. */
     void (*settle_features)(const Attributes *attributes, FeatureSet *features);
     const FeatureSettings *settings;

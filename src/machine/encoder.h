@@ -15,6 +15,7 @@ typedef struct Encoder {
     bool (*can_encode)(const MInst *inst); /* whether its registers, numbers and address are within the row's reach */
     void (*fill_with_nops)(uint8_t *out, size_t size);
     uint8_t instruction_alignment;
+    unsigned (*least_alignment)(FeatureSet features); /* of a function, where some CPUs need more; may be null */
 
     /* A branch comes in sizes, numbered from the shortest, and gets the first that reaches. */
     unsigned (*branch_bytes)(unsigned opcode, unsigned size);

@@ -37,7 +37,8 @@ typedef struct Costs {
     bool (*is_cheap_operand)(const Function *function, const Inst *user, unsigned position);
     /* Whether a shifted index and an offset fit in the address of an access of `size` bytes. */
     bool (*folds_index)(unsigned shift, bool has_offset, unsigned size);
-    bool chains_comparisons; /* one branch can test two */
-    bool counts_loops;       /* it has rules for OP_COUNT_ROUNDS and OP_REPEAT */
+    bool chains_comparisons;   /* one branch can test two */
+    bool tests_float_equality; /* one branch can tell that two floats are ordered and equal */
+    bool counts_loops;         /* it has rules for OP_COUNT_ROUNDS and OP_REPEAT */
     uint8_t loop_alignment, function_alignment;
 } Costs;

@@ -32,6 +32,8 @@ typedef struct Relocations {
     unsigned (*data_relocation)(unsigned size, bool is_relative); /* 0 for none */
     /* Patches in the distance to a nearby target. False for relocations that must be left to the linker. */
     bool (*apply_relocation)(uint8_t *place, unsigned type, int64_t distance);
+    /* Whether the relocation must name a symbol at its very target, and no section with an offset. May be null. */
+    bool (*needs_own_symbol)(unsigned type);
     /* For a format whose relocations have no addend: puts that in the place. False where it does not fit. */
     bool (*store_addend)(uint8_t *place, unsigned type, int64_t addend);
     uint16_t section_offset_relocation; /* for SECTION_OFFSET; 0 where a plain address serves */
@@ -73,10 +75,12 @@ typedef struct Platform {
     Type long_double;
     bool has_small_data;
     uint8_t larger_code_models; /* a bit for each CodeModel that it has, besides the small one */
+    bool small_serves_medium;   /* the code for the small model is right for the medium one too */
     bool spreads_large_code;    /* in the large model, a function may be out of reach of others and of its constants */
     bool has_any_stack_alignment; /* a module may state its own */
     /* The assembly for an access through pointers into segments, which count from 1. Null where there are none. */
     InlineAsm (*segment_assembly)(Arena *arena, SegmentAccess access, unsigned to_segment, unsigned from_segment);
+    const char *abi_name; /* the only one that a module may ask for, where the architecture has several */
     /* The guard is at an offset from a register, by default the first of these. The text loads it into $0. */
     const char *guard_registers;
     int32_t guard_offset;

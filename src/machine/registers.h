@@ -15,6 +15,7 @@ typedef struct RegisterFile {
     /* What the allocator may not touch. */
     RegSet (*reserved_registers)(const Function *function);
     RegSet seldom_fixed; /* the first choice for a value that no instruction wants in one register */
+    bool extends_words;  /* an i32 is always sign-extended in its register */
     /* Only some instructions can name these, and the fast allocator leaves them alone. */
     RegSet far_registers;
     bool (*reaches_far)(const Function *function, unsigned opcode);

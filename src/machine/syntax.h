@@ -22,7 +22,8 @@ typedef struct AsmChoice {
 typedef struct Syntax {
     void (*print)(Emitter *emitter, const MInst *inst);
     const char *jump_mnemonic, *comment_start;
-    const char *assembly_start; /* the first lines of a file */
+    const char *assembly_start;                                      /* the first lines of a file */
+    void (*print_module_options)(Buffer *out, const Module *module); /* the lines after those; may be null */
 
     /* Takes one code of a constraint from the front of `codes`; false where it is unknown. A clobber is a lower-case
      * "{name}" with no type, and gets all the registers that it overlaps, which may be none. */

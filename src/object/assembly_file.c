@@ -65,6 +65,7 @@ TextVector write_assembly(const OutputOptions *options, Unit *const *units, Text
     TextVector chunks = {0};
     Buffer head = {.arena = arena};
     put_string(&head, module->target->syntax->assembly_start);
+    if (module->target->syntax->print_module_options) module->target->syntax->print_module_options(&head, module);
     put_text(&head, preamble);
     if (is_execute_only(module)) object_format(module)->print_execute_only(&head, module);
     PUSH(arena, chunks, buffer_text(&head));

@@ -79,7 +79,11 @@ static void apply_fixup(Object *object, Section *section, const Piece *piece, Fi
     }
 
     Relocation relocation = {.offset = place, .addend = fixup.addend, .symbol = target.symbol, .type = fixup.type};
-    if (target.is_direct) {
+    bool (*needs_own_symbol)(unsigned) = relocations_of(object)->needs_own_symbol;
+    if (target.is_direct && needs_own_symbol && needs_own_symbol(fixup.type)) {
+        Symbol label = {.name = TEXT(PRIVATE_PREFIX "0"), .section = target.section, .value = target.value};
+        relocation.symbol = add_symbol(object, label);
+    } else if (target.is_direct) {
         relocation.symbol = object->sections.items[target.section - 1].symbol;
         relocation.addend = wrapping_add(fixup.addend, (int64_t)target.value);
     }

@@ -4,6 +4,8 @@
 static const Setting rows[] = {
     /* Addressing, and the stack. */
     {HONOURED, .names = "Code Model, Large Data Threshold, PIE Level, RtLibUseGOT, override-stack-alignment"},
+    /* The driver refuses any ABI but the platform's. */
+    {HONOURED, .names = "target-abi"},
     /* Debug information. */
     {HONOURED, .names = "Dwarf Version, Debug Info Version"},
     /* Protection. */
@@ -41,9 +43,11 @@ static const Setting rows[] = {
                    "winx64-eh-unwindv2, SDK Version, darwin.target_variant.SDK Version, darwin.target_variant.triple, "
                    "zos_cu_language, zos_le_char_mode, zos_product_id, zos_product_major_version, "
                    "zos_product_minor_version, zos_product_patchlevel, zos_translation_time"},
+    /* Each function lists its own extensions, and small data only lets a linker shorten code. */
+    {HARMLESS, .names = "riscv-isa, SmallDataLimit"},
     /* LLVM reads these only for other architectures. */
-    {HARMLESS, .names = "NumRegisterParameters, SmallDataLimit, amdhsa_code_object_version, float-abi, min_enum_size, "
-                        "riscv-isa, s390x-visible-vector-ABI, target-abi"},
+    {HARMLESS, .names = "NumRegisterParameters, amdhsa_code_object_version, float-abi, min_enum_size, "
+                        "s390x-visible-vector-ABI"},
     /* Protections that lathe lacks. A front end writes 0 where they are off. */
     {HARMLESS,
      .names = "kcfi, ibt-seal, indirect_branch_cs_prefix, cfguard, ehcontguard, sign-return-address-with-bkey, "

@@ -4,6 +4,7 @@
 import difflib
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -15,7 +16,6 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 LATHE = str(Path(sys.argv[1]).resolve())
-CROSS_LIBRARIES = "/usr/aarch64-linux-gnu"
 LEAST_KNOWN = 0.9  # of the values that llc's optimized code shows
 RAW = "raw"  # as a level: the front end's IR for -O2 before any optimizer has run, which lathe then optimizes
 
@@ -115,8 +115,9 @@ def debug(case: Case, code: Path, session: str) -> list[str]:
     emulator = None
     if case.target != "x86_64":
         socket = environment["GDB_SOCKET"] = f"{program}.{session}"
-        emulator = subprocess.Popen([f"qemu-{case.target}", "-L", CROSS_LIBRARIES, "-g", socket, program])
-        command += ["-ex", f"set sysroot {CROSS_LIBRARIES}"]
+        libraries = f"/usr/{case.target}-linux-gnu"
+        emulator = subprocess.Popen([f"qemu-{case.target}", "-L", libraries, "-g", socket, program])
+        command += ["-ex", f"set sysroot {libraries}"]
         while not os.path.exists(socket) and emulator.poll() is None:
             time.sleep(0.01)
     try:
@@ -147,7 +148,8 @@ def is_well_formed(case: Case, folder: Path) -> None:
         raise Failure("no parameter is described")
     run("opt-22", "-strip-debug", front_end(case, folder, case.level, "bc"), "-o", folder / "plain.bc")
     listings = [run("llvm-objdump-22", "-d", each) for each in (code, back_end(case, folder / "plain.bc"))]
-    require_same(*(listing.splitlines()[3:] for listing in listings))
+    # Assemblers for RISC-V keep the labels that debug information names.
+    require_same(*(re.findall(r"^ +\w+:[^<\n]*", listing, re.MULTILINE) for listing in listings))
 
 
 def answers_as_llc(case: Case, folder: Path) -> None:
@@ -184,6 +186,13 @@ def list_checks() -> list[Check]:
                 for source in ("records.c", "classes.cc"):
                     checks.append((answers_as_llc, Case(source, target, "-O0", *way)))
                 checks.append((is_never_wrong, Case("optimized.c", target, "-O2", *way)))
+    checks += [
+        (answers_as_llc, Case("records.c", "riscv64")),
+        (is_never_wrong, Case("optimized.c", "riscv64", "-O2")),
+        (is_well_formed, Case("classes.cc", "riscv64", "-O2")),
+        (is_well_formed, Case("optimized.c", "riscv64", "-O2", "22", 4, "ll", "llvm")),
+        (is_well_formed, Case("optimized.c", "riscv64", "-O2", "22", 5, "ll", "gnu")),
+    ]
     for form in ("bc", "ll"):
         checks += [(is_well_formed, Case("enums.rs", level=level, form=form)) for level in ("-O0", "-O2")]
         checks.append((answers_as_llc, Case("enums.rs", form=form)))

@@ -58,6 +58,7 @@ TARGETS = {
         "coldcc",
         "hexagonv67",
     ),
+    "riscv64": Target("riscv64-linux-gnu", ("qemu-riscv64", "-cpu", "rv64,Zfh=true"), "fp128", "", "sifive-u54"),
 }
 # What tests/freestanding has no functions for.
 NEEDS_LIBRARY = """fdiv frem sqrt floor ceil ftrunc rint nearbyint round roundeven fma ldexp frexp minnum maxnum
@@ -221,7 +222,10 @@ def is_freestanding(options: argparse.Namespace) -> bool:
 
 def generators(options: argparse.Namespace) -> dict[str, Generator]:
     if options.kind == "calls":
-        return call_generators(TARGETS[options.target].conventions.split())
+        calls = call_generators(TARGETS[options.target].conventions.split())
+        if options.target == "riscv64":
+            del calls["fastcc"]  # llc has a convention of its own for it, and lathe takes C's
+        return calls
     if options.kind == "vector-idioms":
         return IDIOMS
     if options.target == "hexagon":
@@ -300,7 +304,7 @@ def prepare(options: argparse.Namespace, folder: Path) -> None:
         options.oracle = argparse.Namespace(target="x86_64", mcpu="", mattr="", lathe="")
         prepare(options.oracle, folder)
     options.support = []
-    for source in ("harness.c", "bfloat.ll"):
+    for source in ("harness.c", "bfloat.ll", *["half.ll"] * (options.target == "riscv64")):
         options.support.append(folder / f"{options.target}-{source}.o")
         run([*options.clang, "-O1", "-c", HERE / source, "-o", options.support[-1]])
 

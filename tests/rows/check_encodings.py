@@ -11,7 +11,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-FEATURES = {"x86_64": "", "aarch64": "+all", "hexagon": "+v68,+audio"}
+FEATURES = {"x86_64": "", "aarch64": "+all", "hexagon": "+v68,+audio", "riscv64": "+m,+a,+d,+b,+zicond"}
+# Where plain bytes would be marked as data, which does not disassemble.
+WORD_DIRECTIVES = {"aarch64": ".inst", "riscv64": ".insn"}
 # Prefixes disassemble only together with what follows them, so they are put before movsb.
 PREFIX = re.compile(r"lock|rep|repne|data16|rex64|ds|fs|gs")
 
@@ -65,12 +67,10 @@ def main(folder: Path, programs: Path, target: str) -> bool:
     for row in rows:
         if PREFIX.fullmatch(row[2]):
             row[1:3] = row[1] + "a4", row[2] + "; movsb"
-    if target != "aarch64":
-        raw = [".byte " + ",".join(map(str, bytes.fromhex(row[1]))) for row in rows]
+    if target in WORD_DIRECTIVES:
+        raw = [f"{WORD_DIRECTIVES[target]} {int.from_bytes(bytes.fromhex(row[1]), 'little')}" for row in rows]
     else:
-        raw = [
-            f".inst {int.from_bytes(bytes.fromhex(row[1]), 'little')}" for row in rows
-        ]
+        raw = [".byte " + ",".join(map(str, bytes.fromhex(row[1]))) for row in rows]
     texts = [f"row{index}: {row[2]}" for index, row in enumerate(rows)]
     assemble = [
         "llvm-mc-22",
@@ -92,6 +92,7 @@ def main(folder: Path, programs: Path, target: str) -> bool:
     output_of(
         programs / "lathe",
         f"-march={target}",
+        *(["-mattr=-c"] if target == "riscv64" else []),  # check_compression.py has the compressed forms
         "-filetype=obj",
         "-system-assembler=none",
         "-o",

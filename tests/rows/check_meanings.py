@@ -15,10 +15,12 @@ from pathlib import Path
 
 from hexagon_meanings import HexagonTranslator, as_intrinsic, reaches_memory
 from meanings import Sample, Translator, is_defined, translate
+from riscv_meanings import RiscvTranslator
 
 HERE = Path(__file__).resolve().parent
 CODE_BYTES = 16
 BEYOND_QEMU = re.compile(r"@neon\.(fp8|fmmla|famax|famin)")
+ROWS_BEYOND_QEMU = ("CZERO.",)  # RISC-V's Zicond came with qemu 8.1
 
 
 def output_of(*command: str | Path) -> str:
@@ -37,6 +39,12 @@ class Machine:
             self.flags = ["-mtriple=aarch64-linux-gnu", "-mattr=+v8.6a,+aes,+sha3,+sm4,+fp16fml"]
             self.link = ["--target=aarch64-linux-gnu", "-lm"]
             self.runner = ["qemu-aarch64", "-cpu", "max"]
+        elif target == "riscv64":
+            self.prefix, self.translator, self.stack_pointer = "rv", RiscvTranslator, 28
+            self.nop = bytes.fromhex("13000000")
+            self.flags = ["-mtriple=riscv64-linux-gnu", "-mattr=+m,+a,+d,+c,+zbb"]
+            self.link = ["--target=riscv64-linux-gnu", "-lm"]
+            self.runner = ["qemu-riscv64"]
         else:
             self.prefix, self.translator, self.stack_pointer = "hex", HexagonTranslator, 29
             self.nop = bytes.fromhex("00c0007f")
@@ -77,7 +85,8 @@ def main(folder: Path, build: Path, target: str) -> bool:
         name, code, _, values, flags = line.split("\t")
         operands, meaning, is_intrinsic = rows[name]
         sample = Sample(name, bytes.fromhex(code), operands.split(), values.split(), meaning, int(flags))
-        if meaning not in ("intrinsic", "(goto a)") and not BEYOND_QEMU.search(meaning):
+        is_beyond_qemu = BEYOND_QEMU.search(meaning) or name.startswith(ROWS_BEYOND_QEMU)
+        if meaning not in ("intrinsic", "(goto a)") and not is_beyond_qemu:
             wanted.add(name)
         is_based_on_stack = f" {machine.stack_pointer}:" in f" {values}"
         if name in wanted and not is_based_on_stack and is_defined(sample) and reaches_memory(sample):

@@ -46,6 +46,9 @@ static MInst pick_operands(Sampler *sampler, unsigned op, RegSet avoided) {
     RegSet taken = target->finishing->packets ? REG_BIT(SP) | REG_BIT(FP) | REG_BIT(LR)
                                               : REG_BIT(target->registers->stack_pointer);
     taken |= avoided;
+    /* A register that is always zero would not hold what a test puts there. */
+    for (PhysReg reg = 0; reg < REGISTER_UNITS && text_is(text_of(target->names), "riscv64"); reg++)
+        if (text_is(text_of(target->registers->register_name(reg)), "zero")) taken |= REG_BIT(reg);
     for (unsigned i = 0; i < info->operand_count; i++)
         if (info->operands[i].fixed != NO_REGISTER) taken |= REG_BIT(inst.phys[i] = info->operands[i].fixed);
     for (unsigned i = info->operand_count; i--;) {

@@ -37,6 +37,20 @@ __asm__(".macro load n; r\\n = memw(lr + #4 * \\n); .endm; .macro store n; memw(
         "r17:16 = memd(sp); r19:18 = memd(sp+#8); r21:20 = memd(sp+#16)\n"
         "r23:22 = memd(sp+#24); r25:24 = memd(sp+#32); r27:26 = memd(sp+#40); dealloc_return\n"
         ".p2align 16; .popsection");
+#elif defined __riscv
+/* While the instruction runs, the stack pointer points to the state. The floats are in the vectors' places. */
+static State state;
+__asm__(".macro each op\n"
+        ".irp n,1,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"
+        "\\op x\\n, 8 * \\n(sp); f\\op f\\n, 256 + 16 * \\n(sp)\n"
+        ".endr\n"
+        "f\\op f0, 256(sp); f\\op f2, 256 + 16 * 2(sp)\n"
+        ".endm\n"
+        ".pushsection .text.execute,\"ax\"; .option push; .option norelax; .option norvc; .p2align 16\n"
+        "execute: addi sp, sp, -768; each sd; sd sp, stack, a1; mv sp, a0; each ld\n"
+        "instruction: nop; nop; nop; nop\n"
+        "each sd; ld a1, stack; mv sp, a1; each ld; addi sp, sp, 768; ret\n"
+        ".p2align 16; .option pop; .popsection; .lcomm stack, 8");
 #else
 /* While the instruction runs, the stack pointer points to the state. */
 static State state;

@@ -24,7 +24,7 @@ REGISTER_TYPES = {
     "whole": "i128",
 }
 INSTRUCTIONS = (
-    "add sub mul udiv sdiv and or xor shl lshr ashr fadd fsub fmul fdiv".split()
+    "add sub mul udiv sdiv urem srem and or xor shl lshr ashr fadd fsub fmul fdiv".split()
 )
 CASTS = "zext sext trunc bitcast sitofp uitofp fptosi fptoui fpext fptrunc".split()
 INTRINSICS = {"ftrunc": "trunc"}

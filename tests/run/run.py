@@ -20,6 +20,7 @@ RUNNERS: dict[str, list[str]] = {
     "x86_64": [],
     "aarch64": ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"],
     "hexagon": ["qemu-hexagon", "-cpu", "v67"],
+    "riscv64": ["qemu-riscv64", "-L", "/usr/riscv64-linux-gnu"],
 }
 
 
@@ -110,6 +111,8 @@ def back_end(compiler: str, module: Path, target: str, way: Way, output: Path) -
     ]
     command += [f"-mtriple={triple}"] if module.is_relative_to(HERE) else []
     command += ["-hexagon-small-data-threshold=0"] if target == "hexagon" else []
+    features = ["-mattr=+m,+a,+d,+c"] if target == "riscv64" else []
+    command += features
     command += ["-verify-machineinstrs"] if compiler != "llc-22" else []
     command += ["-optimize-ir"] if compiler != "llc-22" and way.is_raw else []
     if compiler == "llc-22" and not module.is_relative_to(HERE):
@@ -123,7 +126,7 @@ def back_end(compiler: str, module: Path, target: str, way: Way, output: Path) -
         assembler = (
             [f"{triple}-as"]
             if way.assembler == "gnu" and target != "hexagon"
-            else ["llvm-mc-22", f"-triple={triple}", "-filetype=obj"]
+            else ["llvm-mc-22", f"-triple={triple}", "-filetype=obj", *features]
         )
         run(*assembler, output.with_suffix(".s"), "-o", output)
     return output

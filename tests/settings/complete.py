@@ -87,7 +87,8 @@ def main() -> int:
     for table, names in lists:
         assert names, f"found no names for {table}"
         missing.append((table, names - (rows(table) if ":" in table else set(keywords))))
-    missing += [(f"the features of {target}", unknown_features(target)) for target in ("x86_64", "aarch64", "hexagon")]
+    targets = ("x86_64", "aarch64", "hexagon", "riscv64")
+    missing += [(f"the features of {target}", unknown_features(target)) for target in targets]
     complaints = [f"{table}: no row for {', '.join(sorted(names))}" for table, names in missing if names]
     numbers = in_header("Bitcode/LLVMBitCodes.h", r"ATTR_KIND_\w+ = (\d+)")
     if len(keywords) != max(map(int, numbers)):

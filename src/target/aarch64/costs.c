@@ -44,5 +44,6 @@ const Costs a64_costs = {
     .is_cheap_operand = is_cheap_operand,
     .folds_index = folds_index,
     .chains_comparisons = true,
+    .tests_float_equality = true,
     .function_alignment = 4,
 };
