@@ -85,7 +85,7 @@ list(REMOVE_ITEM LIBRARY_SOURCES ${SUPPORT_SOURCES} ${PROJECT_SOURCE_DIR}/src/ir
 # The matchers are half of the library. They have no loops that padding would help, and no exception passes through them.
 set_source_files_properties(${GENERATED_SOURCES} PROPERTIES COMPILE_OPTIONS "-Wno-override-init;-fno-asynchronous-unwind-tables;-falign-functions=1;$<$<C_COMPILER_ID:GNU>:-falign-jumps=1>")
 # Code that takes little of a compilation's time is built for size. Much of it would be inlined builders.
-file(GLOB SELDOM_RUN_SOURCES CONFIGURE_DEPENDS src/import/intrinsics_*.c src/legalize/vector*.c src/asm/*.c src/jit/perf.c src/jit/gates.c src/jit/threads.c
+file(GLOB SELDOM_RUN_SOURCES CONFIGURE_DEPENDS src/import/intrinsics_*.c src/legalize/vector*.c src/asm/*.c src/api/debug_nodes.c src/api/print*.c src/api/helpers.c src/api/c_calls.c src/api/source.c src/jit/perf.c src/jit/gates.c src/jit/threads.c
      src/driver/diagnostics.c src/driver/system_assembler.c src/*/verify.c src/*/print.c src/regalloc/check*.c src/optimize/*debug.c
      src/optimize/inline_unwind.c src/optimize/library.c src/optimize/tables.c src/optimize/rotate.c src/optimize/program.c
      src/optimize/vector*.c src/optimize/price.c src/optimize/loop_*.c src/optimize/remarks.c src/optimize/object_size.c src/optimize/small_switches.c src/optimize/float_pairs.c src/optimize/un*.c src/optimize/pack_tree.c)

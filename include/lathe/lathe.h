@@ -51,7 +51,8 @@ const char *lathe_warnings(const LatheContext *context);
 const char *lathe_report(const LatheContext *context);
 /* Sets an option for later compilations. Names and values are those of the lathe program's flags, as in "O" and "0".
  * A switch takes "true", "false", or null for true. Each "mattr" and "print-after" adds to those before.
- * A context starts with O=2, filetype=obj, relocation-model=pic, j=1 and system-assembler=none. */
+ * A context starts with O=2, filetype=obj, relocation-model=pic, j=1 and system-assembler=none. Until optimize-ir is
+ * set, it holds for modules that are built, and not for those that are read. */
 bool lathe_set_option(LatheContext *context, const char *name, const char *value);
 /* The name of the option with that index, or null past the last. `*values` gets its choices between spaces, a word for
  * its value, or null for a switch, and `*help` a line about it. Either may be null. All three last for ever. */
@@ -71,7 +72,8 @@ LatheModule *lathe_module_open(LatheContext *context, const char *path);
 void lathe_module_free(LatheModule *module);
 /* Checks types, operands and dominance, for the target that is named by the options or else by the module. */
 bool lathe_verify(LatheModule *module);
-/* The functions, in lathe's own IR. This is for people: its form may change, and it cannot be read back. */
+/* A module that was built, as LLVM's text, even where it is unfinished or building it has failed. It is not checked.
+ * One that was read gives its functions in lathe's own IR, whose form may change, and which cannot be read back. */
 const char *lathe_print(LatheModule *module);
 /* An object or assembly text, as the options say, followed by a NUL. `*size` gets its size, unless `size` is null.
  * The result lasts until the context next compiles, verifies or prints. The module can be compiled again. */
@@ -94,7 +96,18 @@ LatheType *lathe_vector_type(LatheType *element, unsigned lanes);
 LatheType *lathe_array_type(LatheType *element, uint64_t count);
 /* Laid out as the target's C lays it out, or with `is_packed` without padding. */
 LatheType *lathe_struct_type(LatheModule *module, LatheType *const *fields, size_t count, bool is_packed);
+/* As in LLVM, a struct is passed as its members, which is not how C passes it. */
 LatheType *lathe_function_type(LatheType *result, LatheType *const *parameters, size_t count, bool is_variadic);
+/* A function of this type is declared, defined and called as the target's C does it, with structs by value. Its
+ * parameters, arguments and result are values of the types given here. The module is then bound to the target that the
+ * options name now, and cannot be compiled for another. */
+LatheType *lathe_c_function_type(LatheType *result, LatheType *const *parameters, size_t count, bool is_variadic);
+/* The integer type, with a sign for debuggers and for C's functions. Those need one for 8 and 16 bits. */
+LatheType *lathe_c_int_type(LatheModule *module, unsigned bits, bool is_signed);
+/* The pointer type, which a debugger follows to a value of `type`. */
+LatheType *lathe_pointer_to(LatheType *type);
+/* The same type, with a name for debuggers. `fields` is null, or names each field of a struct. */
+LatheType *lathe_named_type(LatheType *type, const char *name, const char *const *fields, size_t count);
 /* That of a function or a global is the pointer type. */
 LatheType *lathe_type_of(LatheValue *value);
 
@@ -132,6 +145,13 @@ LatheValue *lathe_function(LatheModule *module, const char *name, LatheType *typ
 LatheValue *lathe_global(LatheModule *module, const char *name, LatheType *type);
 /* Another name for a constant address within a global of this module. */
 LatheValue *lathe_alias(LatheModule *module, const char *name, LatheValue *address);
+/* Null where the module has none of that name, which does not count as a failure to build it. */
+LatheValue *lathe_find_global(LatheModule *module, const char *name);
+/* A function or a variable of `helpers`, a module of the same context that was read. It is read once for all that
+ * import from it, and may be freed before them. The module gets its own copy of a function or a constant, and of all
+ * that this needs, so calls can be inlined. Other variables are only declared, and so is a function that needs a static
+ * one. Like lathe_c_function_type, this binds the module to a target. */
+LatheValue *lathe_import(LatheModule *module, LatheModule *helpers, const char *name);
 /* `value` is a constant of the variable's type. */
 bool lathe_set_initializer(LatheValue *global, LatheValue *value);
 /* A function with a landing pad needs one. */
@@ -145,7 +165,8 @@ bool lathe_add_constructor(LatheValue *function, unsigned priority, bool is_dest
  *   a function or a call:    convention (ccc, fastcc, …)
  *   a call:                  tail (tail or musttail)
  *   an alloca or an access:  align
- *   a load or a store:       volatile (true or false), ordering (monotonic, acquire, …) */
+ *   a load or a store:       volatile (true or false), ordering (monotonic, acquire, …)
+ *   an instruction:          flags (those that it can have, between spaces: nsw nuw, exact, inbounds, fast, nnan, …) */
 bool lathe_set(LatheValue *value, const char *property, const char *setting);
 
 enum { LATHE_OF_FUNCTION = -2, LATHE_OF_RESULT = -1 };
@@ -308,6 +329,26 @@ bool lathe_return(LatheBlock *block, LatheValue *value);
 bool lathe_resume(LatheBlock *block, LatheValue *exception);
 /* Control never gets here. */
 bool lathe_unreachable(LatheBlock *block);
+
+/* How often the branch or the switch that ends the block takes each way, in proportion. A switch's default is first. */
+bool lathe_set_weights(LatheBlock *block, const uint32_t *weights, size_t count);
+
+/* ---- Names and source. None changes what the code does. ---- */
+
+/* For lathe_print and for errors. Names need not be unique. A constant or a global stays as it is. */
+bool lathe_name(LatheValue *value, const char *name);
+bool lathe_name_block(LatheBlock *block, const char *name);
+/* The function's instructions from now on come from this place, which debuggers and profilers show. Lines and columns
+ * count from 1, and 0 is none. The first call also gives the place of the function itself. */
+bool lathe_locate(LatheValue *function, const char *file, unsigned line, unsigned column);
+/* These two enclose instructions, and the variables that a debugger shows only there. */
+bool lathe_begin_scope(LatheValue *function);
+bool lathe_end_scope(LatheValue *function);
+/* Shows a variable in debuggers, from its next assignment on. Its function must have a place. `parameter` counts from
+ * 1, and is 0 for a variable that is none. */
+bool lathe_describe_variable(LatheVariable *variable, const char *name, unsigned parameter);
+/* The same for what an alloca without a count holds, or a global variable of a module with places. */
+bool lathe_describe_memory(LatheValue *address, const char *name, unsigned parameter);
 
 /* ---- The JIT, for x86-64 and AArch64 hosts. No memory is ever writable and executable at once. ---- */
 

@@ -48,7 +48,9 @@ static void compile_once(LatheModule *module, const CompileOptions *options) {
     reset_compile_result(&context->result);
     arena_reset(&context->work);
     Source source = {.input = module->input.contents, .read = read_source, .data = module};
-    compile_module(&context->work, &source, options, &context->result);
+    CompileOptions *own = arena_copy(&context->work, options, sizeof *options);
+    if (module->draft && !context->is_optimizer_chosen && options->stop_after != PASS_READ) own->optimizes_ir = true;
+    compile_module(&context->work, &source, own, &context->result);
     context->trap.position = NULL;
     keep_reports(context, module->name, options->time_passes);
 }
@@ -143,7 +145,19 @@ static bool write_side_files(LatheModule *module) {
 }
 
 bool lathe_verify(LatheModule *module) { return read_all(module, OUTPUT_NOTHING); }
+
+/* Leaves the context's error as it is, since that may be why the module is printed. */
+static const char *print_built(LatheModule *module) {
+    LatheContext *context = module->context;
+    if (setjmp(*arm(context, module->name))) return NULL;
+    context->warnings = context->report = NULL;
+    reset_compile_result(&context->result);
+    arena_reset(&context->work);
+    return print_draft(&context->work, module).data;
+}
+
 const char *lathe_print(LatheModule *module) {
+    if (module && module->draft) return print_built(module);
     bool is_read = read_all(module, OUTPUT_ASSEMBLY);
     return is_read ? join_output(module, NULL) : NULL;
 }

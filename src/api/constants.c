@@ -68,7 +68,7 @@ LatheValue *lathe_offset(LatheValue *address, int64_t bytes) {
     LatheValue *operands[] = {address, lathe_int(lathe_int_type(module, 64), bytes)};
     LatheValue *value = new_value(module, NULL, VALUE_OFFSET, lathe_pointer_type(module), operands, 2);
     if (!value) return NULL;
-    if (address->type != value->type) return misuse(module, "lathe_offset needs an address");
+    if (address->type->type != value->type->type) return misuse(module, "lathe_offset needs an address");
     value->subject = lathe_int_type(module, 8);
     return value->subject ? value : NULL;
 }

@@ -18,6 +18,7 @@ struct LatheContext {
     AssemblerSettings assembler_settings;
     TextVector assembler_warnings; /* of the last compilation */
     bool always_uses_assembler;
+    bool is_optimizer_chosen; /* optimize-ir has been set, so it holds for every module */
     Profiling profiling;
     pthread_mutex_t lock;
     const Jit *destination; /* of the present compilation, if that is for a JIT */
@@ -32,6 +33,8 @@ struct LatheModule {
     const char *name;
     InputFile input;
     struct Draft *draft;        /* of one that is built */
+    struct Helpers *helpers;    /* of one that is imported from: what was read of it, for each target */
+    uint32_t holders;           /* its handle, and the modules that import from it */
     char failure[MESSAGE_SIZE]; /* the first, in building it */
 };
 

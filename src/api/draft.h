@@ -10,6 +10,7 @@
 #include "api/context.h"
 #include "import/front.h"
 #include "import/read.h"
+#include "machine/target.h"
 
 /* A list through each item's `next`. Items never move, so pointers to them can be the API's handles. */
 #define LIST(type)          \
@@ -36,9 +37,14 @@ struct LatheType {
     Type type;     /* as in a SourceType, but a pointer has no width */
     uint8_t shape; /* as in a SourceType */
     bool is_packed, is_variadic;
-    uint64_t count;     /* of lanes, elements or fields */
-    LatheType *element; /* of a vector or an array, or a function's result */
-    LatheType **fields; /* of a struct, or a function's parameters */
+    uint64_t count;             /* of lanes, elements or fields */
+    LatheType *element;         /* of a vector or an array, or a function's result */
+    LatheType **fields;         /* of a struct, or a function's parameters */
+    const struct CSignature *c; /* where this is what a C function's type became */
+    /* These four do not make it another type. */
+    enum { SIGN_UNKNOWN, SIGN_SIGNED, SIGN_UNSIGNED } sign;
+    const char *name, *const *field_names;
+    LatheType *pointee;
 };
 
 /* The order matters: kinds are tested by range. */
@@ -106,6 +112,35 @@ typedef struct DraftInput {
     LatheBlock *from;
 } DraftInput;
 
+/* A function, a part of one that has its own variables, or a run of its code from another file. */
+typedef struct DraftScope {
+    struct DraftScope *next;
+    struct DraftScope *parent; /* null for a function's own */
+    struct DraftGlobal *function;
+    const char *file;
+    uint32_t id, line;
+    bool is_only_file;
+} DraftScope;
+
+typedef struct DraftPlace {
+    DraftScope *scope;
+    uint32_t line, column;
+} DraftPlace;
+
+/* A variable that debuggers show. */
+typedef struct DraftDescription {
+    struct DraftDescription *next;
+    const LatheValue *address;
+    const char *name;
+    const DraftPlace *place; /* null for a global */
+    uint32_t id, parameter;
+} DraftDescription;
+
+typedef LIST(DraftDescription) DescriptionList;
+
+#define FLAG_NAMES "nuw nsw exact disjoint inbounds"
+enum { FLAG_NUW = 1, FLAG_NSW = 2, FLAG_EXACT = 4, FLAG_DISJOINT = 8, FLAG_INBOUNDS = 16 };
+
 struct LatheValue {
     LatheType *type;
     union {
@@ -116,6 +151,9 @@ struct LatheValue {
     uint32_t id; /* among the constants, the globals, or its function's values */
     uint8_t kind, ordering;
     bool is_volatile, is_tail, is_musttail;
+    uint8_t flags, fast_math;
+    bool uses_slots;             /* of a call of a C function: it passes one, or its result goes through one */
+    bool holds_parameter;        /* of an alloca, by its description */
     uint32_t count, block_count; /* of `operands` and of `blocks` */
     union {
         int64_t number;     /* the operand that is no value: a small constant, a count, an operation or an index */
@@ -123,13 +161,17 @@ struct LatheValue {
         uint32_t block_id;  /* of a join or a block's address */
     };
     uint64_t alignment;
-    LatheType *subject; /* that an instruction allocates, steps through or calls */
+    const char *name;        /* may be null */
+    const DraftPlace *place; /* likewise */
+    LatheType *subject;      /* that an instruction allocates, steps through or calls */
     union {
         DraftAttribute *attributes; /* of a call or a function */
         DraftInput *inputs;         /* of a phi */
         const void *bytes;          /* of VALUE_BYTES */
         const InlineAsm *assembly;  /* of VALUE_ASSEMBLY */
         LatheVariable *variable;    /* of a join */
+        const uint32_t *weights;    /* of a branch or a switch, one for each successor; or null */
+        LatheValue *call;           /* of a load: the call of a C function whose result it is; or null */
     };
     LatheBlock **blocks; /* the successors of a terminator */
     LatheValue *operands[];
@@ -141,12 +183,17 @@ struct LatheBlock {
     struct DraftGlobal *function;
     LatheBlock *next;
     uint32_t id;
+    const char *name; /* may be null */
     ValueList phis, instructions;
+    /* After an invoke of a C function: the block that reads its result. Phis take that for this one. */
+    LatheBlock *continuation;
 };
 
 struct LatheVariable {
     struct DraftGlobal *function;
-    LatheValue *zero; /* its initial value, which also gives its type */
+    LatheValue *zero;   /* its initial value, which also gives its type */
+    LatheValue *shadow; /* the slot that debuggers read it from, or null */
+    const char *name;   /* likewise */
     uint32_t id;
 };
 
@@ -157,7 +204,14 @@ typedef struct DraftGlobal {
     Text comdat;
     LatheValue *address, *value, *personality;
     LatheType *type;
-    LatheValue **parameters;
+    LatheValue **parameters;   /* for those of `type` */
+    LatheValue **c_parameters; /* of a C function: as its signature has them */
+    LatheBlock *opening;       /* of a C function: what makes those, at the start of the entry block */
+    struct Helpers *helpers;   /* of one that is imported: where from, and its id there */
+    GlobalId helper;
+    const DraftPlace *place; /* of the next instruction; null without debug information */
+    DraftScope *own_scope;
+    DescriptionList descriptions;
     LIST(LatheBlock) blocks;
     ValueList slots; /* the allocas without a count, which are replayed in the entry block */
     ValueList joins;
@@ -181,7 +235,14 @@ typedef struct Draft {
     ValueList constants;
     LIST(DraftGlobal) globals;
     ConstructorList constructors, destructors;
-    Map names;                             /* that globals have taken */
+    Map names; /* of globals: an index into `named`, plus 1 */
+    VECTOR(LatheValue *) named;
+    LIST(DraftScope) scopes;
+    DescriptionList descriptions;          /* of global variables */
+    uint32_t description_count;            /* with those of all functions */
+    const Target *target;                  /* the only one that it is right for, or null */
+    VECTOR(LatheModule *) sources;         /* that it imports from, and keeps alive */
+    const LatheValue *half_made;           /* the instruction that building failed in, if that is in its block */
     LatheType *common_types[COMMON_TYPES]; /* those that are made only once; see types.c */
 } Draft;
 
@@ -208,14 +269,64 @@ static inline LatheModule *module_of_block(const LatheBlock *block) { return blo
 
 /* globals.c: null where the value is no function. */
 DraftGlobal *function_of(LatheValue *value);
+LatheValue *new_global(LatheModule *module, GlobalKind kind, const char *name, LatheType *type);
+
+/* types.c */
+bool same_draft_type(const LatheType *a, const LatheType *b);
+/* The draft's type for a simple one. */
+LatheType *draft_type_of(LatheModule *module, Type type);
+
+/* instructions.c: as lathe_call and its neighbours, but the type is not taken for a C function's. */
+LatheValue *append_call(LatheBlock *block, ValueKind kind, LatheType *type, LatheValue *callee,
+                        LatheValue *const *arguments, size_t count);
+LatheValue *append_invoke(LatheBlock *block, LatheType *type, LatheValue *callee, LatheValue *const *arguments,
+                          size_t count, LatheBlock *next, LatheBlock *pad);
+bool append_return(LatheBlock *block, LatheValue *value);
+/* A store that goes before the block's terminator, if it has one. */
+bool insert_store(LatheBlock *block, LatheValue *value, LatheValue *address);
+static inline bool is_terminated(const LatheBlock *block) {
+    return block->instructions.last && block->instructions.last->kind >= VALUE_INVOKE;
+}
+/* The block that really leads to `to`, for a phi's input from `from`. */
+static inline const LatheBlock *edge_source(const LatheBlock *from, const LatheBlock *to) {
+    return from->continuation && to != from->instructions.last->blocks[1] ? from->continuation : from;
+}
+
+/* properties.c: `position` is among the parameters as they are passed. */
+bool add_draft_attribute(LatheValue *value, int position, const char *attribute, LatheType *type);
+
+/* replay.c */
+/* The target and layout that the context's options name now, in a module that is otherwise empty. May spring the trap.
+ */
+Module present_target(const LatheContext *context, Arena *arena);
+/* Springs the trap where the draft is bound to another. */
+void bind_to_target(LatheModule *module, const Target *target);
+
+/* c_calls.c */
+void open_c_function(LatheValue *function);
+LatheValue *c_parameter(const DraftGlobal *function, unsigned index);
+/* `next` and `pad` are null but for an invoke. */
+LatheValue *call_c_function(LatheBlock *block, LatheType *type, LatheValue *callee, LatheValue *const *arguments,
+                            size_t count, LatheBlock *next, LatheBlock *pad);
+bool return_from_c_function(LatheBlock *block, LatheValue *value);
+/* Turns the position of an attribute in a C signature into its place as passed. False where it has none. */
+bool find_c_position(const LatheType *type, int *position);
+/* The type as the front end gave it. */
+const LatheType *stated_signature(const LatheType *type);
 
 /* replay.c: what a draft's types, constants and globals became in one compilation, each by its id. */
 typedef struct Replay {
     Reader reader;
     SourceType **types;
     const Constant **constants;
-    const DraftGlobal **globals;
+    const DraftGlobal **globals; /* the module's later globals are copies of helpers */
+    uint32_t global_count;
+    const MetadataId *scope_nodes, *description_nodes; /* null without debug information */
+    VECTOR(struct Origin) origins;                     /* of each global, where any is imported; see helpers.c */
 } Replay;
+
+/* `known` may be null. It has the types that are made already, by their ids, and gets this one and those within it. */
+SourceType *replay_type(Module *module, SourceType **known, const LatheType *type, unsigned depth);
 
 void read_draft(Module *module, const void *source, const CompileOptions *options);
 const AttributeList *replay_attributes(Arena *arena, const Replay *replay, const DraftAttribute *first);
@@ -223,6 +334,23 @@ static inline const Constant *replay_constant(const Replay *replay, const Module
     assert(value->kind <= VALUE_GLOBAL);
     return value->kind == VALUE_GLOBAL ? module_global(module, value->id)->address : replay->constants[value->id];
 }
+
+/* debug_nodes.c: fills the module's metadata, and the replay's two lists of nodes. The types have been replayed. */
+void add_debug_nodes(Module *module, Replay *replay, const Draft *draft, bool optimizes);
+
+/* helpers.c */
+/* Gives the imported globals their definitions, and adds what these need. */
+void copy_helpers(Module *module, Replay *replay, const Draft *draft);
+const AttributeList *attributes_of_import(const DraftGlobal *global);
+void read_helper_body(const Replay *replay, Function *function);
+
+/* print.c and print_body.c */
+/* Springs the arena's trap only for lack of memory, or where a type or a constant nests too deep. */
+Text print_draft(Arena *arena, const LatheModule *module);
+/* The `explain` of a trap whose `explained` is a DraftGlobal, and whose position is a value or a block of that. */
+void explain_position(Trap *trap);
+/* Adds the function and the block to the module's failure, which has just happened there. */
+void explain_misuse(const LatheBlock *block, ValueKind kind);
 
 /* replay_body.c */
 void replay_body(const Reader *reader, Function *function);
@@ -242,6 +370,8 @@ typedef struct Joins {
     IndexVector *predecessors;
 } Joins;
 
+/* Has one entry for each edge. */
+IndexVector *list_predecessors(Arena *arena, const DraftGlobal *function);
 Joins find_joins(Arena *arena, const DraftGlobal *function);
 /* Returns what stands for the value once the needless joins are gone. That is the value itself, unless it is one. */
 const LatheValue *resolve_join(const Joins *joins, const LatheValue *value);

@@ -1,15 +1,25 @@
 /* Records functions, variables and aliases. */
 #include "api/draft.h"
 
-static bool claim_name(LatheModule *module, Text name) {
+static bool claim_name(LatheModule *module, Text name, LatheValue *address) {
     if (setjmp(*arm(module->context, module->name))) return keep_failure(module);
-    uint32_t *is_taken = map_slot(&module->arena, &module->draft->names, name);
-    if (*is_taken) fail(module->arena.trap, "'@%.*s' is defined twice", TEXT_ARG(name));
-    *is_taken = true;
+    Draft *draft = module->draft;
+    PUSH(&module->arena, draft->named, address);
+    uint32_t *known = map_slot(&module->arena, &draft->names, name);
+    if (*known) fail(module->arena.trap, "'@%.*s' is defined twice", TEXT_ARG(name));
+    *known = draft->named.count;
     return true;
 }
 
-static LatheValue *new_global(LatheModule *module, GlobalKind kind, const char *name, LatheType *type) {
+LatheValue *lathe_find_global(LatheModule *module, const char *name) {
+    if (!is_draft(module)) return NULL;
+    uint32_t known = map_get(&module->draft->names, text_of(name));
+    if (known) return module->draft->named.items[known - 1];
+    refuse(module->context, "%s has no global named '%.*s'", module->name, TEXT_ARG(text_of(name)));
+    return NULL;
+}
+
+LatheValue *new_global(LatheModule *module, GlobalKind kind, const char *name, LatheType *type) {
     if (!check_type(module, type)) return NULL;
     if ((type->shape == SHAPE_FUNCTION) != (kind == GLOBAL_FUNCTION) && kind != GLOBAL_ALIAS)
         return misuse(module, "a function, and nothing else, needs a function type");
@@ -18,7 +28,7 @@ static LatheValue *new_global(LatheModule *module, GlobalKind kind, const char *
     LatheValue *address = new_value(module, NULL, VALUE_GLOBAL, lathe_pointer_type(module), NULL, 0);
     if (!address) return NULL;
     if (own_name.size) {
-        bool is_claimed = claim_name(module, own_name);
+        bool is_claimed = claim_name(module, own_name, address);
         if (!is_claimed) return NULL;
     }
     *global = (DraftGlobal){.module = module,
@@ -45,6 +55,7 @@ LatheValue *lathe_function(LatheModule *module, const char *name, LatheType *typ
     value->global->parameters = parameters;
     for (uint64_t i = 0; i < type->count; i++)
         parameters[i] = new_value(module, value->global, VALUE_PARAMETER, type->fields[i], NULL, 0);
+    if (type->c && is_sound(module)) open_c_function(value);
     return is_sound(module) ? value : NULL;
 }
 
@@ -68,6 +79,7 @@ DraftGlobal *function_of(LatheValue *value) { return global_of(value, GLOBAL_FUN
 bool lathe_set_initializer(LatheValue *global, LatheValue *value) {
     DraftGlobal *variable = global_of(global, GLOBAL_VARIABLE);
     if (!variable || !check_value(variable->module, NULL, value)) return false;
+    if (variable->helpers) return misuse(variable->module, "an imported variable cannot be given an initializer");
     variable->value = value;
     return true;
 }

@@ -4,6 +4,7 @@
 LatheValue *lathe_parameter(LatheValue *function, unsigned index) {
     DraftGlobal *owner = function_of(function);
     if (!owner) return NULL;
+    if (owner->c_parameters) return c_parameter(owner, index);
     if (index >= owner->type->count) return misuse(owner->module, "a function has no parameter %u", index);
     return owner->parameters[index];
 }
@@ -11,6 +12,7 @@ LatheValue *lathe_parameter(LatheValue *function, unsigned index) {
 LatheBlock *lathe_block(LatheValue *function) {
     DraftGlobal *owner = function_of(function);
     if (!owner) return NULL;
+    if (owner->helpers) return misuse(owner->module, "an imported function cannot be given a block");
     LatheBlock *block = draft_zeroed(owner->module, sizeof *block);
     if (!block) return NULL;
     block->function = owner;
@@ -19,24 +21,45 @@ LatheBlock *lathe_block(LatheValue *function) {
     return block;
 }
 
+/* Says where a failure happened that left the module broken just now. Returns null. */
+static NEVER_INLINE LatheValue *failed_in(const LatheBlock *block, ValueKind kind) {
+    explain_misuse(block, kind);
+    return NULL;
+}
+
 /* A value of the block's function, which is in no list yet. */
 static LatheValue *new_local(LatheBlock *block, ValueKind kind, LatheType *type, LatheValue *const *operands,
                              size_t count) {
-    if (!block) return NULL;
+    LatheModule *module = module_of_block(block);
+    if (!is_draft(module)) return NULL;
     /* A missing type was most likely taken from a null operand, which makes the better message. */
     if (!type && operands)
-        for (size_t i = 0; i < count; i++) check_value(block->function->module, block->function, operands[i]);
-    return new_value(block->function->module, block->function, kind, type, operands, count);
+        for (size_t i = 0; i < count; i++) check_value(module, block->function, operands[i]);
+    LatheValue *value = new_value(module, block->function, kind, type, operands, count);
+    if (!value) return failed_in(block, kind);
+    value->place = block->function->place;
+    return value;
 }
 
 static LatheValue *append(LatheBlock *block, ValueKind kind, LatheType *type, LatheValue *const *operands,
                           size_t count) {
     LatheValue *value = new_local(block, kind, type, operands, count);
     if (!value) return NULL;
-    bool is_terminated = block->instructions.last && block->instructions.last->kind >= VALUE_INVOKE;
-    if (is_terminated) return misuse(type->module, "an instruction follows the end of its block");
+    if (is_terminated(block)) {
+        misuse(type->module, "an instruction follows the end of its block");
+        return failed_in(block, kind);
+    }
     APPEND(block->instructions, value);
     return value;
+}
+
+/* For an instruction that is in its block already, and lacks some of its parts. Returns null. */
+static LatheValue *abandon(LatheValue *value) {
+    value->type->module->draft->half_made = value;
+    value->block_count = 0;
+    FOR_LIST(block, value->function->blocks)
+        if (block->instructions.last == value) failed_in(block, value->kind);
+    return NULL;
 }
 
 static LatheValue *with_number(LatheValue *value, int64_t number) {
@@ -45,7 +68,8 @@ static LatheValue *with_number(LatheValue *value, int64_t number) {
 }
 
 static LatheValue *with_subject(LatheValue *value, LatheType *subject) {
-    if (!value || !check_type(value->type->module, subject)) return NULL;
+    if (!value) return NULL;
+    if (!check_type(value->type->module, subject)) return abandon(value);
     value->subject = subject;
     return value;
 }
@@ -59,14 +83,16 @@ static bool check_block(const DraftGlobal *function, const LatheBlock *block) {
 /* Gives a terminator its successors: `*first`, unless `first` is null, and then the others. */
 static LatheValue *with_blocks(LatheValue *value, LatheBlock *const *first, LatheBlock *const *blocks, size_t count) {
     if (!value) return NULL;
-    if ((count && !blocks) || count > INT32_MAX)
-        return misuse(value->type->module, "an array of blocks is null, or too long");
+    if ((count && !blocks) || count > INT32_MAX) {
+        misuse(value->type->module, "an array of blocks is null, or too long");
+        return abandon(value);
+    }
     value->blocks = draft_zeroed(value->type->module, (count + 1) * sizeof(LatheBlock *));
-    if (!value->blocks) return NULL;
+    if (!value->blocks) return abandon(value);
     if (first) value->blocks[value->block_count++] = *first;
     for (size_t i = 0; i < count; i++) value->blocks[value->block_count++] = blocks[i];
     for (uint32_t i = 0; i < value->block_count; i++)
-        if (!check_block(value->function, value->blocks[i])) return NULL;
+        if (!check_block(value->function, value->blocks[i])) return abandon(value);
     return value;
 }
 
@@ -204,8 +230,34 @@ LatheValue *lathe_va_arg(LatheBlock *block, LatheType *type, LatheValue *list) {
     return append(block, VALUE_VA_ARG, type, &list, 1);
 }
 
+static bool is_parameter(const LatheValue *value) {
+    const DraftGlobal *function = value->kind > VALUE_GLOBAL ? value->function : NULL;
+    bool is_made_in_opening = function && function->opening && function->opening->instructions.last &&
+                              value->id <= function->opening->instructions.last->id;
+    return value->kind == VALUE_PARAMETER || is_made_in_opening;
+}
+
+/* A debugger stops at the first instruction that has a place. By then the parameters must be where it looks. */
+static LatheValue *placed_as_store(LatheValue *store) {
+    if (store && store->operands[1]->holds_parameter && is_parameter(store->operands[0])) store->place = NULL;
+    return store;
+}
+
 LatheValue *lathe_store(LatheBlock *block, LatheValue *value, LatheValue *address) {
-    return append(block, VALUE_STORE, void_type_for(block), (LatheValue *[]){value, address}, 2);
+    return placed_as_store(append(block, VALUE_STORE, void_type_for(block), (LatheValue *[]){value, address}, 2));
+}
+
+bool insert_store(LatheBlock *block, LatheValue *value, LatheValue *address) {
+    if (!is_terminated(block)) return lathe_store(block, value, address);
+    LatheValue *operands[] = {value, address};
+    LatheValue *store = placed_as_store(new_local(block, VALUE_STORE, void_type_for(block), operands, 2));
+    if (!store) return false;
+    LatheValue **link = &block->instructions.first;
+    while ((*link)->next) link = &(*link)->next;
+    store->next = *link;
+    *link = store;
+    block->instructions.count++;
+    return true;
 }
 
 LatheValue *lathe_compare_exchange(LatheBlock *block, LatheValue *address, LatheValue *expected, LatheValue *wanted) {
@@ -227,29 +279,47 @@ bool lathe_fence(LatheBlock *block, const char *ordering) {
                        MAX(word_index(ORDERING_NAMES, text_of(ordering)), 0));
 }
 
-static LatheValue *append_call(LatheBlock *block, ValueKind kind, LatheType *type, LatheValue *callee,
-                               LatheValue *const *arguments, size_t count) {
-    const DraftGlobal *named = callee && callee->kind == VALUE_GLOBAL ? callee->global : NULL;
-    if (!type && named) type = named->type;
-    if (!type || type->shape != SHAPE_FUNCTION) return misuse(module_of_block(block), "a call needs a function type");
+/* Null where that is no function's type. */
+static LatheType *type_of_call(const LatheBlock *block, LatheType *type, const LatheValue *callee) {
+    if (!type && callee && callee->kind == VALUE_GLOBAL) type = callee->global->type;
+    if (type && type->shape == SHAPE_FUNCTION) return type;
+    if (!is_draft(module_of_block(block))) return NULL;
+    misuse(module_of_block(block), "a call needs a function type");
+    failed_in(block, VALUE_CALL);
+    return NULL;
+}
+
+LatheValue *append_call(LatheBlock *block, ValueKind kind, LatheType *type, LatheValue *callee,
+                        LatheValue *const *arguments, size_t count) {
+    if (!type) return NULL;
     LatheValue *call = with_subject(append_list(block, kind, type->element, callee, arguments, count), type);
     if (call) call->convention = CONVENTION_OF_CALLEE;
     return call;
 }
 
+LatheValue *append_invoke(LatheBlock *block, LatheType *type, LatheValue *callee, LatheValue *const *arguments,
+                          size_t count, LatheBlock *next, LatheBlock *pad) {
+    return with_blocks(append_call(block, VALUE_INVOKE, type, callee, arguments, count), &next, &pad, 1);
+}
+
 LatheValue *lathe_call(LatheBlock *block, LatheType *type, LatheValue *callee, LatheValue *const *arguments,
                        size_t count) {
+    type = type_of_call(block, type, callee);
+    if (type && type->c) return call_c_function(block, type, callee, arguments, count, NULL, NULL);
     return append_call(block, VALUE_CALL, type, callee, arguments, count);
 }
 
 LatheValue *lathe_invoke(LatheBlock *block, LatheType *type, LatheValue *callee, LatheValue *const *arguments,
                          size_t count, LatheBlock *next, LatheBlock *pad) {
-    return with_blocks(append_call(block, VALUE_INVOKE, type, callee, arguments, count), &next, &pad, 1);
+    type = type_of_call(block, type, callee);
+    if (type && type->c && next && pad) return call_c_function(block, type, callee, arguments, count, next, pad);
+    return append_invoke(block, type, callee, arguments, count, next, pad);
 }
 
 LatheValue *lathe_assembly_goto(LatheBlock *block, LatheType *type, LatheValue *assembly, LatheValue *const *arguments,
                                 size_t count, LatheBlock *const *blocks, size_t block_count) {
     if (!block_count) return misuse(module_of_block(block), "assembly that jumps needs a block to go on in");
+    type = type_of_call(block, type, assembly);
     return with_blocks(append_call(block, VALUE_ASSEMBLY_GOTO, type, assembly, arguments, count), NULL, blocks,
                        block_count);
 }
@@ -281,10 +351,25 @@ bool lathe_indirect_jump(LatheBlock *block, LatheValue *address, LatheBlock *con
     return with_blocks(append(block, VALUE_INDIRECT_JUMP, void_type_for(block), &address, 1), NULL, blocks, count);
 }
 
-bool lathe_return(LatheBlock *block, LatheValue *value) {
+bool append_return(LatheBlock *block, LatheValue *value) {
     return append(block, VALUE_RETURN, void_type_for(block), &value, value != NULL);
 }
+
+bool lathe_return(LatheBlock *block, LatheValue *value) {
+    return block && block->function->type->c ? return_from_c_function(block, value) : append_return(block, value);
+}
+
 bool lathe_resume(LatheBlock *block, LatheValue *exception) {
     return append(block, VALUE_RESUME, void_type_for(block), &exception, 1);
 }
 bool lathe_unreachable(LatheBlock *block) { return append(block, VALUE_UNREACHABLE, void_type_for(block), NULL, 0); }
+
+bool lathe_set_weights(LatheBlock *block, const uint32_t *weights, size_t count) {
+    LatheModule *module = module_of_block(block);
+    if (!is_draft(module)) return false;
+    LatheValue *last = block->instructions.last;
+    if (!last || (last->kind != VALUE_BRANCH && last->kind != VALUE_SWITCH) || count != last->block_count)
+        return misuse(module, "weights need a block that ends in a branch or a switch, and one for each way");
+    last->weights = draft_copy(module, weights, count * sizeof *weights);
+    return last->weights;
+}

@@ -7,17 +7,25 @@ enum { FIRST_MODULE_CHUNK = 16 << 10 };
 
 static void free_module(Owned *owned) { lathe_module_free((LatheModule *)owned); }
 
-void lathe_module_free(LatheModule *module) {
-    if (!module) return;
-    disown(&module->owned);
+static void release_module(LatheModule *module) {
+    module->holders--;
+    if (module->holders) return;
+    if (module->draft)
+        FOR_EACH(source, module->draft->sources) release_module(*source);
     close_file(&module->input);
     arena_free(&module->arena);
     free(module);
 }
 
-typedef enum Origin { FROM_NOTHING, FROM_MEMORY, FROM_FILE } Origin;
+void lathe_module_free(LatheModule *module) {
+    if (!module) return;
+    disown(&module->owned);
+    release_module(module);
+}
 
-static void fill_module(LatheModule *module, Origin origin, const char *name, Text data) {
+typedef enum Beginning { FROM_NOTHING, FROM_MEMORY, FROM_FILE } Beginning;
+
+static void fill_module(LatheModule *module, Beginning origin, const char *name, Text data) {
     Arena *arena = &module->arena;
     module->name = arena_format(arena, "%s", origin == FROM_FILE && !strcmp(name, "-") ? "<stdin>" : name).data;
     arena->trap->file = module->name;
@@ -35,13 +43,13 @@ static void fill_module(LatheModule *module, Origin origin, const char *name, Te
     }
 }
 
-static bool try_to_fill(LatheModule *module, Origin origin, const char *name, Text data) {
+static bool try_to_fill(LatheModule *module, Beginning origin, const char *name, Text data) {
     if (setjmp(*arm(module->context, NULL))) return false;
     fill_module(module, origin, name, data);
     return true;
 }
 
-static LatheModule *new_module(LatheContext *context, Origin origin, const char *name, Text data) {
+static LatheModule *new_module(LatheContext *context, Beginning origin, const char *name, Text data) {
     if (!context) return NULL;
     LatheModule *module = malloc(sizeof *module);
     if (!module) {
@@ -50,6 +58,7 @@ static LatheModule *new_module(LatheContext *context, Origin origin, const char 
     }
     *module = (LatheModule){.owned.free = free_module,
                             .context = context,
+                            .holders = 1,
                             .arena = {.trap = &context->trap, .first_size = FIRST_MODULE_CHUNK}};
     own(&context->owned, &module->owned);
     bool is_filled = try_to_fill(module, origin, name ? name : "", data);

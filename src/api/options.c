@@ -269,7 +269,10 @@ static bool apply(LatheContext *context, Option option, const char *value, int c
     case OPTION_FRAME_POINTER: return set_text(context, &own->frame_pointer, value);
     case OPTION_ASSEMBLER: return set_text(context, &context->assembler, null_if(value, "none"));
     case OPTION_LEVEL: own->optimizes = choice; break;
-    case OPTION_OPTIMIZE_IR: own->optimizes_ir = choice; break;
+    case OPTION_OPTIMIZE_IR:
+        own->optimizes_ir = choice;
+        context->is_optimizer_chosen = true;
+        break;
     case OPTION_VECTORIZE_LOOPS: own->keeps_loops_scalar = !choice; break;
     case OPTION_PACK_SCALARS: own->keeps_scalars_apart = !choice; break;
     case OPTION_UNROLL_LOOPS: own->keeps_loops_rolled = !choice; break;

@@ -3,20 +3,48 @@
 #include "api/draft.h"
 #include "driver/prepare.h"
 
-static SourceType *replay_type(Module *module, const Replay *replay, const LatheType *type) {
+static SourceType *make_type(Module *module, SourceType **known, const LatheType *type, unsigned depth) {
     Arena *arena = module->arena;
-    SourceType *element = type->element ? replay->types[type->element->id] : NULL;
+    SourceType *element = type->element ? replay_type(module, known, type->element, depth + 1) : NULL;
     if (type->shape == SHAPE_ARRAY) return array_type(arena, element, type->count);
     if (type->shape == SHAPE_SIMPLE) {
         if (element) return vector_type(arena, element, type->count);
         return is_pointer(type->type) ? module->pointer : simple_type(arena, type->type);
     }
     SourceType **fields = NEW_UNSET(arena, SourceType *, type->count);
-    for (uint64_t i = 0; i < type->count; i++) fields[i] = replay->types[type->fields[i]->id];
+    for (uint64_t i = 0; i < type->count; i++) fields[i] = replay_type(module, known, type->fields[i], depth + 1);
     if (type->shape == SHAPE_FUNCTION) return function_type(arena, element, fields, type->count, type->is_variadic);
     SourceType *record = NEW(arena, SourceType);
     define_struct(arena, record, fields, type->count, type->is_packed);
     return record;
+}
+
+SourceType *replay_type(Module *module, SourceType **known, const LatheType *type, unsigned depth) {
+    if (known && known[type->id]) return known[type->id];
+    if (depth > MAX_NESTING) fail(module->arena->trap, "a type nests more than %d deep", MAX_NESTING);
+    SourceType *made = make_type(module, known, type, depth);
+    lay_out_type(module->arena, &module->layout, made);
+    if (known) known[type->id] = made;
+    return made;
+}
+
+static void start_module(Module *module, const CompileOptions *options) {
+    choose_target(module, (void *)options);
+    module->pointer = simple_type(module->arena, SCALAR_TYPE((Type)KIND_POINTER, module->layout.pointer_bits));
+    lay_out_type(module->arena, &module->layout, module->pointer);
+}
+
+Module present_target(const LatheContext *context, Arena *arena) {
+    Module module = {.arena = arena};
+    start_module(&module, &context->options);
+    return module;
+}
+
+void bind_to_target(LatheModule *module, const Target *target) {
+    if (module->draft->target && module->draft->target != target)
+        fail(&module->context->trap, "the module has C signatures or helpers for another target; set the option "
+                                     "mtriple before building it");
+    module->draft->target = target;
 }
 
 static Constant make_constant(Module *module, const Replay *replay, const LatheValue *value) {
@@ -115,6 +143,7 @@ static void list_constructors(Module *module, const Replay *replay, const Constr
     global->name = name;
     global->kind = GLOBAL_VARIABLE;
     global->linkage = LINKAGE_APPENDING;
+    global->is_defined = true;
     global->type = module->pointer;
     global->value = list;
 }
@@ -123,19 +152,16 @@ void read_draft(Module *module, const void *source, const CompileOptions *option
     Arena *arena = module->arena;
     const Draft *draft = ((const LatheModule *)source)->draft;
     Replay *replay = NEW(arena, Replay);
-    *replay = (Replay){.reader = {replay_body},
-                       .types = NEW_UNSET(arena, SourceType *, draft->types.count),
+    *replay = (Replay){.reader.read_body = replay_body,
+                       .types = NEW_ARRAY(arena, SourceType *, draft->types.count),
                        .constants = NEW_UNSET(arena, const Constant *, draft->constants.count),
-                       .globals = NEW_UNSET(arena, const DraftGlobal *, draft->globals.count)};
+                       .globals = NEW_UNSET(arena, const DraftGlobal *, draft->globals.count),
+                       .global_count = draft->globals.count};
     module->reader = &replay->reader;
     module->source_name = text_of(((const LatheModule *)source)->name);
-    choose_target(module, (void *)options);
-    module->pointer = simple_type(arena, SCALAR_TYPE((Type)KIND_POINTER, module->layout.pointer_bits));
-    lay_out_type(arena, &module->layout, module->pointer);
-    FOR_LIST(type, draft->types) {
-        replay->types[type->id] = replay_type(module, replay, type);
-        lay_out_type(arena, &module->layout, replay->types[type->id]);
-    }
+    start_module(module, options);
+    if (draft->target) bind_to_target((LatheModule *)source, module->target);
+    FOR_LIST(type, draft->types) replay_type(module, replay->types, type, 0);
     FOR_LIST(global, draft->globals) {
         replay->globals[global->address->id] = global;
         GlobalId id = add_global(module);
@@ -151,4 +177,6 @@ void read_draft(Module *module, const void *source, const CompileOptions *option
     FOR_LIST(global, draft->globals) fill_global(module, replay, global, &comdats);
     list_constructors(module, replay, &draft->constructors, TEXT("llvm.global_ctors"));
     list_constructors(module, replay, &draft->destructors, TEXT("llvm.global_dtors"));
+    if (draft->sources.count) copy_helpers(module, replay, draft);
+    if (draft->scopes.count) add_debug_nodes(module, replay, draft, options->optimizes);
 }

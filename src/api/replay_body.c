@@ -1,6 +1,7 @@
 /* Reads a draft's function through the builder of import/front.h, which checks it. Threads share the draft, so nothing
  * here changes it. */
 #include "api/draft.h"
+#include "ir/debug.h"
 
 enum { MOST_PLAIN_OPERANDS = 3 };
 
@@ -57,6 +58,7 @@ static Operand replay_call(BodyReplay *body, const LatheValue *value) {
                  .attributes = replay_attributes(body->front.arena, body->replay, value->attributes),
                  .count = value->count - 1,
                  .convention = value->convention == CONVENTION_OF_CALLEE ? usual : (unsigned)value->convention,
+                 .fast_math = value->fast_math,
                  .is_invoke = value->kind == VALUE_INVOKE,
                  .is_callbr = value->kind == VALUE_ASSEMBLY_GOTO,
                  .successors = successors_for(body, value),
@@ -136,10 +138,58 @@ static Operand replay_instruction(BodyReplay *body, const LatheValue *value) {
     }
 }
 
+/* Passes on the flags and weights of the instruction that was just built. */
+static void mark(BodyReplay *body, const LatheValue *value, Operand result) {
+    Front *front = &body->front;
+    if (value->flags & ~FLAG_INBOUNDS)
+        front_mark_flags(front, result, value->flags & ~FLAG_NUW, value->flags & FLAG_NUW);
+    if (value->fast_math && value->kind != VALUE_CALL) front_mark_fast_math(front, result, value->fast_math);
+    if ((value->kind == VALUE_BRANCH || value->kind == VALUE_SWITCH) && value->weights)
+        front_weigh(front, front->builder.function->insts.count - 1, value->weights, value->block_count);
+}
+
+static void locate(BodyReplay *body, const DraftPlace *place) {
+    SourceLocation location = {0};
+    if (place) location = (SourceLocation){place->line, place->column, body->replay->scope_nodes[place->scope->id], 0};
+    locate_instructions(body->front.builder.function, body->front.builder.block, location);
+}
+
 static void replay_list(BodyReplay *body, const ValueList *list) {
+    const Function *function = body->front.builder.function;
     FOR_LIST(value, *list) {
+        body->front.trap->position = (const char *)value;
         Operand result = replay_instruction(body, value);
+        if (function->optimizes) mark(body, value, result);
         if (result.value) front_define(&body->front, value->id, result);
+        if (UNLIKELY(function->debug)) locate(body, value->place);
+    }
+}
+
+static void bind_variables(BodyReplay *body, const DraftGlobal *draft) {
+    Function *function = body->front.builder.function;
+    locate(body, NULL);
+    FOR_LIST(description, draft->descriptions) {
+        add_debug_operand(function, NULL, description->address->id);
+        Binding binding = {.kind = BINDS_ADDRESS,
+                           .variable = body->replay->description_nodes[description->id],
+                           .operand_count = 1,
+                           .block = body->front.builder.block};
+        add_binding(function, binding, 0);
+    }
+}
+
+/* The builder would find these faults only later, when it no longer knows where. */
+static void check_end(Trap *trap, const LatheBlock *block) {
+    if (!is_terminated(block)) {
+        trap->position = (const char *)block;
+        fail(trap, "a block does not end in a terminator");
+    }
+    const LatheValue *last = block->instructions.last;
+    for (uint32_t i = 0; i < last->block_count; i++) {
+        const LatheValue *first = last->blocks[i]->instructions.first;
+        if (!last->blocks[i]->id) fail(trap, "a branch leads to the entry block");
+        if ((first && first->kind == VALUE_LANDING_PAD) != (last->kind == VALUE_INVOKE && i))
+            fail(trap, "an invoke must unwind to a landingpad, and nothing else may lead to one");
     }
 }
 
@@ -150,10 +200,12 @@ static void add_input(BodyReplay *body, const LatheValue *value, uint32_t from) 
 
 static void replay_phis(BodyReplay *body, const LatheBlock *block) {
     FOR_LIST(phi, block->phis) {
+        body->front.trap->position = (const char *)phi;
         front_define(&body->front, phi->id, front_phi(&body->front, type_for(body, phi->type)));
         for (const DraftInput *input = phi->inputs; input; input = input->next)
-            add_input(body, input->value, input->from->id);
+            add_input(body, input->value, edge_source(input->from, block)->id);
     }
+    body->front.trap->position = (const char *)block;
     for (uint32_t next = body->joins.first_joins[block->id]; next; next = body->joins.joins.items[next - 1].next) {
         const Join *join = &body->joins.joins.items[next - 1];
         if (body->joins.replacements.items[join->value->id]) continue;
@@ -165,14 +217,29 @@ static void replay_phis(BodyReplay *body, const LatheBlock *block) {
 
 void replay_body(const Reader *reader, Function *function) {
     BodyReplay body = {.replay = (const Replay *)reader};
-    const DraftGlobal *draft = body.replay->globals[function->id];
+    const DraftGlobal *draft = function->id < body.replay->global_count ? body.replay->globals[function->id] : NULL;
+    if (!draft || draft->helpers) {
+        read_helper_body(body.replay, function);
+        return;
+    }
+    Trap *trap = function->trap;
     body.joins = find_joins(function->arena, draft);
     front_begin(&body.front, function, 2 * (size_t)draft->value_count);
+    if (draft->own_scope) start_debug(function, body.replay->scope_nodes[draft->own_scope->id]);
+    trap->explain = explain_position;
+    trap->explained = draft;
     FOR_LIST(block, draft->blocks) {
         front_start_block(&body.front);
         replay_phis(&body, block);
-        if (!block->id) replay_list(&body, &draft->slots);
+        if (!block->id) {
+            replay_list(&body, &draft->slots);
+            if (draft->opening) replay_list(&body, &draft->opening->instructions);
+            if (function->debug) bind_variables(&body, draft);
+        }
         replay_list(&body, &block->instructions);
+        check_end(trap, block);
     }
+    trap->position = NULL;
     front_finish(&body.front);
+    trap->explain = NULL;
 }

@@ -67,6 +67,11 @@ bool lathe_assign(LatheBlock *block, LatheVariable *variable, LatheValue *value)
     if (!check_variable(block, variable) || !check_value(block->function->module, block->function, value)) return false;
     if (value->type->type != variable->zero->type->type)
         return misuse(block->function->module, "a variable is assigned a value of another type");
+    if (variable->name && value->kind > VALUE_JOIN && !value->name) value->name = variable->name;
+    /* What an invoke gives can be stored only in the block that follows. */
+    LatheBlock *home = block->continuation ? block->continuation : block;
+    bool is_shown = variable->shadow && (value->kind < VALUE_INVOKE || value != block->instructions.last);
+    if (is_shown && !insert_store(home, value, variable->shadow)) return false;
     return record(block->function, (Key){block->id, variable->id}, value);
 }
 
@@ -81,6 +86,7 @@ LatheValue *lathe_read(LatheBlock *block, LatheVariable *variable) {
     bool is_recorded = record(function, key, value);
     if (!is_recorded) return NULL;
     value->variable = variable;
+    value->name = variable->name;
     value->block_id = block->id;
     APPEND(function->joins, value);
     return value;
@@ -143,7 +149,7 @@ static bool drop_needless(Joins *all, const Join *join) {
     return true;
 }
 
-static IndexVector *find_predecessors(Arena *arena, const DraftGlobal *function) {
+IndexVector *list_predecessors(Arena *arena, const DraftGlobal *function) {
     IndexVector *predecessors = NEW_ARRAY(arena, IndexVector, function->blocks.count);
     FOR_LIST(block, function->blocks) {
         const LatheValue *last = block->instructions.last;
@@ -181,7 +187,7 @@ Joins find_joins(Arena *arena, const DraftGlobal *function) {
     Joiner joiner = {.arena = arena, .function = function};
     joiner.all.first_joins = NEW_ARRAY(arena, uint32_t, function->blocks.count);
     if (!function->joins.count) return joiner.all;
-    joiner.all.predecessors = find_predecessors(arena, function);
+    joiner.all.predecessors = list_predecessors(arena, function);
     START_ZEROED(arena, joiner.all.replacements, function->value_count, function->joins.count);
     FOR_LIST(join, function->joins) add_join(&joiner, join);
     find_inputs(&joiner);

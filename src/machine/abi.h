@@ -35,6 +35,38 @@ typedef struct VariadicModel {
     Value (*next_argument)(Builder *b, Type type, Value list);
 } VariadicModel;
 
+/* How C passes a value, in the terms of IR. A front end says that in the IR that it makes, and the library does it for
+ * a C function's type. */
+typedef enum CWay {
+    C_AS_IT_IS,
+    C_IN_PIECES,    /* each piece is a value of its own, read from the bytes; there may be none */
+    C_AS_ARRAY,     /* likewise, but an argument's pieces have one type, and stay together */
+    C_BY_VALUE,     /* byval */
+    C_BY_REFERENCE, /* the address of a copy; for a result, sret */
+    C_UNKNOWN,      /* lathe does not know */
+} CWay;
+
+enum { MOST_C_PIECES = 4 };
+
+typedef struct CPassing {
+    CWay way;
+    unsigned count;
+    Leaf pieces[MOST_C_PIECES];
+    uint32_t alignment;  /* of C_BY_VALUE */
+    bool is_extended;    /* a narrow integer is, as its sign says */
+    bool extends_signed; /* and this one whatever its sign */
+} CPassing;
+
+/* One signature, while its result and then its arguments are classified. */
+typedef struct CSignatureState {
+    bool is_result, is_variadic; /* of the value at hand */
+    unsigned taken[BANK_COUNT];  /* registers */
+} CSignatureState;
+
+static inline void add_c_piece(CPassing *passing, Type type, uint64_t offset) {
+    passing->pieces[passing->count++] = (Leaf){type, offset};
+}
+
 typedef struct CallingConvention {
     RegisterList arguments[BANK_COUNT], results[BANK_COUNT];
     /* For arguments with these attributes; NO_REGISTER where they are placed like any other. */
@@ -50,6 +82,9 @@ typedef struct CallingConvention {
     /* Whether a pointer to a copy travels in the argument's place. May be null. */
     bool (*passes_indirectly)(const Passing *passing);
     const VariadicModel *variadics;
+    /* Only C's own convention needs this. The type has a size, its integers have 1, 8, 16, 32, 64 or 128 bits, and its
+     * vectors 16 bytes. `leaves` lists its simple values, or is null where it has more than 64 bytes. */
+    CPassing (*classify)(CSignatureState *state, const SourceType *type, const Leaf *leaves);
 } CallingConvention;
 
 typedef struct KnownConvention {

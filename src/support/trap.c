@@ -27,6 +27,7 @@ void reset_trap(Trap *trap, const char *file) {
     trap->file = file;
     trap->function = (Text){0};
     trap->source = trap->position = NULL;
+    trap->explain = NULL;
     trap->needs_assembler = false;
     trap->lacks_memory = false;
 }
@@ -59,6 +60,8 @@ void fail(Trap *trap, const char *format, ...) {
     va_start(arguments, format);
     write_message(trap, format, arguments);
     va_end(arguments);
+    if (trap->explain && !trap->lacks_memory) trap->explain(trap);
+    trap->explain = NULL;
     longjmp(trap->jump, 1);
 }
 

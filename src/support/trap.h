@@ -13,9 +13,12 @@ typedef struct Trap {
     const char *file;
     Text function;        /* empty outside a function */
     const char *source;   /* the start of a textual input, or null */
-    const char *position; /* within `source`, or null */
-    bool needs_assembler; /* the failure is assembly text that only the system's assembler can take */
-    bool lacks_memory;    /* the failure is an arena that could not grow */
+    const char *position; /* within `source`, or what `explain` takes; or null */
+    /* May be null. Adds to the message of a failure where `position` is, in something that is no text. */
+    void (*explain)(struct Trap *trap);
+    const void *explained; /* for that function */
+    bool needs_assembler;  /* the failure is assembly text that only the system's assembler can take */
+    bool lacks_memory;     /* the failure is an arena that could not grow */
     char message[MESSAGE_SIZE];
 } Trap;
 

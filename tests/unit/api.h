@@ -3,6 +3,7 @@
 #include "unit.h"
 
 #include <lathe/lathe.h>
+#include <stdio.h>
 #include <string.h>
 
 #define VALUES(...) (LatheValue *[]){__VA_ARGS__}, sizeof((LatheValue *[]){__VA_ARGS__}) / sizeof(LatheValue *)
@@ -55,4 +56,16 @@ static inline LatheCode *add_text(const char *text) {
 
 static inline int64_t call(const char *name, int64_t argument) {
     return ((int64_t(*)(int64_t))require(lathe_jit_lookup(jit, name)))(argument);
+}
+
+/* The module's text, which LLVM must read and verify. It lasts until the next call of this. */
+static inline const char *checked_text(void) {
+    static char text[1 << 16];
+    assert_in_range(snprintf(text, sizeof text, "%s", (char *)require((void *)lathe_print(module))), 1,
+                    sizeof text - 1);
+    /* NOLINTNEXTLINE(cert-env33-c): the command is fixed. Faulty debug information is only a warning. */
+    FILE *opt = popen("test -z \"${said=$(opt-22 -passes=verify -disable-output 2>&1)}\" || ! echo \"$said\" >&2", "w");
+    fputs(text, opt);
+    if (pclose(opt)) fail_msg("opt refuses:\n%s", text);
+    return text;
 }

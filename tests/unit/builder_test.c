@@ -1,4 +1,4 @@
-/* Builds each kind of instruction, and runs it at both tiers. */
+/* Builds each kind of instruction, and runs it at both tiers, and once more from the text that it prints as. */
 #include "api.h"
 
 static LatheValue *function, *x;
@@ -12,9 +12,13 @@ static LatheBlock *start(void) {
 
 static LatheValue *number(int64_t value) { return lathe_int(i64, value); }
 
+static bool goes_through_text;
+
+static void add_built(void) { require(goes_through_text ? add_text(checked_text()) : lathe_jit_add(jit, module)); }
+
 static void finish(LatheBlock *block, LatheValue *result) {
     lathe_return(block, result);
-    require(lathe_jit_add(jit, module));
+    add_built();
 }
 
 static void test_each_binary_operation_and_predicate(void **state) {
@@ -132,7 +136,7 @@ static void test_variables_swap_in_a_loop_and_start_as_zero(void **state) {
     int phis = 0;
     for (const char *text = require((void *)lathe_print(module)); (text = strstr(text, "= phi")); text++) phis++;
     assert_int_equal(phis, 3);
-    require(lathe_jit_add(jit, module));
+    add_built();
     assert_int_equal(call("f", 0), 1000);
     assert_int_equal(call("f", 20), 7765);
 }
@@ -205,5 +209,7 @@ int main(void) {
                                        API_TEST(test_invokes_constructors_and_every_target)};
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     level = "0";
+    failures += cmocka_run_group_tests(tests, NULL, NULL);
+    goes_through_text = true;
     return failures + cmocka_run_group_tests(tests, NULL, NULL);
 }

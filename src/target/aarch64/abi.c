@@ -133,10 +133,36 @@ static const VariadicModel variadics = {
     .arguments = BANKS, .results = BANKS, .sret_register = X8, .nest_register = X15, .swiftself_register = X20, \
     .count_register = NO_REGISTER, .place_argument = place_argument, .place_result = place_in_bank,             \
     .variadics = &variadics
+
+/* Whether it holds just one to four floats of one size, or vectors: the standard's HFA or HVA. */
+static bool is_homogeneous(const SourceType *type, const Leaf *leaves) {
+    if (!leaves || !type->leaves || type->leaves > MOST_C_PIECES) return false;
+    for (const Leaf *leaf = leaves; leaf < leaves + type->leaves; leaf++) {
+        if (bank_of(without_pointers(leaf->type)) != BANK_VECTOR) return false;
+        if (is_vector(leaf->type) != is_vector(leaves->type) || store_size(leaf->type) * type->leaves != type->size)
+            return false;
+    }
+    return true;
+}
+
+static CPassing classify(CSignatureState *state, const SourceType *type, const Leaf *leaves) {
+    (void)state;
+    if (!is_aggregate(type)) return (CPassing){.way = C_AS_IT_IS};
+    CPassing passing = {.way = C_AS_ARRAY};
+    if (is_homogeneous(type, leaves)) {
+        for (uint32_t i = 0; i < type->leaves; i++) add_c_piece(&passing, leaves->type, leaves[i].offset);
+        return passing;
+    }
+    if (type->size > 2 * WORD) return (CPassing){.way = C_BY_REFERENCE};
+    unsigned step = type->alignment > WORD ? 2 * WORD : WORD;
+    for (uint64_t start = 0; start < type->size; start += step) add_c_piece(&passing, int_type(8 * step), start);
+    return passing;
+}
+
 #define X9_TO_X15 ((RegSet)0xfe00)
 #define V8_TO_V31 (VECTOR_REGISTERS << ARGUMENT_REGISTERS)
 
-static const CallingConvention plain = {PLACES, .preserved = CALLEE_SAVED};
+static const CallingConvention plain = {PLACES, .preserved = CALLEE_SAVED, .classify = classify};
 static const CallingConvention preserve_most = {PLACES, .preserved = CALLEE_SAVED | X9_TO_X15};
 static const CallingConvention preserve_all = {PLACES, .preserved = CALLEE_SAVED | X9_TO_X15 | V8_TO_V31};
 

@@ -85,7 +85,31 @@ static const VariadicModel variadics = {
     .next_argument = next_argument,
 };
 
+/* Counts the registers for a value as clang does, which leaves out that of a hidden result. False where it has none. */
+static bool take_c_registers(CSignatureState *state, uint64_t size) {
+    unsigned *taken = &state->taken[BANK_GENERAL];
+    unsigned end = size <= WORD ? *taken + 1 : (unsigned)align_up(*taken, 2) + 2;
+    *taken = MIN(end, ARGUMENT_REGISTERS);
+    return end <= ARGUMENT_REGISTERS;
+}
+
+/* A struct of up to eight bytes is an integer, but on the stack only if it is aligned as one. */
+static CPassing classify(CSignatureState *state, const SourceType *type, const Leaf *leaves) {
+    (void)leaves;
+    if (!is_aggregate(type) && type->size > PAIR_SIZE) return (CPassing){.way = C_UNKNOWN};
+    CPassing by_value = {.way = state->is_result ? C_BY_REFERENCE : C_BY_VALUE, .alignment = (uint32_t)type->alignment};
+    CPassing passing = {.way = C_IN_PIECES};
+    if (type->size > PAIR_SIZE) return by_value;
+    if (!type->size) return passing;
+    bool has_registers = state->is_result || take_c_registers(state, type->size);
+    if (!is_aggregate(type)) return (CPassing){.way = C_AS_IT_IS, .is_extended = true};
+    if (!has_registers && type->size > type->alignment) return by_value;
+    add_c_piece(&passing, int_type(8 * (unsigned)round_up_to_power_of_two(type->size)), 0);
+    return passing;
+}
+
 static const CallingConvention plain = {
+    .classify = classify,
     .arguments = {[BANK_GENERAL] = {ARGUMENT_REGISTERS, {R0, R0 + 1, R0 + 2, R0 + 3, R0 + 4, R0 + 5}}},
     .results = {[BANK_GENERAL] = {2, {R0, R1}}},
     .sret_register = NO_REGISTER,

@@ -112,6 +112,60 @@ static const VariadicModel variadics = {
     .next_argument = next_argument,
 };
 
+/* What one eightbyte of a small struct travels as: an integer if it holds any, and else its floats. Void for none. */
+static Type eightbyte_type(const SourceType *type, const Leaf *leaves, uint64_t start) {
+    Type found = TYPE_VOID;
+    for (const Leaf *leaf = leaves; leaf < leaves + type->leaves; leaf++) {
+        if (leaf->offset >= start + WORD || leaf->offset + store_size(leaf->type) <= start) continue;
+        if (!is_float(leaf->type))
+            return int_type(8 * (unsigned)round_up_to_power_of_two(MIN(type->size - start, WORD)));
+        if (found || leaf->offset != start)
+            found = leaf->type == TYPE_F32 ? vector_of(TYPE_F32, 2) : TYPE_F64;
+        else
+            found = leaf->type;
+    }
+    return found;
+}
+
+/* The psABI's classes, section 3.2.3. C_BY_VALUE stands for MEMORY. */
+static CPassing split_struct(const SourceType *type, const Leaf *leaves) {
+    CPassing passing = {.way = C_IN_PIECES};
+    if (type->size > 2 * WORD) return (CPassing){.way = C_BY_VALUE};
+    for (const Leaf *leaf = leaves; leaf < leaves + type->leaves; leaf++)
+        if (leaf->offset % round_up_to_power_of_two(store_size(leaf->type))) return (CPassing){.way = C_BY_VALUE};
+    if (type->leaves == 1 && store_size(leaves->type) > WORD && !is_scalar_int(leaves->type)) {
+        add_c_piece(&passing, leaves->type, 0);
+        return passing;
+    }
+    for (uint64_t start = 0; start < type->size; start += WORD) {
+        Type piece = eightbyte_type(type, leaves, start);
+        if (piece) add_c_piece(&passing, piece, start);
+    }
+    return passing;
+}
+
+/* A struct takes registers only where there are enough for all of it. */
+static CPassing classify(CSignatureState *state, const SourceType *type, const Leaf *leaves) {
+    CPassing passing = {.way = C_AS_IT_IS, .is_extended = true};
+    if (is_aggregate(type))
+        passing = split_struct(type, leaves);
+    else
+        add_c_piece(&passing, without_pointers(type->type), 0);
+    if (state->is_result) {
+        if (passing.way == C_BY_VALUE) passing.way = C_BY_REFERENCE;
+        state->taken[BANK_GENERAL] = passing.way == C_BY_REFERENCE;
+        return passing;
+    }
+    unsigned taken[BANK_COUNT] = {state->taken[BANK_GENERAL], state->taken[BANK_VECTOR]};
+    for (unsigned i = 0; i < passing.count; i++)
+        taken[bank_of(passing.pieces[i].type)] += passing.pieces[i].type == TYPE_I128 ? 2 : 1;
+    bool fits = passing.way != C_BY_VALUE && passing.pieces[0].type != TYPE_F80 &&
+                taken[BANK_GENERAL] <= GENERAL_ARGUMENTS && taken[BANK_VECTOR] <= VECTOR_ARGUMENTS;
+    if (fits) memcpy(state->taken, taken, sizeof taken);
+    if (fits || !is_aggregate(type)) return passing;
+    return (CPassing){.way = C_BY_VALUE, .alignment = (uint32_t)MAX(type->alignment, WORD)};
+}
+
 /* The variants differ only in what the callee preserves. */
 #define PLACES                                                                                                     \
     .arguments = {[BANK_GENERAL] = {GENERAL_ARGUMENTS, {RDI, RSI, RDX, RCX, R8, R9}},                              \
@@ -121,7 +175,7 @@ static const VariadicModel variadics = {
     .count_register = RAX, .place_argument = place_argument, .place_result = x86_place_result, .variadics = &variadics
 #define ALL_BUT(reg) (GENERAL_REGISTERS & ~REG_BIT(RSP) & ~REG_BIT(reg))
 
-const CallingConvention x86_sysv64 = {PLACES, .preserved = CALLEE_SAVED};
+const CallingConvention x86_sysv64 = {PLACES, .preserved = CALLEE_SAVED, .classify = classify};
 static const CallingConvention cold = {PLACES, .preserved = ALL_BUT(RAX) | NEAR_VECTORS, .refuses_musttail = true};
 static const CallingConvention preserve_most = {PLACES, .preserved = ALL_BUT(R11), .refuses_musttail = true};
 static const CallingConvention preserve_all = {PLACES, .preserved = ALL_BUT(R11) | NEAR_VECTORS,

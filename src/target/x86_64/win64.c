@@ -50,7 +50,25 @@ static const VariadicModel variadics = {
     .next_argument = next_argument,
 };
 
+/* A struct travels as an integer if it has the size of one, and anything else beyond a word by reference. But vectors
+ * and i128 come back in a vector register. */
+static CPassing classify(CSignatureState *state, const SourceType *type, const Leaf *leaves) {
+    (void)leaves;
+    if (type->type == TYPE_F128) return (CPassing){.way = C_UNKNOWN};
+    if (!is_aggregate(type) && (type->size <= WORD || is_vector(type->type)))
+        return (CPassing){.way = C_AS_IT_IS, .is_extended = type->type == TYPE_I1};
+    CPassing passing = {.way = C_IN_PIECES};
+    if (type->type == TYPE_I128 && state->is_result)
+        add_c_piece(&passing, vector_of(TYPE_I64, 2), 0);
+    else if (type->size <= WORD && is_power_of_two(type->size))
+        add_c_piece(&passing, int_type(8 * (unsigned)type->size), 0);
+    else
+        passing.way = C_BY_REFERENCE;
+    return passing;
+}
+
 const CallingConvention x86_win64 = {
+    .classify = classify,
     .arguments = {[BANK_GENERAL] = {REGISTER_POSITIONS, {RCX, RDX, R8, R9}},
                   [BANK_VECTOR] = {REGISTER_POSITIONS, {XMM0, XMM0 + 1, XMM0 + 2, XMM0 + 3}}},
     .results = RESULT_REGISTERS,
