@@ -189,7 +189,7 @@ static void test_invokes_constructors_and_every_target(void **state) {
         const char *name;
         uint8_t machine;
     } targets[] = {{"x86-64", 62}, {"aarch64", 183}, {"riscv64", 243}, {"hexagon", 164}};
-    for (size_t i = 0, size = 0; i < 3; i++) {
+    for (size_t i = 0, size = 0; i < sizeof targets / sizeof *targets; i++) {
         lathe_set_option(context, "march", targets[i].name);
         const uint8_t *object = require((void *)lathe_compile(module, &size));
         assert_in_range(size, 500, 5000);
