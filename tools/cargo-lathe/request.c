@@ -124,7 +124,7 @@ Request read_request(Arena *arena, Words words) {
 }
 
 bool compiles_nothing(const Request *request) {
-    return !request->command || request->wants_help || is_word_of(other_commands, text_of(request->command));
+    return request->wants_help || is_word_of(other_commands, text_of(request->command));
 }
 
 bool is_external(const Request *request) { return !is_known_command(request->command); }

@@ -15,7 +15,7 @@ typedef struct Request {
 
 /* Takes the words after "cargo lathe". */
 Request read_request(Arena *arena, Words words);
-/* Whether the request compiles nothing, so that cargo can have it as it is. */
+/* Whether a request with a command compiles nothing, so that cargo can have it as it is. */
 bool compiles_nothing(const Request *request);
 /* Whether the command is another program's, such as nextest, and so need not take cargo's flags. */
 bool is_external(const Request *request);

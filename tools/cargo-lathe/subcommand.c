@@ -190,7 +190,7 @@ int act_as_subcommand(Arena *arena, Words words) {
              "and back end. The results are in target/lathe.");
         return request.wants_help ? 0 : 1;
     }
-    if (compiles_nothing(&request)) become_program(arena, cargo_command(arena, words));
+    if (!request.command || compiles_nothing(&request)) become_program(arena, cargo_command(arena, words));
     if (is_external(&request)) return run_external(arena, &request);
     bool installs = is_word(request.command, "install");
     if (installs && !request.package_folder) return install_fetched(arena, &request);

@@ -32,7 +32,7 @@ fn make_order(number: u64) -> Order {
         .collect();
     Order {
         number,
-        customer: (number % 4 != 0).then(|| format!("customer {}", number % 97)),
+        customer: (number % 4 < 3).then(|| format!("customer {}", number % 97)),
         items,
         state,
     }
