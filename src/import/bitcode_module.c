@@ -446,8 +446,8 @@ void read_bitcode_module(Module *module, TypeVector *types) {
     enum { MAGIC_BITS = 32 };
     Arena *arena = module->arena;
     Bitcode *bitcode = NEW(arena, Bitcode);
-    *bitcode =
-        (Bitcode){.reader = {read_bitcode_body}, .module = module, .stream_bytes = unwrap(arena->trap, module->input)};
+    *bitcode = (Bitcode){
+        .reader.read_body = read_bitcode_body, .module = module, .stream_bytes = unwrap(arena->trap, module->input)};
     ModuleReader reader = {.module = module, .bitcode = bitcode, .arena = arena, .trap = arena->trap};
     Bitstream *stream = &reader.stream;
     *stream = (Bitstream){.arena = arena,

@@ -461,7 +461,7 @@ static void declare_intrinsics(ModuleParser *m) {
 void read_text_module(Module *module, TypeVector *types) {
     Arena *arena = module->arena;
     TextModule *text = NEW(arena, TextModule);
-    *text = (TextModule){.reader = {read_text_body}, .module = module};
+    *text = (TextModule){.reader.read_body = read_text_body, .module = module};
     ModuleParser m = {.parser = {.arena = arena, .text = text, .skeleton = &m.skeleton},
                       .skeleton = {.module = module, .text = text, .types = types}};
     Lexer *lexer = &m.parser.lexer;
