@@ -1,6 +1,6 @@
 /* Tiny: a language of functions over 64-bit integers, compiled in one pass. docs/tutorial.md walks through it.
- *   tiny PROGRAM           runs it
- *   tiny PROGRAM OBJECT    writes an object, to be linked with cc */
+ *   tiny [-O0] PROGRAM           runs it
+ *   tiny [-O0] PROGRAM OBJECT    writes an object, to be linked with cc */
 #include <ctype.h>
 #include <lathe/lathe.h>
 #include <stdio.h>
@@ -9,17 +9,35 @@
 
 enum { LONGEST_TOKEN = 32, MOST_NAMES = 256, MOST_PARAMETERS = 8, DEEPEST = 200 };
 
+/* Tiny's runtime. A larger one would be written in C, and read from the bitcode of "clang -O2 -c -emit-llvm". */
+static const char runtime[] = "@message = private constant [17 x i8] c\"division by zero\\00\"\n"
+                              "declare i32 @puts(ptr)\n"
+                              "declare void @exit(i32) noreturn\n"
+                              "define i64 @tiny.divide(i64 %a, i64 %b) {\n"
+                              "  switch i64 %b, label %usual [i64 0, label %zero  i64 -1, label %negate]\n"
+                              "usual:\n"
+                              "  %quotient = sdiv i64 %a, %b\n"
+                              "  ret i64 %quotient\n"
+                              "negate:\n"
+                              "  %negation = sub i64 0, %a\n"
+                              "  ret i64 %negation\n"
+                              "zero:\n"
+                              "  call i32 @puts(ptr @message)\n"
+                              "  call void @exit(i32 1)\n"
+                              "  unreachable\n"
+                              "}\n";
+
 typedef struct Name {
     char text[LONGEST_TOKEN];
-    LatheValue *function;
-    LatheVariable *variable;
+    LatheValue *function, *slot; /* one of these is null */
 } Name;
 
 typedef struct Compiler {
+    const char *path;
     FILE *source;
     int line, depth;
     char token[LONGEST_TOKEN]; /* empty at the end */
-    LatheModule *module;
+    LatheModule *module, *runtime;
     LatheType *number;
     LatheValue *print, *format, *function;
     LatheBlock *block; /* that the next instruction goes to */
@@ -100,16 +118,20 @@ static LatheValue *operand(Compiler *c) {
         expect(c, ")");
     } else {
         const Name *name = use_name(c);
-        value = name->function ? call(c, name->function) : lathe_read(c->block, name->variable);
+        value = name->function ? call(c, name->function) : lathe_load(c->block, c->number, name->slot);
     }
     c->depth--;
     return value;
 }
 
+/* Division is a call of the runtime, which the optimizer inlines. */
 static LatheValue *apply(Compiler *c, char sign, LatheValue *left, LatheValue *right) {
-    static const char signs[] = "+-*/%";
-    static const LatheBinary operations[] = {LATHE_ADD, LATHE_SUB, LATHE_MUL, LATHE_SDIV, LATHE_SREM};
-    if (sign != '<' && sign != '>') return lathe_binary(c->block, operations[strchr(signs, sign) - signs], left, right);
+    if (sign == '+' || sign == '-') return lathe_binary(c->block, sign == '+' ? LATHE_ADD : LATHE_SUB, left, right);
+    if (sign == '*') return lathe_binary(c->block, LATHE_MUL, left, right);
+    if (sign == '%') return apply(c, '-', left, apply(c, '*', apply(c, '/', left, right), right));
+    if (sign == '/')
+        return lathe_call(c->block, NULL, lathe_import(c->module, c->runtime, "tiny.divide"),
+                          (LatheValue *[]){left, right}, 2);
     return lathe_cast(c->block, LATHE_ZEXT, lathe_compare(c->block, sign == '<' ? LATHE_SLT : LATHE_SGT, left, right),
                       c->number);
 }
@@ -126,6 +148,13 @@ static LatheValue *expression(Compiler *c, int level) {
     return value;
 }
 
+/* A variable is a slot in memory, which the optimizer turns into values. `parameter` counts from 1, and 0 is none. */
+static void define_variable(Compiler *c, Name *name, LatheValue *value, unsigned parameter) {
+    name->slot = lathe_alloca(c->block, c->number, NULL);
+    lathe_describe_memory(name->slot, name->text, parameter);
+    lathe_store(c->block, value, name->slot);
+}
+
 static void statement(Compiler *c);
 
 /* Statements in braces. Their variables end with them. */
@@ -133,7 +162,9 @@ static void body(Compiler *c) {
     int outer_names = c->name_count;
     if (++c->depth > DEEPEST) reject(c, "this nests too deep");
     expect(c, "{");
-    while (!accept(c, "}")) statement(c);
+    while (strcmp(c->token, "}") != 0) statement(c);
+    lathe_locate(c->function, c->path, (unsigned)c->line, 0);
+    advance(c);
     c->name_count = outer_names;
     c->depth--;
 }
@@ -145,12 +176,15 @@ static void choice(Compiler *c, bool repeats) {
     c->block = test;
     lathe_branch(test, lathe_compare(test, LATHE_NE, expression(c, 0), lathe_zero(c->number)), inside, after);
     c->block = inside;
+    lathe_begin_scope(c->function);
     body(c);
+    lathe_end_scope(c->function);
     lathe_jump(c->block, repeats ? test : after);
     c->block = after;
 }
 
 static void statement(Compiler *c) {
+    lathe_locate(c->function, c->path, (unsigned)c->line, 0);
     bool repeats = accept(c, "while");
     if (repeats || accept(c, "if")) {
         choice(c, repeats);
@@ -161,11 +195,15 @@ static void statement(Compiler *c) {
         c->block = lathe_block(c->function); /* for what follows, which nothing reaches */
     } else if (accept(c, "print")) {
         lathe_call(c->block, NULL, c->print, (LatheValue *[]){c->format, expression(c, 0)}, 2);
-    } else {
-        LatheVariable *variable = accept(c, "let") ? (define_name(c)->variable = lathe_variable(c->function, c->number))
-                                                   : use_name(c)->variable;
+    } else if (accept(c, "let")) {
+        Name *name = define_name(c);
         expect(c, "=");
-        lathe_assign(c->block, variable, expression(c, 0));
+        define_variable(c, name, lathe_zero(c->number), 0);
+        lathe_store(c->block, expression(c, 0), name->slot);
+    } else {
+        LatheValue *slot = use_name(c)->slot;
+        expect(c, "=");
+        lathe_store(c->block, expression(c, 0), slot);
     }
     expect(c, ";");
 }
@@ -185,10 +223,9 @@ static void function(Compiler *c) {
     c->function = name->function =
         lathe_function(c->module, name->text, lathe_function_type(c->number, types, count, false));
     c->block = lathe_block(c->function);
-    for (unsigned i = 0; i < count; i++) {
-        LatheVariable *parameter = c->names[outer_names + (int)i].variable = lathe_variable(c->function, c->number);
-        lathe_assign(c->block, parameter, lathe_parameter(c->function, i));
-    }
+    lathe_locate(c->function, c->path, (unsigned)c->line, 0);
+    for (unsigned i = 0; i < count; i++)
+        define_variable(c, &c->names[outer_names + (int)i], lathe_parameter(c->function, i), i + 1);
     body(c);
     lathe_return(c->block, lathe_zero(c->number));
     c->name_count = outer_names;
@@ -212,11 +249,17 @@ static bool run(LatheContext *context, LatheModule *module, int *status) {
 
 int main(int count, char **arguments) {
     static Compiler c = {.line = 1};
+    bool is_plain = count > 1 && !strcmp(arguments[1], "-O0");
+    count -= is_plain;
+    arguments += is_plain;
     if (count < 2 || count > 3 || !(c.source = fopen(arguments[1], "r"))) {
-        fputs("usage: tiny PROGRAM [OBJECT], where PROGRAM is a file that can be read\n", stderr);
+        fputs("usage: tiny [-O0] PROGRAM [OBJECT], where PROGRAM is a file that can be read\n", stderr);
         return 1;
     }
     LatheContext *context = lathe_context_create();
+    if (is_plain) lathe_set_option(context, "O", "0");
+    c.path = arguments[1];
+    c.runtime = lathe_module_load(context, "runtime", runtime, sizeof runtime - 1);
     c.module = lathe_module_create(context, arguments[1]);
     program(&c);
     fclose(c.source);

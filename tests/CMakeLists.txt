@@ -37,6 +37,9 @@ foreach(name first filter tiny)
     target_link_libraries(${name} PRIVATE lathe::shared)
 endforeach()
 
+add_executable(jit-live ../bench/jit/live.c)
+target_link_libraries(jit-live PRIVATE lathe::lathe)
+
 # The benchmark of the JIT, beside LLVM's.
 find_library(LLVM_LIBRARY LLVM-22)
 if(LLVM_LIBRARY AND EXISTS ${LLVM_HEADERS}/llvm-c/LLJIT.h)

@@ -65,6 +65,13 @@ lathe_test(loops/sse2 10 tests/loops/random_loops.py ${BIN}/lathe --count 4)
 lathe_test(loops/avx2 10 tests/loops/random_loops.py ${BIN}/lathe --cflags=-march=x86-64-v3 --seed 100 --count 3)
 lathe_test(loops/aarch64 10 tests/loops/random_loops.py ${BIN}/lathe --target aarch64 --seed 200 --count 2)
 
+set(WITH_BINDING ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_SOURCE_DIR}/bindings/python LATHE_LIBRARY=${BUILD}/lib/liblathe.so)
+lathe_test(bindings/python 1 ${WITH_BINDING} python3 -m unittest discover -s bindings/python/tests)
+lathe_test(bindings/rust 8 ${CMAKE_COMMAND} -E env LATHE_LIB_DIR=${BUILD}/lib CARGO_TARGET_DIR=${BUILD}/rust tests/library/rust)
+foreach(target ${TARGETS})
+    lathe_test(library/c-signatures-${target} 3 ${WITH_BINDING} tests/library/c_signatures.py ${target})
+endforeach()
+
 lathe_test(limits/limits 30 tests/limits/limits.py ${BIN}/lathe)
 lathe_test(debug/debug 40 tests/debug/debug.py ${BIN}/lathe)
 lathe_test(package/install 100 tests/package/package ${BUILD})

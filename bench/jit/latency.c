@@ -1,11 +1,12 @@
 /* latency [ROUNDS]: the time from the first builder call to a callable function of 100 instructions, in lathe and in
- * LLVM's ORC. Both JITs are made beforehand, and take turns. With ROUNDS, only lathe runs, that often, and its memory
- * is shown. */
+ * LLVM's ORC. Both JITs are made beforehand, and take turns. At -O2 each runs its optimizer. With ROUNDS, only lathe
+ * runs, that often, and its memory is shown. */
 #include <lathe/lathe.h>
 #include <llvm-c/Core.h>
 #include <llvm-c/LLJIT.h>
 #include <llvm-c/Target.h>
 #include <llvm-c/TargetMachine.h>
+#include <llvm-c/Transforms/PassBuilder.h>
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -97,14 +98,24 @@ static LLVMModuleRef build_in_llvm(LLVMContextRef context) {
     return module;
 }
 
-static double time_orc(LLVMOrcLLJITRef jit, LLVMContextRef context, LLVMOrcThreadSafeContextRef owner,
-                       int64_t *result) {
+/* `machine` is null for no optimizer. */
+static LLVMModuleRef optimized(LLVMModuleRef module, LLVMTargetMachineRef machine) {
+    if (!machine) return module;
+    LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+    require(!LLVMRunPasses(module, "default<O2>", machine, options), "LLVM cannot optimize the function");
+    LLVMDisposePassBuilderOptions(options);
+    return module;
+}
+
+static double time_orc(LLVMOrcLLJITRef jit, LLVMTargetMachineRef machine, LLVMContextRef context,
+                       LLVMOrcThreadSafeContextRef owner, int64_t *result) {
     LLVMOrcResourceTrackerRef tracker = LLVMOrcJITDylibCreateResourceTracker(LLVMOrcLLJITGetMainJITDylib(jit));
     LLVMOrcExecutorAddress address = 0;
     double start = now();
-    bool has_failed = LLVMOrcLLJITAddLLVMIRModuleWithRT(
-                          jit, tracker, LLVMOrcCreateNewThreadSafeModule(build_in_llvm(context), owner)) ||
-                      LLVMOrcLLJITLookup(jit, &address, "f");
+    bool has_failed =
+        LLVMOrcLLJITAddLLVMIRModuleWithRT(
+            jit, tracker, LLVMOrcCreateNewThreadSafeModule(optimized(build_in_llvm(context), machine), owner)) ||
+        LLVMOrcLLJITLookup(jit, &address, "f");
     double time = now() - start;
     require(!has_failed, "ORC cannot compile the function");
     *result = result_of((Function *)address); /* NOLINT(performance-no-int-to-ptr): that is ORC's type */
@@ -113,15 +124,18 @@ static double time_orc(LLVMOrcLLJITRef jit, LLVMContextRef context, LLVMOrcThrea
     return time;
 }
 
-static LLVMOrcLLJITRef start_orc(bool optimizes) {
+static LLVMTargetMachineRef host_machine(bool optimizes) {
     LLVMTargetRef target = NULL;
     char *triple = LLVMGetDefaultTargetTriple(), *error = NULL;
     require(!LLVMInitializeNativeTarget() && !LLVMInitializeNativeAsmPrinter() &&
                 !LLVMGetTargetFromTriple(triple, &target, &error),
             "LLVM lacks the host");
-    LLVMTargetMachineRef machine = LLVMCreateTargetMachine(
-        target, triple, LLVMGetHostCPUName(), LLVMGetHostCPUFeatures(),
-        optimizes ? LLVMCodeGenLevelDefault : LLVMCodeGenLevelNone, LLVMRelocPIC, LLVMCodeModelSmall);
+    return LLVMCreateTargetMachine(target, triple, LLVMGetHostCPUName(), LLVMGetHostCPUFeatures(),
+                                   optimizes ? LLVMCodeGenLevelDefault : LLVMCodeGenLevelNone, LLVMRelocPIC,
+                                   LLVMCodeModelSmall);
+}
+
+static LLVMOrcLLJITRef start_orc(LLVMTargetMachineRef machine) {
     LLVMOrcLLJITBuilderRef builder = LLVMOrcCreateLLJITBuilder();
     LLVMOrcLLJITBuilderSetJITTargetMachineBuilder(builder,
                                                   LLVMOrcJITTargetMachineBuilderCreateFromTargetMachine(machine));
@@ -138,7 +152,8 @@ static double median(double *times) {
 }
 
 static void compare(LatheContext *context, LatheJit *jit, const char *level) {
-    LLVMOrcLLJITRef orc = start_orc(*level != '0');
+    LLVMOrcLLJITRef orc = start_orc(host_machine(*level != '0'));
+    LLVMTargetMachineRef for_optimizer = *level != '0' ? host_machine(true) : NULL;
     LLVMContextRef llvm = LLVMContextCreate();
     LLVMOrcThreadSafeContextRef owner = LLVMOrcCreateNewThreadSafeContextFromLLVMContext(llvm);
     double ours[SAMPLES], theirs[SAMPLES];
@@ -146,7 +161,8 @@ static void compare(LatheContext *context, LatheJit *jit, const char *level) {
     lathe_set_option(context, "O", level);
     for (int turn = 0; turn < SAMPLES; turn += ROUNDS_IN_TURN) {
         for (int i = turn; i < turn + ROUNDS_IN_TURN; i++) ours[i] = time_lathe(context, jit, &our_result);
-        for (int i = turn; i < turn + ROUNDS_IN_TURN; i++) theirs[i] = time_orc(orc, llvm, owner, &their_result);
+        for (int i = turn; i < turn + ROUNDS_IN_TURN; i++)
+            theirs[i] = time_orc(orc, for_optimizer, llvm, owner, &their_result);
     }
     require(our_result == their_result, "the two functions give different results");
     printf("-O%s: lathe %.1f us, ORC %.0f us, %.1f times sooner\n", level, median(ours), median(theirs),

@@ -143,14 +143,15 @@ class Program:
 
     def source(self) -> str:
         """Comparing long doubles would call a runtime that not every target has here."""
-        same = """static int same(const void *a, const void *b, int size) {
+        same = """__attribute__((noinline)) static int same(const void *a, const void *b, int size) {
             for (int i = 0; i < size; i++) if (((volatile char *)a)[i] != ((volatile char *)b)[i]) return 0;
             return 1;
         }
         #define SIZE(x) _Generic(x, long double: __LDBL_MANT_DIG__ == 64 ? 10 : sizeof(x), default: sizeof(x))
         #define SAME(a, b) ({ __typeof__(a) x = a, y = b; same(&x, &y, SIZE(x)); })
         int wrong;"""
-        return "\n".join([same, *self.lines, "int main(void) {", *self.checks, "return 0; }", ""])
+        start = "__attribute__((optnone, noinline)) int main(void) {"
+        return "\n".join([same, *self.lines, start, *self.checks, "return 0; }", ""])
 
 
 def run(*command: str | Path) -> None:

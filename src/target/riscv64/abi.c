@@ -75,6 +75,44 @@ static const VariadicModel variadics = {
     .next_argument = next_argument,
 };
 
+/* A struct of one float, or of a float and one more number, travels as those where there are registers for both. */
+static bool flatten(CSignatureState *state, const SourceType *type, const Leaf *leaves, CPassing *passing) {
+    if (state->is_variadic || !leaves || type->leaves > 2) return false;
+    unsigned taken[BANK_COUNT] = {state->taken[BANK_GENERAL], state->taken[BANK_VECTOR]};
+    for (const Leaf *leaf = leaves; leaf < leaves + type->leaves; leaf++) {
+        if (is_pointer(leaf->type) || store_size(leaf->type) > WORD) return false;
+        taken[bank_of(leaf->type)]++;
+    }
+    bool has_float = taken[BANK_VECTOR] > state->taken[BANK_VECTOR];
+    if (!has_float || taken[BANK_GENERAL] > REGISTERS_IN_BANK || taken[BANK_VECTOR] > REGISTERS_IN_BANK) return false;
+    memcpy(state->taken, taken, sizeof taken);
+    for (const Leaf *leaf = leaves; leaf < leaves + type->leaves; leaf++)
+        add_c_piece(passing, leaf->type, leaf->offset);
+    return true;
+}
+
+/* Anything else of up to two words travels as integers. */
+static CPassing classify_value(CSignatureState *state, const SourceType *type, const Leaf *leaves) {
+    CPassing passing = {.way = C_IN_PIECES};
+    bool is_scalar = !is_aggregate(type) && !is_vector(type->type);
+    if (flatten(state, type, leaves, &passing)) return is_scalar ? (CPassing){.way = C_AS_IT_IS} : passing;
+    unsigned words = type->size > PAIR_SIZE ? 1 : (unsigned)align_up(type->size, WORD) / WORD;
+    state->taken[BANK_GENERAL] = MIN(state->taken[BANK_GENERAL] + words, REGISTERS_IN_BANK);
+    if (is_scalar) return (CPassing){.way = C_AS_IT_IS, .is_extended = true, .extends_signed = type->type == TYPE_I32};
+    if (type->size > PAIR_SIZE) return (CPassing){.way = C_BY_REFERENCE};
+    unsigned step = type->alignment > WORD ? PAIR_SIZE : WORD;
+    for (uint64_t start = 0; start < type->size; start += step) add_c_piece(&passing, int_type(8 * step), start);
+    return passing;
+}
+
+/* A result travels as a first argument would. */
+static CPassing classify(CSignatureState *state, const SourceType *type, const Leaf *leaves) {
+    if (!state->is_result) return classify_value(state, type, leaves);
+    CPassing passing = classify_value(&(CSignatureState){0}, type, leaves);
+    state->taken[BANK_GENERAL] = passing.way == C_BY_REFERENCE;
+    return passing;
+}
+
 #define EIGHT_FROM(reg)                                                                           \
     {                                                                                             \
         REGISTERS_IN_BANK, { reg, reg + 1, reg + 2, reg + 3, reg + 4, reg + 5, reg + 6, reg + 7 } \
@@ -92,6 +130,7 @@ static const CallingConvention plain = {
     .place_result = place_result,
     .passes_indirectly = passes_indirectly,
     .variadics = &variadics,
+    .classify = classify,
 };
 
 static const KnownConvention conventions[] = {
