@@ -6,7 +6,8 @@ enum { MOST_PADDING = 1 << 28 };
 
 Declaration *declare_symbol(Assembler *a, Text name) {
     if (!name.size) beyond_assembler(a);
-    PUSH(a->e->arena, a->e->declarations, (Declaration){.name = name, .label = NO_LABEL, .end_label = NO_LABEL});
+    PUSH(a->e->arena, a->e->declarations,
+         (Declaration){.name = unescape_name(a->e->arena, name), .label = NO_LABEL, .end_label = NO_LABEL});
     return &LAST(a->e->declarations);
 }
 
@@ -92,14 +93,59 @@ static void allow_padding(Assembler *a, uint64_t size, bool takes_room) {
     }
 }
 
-static void assemble_fill(Assembler *a, Text operands) {
-    uint64_t size = (uint64_t)parse_asm_number(a, next_operand(&operands));
-    int64_t byte = operands.size ? parse_asm_number(a, operands) : 0;
-    allow_padding(a, size, byte || a->e->piece->section.type != SECTION_ZEROS);
-    if (byte)
-        memset(buffer_extend(&a->e->piece->bytes, size), (int)byte, size);
+static int64_t optional_number(Assembler *a, Text *operands, int64_t otherwise) {
+    Text operand = next_operand(operands);
+    return operand.size ? parse_asm_number(a, operand) : otherwise;
+}
+
+/* `rest` may have the value, which is otherwise 0. A wrong guess can make the count of a trial negative. */
+static void emit_copies(Assembler *a, int64_t count, int64_t size, Text rest) {
+    uint64_t value = (uint64_t)optional_number(a, &rest, 0);
+    if (a->is_trial) count = MAX(count, 0);
+    /* Of a longer value, assemblers keep four bytes. */
+    if (rest.size || (uint64_t)count > MOST_PADDING || (uint64_t)size > sizeof value) beyond_assembler(a);
+    value &= UINT32_MAX;
+    allow_padding(a, (uint64_t)(count * size), value || a->e->piece->section.type != SECTION_ZEROS);
+    if (!value || !size)
+        emit_zeros(a->e, (uint64_t)(count * size));
+    else if (size == 1)
+        memset(buffer_extend(&a->e->piece->bytes, (size_t)count), (uint8_t)value, (size_t)count);
     else
-        emit_zeros(a->e, size);
+        for (int64_t i = 0; i < count; i++) put_little(&a->e->piece->bytes, value, (size_t)size);
+}
+
+static void assemble_fill(Assembler *a, Text operands, bool states_size) {
+    int64_t count = parse_asm_number(a, next_operand(&operands));
+    int64_t size = states_size ? optional_number(a, &operands, 1) : 1;
+    emit_copies(a, count, size, operands);
+}
+
+/* Fills up to a place, which counts from a label. */
+static void assemble_origin(Assembler *a, Text operands) {
+    Text operand = next_operand(&operands);
+    LinkValue place = parse_asm_expression(a, &operand, NULL);
+    if (operand.size || place.minus.kind) beyond_assembler(a);
+    place.minus = label_here(a->e);
+    emit_copies(a, require_asm_number(a, place), 1, operands);
+}
+
+static void assemble_leb128(Assembler *a, Text operands, bool is_signed) {
+    while (operands.size) {
+        int64_t number = parse_asm_number(a, next_operand(&operands));
+        if (is_signed)
+            put_sleb128(&a->e->piece->bytes, number);
+        else
+            put_uleb128(&a->e->piece->bytes, (uint64_t)number);
+    }
+}
+
+/* What an alignment fills with anyway: zeros in data, and in code an instruction of one byte. Otherwise -1. */
+static int usual_filling(const Emitter *e) {
+    uint8_t byte = 0;
+    if (!(e->piece->section.flags & SECTION_EXECUTABLE)) return 0;
+    if (e->target->encoder->instruction_alignment > 1) return -1;
+    e->target->encoder->fill_with_nops(&byte, 1);
+    return byte;
 }
 
 static void assemble_alignment(Assembler *a, Text operands, bool is_logarithm) {
@@ -108,9 +154,16 @@ static void assemble_alignment(Assembler *a, Text operands, bool is_logarithm) {
         if (amount > floor_log2(MOST_PADDING)) beyond_assembler(a);
         amount = (uint64_t)1 << amount;
     }
-    if (!is_power_of_two(amount) || operands.size) beyond_assembler(a);
+    int64_t filling = optional_number(a, &operands, usual_filling(a->e));
+    uint64_t most_skipped = (uint64_t)optional_number(a, &operands, 0);
+    if (!is_power_of_two(amount) || filling != usual_filling(a->e) || operands.size) beyond_assembler(a);
     allow_padding(a, amount - 1, a->e->piece->section.type != SECTION_ZEROS);
+    uint32_t gaps = a->e->piece->gaps.count;
     emit_alignment(a->e, amount);
+    if (!most_skipped || most_skipped >= amount - 1) return;
+    /* At the start of a piece there is no gap, and how much is skipped depends on the pieces before it. */
+    if (most_skipped > UINT8_MAX || (gaps == a->e->piece->gaps.count && a->e->code)) beyond_assembler(a);
+    if (gaps < a->e->piece->gaps.count) LAST(a->e->piece->gaps).most_skipped = (uint8_t)most_skipped;
 }
 
 static void assemble_binding(Assembler *a, Text operands, SymbolBinding binding) {
@@ -126,7 +179,9 @@ static void assemble_visibility(Assembler *a, Text operands, Visibility visibili
 }
 
 static void assemble_type(Assembler *a, Text operands) {
-    Declaration *declaration = declare_symbol(a, name_operand(a, &operands));
+    Declaration *declaration = declare_symbol(a, take_asm_name(&operands));
+    operands = text_trim(operands);
+    if (text_strip(&operands, ",")) operands = text_trim(operands);
     const ObjectFormat *format = object_format(a->e->module);
     bool is_known = format->read_symbol_type && format->read_symbol_type(operands, &declaration->type);
     if (!is_known) beyond_assembler(a);
@@ -145,9 +200,26 @@ static void assemble_size(Assembler *a, Text operands) {
     if (spans) declaration->end_label = value.plus.index;
 }
 
+/* macros.c has dealt with plain numbers. This is a distance, another name for a label, or one for a symbol. */
+static void assemble_assignment(Assembler *a, Text operands) {
+    Text name = name_operand(a, &operands);
+    LinkValue value = parse_asm_expression(a, &operands, NULL);
+    require_end(a, operands);
+    if (value.minus.kind || !value.plus.kind) {
+        set_variable(a, &a->sizes, name, require_asm_number(a, value));
+        return;
+    }
+    if (value.offset || value.plus.owner != a->e->owner) beyond_assembler(a);
+    Declaration *declaration = declare_symbol(a, name);
+    declaration->is_assigned = true;
+    if (value.plus.kind == REF_LABEL)
+        declaration->label = value.plus.index;
+    else
+        declaration->original = a->e->function->names.items[value.plus.index];
+}
+
 static void change_section(Assembler *a, SectionSpec section) {
     a->previous = a->e->piece->section;
-    a->has_changed_section = true;
     switch_section(a->e, section);
 }
 
@@ -181,14 +253,6 @@ static void assemble_dialect(Assembler *a, Text operands, bool is_intel) {
     a->is_intel = is_intel;
 }
 
-/* Only for the return address, which the first frame of a thread says it lacks. */
-static void assemble_undefined(Assembler *a, Text operands) {
-    const Target *target = a->e->target;
-    if (a->has_changed_section || !is_word_of(target->platform->dwarf->return_address_names, operands))
-        beyond_assembler(a);
-    emit_unwind_step(a->e, UNWIND_OUTERMOST, NO_REGISTER, 0);
-}
-
 typedef enum Action {
     DO_NOTHING,
     DO_VALUES,
@@ -204,7 +268,9 @@ typedef enum Action {
     DO_PREVIOUS,
     DO_POP,
     DO_DIALECT,
-    DO_UNDEFINED,
+    DO_LEB128,
+    DO_ORIGIN,
+    DO_ASSIGN,
 } Action;
 
 typedef struct Directive {
@@ -212,7 +278,7 @@ typedef struct Directive {
     Action action;
     union {
         unsigned size;
-        bool is_terminated, is_logarithm, pushes, is_intel;
+        bool is_terminated, is_logarithm, pushes, is_intel, is_signed, states_size;
         SymbolBinding binding;
         Visibility visibility;
         Content content;
@@ -226,7 +292,12 @@ static const Directive directives[] = {
     {"quad xword dword 8byte", DO_VALUES, .size = 8},
     {"ascii", DO_STRINGS, .is_terminated = false},
     {"asciz string", DO_STRINGS, .is_terminated = true},
-    {"zero skip space", .action = DO_FILL},
+    {"uleb128", DO_LEB128, .is_signed = false},
+    {"sleb128", DO_LEB128, .is_signed = true},
+    {"zero skip space", DO_FILL, .states_size = false},
+    {"fill", DO_FILL, .states_size = true},
+    {"org", .action = DO_ORIGIN},
+    {"set", .action = DO_ASSIGN},
     {"p2align", DO_ALIGN, .is_logarithm = true},
     {"balign", DO_ALIGN, .is_logarithm = false},
     {"globl global", DO_BINDING, .binding = BINDING_GLOBAL},
@@ -245,9 +316,8 @@ static const Directive directives[] = {
     {"popsection", .action = DO_POP},
     {"intel_syntax", DO_DIALECT, .is_intel = true},
     {"att_syntax", DO_DIALECT, .is_intel = false},
-    {"cfi_undefined", .action = DO_UNDEFINED},
-    /* Every instruction that the target knows is allowed anyway. */
-    {"arch arch_extension", .action = DO_NOTHING},
+    /* Every instruction that the target knows is allowed anyway, and a name that is not defined is external. */
+    {"arch arch_extension code64 extern", .action = DO_NOTHING},
 };
 
 static const Directive *find_directive(const Assembler *a, Text name) {
@@ -261,12 +331,16 @@ static const Directive *find_directive(const Assembler *a, Text name) {
 }
 
 void assemble_directive(Assembler *a, Text name, Text operands) {
+    if (text_strip(&name, "cfi_")) {
+        assemble_cfi(a, name, operands);
+        return;
+    }
     const Directive *directive = find_directive(a, name);
     switch (directive->action) {
     case DO_NOTHING: break;
     case DO_VALUES: assemble_values(a, operands, directive->size); break;
     case DO_STRINGS: assemble_strings(a, operands, directive->is_terminated); break;
-    case DO_FILL: assemble_fill(a, operands); break;
+    case DO_FILL: assemble_fill(a, operands, directive->states_size); break;
     case DO_ALIGN: assemble_alignment(a, operands, directive->is_logarithm); break;
     case DO_BINDING: assemble_binding(a, operands, directive->binding); break;
     case DO_VISIBILITY: assemble_visibility(a, operands, directive->visibility); break;
@@ -279,6 +353,8 @@ void assemble_directive(Assembler *a, Text name, Text operands) {
     case DO_PREVIOUS: assemble_switch(a, operands, a->previous); break;
     case DO_POP: assemble_pop(a, operands); break;
     case DO_DIALECT: assemble_dialect(a, operands, directive->is_intel); break;
-    case DO_UNDEFINED: assemble_undefined(a, operands); break;
+    case DO_LEB128: assemble_leb128(a, operands, directive->is_signed); break;
+    case DO_ORIGIN: assemble_origin(a, operands); break;
+    case DO_ASSIGN: assemble_assignment(a, operands); break;
     }
 }

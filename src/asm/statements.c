@@ -52,7 +52,12 @@ TextVector split_statements(const Emitter *e, Text text) {
 
 Text take_asm_name(Text *text) {
     *text = text_trim(*text);
-    if (text_strip(text, "\"")) return text_split(text, '"');
+    if (text_starts_with(*text, "\"")) {
+        size_t end = past_quotes(*text, 0);
+        Text inside = {text->data + 1, end < 2 ? 0 : end - 2};
+        *text = text_after(*text, end);
+        return inside;
+    }
     Text name = {text->data, 0};
     while (name.size < text->size) {
         char c = text->data[name.size];
@@ -62,6 +67,28 @@ Text take_asm_name(Text *text) {
     }
     *text = text_after(*text, name.size);
     return name;
+}
+
+Text unescape_name(Arena *arena, Text name) {
+    if (!text_contains(name, "\\")) return name;
+    Buffer plain = {.arena = arena};
+    for (size_t i = 0; i < name.size; i++) {
+        if (name.data[i] == '\\' && i + 1 < name.size) i++;
+        put_byte(&plain, (uint8_t)name.data[i]);
+    }
+    return buffer_text(&plain);
+}
+
+bool has_symbols(Text text) {
+    if (text_contains(text, "\"")) return true;
+    while (text.size) {
+        Text word = take_asm_name(&text);
+        if (!word.size) text = text_after(text, MIN(text.size, 1));
+        uint64_t number = 0;
+        bool is_binary = word.size > 2 && text_strip(&word, "0b");
+        if (word.size && !text_to_number(word, is_binary ? 2 : 0, &number)) return true;
+    }
+    return false;
 }
 
 Text take_label(Text *statement) {

@@ -241,8 +241,11 @@ static void copy_names(const Emitter *e, Unit *unit, Arena *arena) {
 
     unit->declaration_count = e->declarations.count;
     unit->declarations = arena_copy(arena, e->declarations.items, e->declarations.count * sizeof(Declaration));
-    for (uint32_t i = 0; i < unit->declaration_count; i++)
-        unit->declarations[i].name = arena_text(arena, unit->declarations[i].name);
+    for (uint32_t i = 0; i < unit->declaration_count; i++) {
+        Declaration *declaration = &unit->declarations[i];
+        declaration->name = arena_text(arena, declaration->name);
+        if (declaration->original.size) declaration->original = arena_text(arena, declaration->original);
+    }
 }
 
 Unit *finish_unit(Emitter *e, Arena *arena) {
@@ -263,6 +266,8 @@ Unit *finish_unit(Emitter *e, Arena *arena) {
     if (e->symbol_label != NO_LABEL) unit->symbol_size = symbol_size(e, unit);
     unit->has_unwind_info = e->unwinding.is_wanted && unwind_format(e->module)->encode_steps;
     if (unit->has_unwind_info) unit->unwind_instructions = unwind_format(e->module)->encode_steps(e, arena);
+    unit->frame_count = e->unwinding.frames.count;
+    if (unit->frame_count) unit->frames = unwind_format(e->module)->encode_frames(e, arena);
     unit->exception_table = e->exception_table;
     return unit;
 }

@@ -36,6 +36,7 @@ typedef struct OpenPiece {
     Buffer bytes;
     FixupVector fixups;
     VECTOR(Gap) gaps;
+    FixupVector leaving; /* of the branches to other sections; see relax.c */
     SectionSpec section;
     uint64_t alignment;
     uint64_t zeros; /* in place of the bytes, in a section that takes no room in the file */
@@ -65,6 +66,19 @@ typedef struct NotedStep {
     FrameAddress before;
 } NotedStep;
 
+/* What a directive in assembly adds to the unwind table, in the table's own encoding. */
+typedef struct StatedStep {
+    OpenLabel place;
+    uint32_t steps_before; /* of lathe's own */
+    Text bytes;
+} StatedStep;
+
+/* Code outside any function, for which assembly has stated the steps from `first_step` on. */
+typedef struct StatedFrame {
+    uint32_t start_label, end_label; /* the end is NO_LABEL until it is reached */
+    uint32_t first_step;
+} StatedFrame;
+
 /* One state is kept from before the prologue, and one from before an epilogue. */
 enum { MOST_REMEMBERED = 2 };
 
@@ -76,6 +90,8 @@ typedef struct Unwinding {
     unsigned remembered_count;
     VECTOR(NotedStep) steps;   /* in an object */
     VECTOR(NotedStep) waiting; /* for instructions that are held back */
+    VECTOR(StatedStep) stated;
+    VECTOR(StatedFrame) frames;
 } Unwinding;
 
 struct Emitter {
@@ -107,8 +123,8 @@ struct Emitter {
     bool is_in_intel_syntax; /* the text's last instruction was, and nothing has switched back */
 
     /* What other folders keep for the length of a unit. */
-    struct FunctionWalk *walk;              /* emit/ */
-    struct NumberedLabels *numbered_labels; /* asm/ */
+    struct FunctionWalk *walk;  /* emit/ */
+    struct AsmState *asm_state; /* asm/ */
 };
 
 /* emitter.c */
@@ -207,7 +223,7 @@ void release_unwind_steps(Emitter *e);
 /* relax.c */
 
 /* For a piece that is complete. */
-void size_gaps(const Emitter *e, OpenPiece *piece);
+void size_gaps(Emitter *e, OpenPiece *piece);
 /* Does that, and writes its final bytes and fixups into `arena`. */
 void close_piece(Emitter *e, OpenPiece *open, Piece *piece, Arena *arena);
 /* How far the place is from the start of its piece, once the gaps have their sizes. */

@@ -15,6 +15,7 @@
 
 /* Past this many rounds every branch takes its longest size, which keeps the time linear. */
 enum { MOST_ROUNDS = 24 };
+enum { BRANCH_FIELD_SIZE = 4 };
 
 static bool is_branch(const Gap *gap) { return gap->opcode; }
 
@@ -81,16 +82,27 @@ static bool grow_branches(const Emitter *e, OpenPiece *piece, bool to_longest) {
     return grew;
 }
 
-static void require_branches_within(const Emitter *e, const OpenPiece *piece) {
-    FOR_EACH(gap, piece->gaps) {
-        if (!is_branch(gap) || e->labels.items[gap->label].piece == piece->index + 1) continue;
+/* A branch of assembly that leads to another section is left to the linker. It takes its longest size, and leads to its
+ * own end meanwhile. Returns its fixup, with that label in place of the offset. */
+static NEVER_INLINE Fixup redirect_branch(Emitter *e, const OpenPiece *piece, Gap *gap) {
+    Fixup fixup = {.offset = new_label(e),
+                   .type = e->target->platform->relocations->branch_relocation,
+                   .target = own_label(e, gap->label),
+                   .addend = -BRANCH_FIELD_SIZE};
+    if (!fixup.type) {
         e->arena->trap->needs_assembler = true;
         fail(e->arena->trap, "a branch in assembly leads to another section");
     }
+    gap->label = fixup.offset;
+    e->labels.items[gap->label] = (OpenLabel){piece->index + 1, gap->offset, (uint32_t)(gap - piece->gaps.items) + 1};
+    while (!e->target->encoder->branch_reaches(gap->opcode, gap->size, INT32_MAX)) gap->size++;
+    return fixup;
 }
 
-void size_gaps(const Emitter *e, OpenPiece *piece) {
-    require_branches_within(e, piece);
+void size_gaps(Emitter *e, OpenPiece *piece) {
+    FOR_EACH(gap, piece->gaps)
+        if (is_branch(gap) && e->labels.items[gap->label].piece != piece->index + 1)
+            PUSH(e->arena, piece->leaving, redirect_branch(e, piece, gap));
     bool grew = true;
     for (unsigned round = 0; grew; round++) {
         measure_gaps(e, piece);
@@ -145,6 +157,11 @@ void close_piece(Emitter *e, OpenPiece *open, Piece *piece, Arena *arena) {
     assert(!open->zeros);
     piece->bytes = arena_allocate(arena, piece->size);
     write_bytes(e, open, piece->bytes);
+    FOR_EACH(fixup, open->leaving) {
+        fixup->offset = final_offset(e, e->labels.items[fixup->offset]) - BRANCH_FIELD_SIZE;
+        PUSH(e->arena, open->fixups, *fixup);
+    }
     piece->fixups = arena_copy(arena, open->fixups.items, open->fixups.count * sizeof(Fixup));
     shift_fixups(open, piece);
+    piece->fixup_count += open->leaving.count;
 }

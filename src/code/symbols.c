@@ -22,7 +22,12 @@ Text symbol_name(Arena *arena, const Global *global) {
     return (Text){prefixed, prefix.size + name.size};
 }
 
+/* GNU as reads a quote within a name in directives, but not in instructions. */
+static bool has_quote(const Global *global) { return memchr(global->name.data, '"', global->name.size); }
+
 bool has_local_alias(const Module *module, const Global *global) {
+    if (has_local_linkage(global))
+        return has_quote(global) && is_emitted(global) && !global->tls_model && global->kind != GLOBAL_IFUNC;
     return module->is_pic && !module->is_pie && global->is_dso_local && is_emitted(global) &&
            global->linkage == LINKAGE_EXTERNAL && global->visibility == VISIBILITY_DEFAULT && !global->comdat &&
            !global->tls_model && global->kind != GLOBAL_IFUNC;

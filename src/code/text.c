@@ -17,9 +17,9 @@ static bool needs_quotes(Text name) {
 static void require_spellable(Trap *trap, Text name) {
     for (size_t i = 0; i < name.size; i++) {
         char c = name.data[i];
-        if (c == '\n' || c == '\0' || c == '"' || c == '\\')
+        if (c == '\n' || c == '\0')
             fail(trap,
-                 "the name '%.*s' holds a quote, a backslash, a newline or a NUL, which assembly cannot spell; use "
+                 "the name '%.*s' holds a newline or a NUL, which assembly cannot spell; use "
                  "-filetype=obj",
                  TEXT_ARG(name));
     }
@@ -32,7 +32,10 @@ void print_name(Buffer *out, Text name) {
     }
     require_spellable(out->arena->trap, name);
     put_byte(out, '"');
-    put_text(out, name);
+    for (size_t i = 0; i < name.size; i++) {
+        if (name.data[i] == '"' || name.data[i] == '\\') put_byte(out, '\\');
+        put_byte(out, (uint8_t)name.data[i]);
+    }
     put_byte(out, '"');
 }
 

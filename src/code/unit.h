@@ -22,8 +22,9 @@ typedef struct OutputOptions {
     bool function_sections, data_sections;
     OutputChoices choices;
     atomic_bool *is_address_taken; /* of each global, for significance.c; null where that is not followed */
-    const struct SectionSpec **stated_sections; /* of each global that names its section */
-    atomic_ullong *assembled_padding;           /* the bytes that all units' assembly has asked to be filled */
+    const struct SectionSpec **stated_sections;   /* of each global that names its section */
+    atomic_ullong *assembled_padding;             /* the bytes that all units' assembly has asked to be filled */
+    const struct AsmDefinitions *asm_definitions; /* of the module's own assembly; may be null */
 } OutputOptions;
 
 /* Sections and symbols are described in no file format's terms. A writer translates them. */
@@ -118,7 +119,16 @@ typedef struct Declaration {
     SymbolType type;
     Visibility visibility; /* the default where the text is silent */
     uint64_t size;
+    bool is_assigned; /* it is defined by an assignment, which assembly may repeat */
+    Text original;    /* the symbol that it is another name for, if any */
+    bool is_number;   /* it is a variable of the assembler's, and no symbol */
 } Declaration;
+
+/* How to unwind through a stretch of assembly. */
+typedef struct AssembledFrame {
+    uint32_t label, size;
+    Text unwind_instructions;
+} AssembledFrame;
 
 typedef struct Unit {
     Piece *pieces;
@@ -131,7 +141,9 @@ typedef struct Unit {
     uint32_t frame_size; /* of a function, without its return address */
     bool has_dynamic_stack;
     bool has_unwind_info;
-    Text unwind_instructions;   /* as the UnwindFormat encoded them */
+    Text unwind_instructions; /* as the UnwindFormat encoded them */
+    AssembledFrame *frames;
+    uint32_t frame_count;
     uint32_t exception_table;   /* a label */
     const GlobalId *references; /* that `text` makes to what the module does not define */
     uint32_t reference_count;

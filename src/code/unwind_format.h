@@ -29,6 +29,10 @@ struct UnwindFormat {
     /* In an object, each function encodes its steps once its branches are sized. The result is in `arena`.
      * This and the next are null where `emit_tables` does all. */
     Text (*encode_steps)(const Emitter *e, Arena *arena);
+    /* The same for the frames that assembly has stated, with directives of DWARF's. In those, the offset of a saved
+     * register is a multiple of the factor. Both are 0 in a format that has no such directives. */
+    AssembledFrame *(*encode_frames)(const Emitter *e, Arena *arena);
+    int cfi_data_factor;
     /* Then the module's table is made of them, with fixups to what the units hold. `self` will be its own start. */
     Piece (*build_table)(const Module *module, Unit *const *units, Ref self);
 

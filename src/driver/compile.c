@@ -5,6 +5,7 @@
  *   2. Several threads compile each global into a unit (jobs.c), a function by way of the passes (pipeline.c).
  *   3. One thread joins the units into an object or an assembly text. */
 #include "driver/compile.h"
+#include "asm/assembler.h"
 #include "combine/combine.h"
 #include "driver/jobs.h"
 #include "driver/outputs.h"
@@ -108,6 +109,7 @@ void compile_module(Arena *arena, const Source *source, const CompileOptions *op
                                          .data_sections = options->data_sections};
     if (!module->is_in_memory) compilation.output.choices = options->choices;
     plan_sections(module, &compilation.output);
+    compilation.output.asm_definitions = read_module_definitions(&compilation.output);
     result->skeleton_seconds += lap(&clock);
 
     compile_globals(module, options, &compilation.output, compilation.units, result);

@@ -137,6 +137,13 @@ static void put_fde(FrameTable *table, GlobalId id, const Unit *unit) {
     end_record(out, start, FIELD_SIZE);
 }
 
+static void put_any_fde(FrameTable *table, GlobalId id, const Unit *unit) {
+    if (table->module->has_debug_frames)
+        put_debug_fde(table, id, unit);
+    else
+        put_fde(table, id, unit);
+}
+
 /* Makes about enough room, so that a large table is not copied as it grows. */
 static void reserve_table(FrameTable *table, Unit *const *units) {
     enum { USUAL_CIES_SIZE = 64, USUAL_FDE_OVERHEAD = 24 };
@@ -164,11 +171,13 @@ Piece build_frame_table(const Module *module, Unit *const *units, Ref self) {
     reserve_table(&table, units);
     FOR_EACH(id, module->order) {
         const Unit *unit = units[*id];
-        if (!unit || !unit->has_unwind_info) continue;
-        if (module->has_debug_frames)
-            put_debug_fde(&table, *id, unit);
-        else
-            put_fde(&table, *id, unit);
+        if (!unit) continue;
+        if (unit->has_unwind_info) put_any_fde(&table, *id, unit);
+        for (const AssembledFrame *frame = unit->frames; frame && frame < unit->frames + unit->frame_count; frame++)
+            put_any_fde(&table, *id,
+                        &(Unit){.symbol_label = frame->label,
+                                .symbol_size = frame->size,
+                                .unwind_instructions = frame->unwind_instructions});
     }
     return (Piece){.section = table_section(module),
                    .alignment = module->layout.pointer_bits / 8,

@@ -29,7 +29,6 @@ typedef enum CfiOp {
     CFI_REMEMBER_STATE,
     CFI_RESTORE_STATE,
     CFI_RESTORE,
-    CFI_UNDEFINED,
     CFI_NEGATE_RA_STATE
 } CfiOp;
 
@@ -45,7 +44,6 @@ static const struct {
     [CFI_REMEMBER_STATE] = {"remember_state", .code = 0x0a},
     [CFI_RESTORE_STATE] = {"restore_state", .code = 0x0b},
     [CFI_RESTORE] = {"restore", 0x06, .has_register = true},
-    [CFI_UNDEFINED] = {"undefined", 0x07, .has_register = true},
     [CFI_NEGATE_RA_STATE] = {"negate_ra_state", .code = 0x2d},
 };
 
@@ -70,7 +68,6 @@ static inline Cfi translate_step(const Target *target, const NotedStep *step) {
     case UNWIND_SIGNED: return (Cfi){.op = CFI_NEGATE_RA_STATE};
     case UNWIND_REMEMBER: return (Cfi){.op = CFI_REMEMBER_STATE};
     case UNWIND_RECALL: return (Cfi){.op = CFI_RESTORE_STATE};
-    case UNWIND_OUTERMOST: return (Cfi){CFI_UNDEFINED, .reg = dwarf->dwarf_return_register};
     case UNWIND_COMPLETE: break;
     }
     return (Cfi){.op = CFI_NOTHING};
@@ -129,20 +126,50 @@ static void put_instruction(Buffer *out, Cfi cfi) {
         put_uleb128(out, (uint32_t)cfi.value);
 }
 
+/* `reached` is the offset in the code from which the instructions so far hold. */
+static void advance_to(const Emitter *e, Buffer *out, uint32_t *reached, OpenLabel place) {
+    uint32_t offset = final_offset(e, place);
+    put_advance(out, (offset - *reached) / e->target->encoder->instruction_alignment);
+    *reached = offset;
+}
+
+static void put_stated(const Emitter *e, Buffer *out, uint32_t *reached, uint32_t index) {
+    advance_to(e, out, reached, e->unwinding.stated.items[index].place);
+    put_text(out, e->unwinding.stated.items[index].bytes);
+}
+
 static Text encode_steps(const Emitter *e, Arena *arena) {
     enum { USUAL_SIZE = 64 };
+    const Unwinding *unwinding = &e->unwinding;
     Buffer out = {.arena = e->arena};
     RESERVE(e->arena, out, USUAL_SIZE);
     uint32_t reached = final_offset(e, e->labels.items[e->symbol_label]);
-    FOR_EACH(step, e->unwinding.steps) {
-        Cfi cfi = translate_step(e->target, step);
+    uint32_t stated = 0;
+    for (uint32_t i = 0; i < unwinding->steps.count; i++) {
+        while (stated < unwinding->stated.count && unwinding->stated.items[stated].steps_before == i)
+            put_stated(e, &out, &reached, stated++);
+        Cfi cfi = translate_step(e->target, &unwinding->steps.items[i]);
         if (cfi.op == CFI_NOTHING) continue;
-        uint32_t offset = final_offset(e, step->place);
-        put_advance(&out, (offset - reached) / e->target->encoder->instruction_alignment);
-        reached = offset;
+        advance_to(e, &out, &reached, unwinding->steps.items[i].place);
         put_instruction(&out, cfi);
     }
+    while (stated < unwinding->stated.count) put_stated(e, &out, &reached, stated++);
     return arena_text(arena, buffer_text(&out));
+}
+
+static AssembledFrame *encode_frames(const Emitter *e, Arena *arena) {
+    const Unwinding *unwinding = &e->unwinding;
+    AssembledFrame *encoded = NEW_UNSET(arena, AssembledFrame, unwinding->frames.count);
+    for (uint32_t i = 0; i < unwinding->frames.count; i++) {
+        const StatedFrame *frame = &unwinding->frames.items[i];
+        uint32_t end = i + 1 < unwinding->frames.count ? frame[1].first_step : unwinding->stated.count;
+        uint32_t reached = final_offset(e, e->labels.items[frame->start_label]);
+        uint32_t size = final_offset(e, e->labels.items[frame->end_label]) - reached;
+        Buffer out = {.arena = e->arena};
+        for (uint32_t step = frame->first_step; step < end; step++) put_stated(e, &out, &reached, step);
+        encoded[i] = (AssembledFrame){frame->start_label, size, arena_text(arena, buffer_text(&out))};
+    }
+    return encoded;
 }
 
 static bool needs_table(const MachineFunction *code) {
@@ -164,6 +191,8 @@ const UnwindFormat dwarf_unwind_format = {
     .print_step = print_step,
     .print_function_end = print_function_end,
     .encode_steps = encode_steps,
+    .encode_frames = encode_frames,
+    .cfi_data_factor = CFI_DATA_FACTOR,
     .build_table = build_frame_table,
     .emit_tables = emit_tables,
 };

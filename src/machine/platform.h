@@ -38,16 +38,17 @@ typedef struct Relocations {
     bool (*store_addend)(uint8_t *place, unsigned type, int64_t addend);
     uint16_t section_offset_relocation; /* for SECTION_OFFSET; 0 where a plain address serves */
     uint16_t image_offset_relocation;   /* for IMAGE_OFFSET */
-    uint16_t thread_offset_relocation;  /* for the place of a thread-local in debug information; 0 for none */
-    const char *thread_offset_suffix;   /* the same in assembly text */
-    const char *code_symbol;            /* marks the start of each section of code; may be null */
-    uint32_t feature_property;          /* the GNU property that says which protections an object has */
-    uint32_t unwind_section_type;       /* 0 where the unwind table is plain data */
-    uint32_t execute_only_flag;         /* of a section whose code cannot be read */
-    uint32_t large_flag;                /* of a section that may lie far from the code; 0 for none */
-    const LinkModel *linking;           /* null where there is no JIT */
-    uint16_t stub_distance_relocation;  /* 4 bytes of data: how far it is to a function or its stub; 0 for none */
-    const char *stub_distance_suffix;   /* after the function's name, makes that relocation in assembly */
+    uint16_t branch_relocation; /* for a longest branch that ends in four bytes of distance from its end; 0 for none */
+    uint16_t thread_offset_relocation; /* for the place of a thread-local in debug information; 0 for none */
+    const char *thread_offset_suffix;  /* the same in assembly text */
+    const char *code_symbol;           /* marks the start of each section of code; may be null */
+    uint32_t feature_property;         /* the GNU property that says which protections an object has */
+    uint32_t unwind_section_type;      /* 0 where the unwind table is plain data */
+    uint32_t execute_only_flag;        /* of a section whose code cannot be read */
+    uint32_t large_flag;               /* of a section that may lie far from the code; 0 for none */
+    const LinkModel *linking;          /* null where there is no JIT */
+    uint16_t stub_distance_relocation; /* 4 bytes of data: how far it is to a function or its stub; 0 for none */
+    const char *stub_distance_suffix;  /* after the function's name, makes that relocation in assembly */
 } Relocations;
 
 /* An instruction set's numbers in DWARF. */

@@ -172,17 +172,16 @@ typedef struct JumpTable {
 } JumpTable;
 
 /* What an instruction did to the frame, as an unwinder needs to know it. Offsets count from the frame's address. */
-#define UNWIND_STEP_NAMES "lowered based saved restored signed remember recall outermost complete"
+#define UNWIND_STEP_NAMES "lowered based saved restored signed remember recall complete"
 typedef enum UnwindStep {
-    UNWIND_LOWERED,   /* the stack pointer went down by so many bytes, or up; with a register, by pushing that */
-    UNWIND_BASED,     /* from here on, the frame's address is the register plus the bytes */
-    UNWIND_SAVED,     /* the caller's value of the register is at that offset */
-    UNWIND_RESTORED,  /* it is in the register again */
-    UNWIND_SIGNED,    /* the return address was signed, or its signature removed */
-    UNWIND_REMEMBER,  /* all of the above is kept, until */
-    UNWIND_RECALL,    /* it holds again for code that is reached another way */
-    UNWIND_OUTERMOST, /* there is no caller, as in the first frame of a thread */
-    UNWIND_COMPLETE,  /* for tables that describe only the prologue: that ends here, and no later step counts */
+    UNWIND_LOWERED,  /* the stack pointer went down by so many bytes, or up; with a register, by pushing that */
+    UNWIND_BASED,    /* from here on, the frame's address is the register plus the bytes */
+    UNWIND_SAVED,    /* the caller's value of the register is at that offset */
+    UNWIND_RESTORED, /* it is in the register again */
+    UNWIND_SIGNED,   /* the return address was signed, or its signature removed */
+    UNWIND_REMEMBER, /* all of the above is kept, until */
+    UNWIND_RECALL,   /* it holds again for code that is reached another way */
+    UNWIND_COMPLETE, /* for tables that describe only the prologue: that ends here, and no later step counts */
 } UnwindStep;
 
 /* frame/frame.c draws it. A slot is at `local_base`, plus `base_offset`, plus its own offset. */

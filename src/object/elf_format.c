@@ -49,12 +49,13 @@ static SectionSpec usual_section(Content content) {
                          .flags = known_sections[content].flags};
 }
 
-/* A name such as ".data.counter" is of the same kind as ".data". */
+/* A name such as ".data.counter" is of the same kind as ".data". But Linux keeps data in ".init.data". */
 SectionSpec elf_section_named(Text name) {
     for (size_t i = 0; i < COUNT_OF(known_sections); i++) {
         if (!text_starts_with(name, known_sections[i].name)) continue;
         Text rest = text_after(name, strlen(known_sections[i].name));
-        if (!rest.size || rest.data[0] == '.')
+        bool has_parts = !is_word_of(".init .fini", text_of(known_sections[i].name));
+        if (!rest.size || (rest.data[0] == '.' && has_parts))
             return (SectionSpec){.name = name, .type = known_sections[i].type, .flags = known_sections[i].flags};
     }
     return (SectionSpec){.name = name, .type = text_starts_with(name, ".note") ? SECTION_NOTES : SECTION_BYTES};

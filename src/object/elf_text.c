@@ -169,7 +169,10 @@ static Text without_type_sigil(Text word) {
 
 /* Returns 0 for a letter that lathe's assembler does not take. */
 static uint32_t read_section_flag(char letter) {
-    enum { READABLE_FLAGS = SECTION_LOADED | SECTION_WRITABLE | SECTION_EXECUTABLE };
+    enum {
+        READABLE_FLAGS = SECTION_LOADED | SECTION_WRITABLE | SECTION_EXECUTABLE | SECTION_MERGED | SECTION_STRINGS |
+                         SECTION_RETAINED | SECTION_EXCLUDED
+    };
     for (size_t i = 0; i < COUNT_OF(flag_letters); i++)
         if (flag_letters[i].letter == letter) return flag_letters[i].flag & (uint32_t)READABLE_FLAGS;
     return 0;
@@ -185,6 +188,14 @@ bool elf_read_section(Text name, Text flags, Text type, SectionSpec *section) {
         if (!flag) return false;
         section->flags |= flag;
     }
+    if (section->flags & SECTION_MERGED) {
+        Text size = type;
+        type = text_trim(text_split(&size, ','));
+        uint64_t entry_size = 0;
+        bool is_number = text_to_number(text_trim(size), 0, &entry_size);
+        if (!is_number || !entry_size || entry_size > UINT8_MAX) return false;
+        section->entry_size = (uint32_t)entry_size;
+    }
     if (!type.size) return true;
     for (size_t i = 0; i < COUNT_OF(readable_types); i++) {
         if (!text_is(without_type_sigil(type), type_names[readable_types[i]])) continue;
@@ -195,10 +206,11 @@ bool elf_read_section(Text name, Text flags, Text type, SectionSpec *section) {
 }
 
 bool elf_read_symbol_type(Text word, SymbolType *type) {
-    static const char names[][12] = {
-        [SYMBOL_UNTYPED] = "notype", [SYMBOL_VARIABLE] = "object", [SYMBOL_FUNCTION] = "function"};
+    static const char names[][20] = {[SYMBOL_UNTYPED] = "notype STT_NOTYPE",
+                                     [SYMBOL_VARIABLE] = "object STT_OBJECT",
+                                     [SYMBOL_FUNCTION] = "function STT_FUNC"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (!text_is(without_type_sigil(word), names[i])) continue;
+        if (!is_word_of(names[i], without_type_sigil(word))) continue;
         *type = (SymbolType)i;
         return true;
     }

@@ -21,3 +21,5 @@ SymbolId symbol_named(Object *object, Text name);
 
 /* fixups.c */
 void apply_fixups(Object *object, Section *section);
+/* Once the fixups are applied: nothing may have taken a variable of the assembler's for a symbol. */
+void check_assembly_numbers(const Object *object);

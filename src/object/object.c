@@ -56,6 +56,7 @@ static void place_piece(Object *object, Piece *piece) {
         fail(object->arena->trap, "a section is larger than 2^%d bytes", SECTION_SIZE_BITS);
     section->alignment = MAX(section->alignment, piece->alignment);
     section->spec.flags |= piece->section.flags;
+    if (!section->spec.entry_size) section->spec.entry_size = piece->section.entry_size;
     section->fixup_count += piece->fixup_count;
     PUSH(object->arena, section->pieces, piece);
 }
@@ -137,5 +138,6 @@ Object join_units(const OutputOptions *options, Unit **units, Object *split) {
         Symbol *symbol = &object.symbols.items[id];
         if (symbol->is_listed) symbol->name = symbol_name(arena, module_global(module, id));
     }
+    check_assembly_numbers(&object);
     return object;
 }

@@ -43,6 +43,7 @@ typedef struct Object {
     uint64_t padding;                /* between the pieces that the file holds */
     SymbolId *signatures;            /* the symbol that names each comdat, plus 1; 0 for one with no section */
     IndexVector significant;         /* the listed symbols whose addresses are */
+    IndexVector numbers;             /* the symbols whose names assembly has used for variables */
 } Object;
 
 Object empty_object(const Module *module);

@@ -85,23 +85,45 @@ static bool may_be_direct(const Object *object, const Symbol *symbol) {
     return symbol->type != SYMBOL_THREAD_LOCAL && symbol->type != SYMBOL_IFUNC && !is_in_merged_section(object, symbol);
 }
 
+static _Noreturn void beyond_own_assembler(const Object *object, Text name) {
+    object->arena->trap->needs_assembler = true;
+    fail(object->arena->trap, "lathe's assembler cannot take the assignment to '%.*s'", TEXT_ARG(name));
+}
+
+static void copy_original(Object *object, SymbolId id, const Declaration *declaration) {
+    SymbolId original_id = symbol_named(object, declaration->original);
+    const Symbol *original = &object->symbols.items[original_id];
+    Symbol *symbol = &object->symbols.items[id];
+    if (!original->section || original->section == COMMON_SECTION) beyond_own_assembler(object, declaration->name);
+    symbol->section = original->section;
+    symbol->value = original->value;
+    if (!symbol->type) symbol->type = original->type;
+    if (!symbol->size) symbol->size = original->size;
+}
+
 /* A symbol that assembly defines is local, unless it says otherwise. `bound_names` has those for which it has. */
 static void apply_declaration(Object *object, const Unit *unit, const Declaration *declaration, Map *bound_names) {
     Text name = declaration->name;
     SymbolId id = symbol_named(object, name);
+    if (declaration->is_number) {
+        PUSH(object->arena, object->numbers, id);
+        return;
+    }
+    if (declaration->is_assigned && object->symbols.items[id].section) beyond_own_assembler(object, name);
+    if (declaration->original.size) copy_original(object, id, declaration);
     Symbol *symbol = &object->symbols.items[id];
-    bool defines = declaration->label != NO_LABEL;
+    bool defines = declaration->label != NO_LABEL || declaration->original.size;
     if (declaration->has_binding) {
         symbol->binding = declaration->binding;
         *map_slot(object->arena, bound_names, name) = 1;
     }
     if (declaration->has_type) symbol->type = declaration->type;
     if (declaration->visibility) symbol->visibility = declaration->visibility;
-    if (defines) {
+    if (declaration->label != NO_LABEL) {
         if (symbol->section) fail(object->arena->trap, "the symbol '%.*s' is defined twice", TEXT_ARG(name));
         define_at_label(symbol, unit, declaration->label);
-        if (!map_get(bound_names, name)) symbol->binding = BINDING_LOCAL;
     }
+    if (defines && !map_get(bound_names, name)) symbol->binding = BINDING_LOCAL;
     if (declaration->size) symbol->size = declaration->size;
     if (declaration->end_label != NO_LABEL) {
         Symbol end = {0};
@@ -110,6 +132,13 @@ static void apply_declaration(Object *object, const Unit *unit, const Declaratio
     }
     if ((declaration->has_binding || defines) && !text_starts_with(name, PRIVATE_PREFIX)) symbol->is_listed = true;
     symbol->is_direct = may_be_direct(object, symbol);
+}
+
+void check_assembly_numbers(const Object *object) {
+    FOR_EACH(id, object->numbers) {
+        const Symbol *symbol = &object->symbols.items[*id];
+        if (symbol->is_listed || symbol->section) beyond_own_assembler(object, symbol->name);
+    }
 }
 
 /* A comdat is known by a symbol of its name. Where there is none, a local one stands in its first section. */

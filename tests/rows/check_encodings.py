@@ -15,7 +15,7 @@ FEATURES = {"x86_64": "", "aarch64": "+all", "hexagon": "+v68,+audio", "riscv64"
 # Where plain bytes would be marked as data, which does not disassemble.
 WORD_DIRECTIVES = {"aarch64": ".inst", "riscv64": ".insn"}
 # Prefixes disassemble only together with what follows them, so they are put before movsb.
-PREFIX = re.compile(r"lock|rep|repne|data16|rex64|ds|fs|gs")
+PREFIX = re.compile(r"lock|rep|repne|data16|rex64|cs|ds|fs|gs")
 
 
 def output_of(*command: str | Path, text: str = "") -> str:
@@ -43,6 +43,12 @@ def normalize_packet(text: str) -> str:
     text = re.sub(r"#+(-?0x\w+)", lambda found: f"#{int(found[1], 16) % 2**32}", text)
     members = [member.strip() for member in re.split(r"[{};\n]", text)]
     return "; ".join(sorted(each for each in members if each and "immext" not in each))
+
+
+def with_vector_prefix(text: str, code: str) -> str:
+    """Names the VEX or EVEX prefix that the bytes start with, if any."""
+    prefix = {"62": "{evex}", "c4": "{vex3}", "c5": "{vex3}"}.get(code[:2])
+    return re.sub("(^|[:;] )v", rf"\1{prefix} v", text) if prefix else text
 
 
 def disassemble(code: Path, target: str) -> list[str]:
@@ -80,9 +86,7 @@ def main(folder: Path, programs: Path, target: str) -> bool:
         "-o",
     ]
     # Unless it is told not to, llvm-mc exchanges operands to shorten a VEX prefix.
-    exact = [
-        text.replace(": v", ": {evex} v" if row[1].startswith("62") else ": {vex3} v") for row, text in zip(rows, texts)
-    ]
+    exact = [with_vector_prefix(text, row[1]) for row, text in zip(rows, texts)]
     output_of(*assemble, folder / "text.o", text="\n".join(exact))
     output_of(
         *assemble,
@@ -114,7 +118,7 @@ def main(folder: Path, programs: Path, target: str) -> bool:
         intel = [line.split("\t")[2] for line in output_of(programs / "list-rows", target, "intel").splitlines()]
         lines = [
             f"row{index}: "
-            + re.sub("(^|; )v", r"\1{evex} v" if row[1].startswith("62") else r"\1{vex3} v", text)
+            + with_vector_prefix(text, row[1])
             + ("movsb" if row[2].endswith("; movsb") else "")
             for index, (row, text) in enumerate(zip(rows, intel, strict=True))
         ]

@@ -26,6 +26,7 @@ typedef struct Written {
     bool is_relative; /* to rip */
     bool is_rounding; /* as in {rn-sae}, with the mode in `value` */
     bool is_sae;      /* {sae} */
+    Text special;     /* the name of a segment, control or debug register */
     Ref ref;
     int64_t value; /* a number, or what is added to `ref` */
 } Written;
@@ -39,6 +40,7 @@ typedef struct Statement {
     bool zeroes;      /* {z} */
     bool says_vex;    /* {vex} */
     unsigned segment; /* the opcode of its prefix, or 0 */
+    Ref end;          /* a label for after the instruction, where an address counts from there */
 } Statement;
 
 static bool accept(Text *text, const char *token) {
@@ -79,6 +81,7 @@ static int accept_special_register(const Statement *s, Text *text, const char *n
 static void add_expression(const Statement *s, Written *operand, Text *text) {
     Text modifier = {0};
     LinkValue value = parse_asm_expression(s->a, text, &modifier);
+    if (value.minus.kind && !modifier.size) value = (LinkValue){.offset = require_asm_number(s->a, value)};
     int kind = 0;
     if (modifier.size)
         kind = word_index("- gotpcrel plt gottpoff tlsgd tlsld tlsdesc - tpoff dtpoff",
@@ -118,7 +121,7 @@ static void read_att_address(const Statement *s, Written *operand, Text *text) {
     Text base = next_operand(&inside);
     Text index = next_operand(&inside);
     unsigned bits = 0;
-    operand->is_relative = accept(&base, "%rip");
+    operand->is_relative = accept_special_register(s, &base, "rip") >= 0;
     PhysReg reg = accept_register(s, &base, &bits);
     if (reg != NO_REGISTER) add_address_register(s, operand, reg, bits, 0);
     reg = accept_register(s, &index, &bits);
@@ -166,9 +169,10 @@ static unsigned accept_intel_size(const Statement *s, Text *text) {
 static void read_memory(Statement *s, Written *operand, Text *text) {
     operand->bits = s->a->is_intel ? accept_intel_size(s, text) : 0;
     Text rest = *text;
-    int segment = accept_special_register(s, &rest, "fs gs");
+    static const uint16_t prefixes[] = {X86_FS, X86_GS, X86_CS};
+    int segment = accept_special_register(s, &rest, "fs gs cs");
     if (segment >= 0 && accept(&rest, ":")) {
-        s->segment = segment == 0 ? X86_FS : X86_GS;
+        s->segment = prefixes[segment];
         *text = rest;
     }
     operand->category = operand->bits || segment >= 0 ? CATEGORY_MEMORY : CATEGORY_LABEL;
@@ -176,6 +180,8 @@ static void read_memory(Statement *s, Written *operand, Text *text) {
         read_intel_address(s, operand, text);
     else
         read_att_address(s, operand, text);
+    if (operand->is_relative && !operand->ref.kind && !s->end.kind)
+        operand->ref = s->end = own_label(s->a->e, new_label(s->a->e));
 }
 
 static PhysReg read_mask(const Statement *s, Text text) {
@@ -211,7 +217,16 @@ static bool accept_immediate_mark(const Statement *s, Text *text) {
 
 /* For an operand that is no register of the target's. Takes from `text` what it understands. */
 static void read_value(Statement *s, Written *operand, Text *text) {
-    if (accept_special_register(s, text, "st") >= 0) {
+    static const char *const specials =
+        "es cs ss ds fs gs cr0 cr2 cr3 cr4 cr8 dr0 dr1 dr2 dr3 dr6 dr7 db0 db1 db2 db3 db6 db7";
+    enum { FIRST_ALIAS = 17, ALIASES = 6 };
+    Text rest = *text;
+    int special = accept_special_register(s, &rest, specials);
+    if (special >= 0 && !rest.size) {
+        *operand =
+            (Written){.special = word_at(specials, (unsigned)(special >= FIRST_ALIAS ? special - ALIASES : special))};
+        text->size = 0;
+    } else if (accept_special_register(s, text, "st") >= 0) {
         int64_t depth = text->size ? parse_asm_number(s->a, *text) : 0;
         *operand = (Written){.category = CATEGORY_IMMEDIATE, .is_stacked = true, .value = depth};
         text->size = 0;
@@ -250,11 +265,13 @@ static bool fit_reference(const Written *operand, MInst *inst) {
     return true;
 }
 
-static bool fit_memory(const Written *operand, const OperandKind *kind, MInst *inst) {
+/* In AT&T's syntax, a bare expression is an address unless a branch takes it. */
+static bool fit_memory(const Statement *s, const Written *operand, const OperandKind *kind, MInst *inst) {
+    bool is_address = operand->category == CATEGORY_MEMORY || (operand->category == CATEGORY_LABEL && !s->a->is_intel);
     bool has_vector_index = kind->style == STYLE_VECTOR_INDEX;
     unsigned bits = operand->copies ? x86_encodings[inst->op].broadcast : kind->bits;
     if (operand->copies && (!bits || operand->copies != kind->bits / bits)) return false;
-    if (operand->category != CATEGORY_MEMORY || !fit_reference(operand, inst)) return false;
+    if (!is_address || !fit_reference(operand, inst)) return false;
     if (has_vector_index) {
         if (operand->index_bits != kind->bits) return false;
     } else {
@@ -265,6 +282,7 @@ static bool fit_memory(const Written *operand, const OperandKind *kind, MInst *i
     inst->phys[INDEX_SLOT] = operand->index;
     inst->scale = operand->scale;
     if (operand->copies) inst->options |= BROADCASTS;
+    if (!operand->is_relative && is_rip_relative(inst) && !inst->ref.modifier) inst->ref.modifier = MODIFIER_ABSOLUTE;
     return operand->is_relative == is_rip_relative(inst);
 }
 
@@ -276,6 +294,8 @@ static bool fit_immediate(const Statement *s, const Written *operand, const Oper
     if (operand->ref.kind)
         return kind->bits >= 32 && !(x86_instrs[inst->op].traits & INSTR_HAS_MEMORY) && fit_reference(operand, inst);
     inst->imm = operand->value;
+    /* The complement of a byte, as in "andb $~0x80", still is one. */
+    if (kind->bits == 8 && fits_unsigned(~inst->imm, 8)) inst->imm = (int8_t)inst->imm;
     return true;
 }
 
@@ -307,13 +327,14 @@ static bool fit_operand(const Statement *s, const Written *operand, Text pattern
     if (!s->a->is_intel && is_starred != operand->is_starred) return false;
     if (text_is(pattern, "<sae>")) return operand->is_sae;
     if (text_is(pattern, "%st")) return operand->is_stacked && !operand->value;
+    if (text_strip(&pattern, "%")) return text_equal(pattern, operand->special);
     if (pattern.size != 1) return false;
 
     unsigned position = (unsigned)pattern.data[0] - 1;
     assert(position < x86_instrs[inst->op].operand_count);
     const OperandKind *kind = x86_kind(&x86_instrs[inst->op], position);
     switch (kind->category) {
-    case CATEGORY_MEMORY: return fit_memory(operand, kind, inst);
+    case CATEGORY_MEMORY: return fit_memory(s, operand, kind, inst);
     case CATEGORY_IMMEDIATE: return fit_immediate(s, operand, kind, inst);
     case CATEGORY_LABEL: return fit_label(operand, inst);
     default: return fit_register(operand, position, inst);
@@ -382,6 +403,33 @@ static bool find_conditional_row(Statement *s, Text mnemonic, MInst *found) {
     return false;
 }
 
+/* Spells out what the text may leave unsaid: xmm0 or cl as the first operand, or a product's source. Or it swaps the
+ * operands of a test. Returns whether it had anything to change. */
+static bool complete_operands(Statement *s, Text mnemonic) {
+    if (s->count != 2) return false;
+    Written *operands = s->operands;
+    Written first = {.category = CATEGORY_REGISTER, .index = NO_REGISTER, .reg = XMM0, .bits = 128};
+    if (text_starts_with(mnemonic, "test")) {
+        first = operands[0];
+        operands[0] = operands[1];
+        operands[1] = first;
+        return true;
+    }
+    if (text_starts_with(mnemonic, "imul") && operands[1].category == CATEGORY_REGISTER) {
+        operands[s->count++] = operands[1];
+        return true;
+    }
+    if (text_starts_with(mnemonic, "shld") || text_starts_with(mnemonic, "shrd")) {
+        first.reg = RCX;
+        first.bits = 8;
+    } else if (!is_word_of("sha256rnds2 blendvps blendvpd pblendvb", mnemonic)) {
+        return false;
+    }
+    memmove(operands + 1, operands, s->count++ * sizeof(Written));
+    operands[0] = first;
+    return true;
+}
+
 bool x86_assemble(Assembler *a, Text mnemonic, Text operands) {
     Statement s = {.a = a, .condition = -1, .mask = NO_REGISTER};
     MInst inst = {0};
@@ -404,11 +452,17 @@ bool x86_assemble(Assembler *a, Text mnemonic, Text operands) {
         if (a->is_intel) memmove(s.operands + 1, s.operands, s.count * sizeof(Written));
         s.operands[a->is_intel ? 0 : s.count] = operand;
     }
-    if (!find_row(&s, mnemonic, &inst) && !find_conditional_row(&s, mnemonic, &inst)) return false;
+    bool is_found = find_row(&s, mnemonic, &inst) || find_conditional_row(&s, mnemonic, &inst);
+    if (!is_found && complete_operands(&s, mnemonic)) is_found = find_row(&s, mnemonic, &inst);
+    if (!is_found) return false;
     if (s.segment) {
         MInst segment = blank_inst(s.segment);
         emit_inst(a->e, &segment);
     }
-    emit_inst(a->e, &inst);
+    if (a->measures)
+        x86_encoder.encode(a->e, &inst);
+    else
+        emit_inst(a->e, &inst);
+    if (s.end.kind) bind_label(a->e, s.end.index);
     return true;
 }

@@ -20,8 +20,8 @@ unsigned x86_relocation_type(const MInst *inst, SymbolField field) {
         [MODIFIER_GOTTPOFF] = R_X86_64_GOTTPOFF,    [MODIFIER_TLSGD] = R_X86_64_TLSGD,
         [MODIFIER_TLSLD] = R_X86_64_TLSLD,          [MODIFIER_TPOFF] = R_X86_64_TPOFF32,
         [MODIFIER_DTPOFF] = R_X86_64_DTPOFF32,      [MODIFIER_TLSDESC] = R_X86_64_GOTPC32_TLSDESC,
-        [MODIFIER_TLSCALL] = R_X86_64_TLSDESC_CALL, [MODIFIER_GOTOFF] = R_X86_64_GOTOFF64,
-        [MODIFIER_GOT_OFFSET] = R_X86_64_GOT64,
+        [MODIFIER_TLSCALL] = R_X86_64_TLSDESC_CALL, [MODIFIER_ABSOLUTE] = R_X86_64_32S,
+        [MODIFIER_GOTOFF] = R_X86_64_GOTOFF64,      [MODIFIER_GOT_OFFSET] = R_X86_64_GOT64,
     };
     if (!inst->ref.modifier || field == FIELD_BRANCH) return unmodified_relocation(field);
     /* For these the linker may put the address in the instruction, and skip the table. */
@@ -136,6 +136,7 @@ const Relocations x86_relocations = {
     .machine = EM_X86_64,
     .data_relocation = data_relocation,
     .apply_relocation = apply_relocation,
+    .branch_relocation = R_X86_64_PC32,
     .thread_offset_relocation = R_X86_64_DTPOFF64,
     .thread_offset_suffix = "@DTPOFF",
     .feature_property = GNU_PROPERTY_X86_FEATURE_1_AND,

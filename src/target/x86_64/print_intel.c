@@ -115,9 +115,11 @@ static bool has_awkward_name(Emitter *e, Ref ref) {
 /* The assemblers do not agree on where the rounding mode of a conversion from an integer stands. */
 static bool has_intel_form(const MInst *inst, Text spellings) {
     const Encoding *encoding = &x86_encodings[inst->op];
+    /* Nor on the size of a move to or from a segment register. */
+    if (inst->op >= X86_READ_ES16 && inst->op <= X86_WRITE_GS16) return false;
     if (encoding->is_prefix && text_contains(spellings, "/")) return false;
     if (encoding->att_only || (encoding->sae && text_contains(spellings, "si2s"))) return false;
-    return !is_word_of("movsl cmpsl lodsl stosl scasl", spellings);
+    return !is_word_of("movsl cmpsl lodsl stosl scasl insl outsl lretq sysretl", spellings);
 }
 
 bool x86_print_intel(Emitter *e, const MInst *inst) {

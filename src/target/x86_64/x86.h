@@ -98,6 +98,7 @@ enum {
     MODIFIER_SECREL32,
     MODIFIER_GOTOFF,     /* the symbol's distance from the GOT */
     MODIFIER_GOT_OFFSET, /* that of its entry there */
+    MODIFIER_ABSOLUTE,   /* only in lathe's assembler: a symbol that stands alone in an address, without (%rip) */
 };
 
 #define ROUNDING_NAMES "rn-sae rd-sae ru-sae rz-sae"

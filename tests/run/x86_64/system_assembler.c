@@ -3,6 +3,6 @@
 
 int main(void) {
     int value = 0;
-    __asm__(".rept 3\nincl %0\n.endr" : "+r"(value));
+    __asm__(".subsection 0\n.rept 3\nincl %0\n.endr" : "+r"(value));
     CHECK(value == 3);
 }
