@@ -26,6 +26,8 @@ typedef enum Option {
     OPTION_FUNCTION_SECTIONS,
     OPTION_DATA_SECTIONS,
     OPTION_TRAP_UNREACHABLE,
+    OPTION_TAIL_CALLS,
+    OPTION_NO_TAIL_CALLS,
     OPTION_SMALL_DATA,
     OPTION_NO_ZERO_SECTION,
     OPTION_TLS_DESCRIPTORS,
@@ -84,6 +86,9 @@ static const struct {
     [OPTION_FUNCTION_SECTIONS] = {"function-sections", NULL, "give each function its own section"},
     [OPTION_DATA_SECTIONS] = {"data-sections", NULL, "give each variable its own section"},
     [OPTION_TRAP_UNREACHABLE] = {"trap-unreachable", NULL, "make 'unreachable' trap, where it otherwise takes no code"},
+    [OPTION_TAIL_CALLS] = {"tailcallopt", NULL, "guarantee fastcc's tail calls, as tailcc's are; it changes that ABI"},
+    [OPTION_NO_TAIL_CALLS] = {"disable-tail-calls", NULL,
+                              "make only musttail calls jumps, in functions that do not say"},
     [OPTION_SMALL_DATA] = {"hexagon-small-data-threshold", "N",
                            "in static code, address variables of up to N bytes from GP"},
     [OPTION_NO_ZERO_SECTION] = {"nozero-initialized-in-bss", NULL, "put variables that are zero with the other data"},
@@ -283,6 +288,8 @@ static bool apply(LatheContext *context, Option option, const char *value, int c
     case OPTION_FUNCTION_SECTIONS: own->function_sections = choice; break;
     case OPTION_DATA_SECTIONS: own->data_sections = choice; break;
     case OPTION_TRAP_UNREACHABLE: own->traps_unreachable = choice; break;
+    case OPTION_TAIL_CALLS: own->guarantees_tail_calls = choice; break;
+    case OPTION_NO_TAIL_CALLS: own->disables_tail_calls = choice; break;
     case OPTION_NO_INTEGRATED_AS: context->always_uses_assembler = choice; break;
     case OPTION_PERF_MAP: context->profiling.writes_map = choice; break;
     case OPTION_PERF_DUMP: return set_text(context, &context->profiling.dump_folder, null_if(value, ""));

@@ -153,7 +153,7 @@ static bool may_be_wrapped(const Graph *g) {
     bool needs_frame_throughout = function->has_dynamic_stack || function->needs_frame_pointer ||
                                   function->saves_all_registers || function->has_va_start || realigns_stack(function);
     Convention convention = function->signature->convention;
-    bool is_ordinary = convention == CONVENTION_C || convention == CONVENTION_FAST;
+    bool is_ordinary = (convention == CONVENTION_C || convention == CONVENTION_FAST) && !function->signature->is_popped;
     return !needs_frame_throughout && is_ordinary && !wants_small_code(g) && !options->signs_any_return &&
            !options->marks_branch_targets;
 }

@@ -140,7 +140,9 @@ static FunctionOptions *read_options(const OptionsCache *cache, const Attributes
     options->no_jump_tables =
         options->uses_retpolines || text_is(string_attribute(attributes, "no-jump-tables"), "true");
     options->keeps_all_registers = string_attribute(attributes, "no_caller_saved_registers").data;
-    options->no_tail_calls = text_is(string_attribute(attributes, "disable-tail-calls"), "true");
+    Text no_tail_calls = string_attribute(attributes, "disable-tail-calls");
+    options->no_tail_calls =
+        no_tail_calls.data ? text_is(no_tail_calls, "true") : cache->command_line->disables_tail_calls;
     options->no_builtins = string_attribute(attributes, "no-builtins").data ||
                            string_attribute(attributes, "no-builtin-memcmp").data ||
                            string_attribute(attributes, "no-builtin-bcmp").data;

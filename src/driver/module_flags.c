@@ -102,6 +102,7 @@ void apply_module_flags(Module *module, const CompileOptions *options) {
     module->runs_optimizer = options->optimizes && options->optimizes_ir;
     module->has_remarks = module->runs_optimizer && (options->explains_calls || options->explains_loops);
     module->allows_interposition = flag_number(module, "SemanticInterposition");
+    module->guarantees_tail_calls = options->guarantees_tail_calls;
     module->traps_unreachable = options->traps_unreachable;
     module->is_pic = options->relocation == RELOCATION_PIC;
     module->small_data_size =

@@ -11,6 +11,7 @@
  * This loop is hot at -O0. What only some functions need is found beforehand, and costs the others one test. */
 #include "dwarf/debug.h"
 #include "emit/queue.h"
+#include "frame/frame.h"
 #include "mir/effects.h"
 
 #include <assert.h>
@@ -82,9 +83,14 @@ static bool has_unwind_steps(const InstVector *insts) {
 /* The code that follows the exit still has the frame, so the unwinder's state from before the epilogue is recalled. */
 static void emit_framed_exit(Emitter *e, MInst *exit) {
     const MachineFunction *code = e->code;
-    bool keeps_state = exit + 1 < code->insts + code->count && has_unwind_steps(&code->frame.epilogue);
+    bool pops = e->function->signature->is_popped;
+    bool keeps_state = exit + 1 < code->insts + code->count && (pops || has_unwind_steps(&code->frame.epilogue));
     if (keeps_state) emit_unwind_step(e, UNWIND_REMEMBER, NO_REGISTER, 0);
     emit_frame_code(e, &code->frame.epilogue);
+    if (UNLIKELY(pops)) {
+        InstVector popping = write_popping(e->code, operand_list(code, exit)->signature);
+        emit_frame_code(e, &popping);
+    }
     e->target->encoder->finish_inst(e, exit);
     if (keeps_state) emit_unwind_step(e, UNWIND_RECALL, NO_REGISTER, 0);
 }

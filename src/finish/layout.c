@@ -47,6 +47,7 @@ typedef struct Layout {
 
 static bool has_epilogue(const Blocks *b, const MachineBlock *block) {
     const Frame *frame = &b->code->frame;
+    if (b->code->function->signature->is_popped) return true;
     return block->is_framed && (frame->saved || frame->size || frame->has_frame_pointer);
 }
 

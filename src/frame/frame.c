@@ -13,7 +13,11 @@
  *     +---------------------------+ <- the stack pointer
  *
  * The target says how it saves registers. This pass decides which are saved, how large the frame is, and which register
- * the slots are addressed from. A leaf whose slots fit in the red zone leaves the stack pointer at the save area. */
+ * the slots are addressed from. A leaf whose slots fit in the red zone leaves the stack pointer at the save area.
+ *
+ * A function that pops its arguments may make a tail call with more of them than it got. Its prologue then starts by
+ * lowering the frame's address, as if it had been called with that many. Each exit ends by raising the address again,
+ * over all the arguments but those of a tail call. */
 #include "frame/frame.h"
 
 static bool is_naked(const Function *function) { return function_flags(function) & ATTR_NAKED; }
@@ -23,6 +27,23 @@ static bool has_moving_stack(const Function *function) {
     return function->has_dynamic_stack || realigns_stack(function);
 }
 
+/* Some conventions pass an argument in the frame pointer's register, or let the callee change it. */
+static void check_frame_pointer_is_kept(const MachineFunction *code) {
+    const Function *function = code->function;
+    PhysReg reg = code->target->frame->frame_pointer;
+    FOR_EACH(list, code->lists) {
+        const Signature *signature = list->signature;
+        if (signature->assembly && list->clobbers & REG_BIT(reg) &&
+            (code->frame.has_frame_pointer || code->target->frame->has_record_or_nothing))
+            fail(function->trap, "inline assembly clobbers %s, which is the frame pointer here",
+                 code->target->registers->register_name(reg));
+        if (signature->convention != CONVENTION_C &&
+            (list->clobbers & REG_BIT(reg) || passes_argument_in(signature, reg)))
+            fail(function->trap, "the calling convention %s uses %s, which is the frame pointer here",
+                 convention_name(function->arena, signature->convention), code->target->registers->register_name(reg));
+    }
+}
+
 static void check_supported(const MachineFunction *code) {
     const FrameModel *model = code->target->frame;
     const Function *function = code->function;
@@ -30,11 +51,9 @@ static void check_supported(const MachineFunction *code) {
         fail(function->trap, "a function of more than %u instructions is not supported", model->most_instructions);
     if (function->global->options->probe_size && !model->probe_page)
         fail(function->trap, "the attribute \"probe-stack\" is not supported for this target");
-    if (!code->frame.has_frame_pointer && !model->has_record_or_nothing) return;
-    FOR_EACH(list, code->lists)
-        if (list->signature->assembly && list->clobbers & REG_BIT(model->frame_pointer))
-            fail(function->trap, "inline assembly clobbers %s, which is the frame pointer here",
-                 code->target->registers->register_name(model->frame_pointer));
+    if (function->global->options->probe_size && function->argument_growth >= function->global->options->probe_size / 4)
+        fail(function->trap, "with stack probes, a tail call cannot have so many more arguments than its caller");
+    if (reserves_frame_pointer(function) || model->has_record_or_nothing) check_frame_pointer_is_kept(code);
 }
 
 static RegSet registers_to_save(const MachineFunction *code) {
@@ -66,6 +85,7 @@ void build_frame(MachineFunction *code) {
     Frame *frame = &code->frame;
     frame->has_frame_pointer = uses_frame_pointer(function);
     check_supported(code);
+    function->slots.items[INCOMING_SLOT].offset = function->argument_growth;
     model->plan_saves(code, registers_to_save(code));
 
     bool is_based_on_record = frame->has_frame_pointer && (model->prefers_frame_pointer || has_moving_stack(function));

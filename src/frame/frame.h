@@ -11,3 +11,5 @@ int64_t place_slots(const MachineFunction *code, int64_t top, bool from_bottom);
 
 /* prologue.c: writes the prologue and the epilogue of a frame that is laid out. */
 void write_frame_code(MachineFunction *code);
+/* What follows the epilogue in a function that pops its arguments. The signature is a return's or a tail call's. */
+InstVector write_popping(MachineFunction *code, const Signature *exit);

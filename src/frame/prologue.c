@@ -81,11 +81,14 @@ static void write_prologue(FrameCode *out) {
     const FrameModel *model = out->code->target->frame;
     Function *function = out->code->function;
     int32_t page = (int32_t)function->global->options->probe_size;
+    if (function->argument_growth) model->shift_frame(out, (int32_t)function->argument_growth);
     model->save_registers(out);
     int32_t size = (int32_t)(out->frame->saved_size + out->frame->size) - out->depth;
     if (page) {
         bool took_probe_register = lower_with_probes(out, size, page);
-        /* Only at the entry is that register certain to be free. */
+        /* Only at the entry is that register certain to be free, and only in the usual conventions. */
+        if (took_probe_register && passes_argument_in(function->signature, model->probe_register))
+            fail(function->trap, "the arguments leave no register for stack probes");
         if (took_probe_register) function->frame_block = ENTRY_BLOCK;
     } else {
         if (size) model->move_stack(out, size);
@@ -111,4 +114,15 @@ void write_frame_code(MachineFunction *code) {
     write_prologue(&out);
     out.insts = &frame->epilogue;
     write_epilogue(&out);
+}
+
+InstVector write_popping(MachineFunction *code, const Signature *exit) {
+    const Function *function = code->function;
+    const FrameModel *model = code->target->frame;
+    InstVector insts = {0};
+    FrameCode out = {code, &code->frame, &insts, model->return_address_size};
+    uint32_t size =
+        function->signature->stack_size + function->argument_growth - (exit->is_tail ? exit->stack_size : 0);
+    if (size) model->shift_frame(&out, -(int32_t)size);
+    return insts;
 }

@@ -31,6 +31,7 @@ typedef struct Passing {
     bool is_short_mask : 1; /* stands for a vector of 2 to 7 lanes of i1, where those are spread over a pair */
     uint8_t segment : 2;    /* that an operand of assembly points into, or 0 */
     bool fills_word : 1;    /* is converted to an integer as wide as an address, and back */
+    bool was_narrow : 1;    /* stands for an integer of up to 16 bits, which may have been extended */
     uint16_t pieces;        /* on the first piece of a value: how many it has */
     Type copied;            /* where a pointer to a copy travels in the value's place: the value's type */
     uint32_t alignment;     /* of a byval copy, or of the whole value */
@@ -62,6 +63,7 @@ typedef struct Signature {
     bool is_variadic;
     uint8_t tail_mark;  /* a TailMark */
     bool is_tail;       /* set by the legalizer: the caller leaves by a jump to the callee */
+    bool is_popped;     /* set by the legalizer: the callee takes the arguments off the stack */
     bool never_returns; /* though it may unwind */
     bool is_cold;       /* the call is seldom reached */
     bool is_builtin;    /* a callee with the name of a C library function may be taken for that function */
@@ -314,6 +316,7 @@ typedef struct Function {
     SlotId target_slot;              /* one that the target's lowering makes when it first needs it, and shares */
     SlotId variadic_slot;            /* where the registers with variadic arguments are saved */
     uint32_t call_alignment;         /* what the stack pointer must be aligned to at calls, where more than usual */
+    uint32_t argument_growth;        /* how many more bytes of the stack a tail call's arguments take than its own */
     bool awaits_optimizer;           /* the importer keeps the hints and the operations that only that knows */
     bool optimizes;                  /* it takes the optimizing tier */
     struct FunctionDebug *debug;     /* null without debug information */

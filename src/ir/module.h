@@ -32,8 +32,11 @@ typedef enum Convention {
     CONVENTION_C = 0,
     CONVENTION_FAST = 8,
     CONVENTION_COLD = 9,
+    CONVENTION_GHC = 10,
     CONVENTION_PRESERVE_MOST = 14,
     CONVENTION_PRESERVE_ALL = 15,
+    CONVENTION_TAIL = 18,
+    CONVENTION_PRESERVE_NONE = 21,
     CONVENTION_SYSV64 = 78,
     CONVENTION_WIN64 = 79,
     CONVENTION_INTERRUPT = 83,
@@ -202,11 +205,12 @@ typedef struct Module {
     bool is_pic, is_pie;
     bool is_in_memory; /* for a JIT */
     bool optimizes;
-    bool has_remarks;          /* the optimizer tells the user of lines, even where no debug information is written */
-    bool runs_optimizer;       /* -optimize-ir */
-    bool allows_interposition; /* another library may replace an exported function with one that does otherwise */
-    bool traps_unreachable;    /* `unreachable` becomes a trap, and not nothing */
-    bool runtime_uses_got;     /* calls to the runtime avoid the PLT */
+    bool has_remarks;           /* the optimizer tells the user of lines, even where no debug information is written */
+    bool runs_optimizer;        /* -optimize-ir */
+    bool allows_interposition;  /* another library may replace an exported function with one that does otherwise */
+    bool traps_unreachable;     /* `unreachable` becomes a trap, and not nothing */
+    bool guarantees_tail_calls; /* -tailcallopt */
+    bool runtime_uses_got;      /* calls to the runtime avoid the PLT */
     const struct Target *target;
     const struct Reader *reader; /* what the reader needs to read a body later */
 } Module;

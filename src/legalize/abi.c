@@ -13,6 +13,9 @@ static const CallingConvention *checked_convention(const Function *function, con
     if (signature->tail_mark == TAIL_REQUIRED && convention->refuses_musttail)
         fail(function->trap, "a musttail call with the convention %s is not supported",
              convention_name(function->arena, signature->convention));
+    if (signature->is_variadic && convention->refuses_variadics)
+        fail(function->trap, "a variadic function with the convention %s is not supported",
+             convention_name(function->arena, signature->convention));
     Text triple = function->module->triple;
     if (signature->is_variadic && environment && triple.size && !text_contains(triple, environment))
         fail(function->trap, "variadic functions are supported only for this target's %s environment", environment);
@@ -27,9 +30,16 @@ static PhysReg special_register(const CallingConvention *convention, const Passi
     return passing->flags & ATTR_NEST ? convention->nest_register : convention->swiftself_register;
 }
 
+/* Arguments that are popped are padded as llc does it: with the return address, they fill a multiple of 16 bytes. So a
+ * tail call can trade one size for another, and leave the stack aligned. */
+static uint64_t popped_size(const Function *function, uint64_t size) {
+    const FrameModel *frame = target_of(function)->frame;
+    return align_up(size + frame->return_address_size, function->module->stack_alignment) - frame->return_address_size;
+}
+
 void place_arguments(const Function *function, Signature *signature) {
     const CallingConvention *convention = checked_convention(function, signature);
-    Placement placement = {function, signature, convention->arguments, {0}, 0};
+    Placement placement = {.function = function, .signature = signature, .banks = convention->arguments};
     signature->stack_size = 0;
     for (uint32_t at = 0; at < signature->arguments.count;) {
         Passing *passing = &signature->arguments.items[at];
@@ -44,6 +54,8 @@ void place_arguments(const Function *function, Signature *signature) {
         at += placed;
     }
     uint64_t size = align_up(signature->stack_size, store_size(function->address_type));
+    signature->is_popped = convention->popping && pops_arguments(function, signature);
+    if (UNLIKELY(signature->is_popped)) size = popped_size(function, size);
     signature->stack_size = (uint32_t)MAX(size, convention->least_stack_size);
     signature->count_register = signature->is_variadic ? convention->count_register : NO_REGISTER;
     memcpy(signature->registers_taken, placement.taken, sizeof placement.taken);
@@ -51,7 +63,7 @@ void place_arguments(const Function *function, Signature *signature) {
 
 bool place_results(const Function *function, Signature *signature) {
     const CallingConvention *convention = convention_of(function, signature);
-    Placement placement = {function, signature, convention->results, {0}, 0};
+    Placement placement = {.function = function, .signature = signature, .banks = convention->results};
     FOR_EACH(passing, signature->results)
         if (!convention->place_result(&placement, passing)) return false;
     return true;
@@ -65,12 +77,6 @@ static bool saves_bank(const Function *function, Bank bank) {
     const VariadicModel *model = variadics_of(function);
     if (!model->saved_types[bank] || !class_of(function, model->saved_types[bank])) return false;
     return bank == BANK_GENERAL || !model->obeys_noimplicitfloat || !(function_flags(function) & ATTR_NOIMPLICITFLOAT);
-}
-
-static bool carries_argument(const Signature *signature, PhysReg reg) {
-    FOR_EACH(passing, signature->arguments)
-        if (passing->reg == reg) return true;
-    return false;
 }
 
 void list_variadic_registers(Function *function, PassingVector *registers) {
@@ -89,7 +95,7 @@ void list_variadic_registers(Function *function, PassingVector *registers) {
         }
     }
     PhysReg extra = model->forwarded_register;
-    if (function->has_musttail && extra != NO_REGISTER && !carries_argument(named, extra))
+    if (function->has_musttail && extra != NO_REGISTER && !passes_argument_in(named, extra))
         add_passing(function->arena, registers, model->forwarded_type, 0)->reg = extra;
 }
 

@@ -130,6 +130,7 @@ static Plan plan_for(Builder *b, Passing whole) {
 
 void add_pieces(Builder *b, PassingVector *pieces, Passing whole) {
     Plan plan = plan_for(b, whole);
+    whole.was_narrow = is_narrow_int(&whole);
     if (plan.cut == CUT_WIDEN || plan.cut == CUT_BITS) {
         whole.is_short_mask = is_spread_mask(b, whole.type) && type_lanes(whole.type) < PREDICATE_LANES;
         whole.type = plan.piece;

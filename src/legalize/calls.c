@@ -55,7 +55,8 @@ bool place_simple_signature(Function *function, const Inst *inst) {
     if (!are_simple(function, &signature->arguments, is_call) || !are_simple(function, &signature->results, !is_call))
         return false;
     place_arguments(function, signature);
-    if (signature->stack_size || (is_call && signature->count_register != NO_REGISTER)) return false;
+    if (signature->stack_size || signature->is_popped || (is_call && signature->count_register != NO_REGISTER))
+        return false;
     return place_results(function, signature) && are_in_registers(&signature->results) && !signature->has_filled_words;
 }
 
@@ -130,15 +131,32 @@ static void send_in_register(Builder *b, Sent *sent, Value value, PhysReg reg) {
     add_passing(arena_of(b), &sent->passings, type_of(b, value), 0)->reg = reg;
 }
 
+/* Where a call's arguments on the stack start. */
+typedef struct ArgumentArea {
+    SlotId slot;
+    int64_t offset;
+} ArgumentArea;
+
+/* A tail call's arguments take the place of the function's own. Those that are popped end where its own do. */
+static ArgumentArea area_for(const Function *function, const Signature *call) {
+    if (!call->is_tail) return (ArgumentArea){OUTGOING_SLOT, 0};
+    return (ArgumentArea){INCOMING_SLOT,
+                          call->is_popped ? (int64_t)function->signature->stack_size - call->stack_size : 0};
+}
+
+static Value address_in(Builder *b, ArgumentArea area, const Passing *piece) {
+    return build_frame_address(b, area.slot, area.offset + piece->offset);
+}
+
 /* Whether a tail call passes on one of the function's own arguments, in the place on the stack where it came. */
-static bool is_in_place(Builder *b, const Passing *piece, Value value, SlotId area) {
-    if (area != INCOMING_SLOT) return false;
+static bool is_in_place(Builder *b, const Passing *piece, Value value, ArgumentArea area) {
+    if (area.slot != INCOMING_SLOT) return false;
     const Inst *source = def_of(b, value);
     if (!(piece->flags & ATTR_BYVAL)) {
         if (source->op != OP_LOAD || value >= legalizer_of(b)->entry_end) return false;
         source = def_of(b, source->arg[0]);
     }
-    return source->op == OP_FRAME && source->ref.index == INCOMING_SLOT && source->imm == piece->offset;
+    return source->op == OP_FRAME && source->ref.index == INCOMING_SLOT && source->imm == area.offset + piece->offset;
 }
 
 /* The value as it is sent. */
@@ -148,13 +166,13 @@ static Value outgoing_value(Builder *b, const Passing *piece, Value value) {
     return build_convert(b, extension, b->function->address_type, build_bitcast(b, as_int(piece->type), value));
 }
 
-/* Stores the pieces that travel on the stack into the slot `area`, and adds those in registers to `sent`. Byval copies
+/* Stores the pieces that travel on the stack into `area`, and adds those in registers to `sent`. Byval copies
  * go first, since a large one is itself a call. */
-static void send_pieces(Builder *b, Sent *sent, const PassingVector *pieces, const Value *values, SlotId area) {
+static void send_pieces(Builder *b, Sent *sent, const PassingVector *pieces, const Value *values, ArgumentArea area) {
     for (uint32_t i = 0; i < pieces->count; i++) {
         const Passing *piece = &pieces->items[i];
         if (piece->flags & ATTR_BYVAL && !is_in_place(b, piece, values[i], area))
-            build_memcpy(b, build_frame_address(b, area, piece->offset), values[i], piece->size,
+            build_memcpy(b, address_in(b, area, piece), values[i], piece->size,
                          aligned_to(MIN(piece->alignment, TEMPORARY_ALIGNMENT)));
     }
     for (uint32_t i = 0; i < pieces->count; i++) {
@@ -163,7 +181,7 @@ static void send_pieces(Builder *b, Sent *sent, const PassingVector *pieces, con
         if (piece->shadow_reg != NO_REGISTER)
             send_in_register(b, sent, build_bitcast(b, as_int(piece->type), values[i]), piece->shadow_reg);
         if (piece->reg == NO_REGISTER && !(piece->flags & ATTR_BYVAL) && !is_in_place(b, piece, values[i], area))
-            build_store(b, outgoing_value(b, piece, values[i]), build_frame_address(b, area, piece->offset), 0,
+            build_store(b, outgoing_value(b, piece, values[i]), address_in(b, area, piece), 0,
                         stack_access(b, piece));
     }
     /* The first piece must end up on top of the register stack. */
@@ -274,7 +292,7 @@ void legalize_return(Builder *b, const Value *values) {
         place_results(b->function, signature);
     }
     Sent sent = {0};
-    send_pieces(b, &sent, &signature->results, pieces.items, OUTGOING_SLOT);
+    send_pieces(b, &sent, &signature->results, pieces.items, (ArgumentArea){OUTGOING_SLOT, 0});
     signature->results = sent.passings;
     uint32_t first = add_list(b->function, sent.values.items, sent.values.count);
     build_terminator(b, (Inst){.op = OP_RETURN, .first = first, .count = sent.values.count, .signature = signature},
@@ -284,7 +302,7 @@ void legalize_return(Builder *b, const Value *values) {
 static void check_musttail(const Function *function, const Signature *signature) {
     if (!signature->is_tail) fail(function->trap, "a musttail call must be followed by a return");
     const Signature *own = function->signature;
-    if (signature->stack_size > own->stack_size || signature->convention != own->convention)
+    if (!arguments_fit(function, own, signature) || signature->convention != own->convention)
         fail(function->trap, "a musttail call must have the arguments and the convention of its caller");
 }
 
@@ -293,6 +311,13 @@ static void reserve_outgoing(Function *function, const Signature *signature) {
     Slot *area = &function->slots.items[OUTGOING_SLOT];
     area->size = MAX(area->size, signature->stack_size);
     function->call_alignment = MAX(function->call_alignment, signature->stack_alignment);
+}
+
+/* Has the prologue make room where a tail call has more arguments than the function itself. */
+static void reserve_incoming(Function *function, const Signature *signature) {
+    uint32_t own = function->signature->stack_size;
+    if (signature->stack_size > own)
+        function->argument_growth = MAX(function->argument_growth, signature->stack_size - own);
 }
 
 /* Returns the value of each of the pieces in `whole`. A tail call overwrites the caller's own arguments, from which its
@@ -310,7 +335,7 @@ static ValueVector split_arguments(Builder *b, const Signature *original, const 
             fail(b->function->trap,
                  "a musttail call cannot pass an argument that its convention copies to the caller's frame");
         bool may_be_overwritten =
-            whole->is_tail && piece->size && !is_in_place(b, piece, pieces.items[i], INCOMING_SLOT);
+            whole->is_tail && piece->size && !is_in_place(b, piece, pieces.items[i], area_for(b->function, whole));
         if (piece->copied || may_be_overwritten) pieces.items[i] = copy_of(b, piece, pieces.items[i]);
     }
     return pieces;
@@ -343,13 +368,16 @@ void legalize_call(Builder *b, const Signature *original, const Value *operands,
         result_address = whole->is_tail ? legalizer->result_address : temporary_for_results(b, original);
     ValueVector pieces = split_arguments(b, original, whole, operands + 1, result_address);
     if (whole->tail_mark == TAIL_REQUIRED) check_musttail(b->function, whole);
-    if (!whole->is_tail) reserve_outgoing(b->function, whole);
+    if (whole->is_tail)
+        reserve_incoming(b->function, whole);
+    else
+        reserve_outgoing(b->function, whole);
 
     Sent sent = {0};
     RESERVE(arena_of(b), sent.values, pieces.count + 2);
     RESERVE(arena_of(b), sent.passings, pieces.count + 1);
     PUSH(arena_of(b), sent.values, operands[0]);
-    send_pieces(b, &sent, &whole->arguments, pieces.items, whole->is_tail ? INCOMING_SLOT : OUTGOING_SLOT);
+    send_pieces(b, &sent, &whole->arguments, pieces.items, area_for(b->function, whole));
     if (whole->tail_mark == TAIL_REQUIRED && whole->is_variadic)
         forward_variadic_registers(b, &sent);
     else if (whole->count_register != NO_REGISTER)
@@ -361,6 +389,7 @@ void legalize_call(Builder *b, const Signature *original, const Value *operands,
     Value first = append_with_results(b->function, (Inst){.op = OP_CALL, .signature = call}, sent.values.items,
                                       sent.values.count, &call->results);
     const Value *received = whole->is_tail ? NULL : receive_pieces(b, &whole->results, first);
+    if (UNLIKELY(whole->is_popped) && !whole->is_tail) undo_popping(b, whole);
     FOR_EACH(result, original->results) {
         if (whole->is_tail)
             *results++ = build_undef(b, result->type);

@@ -155,9 +155,11 @@ static void rewrite_listed(Rewrite *r, const Block *block, Value at) {
     } else if (inst->op == OP_LANDING) {
         place_simple_signature(b->function, inst);
         copy_with_results(r, inst, results);
+        if (legalizer_of(b)->stack_slot) recall_stack(b);
     } else {
         assert(inst->op == OP_CALL || inst->op == OP_ASM);
         if (only_unwinds(inst->signature) && !inst->signature->is_tail) check_stack_guard(b);
+        if (inst->signature->landing_pad && legalizer_of(b)->stack_slot) remember_stack(b);
         if (inst->signature->landing_pad) rewrite_moves(r, block, true);
         const Value *operands = new_list(r, inst);
         if (inst->op == OP_CALL)
@@ -292,9 +294,8 @@ void legalize(Function *function) {
 
     bool *is_legal = NEW_UNSET(function->stage_arena, bool, function->insts.count);
     if (find_legal_instructions(function, is_legal)) return;
-    if (needs_stack_protector(function)) {
-        unsigned size = store_size(function->address_type);
-        legalizer.guard_slot = add_slot(function, size, size, SLOT_GUARD);
-    }
+    unsigned word = store_size(function->address_type);
+    if (needs_stack_protector(function)) legalizer.guard_slot = add_slot(function, word, word, SLOT_GUARD);
+    if (invokes_popping_callee(function)) legalizer.stack_slot = add_slot(function, word, word, SLOT_PLAIN);
     rewrite_function(&legalizer, is_legal);
 }

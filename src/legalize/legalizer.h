@@ -51,6 +51,7 @@ typedef struct Legalizer {
     bool has_taken_tail_call;      /* and a call of the runtime has left in its place */
     PassingVector forwarded;       /* the registers that may hold its variadic arguments */
     const Value *forwarded_values; /* what those held on entry */
+    SlotId stack_slot;             /* see remember_stack; 0 for none */
     SlotId guard_slot;             /* of the stack protector, or 0 */
     BlockId guard_failure;         /* where a failed check goes; 0 until the first check is built */
 } Legalizer;
@@ -164,6 +165,13 @@ void legalize_store(Builder *b, const Inst *inst);
 void legalize_block_operation(Builder *b, const Inst *inst);
 Value legalize_atomic(Builder *b, const Inst *inst);
 Value legalize_alloca(Builder *b, const Inst *inst);
+/* Lowers the stack again after a call whose callee has popped its arguments. */
+void undo_popping(Builder *b, const Signature *call);
+/* An exception from such a callee leaves the stack pointer at the arguments of the last of its tail calls. So a
+ * function that invokes one remembers the stack pointer before each invoke, and recalls it in each landing pad. */
+bool invokes_popping_callee(const Function *function);
+void remember_stack(Builder *b);
+void recall_stack(Builder *b);
 bool needs_stack_protector(const Function *function);
 void store_stack_guard(Builder *b);
 void check_stack_guard(Builder *b);
@@ -203,6 +211,8 @@ Value legalize_variadic(Builder *b, const Inst *inst);
 
 /* tail_calls.c */
 void make_tail_calls(Builder *b);
+/* Whether a tail call's arguments can take the place of its caller's on the stack. Both have been placed. */
+bool arguments_fit(const Function *function, const Signature *caller, const Signature *callee);
 /* For each block, whether it does nothing but return. */
 bool *find_bare_returns(const Function *function);
 /* The instruction at the block's end, if any, that may become a jump to the runtime. */

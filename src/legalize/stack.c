@@ -30,6 +30,34 @@ Value legalize_alloca(Builder *b, const Inst *inst) {
     return start;
 }
 
+/* The stack pointer moves as it does for an alloca. So the frame has a pointer, by which it can also be unwound after
+ * the callee has left by a tail call with arguments of another size. */
+void undo_popping(Builder *b, const Signature *call) {
+    b->function->has_dynamic_stack = true;
+    if (!call->stack_size) return;
+    Value top = build_op(b, OP_STACK_SAVE, b->function->address_type, 0, 0, 0);
+    build_op(b, OP_STACK_RESTORE, TYPE_VOID, build_offset(b, top, -(int64_t)call->stack_size), 0, 0);
+}
+
+bool invokes_popping_callee(const Function *function) {
+    if (!function->clauses.count) return false;
+    FOR_EACH(inst, function->insts)
+        if (inst->op == OP_CALL && inst->signature->landing_pad && pops_arguments(function, inst->signature))
+            return true;
+    return false;
+}
+
+void remember_stack(Builder *b) {
+    Value top = build_op(b, OP_STACK_SAVE, b->function->address_type, 0, 0, 0);
+    build_store(b, top, build_frame_address(b, legalizer_of(b)->stack_slot, 0), 0, (Access){0, INST_VOLATILE});
+}
+
+void recall_stack(Builder *b) {
+    Value place = build_frame_address(b, legalizer_of(b)->stack_slot, 0);
+    Value top = build_load(b, b->function->address_type, place, 0, (Access){0, INST_VOLATILE});
+    build_op(b, OP_STACK_RESTORE, TYPE_VOID, top, 0, 0);
+}
+
 /* Whether the address of a local is used for anything but to load from it or store to it. */
 static bool exposes_a_local(const Function *function) {
     FOR_EACH(move, function->moves)

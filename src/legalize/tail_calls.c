@@ -8,6 +8,8 @@
  * caller's own, and the callee preserves all that the caller must. The optimizing tier also looks through a jump to a
  * block that only returns. Each block is read once, backwards, up to its last effect.
  *
+ * Where the callee pops its arguments, as with tailcc, any number of them fit: the prologue makes room (frame.c).
+ *
  * In that tier an operation that the runtime does, such as frem, can leave by a jump as well. Whether it is a call
  * shows only as it is legalized, so the legalizer offers it the tail position, and the call takes the offer if it can.
  */
@@ -140,6 +142,12 @@ static bool result_registers_agree(const Signature *caller, const Signature *cal
     return count_stacked(wanted) == count_stacked(given);
 }
 
+bool arguments_fit(const Function *function, const Signature *caller, const Signature *callee) {
+    if (caller->is_popped != callee->is_popped) return false;
+    if (!callee->is_popped || callee->stack_size == caller->stack_size) return callee->stack_size <= caller->stack_size;
+    return callee->stack_alignment <= function->module->stack_alignment;
+}
+
 /* Whether the callee can run on the stack that the caller was given, and return for it. Its arguments must not need a
  * register that the caller's epilogue restores. */
 static bool can_take_over_frame(const Function *function, const Signature *caller, const Signature *callee) {
@@ -151,7 +159,7 @@ static bool can_take_over_frame(const Function *function, const Signature *calle
         if (argument->reg < STACKED_REGISTER) needed |= REG_BIT(argument->reg);
     }
     return !(preserved & needed) && !(preserved & ~preserved_registers(function, callee)) &&
-           callee->stack_size <= caller->stack_size && callee->stack_alignment <= function->module->stack_alignment;
+           arguments_fit(function, caller, callee) && callee->stack_alignment <= function->module->stack_alignment;
 }
 
 static bool may_leave_by_jump(const Function *function) {

@@ -3,7 +3,7 @@
 #pragma once
 #include "machine/passes.h"
 
-enum { LONGEST_REGISTER_LIST = 8 };
+enum { LONGEST_REGISTER_LIST = 24 };
 
 /* Registers in the order in which they are taken. */
 typedef struct RegisterList {
@@ -18,6 +18,7 @@ typedef struct Placement {
     const RegisterList *banks; /* for each Bank */
     uint8_t taken[BANK_COUNT]; /* how many of each bank's registers are used up */
     uint8_t stacked;           /* how many values are on a register stack */
+    RegSet given;              /* by give_free_register */
 } Placement;
 
 /* What the callee of a variadic call does with the registers that its named arguments left over. */
@@ -67,6 +68,9 @@ static inline void add_c_piece(CPassing *passing, Type type, uint64_t offset) {
     passing->pieces[passing->count++] = (Leaf){type, offset};
 }
 
+/* Whether the callee takes the arguments off the stack. Then a tail call may have more of them than its caller. */
+typedef enum Popping { POPS_NEVER, POPS_WITH_TAILCALLOPT, POPS_ALWAYS } Popping;
+
 typedef struct CallingConvention {
     RegisterList arguments[BANK_COUNT], results[BANK_COUNT];
     /* For arguments with these attributes; NO_REGISTER where they are placed like any other. */
@@ -74,7 +78,8 @@ typedef struct CallingConvention {
     PhysReg count_register; /* a variadic call sets it to the number of vector registers taken; or NO_REGISTER */
     RegSet preserved;       /* by the callee, but for those that carry its results */
     uint8_t least_stack_size;
-    bool refuses_musttail;
+    uint8_t popping; /* a Popping */
+    bool refuses_musttail, refuses_variadics;
     /* Places one argument, or several that must stay together, and returns how many. */
     uint32_t (*place_argument)(Placement *placement, Passing *passing);
     /* False where there is no room, so that all results go through memory. */
@@ -94,7 +99,7 @@ typedef struct KnownConvention {
 
 /* What holds for all of a platform's conventions. */
 typedef struct Abi {
-    const KnownConvention *conventions; /* any other is refused */
+    const KnownConvention *conventions; /* C's comes first; any other is refused */
     const char *variadic_environment;   /* the only one in a triple whose variadic calls these are; null for any */
     bool extends_bits;      /* zeroext and signext can be relied on, and even a bare i1 is sent as a byte of 0 or 1 */
     bool promotes_vectors;  /* a vector of integers that is smaller than a register travels in wider lanes */
@@ -109,11 +114,18 @@ typedef struct Abi {
     FeatureSet float_features;    /* without any of these, floats travel as integers; 0 where they never do */
     PhysReg landing_registers[2]; /* the exception and the selector */
     PhysReg tail_call_register;   /* holds the callee of an indirect tail call */
-    RegSet call_clobbers;         /* what a caller assumes to be lost, whatever the callee's convention */
+    PhysReg spare_call_register;  /* does so where an argument has that one, which only some conventions allow */
+    RegSet call_clobbers;         /* what a caller assumes to be lost, even where the callee preserves more than C */
     RegSet partly_preserved;      /* a call keeps only their low `preserved_bytes` */
     uint8_t preserved_bytes;
     Type runtime_i128; /* the type that an i128 has for the runtime's routines; void for its own */
 } Abi;
+
+static inline bool passes_argument_in(const Signature *signature, PhysReg reg) {
+    FOR_EACH(passing, signature->arguments)
+        if (passing->reg == reg) return true;
+    return false;
+}
 
 static inline Bank bank_of(Type type) { return is_scalar_int(type) ? BANK_GENERAL : BANK_VECTOR; }
 
@@ -127,6 +139,31 @@ static inline bool give_register(Placement *placement, Bank bank, Passing *passi
     passing->reg = placement->banks[bank].items[placement->taken[bank]++];
     return true;
 }
+
+/* For a convention in which types share a bank in different orders: gives the value the first register that is free
+ * among `count` from the position `first` on. False where there is none. */
+static inline bool give_free_register(Placement *placement, Bank bank, unsigned first, unsigned count,
+                                      Passing *passing) {
+    for (unsigned i = first; i < first + count; i++) {
+        PhysReg reg = placement->banks[bank].items[i];
+        if (placement->given & REG_BIT(reg)) continue;
+        placement->given |= REG_BIT(reg);
+        passing->reg = reg;
+        return true;
+    }
+    return false;
+}
+
+static inline bool is_narrow_int(const Passing *passing) {
+    return passing->was_narrow || (is_scalar_int(passing->type) && type_bits(passing->type) <= 16);
+}
+
+/* preserve_none's rule: an integer takes the first free general register among `count` from the position `first` on,
+ * and so does the address of a byval argument. False where C's rule is to place it, with no general register left. */
+bool place_in_any_general(Placement *placement, unsigned first, unsigned count, Passing *passing);
+
+/* For a convention that has no place for the argument. */
+_Noreturn void refuse_argument(const Placement *placement, const Passing *passing);
 
 /* Gives the argument the next `size` bytes of the stack at that alignment. */
 static inline void give_stack(Placement *placement, Passing *passing, uint64_t size, uint64_t alignment) {

@@ -33,6 +33,9 @@ typedef struct FrameModel {
     void (*move_late_registers)(FrameCode *out, bool saves);
     /* Lowers the stack pointer, or with a negative size raises it, and notes the step. */
     void (*move_stack)(FrameCode *out, int32_t size);
+    /* While there is no frame: lowers the frame's address, or with a negative size raises it, and takes the return
+     * address along. May be null where no convention pops its arguments. */
+    void (*shift_frame)(FrameCode *out, int32_t size);
     void (*align_stack)(FrameCode *out, int64_t alignment);
     /* Sets the probe register to `size` below the stack pointer. This and the next are null without probes. */
     void (*set_probe_limit)(FrameCode *out, int32_t size);

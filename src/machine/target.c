@@ -1,6 +1,8 @@
 /* Questions about a target that shared code answers from its parts. */
 #include "machine/target.h"
 
+#include <assert.h>
+
 static unsigned find_exact_operation(const Isa *isa, Text name) {
     for (unsigned low = 0, high = isa->operation_count; low < high;) {
         unsigned middle = (low + high) / 2;
@@ -78,6 +80,37 @@ RegSet preserved_registers(const Function *function, const Signature *signature)
     FOR_EACH(result, signature->results)
         if (result->reg < STACKED_REGISTER) preserved &= ~REG_BIT(result->reg);
     return preserved;
+}
+
+bool pops_arguments(const Function *function, const Signature *signature) {
+    if (LIKELY(signature->convention == CONVENTION_C) || signature->is_variadic) return false;
+    Popping popping = convention_of(function, signature)->popping;
+    return popping == POPS_ALWAYS || (popping == POPS_WITH_TAILCALLOPT && function->module->guarantees_tail_calls);
+}
+
+RegSet clobbered_registers(const Function *function, const Signature *signature) {
+    const Abi *abi = target_of(function)->abi;
+    if (LIKELY(signature->convention == CONVENTION_C)) return abi->call_clobbers;
+    assert(abi->conventions[0].number == CONVENTION_C);
+    return abi->call_clobbers | (abi->conventions[0].rules->preserved & ~convention_of(function, signature)->preserved);
+}
+
+bool place_in_any_general(Placement *placement, unsigned first, unsigned count, Passing *passing) {
+    placement->taken[BANK_GENERAL] = placement->banks[BANK_GENERAL].count;
+    if (!is_scalar_int(passing->type)) return false;
+    bool has_register = give_free_register(placement, BANK_GENERAL, first, count, passing);
+    if (has_register && passing->flags & ATTR_BYVAL) {
+        passing->copied = passing->type;
+        passing->flags &= (uint8_t)~ATTR_BYVAL;
+    }
+    return has_register;
+}
+
+void refuse_argument(const Placement *placement, const Passing *passing) {
+    const Function *function = placement->function;
+    fail(function->trap, "the calling convention %s has no place for argument %u, of type %s",
+         convention_name(function->arena, placement->signature->convention),
+         (unsigned)(passing - placement->signature->arguments.items) + 1, type_name(function->arena, passing->type));
 }
 
 int64_t outgoing_size(const Function *function) {

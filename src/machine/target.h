@@ -41,6 +41,10 @@ static inline unsigned class_of(const Function *function, Type type) {
 const CallingConvention *convention_of(const Function *function, const Signature *signature);
 /* What a function with that signature must leave as it found it. Its results have been placed. */
 RegSet preserved_registers(const Function *function, const Signature *signature);
+/* Whether a function with that signature takes its arguments off the stack. */
+bool pops_arguments(const Function *function, const Signature *signature);
+/* What a call with that signature may change. */
+RegSet clobbered_registers(const Function *function, const Signature *signature);
 /* Whether the function keeps a frame pointer, and whether that register is at least left alone. */
 bool uses_frame_pointer(const Function *function);
 bool reserves_frame_pointer(const Function *function);

@@ -1,4 +1,5 @@
 /* Sums a finished function up for its callers: what it does to memory and control, and what it would be to inline. */
+#include "machine/target.h"
 #include "optimize/optimizer.h"
 
 /* The promises that an access to that address leaves, where `broken` is the one about its kind. */
@@ -117,13 +118,20 @@ static void outline_inst(const Optimizer *o, Value value, Outline *outline) {
     }
 }
 
+/* Inlining would turn its jumps into calls, and so could make a loop of them use up the stack. */
+static bool relies_on_tail_calls(const Function *function) {
+    const Signature *own = function->signature;
+    if (function->has_musttail) return true;
+    return function->has_tail_marks && (own->convention == CONVENTION_GHC || pops_arguments(function, own));
+}
+
 Outline outline_of(const Optimizer *o) {
     const Function *function = o->function;
     const Graph *g = o->g;
     Outline outline = {
         .depth = o->inlining_depth, .is_tied_to_frame = function->has_dynamic_stack, .has_loops = o->has_loops};
     outline.can_be_inlined = function->optimizes && !function->calls_setjmp && !function->has_va_start &&
-                             !function->has_musttail && !function->saves_all_registers &&
+                             !relies_on_tail_calls(function) && !function->saves_all_registers &&
                              !needs_own_entry(function->global) && !entity_of(o->program, function->id)->has_labels;
     FOR_EACH(id, function->layout)
         FOR_NODES(value, g, *id) outline_inst(o, value, &outline);

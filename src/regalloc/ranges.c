@@ -269,8 +269,11 @@ static void scan_backward(Scan *s, uint32_t at) {
     w->code->written |= clobbers;
     if (has_list && s->resumptions) note_resumption(s, inst, at);
     if (clobbers && info->traits & INSTR_CALLS) {
-        /* All calls spoil the same registers, so one bitmap serves for them. */
-        fill_range(w->calls, (Range){at * POSITIONS + AT_CLOBBER, at * POSITIONS + AT_DEF});
+        /* One bitmap serves for the registers that all calls spoil. Few spoil any others. */
+        Range during = {at * POSITIONS + AT_CLOBBER, at * POSITIONS + AT_DEF};
+        fill_range(w->calls, during);
+        for (clobbers &= ~w->code->target->abi->call_clobbers; clobbers; clobbers &= clobbers - 1)
+            block_register(w, (PhysReg)lowest_bit(clobbers), during.start, during.end);
     } else {
         for (; clobbers; clobbers &= clobbers - 1)
             block_register(w, (PhysReg)lowest_bit(clobbers), at * POSITIONS + AT_USE, (at + 1) * POSITIONS);

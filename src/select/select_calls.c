@@ -33,6 +33,13 @@ static void add_results(Selector *s, OperandList *list, Value parent, const Pass
         if (is_asked_for(s, parent + 1 + i)) add_operand(list, parent + 1 + i, ROLE_DEF, passings->items[i].reg);
 }
 
+static PhysReg tail_callee_register(const Selector *s, const Signature *signature) {
+    const Abi *abi = s->target->abi;
+    if (!passes_argument_in(signature, abi->tail_call_register)) return abi->tail_call_register;
+    assert(!passes_argument_in(signature, abi->spare_call_register));
+    return abi->spare_call_register;
+}
+
 /* An indirect callee is operand 0. */
 static void select_call(Selector *s, Value call) {
     const Inst *inst = &s->insts[call];
@@ -46,11 +53,11 @@ static void select_call(Selector *s, Value call) {
     s->target->selection->select_call(s->top, callee, signature);
     if (!callee)
         add_operand(list, use(s, operands[0]), ROLE_USE,
-                    signature->is_tail ? s->target->abi->tail_call_register : NO_REGISTER);
+                    signature->is_tail ? tail_callee_register(s, signature) : NO_REGISTER);
     add_uses(s, list, operands + 1, &signature->arguments);
     add_results(s, list, call, &signature->results);
     if (signature->is_tail) return;
-    list->clobbers = s->target->abi->call_clobbers;
+    list->clobbers = clobbered_registers(s->function, signature);
     s->function->has_calls = true;
     /* After a longjmp, a register holds what it held at the first return, not what was put there since. */
     if (signature->returns_twice)

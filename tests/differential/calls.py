@@ -178,7 +178,7 @@ class Sides:
 
 def call(c: Case, convention: str) -> None:
     sides = Sides(c)
-    for _ in range(c.random.randrange(16)):
+    for _ in range(c.random.randrange(40 if convention == "preserve_nonecc" else 16)):
         if convention == "variadic":
             of = Type(c.random.choice(["i32", "i64", "double"]))
             sides.callee.store(sides.add(c.load(of)))
@@ -206,5 +206,15 @@ def call_with_odd_types(c: Case, _: str) -> None:
     sides.finish("ccc", others[turn % len(others)])
 
 
+def call_as_ghc(c: Case, convention: str) -> None:
+    """No more arguments than x86-64 has registers for."""
+    sides = Sides(c)
+    types = [Type("i64")] * 7 + [Type("i32"), Type("i32", 4)] + [Type("float")] * 2 + [Type("double")] * 3
+    for of in c.random.sample(types, c.random.randrange(len(types) - 4, len(types) + 1)):
+        sides.callee.store(sides.add(c.load(of)))
+    sides.finish(convention, Type("i64"))
+
+
 def call_generators(conventions: list[str]) -> dict[str, Generator]:
-    return dict.fromkeys(["ccc", "variadic", "fastcc", *conventions], call) | {"odd": call_with_odd_types}
+    names = ["ccc", "variadic", "fastcc", *conventions]
+    return {name: call_as_ghc if name == "ghccc" else call for name in names} | {"odd": call_with_odd_types}

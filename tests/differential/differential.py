@@ -43,13 +43,13 @@ TARGETS = {
         "x86_64-linux-gnu",
         (),
         "x86_fp80 fp128",
-        "coldcc preserve_mostcc preserve_allcc win64cc",
+        "coldcc preserve_mostcc preserve_allcc preserve_nonecc ghccc win64cc",
     ),
     "aarch64": Target(
         "aarch64-linux-gnu",
         ("qemu-aarch64",),
         "fp128",
-        "preserve_mostcc preserve_allcc",
+        "preserve_mostcc preserve_allcc preserve_nonecc",
     ),
     "hexagon": Target(
         "hexagon-unknown-linux-musl",

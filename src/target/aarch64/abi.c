@@ -1,4 +1,4 @@
-/* The calling convention: AAPCS64 with its variadic lists, and the variants that preserve more registers. */
+/* The calling convention: AAPCS64 with its variadic lists, and the variants that LLVM has of it. */
 #include "legalize/rules.h"
 #include "target/aarch64/neon.h"
 
@@ -39,10 +39,37 @@ static uint32_t place_argument(Placement *placement, Passing *passing) {
         for (uint32_t i = 0; i < count; i++) give_register(placement, bank, &passing[i]);
         return count;
     }
-    placement->taken[bank] = ARGUMENT_REGISTERS;
+    placement->taken[bank] = placement->banks[bank].count;
     uint64_t alignment = MIN(MAX(passing->alignment, store_size(passing->type)), LARGEST_ALIGNMENT);
     place_on_stack(placement, passing, count, is_split ? LARGEST_ALIGNMENT : alignment);
     return count;
+}
+
+/* A narrow integer that stands alone takes only C's registers, which lie among the others. */
+static uint32_t place_without_preserving(Placement *placement, Passing *passing) {
+    enum { FIRST_OF_C = 9 };
+    bool is_narrow = is_narrow_int(passing) && !passing->is_member;
+    unsigned count = is_narrow ? ARGUMENT_REGISTERS : placement->banks[BANK_GENERAL].count;
+    bool has_register = place_in_any_general(placement, is_narrow ? FIRST_OF_C : 0, count, passing);
+    return has_register ? 1 : place_argument(placement, passing);
+}
+
+/* GHC's arguments are the registers of its own machine: four floats, four doubles and two vectors besides the words. */
+static uint32_t place_for_ghc(Placement *placement, Passing *passing) {
+    enum { FLOATS = 0, DOUBLES = 4, VECTORS = 8, END = 10 };
+    if (passing->flags & (ATTR_BYVAL | ATTR_ZEROEXT | ATTR_SIGNEXT)) refuse_argument(placement, passing);
+    unsigned bits = total_bits(passing->type);
+    bool is_placed = false;
+    if (is_scalar_int(passing->type))
+        is_placed = give_register(placement, BANK_GENERAL, passing);
+    else if (bits == 32)
+        is_placed = give_free_register(placement, BANK_VECTOR, FLOATS, DOUBLES - FLOATS, passing);
+    else if (bits == 64)
+        is_placed = give_free_register(placement, BANK_VECTOR, DOUBLES, VECTORS - DOUBLES, passing);
+    else if (bits == 128)
+        is_placed = give_free_register(placement, BANK_VECTOR, VECTORS, END - VECTORS, passing);
+    if (!is_placed) refuse_argument(placement, passing);
+    return 1;
 }
 
 static void select_call(MInst *inst, const Inst *callee, const Signature *signature) {
@@ -128,11 +155,15 @@ static const VariadicModel variadics = {
     }
 #define BANKS \
     { [BANK_GENERAL] = EIGHT_FROM(X0), [BANK_VECTOR] = EIGHT_FROM(V0) }
-/* The variants differ only in what the callee preserves. */
-#define PLACES                                                                                                  \
-    .arguments = BANKS, .results = BANKS, .sret_register = X8, .nest_register = X15, .swiftself_register = X20, \
-    .count_register = NO_REGISTER, .place_argument = place_argument, .place_result = place_in_bank,             \
-    .variadics = &variadics
+#define COMMON_RULES \
+    .results = BANKS, .count_register = NO_REGISTER, .place_result = place_in_bank, .variadics = &variadics
+/* Most variants place their arguments as C does. */
+#define PLACES                                                                                              \
+    COMMON_RULES, .arguments = BANKS, .sret_register = X8, .nest_register = X15, .swiftself_register = X20, \
+                  .place_argument = place_argument
+#define OWN_PLACES                                                                                               \
+    COMMON_RULES, .sret_register = NO_REGISTER, .nest_register = NO_REGISTER, .swiftself_register = NO_REGISTER, \
+                  .refuses_variadics = true
 
 /* Whether it holds just one to four floats of one size, or vectors: the standard's HFA or HVA. */
 static bool is_homogeneous(const SourceType *type, const Leaf *leaves) {
@@ -165,10 +196,30 @@ static CPassing classify(CSignatureState *state, const SourceType *type, const L
 static const CallingConvention plain = {PLACES, .preserved = CALLEE_SAVED, .classify = classify};
 static const CallingConvention preserve_most = {PLACES, .preserved = CALLEE_SAVED | X9_TO_X15};
 static const CallingConvention preserve_all = {PLACES, .preserved = CALLEE_SAVED | X9_TO_X15 | V8_TO_V31};
+static const CallingConvention fast = {PLACES, .preserved = CALLEE_SAVED, .popping = POPS_WITH_TAILCALLOPT, .classify = classify};
+static const CallingConvention tail = {PLACES, .preserved = CALLEE_SAVED, .popping = POPS_ALWAYS,
+                                       .refuses_variadics = true};
+/* A general register's number is the one in its name. */
+static const CallingConvention preserve_none = {
+    OWN_PLACES,
+    .arguments = {{24, {20, 21, 22, 23, 24, 25, 26, 27, 28, 0, 1, 2, 3, 4, 5, 6, 7, 10, 11, 12, 13, 14, 9, 15}},
+                  EIGHT_FROM(V0)},
+    .preserved = REG_BIT(X29),
+    .place_argument = place_without_preserving,
+};
+static const CallingConvention ghc = {
+    OWN_PLACES,
+    .arguments = {{10, {19, 20, 21, 22, 23, 24, 25, 26, 27, 28}},
+                  {10, {V0 + 8, V0 + 9, V0 + 10, V0 + 11, V0 + 12, V0 + 13, V0 + 14, V0 + 15, V0 + 4, V0 + 5}}},
+    .place_argument = place_for_ghc,
+};
 
 static const KnownConvention conventions[] = {
     {CONVENTION_C, &plain},
-    {CONVENTION_FAST, &plain},
+    {CONVENTION_FAST, &fast},
+    {CONVENTION_TAIL, &tail},
+    {CONVENTION_PRESERVE_NONE, &preserve_none},
+    {CONVENTION_GHC, &ghc},
     {CONVENTION_COLD, &plain},
     {CONVENTION_PRESERVE_MOST, &preserve_most},
     {CONVENTION_PRESERVE_ALL, &preserve_all},

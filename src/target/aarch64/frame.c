@@ -187,6 +187,9 @@ static void restore_registers(FrameCode *out, bool needs_reset) {
     toggle_signature(out, A64_AUTIASP);
 }
 
+/* The frame's address is the stack pointer both before and after, so the unwinder is told nothing. */
+static void shift_frame(FrameCode *out, int32_t size) { add_sum(out, SP, SP, -size); }
+
 /* `and` can write the stack pointer, but not read it. */
 static void align_stack(FrameCode *out, int64_t alignment) {
     add_sum(out, X17, SP, 0);
@@ -214,6 +217,7 @@ const FrameModel a64_frame = {
     .save_registers = save_registers,
     .restore_registers = restore_registers,
     .move_stack = move_stack,
+    .shift_frame = shift_frame,
     .align_stack = align_stack,
     .set_probe_limit = set_probe_limit,
     .probe_page = probe_page,

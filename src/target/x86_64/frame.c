@@ -158,6 +158,21 @@ void x86_move_stack(FrameCode *out, int32_t size) {
     note_step(out, UNWIND_LOWERED, NO_REGISTER, size);
 }
 
+/* Each instruction leaves the return address where the unwinder looks for it. A pop finds its destination after it has
+ * moved the stack pointer, and a push its source before. */
+static void shift_frame(FrameCode *out, int32_t size) {
+    int32_t distance = (size > 0 ? size : -size) - WORD;
+    if (size > 0) {
+        x86_move_stack(out, distance);
+        add_with_memory(out, X86_PUSH_M, NO_REGISTER, RSP, distance);
+        note_step(out, UNWIND_LOWERED, NO_REGISTER, -distance);
+    } else {
+        add_with_memory(out, X86_POP_M, NO_REGISTER, RSP, distance);
+        if (distance) note_step(out, UNWIND_LOWERED, NO_REGISTER, distance);
+        x86_move_stack(out, -distance);
+    }
+}
+
 void x86_align_stack(FrameCode *out, int64_t alignment) { add_frame_inst(out, X86_AND64_I, RSP, RSP, -alignment); }
 void x86_set_probe_limit(FrameCode *out, int32_t size) { add_with_memory(out, X86_LEA64, R11, RSP, -size); }
 
@@ -184,4 +199,5 @@ const FrameModel x86_frame = {
     .set_probe_limit = x86_set_probe_limit,
     .probe_page = x86_probe_page,
     .resolve_slot = x86_resolve_slot,
+    .shift_frame = shift_frame,
 };

@@ -63,17 +63,17 @@ static void emit_to_symbol(Emitter *e, unsigned op, Ref target) {
     emit_inst(e, &transfer);
 }
 
-/* Returns the register that has the address of an indirect transfer. For a call that is r11, which no call keeps or
- * passes anything in. A jump within the function uses the register that it has. */
+/* Returns the register that has the address of an indirect transfer. For a call that is r11, which no call keeps, or
+ * r10 where an argument has that. A jump within the function uses the register that it has. */
 static PhysReg load_destination(Emitter *e, const MInst *inst) {
     bool is_in_memory = x86_instrs[inst->op].traits & INSTR_HAS_MEMORY;
     if (!is_in_memory && (inst->op == X86_JMP_INDIRECT || inst->phys[0] == R11)) return inst->phys[0];
     MInst load = *inst;
     load.op = is_in_memory ? X86_MOV64 : X86_MOV64_TO;
     load.phys[1] = inst->phys[0];
-    load.phys[0] = R11;
+    load.phys[0] = passes_argument_in(operand_list(e->code, inst)->signature, R11) ? R10 : R11;
     emit_inst(e, &load);
-    return R11;
+    return load.phys[0];
 }
 
 bool x86_emit_through_thunk(Emitter *e, const MInst *inst) {

@@ -94,10 +94,11 @@ static bool select_instruction(Selector *s, Value value) {
     return true;
 }
 
-/* A stub of the PLT may run the dynamic linker, which changes registers that these two conventions preserve. */
+/* A stub of the PLT may run the dynamic linker, which changes registers that these conventions preserve or pass
+ * arguments in. */
 static bool avoids_plt(const Signature *signature) {
     return signature->through_got || signature->convention == CONVENTION_PRESERVE_MOST ||
-           signature->convention == CONVENTION_PRESERVE_ALL;
+           signature->convention == CONVENTION_PRESERVE_ALL || signature->convention == CONVENTION_PRESERVE_NONE;
 }
 
 static void select_call(MInst *inst, const Inst *callee, const Signature *signature) {

@@ -1,4 +1,4 @@
-/* The System V calling convention, and its variants that preserve more registers. */
+/* The System V calling convention, and the variants that LLVM has of it. */
 #include "legalize/rules.h"
 #include "target/x86_64/x86.h"
 
@@ -30,12 +30,30 @@ static uint32_t place_argument(Placement *placement, Passing *passing) {
     return 1;
 }
 
+/* A narrow integer takes only C's registers, which lie among the others. */
+static uint32_t place_without_preserving(Placement *placement, Passing *passing) {
+    enum { FIRST_OF_C = 4 };
+    bool is_narrow = is_narrow_int(passing);
+    unsigned count = is_narrow ? GENERAL_ARGUMENTS : placement->banks[BANK_GENERAL].count;
+    bool has_register = place_in_any_general(placement, is_narrow ? FIRST_OF_C : 0, count, passing);
+    return has_register ? 1 : place_argument(placement, passing);
+}
+
+/* GHC's arguments are the registers of its own machine. None goes on the stack. */
+static uint32_t place_for_ghc(Placement *placement, Passing *passing) {
+    bool is_plain = !(passing->flags & (ATTR_BYVAL | ATTR_ZEROEXT | ATTR_SIGNEXT)) && passing->type != TYPE_F80;
+    if (!is_plain || !place_in_bank(placement, passing)) refuse_argument(placement, passing);
+    return 1;
+}
+
 /* C uses two registers of each kind. LLVM, for other languages, goes on to a third integer, four vectors, and the x87
  * stack for further floats. On Windows a long double comes back in memory, whatever the convention. */
 bool x86_place_result(Placement *placement, Passing *passing) {
     enum { C_RESULTS = 2, FAST_SCALAR_RESULTS = 3, STACKED_RESULTS = 2 };
     unsigned vectors = placement->taken[BANK_VECTOR];
-    unsigned most_scalars = placement->signature->convention == CONVENTION_FAST ? FAST_SCALAR_RESULTS : C_RESULTS;
+    Convention convention = placement->signature->convention;
+    unsigned most_scalars =
+        convention == CONVENTION_FAST || convention == CONVENTION_TAIL ? FAST_SCALAR_RESULTS : C_RESULTS;
     bool is_scalar = passing->type == TYPE_F32 || passing->type == TYPE_F64;
     if (passing->type == TYPE_F80 && is_for_windows(placement->function)) return false;
     if (passing->type == TYPE_F80 || (is_scalar && vectors >= most_scalars)) {
@@ -166,13 +184,19 @@ static CPassing classify(CSignatureState *state, const SourceType *type, const L
     return (CPassing){.way = C_BY_VALUE, .alignment = (uint32_t)MAX(type->alignment, WORD)};
 }
 
-/* The variants differ only in what the callee preserves. */
-#define PLACES                                                                                                     \
-    .arguments = {[BANK_GENERAL] = {GENERAL_ARGUMENTS, {RDI, RSI, RDX, RCX, R8, R9}},                              \
-                  [BANK_VECTOR] = {VECTOR_ARGUMENTS,                                                               \
-                                   {XMM0, XMM0 + 1, XMM0 + 2, XMM0 + 3, XMM0 + 4, XMM0 + 5, XMM0 + 6, XMM0 + 7}}}, \
-    .results = RESULT_REGISTERS, .sret_register = NO_REGISTER, .nest_register = R10, .swiftself_register = R13,    \
-    .count_register = RAX, .place_argument = place_argument, .place_result = x86_place_result, .variadics = &variadics
+#define C_VECTORS                                                                                        \
+    {                                                                                                    \
+        VECTOR_ARGUMENTS, { XMM0, XMM0 + 1, XMM0 + 2, XMM0 + 3, XMM0 + 4, XMM0 + 5, XMM0 + 6, XMM0 + 7 } \
+    }
+#define COMMON_RULES                                                                  \
+    .results = RESULT_REGISTERS, .sret_register = NO_REGISTER, .count_register = RAX, \
+    .place_result = x86_place_result, .variadics = &variadics
+/* Most variants place their arguments as C does. */
+#define PLACES                                                                                                       \
+    COMMON_RULES, .arguments = {{GENERAL_ARGUMENTS, {RDI, RSI, RDX, RCX, R8, R9}}, C_VECTORS}, .nest_register = R10, \
+                  .swiftself_register = R13, .place_argument = place_argument
+#define OWN_PLACES \
+    COMMON_RULES, .nest_register = NO_REGISTER, .swiftself_register = NO_REGISTER, .refuses_variadics = true
 #define ALL_BUT(reg) (GENERAL_REGISTERS & ~REG_BIT(RSP) & ~REG_BIT(reg))
 
 const CallingConvention x86_sysv64 = {PLACES, .preserved = CALLEE_SAVED, .classify = classify};
@@ -180,6 +204,21 @@ static const CallingConvention cold = {PLACES, .preserved = ALL_BUT(RAX) | NEAR_
 static const CallingConvention preserve_most = {PLACES, .preserved = ALL_BUT(R11), .refuses_musttail = true};
 static const CallingConvention preserve_all = {PLACES, .preserved = ALL_BUT(R11) | NEAR_VECTORS,
                                                .refuses_musttail = true};
+static const CallingConvention fast = {PLACES, .preserved = CALLEE_SAVED, .popping = POPS_WITH_TAILCALLOPT, .classify = classify};
+static const CallingConvention tail = {PLACES, .preserved = CALLEE_SAVED, .popping = POPS_ALWAYS};
+static const CallingConvention preserve_none = {
+    OWN_PLACES,
+    .arguments = {{12, {R12, R13, R14, R15, RDI, RSI, RDX, RCX, R8, R9, R11, RAX}}, C_VECTORS},
+    .preserved = REG_BIT(RBP),
+    .place_argument = place_without_preserving,
+};
+static const CallingConvention ghc = {
+    OWN_PLACES,
+    .arguments = {{10, {R13, RBP, R12, RBX, R14, RSI, RDI, R8, R9, R15}},
+                  {6, {XMM0 + 1, XMM0 + 2, XMM0 + 3, XMM0 + 4, XMM0 + 5, XMM0 + 6}}},
+    .popping = POPS_WITH_TAILCALLOPT,
+    .place_argument = place_for_ghc,
+};
 
 #define EVERY_REGISTER ((GENERAL_REGISTERS & ~REG_BIT(RSP)) | VECTOR_REGISTERS | MASK_REGISTERS)
 static const CallingConvention keeps_all = {PLACES, .preserved = EVERY_REGISTER, .refuses_musttail = true};
@@ -208,7 +247,10 @@ static const CallingConvention interrupt = {.sret_register = NO_REGISTER,
 
 static const KnownConvention conventions[] = {
     {CONVENTION_C, &x86_sysv64},
-    {CONVENTION_FAST, &x86_sysv64},
+    {CONVENTION_FAST, &fast},
+    {CONVENTION_TAIL, &tail},
+    {CONVENTION_PRESERVE_NONE, &preserve_none},
+    {CONVENTION_GHC, &ghc},
     {CONVENTION_SYSV64, &x86_sysv64},
     {CONVENTION_COLD, &cold},
     {CONVENTION_PRESERVE_MOST, &preserve_most},
@@ -226,5 +268,6 @@ const Abi x86_system_v = {
     .float_features = X86_HAS_X87 | X86_HAS_SSE,
     .landing_registers = {RAX, RDX},
     .tail_call_register = R11,
+    .spare_call_register = R10,
     .call_clobbers = (GENERAL_REGISTERS | VECTOR_REGISTERS | MASK_REGISTERS) & ~CALLEE_SAVED & ~REG_BIT(RSP),
 };
