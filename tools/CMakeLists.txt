@@ -1,6 +1,6 @@
 set(STATIC $<$<BOOL:${LATHE_STATIC}>:-static-pie>)
 
-add_executable(lathe lathe/main.c lathe/command_line.c)
+add_executable(lathe lathe/main.c lathe/command_line.c lathe/argument_files.c)
 target_link_libraries(lathe PRIVATE lathe_core ${STATIC})
 add_executable(lathe-run lathe-run/main.c lathe/command_line.c)
 target_link_libraries(lathe-run PRIVATE lathe_static)

@@ -28,6 +28,7 @@ typedef enum Option {
     OPTION_TRAP_UNREACHABLE,
     OPTION_TAIL_CALLS,
     OPTION_NO_TAIL_CALLS,
+    OPTION_EXCEPTION_MODEL,
     OPTION_SMALL_DATA,
     OPTION_NO_ZERO_SECTION,
     OPTION_TLS_DESCRIPTORS,
@@ -89,6 +90,7 @@ static const struct {
     [OPTION_TAIL_CALLS] = {"tailcallopt", NULL, "guarantee fastcc's tail calls, as tailcc's are; it changes that ABI"},
     [OPTION_NO_TAIL_CALLS] = {"disable-tail-calls", NULL,
                               "make only musttail calls jumps, in functions that do not say"},
+    [OPTION_EXCEPTION_MODEL] = {"exception-model", "default dwarf", "only the target's own is supported"},
     [OPTION_SMALL_DATA] = {"hexagon-small-data-threshold", "N",
                            "in static code, address variables of up to N bytes from GP"},
     [OPTION_NO_ZERO_SECTION] = {"nozero-initialized-in-bss", NULL, "put variables that are zero with the other data"},
@@ -288,6 +290,7 @@ static bool apply(LatheContext *context, Option option, const char *value, int c
     case OPTION_FUNCTION_SECTIONS: own->function_sections = choice; break;
     case OPTION_DATA_SECTIONS: own->data_sections = choice; break;
     case OPTION_TRAP_UNREACHABLE: own->traps_unreachable = choice; break;
+    case OPTION_EXCEPTION_MODEL: own->needs_dwarf_exceptions = choice; break;
     case OPTION_TAIL_CALLS: own->guarantees_tail_calls = choice; break;
     case OPTION_NO_TAIL_CALLS: own->disables_tail_calls = choice; break;
     case OPTION_NO_INTEGRATED_AS: context->always_uses_assembler = choice; break;

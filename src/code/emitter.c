@@ -253,6 +253,7 @@ Unit *finish_unit(Emitter *e, Arena *arena) {
     Unit *unit = NEW(arena, Unit);
     if (e->code) {
         unit->frame_size = frame_size_of(e->code);
+        unit->writes_trampoline = e->function->writes_trampoline;
         unit->has_dynamic_stack = e->function->has_dynamic_stack;
     }
     copy_names(e, unit, arena);

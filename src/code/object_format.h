@@ -59,7 +59,8 @@ struct ObjectFormat {
     /* Defines the cells that the units name, where the linker makes no table of addresses. */
     void (*print_cells)(Buffer *out, const Module *module, Unit *const *units);
     const char *section_offset_directive, *image_offset_directive;
-    const char *assembly_end; /* the last lines of a file */
+    const char *assembly_end;    /* the last lines of a file */
+    const char *trampolines_end; /* in their place, where the stack must be executable; may be null */
 
     /* Reading assembly text: the operands of .section and of .type. Each is false for what it does not know. */
     bool (*read_section)(Text name, Text flags, Text type, SectionSpec *section);

@@ -139,7 +139,7 @@ typedef struct Unit {
     uint32_t symbol_label; /* where the global starts; NO_LABEL for a unit that defines none */
     uint64_t symbol_size;
     uint32_t frame_size; /* of a function, without its return address */
-    bool has_dynamic_stack;
+    bool has_dynamic_stack, writes_trampoline;
     bool has_unwind_info;
     Text unwind_instructions; /* as the UnwindFormat encoded them */
     AssembledFrame *frames;

@@ -40,6 +40,7 @@ typedef struct CompileOptions {
     bool keeps_loops_scalar, keeps_scalars_apart, keeps_loops_rolled; /* see OptimizerOptions */
     bool explains_calls, explains_loops;
     bool traps_unreachable;
+    bool needs_dwarf_exceptions;
     bool guarantees_tail_calls, disables_tail_calls;
     bool verify; /* run the verifiers and the allocation checker */
     bool time_passes;

@@ -2,6 +2,7 @@
 #include "driver/prepare.h"
 #include "code/object_format.h"
 #include "dwarf/debug.h"
+#include "dwarf/unwind.h"
 #include "settings/settings.h"
 
 static void check_named_metadata(const Module *module) {
@@ -48,6 +49,10 @@ static void add_assembly_unit(Module *module, OptionsCache *cache) {
 void prepare_module(Module *module, const CompileOptions *options, TextVector *warnings) {
     OptionsCache cache = {.module = module, .command_line = options};
     apply_module_flags(module, options);
+    if (options->needs_dwarf_exceptions && module->target->platform->unwind_format != &dwarf_unwind_format)
+        fail(module->arena->trap, "-exception-model=dwarf is not supported for this target");
+    if (options->guarantees_tail_calls && !module->target->frame->shift_frame)
+        fail(module->arena->trap, "-tailcallopt is not supported for this target");
     check_named_metadata(module);
     check_given_features(module, options, warnings);
     if (object_format(module)->prepare) object_format(module)->prepare(module, &options->choices);

@@ -1,5 +1,6 @@
 /* Settles what each global is before any body is compiled: its name, its section, a function's options, and what an
  * intrinsic stands for. */
+#include "code/emitter.h"
 #include "code/object_format.h"
 #include "code/unwind_format.h"
 #include "driver/prepare.h"
@@ -148,6 +149,56 @@ static void prepare_global(Module *module, GlobalId id, OptionsCache *cache) {
     if (global->kind == GLOBAL_FUNCTION && is_read) prepare_function(module, global, cache);
 }
 
+/* Whether the alias leads to a plain number. */
+static bool is_absolute(const Module *module, const Global *alias) {
+    for (unsigned depth = 0; alias->kind == GLOBAL_ALIAS && depth < MAX_NESTING; depth++) {
+        LinkValue value = evaluate_constant(module->arena->trap, alias->value);
+        if (value.plus.kind != REF_GLOBAL || value.minus.kind) return !value.plus.kind && !value.minus.kind;
+        alias = module_global(module, value.plus.owner);
+    }
+    return false;
+}
+
+/* Other objects can still name such an alias, since assembly defines its symbol. */
+static void define_absolute_symbol(Buffer *assembly, const Global *alias) {
+    Buffer printed = {.arena = assembly->arena};
+    print_global(&printed, alias);
+    Text name = buffer_text(&printed);
+    if (!has_local_linkage(alias)) put_format(assembly, "\t.globl %.*s\n", TEXT_ARG(name));
+    if (alias->visibility)
+        put_format(assembly, "\t.%.*s %.*s\n", TEXT_ARG(word_at(VISIBILITY_NAMES, alias->visibility)), TEXT_ARG(name));
+    put_format(assembly, "\t.set %.*s, %lld\n", TEXT_ARG(name),
+               (long long)evaluate_constant(assembly->arena->trap, alias->value).offset);
+}
+
+/* An alias of a plain address becomes that number in every operand. They all share one constant, which is rewritten as
+ * a cast, and so keeps the `ref` that id_of reads. */
+static void fold_absolute_aliases(Module *module) {
+    Trap *trap = module->arena->trap;
+    IndexVector named = {0};
+    FOR_EACH(entry, module->globals) {
+        Global *alias = *entry;
+        if (alias->kind != GLOBAL_ALIAS) continue;
+        trap->position = alias->position;
+        if (!is_absolute(module, alias)) continue;
+        if (has_weak_linkage(alias) || alias->tls_model)
+            fail(trap, "'@%.*s' is a weak or thread-local alias of a plain address, which is not supported",
+                 TEXT_ARG(alias->name));
+        Constant *operand = (Constant *)alias->address;
+        operand->kind = CONSTANT_CAST;
+        operand->op = CAST_BITCAST;
+        operand->count = 1;
+        operand->operands = &alias->value;
+        alias->is_defined = false;
+        if (alias->linkage != LINKAGE_PRIVATE) PUSH(module->arena, named, id_of(alias));
+    }
+    if (!named.count) return;
+    Buffer assembly = {.arena = module->arena};
+    FOR_EACH(id, named) define_absolute_symbol(&assembly, module_global(module, *id));
+    put_text(&assembly, module->assembly);
+    module->assembly = buffer_text(&assembly);
+}
+
 static void name_unnamed_globals(Module *module) {
     uint32_t unnamed = 0;
     FOR_EACH(id, module->order) {
@@ -165,6 +216,7 @@ static void share_distance(const Module *module, Global *alias) {
 void prepare_globals(Module *module, OptionsCache *cache) {
     uint32_t count = module->globals.count; /* the personality cells that are added meanwhile are ready as they are */
     name_unnamed_globals(module);
+    fold_absolute_aliases(module);
     for (GlobalId id = 0; id < count; id++) prepare_global(module, id, cache);
     for (GlobalId id = 0; id < count && !module->is_all_in_reach; id++) {
         Global *global = module_global(module, id);

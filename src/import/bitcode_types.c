@@ -41,7 +41,7 @@ static SourceType **operand_types(const Bitcode *bitcode, const Bitstream *strea
     return types;
 }
 
-/* With opaque pointers no type refers to a later one. The records with operands are:
+/* Only a typed pointer refers to a later type, and what it points to is ignored. The records with operands are:
  *
  *     integer  [width]                 array   [count, element]              struct    [packed, fields...]
  *     pointer  [address space]         vector  [count, element, scalable]    function  [variadic, result,
@@ -59,7 +59,7 @@ static SourceType *read_type(const Bitcode *bitcode, const Bitstream *stream) {
     switch (code) {
     case CODE_INTEGER: return sized_int_type(arena, first);
     case CODE_POINTER: return pointer_type(arena, bitcode->module, first);
-    case CODE_TYPED_POINTER: refuse_typed_pointers(arena->trap);
+    case CODE_TYPED_POINTER: return pointer_type(arena, bitcode->module, optional_operand(stream, 1));
     case CODE_ARRAY: return array_type(arena, operand_type(bitcode, stream, 1), first);
     case CODE_VECTOR:
         if (optional_operand(stream, 2)) return refused_type(arena, "a scalable vector");

@@ -64,6 +64,7 @@ Value expand_unwind_init(Expansion *e);
 Value expand_eh_return(Expansion *e);
 Value expand_frame_walk(Expansion *e);
 Value expand_incoming_area(Expansion *e);
+Value expand_trampoline(Expansion *e);
 Value expand_type_id(Expansion *e);
 Value expand_named_register(Expansion *e);
 

@@ -22,16 +22,18 @@ static Value byte_count(Builder *b, Value count) {
     return build_resize(b, OP_ZEXT, b->function->address_type, count);
 }
 
-/* The operands are the destination, the source or the byte, the size, and whether the access is volatile. */
+/* The operands are the destination, the source or the byte, the size, and whether the access is volatile. Before
+ * LLVM 7 an alignment stood before that, which is only a hint. */
 Value expand_memory_block(Expansion *e) {
     assert(e->op == OP_MEMCPY || e->op == OP_MEMMOVE || e->op == OP_MEMSET);
+    require_shape(e, e->count <= 5 && def_of(e->b, e->x[e->count - 1])->op == OP_CONST);
     uint32_t alignment = parameter_attributes(e->call->attributes, 0)->alignment;
     if (e->op == OP_MEMSET)
         require_shape(e, type_of(e->b, e->x[1]) == TYPE_I8);
     else
         alignment = MIN(alignment, parameter_attributes(e->call->attributes, 1)->alignment);
     Value size = byte_count(e->b, e->x[2]);
-    uint8_t flags = immediate(e, 3) ? INST_VOLATILE : 0;
+    uint8_t flags = immediate(e, e->count - 1) ? INST_VOLATILE : 0;
     if (text_contains(e->callee->name, ".inline")) flags |= INST_INLINE;
     return build(e->b, (Inst){.op = (uint16_t)e->op,
                               .attribute = (uint8_t)floor_log2(alignment),

@@ -9,7 +9,9 @@ Value expand_count(Expansion *e) {
         require_shape(e, type_bits(e->type) % 16 == 0);
     } else {
         assert(op == OP_CTLZ || op == OP_CTTZ);
-        bool zero_is_poison = immediate(e, 1);
+        /* The second operand is missing in old text. */
+        require_shape(e, e->count == 1 || (e->count == 2 && def_of(e->b, e->x[1])->op == OP_CONST));
+        bool zero_is_poison = e->count == 2 && immediate(e, 1);
         if (zero_is_poison) op = op == OP_CTLZ ? OP_CTLZ_NONZERO : OP_CTTZ_NONZERO;
     }
     return build_unary(e->b, op, e->x[0]);

@@ -102,6 +102,30 @@ Value expand_frame_walk(Expansion *e) {
 
 Value expand_incoming_area(Expansion *e) { return build_frame_address(e->b, INCOMING_SLOT, 0); }
 
+/* The operands are the trampoline's place, the function, and its `nest` argument. The stores are volatile, since no
+ * pass knows that a call reads its callee. */
+Value expand_trampoline(Expansion *e) {
+    Builder *b = e->b;
+    const Trampoline *trampoline = e->front->module->target->lowering->trampoline;
+    if (!trampoline) fail(e->front->trap, "trampolines are not supported for this target");
+    Access access = {.flags = INST_VOLATILE};
+    for (unsigned at = 0; at < trampoline->size;) {
+        Value part = 0;
+        if (at == trampoline->function_offset)
+            part = e->x[1];
+        else if (at == trampoline->nest_offset)
+            part = e->x[2];
+        else
+            part = build_int(b, TYPE_I8, (int8_t)trampoline->code[at]);
+        build_store(b, part, e->x[0], at, access);
+        at += store_size(type_of(b, part));
+    }
+    if (trampoline->needs_cache_cleared)
+        build_op(b, OP_CLEAR_CACHE, TYPE_VOID, e->x[0], build_offset(b, e->x[0], trampoline->size), 0);
+    b->function->writes_trampoline = true;
+    return 0;
+}
+
 Value expand_type_id(Expansion *e) {
     const Inst *type = def_of(e->b, e->x[0]);
     require_shape(e, type->op == OP_SYMBOL || type->op == OP_CONST);

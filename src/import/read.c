@@ -36,10 +36,6 @@ void place_in_address_space(const Module *module, Global *global, uint64_t addre
         ((Constant *)global->address)->type = type;
 }
 
-void refuse_typed_pointers(Trap *trap) {
-    fail(trap, "typed pointers are not supported; lathe reads the opaque pointers ('ptr') of LLVM 15 to 22");
-}
-
 /* Bare, or within the wrapper that Apple's tools write. */
 static bool is_bitcode(Text input) {
     return text_starts_with(input, "BC\xc0\xde") || text_starts_with(input, "\xde\xc0\x17\x0b");

@@ -30,7 +30,6 @@ void read_text_module(Module *module, TypeVector *types);
 SourceType *pointer_type(Arena *arena, const Module *module, uint64_t address_space);
 /* Gives the global's address its type, or marks the global as refused. */
 void place_in_address_space(const Module *module, Global *global, uint64_t address_space);
-_Noreturn void refuse_typed_pointers(Trap *trap);
 _Noreturn void refuse_funclets(Trap *trap);
 _Noreturn void refuse_metadata(Trap *trap, Text kind);
 

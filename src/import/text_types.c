@@ -74,13 +74,27 @@ static SourceType *parse_struct(Parser *parser, SourceType *type, bool packed) {
     return type;
 }
 
+/* As in "4 x", or "4x", which the lexer takes for one token. */
+static uint64_t parse_count(Lexer *lexer) {
+    Text text = lexer->token.text;
+    uint64_t count = 0;
+    bool is_joined = lexer->token.kind == TOKEN_NUMBER && text.data[text.size - 1] == 'x' &&
+                     text_to_number((Text){text.data, text.size - 1}, 10, &count);
+    if (is_joined) {
+        advance(lexer);
+        return count;
+    }
+    count = expect_unsigned(lexer);
+    expect_word(lexer, "x");
+    return count;
+}
+
 /* After the '[' or '<'. */
 static SourceType *parse_sequence(Parser *parser, int close) {
     Lexer *lexer = &parser->lexer;
     bool is_scalable = close == '>' && accept_word(lexer, "vscale");
     if (is_scalable) expect_word(lexer, "x");
-    uint64_t count = expect_unsigned(lexer);
-    expect_word(lexer, "x");
+    uint64_t count = parse_count(lexer);
     SourceType *element = parse_type(parser);
     expect(lexer, close);
     if (is_scalable) return refused_type(parser->arena, "a scalable vector");
@@ -141,6 +155,26 @@ static NEVER_INLINE SourceType *parse_function_type(Parser *parser, SourceType *
     return adopt_type(parser, function_type(parser->arena, result, parameters.items, parameters.count, is_variadic));
 }
 
+static inline bool at_type_suffix(const Lexer *lexer) {
+    return lexer->token.kind == '(' || lexer->token.kind == '*' || at_word(lexer, "addrspace");
+}
+
+/* What makes a function type of `type`, or a pointer to it as LLVM 14 wrote one. That is the same as `ptr`. */
+static NEVER_INLINE SourceType *parse_type_suffixes(Parser *parser, SourceType *type) {
+    Lexer *lexer = &parser->lexer;
+    while (at_type_suffix(lexer)) {
+        if (type->shape != SHAPE_FUNCTION && accept(lexer, '(')) {
+            type = parse_function_type(parser, type);
+            continue;
+        }
+        uint64_t space = parse_address_space(parser);
+        expect(lexer, '*');
+        const Module *module = parser->text->module;
+        type = space ? adopt_type(parser, pointer_type(parser->arena, module, space)) : module->pointer;
+    }
+    return type;
+}
+
 SourceType *parse_type(Parser *parser) {
     Lexer *lexer = &parser->lexer;
     const Token *token = &lexer->token;
@@ -156,9 +190,7 @@ SourceType *parse_type(Parser *parser) {
     } else {
         type = parse_rare_type(parser);
     }
-    if (UNLIKELY(accept(lexer, '('))) type = parse_function_type(parser, type);
-    if (UNLIKELY(token->kind == '*')) refuse_typed_pointers(trap_at(lexer, token));
-    return type;
+    return UNLIKELY(at_type_suffix(lexer)) ? parse_type_suffixes(parser, type) : type;
 }
 
 void parse_type_definition(Parser *parser) {

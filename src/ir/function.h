@@ -328,6 +328,7 @@ typedef struct Function {
     bool calls_setjmp;               /* or anything else that returns twice */
     bool may_loop_forever;           /* for the optimizer: some loop does not promise to end */
     bool has_va_start;
+    bool writes_trampoline;   /* so the program needs a stack that can be executed */
     bool saves_all_registers; /* of those that a callee must keep, even the ones that it does not write */
     bool has_tail_marks;      /* some call has TAIL_ALLOWED or TAIL_REQUIRED */
     bool has_musttail;        /* some call has TAIL_REQUIRED */

@@ -24,6 +24,8 @@ typedef struct CpuModel {
     const char *default_cpu;
     /* False where the name is unknown. */
     bool (*cpu_features)(Text cpu, FeatureSet *features);
+    /* For -mcpu=help: one row of the names, with spaces between them. Null after the last. */
+    const char *(*list_cpus)(unsigned row);
     bool refuses_unknown_cpus;    /* since such a CPU may not run the code for the default one */
     FeatureSet required_features; /* a function that lacks one is refused */
     /* Lets a function's other attributes take features away. May be null. */

@@ -9,6 +9,13 @@ typedef struct MaskedAccess {
     Value address, mask, vector;
 } MaskedAccess;
 
+/* Code that is written at run time. It puts an address in the register for `nest`, and jumps to a function. */
+typedef struct Trampoline {
+    uint8_t size, code[32];
+    uint8_t function_offset, nest_offset; /* where the two addresses go in it */
+    bool needs_cache_cleared;
+} Trampoline;
+
 struct Idioms;
 
 typedef struct Lowering {
@@ -29,6 +36,7 @@ typedef struct Lowering {
     bool (*intrinsic_assembly)(Text name, InlineAsm *assembly);
     /* For a named register that is none of those that hold values. `written` is 0 for a read. May be null. */
     bool (*system_register_assembly)(Builder *b, Text name, Type type, Value written, InlineAsm *assembly);
+    const Trampoline *trampoline; /* may be null */
 } Lowering;
 
 typedef struct Costs {

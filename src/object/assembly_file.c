@@ -79,7 +79,8 @@ TextVector write_assembly(const OutputOptions *options, Unit *const *units, Text
     print_other_symbols(&tail, module, is_referenced);
     if (object_format(module)->print_cells) object_format(module)->print_cells(&tail, module, units);
     if (options->choices.lists_significant_addresses) print_significant(&tail, options, is_referenced);
-    put_string(&tail, object_format(module)->assembly_end);
+    const char *end = needs_executable_stack(module, units) ? object_format(module)->trampolines_end : NULL;
+    put_string(&tail, end ? end : object_format(module)->assembly_end);
     PUSH(arena, chunks, buffer_text(&tail));
     return chunks;
 }

@@ -117,6 +117,7 @@ const ObjectFormat elf_format = {
     .print_undefined = elf_print_linkage,
     .print_producer = elf_print_producer,
     .assembly_end = "\t.section " STACK_NOTE_SECTION ",\"\",@progbits\n",
+    .trampolines_end = "\t.section " STACK_NOTE_SECTION ",\"x\",@progbits\n",
     .read_section = elf_read_section,
     .read_symbol_type = elf_read_symbol_type,
     .compress_debug_sections = elf_compress_debug_sections,

@@ -104,6 +104,20 @@ static void add_significance(Object *object, const OutputOptions *options) {
                                          .flags = SECTION_EXCLUDED});
 }
 
+bool needs_executable_stack(const Module *module, Unit *const *units) {
+    FOR_EACH(id, module->order)
+        if (units[*id] && units[*id]->writes_trampoline) return true;
+    return false;
+}
+
+static void add_closing_section(Object *object) {
+    const char *name = object_format(object->module)->closing_section;
+    if (!name) return;
+    uint32_t index = section_index(object, &(SectionSpec){.name = text_of(name)});
+    if (needs_executable_stack(object->module, object->units))
+        object->sections.items[index].spec.flags |= SECTION_EXECUTABLE;
+}
+
 Object empty_object(const Module *module) {
     return (Object){.module = module,
                     .arena = module->arena,
@@ -127,8 +141,7 @@ Object join_units(const OutputOptions *options, Unit **units, Object *split) {
     if (is_execute_only(module)) make_usual_code_unreadable(&object);
     add_unwind_table(&object, units);
     place_unit(&object, record_origin(module, false));
-    const char *closing_section = object_format(module)->closing_section;
-    if (closing_section) section_index(&object, &(SectionSpec){.name = text_of(closing_section)});
+    add_closing_section(&object);
 
     define_symbols(&object);
     FOR_EACH(section, object.sections) apply_fixups(&object, section);

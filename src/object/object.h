@@ -54,3 +54,5 @@ Object join_units(const OutputOptions *options, Unit **units, Object *split);
 /* These two return the file's contents, as chunks. */
 TextVector write_assembly(const OutputOptions *options, Unit *const *units, Text preamble);
 static inline TextVector write_object(Object *object) { return object_format(object->module)->write(object); }
+/* Whether some function writes a trampoline. Only then may the linker make the stack executable. */
+bool needs_executable_stack(const Module *module, Unit *const *units);

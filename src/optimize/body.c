@@ -139,6 +139,7 @@ static void copy_traits(Function *to, const Function *from) {
     to->calls_setjmp = from->calls_setjmp;
     to->has_va_start = from->has_va_start;
     to->saves_all_registers = from->saves_all_registers;
+    to->writes_trampoline = from->writes_trampoline;
     to->has_tail_marks = from->has_tail_marks;
     to->has_musttail = from->has_musttail;
 }

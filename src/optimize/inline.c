@@ -73,6 +73,7 @@ static Splice copy_body(Optimizer *o, Value call, const Function *callee) {
     adopt_blocks(o->g, s.block_offset + FIRST_SOURCE_BLOCK);
     function->needs_frame_pointer |= callee->needs_frame_pointer;
     function->may_loop_forever |= callee->may_loop_forever;
+    function->writes_trampoline |= callee->writes_trampoline;
     function->has_dynamic_stack |= callee->has_dynamic_stack;
     return s;
 }

@@ -1,5 +1,5 @@
 /* The flags are numbered: first the program's own, and then the library's options, as lathe_describe_option lists them.
- * getopt_long_only does the parsing. */
+ * Last come those of llc's that only tune it, and have no effect here. getopt_long_only does the parsing. */
 #include "command_line.h"
 
 #include <assert.h>
@@ -12,14 +12,62 @@
 typedef struct Flag {
     const char *name;   /* null after the last flag */
     const char *values; /* a placeholder, or the choices with spaces between them; null for a switch */
-    const char *help;
+    const char *help;   /* null for one that has no effect */
 } Flag;
 
 enum { FLAG_OUTPUT, FLAG_RUN, FLAG_LOAD, FLAG_EXTRA_MODULE, FLAG_HELP, FLAG_VERSION, OWN_FLAGS };
-enum { MOST_FLAGS = 128, LONGEST_NAME = 63, LONGEST_MESSAGE = 1023 };
+enum { MOST_FLAGS = 192, LONGEST_NAME = 63, LONGEST_MESSAGE = 1023 };
 
 /* What getopt returns: one of these, a short flag's letter, or FIRST_FLAG_CODE plus a flag's number. */
 enum { CODE_END = -1, CODE_OPERAND = 1, CODE_LACKS_VALUE = ':', CODE_UNKNOWN = '?', FIRST_FLAG_CODE = 256 };
+
+/* Each chooses among LLVM's own passes, permits what lathe need not do, or states what holds anyway. */
+static const struct {
+    const char *name, *values;
+} tuning_flags[] = {
+    {"asm-verbose", NULL},
+    {"disable-block-placement", NULL},
+    {"disable-branch-fold", NULL},
+    {"disable-cgp", NULL},
+    {"disable-lsr", NULL},
+    {"disable-machine-cse", NULL},
+    {"disable-machine-licm", NULL},
+    {"disable-machine-sink", NULL},
+    {"disable-peephole", NULL},
+    {"disable-post-ra", NULL},
+    {"disable-tail-duplicate", NULL},
+    {"enable-approx-func-fp-math", NULL},
+    {"enable-misched", NULL},
+    {"enable-no-infs-fp-math", NULL},
+    {"enable-no-nans-fp-math", NULL},
+    {"enable-no-signed-zeros-fp-math", NULL},
+    {"enable-no-trapping-fp-math", NULL},
+    {"enable-post-misched", NULL},
+    {"enable-shrink-wrap", NULL},
+    {"enable-tail-merge", NULL},
+    {"enable-tbaa", NULL},
+    {"enable-unsafe-fp-math", NULL},
+    {"fast-isel", NULL},
+    {"global-isel", NULL},
+    {"opaque-pointers", NULL},
+    {"optimize-regalloc", NULL},
+    {"fast-isel-abort", "N"},
+    {"float-abi", "default hard"},
+    {"global-isel-abort", "N"},
+    {"mtune", "NAME"},
+    {"pre-RA-sched", "NAME"},
+    {"regalloc", "default basic fast greedy pbqp"},
+    {"tail-dup-size", "N"},
+    {"thread-model", "posix single"},
+};
+
+enum { TUNING_FLAGS = sizeof tuning_flags / sizeof *tuning_flags };
+
+static unsigned count_options(void) {
+    static unsigned count;
+    while (lathe_describe_option(count, NULL, NULL)) count++;
+    return count;
+}
 
 static Flag flag_at(unsigned index) {
     static const Flag own[OWN_FLAGS] = {
@@ -33,7 +81,9 @@ static Flag flag_at(unsigned index) {
     if (index < OWN_FLAGS) return own[index];
     Flag flag = {0};
     flag.name = lathe_describe_option(index - OWN_FLAGS, &flag.values, &flag.help);
-    return flag;
+    if (flag.name) return flag;
+    unsigned row = index - OWN_FLAGS - count_options();
+    return row < TUNING_FLAGS ? (Flag){tuning_flags[row].name, tuning_flags[row].values, NULL} : (Flag){0};
 }
 
 void die(const char *format, ...) {
@@ -72,13 +122,17 @@ void print_help(void) {
     puts("usage: lathe [flags] [input]\n       lathe -run [flags] input [-- argument...]\n\n"
          "Compiles LLVM IR, as bitcode or text, to assembly or an object file. The input '-', or none, is\n"
          "standard input. A flag takes one dash or two, and its value after '=' or a space.\n"
+         "@FILE stands for the arguments in that file. -mcpu=help lists a target's CPUs and features.\n"
          "The defaults are -O2 -j all -filetype=asm -relocation-model=static, with GNU as for a system assembler.\n");
-    for (unsigned index = 0; flag_at(index).name; index++) {
+    for (unsigned index = 0; flag_at(index).help; index++) {
         Flag flag = flag_at(index);
         printf("  -%s", flag.name);
         if (flag.values) print_values(flag);
         printf("\n      %s\n", flag.help);
     }
+    fputs("\nThese only tune llc, and are accepted without effect:", stdout);
+    for (size_t row = 0; row < TUNING_FLAGS; row++) printf("%s-%s", row % 3 ? " " : "\n    ", tuning_flags[row].name);
+    putchar('\n');
 }
 
 static size_t least(size_t a, size_t b) { return a < b ? a : b; }
@@ -110,6 +164,9 @@ static _Noreturn void reject_flag(const char *argument) {
     for (unsigned index = 1; flag_at(index).name; index++)
         if (distance_from(argument, flag_at(index).name) < distance_from(argument, nearest))
             nearest = flag_at(index).name;
+    /* Close is at most one slip in four characters. */
+    if (distance_from(argument, nearest) > (strlen(nearest) + 1) / 4)
+        die("error: unknown flag '%s'; 'lathe --help' lists the flags", argument);
     die("error: unknown flag '%s'; did you mean '-%s'?", argument, nearest);
 }
 
@@ -123,6 +180,30 @@ static void set_option(LatheContext *context, const char *name, const char *valu
     require(context, lathe_set_option(context, name, value));
 }
 
+static bool is_one_of(const char *words, const char *word) {
+    for (const char *at = words; *at; at += strspn(at, " ")) {
+        size_t size = strcspn(at, " ");
+        if (size == strlen(word) && !memcmp(at, word, size)) return true;
+        at += size;
+    }
+    return false;
+}
+
+static void check_tuning_value(Flag flag, const char *value) {
+    const char *choices = flag.values ? flag.values : "false true 0 1";
+    if (value && strchr(choices, ' ') && !is_one_of(choices, value))
+        die("error: '%s' is not a value of -%s, which takes one of: %s", value, flag.name, choices);
+}
+
+/* The program itself needs to know some of the library's options. */
+static void apply_option(LatheContext *context, CommandLine *line, const char *name, const char *value) {
+    set_option(context, name, value);
+    if (!strcmp(name, "filetype")) line->writes_object = !strcmp(value, "obj");
+    if (!strcmp(name, "mtriple")) line->triple = value;
+    if (!strcmp(name, "march")) line->architecture = value;
+    if (is_one_of("mcpu mattr", name) && !strcmp(value, "help")) line->wants_cpus = true;
+}
+
 static void apply_flag(LatheContext *context, CommandLine *line, unsigned index, const char *value) {
     switch (index) {
     case FLAG_OUTPUT: line->output = value; break;
@@ -132,8 +213,10 @@ static void apply_flag(LatheContext *context, CommandLine *line, unsigned index,
     case FLAG_HELP: line->wants_help = true; break;
     case FLAG_VERSION: line->wants_version = true; break;
     default:
-        set_option(context, flag_at(index).name, value);
-        if (!strcmp(flag_at(index).name, "filetype")) line->writes_object = !strcmp(value, "obj");
+        if (flag_at(index).help)
+            apply_option(context, line, flag_at(index).name, value);
+        else
+            check_tuning_value(flag_at(index), value);
     }
 }
 

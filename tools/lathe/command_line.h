@@ -8,6 +8,8 @@ typedef struct CommandLine {
     bool writes_object, runs, wants_help, wants_version;
     const char **libraries, **extra_modules; /* each ends in a null */
     int first_operand;                       /* the index of the first argument for the program that -run starts */
+    bool wants_cpus;                         /* -mcpu=help */
+    const char *triple, *architecture;       /* each may be null */
 } CommandLine;
 
 /* Prints "lathe: " and a line, and exits with 1. */
@@ -19,3 +21,5 @@ CommandLine parse_command_line(LatheContext *context, int count, char **argument
 void print_help(void);
 /* Prints the warnings and reports of the last compilation. */
 void print_messages(const LatheContext *context);
+/* Replaces each "@FILE" before "--" with the arguments in that file. The new list lasts as long as the process. */
+void expand_argument_files(int *count, char ***arguments);

@@ -40,13 +40,32 @@ static void print_version(void) {
     putchar('\n');
 }
 
+/* For the target that the flags name, or else the host. */
+static void print_cpus(const CommandLine *line) {
+    Text triple = text_of(line->triple);
+    Text name = line->architecture ? text_of(line->architecture) : text_split(&triple, '-');
+    const Target *target = name.size ? find_target(name) : host_target();
+    if (!target) die("error: unknown target '%.*s'; 'lathe --version' lists the targets", TEXT_ARG(name));
+    puts("CPUs:");
+    for (unsigned row = 0; target->cpus->list_cpus(row); row++) {
+        for (Text names = text_of(target->cpus->list_cpus(row)); names.size;) {
+            Text cpu = text_split(&names, ' ');
+            printf("  %.*s\n", TEXT_ARG(cpu));
+        }
+    }
+    puts("Features that lathe makes use of:");
+    for (unsigned i = 0; i < target->isa->feature_count; i++) printf("  %s\n", target->isa->features[i].name);
+}
+
 int main(int count, char **arguments) {
     static LatheContext *context; /* is never freed, which would only take time */
     context = lathe_context_create();
+    expand_argument_files(&count, &arguments);
     CommandLine line = parse_command_line(context, count, arguments);
     if (line.wants_help) print_help();
     if (line.wants_version) print_version();
-    if (line.wants_help || line.wants_version) return 0;
+    if (line.wants_cpus) print_cpus(&line);
+    if (line.wants_help || line.wants_version || line.wants_cpus) return 0;
     if (line.runs) hand_over(arguments);
     clean_up_on_signals();
     const char *output = line.output ? line.output : default_output(&line);

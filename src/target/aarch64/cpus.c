@@ -73,8 +73,11 @@ static bool cpu_features(Text cpu, FeatureSet *features) {
     return false;
 }
 
+static const char *list_cpus(unsigned row) { return row < COUNT_OF(cpus) ? cpus[row].names : NULL; }
+
 const CpuModel a64_cpus = {
     .default_cpu = "generic",
     .cpu_features = cpu_features,
+    .list_cpus = list_cpus,
     .settings = &a64_feature_settings,
 };

@@ -49,7 +49,15 @@ static bool lower(Builder *b, const Inst *inst, Value *result) {
     return inst->op >= OP_TARGET && a64_lower_in_lanes(b, inst, result);
 }
 
+/* ldr x15, nest; ldr x17, function; br x17 */
+static const Trampoline trampoline = {.size = 32,
+                                      .code = {0x8f, 0x00, 0x00, 0x58, 0xb1, 0x00, 0x00, 0x58, 0x20, 0x02, 0x1f, 0xd6},
+                                      .function_offset = 24,
+                                      .nest_offset = 16,
+                                      .needs_cache_cleared = true};
+
 const Lowering a64_lowering = {
+    .trampoline = &trampoline,
     .word_bits = 64,
     .smallest_vector_bits = 64,
     .vector_bits = a64_vector_bits,

@@ -35,10 +35,13 @@ static void settle_features(const Attributes *attributes, FeatureSet *features) 
     *features &= listed | ~(BASE_FEATURES | RV_HAS_C);
 }
 
+static const char *list_cpus(unsigned row) { return row < COUNT_OF(cpus) ? cpus[row].names : NULL; }
+
 /* Linux asks for RV64GC, so that is what a module gets which says nothing. */
 const CpuModel rv_cpus = {
     .default_cpu = "rv64gc",
     .cpu_features = cpu_features,
+    .list_cpus = list_cpus,
     .required_features = BASE_FEATURES,
     .settle_features = settle_features,
     .settings = &rv_feature_settings,

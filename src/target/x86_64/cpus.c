@@ -160,9 +160,12 @@ static void settle_features(const Attributes *attributes, FeatureSet *features) 
         *features &= ~X86_HAS_ZMM;
 }
 
+static const char *list_cpus(unsigned row) { return row < COUNT_OF(cpus) ? cpus[row].names : NULL; }
+
 const CpuModel x86_cpus = {
     .default_cpu = "x86-64",
     .cpu_features = cpu_features,
+    .list_cpus = list_cpus,
     .settle_features = settle_features,
     .settings = &x86_feature_settings,
 };

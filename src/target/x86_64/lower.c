@@ -251,7 +251,14 @@ static bool lower(Builder *b, const Inst *inst, Value *result) {
     return x86_lower_by_rule(b, inst, result);
 }
 
+/* movabs $function, %r11; movabs $nest, %r10; jmp *%r11 */
+static const Trampoline trampoline = {.size = 23,
+                                      .code = {0x49, 0xbb, [10] = 0x49, 0xba, [20] = 0x41, 0xff, 0xe3},
+                                      .function_offset = 2,
+                                      .nest_offset = 12};
+
 const Lowering x86_lowering = {
+    .trampoline = &trampoline,
     .word_bits = 64,
     .smallest_vector_bits = 128,
     .vector_bits = x86_vector_bits,
