@@ -1,5 +1,6 @@
 # lathe, for a target that computes in nothing but i32.
-add_executable(lathe-narrow ../tools/lathe/main.c ../tools/lathe/command_line.c differential/narrow_target.c)
+add_executable(lathe-narrow ../tools/lathe/main.c ../tools/lathe/command_line.c ../tools/lathe/argument_files.c
+               differential/narrow_target.c)
 target_link_libraries(lathe-narrow PRIVATE lathe_core)
 
 add_executable(list-rows rows/list_rows.c rows/evex_options.c)
@@ -8,7 +9,7 @@ target_link_libraries(list-rows PRIVATE lathe_core)
 add_executable(check-cpus settings/check_cpus.c)
 target_link_libraries(check-cpus PRIVATE lathe_core)
 
-if(LATHE_SOLVER)
+if(TARGET lathe-solve)
     # The prover, with another main.
     add_executable(judge-meanings rows/judge_meanings.c $<FILTER:$<TARGET_OBJECTS:lathe-solve>,EXCLUDE,/main.c>)
     target_link_libraries(judge-meanings PRIVATE lathe_rules lathe_core ${Z3_LIBRARY})
