@@ -181,8 +181,7 @@ static void send_pieces(Builder *b, Sent *sent, const PassingVector *pieces, con
         if (piece->shadow_reg != NO_REGISTER)
             send_in_register(b, sent, build_bitcast(b, as_int(piece->type), values[i]), piece->shadow_reg);
         if (piece->reg == NO_REGISTER && !(piece->flags & ATTR_BYVAL) && !is_in_place(b, piece, values[i], area))
-            build_store(b, outgoing_value(b, piece, values[i]), address_in(b, area, piece), 0,
-                        stack_access(b, piece));
+            build_store(b, outgoing_value(b, piece, values[i]), address_in(b, area, piece), 0, stack_access(b, piece));
     }
     /* The first piece must end up on top of the register stack. */
     for (uint32_t i = pieces->count; i--;) {

@@ -196,7 +196,8 @@ static CPassing classify(CSignatureState *state, const SourceType *type, const L
 static const CallingConvention plain = {PLACES, .preserved = CALLEE_SAVED, .classify = classify};
 static const CallingConvention preserve_most = {PLACES, .preserved = CALLEE_SAVED | X9_TO_X15};
 static const CallingConvention preserve_all = {PLACES, .preserved = CALLEE_SAVED | X9_TO_X15 | V8_TO_V31};
-static const CallingConvention fast = {PLACES, .preserved = CALLEE_SAVED, .popping = POPS_WITH_TAILCALLOPT, .classify = classify};
+static const CallingConvention fast = {PLACES, .preserved = CALLEE_SAVED, .popping = POPS_WITH_TAILCALLOPT,
+                                       .classify = classify};
 static const CallingConvention tail = {PLACES, .preserved = CALLEE_SAVED, .popping = POPS_ALWAYS,
                                        .refuses_variadics = true};
 /* A general register's number is the one in its name. */

@@ -204,7 +204,8 @@ static const CallingConvention cold = {PLACES, .preserved = ALL_BUT(RAX) | NEAR_
 static const CallingConvention preserve_most = {PLACES, .preserved = ALL_BUT(R11), .refuses_musttail = true};
 static const CallingConvention preserve_all = {PLACES, .preserved = ALL_BUT(R11) | NEAR_VECTORS,
                                                .refuses_musttail = true};
-static const CallingConvention fast = {PLACES, .preserved = CALLEE_SAVED, .popping = POPS_WITH_TAILCALLOPT, .classify = classify};
+static const CallingConvention fast = {PLACES, .preserved = CALLEE_SAVED, .popping = POPS_WITH_TAILCALLOPT,
+                                       .classify = classify};
 static const CallingConvention tail = {PLACES, .preserved = CALLEE_SAVED, .popping = POPS_ALWAYS};
 static const CallingConvention preserve_none = {
     OWN_PLACES,
