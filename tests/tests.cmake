@@ -67,6 +67,7 @@ lathe_test(loops/aarch64 10 tests/loops/random_loops.py ${BIN}/lathe --target aa
 
 set(WITH_BINDING ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_SOURCE_DIR}/bindings/python LATHE_LIBRARY=${BUILD}/lib/liblathe.so)
 lathe_test(bindings/python 1 ${WITH_BINDING} python3 -m unittest discover -s bindings/python/tests)
+lathe_test(library/helpers 1 ${WITH_BINDING} tests/library/helpers.py)
 lathe_test(bindings/rust 8 ${CMAKE_COMMAND} -E env LATHE_LIB_DIR=${BUILD}/lib CARGO_TARGET_DIR=${BUILD}/rust tests/library/rust)
 foreach(target ${TARGETS})
     lathe_test(library/c-signatures-${target} 3 ${WITH_BINDING} tests/library/c_signatures.py ${target})
