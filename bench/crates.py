@@ -17,8 +17,8 @@ CRATES: dict[str, list[str]] = {
     "aho-corasick": [],
     "hashbrown": ["doc-comment", "fnv", "lazy-static", "rand", "rayon", "serde-test"],
     "memchr": ["quickcheck"],
+    "rand_chacha": ["serde_json"],
     "regex-syntax": [],
-    "ryu": ["no-panic", "num-cpus", "rand"],
 }
 
 
@@ -42,7 +42,7 @@ def main() -> int:
     parser.add_argument("--only", nargs="+", default=CRATES, choices=CRATES)
     options = parser.parse_args()
     needed = [crate for name in options.only for crate in [name, *CRATES[name]]]
-    install_packages(*[f"librust-{crate}-dev" for crate in needed])
+    install_packages(*[f"librust-{crate.replace('_', '-')}-dev" for crate in needed])
     use_build(options.build)
     failures = 0
     with tempfile.TemporaryDirectory() as scratch:
