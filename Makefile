@@ -8,7 +8,7 @@ CTEST = ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests
 all:
 	@command -v cmake > /dev/null && command -v cc > /dev/null || scripts/install-packages cmake gcc libc6-dev
 	@test -e /usr/include/z3.h || echo "$(OPTIONS)" | grep -q LATHE_SOLVER=OFF || scripts/install-packages libz3-dev
-	cmake -S . -B build $(OPTIONS)
+	cmake -S . -B build $(PACKAGE_OPTIONS) $(OPTIONS)
 	cmake --build build --parallel $(JOBS)
 
 demo: all
@@ -26,6 +26,7 @@ tables:
 install: all
 	cmake --install build --prefix $(PREFIX)
 
+deb: PACKAGE_OPTIONS = -DLATHE_PROFILE_GUIDED=ON
 deb: all
 	cpack --config build/CPackConfig.cmake -B build
 
