@@ -295,7 +295,7 @@ static bool fit_immediate(const Statement *s, const Written *operand, const Oper
         return kind->bits >= 32 && !(x86_instrs[inst->op].traits & INSTR_HAS_MEMORY) && fit_reference(operand, inst);
     inst->imm = operand->value;
     /* The complement of a byte, as in "andb $~0x80", still is one. */
-    if (kind->bits == 8 && fits_unsigned(~inst->imm, 8)) inst->imm = (int8_t)inst->imm;
+    if (kind->bits == 8 && fits_unsigned(~inst->imm, 8)) inst->imm = sign_extend((uint64_t)inst->imm, 8);
     return true;
 }
 
