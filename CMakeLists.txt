@@ -43,15 +43,22 @@ include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 
 file(GLOB SUPPORT_SOURCES CONFIGURE_DEPENDS src/support/*.c)
+file(GLOB LIBRARY_SOURCES CONFIGURE_DEPENDS src/*/*.c)
+list(REMOVE_ITEM LIBRARY_SOURCES ${SUPPORT_SOURCES} ${PROJECT_SOURCE_DIR}/src/ir/op.c)
+set(LOCALIZE --localize-hidden)
+if(WIN32)
+    include(cmake/windows.cmake)
+endif()
 add_library(lathe_support OBJECT ${SUPPORT_SOURCES} src/ir/op.c)
 target_link_libraries(lathe_support PUBLIC Threads::Threads)
 
 file(GLOB GENERATOR_SOURCES CONFIGURE_DEPENDS gen/*.c)
 list(REMOVE_ITEM GENERATOR_SOURCES ${PROJECT_SOURCE_DIR}/gen/main.c)
-add_library(lathe_rules OBJECT ${GENERATOR_SOURCES})
+add_library(lathe_rules OBJECT EXCLUDE_FROM_ALL ${GENERATOR_SOURCES})
 target_include_directories(lathe_rules PUBLIC ${PROJECT_SOURCE_DIR})
-add_executable(lathe-gen gen/main.c)
+add_executable(lathe-gen EXCLUDE_FROM_ALL gen/main.c)
 target_link_libraries(lathe-gen PRIVATE lathe_rules lathe_support)
+set(LATHE_GENERATOR lathe-gen CACHE STRING "For a cross build: the path of a lathe-gen that runs on this machine")
 
 # Runs the generator on tables and rules, and adds what it writes to GENERATED_SOURCES. RULE_SETS lists them for the prover.
 function(generate prefix)
@@ -64,7 +71,7 @@ function(generate prefix)
     list(JOIN _FROM " " paths)
     file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/tables/${name} CONTENT "${prefix} ${paths}\n") # for `make tables`
     list(TRANSFORM _FROM PREPEND ${PROJECT_SOURCE_DIR}/)
-    add_custom_command(OUTPUT ${_WRITES} COMMAND lathe-gen ${prefix} ${GENERATED} ${_FROM} DEPENDS lathe-gen ${_FROM})
+    add_custom_command(OUTPUT ${_WRITES} COMMAND ${LATHE_GENERATOR} ${prefix} ${GENERATED} ${_FROM} DEPENDS ${LATHE_GENERATOR} ${_FROM})
     set(GENERATED_SOURCES ${GENERATED_SOURCES} ${_WRITES} PARENT_SCOPE)
 endfunction()
 
@@ -73,7 +80,6 @@ generate(optimize FOLDER src/optimize FROM optimize.rules WRITES rules.c)
 generate(combine FOLDER src/combine FROM combine.rules learned.rules WRITES rules.c)
 set(SHARED_GENERATED_SOURCES ${GENERATED_SOURCES})
 
-file(GLOB LIBRARY_SOURCES CONFIGURE_DEPENDS src/*/*.c)
 foreach(target ${LATHE_TARGETS})
     if(NOT target IN_LIST ALL_TARGETS)
         message(FATAL_ERROR "LATHE_TARGETS names '${target}', which is not among: ${ALL_TARGETS}")
@@ -89,7 +95,6 @@ foreach(target ${LATHE_TARGETS})
     string(SUBSTRING "${KNOWN_TARGETS}" ${earlier_length} -1 KNOWN_TARGET_${target})
 endforeach()
 file(CONFIGURE OUTPUT ${GENERATED}/known_targets.def CONTENT "${KNOWN_TARGETS}")
-list(REMOVE_ITEM LIBRARY_SOURCES ${SUPPORT_SOURCES} ${PROJECT_SOURCE_DIR}/src/ir/op.c)
 # The matchers are half of the library. They have no loops that padding would help, and no exception passes through them.
 set_source_files_properties(${GENERATED_SOURCES} PROPERTIES COMPILE_OPTIONS "-Wno-override-init;-fno-asynchronous-unwind-tables;-falign-functions=1;$<$<C_COMPILER_ID:GNU>:-falign-jumps=1>")
 # Code that takes little of a compilation's time is built for size. Much of it would be inlined builders.
@@ -122,8 +127,8 @@ target_link_libraries(lathe_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 # For users: only the API is. The static library is one object, whose other names are made local.
 add_custom_command(OUTPUT lathe.o
                    COMMAND ${CMAKE_LINKER} -r -o lathe.o ${LIBRARY_OBJECTS}
-                   COMMAND ${CMAKE_OBJCOPY} --localize-hidden lathe.o
-                   DEPENDS lathe_objects lathe_support ${LIBRARY_OBJECTS} COMMAND_EXPAND_LISTS)
+                   COMMAND ${CMAKE_OBJCOPY} ${LOCALIZE} lathe.o
+                   DEPENDS lathe_objects lathe_support ${LIBRARY_OBJECTS} COMMAND_EXPAND_LISTS VERBATIM)
 add_library(lathe_static STATIC ${PROJECT_BINARY_DIR}/lathe.o)
 add_library(lathe_shared SHARED ${LIBRARY_OBJECTS})
 set_target_properties(lathe_static PROPERTIES EXPORT_NAME lathe)
@@ -141,6 +146,7 @@ if(TARGET lathe_whole)
 endif()
 add_library(lathe::lathe ALIAS lathe_static)
 add_library(lathe::shared ALIAS lathe_shared)
+target_link_options(lathe_shared PRIVATE ${EXPORT_OPTIONS})
 
 find_program(LATHE_LLVM_CONFIG llvm-config-22)
 if(LATHE_LLVM_CONFIG)

@@ -3,13 +3,21 @@ JOBS ?= $(shell nproc)
 PREFIX ?= /usr/local
 CTEST = ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error
 
-.PHONY: all demo tables install deb check test lint clean
+.PHONY: all windows demo tables install deb check test lint clean
 
 all:
 	@command -v cmake > /dev/null && command -v cc > /dev/null || scripts/install-packages cmake gcc libc6-dev
 	@test -e /usr/include/z3.h || echo "$(OPTIONS)" | grep -q LATHE_SOLVER=OFF || scripts/install-packages libz3-dev
 	cmake -S . -B build $(PACKAGE_OPTIONS) $(OPTIONS)
 	cmake --build build --parallel $(JOBS)
+
+# Builds lathe.exe, lathe-run.exe and the libraries for Windows, in build/windows.
+windows:
+	@scripts/install-packages cmake gcc libc6-dev gcc-mingw-w64-x86-64-posix
+	cmake -S . -B build/generator -DLATHE_PROGRAMS=OFF -DCMAKE_BUILD_TYPE=None
+	cmake --build build/generator --parallel $(JOBS) --target lathe-gen
+	cmake -S . -B build/windows --toolchain cmake/mingw.cmake "-DLATHE_GENERATOR=$(CURDIR)/build/generator/bin/lathe-gen" $(OPTIONS)
+	cmake --build build/windows --parallel $(JOBS)
 
 demo: all
 	build/bin/lathe -filetype=obj -relocation-model=pic examples/squares.ll -o build/squares.o

@@ -103,8 +103,22 @@ lathe_test(differential/idioms-avx2 3 ${IDIOMS} --mattr ${AVX2} --seed 100 --cou
 lathe_test(differential/idioms-avx512 5 ${IDIOMS} --mattr ${AVX512} --seed 600 --count 4)
 lathe_test(differential/idioms-aarch64 2 ${IDIOMS} --target aarch64 --seed 400 --count 4)
 
+# Whatever runs under Wine shares one server, whose start is dear.
+lathe_test(windows/start-wine 15 tests/windows/wine start)
+lathe_test(windows/stop-wine 1 tests/windows/wine stop)
+lathe_test(windows/host 50 tests/windows/host ${BUILD})
+lathe_test(run/windows 25 tests/run/run.py ${BIN}/lathe windows)
+lathe_test(differential/windows-O2 5 ${OPTIMIZING} --target windows --count 1)
+differential_test(windows-calls 3 lathe --target windows --kind calls --count 6)
+set(UNDER_WINE lit/windows windows/host run/windows differential/windows-O2 differential/windows-calls-O0 differential/windows-calls-O2)
+set_tests_properties(windows/start-wine PROPERTIES FIXTURES_SETUP wine)
+set_tests_properties(windows/stop-wine PROPERTIES FIXTURES_CLEANUP wine)
+set_tests_properties(${UNDER_WINE} PROPERTIES FIXTURES_REQUIRED wine)
+set_property(TEST ${UNDER_WINE} windows/start-wine windows/stop-wine PROPERTY ENVIRONMENT
+             WINEPREFIX=${BUILD}/wine WINEDEBUG=-all WINEDLLOVERRIDES=mscoree,mshtml,winedbg.exe=)
+
 # What `make check` runs: all of it must take under a minute on two cores.
 get_property(quick DIRECTORY PROPERTY TESTS)
 list(FILTER quick INCLUDE REGEX "^(unit/|lit/|rows/encodings|differential/(x86_64|aarch64|hexagon)-O2)")
-list(FILTER quick EXCLUDE REGEX "^lit/(solver|wrappers)$")
+list(FILTER quick EXCLUDE REGEX "^lit/(solver|wrappers|windows)$")
 set_property(TEST ${quick} APPEND PROPERTY LABELS quick)

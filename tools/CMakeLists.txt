@@ -1,9 +1,16 @@
-set(STATIC $<$<BOOL:${LATHE_STATIC}>:-static-pie>)
+set(STATIC $<$<AND:$<BOOL:${LATHE_STATIC}>,$<PLATFORM_ID:Linux>>:-static-pie>)
 
 add_executable(lathe lathe/main.c lathe/command_line.c lathe/argument_files.c)
 target_link_libraries(lathe PRIVATE lathe_core ${STATIC})
-add_executable(lathe-run lathe-run/main.c lathe/command_line.c)
+# The library keeps its own names to itself, so this program has its own copy of what it needs of support/.
+set(HOST_SERVICES ${SUPPORT_SOURCES})
+list(FILTER HOST_SERVICES INCLUDE REGEX "/(libraries|system)\\.c$")
+add_executable(lathe-run lathe-run/main.c lathe/command_line.c ${HOST_SERVICES})
 target_link_libraries(lathe-run PRIVATE lathe_static)
+install(TARGETS lathe lathe-run)
+if(WIN32)
+    return()
+endif()
 
 file(GLOB COMMON_SOURCES CONFIGURE_DEPENDS common/*.c)
 add_library(lathe_wrappers STATIC EXCLUDE_FROM_ALL ${COMMON_SOURCES})
@@ -26,7 +33,7 @@ endforeach()
 file(GLOB CARGO_SOURCES CONFIGURE_DEPENDS cargo-lathe/*.c)
 add_executable(cargo-lathe ${CARGO_SOURCES})
 target_link_libraries(cargo-lathe PRIVATE lathe_wrappers ${STATIC})
-install(TARGETS lathe lathe-run lathe-cc lathe-c++ cargo-lathe)
+install(TARGETS lathe-cc lathe-c++ cargo-lathe)
 
 if(LATHE_SOLVER)
     find_library(Z3_LIBRARY z3 REQUIRED)

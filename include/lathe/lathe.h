@@ -160,7 +160,8 @@ bool lathe_set_personality(LatheValue *function, LatheValue *personality);
  * from 0 to 65,535, run earlier at the start and later at the end. */
 bool lathe_add_constructor(LatheValue *function, unsigned priority, bool is_destructor);
 /* Sets a property to a word or a number, as LLVM's text spells it.
- *   a global:                linkage, visibility, section, align, comdat, dso_local (true or false)
+ *   a global:                linkage, visibility, section, align, comdat, dso_local (true or false),
+ *                            dll_storage (default, dllimport or dllexport)
  *   a variable:              constant (true or false), thread_local (generaldynamic, initialexec, …)
  *   a function or a call:    convention (ccc, fastcc, …)
  *   a call:                  tail (tail or musttail)

@@ -1,8 +1,8 @@
 /* The options, which are also the flags of the lathe program. */
 #include "api/context.h"
 #include "combine/combine.h"
+#include "support/system.h"
 
-#include <regex.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -209,12 +209,10 @@ static bool set_step_count(LatheContext *context, const char *value) {
 
 /* The names are those of LLVM's passes. An empty pattern asks for none. */
 static bool choose_remarks(LatheContext *context, const char *pattern) {
-    regex_t compiled;
-    if (regcomp(&compiled, *pattern ? pattern : "^$", REG_EXTENDED | REG_NOSUB))
-        return refuse(context, "-%s needs a regular expression", options[OPTION_REMARKS].name);
-    context->options.explains_calls = !regexec(&compiled, "inline", 0, NULL, 0);
-    context->options.explains_loops = !regexec(&compiled, "loop-vectorize", 0, NULL, 0);
-    regfree(&compiled);
+    Match calls = *pattern ? match_pattern(pattern, "inline") : NO_MATCH;
+    if (calls == BAD_PATTERN) return refuse(context, "-%s needs %s", options[OPTION_REMARKS].name, pattern_description);
+    context->options.explains_calls = calls == MATCH;
+    context->options.explains_loops = *pattern && match_pattern(pattern, "loop-vectorize") == MATCH;
     return true;
 }
 

@@ -35,6 +35,7 @@ struct UnwindFormat {
     int cfi_data_factor;
     /* Then the module's table is made of them, with fixups to what the units hold. `self` will be its own start. */
     Piece (*build_table)(const Module *module, Unit *const *units, Ref self);
+    const char *list_section; /* without those two: the one in which the units list their functions */
 
     /* Emits the function's own tables, such as the one that its personality routine reads. */
     void (*emit_tables)(Emitter *e, const CallSites *calls);

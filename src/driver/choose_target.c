@@ -33,9 +33,10 @@ static Text unfit_layout_item(const Module *module) {
 
 static Text architecture_of(Text triple) { return text_split(&triple, '-'); }
 
-/* No architecture means the host's. Returns null for one that lathe lacks. */
+/* No architecture means the host's, which then comes with the host's system. Returns null for one that lathe lacks. */
 static const Target *target_for(Text architecture) {
-    return architecture.size ? find_target(architecture) : host_target();
+    const Target *host = host_target();
+    return !architecture.size || (host && is_word_of(host->names, architecture)) ? host : find_target(architecture);
 }
 
 /* The module's own layout holds unless -mtriple moves the module to another kind of machine. */
@@ -69,6 +70,7 @@ void choose_target(Module *module, void *context) {
     if (module->is_in_memory && target != host_target())
         fail(trap, "the JIT cannot run code for '%.*s' on this machine",
              TEXT_ARG(target->platform->system ? triple : architecture));
+    if (module->is_in_memory) module->target = jit_target();
     module->layout = target->platform->layout;
     module->stack_alignment = target->frame->stack_alignment;
     read_data_layout(module, options);

@@ -12,7 +12,7 @@
 static Text first_complaint(Text messages) {
     Text other = {0};
     while (messages.size) {
-        Text line = text_split(&messages, '\n');
+        Text line = text_take_line(&messages);
         if (text_contains(line, "Error: ")) return line;
         if (!other.size && !text_contains(line, "Assembler messages") && !text_contains(line, WARNING_MARK))
             other = line;
@@ -45,7 +45,7 @@ static TextVector collect_warnings(Arena *arena, const char *program, const Asse
                                    Text messages) {
     TextVector warnings = {0};
     while (messages.size) {
-        Text line = text_split(&messages, '\n');
+        Text line = text_take_line(&messages);
         if (tells_of_changed_value(line))
             fail(arena->trap, "'%s' changes a value in the assembly text: %.*s", program, TEXT_ARG(line));
         if (settings->hides_warnings || !text_contains(line, WARNING_MARK) || tells_of_unusual_section(line)) continue;

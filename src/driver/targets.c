@@ -13,4 +13,13 @@ const Target *find_platform(Text architecture, const char *system) {
     return NULL;
 }
 
-const Target *host_target(void) { return find_platform(TEXT(LATHE_HOST_ARCHITECTURE), NULL); }
+#ifndef LATHE_HOST_SYSTEM
+#define LATHE_HOST_SYSTEM NULL
+#endif
+
+const Target *host_target(void) { return find_platform(TEXT(LATHE_HOST_ARCHITECTURE), LATHE_HOST_SYSTEM); }
+
+const Target *jit_target(void) {
+    const Target *host = host_target();
+    return host && host->platform->in_memory ? host->platform->in_memory : host;
+}

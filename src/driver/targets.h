@@ -9,3 +9,5 @@ extern const Target *const known_targets[];
 const Target *find_target(Text architecture);
 const Target *find_platform(Text architecture, const char *system);
 const Target *host_target(void);
+/* The same, as code in memory is compiled for it. */
+const Target *jit_target(void);

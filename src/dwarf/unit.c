@@ -23,13 +23,19 @@ static const Metadata *own_file(const Module *module) {
     return unit ? node_in(&module->metadata, unit, UNIT_FILE) : metadata_at(&module->metadata, 0);
 }
 
+/* On whichever system the front end ran. */
+static bool is_absolute(Text path) {
+    if (path.size > 2 && is_letter(path.data[0]) && path.data[1] == ':') path = text_after(path, 2);
+    return text_starts_with(path, "/") || text_starts_with(path, "\\");
+}
+
 /* A name that is not absolute counts from its folder, and that from the unit's. */
 static Text file_path(const Module *module, const Metadata *file) {
     const MetadataTable *table = &module->metadata;
     Text name = up_to_zero(text_in(table, file, FILE_NAME));
     Text folder = up_to_zero(text_in(table, file, FILE_FOLDER));
     if (!name.size) name = TEXT("<unknown>");
-    if (!folder.size || name.data[0] == '/' || text_equal(folder, text_in(table, own_file(module), FILE_FOLDER)))
+    if (!folder.size || is_absolute(name) || text_equal(folder, text_in(table, own_file(module), FILE_FOLDER)))
         return name;
     return arena_format(module->arena, "%.*s/%.*s", TEXT_ARG(folder), TEXT_ARG(name));
 }

@@ -7,6 +7,7 @@
  *
  * It grows in place, and the debugger is told to read it again. */
 #include "jit/internal.h"
+#include "support/system.h"
 
 #include <elf.h>
 #include <stdlib.h>
@@ -21,10 +22,8 @@ typedef struct DebuggerList {
 enum { DEBUGGER_ADD = 1, DEBUGGER_REMOVE };
 
 /* NOLINTBEGIN(*-reserved-identifier,cert-dcl*) */
-__attribute__((weak, visibility("protected"))) DebuggerList __jit_debug_descriptor = {.version = 1};
-__attribute__((weak, visibility("protected"), noinline)) void __jit_debug_register_code(void) {
-    __asm__ volatile("" ::: "memory");
-}
+SEEN_BY_DEBUGGERS DebuggerList __jit_debug_descriptor = {.version = 1};
+SEEN_BY_DEBUGGERS NEVER_INLINE void __jit_debug_register_code(void) { __asm__ volatile("" ::: "memory"); }
 /* NOLINTEND(*-reserved-identifier,cert-dcl*) */
 
 static pthread_mutex_t debugger_lock = PTHREAD_MUTEX_INITIALIZER;

@@ -148,6 +148,19 @@ void announce_frames(const JitCode *code, const Object *object, const Frames *fr
     }
 }
 
+void announce_own_table(JitCode *code, const Object *object) {
+    enum { CLOSING_ZEROS = 16 };
+    const char *name = unwind_format(object->module)->list_section;
+    uint32_t known = name ? map_get(&object->section_names, text_of(name)) : 0;
+    if (!known) return;
+    const Section *section = &object->sections.items[known - 1];
+    void *table = arena_zeroed(&code->arena, section->size + CLOSING_ZEROS);
+    memcpy(table, place_of(code, section->address), section->size);
+    if (!register_unwind_table(&code->jit->runtime, table, handle_of_code(code)))
+        fail(code->jit->trap, "out of memory");
+    code->unwind_table = table;
+}
+
 /* From version 13 on, libgcc reads the table again to find what it had made of it. */
 void withdraw_frames(Jit *jit, JitRegion *region) {
     if (!region->has_table) return;

@@ -15,6 +15,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -186,6 +187,7 @@ void unmap_pages(const Pages *pages) {
 /* The C library's. NOLINTBEGIN(*-reserved-identifier,cert-dcl*) */
 int __cxa_atexit(void (*function)(void *), void *argument, void *handle);
 int __cxa_at_quick_exit(void (*function)(void *), void *handle);
+int __cxa_thread_atexit_impl(void (*function)(void *), void *argument, void *handle);
 void __cxa_finalize(void *handle);
 int __register_atfork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void), void *handle);
 /* NOLINTEND(*-reserved-identifier,cert-dcl*) */
@@ -239,3 +241,48 @@ const HandleTaker *find_handle_taker(Text name) {
 void add_exit_handler(void (*function)(void), void *handle) { __cxa_atexit((void (*)(void *))function, NULL, handle); }
 void run_exit_handlers(void *handle) { __cxa_finalize(handle); }
 unsigned long hardware_capabilities(void) { return getauxval(AT_HWCAP); }
+
+/* The handle keeps lathe's own library loaded until the call. */
+int run_at_thread_exit(void (*function)(void *), void *argument) {
+    return __cxa_thread_atexit_impl(function, argument, &file);
+}
+
+/* The thread holds a robust mutex for life, so whoever tries that later learns that its owner has died. */
+struct ThreadLife {
+    pthread_mutex_t mutex;
+};
+
+ThreadLife *watch_own_thread(void) {
+    ThreadLife *life = malloc(sizeof *life);
+    if (!life) return NULL;
+    pthread_mutexattr_t attributes;
+    pthread_mutexattr_init(&attributes);
+    pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+    pthread_mutex_init(&life->mutex, &attributes);
+    pthread_mutexattr_destroy(&attributes);
+    pthread_mutex_lock(&life->mutex);
+    return life;
+}
+
+bool reap_thread(ThreadLife *life) {
+    if (pthread_mutex_trylock(&life->mutex) != EOWNERDEAD) return false;
+    pthread_mutex_consistent(&life->mutex);
+    pthread_mutex_unlock(&life->mutex);
+    pthread_mutex_destroy(&life->mutex);
+    free(life);
+    return true;
+}
+
+static int argument_count;
+static char **argument_list;
+
+/* The C library gives these to the constructors of each library that it loads. */
+__attribute__((constructor)) static void note_process_arguments(int count, char **arguments) {
+    argument_count = count;
+    argument_list = arguments;
+}
+
+char **process_arguments(int *count) {
+    *count = argument_count;
+    return argument_list;
+}

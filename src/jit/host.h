@@ -1,4 +1,5 @@
-/* All that the JIT asks of the operating system and its C library. Another host needs another host.c. */
+/* All that the JIT asks of the operating system and its C library. host.c has it for Linux, and windows/host.c for
+ * Windows. */
 #pragma once
 #include "support/text.h"
 
@@ -38,7 +39,8 @@ void *find_in_process(const char *name);
 void *find_in_runtime(Runtime *runtime, const char *name);
 void close_runtime(Runtime *runtime);
 
-/* The unwinder reads the table at once. False where there is no unwinder. */
+/* The table is in the platform's format, and ends in zeros. The unwinder reads it at once, and may sort it. False where
+ * there is no unwinder. */
 bool register_unwind_table(Runtime *runtime, void *table, void *first_address);
 void deregister_unwind_table(const Runtime *runtime, void *table);
 
@@ -56,6 +58,17 @@ const HandleTaker *find_handle_taker(Text name);
 void add_exit_handler(void (*function)(void), void *handle);
 /* Also makes the C library forget all else that it holds under the handle. */
 void run_exit_handlers(void *handle);
+
+/* Has the function run when this thread ends. Returns 0, unless it cannot. */
+int run_at_thread_exit(void (*function)(void *), void *argument);
+/* Tells other threads when this one has ended, even after all its destructors. Null where memory is lacking. */
+typedef struct ThreadLife ThreadLife;
+ThreadLife *watch_own_thread(void);
+/* Whether the thread has ended. If so, frees the record. */
+bool reap_thread(ThreadLife *life);
+
+/* Those of the program's main. */
+char **process_arguments(int *count);
 
 /* What the resolver of an ifunc is given. */
 unsigned long hardware_capabilities(void);

@@ -116,6 +116,7 @@ struct JitCode {
     VECTOR(Export) exports;
     StructorVector constructors, destructors;
     ThreadBlock *thread_block;
+    void *unwind_table;                       /* its own, where the unwinder has one for each module */
     DebuggerEntry *debugger_entry;            /* of its own file, if it has one */
     uint32_t first_listed, listed_count;      /* its symbols in the region's listing */
     JitCode *next_linking, *previous_linking; /* in the group that is being linked */
@@ -183,6 +184,8 @@ uint64_t address_of_label(const Object *object, const Unit *unit, uint32_t label
 void locate_frames(Frames *frames, const Object *object, const uint8_t *cies);
 size_t frame_table_size(uint32_t frames);
 void announce_frames(const JitCode *code, const Object *object, const Frames *frames);
+/* For a platform whose units list their functions themselves, so that the module has no Frames. */
+void announce_own_table(JitCode *code, const Object *object);
 void withdraw_frames(Jit *jit, JitRegion *region);
 
 /* place.c: fills in the code from the object, or springs the trap. Leaves each loaded section with its address. */

@@ -6,16 +6,7 @@
 
 enum { FIRST_CODE_CHUNK = 128 }; /* bytes of a module's arena; most need few records */
 
-static int process_argument_count;
-static char **process_arguments;
-
-/* The C library gives these to the constructors of each library that it loads, and so does the JIT. */
-__attribute__((constructor)) static void note_process_arguments(int count, char **arguments) {
-    process_argument_count = count;
-    process_arguments = arguments;
-}
-
-bool host_has_jit(void) { return host_target() && host_target()->platform->relocations->linking; }
+bool host_has_jit(void) { return jit_target() && jit_target()->platform->relocations->linking; }
 
 Jit *new_jit(Trap *trap, pthread_mutex_t *lock, JitResolver *resolver, void *data) {
     assert(host_has_jit());
@@ -23,11 +14,10 @@ Jit *new_jit(Trap *trap, pthread_mutex_t *lock, JitResolver *resolver, void *dat
     if (!jit) return NULL;
     *jit = (Jit){.trap = trap,
                  .lock = lock,
-                 .model = host_target()->platform->relocations->linking,
+                 .model = jit_target()->platform->relocations->linking,
                  .resolver = resolver,
-                 .data = data,
-                 .argument_count = process_argument_count,
-                 .arguments = process_arguments};
+                 .data = data};
+    jit->arguments = process_arguments(&jit->argument_count);
     return jit;
 }
 
@@ -48,6 +38,7 @@ void load_jit_code(JitCode *code, const char *name, Object *object, const Profil
     place_code(code, object, &frames, kind);
     add_exports(code);
     announce_frames(code, object, &frames);
+    announce_own_table(code, object);
     if (kind == PROFILED_CODE) tell_perf(code, object, profiling);
     if (kind == PLAIN_CODE)
         list_for_debugger(code, object, &frames);
@@ -69,6 +60,7 @@ void free_jit_code(JitCode *code) {
     disown(&code->owned);
     remove_exports(code);
     withdraw_from_debugger(code);
+    if (code->unwind_table) deregister_unwind_table(&code->jit->runtime, code->unwind_table);
     if (code->thread_block) end_thread_block(code->thread_block);
     give_room(code->jit, &code->room);
     arena_free(&code->arena);

@@ -130,7 +130,7 @@ static void plan_relocation(Placer *placer, const Relocation *relocation) {
     const Symbol *symbol = &placer->object->symbols.items[relocation->symbol];
     SymbolPlan *plan = &placer->symbols[relocation->symbol];
     Reach reach = placer->model->reach(relocation->type);
-    bool calls_import = reach == REACH_CALL && is_imported(symbol);
+    bool calls_import = (reach == REACH_CALL || reach == REACH_IMAGE) && is_imported(symbol);
     if (!plan->stub && (calls_import || taker_of(symbol)))
         plan->stub = (uint32_t)reserve(placer, &placer->stubs_size, size_of_stub(placer, symbol), TABLE_ALIGNMENT) + 1;
     if (!plan->entry && (calls_import || reach == REACH_ENTRY))
@@ -296,6 +296,10 @@ static void apply_relocation(Placer *placer, const Section *section, const Reloc
     Reach reach = placer->model->reach(relocation->type);
     if (reach == REACH_ENTRY)
         patch(placer, place, relocation->type, entry_of(placer, relocation->symbol), relocation->addend);
+    else if (reach == REACH_IMAGE)
+        patch(placer, place, relocation->type,
+              is_imported(symbol) ? stub_of(placer, relocation->symbol) : own_address(placer, relocation->symbol),
+              relocation->addend - (int64_t)(uintptr_t)handle_of_code(placer->code));
     else if (reach == REACH_CALL && is_imported(symbol))
         patch(placer, place, relocation->type, stub_of(placer, relocation->symbol), relocation->addend);
     else if (is_imported(symbol) && section->spec.flags & SECTION_WRITABLE)

@@ -4,10 +4,6 @@
 
 #include <stdlib.h>
 
-/* The C library's. The handle keeps lathe's own library loaded until the call. */
-/* NOLINTNEXTLINE(*-reserved-identifier,cert-dcl*) */
-int __cxa_thread_atexit_impl(void (*function)(void *), void *argument, void *handle);
-
 typedef struct ThreadDestructor {
     Owned owned;
     void (*function)(void *object); /* null once it is cancelled, and out of the list */
@@ -18,7 +14,7 @@ typedef struct ThreadDestructor {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Owned *pending; /* the latest comes first */
 
-static void run_at_thread_exit(void *data) {
+static void run_record(void *data) {
     ThreadDestructor *record = data;
     pthread_mutex_lock(&lock);
     ThreadDestructor destructor = *record;
@@ -35,7 +31,7 @@ int add_thread_destructor(void (*function)(void *), void *object, void *handle) 
     pthread_mutex_lock(&lock);
     own(&pending, &record->owned);
     pthread_mutex_unlock(&lock);
-    return __cxa_thread_atexit_impl(run_at_thread_exit, record, (void *)&pending);
+    return run_at_thread_exit(run_record, record);
 }
 
 /* Cancels the module's records up to the latest of this thread's, and returns a copy of that one, or a blank. */

@@ -1,11 +1,11 @@
 /* Thread-locals. The C library makes room only for those of libraries that it loads itself.
  *
  * Each module with thread-locals has a slot, and each thread a table of its copies, by slot. A thread runs code until
- * its very end, in the destructors of its keys, so it cannot free its own copies. Instead it holds a robust mutex for
- * life. Whoever finds that the mutex's owner has died frees them. */
+ * its very end, in the destructors of its keys, so it cannot free its own copies. Whoever finds that it has ended
+ * frees them. */
 #include "jit/internal.h"
+#include "support/system.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 typedef struct ThreadSlot {
@@ -15,7 +15,7 @@ typedef struct ThreadSlot {
 
 typedef struct Thread {
     Owned owned;
-    pthread_mutex_t life;
+    ThreadLife *life;
     char **copies; /* by the index of a slot; null until this thread uses that module's thread-locals */
     size_t capacity;
 } Thread;
@@ -31,10 +31,7 @@ static _Thread_local Thread *own_thread;
 
 static void free_thread(Thread *thread) {
     disown(&thread->owned);
-    pthread_mutex_consistent(&thread->life);
-    pthread_mutex_unlock(&thread->life);
-    pthread_mutex_destroy(&thread->life);
-    for (size_t i = 0; i < thread->capacity; i++) free(thread->copies[i]);
+    for (size_t i = 0; i < thread->capacity; i++) free_aligned(thread->copies[i]);
     free(thread->copies);
     free(thread);
 }
@@ -45,8 +42,8 @@ static void sweep_dead_threads(void) {
     for (Owned *each = threads; each;) {
         Thread *thread = (Thread *)each;
         each = each->next;
-        int state = pthread_mutex_trylock(&thread->life);
-        if (state == EOWNERDEAD)
+        bool has_ended = reap_thread(thread->life);
+        if (has_ended)
             free_thread(thread);
         else
             arrivals_until_sweep++;
@@ -73,7 +70,7 @@ void end_thread_block(ThreadBlock *block) {
     for (Owned *each = threads; each; each = each->next) {
         Thread *thread = (Thread *)each;
         if (index >= thread->capacity) continue;
-        free(thread->copies[index]);
+        free_aligned(thread->copies[index]);
         thread->copies[index] = NULL;
     }
     block->slot->next_free = free_slots;
@@ -84,12 +81,11 @@ void end_thread_block(ThreadBlock *block) {
 static Thread *enrol_thread(void) {
     Thread *thread = calloc(1, sizeof *thread);
     if (!thread) return NULL;
-    pthread_mutexattr_t attributes;
-    pthread_mutexattr_init(&attributes);
-    pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
-    pthread_mutex_init(&thread->life, &attributes);
-    pthread_mutexattr_destroy(&attributes);
-    pthread_mutex_lock(&thread->life);
+    thread->life = watch_own_thread();
+    if (!thread->life) {
+        free(thread);
+        return NULL;
+    }
 
     pthread_mutex_lock(&lock);
     if (arrivals_until_sweep)
@@ -117,7 +113,7 @@ static char *new_copy(const ThreadBlock *block) {
     if (!own_thread) return NULL;
     pthread_mutex_lock(&lock);
     bool has_room = make_room(own_thread, block->slot->index);
-    char *copy = has_room ? aligned_alloc(block->alignment, align_up(block->size, block->alignment)) : NULL;
+    char *copy = has_room ? allocate_aligned(block->alignment, align_up(block->size, block->alignment)) : NULL;
     if (copy) own_thread->copies[block->slot->index] = memcpy(copy, block->image, block->size);
     pthread_mutex_unlock(&lock);
     return copy;

@@ -42,6 +42,19 @@ static bool are_in_registers(const PassingVector *passings) {
     return true;
 }
 
+/* For a convention that keeps room on the stack even for the arguments in registers. That room alone needs no code. */
+static bool place_with_spare_room(Function *function, Signature *signature, bool is_call) {
+    const CallingConvention *convention = convention_of(function, signature);
+    place_arguments(function, signature);
+    if (signature->stack_size != convention->least_stack_size || signature->is_variadic) return false;
+    FOR_EACH(argument, signature->arguments)
+        if (!is_in_register(argument) || (convention->passes_indirectly && convention->passes_indirectly(argument)))
+            return false;
+    Slot *area = &function->slots.items[OUTGOING_SLOT];
+    if (is_call && !signature->is_tail) area->size = MAX(area->size, signature->stack_size);
+    return place_results(function, signature) && are_in_registers(&signature->results);
+}
+
 bool place_simple_signature(Function *function, const Inst *inst) {
     const Target *target = target_of(function);
     Signature *signature = inst->signature;
@@ -54,6 +67,7 @@ bool place_simple_signature(Function *function, const Inst *inst) {
     }
     if (!are_simple(function, &signature->arguments, is_call) || !are_simple(function, &signature->results, !is_call))
         return false;
+    if (target->abi->conventions->rules->least_stack_size) return place_with_spare_room(function, signature, is_call);
     place_arguments(function, signature);
     if (signature->stack_size || signature->is_popped || (is_call && signature->count_register != NO_REGISTER))
         return false;
@@ -399,10 +413,21 @@ void legalize_call(Builder *b, const Signature *original, const Value *operands,
     }
 }
 
+static void check_disputed_floats(Builder *b, Type result, const Value *arguments, uint32_t count) {
+    Type disputed = result == TYPE_F128 || result == TYPE_F16 || result == TYPE_BF16 ? result : TYPE_VOID;
+    if (count && type_of(b, arguments[0]) == TYPE_F16) disputed = TYPE_F16;
+    if (disputed)
+        fail(b->function->trap,
+             "this operation on %s is not supported for this target, whose runtime libraries differ in how they pass "
+             "that type",
+             type_name(arena_of(b), disputed));
+}
+
 Value build_call(Builder *b, Value callee, Type result, const Value *arguments, uint32_t count) {
     Legalizer *legalizer = legalizer_of(b);
     Signature signature = {.through_got = b->function->module->runtime_uses_got};
     Value *operands = new_values(b, count + 1);
+    if (legalizer->target->platform->has_disputed_floats) check_disputed_floats(b, result, arguments, count);
     Type wide = legalizer->target->abi->runtime_i128;
     Type given = wide && result == TYPE_I128 ? wide : result;
     operands[0] = callee;

@@ -2,8 +2,9 @@
 #pragma once
 #include "machine/passes.h"
 
-/* What a relocation wants of its symbol: the address, a word that holds it, or something to call. */
-typedef enum Reach { REACH_DIRECT, REACH_ENTRY, REACH_CALL } Reach;
+/* What a relocation wants of its symbol: the address, a word that holds it, or something to call. The last
+ * is how far something to call lies from the start of the module. */
+typedef enum Reach { REACH_DIRECT, REACH_ENTRY, REACH_CALL, REACH_IMAGE } Reach;
 
 /* In place of an argument's position: a register that no call passes anything in, and that a stub leaves alone. */
 enum { GATE_REGISTER = 0 };
@@ -75,6 +76,7 @@ typedef struct Platform {
     DataLayout layout;
     Type long_double;
     bool has_small_data;
+    bool has_disputed_floats;   /* its runtime libraries differ in how they pass 16-bit floats, and return fp128 */
     uint8_t larger_code_models; /* a bit for each CodeModel that it has, besides the small one */
     bool small_serves_medium;   /* the code for the small model is right for the medium one too */
     bool spreads_large_code;    /* in the large model, a function may be out of reach of others and of its constants */
@@ -94,5 +96,6 @@ typedef struct Platform {
     const Relocations *relocations;
     const UnwindFormat *unwind_format; /* see code/unwind_format.h */
     const DwarfModel *dwarf;
-    const char *gnu_assembler; /* its name on another machine */
+    const struct Target *in_memory; /* what the JIT compiles for instead, since it links only ELF; may be null */
+    const char *gnu_assembler;      /* its name on another machine */
 } Platform;

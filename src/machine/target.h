@@ -1,6 +1,6 @@
 /* A target is a composition of parts that vary apart, and all that shared code knows of a machine. A new instruction
- * set brings its own of most. A new system on a known one brings only an `abi` and a `platform`. Each part has a header
- * in this folder, and none is null. */
+ * set brings its own of most. A new system on a known one brings an `abi`, a `platform` and perhaps a `frame`. Each
+ * part has a header in this folder, and none is null. */
 #pragma once
 #include "machine/abi.h"
 #include "machine/cpus.h"

@@ -210,10 +210,10 @@ static void list_symbol(CoffWriter *w, Symbol *symbol) {
 static void list_section(CoffWriter *w, uint32_t index) {
     const Section *section = &w->object->sections.items[index];
     const CoffSection *own = &w->sections.items[index];
-    Symbol *symbol = &w->object->symbols.items[section->symbol];
-    Symbol *leader = own->leader ? &w->object->symbols.items[own->leader - 1] : NULL;
+    Symbol *symbols = w->object->symbols.items;
+    Symbol *symbol = &symbols[section->symbol];
     uint32_t associate = 0;
-    if (leader && own->selection == COFF_ASSOCIATIVE) associate = w->sections.items[leader->section - 1].number;
+    if (own->selection == COFF_ASSOCIATIVE) associate = w->sections.items[symbols[own->leader - 1].section - 1].number;
     symbol->index = symbol_count(w);
     symbol->is_listed = false;
     put_symbol(w,
@@ -225,7 +225,7 @@ static void list_section(CoffWriter *w, uint32_t index) {
     put_little(&w->symbols, own->selection, 2);
     put_little(&w->symbols, associate >> 16, 2);
     end_extra_records(w);
-    if (leader && !associate) list_symbol(w, leader);
+    if (own->leader && !associate) list_symbol(w, &symbols[own->leader - 1]);
 }
 
 static void list_source_file(CoffWriter *w) {

@@ -339,6 +339,13 @@ static NEVER_INLINE void allocate_as_list(Allocator *a, MInst *inst, unsigned la
     for (unsigned slot = 0; slot < REGISTER_SLOTS; slot++) inst->phys[slot] = storage[slot].phys;
 }
 
+/* The registers that a call preserves, but not all of the widest value that this function may have. */
+static RegSet too_narrow_to_keep(const MachineFunction *code) {
+    const Abi *abi = code->target->abi;
+    unsigned widest = MAX(code->target->lowering->vector_bits(code->function->features) / 8, store_size(TYPE_F128));
+    return widest > abi->preserved_bytes ? abi->partly_preserved : 0;
+}
+
 void allocate_fast(MachineFunction *code) {
     const Target *target = code->target;
     Allocator a = {.code = code,
@@ -347,7 +354,7 @@ void allocate_fast(MachineFunction *code) {
                    .virtuals = NEW_UNSET(code->arena, Virtual, code->classes.count)};
     for (Reg reg = 0; reg < code->classes.count; reg++)
         a.virtuals[reg] = (Virtual){.reg = NO_REGISTER, .hint = NO_REGISTER};
-    a.allocatable = ~target->registers->reserved_registers(code->function) & ~target->abi->partly_preserved &
+    a.allocatable = ~target->registers->reserved_registers(code->function) & ~too_narrow_to_keep(code) &
                     ~target->registers->far_registers;
     a.free = a.allocatable;
     a.cheap = ~preserved_registers(code->function, code->function->signature);

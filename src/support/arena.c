@@ -1,10 +1,9 @@
 /* An arena takes chunks of growing size from the system, and hands out memory from the newest. */
 #include "support/arena.h"
+#include "support/system.h"
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <sys/mman.h>
 
 typedef struct Chunk {
     struct Chunk *older;
@@ -13,22 +12,23 @@ typedef struct Chunk {
 } Chunk;
 
 enum { FIRST_CHUNK_SIZE = 64 << 10, LARGEST_GROWTH = 256 << 20, HUGE_PAGE = 2 << 20 };
-enum { SMALL_PAGE = 4 << 10, LIKELY_USED = 96 << 10 };
+enum { LIKELY_USED = 96 << 10 };
 
 /* Faulting pages in one by one would take a tenth of a compilation's time. So a large chunk asks for huge pages, and a
  * small one for its first pages at once. Both are hints. */
 static Chunk *new_chunk(Arena *arena, size_t size) {
     bool is_huge = size >= HUGE_PAGE / 2;
-    size_t whole = align_up(sizeof(Chunk) + size, is_huge ? HUGE_PAGE : 8);
-    Chunk *chunk = is_huge ? aligned_alloc(HUGE_PAGE, whole) : malloc(whole);
+    size_t alignment = is_huge ? HUGE_PAGE : ARENA_ALIGNMENT;
+    size_t whole = align_up(sizeof(Chunk) + size, alignment);
+    Chunk *chunk = allocate_aligned(alignment, whole);
     if (!chunk) {
         arena->trap->lacks_memory = true;
         fail(arena->trap, "out of memory");
     }
     if (is_huge)
-        madvise(chunk, whole, MADV_HUGEPAGE);
+        prefer_huge_pages(chunk, whole);
     else if (!arena->first_size)
-        madvise((char *)chunk - (uintptr_t)chunk % SMALL_PAGE, MIN(whole, LIKELY_USED), MADV_POPULATE_WRITE);
+        prepare_pages(chunk, MIN(whole, LIKELY_USED));
     chunk->size = whole - sizeof(Chunk);
     return chunk;
 }
@@ -41,7 +41,7 @@ static size_t room_in_next_chunk(const Arena *arena) {
 
 void *arena_allocate_chunk(Arena *arena, size_t size) {
     if (size > SIZE_MAX / 4) fail(arena->trap, "out of memory");
-    size = align_up(size, 8);
+    size = align_up(size, ARENA_ALIGNMENT);
     Chunk *chunk = new_chunk(arena, size + room_in_next_chunk(arena));
     chunk->older = arena->chunks;
     arena->chunks = chunk;
@@ -54,7 +54,7 @@ void *arena_allocate_chunk(Arena *arena, size_t size) {
 static void free_chunks(Chunk *chunk) {
     while (chunk) {
         Chunk *older = chunk->older;
-        free(chunk);
+        free_aligned(chunk);
         chunk = older;
     }
 }

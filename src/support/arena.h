@@ -13,6 +13,9 @@ enum { ARENA_GAP = 8 };
 enum { ARENA_GAP = 0 };
 #endif
 
+/* What a Trap needs, which is more on Windows than any number does. */
+enum { ARENA_ALIGNMENT = MAX(8, _Alignof(Trap)) };
+
 typedef struct Arena {
     char *next, *end;     /* the free part of the current chunk */
     struct Chunk *chunks; /* the blocks of memory that it has taken from the system */
@@ -26,11 +29,12 @@ void *arena_allocate_chunk(Arena *arena, size_t size);
 void arena_reset(Arena *arena);
 void arena_free(Arena *arena);
 
-/* Uninitialized memory, aligned to 8. */
+/* Uninitialized memory, aligned to ARENA_ALIGNMENT. */
 static inline void *arena_allocate(Arena *arena, size_t size) {
     if (UNLIKELY(size >= (size_t)(arena->end - arena->next))) return arena_allocate_chunk(arena, size);
     void *result = arena->next;
-    arena->next += MIN(align_up(size, 8) + ARENA_GAP, ARENA_GAP ? (size_t)(arena->end - arena->next) : SIZE_MAX);
+    arena->next +=
+        MIN(align_up(size, ARENA_ALIGNMENT) + ARENA_GAP, ARENA_GAP ? (size_t)(arena->end - arena->next) : SIZE_MAX);
     ASAN_UNPOISON_MEMORY_REGION(result, size);
     return result;
 }

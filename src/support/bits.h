@@ -12,7 +12,15 @@
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define NEVER_INLINE __attribute__((noinline))
+#ifdef _WIN32
+#include <stdio.h>
+#define PRINTF_LIKE(format_index) __attribute__((format(__MINGW_PRINTF_FORMAT, format_index, (format_index) + 1)))
+/* As in glibc. windows/system.c has them. */
+void *memmem(const void *whole, size_t whole_size, const void *part, size_t part_size);
+void *memrchr(const void *bytes, int byte, size_t size);
+#else
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+#endif
 
 static inline uint64_t low_mask(uint64_t bits) { return bits >= 64 ? UINT64_MAX : ((uint64_t)1 << bits) - 1; }
 static inline bool is_power_of_two(uint64_t x) { return x && !(x & (x - 1)); }

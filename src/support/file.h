@@ -14,5 +14,5 @@ InputFile read_file(Arena *arena, const char *path);
 void close_file(InputFile *file);
 
 /* Writes the chunks in order. A regular file appears whole or not at all, and one that exists keeps its mode, its owner
- * and its other names. Symbolic links are followed. */
+ * and its other names. Symbolic links are followed. On Windows only the first of these holds. */
 void write_file(Arena *arena, const char *path, const Text *chunks, size_t count);

@@ -1,6 +1,8 @@
 /* What a program must not leave behind when a signal ends it: temporary files and folders, and running children.
  * The library only keeps the list, and only once a program has called clean_up_on_signals. */
 #pragma once
+#include "support/process.h"
+
 #include <signal.h>
 #include <sys/types.h>
 
@@ -12,11 +14,6 @@ typedef struct Leftover {
     pid_t child;
     struct Leftover *next;
 } Leftover;
-
-/* For main. From now on INT, TERM, HUP, QUIT and PIPE end the listed children, remove the listed paths, and then end
- * the process as they would have. A signal that was ignored stays ignored. A write past the limit on a file's size
- * gives an error, and no signal. */
-void clean_up_on_signals(void);
 
 /* No cleaning starts between these two calls, so a thing can be made and listed as one step. Nothing between them may
  * allocate memory or spring a trap. The first returns the thread's signal mask, for the second. Both keep errno. */

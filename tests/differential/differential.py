@@ -38,7 +38,9 @@ class Target:
     cpu: str = ""
 
 
+MINGW_LIBRARIES = "/usr/lib/gcc/x86_64-w64-mingw32/12-posix"
 TARGETS = {
+    "windows": Target("x86_64-w64-windows-gnu", ("wine",), "x86_fp80 fp128", "win64cc"),
     "x86_64": Target(
         "x86_64-linux-gnu",
         (),
@@ -127,13 +129,13 @@ class Batch:
                 *objects,
                 *([] if self.options.target == "hexagon" else ["-lm", "-latomic"]),
                 "-o",
-                self.folder / "program",
+                self.folder / "program.exe",
             ]
         )
         (self.folder / "operands").write_bytes(b"".join(case.data for case in cases))
         printed, found = (
             run(
-                [*self.runner, self.folder / "program", self.folder / "operands"]
+                [*self.runner, self.folder / "program.exe", self.folder / "operands"]
             ),
             [],
         )
@@ -228,6 +230,8 @@ def generators(options: argparse.Namespace) -> dict[str, Generator]:
         return calls
     if options.kind == "vector-idioms":
         return IDIOMS
+    if options.target == "windows" and options.kind == "operations":
+        return {name: made for name, made in GENERATORS.items() if name != "roundeven"}  # MinGW lacks it
     if options.target == "hexagon":
         lacking = NEEDS_LIBRARY if is_freestanding(options) else ["roundeven"]
         return {name: made for name, made in GENERATORS.items() if name not in lacking}
@@ -239,7 +243,10 @@ def make_case(options: argparse.Namespace, seed: str) -> Case:
     halves = [] if is_freestanding(options) else ["half", "bfloat"]
     if options.target == "hexagon" and options.kind == "calls":
         halves = halves[:1]  # the ABI has no bfloat
-    case = Case(seed, [*halves, "float", "double", *target.floats.split()], "avx512" in options.mattr)
+    floats = [*halves, "float", "double", *target.floats.split()]
+    if options.target == "windows" and options.kind != "calls":
+        floats = ["float", "double", "x86_fp80"]  # libgcc takes the others otherwise than llc passes them
+    case = Case(seed, floats, "avx512" in options.mattr)
     if "avx512vl" in options.mattr and options.kind in PORTABLE_KINDS and case.random.random() < 0.3:
         case.attributes = ' "min-legal-vector-width"="0" "prefer-vector-width"="256"'
     generators(options)[name](case, name)
@@ -296,6 +303,8 @@ def prepare(options: argparse.Namespace, folder: Path) -> None:
     """Builds what every program links. Where llc or Bochs gets operations wrong, the plain host is the oracle."""
     options.oracle = None
     options.clang = ["clang-22", f"--target={TARGETS[options.target].triple}", "-w"]
+    if options.target == "windows":
+        options.clang += [f"-L{MINGW_LIBRARIES}", "-pthread"]
     if is_freestanding(options):
         run([HERE.parent / "freestanding/build", folder])
     if options.target == "hexagon":

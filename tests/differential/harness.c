@@ -3,6 +3,10 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#ifdef _WIN32
+#include <fcntl.h>
+#include <io.h>
+#endif
 
 enum { PLACE_BYTES = 256, MOST_PLACES = 256, ROUNDS = 24, UNTOUCHED = 0xa5 };
 
@@ -27,6 +31,9 @@ int main(int count, char **arguments) {
     static _Alignas(64) unsigned char in[MOST_PLACES * PLACE_BYTES], out[MOST_PLACES * PLACE_BYTES];
     FILE *operands = count == 2 ? fopen(arguments[1], "rb") : NULL;
     unsigned char places[2];
+#ifdef _WIN32
+    _setmode(_fileno(stdout), _O_BINARY);
+#endif
     for (size_t i = 0; cases[i]; i++) {
         if (!operands || !fread(places, sizeof places, 1, operands)) return 2;
         for (int round = 0; round < ROUNDS; round++) {

@@ -4,6 +4,7 @@
 A program must exit 0. One in a folder belongs to the target of that name. A line with "flags:" gives clang more flags.
 One that mentions SIDE is compiled twice, with SIDE as 1 and 2, and each side in turn goes through llc.
 Hexagon has no C library but tests/freestanding, so it runs only the programs of its own folder, linked statically.
+Windows runs those of its folder and a few others, under Wine and in fewer ways.
 """
 
 import os
@@ -18,6 +19,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 RUNNERS: dict[str, list[str]] = {
     "x86_64": [],
+    "windows": ["wine"],
     "aarch64": ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"],
     "hexagon": ["qemu-hexagon", "-cpu", "v67"],
     "riscv64": ["qemu-riscv64", "-L", "/usr/riscv64-linux-gnu"],
@@ -50,6 +52,15 @@ WAYS = [
     Way("15", "-O0", "bc", "gnu", "static", "lld"),
     Way("22", "-O2", "bc", "", "pic", "lld", is_raw=True),
 ]
+WINDOWS_WAYS = [
+    Way("22", "-O0", "bc", "", "pic", "lld"),
+    Way("22", "-O2", "ll", "", "pic", "bfd", ("-function-sections", "-data-sections")),
+    Way("22", "-O2", "bc", "gnu", "pic", "bfd"),
+    Way("19", "-O1", "ll", "llvm", "pic", "lld"),
+    Way("22", "-O2", "bc", "", "pic", "lld", is_raw=True),
+]
+WINDOWS_SHARES = ["aggregates.c", "exceptions.cc", "handwritten.ll"]
+MINGW = "/usr/lib/gcc/x86_64-w64-mingw32/12-posix"
 
 
 class Failure(Exception):
@@ -65,7 +76,14 @@ def run(*command: str | Path) -> bytes:
     return done.stdout
 
 
+def triple_of(target: str) -> str:
+    return "x86_64-w64-mingw32" if target == "windows" else f"{target}-linux-gnu"
+
+
 def clang_flags(target: str, folder: Path) -> list[str]:
+    if target == "windows":
+        headers = [f"-cxx-isystem{MINGW}/include/c++{below}" for below in ("", "/x86_64-w64-mingw32")]
+        return [f"--target={triple_of(target)}", "-nostdinc++", *headers]
     if target != "hexagon":
         return [f"--target={target}-linux-gnu"]
     return (folder.parent / "clang.cfg").read_text().partition(" -nostdlib ")[0].split()
@@ -102,7 +120,7 @@ def front_end(source: Path, target: str, way: Way, folder: Path) -> list[Path]:
 
 
 def back_end(compiler: str, module: Path, target: str, way: Way, output: Path) -> Path:
-    triple = f"{target}-linux-gnu"
+    triple = triple_of(target)
     command = [
         compiler,
         way.level,
@@ -114,6 +132,7 @@ def back_end(compiler: str, module: Path, target: str, way: Way, output: Path) -
     features = ["-mattr=+m,+a,+d,+c"] if target == "riscv64" else []
     command += features
     command += ["-verify-machineinstrs"] if compiler != "llc-22" else []
+    command += ["-use-ctors"] if compiler == "llc-22" and target == "windows" else []
     command += ["-optimize-ir"] if compiler != "llc-22" and way.is_raw else []
     if compiler == "llc-22" and not module.is_relative_to(HERE):
         module = module.with_suffix(
@@ -143,6 +162,10 @@ def execute(
         flags = [f"--config={folder.parent}/clang.cfg", "-static", "-fuse-ld=lld"]
         run("clang-22", *flags, *objects, "-o", folder / "program")
         return run(*RUNNERS[target], folder / "program")
+    if target == "windows":
+        flags = [f"--target={triple_of(target)}", f"-fuse-ld={way.linker}", f"-L{MINGW}", "-static", "-pthread"]
+        run("clang++-22", *flags, "-Wl,--gc-sections", *objects, "-lssp", "-o", folder / "program.exe")
+        return run(*RUNNERS[target], folder / "program.exe")
     link = [
         "clang++-22",
         f"--target={target}-linux-gnu",
@@ -183,12 +206,13 @@ def main(lathe: str, target: str, *names: str) -> bool:
         for folder in (HERE, HERE / target)[target == "hexagon" :]
         for path in sorted(folder.glob("*"))
         if path.suffix in (".c", ".cc", ".ll")
+        if target != "windows" or folder != HERE or path.name in WINDOWS_SHARES
     ]
     jobs = [
         (source, way)
         for source in sources
         if source.stem in names or not names
-        for way in WAYS
+        for way in (WINDOWS_WAYS if target == "windows" else WAYS)
     ]
     with ThreadPoolExecutor(os.cpu_count()) as pool, tempfile.TemporaryDirectory() as home:
         if target == "hexagon":

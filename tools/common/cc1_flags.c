@@ -4,6 +4,7 @@
 #include "driver/targets.h"
 #include "driver_flags.h"
 #include "machine/target.h"
+#include "settings/settings.h"
 #include "typed_flags.h"
 
 #include <assert.h>
@@ -13,6 +14,8 @@ typedef enum Treatment {
     IS_UNKNOWN,
     IS_REFUSED,
     IS_HARMLESS,
+    SUITS_ONLY_WINDOWS, /* these two are harmless where they say, and else refused; the triple stands before them */
+    SUITS_ALL_BUT_WINDOWS,
     NEEDS_PASSES,
     SETS_OPTION,
     SETS_LEVEL,
@@ -130,6 +133,8 @@ static bool apply_flag(LatheContext *context, Flag flag, Settings *settings) {
     case IS_UNKNOWN:
     case IS_REFUSED: return false;
     case IS_HARMLESS: break;
+    case SUITS_ONLY_WINDOWS: return system_of(text_of(settings->triple));
+    case SUITS_ALL_BUT_WINDOWS: return !system_of(text_of(settings->triple));
     case SETS_TRIPLE: settings->triple = flag.value; break;
     case SETS_CPU: settings->cpu = flag.value; break;
     case SETS_LANGUAGE: settings->reads_ir = !strcmp(flag.value, "ir"); break;

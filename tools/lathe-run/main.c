@@ -1,7 +1,9 @@
 /* lathe-run: what "lathe -run" becomes. Compiles a program into this process, and calls its main. */
 #include "../lathe/command_line.h"
+#include "support/libraries.h"
+#include "support/system.h"
 
-#include <dlfcn.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -13,9 +15,8 @@ static bool may_be_of_cxx(const char *name) { return !strncmp(name, "_Z", 2) || 
 /* Loads the C++ library only for a program that needs it. Null leaves the name to the JIT's own search. */
 static void *find_in_cxx_library(void *data, const char *name) {
     (void)data;
-    if (!may_be_of_cxx(name) || dlsym(RTLD_DEFAULT, name)) return NULL;
-    void *library = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_GLOBAL);
-    return library ? dlsym(RTLD_DEFAULT, name) : NULL;
+    if (!may_be_of_cxx(name) || find_in_libraries(name)) return NULL;
+    return load_library(cxx_library) ? NULL : find_in_libraries(name);
 }
 
 static void add_module(LatheContext *context, LatheJit *jit, const char *path) {
@@ -27,11 +28,14 @@ static void add_module(LatheContext *context, LatheJit *jit, const char *path) {
 
 int main(int count, char **arguments) {
     static LatheContext *context; /* is never freed: the program's code runs until the process ends */
+    recode_arguments(&count, &arguments);
     context = lathe_context_create();
     CommandLine line = parse_command_line(context, count, arguments);
     if (!line.runs) die("error: this program is started by 'lathe -run'");
-    for (const char **library = line.libraries; *library; library++)
-        if (!dlopen(*library, RTLD_NOW | RTLD_GLOBAL)) die("error: %s", dlerror());
+    for (const char **library = line.libraries; *library; library++) {
+        const char *failure = load_library(*library);
+        if (failure) die("error: %s", failure);
+    }
     LatheJit *jit = lathe_jit_create(context, find_in_cxx_library, NULL);
     require(context, jit);
     add_module(context, jit, line.input);

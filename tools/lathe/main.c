@@ -1,30 +1,25 @@
 /* lathe: compiles LLVM IR, and takes llc's flags. */
 #include "command_line.h"
 #include "driver/targets.h"
-#include "support/leftovers.h"
+#include "support/process.h"
+#include "support/system.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 /* This program is static, to start fast, and so has no libraries to give to the JIT. lathe-run lies beside it. */
 static _Noreturn void hand_over(char **arguments) {
-    char path[PATH_MAX + sizeof "lathe-run"] = "";
-    ssize_t size = readlink("/proc/self/exe", path, PATH_MAX - 1);
-    if (size > 0) {
-        memcpy(strrchr(path, '/') + 1, "lathe-run", sizeof "lathe-run");
-        execv(path, arguments);
-    }
+    become_sibling("lathe-run", arguments);
     die("error: -run needs the program lathe-run beside lathe: %s", strerror(errno));
 }
 
 /* As with llc, "a.ll" and "a.bc" give "a.s" or "a.o". Any other name keeps its extension before the new one. */
 static const char *default_output(const CommandLine *line) {
-    static char path[PATH_MAX + sizeof ".s"];
+    enum { LONGEST_PATH = 32768 }; /* on any host */
+    static char path[LONGEST_PATH + sizeof ".s"];
     if (!strcmp(line->input, "-")) return "-";
-    size_t size = strnlen(line->input, PATH_MAX);
+    size_t size = strnlen(line->input, LONGEST_PATH);
     const char *dot = strrchr(line->input, '.');
     if (dot && dot != line->input && is_word_of(".bc .ll", text_of(dot))) size = (size_t)(dot - line->input);
     snprintf(path, sizeof path, "%.*s.%s", (int)size, line->input, line->writes_object ? "o" : "s");
@@ -59,6 +54,7 @@ static void print_cpus(const CommandLine *line) {
 
 int main(int count, char **arguments) {
     static LatheContext *context; /* is never freed, which would only take time */
+    recode_arguments(&count, &arguments);
     context = lathe_context_create();
     expand_argument_files(&count, &arguments);
     CommandLine line = parse_command_line(context, count, arguments);

@@ -1,7 +1,9 @@
 /* The features of each CPU that LLVM 22 knows, besides NEON, as far as lathe makes use of them. */
 #include "target/aarch64/aarch64.h"
 
+#if defined(__aarch64__)
 #include <sys/auxv.h>
+#endif
 
 static const struct {
     const char *names, *features;

@@ -1,10 +1,11 @@
 /* The relocations of ELF: which one an instruction or a datum takes, and how one is applied, by the assembler or by the
  * JIT. No other file of the target knows their numbers. */
-#include "target/x86_64/x86.h"
+#include "target/x86_64/windows.h"
 
 #include <elf.h>
 
 enum { LARGE_SECTION_FLAG = 0x10000000 }; /* SHF_X86_64_LARGE */
+enum { OFFSET_IN_IMAGE = 0xff };          /* no file has it, but only the JIT on Windows */
 
 static unsigned unmodified_relocation(SymbolField field) {
     static const uint8_t types[] = {
@@ -55,6 +56,7 @@ static bool apply_relocation(uint8_t *place, unsigned type, int64_t distance) {
 static Reach reach(unsigned type) {
     switch (type) {
     case R_X86_64_PLT32: return REACH_CALL;
+    case OFFSET_IN_IMAGE: return REACH_IMAGE;
     case R_X86_64_GOTPCREL:
     case R_X86_64_GOTPCRELX:
     case R_X86_64_REX_GOTPCRELX: return REACH_ENTRY;
@@ -66,6 +68,7 @@ static bool patch(uint8_t *out, uint64_t at, unsigned type, uint64_t address) {
     int64_t distance = (int64_t)(address - at);
     switch (type) {
     case R_X86_64_64: store_little(out, address, 8); return true;
+    case OFFSET_IN_IMAGE: store_little(out, address, 4); return address <= UINT32_MAX;
     case R_X86_64_PC64: store_little(out, (uint64_t)distance, 8); return true;
     default: return apply_relocation(out, reach(type) == REACH_ENTRY ? R_X86_64_PC32 : type, distance);
     }
@@ -86,6 +89,12 @@ static void write_stub(uint8_t *out, uint64_t at, uint64_t entry) {
 static unsigned load_address(uint8_t *out, uint64_t at, unsigned position, uint64_t address) {
     /* lea address(%rip), into r11, rsi, rdx or rcx */
     static const uint8_t loads[][3] = {{0x4c, 0x8d, 0x1d}, {0x48, 0x8d, 0x35}, {0x48, 0x8d, 0x15}, {0x48, 0x8d, 0x0d}};
+    return put_with_distance(out, at, loads[position], sizeof *loads, address);
+}
+
+static unsigned load_win64_address(uint8_t *out, uint64_t at, unsigned position, uint64_t address) {
+    /* lea address(%rip), into r11, rdx, r8 or r9 */
+    static const uint8_t loads[][3] = {{0x4c, 0x8d, 0x1d}, {0x48, 0x8d, 0x15}, {0x4c, 0x8d, 0x05}, {0x4c, 0x8d, 0x0d}};
     return put_with_distance(out, at, loads[position], sizeof *loads, address);
 }
 
@@ -122,15 +131,12 @@ static void write_first_call(uint8_t *out) {
     for (size_t i = 0; i < COUNT_OF(parts); out += parts[i].size, i++) memcpy(out, parts[i].data, parts[i].size);
 }
 
-static const LinkModel linking = {
-    .reach = reach,
-    .patch = patch,
-    .write_stub = write_stub,
-    .load_address = load_address,
-    .write_first_call = write_first_call,
-    .stub_size = 8,
-    .features = "",
-};
+#define LINKING                                                                                                     \
+    .reach = reach, .patch = patch, .write_stub = write_stub, .write_first_call = write_first_call, .stub_size = 8, \
+    .features = ""
+
+static const LinkModel linking = {LINKING, .load_address = load_address};
+static const LinkModel windows_linking = {LINKING, .load_address = load_win64_address};
 
 const Relocations x86_relocations = {
     .machine = EM_X86_64,
@@ -145,4 +151,13 @@ const Relocations x86_relocations = {
     .linking = &linking,
     .stub_distance_relocation = R_X86_64_PLT32,
     .stub_distance_suffix = "@PLT",
+};
+
+const Relocations x86_windows_jit_relocations = {
+    .machine = EM_X86_64,
+    .data_relocation = data_relocation,
+    .apply_relocation = apply_relocation,
+    .image_offset_relocation = OFFSET_IN_IMAGE,
+    .linking = &windows_linking,
+    .stub_distance_relocation = R_X86_64_PLT32,
 };

@@ -174,7 +174,7 @@ static NEVER_INLINE void relocate(Emitter *e, const MInst *inst, const OperandKi
     }
     int64_t addend = inst->disp;
     if (field == FIELD_DISTANCE || field == FIELD_BRANCH) addend -= end - place;
-    if (x86_is_windows(e->target))
+    if (x86_writes_coff(e->target))
         x86_add_coff_relocation(e, place, field, inst->ref, addend);
     else
         add_relocation(e, place, x86_relocation_type(inst, field), inst->ref, addend);

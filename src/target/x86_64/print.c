@@ -60,7 +60,7 @@ static void print_register(Buffer *out, PhysReg reg, unsigned bits) {
 
 void x86_print_symbol(Emitter *e, Buffer *out, Ref ref, int64_t offset) {
     char suffix[16] = "";
-    if (x86_is_windows(e->target)) ref = x86_coff_reference(e, ref);
+    if (x86_writes_coff(e->target)) ref = x86_coff_reference(e, ref);
     if (ref.modifier) {
         Text name = word_at(MODIFIER_NAMES, ref.modifier);
         suffix[0] = '@';

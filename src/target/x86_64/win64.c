@@ -13,6 +13,7 @@ static uint32_t place_argument(Placement *placement, Passing *passing) {
     unsigned position = placement->taken[BANK_GENERAL];
     give_stack(placement, passing, WORD, WORD);
     bool has_register = give_register(placement, BANK_GENERAL, passing);
+    passing->shadow_reg = NO_REGISTER;
     if (!has_register || is_int(passing->type)) return 1;
     if (placement->signature->is_variadic) passing->shadow_reg = passing->reg;
     passing->reg = placement->banks[BANK_VECTOR].items[position];
@@ -84,7 +85,7 @@ const CallingConvention x86_win64 = {
     .variadics = &variadics,
 };
 
-/* The conventions that preserve more are left out, since they would need unwind tables for whole vector registers. */
+/* The conventions that preserve other registers are left out, System V's too. */
 static const KnownConvention conventions[] = {
     {CONVENTION_C, &x86_win64},
     {CONVENTION_FAST, &x86_win64},

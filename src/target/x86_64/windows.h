@@ -3,11 +3,17 @@
 #include "code/unwind_format.h"
 #include "target/x86_64/x86.h"
 
-extern const Abi x86_windows_abi;              /* win64.c */
-extern const Selection x86_windows_selection;  /* instructions.c */
-extern const FrameModel x86_windows_frame;     /* windows_frame.c */
-extern const UnwindFormat x86_windows_unwind;  /* windows_unwind.c */
-extern const Relocations x86_coff_relocations; /* coff.c */
+extern const Abi x86_windows_abi;                     /* win64.c */
+extern const Selection x86_windows_selection;         /* instructions.c */
+extern const FrameModel x86_windows_frame;            /* windows_frame.c */
+extern const UnwindFormat x86_windows_unwind;         /* windows_unwind.c */
+extern const Relocations x86_coff_relocations;        /* coff.c */
+extern const Relocations x86_windows_jit_relocations; /* elf.c */
+
+/* Code for Windows that goes to the JIT does not. */
+static inline bool x86_writes_coff(const Target *target) {
+    return target->platform->relocations == &x86_coff_relocations;
+}
 
 /* coff.c */
 /* What COFF has in place of a reference with one of ELF's modifiers. */

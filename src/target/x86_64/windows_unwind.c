@@ -160,6 +160,13 @@ static void print_handler_data(Emitter *e, const CallSites *calls, const Ref *ce
     put_string(&e->text, "\t.seh_endproc\n");
 }
 
+static void switch_to_table(Emitter *e, const char *stem) {
+    SectionSpec joined = {.name = text_of(stem), .flags = SECTION_LOADED};
+    const SectionSpec *code = &e->pieces.items[0]->section;
+    switch_section(e, e->module->is_in_memory ? joined : coff_unwind_section(e->arena, e->module, code, stem));
+    emit_alignment(e, FIELD_SIZE);
+}
+
 static void emit_tables(Emitter *e, const CallSites *calls) {
     if (calls->sites.count && !has_handler(e) && e->unwinding.is_wanted)
         fail(e->arena->trap,
@@ -170,17 +177,14 @@ static void emit_tables(Emitter *e, const CallSites *calls) {
         if (has_handler(e)) print_handler_data(e, calls, cells);
         return;
     }
-    const SectionSpec *code = &e->pieces.items[0]->section;
-    switch_section(e, coff_unwind_section(e->arena, e->module, code, ".xdata"));
-    emit_alignment(e, FIELD_SIZE);
+    switch_to_table(e, ".xdata");
     Ref record = label_here(e);
     emit_prologue_record(e);
     if (has_handler(e)) {
         emit_image_offset(e, personality_of(e));
         emit_exception_data(e, calls, cells);
     }
-    switch_section(e, coff_unwind_section(e->arena, e->module, code, ".pdata"));
-    emit_alignment(e, FIELD_SIZE);
+    switch_to_table(e, x86_windows_unwind.list_section);
     emit_image_offset(e, own_label(e, e->symbol_label));
     emit_image_offset(e, own_label(e, e->end_label));
     emit_image_offset(e, record);
@@ -192,5 +196,6 @@ const UnwindFormat x86_windows_unwind = {
     .print_step = print_step,
     .end_code = end_code,
     .print_function_end = print_function_end,
+    .list_section = ".pdata",
     .emit_tables = emit_tables,
 };
