@@ -1,4 +1,4 @@
-/* Merges the phis of a block that always hold the same value. Rotation leaves such, and so do two iterators in step:
+/* Merges the phis of a block that always hold the same value. Loop rotation leaves them, as do iterators in step:
  *
  *     i = phi 0, i + 1;  j = phi 0, j + 1    =>    j is i
  *

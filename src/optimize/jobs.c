@@ -1,4 +1,4 @@
-/* What is done to one function in each of the module's three rounds; see program.c. */
+/* What is done to one function in each of the module's three phases; see program.c. */
 #include "optimize/optimizer.h"
 #include "support/clock.h"
 

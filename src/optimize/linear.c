@@ -2,8 +2,8 @@
  *
  *     add p, (shl (sext (add nsw i, 2)), 2)     =>    base p, 4 * sext s, constant 8, step 4
  *
- * An extension passes into a sum or a product only if that promises not to wrap. The look is of a bounded depth, and
- * whatever it cannot pass is a term, if it is invariant. */
+ * An extension passes into a sum or a product only if that promises not to wrap. The walk has a bounded depth. A
+ * value that it cannot take apart becomes a term, if it is invariant. */
 #include "optimize/linear.h"
 
 enum { DEEPEST_SUM = 8, LONGEST_ADDRESS = 12 };
@@ -15,7 +15,7 @@ typedef struct Reader {
     Linear *sum;
 } Reader;
 
-/* Some multiple of a value's extension, which is to be added to the sum. */
+/* Adds a multiple of a value's extension to the sum. False where it does not move evenly, or the sum has no room. */
 static bool add_multiple(const Reader *r, Term multiple, unsigned depth);
 
 static bool is_same_term(const Term *a, const Term *b) { return a->value == b->value && a->extension == b->extension; }
@@ -42,6 +42,7 @@ static bool passes_extension(const Inst *inst, unsigned extension) {
     return !extension || inst->flags & (extension == OP_SEXT ? INST_STATED_EXACT : INST_STATED_NUW);
 }
 
+/* Takes a narrow value to move evenly even when extended, and lists that among the assumptions. */
 static bool assume_no_wrap(const Reader *r, Term multiple) {
     Assumptions *assumptions = r->assumptions;
     Linear narrow;
@@ -72,6 +73,7 @@ static bool add_counter(const Reader *r, const Carried *counter, Term multiple, 
     return add_multiple(r, multiple, depth);
 }
 
+/* Whether the stride is taken to be 1. It is added to the assumptions where they allow that. */
 static bool assume_unit(const Reader *r, Value stride) {
     Assumptions *assumptions = r->assumptions;
     if (!assumptions || !is_invariant(r->loop, stride)) return false;

@@ -23,7 +23,7 @@ typedef struct Linear {
 typedef struct Assumptions {
     Term items[MOST_ASSUMPTIONS];
     unsigned count;
-    /* Invariants that are taken to be 1, since they are the strides of stores. */
+    /* The unknown strides of stores, which are taken to be 1. vector_overlap.c tests both lists before the loop. */
     Value units[MOST_ASSUMPTIONS];
     unsigned unit_count;
     bool may_add_units;
@@ -33,8 +33,9 @@ typedef struct Assumptions {
 bool read_linear(const Loop *loop, Value value, Op extension, Linear *linear);
 /* `loop` is null for code that is in none. `assumptions` is null where none may be made. */
 bool read_address(const Optimizer *o, const Loop *loop, Value address, Assumptions *assumptions, Linear *linear);
-/* Whether the two differ only by their constants and their steps; and whether only by their constants. */
+/* Whether the two differ at most by their constants and their steps. */
 bool have_same_terms(const Graph *g, const Linear *a, const Linear *b);
+/* Whether they differ at most by their constants, and so keep their distance. */
 bool move_together(const Graph *g, const Linear *a, const Linear *b);
 /* The address in the first round, but for its constant. */
 Value build_linear_start(const Loop *loop, Builder *b, const Linear *address);

@@ -69,12 +69,13 @@ bool can_leave_loop(const Optimizer *o, BlockId header, Value value) {
     return is_invariant_within(o, header, value, 0);
 }
 
-/* What is invariant never gets into the flat block. */
+/* No value of the vectorizer's flat block is invariant: vector_round.c builds those before the loop. */
 bool is_invariant(const Loop *loop, Value value) {
     if (!is_made_in_loop(loop, value)) return true;
     return node_of(loop->o->g, value)->home != loop->flat_block && can_leave_loop(loop->o, loop->header, value);
 }
 
+/* The invariant that each round adds to the carried value, or 0 where that is no counter. */
 static Value step_of(const Loop *loop, const Carried *carried) {
     const Graph *g = loop->o->g;
     const Inst *sum = inst_at(g, carried->next);

@@ -17,6 +17,7 @@ typedef struct LoopPass {
     uint32_t old_values;
     Value *copies;        /* of each old value: what stands for it in the newest copy of its loop */
     uint32_t *inner_uses; /* of each old value, once count_inner_uses has seen its loop */
+    /* The copies of values that may be used after their loops, for finish_loop_pass. */
     DefinitionVector definitions;
 } LoopPass;
 
@@ -84,19 +85,21 @@ bool survey_loop(LoopPass *pass, BlockId header, Loop *loop);
 bool is_invariant(const Loop *loop, Value value);
 /* Null unless the value is one of the loop's carried ones. */
 const Carried *carried_as(const Loop *loop, Value value);
-/* Whether the value follows from counters and invariants alone. Then its value in any round can be built, wherever the
- * loop's `before` dominates. `round` is an unsigned integer of any width, or 0 for the first. */
+/* Whether the value follows from counters and invariants alone. */
 bool follows_from_counters(const Loop *loop, Value value);
+/* Builds what such a value is in that round, anywhere that the loop's `before` dominates. `round` is an unsigned
+ * integer of any width, or no value (0) for the first. */
 Value build_in_round(const Loop *loop, Builder *b, Value value, Value round);
-/* The first must be called once before the second. */
+/* Counts the uses that each of the loop's values has within it. */
 void count_inner_uses(const Loop *loop);
+/* Whether one of the loop's values has a use outside it. Needs count_inner_uses. */
 bool is_used_after(const Loop *loop, Value value);
 
 /* trips.c */
 
 typedef enum BoundKind {
-    BOUND_NEARING,  /* it nears a limit that stands still */
-    BOUND_MEETING,  /* the two near each other, and `step` is by how much */
+    BOUND_NEARING,  /* `moving` nears a limit that stands still */
+    BOUND_MEETING,  /* it and the limit near each other, by `step` in each round */
     BOUND_RECEDING, /* it falls away from an unsigned limit, and so passes that as it wraps */
 } BoundKind;
 
@@ -142,6 +145,7 @@ BlockId add_open_block(Optimizer *o);
 /* A chain that starts in that block, with the loop's first values; and one that starts in a new block, with phis. */
 Chain start_chain(const Loop *loop, BlockId block);
 Chain start_chain_with_phis(const Loop *loop);
+/* Appends a copy of the loop's blocks to the chain, and moves the chain's end and its values past that. */
 void copy_round(const Loop *loop, Chain *chain);
 /* What stands for the value in the newest copy. */
 Value copy_of(const Loop *loop, Value value);
@@ -151,7 +155,7 @@ void settle_copied_branch(const Loop *loop, const Chain *chain, BlockId original
 void assign_carried(const Loop *loop, BlockId from, const Value *readings, const Value *values);
 /* Lets the chain's end take the place of `before`, which is left without assignments and must get a new terminator. */
 void enter_loop_from(const Loop *loop, const Chain *chain);
-/* For a loop that stays beside its copies. */
+/* Adds the loop's own values to the pass's definitions. A loop that stays beside its copies needs this. */
 void define_originals(const Loop *loop);
 
 /* loop_prefix.c: runs most of a loop's rounds in faster loops in front of it, its *stages*. */
@@ -182,11 +186,13 @@ bool can_have_prefix(const Loop *loop, const Bounds *bounds);
 Prefix start_prefix(const Loop *loop, const Bounds *bounds, bool may_end_loop, bool spares_round);
 /* Goes on to the stages only if the condition, which was built in `now.end`, holds. */
 void require_of_prefix(Prefix *prefix, Value condition);
-/* Unless it may be skipped, it must be known that enough rounds are left. */
+/* Puts the stage's loop at the prefix's end, and gives it its counting and its branch back. With `may_be_skipped`, a
+ * test passes it by where fewer than `width` rounds are left. Otherwise the caller must know that there are enough. */
 void open_stage(Prefix *prefix, LoopStage *stage, bool may_be_skipped);
 /* `values` are the carried ones after the stage. If it may end the loop, copy_of must give, as of its last round, the
  * latch's condition and each value of every round that is used after the loop. */
 void close_stage(Prefix *prefix, const LoopStage *stage, const Value *values);
+/* Leads from the last stage to the loop itself. */
 void finish_prefix(Prefix *prefix);
 
 /* dead_loops.c, loop_idioms.c and unroll.c. Each returns whether it changed the loop. */

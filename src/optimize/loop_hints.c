@@ -1,6 +1,6 @@
 /* Keeps what the input says of its loops. A reader leaves that on the jump that closes a loop, which the passes would
- * soon lose. So a wish becomes an instruction of its own within the loop, and the promise that a loop ends is summed up
- * for the whole function. */
+ * soon lose. So a *wish*, such as a pragma's to unroll, becomes an OP_LOOP_HINT within the loop. The promise that a
+ * loop ends is kept only for the function as a whole: one loop without it sets `may_loop_forever`. */
 #include "optimize/optimizer.h"
 
 static bool leads_back(const Graph *g, BlockId from) {

@@ -8,6 +8,7 @@
 
 enum { MOST_ACCESSES = 16 };
 
+/* A load or a store, and the memory that it passes over in all rounds. */
 typedef struct Sweep {
     Value access;
     Linear address;
@@ -36,7 +37,7 @@ static bool list_sweeps(Idioms *d) {
     return true;
 }
 
-/* A module that defines the function may be doing so by this very loop. */
+/* Whether a call of that library function may be made. A module that defines it may do so by this very loop. */
 static bool may_call(const Function *function, const char *name) {
     const Global *known = find_global(function->module, text_of(name));
     return !forbids_builtin(function, text_of(name)) && !(known && known->is_defined);
@@ -53,7 +54,7 @@ static bool is_disturbed(const Idioms *d, const Sweep *sweep, const Sweep *partn
     return false;
 }
 
-/* The byte that all of an invariant's bytes are, or 0. */
+/* The i8 value that each byte of an invariant equals, or no value (0) where none is known. */
 static Value repeated_byte(const Loop *loop, Value value) {
     Graph *g = loop->o->g;
     const Inst *inst = inst_at(g, value);
@@ -113,7 +114,7 @@ static bool replace_idiom(const Idioms *d, const Sweep *store) {
     return byte;
 }
 
-/* A loop that stores to a new place in each round cannot go on for ever. */
+/* The loop is taken to be finite, since one that stores to a new place in each round cannot go on for ever. */
 bool replace_idioms(const Loop *loop, const Bounds *bounds) {
     if (loop->block_count != 1 || !loop->has_effects || loop->has_calls || !bounds->is_complete || bounds->count != 1)
         return false;

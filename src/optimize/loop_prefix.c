@@ -15,6 +15,7 @@
 
 enum { ODDS_OF_STAGE = 4 }; /* to one, that a stage is entered */
 
+/* How many rounds the stages may run: the fewest that any bound allows. */
 static Value build_rounds(const Loop *loop, const Bounds *bounds, bool may_end_loop, bool spares_round) {
     Builder *b = building_at_end(loop->o, loop->before);
     Value fewest = 0;
@@ -88,6 +89,7 @@ void open_stage(Prefix *prefix, LoopStage *stage, bool may_be_skipped) {
     assign_phi(g, stage->tail, stage->index, next);
 }
 
+/* Ends the stage with the latch's own test, so that the loop is left where the stage has run its last round. */
 static void end_as_latch_does(const Loop *loop, const LoopStage *stage) {
     Graph *g = loop->o->g;
     BlockId ways[2];

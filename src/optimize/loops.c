@@ -1,5 +1,5 @@
 /* Does away with the innermost loops that need not be loops: those that do nothing, those that only fill or copy
- * memory, and short ones. A second run finds what is left of the first's loops, and the loops around them. */
+ * memory, and short ones. A later run takes what that leaves, and outer loops that have become innermost. */
 #include "optimize/loop.h"
 
 bool simplify_loops(Optimizer *o) {

@@ -189,7 +189,8 @@ static Value build_plain_offset(const Graph *g, Builder *b, Value address, const
     return offset;
 }
 
-/* The room as it is computed when the program runs, or 0. A phi is followed only in the end: it may yet go. */
+/* The room as it is computed when the program runs, or 0. Phis are followed only after all inlining, since
+ * they may yet fold away. */
 static Value build_dynamic_room(const Optimizer *o, Value query) {
     Value address = operand_at(o->g, query, 0);
     Tracer t = {.o = o};

@@ -11,6 +11,7 @@
 
 enum { WINDOW = 64, LEAST_PACKED_BYTES = 8, LEAST_SUMMANDS = 4, MOST_SUMMANDS = 40 };
 
+/* A store from which a tree may start. */
 typedef struct Seed {
     Value store;
     Linear address;
@@ -69,7 +70,8 @@ static unsigned price_of_covered(const Packer *p, uint32_t first) {
     return price;
 }
 
-/* Returns the price of the tree at hand, or some price of at least `limit`. Most trees have too many instructions. */
+/* Returns the price of the tree at hand, or some price of at least `limit`. Counting its instructions rules out most
+ * trees, and spares legalizing them. */
 static unsigned price_of_tree(const Packer *p, Value result, unsigned limit) {
     unsigned least = 0;
     FOR_EACH(value, p->code)

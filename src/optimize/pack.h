@@ -19,7 +19,7 @@ typedef struct Packer {
     bool *is_summed;  /* of each old value: it is within a sum that has been looked at */
     uint32_t old_values;
     VECTOR(Bundle) bundles;
-    ValueVector covered; /* the scalars of those that vectors compute, and do not just gather */
+    ValueVector covered; /* the scalars that vector operations compute anew, and do not just gather */
     Value cursor;        /* what is computed for the tree at hand goes before this */
     ValueVector code;    /* and is listed here, unless it will leave its loop */
 } Packer;

@@ -47,6 +47,7 @@ unsigned price_of_scalar(const Function *function, const Inst *inst) {
     return inst->op == OP_FMA || inst->op >= OP_FLOOR ? CALL_PRICE : USUAL_EXPANSION;
 }
 
+/* The function that the code is copied into. */
 typedef struct Sample {
     const Graph *g;
     Builder builder;

@@ -1,10 +1,10 @@
-/* Optimizes a module, in three rounds:
+/* Optimizes a module, in three phases:
  *
  *   1. From what the module exports, it reads every function that is reached, and simplifies each alone.
  *   2. It finishes the functions from the bottom of the call graph up, so that each inlines finished callees.
  *   3. From the exports again, it finds what is still needed, and drops the rest.
  *
- * Each round goes in waves of functions that need nothing of each other, which waves.c shares out among threads. */
+ * Each phase goes in waves of functions that need nothing of each other, which waves.c shares out among threads. */
 #include "optimize/program.h"
 
 Program *new_program(Module *module, const OptimizerOptions *options) {

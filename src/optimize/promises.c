@@ -4,7 +4,7 @@
 
 enum { NO_WRAP = INST_STATED_EXACT | INST_STATED_NUW };
 
-/* Of x + j + k as x + (j + k): the true sum is the same, if the new constant is true. */
+/* The flags that x + (j + k) keeps of (x + j) + k: those that both sums have, but nsw only if j + k does not wrap. */
 static unsigned promises_of_joined_sum(const Graph *g, const Inst *outer, const Inst *joined) {
     const Inst *inner = inst_at(g, outer->arg[0]);
     if (inner->op != OP_ADD || resolve(g, inner->arg[0]) != joined->arg[0]) return 0;

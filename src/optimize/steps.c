@@ -1,6 +1,9 @@
 /* The order of the passes on one function. Each list of steps is run once: nothing is repeated to a fixed point. A step
  * that only cleans up after another is skipped where that changed nothing.
  *
+ * A function takes four lists in turn: `drafting` once it is read, `finishing` and `refining` once its callees are
+ * finished, and `completing` once it has been inlined wherever it will be.
+ *
  * To bisect a fault, the steps are numbered: those of the module's first function, then those of its second, and so on.
  * A step that is skipped still has its number. */
 #include "ir/print.h"
@@ -85,7 +88,7 @@ static const Stage *stage_at(uint64_t place) {
     return place < FIRST_COMPLETING ? &refining[place - FIRST_REFINING] : &completing[place - FIRST_COMPLETING];
 }
 
-/* Whether the step changed anything. The two that clean up do not say. */
+/* Whether the step changed anything. Numbering and flow do not keep track, and count as changes. */
 static bool take_step(Optimizer *o, OptimizerStep step) {
     switch (step) {
     case STEP_PROMOTE: return promote_slots(o);

@@ -2,8 +2,8 @@
  *
  *     order = sub (zext (icmp sgt x, y)), (zext (icmp slt x, y));  icmp sge order, 0    =>    icmp sge x, y
  *
- * A test of a small tree, whose leaves are constants and comparisons of one pair, is folded once for each way in which
- * the pair can stand. One predicate has the same three answers. */
+ * The test's operand must be a small tree whose leaves are constants and comparisons of one pair of values. The test is
+ * folded three times: for x < y, x == y and x > y. It becomes the comparison of x and y with the same answers. */
 #include "optimize/optimizer.h"
 
 enum { DEEPEST_TREE = 5 };

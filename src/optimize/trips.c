@@ -5,7 +5,8 @@
  *     x <  limit     (max(x, limit) - x + s - 1) / s rounds
  *     x <= limit     (limit - x) / s + 1 rounds, or none if x is above the limit
  *
- * Two values that near each other count likewise, and an index that falls is within its length until it wraps.
+ * Two values that near each other count likewise. So does a falling index that is tested against a length, as unsigned:
+ * it passes until it wraps below 0.
  *
  * A bound may hold for longer, if the value steps over the limit or wraps. So these numbers are safe for running rounds
  * without their tests, and only a bound that is *exact* tells when the loop ends. */

@@ -17,6 +17,7 @@ enum {
     DEEPEST_FOLD = 4,
 };
 
+/* Whether the value folds to a constant, or to a fixed address, in a copy whose round is known. */
 static bool becomes_constant(const Loop *loop, Value value, unsigned depth) {
     const Graph *g = loop->o->g;
     if (!is_made_in_loop(loop, value)) return is_floating(g, value);

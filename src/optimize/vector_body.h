@@ -6,6 +6,7 @@ typedef struct Splat {
     Value scalar, vector;
 } Splat;
 
+/* The state of building one VectorBody. */
 typedef struct Maker {
     Plan *plan;
     Graph *g;
@@ -26,6 +27,7 @@ static inline const VectorAccess *access_at(const Plan *plan, Value value) {
 }
 
 /* vector_body.c */
+/* The vector that holds a scalar's value in each lane's round. It is built when first asked for. */
 Value lanes_of(Maker *m, Value value);
 Value address_in_lane(Maker *m, const VectorAccess *access, unsigned lane);
 /* An element keeps its alignment in every round that takes it. */

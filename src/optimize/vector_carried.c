@@ -79,6 +79,7 @@ static Op operation_of_link(const Inst *inst, unsigned chained) {
 /* The low bits of these depend on the low bits of their operands alone. */
 static bool survives_truncation(Op op) { return op == OP_ADD || op == OP_MUL || (op >= OP_AND && op <= OP_XOR); }
 
+/* Whether a select can be a link: it chooses between two links, or between one and the invariant that a flag gets. */
 static bool add_choice(const Classifier *c, VectorCarried *carried, const Inst *select, unsigned chained) {
     enum { IF_SO = 2, IF_NOT = 4 };
     if (chained == (IF_SO | IF_NOT)) return true;
@@ -89,6 +90,7 @@ static bool add_choice(const Classifier *c, VectorCarried *carried, const Inst *
     return true;
 }
 
+/* Whether the carried value at that place is a reduction or a flag. If so, its role and its operation are set. */
 static bool read_chain(const Classifier *c, unsigned place) {
     const Graph *g = c->g;
     VectorCarried *carried = &c->plan->carried[place];
@@ -144,7 +146,7 @@ static Value first_store_of(const Plan *plan) {
     return plan->end_flat;
 }
 
-/* A recurrence may be made of those that are settled already, as where two rounds are looked back. */
+/* A recurrence may depend on others that are found already, as in a loop that looks two rounds back. */
 static CarriedSet find_recurrences(const Classifier *c) {
     Plan *plan = c->plan;
     CarriedSet settled = 0, known = 0;

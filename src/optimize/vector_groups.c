@@ -10,7 +10,8 @@ static Value source_of_lanes(const Graph *g, Value value) {
     return inst->op == OP_SHUFFLE && inst_at(g, inst->arg[1])->op == OP_UNDEF ? inst->arg[0] : 0;
 }
 
-/* Fields that are only loaded and stored in another order then need one shuffle in all. `y` may be 0. */
+/* Builds a shuffle of x and y, or of their source where both only pick from one vector. So fields that are loaded and
+ * stored in another order need one shuffle in all. `y` may be 0, and `lanes` may be overwritten. */
 static Value build_picks(Maker *m, Value x, Value y, int32_t *lanes, unsigned count) {
     Value source = source_of_lanes(m->g, x);
     if (!source || (y && source_of_lanes(m->g, y) != source))
@@ -115,6 +116,7 @@ static Value repeat_picks(Maker *m, Value source, const int32_t *picks, unsigned
     return is_whole ? source : build_picks(m, source, 0, lanes, total);
 }
 
+/* Builds the wide vector of fields that are computed alike, with its lanes in the order of memory. */
 static Value compute_in_place(Maker *m, Fields fields) {
     Value first = fields.values[0];
     int32_t picks[WIDEST_GROUP] = {0};

@@ -2,13 +2,14 @@
  *
  * The vector loop makes one access for all its lanes before the next access. So A of round i runs before B of round j
  * if A has the earlier place, where the loop itself went by i and j first. The two orders differ only for rounds that
- * are fewer than the lanes apart, and in those A and B must not meet.
+ * are fewer than the lanes apart, and in those A and B must not *meet*: touch the same byte.
  *
  * A uniform access leaves the loop, and so must meet no store at all, nor a uniform store any access.
  *
- * Within a family that is known now, and may limit the lanes. Two families that may share an object get a test before
- * the loop: of their distance if they have one step, and otherwise of all that they cover. More tests see to it that
- * the narrow indices of the plan's assumptions do not wrap, and that its strides are 1. */
+ * Within a family (vector_accesses.c) the distances are constants, which may limit the lanes. Two families that may
+ * share an object get a test before the loop: of their distance if they have the same step, and otherwise of all that
+ * they cover. More tests see to it that the narrow indices of the plan's assumptions do not wrap, and that its strides
+ * are 1. */
 #include "optimize/vectorize.h"
 
 /* The integers from `low` up to `high`, both included. */
@@ -62,7 +63,7 @@ bool check_dependences(Plan *plan) {
 }
 
 /* The distances between two families' starts that the vector loop cannot have. It is empty where they never conflict,
- * and otherwise has a meaning only if they have one step. */
+ * and otherwise has a meaning only if they have the same step. */
 static Span unsafe_distances(const Plan *plan, unsigned first, unsigned second, unsigned lanes) {
     const VectorAccess *end = plan->accesses + plan->access_count;
     Span unsafe = EMPTY_SPAN;

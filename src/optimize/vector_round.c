@@ -19,7 +19,7 @@ typedef struct Flattener {
     Graph *g;
     Paths paths[MOST_FLAT_BLOCKS]; /* through each block, by its place */
     unsigned path_count;
-    ValueVector built; /* the pure ones */
+    ValueVector built; /* the operations so far, so that equal ones are shared */
 } Flattener;
 
 static unsigned place_of(const Flattener *f, BlockId id) {
@@ -37,8 +37,8 @@ static Paths number_paths(Flattener *f, BlockId id) {
     return paths;
 }
 
-/* A choice of the lesser or the greater of two floats is their minimum or maximum, where NaNs and zeros do not matter.
- */
+/* A select of the lesser or the greater of two floats is their minimum or maximum, where NaNs and the signs of zeros do
+ * not matter. */
 static Inst as_float_extreme(const Graph *g, Inst select) {
     enum { IGNORES_ODD_FLOATS = FAST_NO_NANS | FAST_NO_SIGNED_ZEROS };
     const Inst *test = inst_at(g, select.arg[0]);
@@ -54,6 +54,7 @@ static Inst as_float_extreme(const Graph *g, Inst select) {
     return extreme;
 }
 
+/* Adds an operation to the flat round, or before the loop if it is invariant. An equal one is reused. */
 static Value add_flat(Flattener *f, Inst inst) {
     Graph *g = f->g;
     if (inst.op == OP_SELECT) inst = as_float_extreme(g, inst);
@@ -80,6 +81,7 @@ static Value add_logic(Flattener *f, Op op, Value x, Value y) {
 /* The condition that control takes an edge from `from`, given that it passes `top`, which dominates that. 0 is true. */
 static Value edge_condition(Flattener *f, BlockId from, BlockId to, BlockId top);
 
+/* The same for reaching a block. */
 static Value block_condition(Flattener *f, BlockId id, BlockId top) {
     const Graph *g = f->g;
     while (id != top && f->paths[place_of(f, id)] == f->paths[place_of(f, g->cfg.dominator[id])])

@@ -37,7 +37,7 @@ static bool check_shape(Plan *plan) {
     return true;
 }
 
-/* The place of the carried value whose next value this is, or their number. */
+/* The index of the carried value whose next value this is, or `carried_count` where there is none. */
 static unsigned find_carrier(const Plan *plan, Value value) {
     unsigned place = 0;
     while (place < plan->loop->carried_count && plan->loop->carried[place].next != value) place++;
@@ -120,8 +120,8 @@ static unsigned size_when_expanded(const Loop *loop) {
     return size;
 }
 
-/* The narrowest values should fill a usual register, and the widest a few, so that their instructions overlap in time.
- */
+/* The narrowest values should fill a usual register. The widest should fill a few, so that their instructions overlap
+ * in time. */
 static unsigned choose_lanes(const Plan *plan) {
     enum { MOST_REGISTERS = 4, USUAL_REGISTER_BITS = 128 };
     const Loop *loop = plan->loop;
@@ -228,6 +228,7 @@ static bool vectorize(Plan *plan) {
     return true;
 }
 
+/* Vectorizes the loop, or else unrolls it in part, or else readies it for a hardware loop. */
 static bool speed_up(LoopPass *pass, BlockId header) {
     Optimizer *o = pass->o;
     Loop loop;

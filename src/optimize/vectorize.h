@@ -4,7 +4,7 @@
 
 enum { MOST_VECTOR_ACCESSES = 48, MOST_VECTOR_LANES = 64, WIDEST_GROUP = 8 };
 
-/* A set of the ways through one round. */
+/* A set of the paths from the header to the latch, with a bit for each. */
 typedef uint64_t Paths;
 
 typedef enum AccessPattern {
@@ -16,7 +16,7 @@ typedef enum AccessPattern {
     PATTERN_SCATTERED,   /* a load whose address does not move evenly */
 } AccessPattern;
 
-/* A load or a store of the flat round. */
+/* A load or a store of the flat round. `family`, `leader` and `place` are indices into the plan's accesses. */
 typedef struct VectorAccess {
     Value value;
     Paths paths;     /* on which it runs */
@@ -45,6 +45,7 @@ typedef struct VectorCarried {
     Value raised;
 } VectorCarried;
 
+/* All that is found out about one loop, before any vector code is built. */
 typedef struct Plan {
     Loop *loop;
     const Bounds *bounds;
@@ -61,7 +62,7 @@ typedef struct Plan {
     bool is_counted;       /* the number of rounds is a constant */
     uint64_t rounds;       /* that constant */
     unsigned most_lanes;   /* that the dependences allow */
-    bool reads_past_round; /* some group's load takes bytes that lie before the next round's first */
+    bool reads_past_round; /* a group's wide load reads past its last member, so a round must follow */
     bool may_end_loop;     /* the vector loop can give all that is used after the loop */
 } Plan;
 
@@ -97,7 +98,7 @@ static inline bool is_flat(const Plan *plan, Value value) {
     return !is_floating(g, value) && node_of(g, value)->home == plan->loop->flat_block;
 }
 
-/* The place of the carried value whose next value that flat one is, or their number. */
+/* The index of the carried value whose next value that flat one is, or `carried_count` where there is none. */
 static inline unsigned find_flat_carrier(const Plan *plan, Value value) {
     unsigned place = 0;
     while (place < plan->loop->carried_count && plan->carried[place].next != value) place++;

@@ -13,8 +13,8 @@ typedef struct NarrowCounter {
     Carried carried;
     BlockId before, header, latch;
     bool extends_signed, extends_unsigned; /* it does not wrap in that sense */
-    Op extension;                          /* that the wide one is, once there is one */
-    Value wide, wide_next;
+    Op extension;                          /* by which the wide counter follows from this one */
+    Value wide, wide_next;                 /* 0 until they are needed */
 } NarrowCounter;
 
 typedef struct Widener {

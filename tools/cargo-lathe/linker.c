@@ -13,8 +13,8 @@ typedef struct Link {
     Words objects, example_libraries;
 } Link;
 
-/* The flags that the wrapper around rustc has added, and those for the LLVM plugin that rustc expects, go no further.
- */
+/* The user's linker gets neither the flags that the wrapper around rustc has added, nor those for the LLVM plugin that
+ * rustc expects. */
 static bool is_for_users_linker(const char *word) {
     return !after_prefix(word, "--lathe-") && !after_prefix(word, "-Wl,-plugin-opt=") &&
            !after_prefix(word, "-plugin-opt=");

@@ -1,5 +1,6 @@
-/* The driver writes the entries itself, but not under -###. It does under -fdriver-only, which runs no job either. So
- * it runs once more with that flag, and the flag is then taken out of the commands that it has recorded. */
+/* Has clang's driver write the entries of a compilation database. It writes none under -###, but does under
+ * -fdriver-only, which runs no job either. So it runs once more with that flag, and the flag is then taken out of the
+ * commands that it has recorded. */
 #include "database.h"
 #include "jobs.h"
 #include "support/buffer.h"

@@ -4,7 +4,8 @@
  *     clang -cc1 -emit-llvm-bc -O2 -o FOLDER/a.ir -x c a.c -disable-llvm-passes
  *
  * Lathe then compiles that IR in this process, with the options that the job's flags stand for. The last flag is left
- * out where the job's flags need LLVM's passes. Where the module turns out to, clang runs them on the IR. */
+ * out where the job's flags need LLVM's passes. Where only the module turns out to need them, clang is started
+ * again to run them on the IR. */
 #include "generate.h"
 #include "../common/cc1_flags.h"
 #include "../common/typed_flags.h"

@@ -1,5 +1,5 @@
-/* Looks at the files that the command names, and at the archives that its -l flags find in the folders of -L and of
- * LIBRARY_PATH. */
+/* Looks for bitcode in the files that a link names, and in the archives that its -l flags find in the folders of -L and
+ * of LIBRARY_PATH. */
 #include "link_inputs.h"
 #include "jobs.h"
 #include "support/file.h"

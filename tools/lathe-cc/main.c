@@ -51,8 +51,8 @@ static int run_jobs(Arena *arena, Jobs jobs, const char *folder) {
     return worst;
 }
 
-/* Whether the flag keeps the driver from making any machine code. One that is missing here only takes the longer way.
- */
+/* Whether the flag keeps the driver from making any machine code. A flag that is missing here only costs time, since
+ * the driver is then asked for its jobs. */
 static bool stops_driver(const char *word) {
     static const char stopping[] =
         "-E -M -MM -fsyntax-only -fdriver-only --version --help -help -dumpversion -dumpmachine -###";
