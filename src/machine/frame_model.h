@@ -6,7 +6,7 @@
 typedef struct FrameModel {
     uint8_t stack_alignment;
     PhysReg frame_pointer;
-    int8_t record_place;         /* from the frame pointer to the caller's, above which the return address lies */
+    int16_t record_place;        /* from the frame pointer to the caller's, above which the return address lies */
     PhysReg probe_register;      /* the prologue may change it to probe the stack */
     uint8_t return_address_size; /* the bytes that a call pushes */
     bool prefers_frame_pointer;  /* as the base of slots, where there is one */
