@@ -76,7 +76,7 @@ endforeach()
 lathe_test(limits/limits 30 tests/limits/limits.py ${BIN}/lathe)
 lathe_test(debug/debug 40 tests/debug/debug.py ${BIN}/lathe)
 lathe_test(package/install 100 tests/package/package ${BUILD})
-foreach(way address thread self aarch64)
+foreach(way address thread self aarch64 riscv64)
     lathe_test(package/rebuild-${way} 100 tests/package/rebuild ${BUILD} ${way})
 endforeach()
 
