@@ -41,6 +41,7 @@ Module present_target(const LatheContext *context, Arena *arena) {
 }
 
 void bind_to_target(LatheModule *module, const Target *target) {
+    if (module->draft->target && module->draft->target->platform->in_memory == target) return;
     if (module->draft->target && module->draft->target != target)
         fail(&module->context->trap, "the module has C signatures or helpers for another target; set the option "
                                      "mtriple before building it");
