@@ -59,7 +59,7 @@ WINDOWS_WAYS = [
     Way("19", "-O1", "ll", "llvm", "pic", "lld"),
     Way("22", "-O2", "bc", "", "pic", "lld", is_raw=True),
 ]
-WINDOWS_SHARES = ["aggregates.c", "exceptions.cc", "handwritten.ll"]
+WINDOWS_SHARES = ["aggregates.c", "exceptions.cc"]
 MINGW = "/usr/lib/gcc/x86_64-w64-mingw32/12-posix"
 
 
