@@ -106,7 +106,7 @@ list(APPEND SELDOM_RUN_SOURCES src/import/front_segments.c)
 foreach(name atomic bitcast compare_bytes convert divide elements float inline_asm loops narrow shuffle widen)
     list(APPEND SELDOM_RUN_SOURCES src/legalize/${name}.c)
 endforeach()
-foreach(name cpus neon shuffle system vector_idioms vector_lower vector_strides)
+foreach(name adjust cpus neon shuffle system vector_idioms vector_lower vector_strides)
     list(APPEND SELDOM_RUN_SOURCES src/target/aarch64/${name}.c)
 endforeach()
 set_property(SOURCE ${SELDOM_RUN_SOURCES} ${GENERATED}/generic_rules.c ${GENERATED}/combine_rules.c ${GENERATED}/optimize_rules.c

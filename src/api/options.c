@@ -80,7 +80,7 @@ static const struct {
     [OPTION_CPU] = {"mcpu", "NAME", "the CPU, for functions that name none; 'native' is the host's"},
     [OPTION_FEATURES] = {"mattr", "+A,-B", "CPU features to add or remove"},
     [OPTION_RELOCATION] = {"relocation-model", "static pic dynamic-no-pic", "whether the code is position-independent"},
-    [OPTION_CODE_MODEL] = {"code-model", "default " CODE_MODEL_NAMES, "how far apart code and data may lie"},
+    [OPTION_CODE_MODEL] = {"code-model", "default " CODE_MODEL_NAMES " tiny", "how far apart code and data may lie"},
     [OPTION_FRAME_POINTER] = {"frame-pointer", FRAME_POINTER_NAMES, "for functions that do not say"},
     [OPTION_CONTRACTION] = {"fp-contract", CONTRACTION_NAMES,
                             "fuse llvm.fmuladd, any product and sum, or neither; 'contract' flags always count"},
@@ -283,7 +283,7 @@ static bool apply(LatheContext *context, Option option, const char *value, int c
     case OPTION_UNROLL_LOOPS: own->keeps_loops_rolled = !choice; break;
     case OPTION_FILETYPE: own->output = (OutputKind)choice; break;
     case OPTION_RELOCATION: own->relocation = !strcmp(value, "pic") ? RELOCATION_PIC : RELOCATION_STATIC; break;
-    case OPTION_CODE_MODEL: own->code_model = (unsigned)choice; break;
+    case OPTION_CODE_MODEL: own->code_model = !strcmp(value, "tiny") ? CODE_MODEL_SMALL + 1 : (unsigned)choice; break;
     case OPTION_CONTRACTION: own->contraction = (Contraction)choice; break;
     case OPTION_FUNCTION_SECTIONS: own->function_sections = choice; break;
     case OPTION_DATA_SECTIONS: own->data_sections = choice; break;

@@ -3,6 +3,14 @@
 #include "driver/prepare.h"
 #include "settings/settings.h"
 
+/* The bit of the register that a feature reserves, or 0. */
+static uint64_t register_fixed_by(const FeatureSettings *settings, Text name) {
+    const Setting *setting = find_setting(&settings->added, name);
+    uint64_t number = 0;
+    if (!setting || setting->verdict != HONOURED || !settings->reserving_prefix) return 0;
+    return text_strip(&name, settings->reserving_prefix) && text_to_number(name, 10, &number) ? REG_BIT(number) : 0;
+}
+
 static void add_feature(const Module *module, Text name, FeatureChoice *choice) {
     const FeatureSettings *settings = module->target->cpus->settings;
     const Setting *setting = find_setting(&settings->added, name);
@@ -12,6 +20,7 @@ static void add_feature(const Module *module, Text name, FeatureChoice *choice) 
         choice->refused = arena_format(module->arena, "the CPU feature '+%.*s'", TEXT_ARG(name));
     } else {
         apply_features(module->target->isa, text_of(setting->implies), &choice->features);
+        choice->fixed_registers |= register_fixed_by(settings, name);
         choice->uses_retpolines |= settings->retpolines && is_word_of(settings->retpolines, name);
         choice->has_external_thunks |= settings->external_thunks && is_word_of(settings->external_thunks, name);
     }
@@ -20,6 +29,7 @@ static void add_feature(const Module *module, Text name, FeatureChoice *choice) 
 /* Lathe uses no feature that it has never heard of, so to take such a one away is harmless. */
 static void remove_feature(const Module *module, Text name, FeatureChoice *choice) {
     const FeatureSettings *settings = module->target->cpus->settings;
+    choice->fixed_registers &= ~register_fixed_by(settings, name);
     if (is_refused(&settings->removed, name))
         choice->refused = arena_format(module->arena, "the CPU feature '-%.*s'", TEXT_ARG(name));
     else if (!find_setting(&settings->added, name))

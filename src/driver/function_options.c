@@ -39,6 +39,7 @@ static void choose_features(const OptionsCache *cache, const Attributes *attribu
         choice.refused = arena_format(module->arena, "a CPU without the feature '%s'",
                                       target->isa->features[lowest_bit(missing)].name);
     options->features = choice.features;
+    options->fixed_registers = choice.fixed_registers;
     options->uses_retpolines = choice.uses_retpolines;
     options->has_external_thunks = choice.has_external_thunks;
     if (choice.refused.size) options->refused = choice.refused;
@@ -50,6 +51,9 @@ static void choose_protection(const Module *module, const Attributes *attributes
     options->marks_branch_targets = marks.data ? !text_is(marks, "false") : module->marks_branch_targets;
     options->signs_saved_return = signs.data ? !text_is(signs, "none") : module->signs_saved_return;
     options->signs_any_return = signs.data ? text_is(signs, "all") : module->signs_any_return;
+    Text key = string_attribute(attributes, "sign-return-address-key");
+    options->signs_with_b_key =
+        options->signs_saved_return && (key.data ? text_is(key, "b_key") : module->signs_with_b_key);
     if ((options->marks_branch_targets && !module->target->hardening->mark_entry) ||
         (options->signs_saved_return && !module->target->hardening->signs_returns))
         options->refused = TEXT("branch protection on this target");

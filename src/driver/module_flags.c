@@ -98,6 +98,7 @@ void apply_module_flags(Module *module, const CompileOptions *options) {
     module->has_shadow_stack = flag_number(module, "cf-protection-return");
     module->signs_saved_return = flag_number(module, "sign-return-address");
     module->signs_any_return = flag_number(module, "sign-return-address-all");
+    module->signs_with_b_key = flag_number(module, "sign-return-address-with-bkey");
     module->optimizes = options->optimizes;
     module->runs_optimizer = options->optimizes && options->optimizes_ir;
     module->has_remarks = module->runs_optimizer && (options->explains_calls || options->explains_loops);

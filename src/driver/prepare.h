@@ -18,6 +18,7 @@ void note_module_protections(Module *module);
 /* features.c */
 typedef struct FeatureChoice {
     FeatureSet features;
+    uint64_t fixed_registers; /* as in FunctionOptions */
     bool uses_retpolines, has_external_thunks;
     Text refused;         /* describes a feature that is refused or unknown */
     Text unknown_removal; /* a name that has no row, and is only taken away */

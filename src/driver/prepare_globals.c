@@ -115,6 +115,8 @@ static void prepare_function(Module *module, Global *global, OptionsCache *cache
     bool is_plain = global->convention <= CONVENTION_FAST || global->convention == CONVENTION_SYSV64;
     if (global->options->keeps_all_registers && !is_plain && global->convention != CONVENTION_INTERRUPT)
         global->refused = "\"no_caller_saved_registers\" with this calling convention";
+    if (flags & ATTR_SHADOW_STACK && !module->target->hardening->has_shadow_call_stack)
+        global->refused = "'shadowcallstack' on this target";
     if (flags & ATTR_HARDEN_LOADS && !module->target->hardening->speculation_fence)
         global->refused = "speculative load hardening on this target";
     if (flags & ATTR_RETURN_THUNK && !module->target->hardening->has_thunks)

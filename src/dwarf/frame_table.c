@@ -1,6 +1,7 @@
 /* Joins the functions' call frame instructions into .eh_frame (Linux Standard Base, "Exception Frames"), or into
  * .debug_frame where only a debugger needs them. Each function has a record, its FDE, which refers to an earlier record
- * of what many functions have in common, a CIE. In .eh_frame there is a CIE for each personality, and one for none:
+ * of what many functions have in common, a CIE. In .eh_frame there is a CIE for each personality, and one for none.
+ * Each has a twin, with a "B" at the end of its letters, for functions that sign their return address with the B key:
  *
  *     CIE   length                                    FDE   length
  *           0                                               the distance back to its CIE
@@ -26,7 +27,7 @@ typedef struct FrameTable {
     Buffer bytes;
     FixupVector fixups;
     Ref self;
-    uint32_t *cies; /* for each personality's cell, and then for none: an offset plus 1 */
+    uint32_t (*cies)[2]; /* by personality's cell, and then for none; and by key: an offset plus 1 */
 } FrameTable;
 
 static void put_address(FrameTable *table, Ref target, unsigned size) {
@@ -97,18 +98,20 @@ static void put_debug_fde(FrameTable *table, GlobalId id, const Unit *unit) {
 
 /* Returns the offset of the function's CIE, which it adds if it is the first to need it. */
 static uint32_t find_cie(FrameTable *table, const Global *function) {
-    uint32_t *known = &table->cies[function->personality ? function->personality_cell : table->module->globals.count];
+    bool has_b_key = function->options && function->options->signs_with_b_key;
+    uint32_t personality = function->personality ? function->personality_cell : table->module->globals.count;
+    uint32_t *known = &table->cies[personality][has_b_key];
     if (*known) return *known - 1;
     Buffer *out = &table->bytes;
     uint32_t start = start_record(out);
     if (function->personality) {
-        put_cie_header(table, 0, "zPLR");
+        put_cie_header(table, 0, has_b_key ? "zPLRB" : "zPLR");
         put_byte(out, FIELD_SIZE + 3 * ENCODING_SIZE);
         put_byte(out, EH_INDIRECT_RELATIVE);
         put_relative(table, global_ref(function->personality_cell));
         put_byte(out, EH_RELATIVE);
     } else {
-        put_cie_header(table, 0, "zR");
+        put_cie_header(table, 0, has_b_key ? "zRB" : "zR");
         put_byte(out, ENCODING_SIZE);
     }
     put_byte(out, EH_RELATIVE);
@@ -167,7 +170,7 @@ Piece build_frame_table(const Module *module, Unit *const *units, Ref self) {
     FrameTable table = {.module = module,
                         .bytes = {.arena = module->arena},
                         .self = self,
-                        .cies = NEW_ARRAY(module->arena, uint32_t, module->globals.count + 1)};
+                        .cies = arena_zeroed(module->arena, (module->globals.count + 1) * sizeof *table.cies)};
     reserve_table(&table, units);
     FOR_EACH(id, module->order) {
         const Unit *unit = units[*id];

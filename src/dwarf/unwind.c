@@ -29,7 +29,8 @@ typedef enum CfiOp {
     CFI_REMEMBER_STATE,
     CFI_RESTORE_STATE,
     CFI_RESTORE,
-    CFI_NEGATE_RA_STATE
+    CFI_NEGATE_RA_STATE,
+    CFI_BELOW_ITSELF /* the caller's value is the register plus the value, which takes an expression to say */
 } CfiOp;
 
 static const struct {
@@ -66,6 +67,7 @@ static inline Cfi translate_step(const Target *target, const NotedStep *step) {
     case UNWIND_SAVED: return (Cfi){CFI_OFFSET, dwarf->dwarf_register(step->reg), step->bytes};
     case UNWIND_RESTORED: return (Cfi){CFI_RESTORE, .reg = dwarf->dwarf_register(step->reg)};
     case UNWIND_SIGNED: return (Cfi){.op = CFI_NEGATE_RA_STATE};
+    case UNWIND_SHADOWED: return (Cfi){CFI_BELOW_ITSELF, dwarf->dwarf_register(step->reg), -step->bytes};
     case UNWIND_REMEMBER: return (Cfi){.op = CFI_REMEMBER_STATE};
     case UNWIND_RECALL: return (Cfi){.op = CFI_RESTORE_STATE};
     case UNWIND_COMPLETE: break;
@@ -73,8 +75,25 @@ static inline Cfi translate_step(const Target *target, const NotedStep *step) {
     return (Cfi){.op = CFI_NOTHING};
 }
 
+/* DW_CFA_val_expression, with DW_OP_bregN as its expression. */
+static void put_value_expression(Buffer *out, Cfi cfi) {
+    enum { CFA_VAL_EXPRESSION = 0x16, EXPRESSION_SIZE = 2, FIRST_BASE_REGISTER = 0x70 };
+    assert(cfi.reg < 32 && fits_signed(cfi.value, 7));
+    put_bytes(out, (uint8_t[]){CFA_VAL_EXPRESSION, (uint8_t)cfi.reg, EXPRESSION_SIZE}, 3);
+    put_byte(out, FIRST_BASE_REGISTER + (unsigned)cfi.reg);
+    put_sleb128(out, cfi.value);
+}
+
+static void print_value_expression(Emitter *e, Cfi cfi) {
+    Buffer bytes = {.arena = e->arena};
+    put_value_expression(&bytes, cfi);
+    for (uint32_t i = 0; i < bytes.count; i++) put_format(&e->text, "%s %d", i ? "," : "\t.cfi_escape", bytes.items[i]);
+    put_byte(&e->text, '\n');
+}
+
 static void print_function_start(Emitter *e) {
     put_string(&e->text, "\t.cfi_startproc\n");
+    if (e->function->global->options->signs_with_b_key) put_string(&e->text, "\t.cfi_b_key_frame\n");
     if (e->exception_table == NO_LABEL) return;
     put_format(&e->text, "\t.cfi_personality %d, ", EH_INDIRECT_RELATIVE);
     print_symbol(e, &e->text, global_ref(e->function->global->personality_cell));
@@ -86,6 +105,10 @@ static void print_function_start(Emitter *e) {
 static void print_step(Emitter *e, const NotedStep *step) {
     Cfi cfi = translate_step(e->target, step);
     if (cfi.op == CFI_NOTHING) return;
+    if (cfi.op == CFI_BELOW_ITSELF) {
+        print_value_expression(e, cfi);
+        return;
+    }
     bool has_register = cfi_ops[cfi.op].has_register;
     put_format(&e->text, "\t.cfi_%s", cfi_ops[cfi.op].directive);
     if (has_register) put_format(&e->text, " %d", cfi.reg);
@@ -114,6 +137,10 @@ static void put_advance(Buffer *out, uint32_t distance) {
 
 static void put_instruction(Buffer *out, Cfi cfi) {
     assert(cfi.reg >= 0);
+    if (cfi.op == CFI_BELOW_ITSELF) {
+        put_value_expression(out, cfi);
+        return;
+    }
     if (cfi.op == CFI_OFFSET && cfi.reg <= LARGEST_SMALL_OPERAND) {
         put_byte(out, CFA_OFFSET | (unsigned)cfi.reg);
     } else {

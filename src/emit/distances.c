@@ -7,7 +7,7 @@
 #include "emit/walk.h"
 
 enum {
-    LONGEST_EXPANSION = 40,  /* of one instruction, in bytes */
+    LONGEST_EXPANSION = 48,  /* of one instruction, in bytes */
     LONGEST_EPILOGUE = 256,  /* or prologue, or the ways out of inline assembly */
     BYTES_PER_CHARACTER = 4, /* as in ".quad 0,0,0" */
     UNKNOWN_SIZE = 1 << 26,  /* beyond the reach of every short branch */

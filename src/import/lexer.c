@@ -81,6 +81,15 @@ static inline const char *read_name(Token *token, const char *start) {
     return c;
 }
 
+/* No space need follow the digits in "<8x i8>" and "i16-1". Returns where the token ends: before `next`, or else at
+ * `end`. */
+static const char *end_at_digits(Token *token, const char *digits, char next, const char *end) {
+    size_t count = strspn(digits, "0123456789");
+    if (digits[count] != next || count > LONGEST_EXACT_NUMBER) return end;
+    token->is_numbered = true;
+    return digits + count;
+}
+
 static inline const char *read_word_or_number(Token *token, const char *start) {
     bool is_int_type = *start == 'i' && is_digit(start[1]);
     bool has_prefix = is_int_type || *start == '+';
@@ -91,6 +100,8 @@ static inline const char *read_word_or_number(Token *token, const char *start) {
         token->text = text_between(start, c);
         return c + 1;
     }
+    if (UNLIKELY(!token->is_numbered) && (is_int_type || (is_digit(*start) && *start != '0')))
+        c = end_at_digits(token, is_int_type ? start + 1 : start, is_int_type ? '-' : 'x', c);
     if (is_digit(*start) || *start == '-' || *start == '+') {
         token->kind = TOKEN_NUMBER;
         /* An exponent's plus sign is the one character of a number that a name cannot have. */

@@ -11,7 +11,8 @@ typedef enum AttributeFlag {
     ATTR_SRET = 1 << 3,
     ATTR_NEST = 1 << 4,
     ATTR_SWIFTSELF = 1 << 5,
-    ATTR_RETURNED = 1 << 6, /* the function gives this argument back as its result */
+    ATTR_RETURNED = 1 << 6,     /* the function gives this argument back as its result */
+    ATTR_SHADOW_STACK = 1 << 7, /* of a function: it keeps its return address on a second stack */
     ATTR_NOUNWIND = 1 << 8,
     ATTR_UWTABLE = 1 << 9,
     ATTR_RETURNS_TWICE = 1 << 10,
@@ -35,7 +36,7 @@ typedef enum AttributeFlag {
     ATTR_NORETURN = 1 << 28,
     ATTR_HOT = 1 << 29,
     ATTR_CANNOT_BE_CALLED = 1 << 30, /* the refused attribute changes how the function must be called */
-    ATTR_PASSING = 0xff,             /* those that a value keeps as it crosses a call */
+    ATTR_PASSING = 0x7f,             /* those that a value keeps as it crosses a call */
 } AttributeFlag;
 
 /* The keyword attributes that only the optimizer reads. The first four are also what a call's callee promises. */

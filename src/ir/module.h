@@ -40,6 +40,7 @@ typedef enum Convention {
     CONVENTION_SYSV64 = 78,
     CONVENTION_WIN64 = 79,
     CONVENTION_INTERRUPT = 83,
+    CONVENTION_VECTOR_PCS = 97,
     CONVENTION_KEEPS_ALL = 1024, /* lathe's own: C's, in a function that is "no_caller_saved_registers" */
 } Convention;
 
@@ -75,6 +76,7 @@ typedef struct StackGuard {
 /* What a function's string attributes and the command line ask for. */
 typedef struct FunctionOptions {
     FeatureSet features;
+    uint64_t fixed_registers; /* a bit for each that the program keeps to itself */
     FramePointer frame_pointer;
     uint32_t protector_buffer_size; /* the size from which an array of bytes counts as a SLOT_BUFFER */
     uint32_t probe_size;            /* 0 for no stack probes */
@@ -83,6 +85,7 @@ typedef struct FunctionOptions {
     bool marks_branch_targets;        /* so that the CPU can refuse an indirect branch to anywhere else */
     bool signs_saved_return;          /* the return address is signed where it is saved on the stack */
     bool signs_any_return;            /* it is signed in every case */
+    bool signs_with_b_key;            /* and not with the A key */
     bool calls_fentry;                /* before its prologue, for a tracer */
     bool uses_retpolines;             /* indirect branches go through thunks that stop speculation */
     bool has_external_thunks;         /* and another object defines those */
@@ -194,7 +197,9 @@ typedef struct Module {
     const uint32_t *file_numbers; /* in the line table, of each node that is a file */
     TextVector files;             /* their paths, from number 1 on */
     bool has_debug_frames;        /* no function needs to be unwound, so only debuggers are told how */
-    bool marks_branch_targets, signs_saved_return, signs_any_return; /* for functions that do not say */
+    /* For functions that do not say. */
+    bool marks_branch_targets, signs_saved_return, signs_any_return, signs_with_b_key;
+
     bool has_shadow_stack; /* the CPU may check returns against a second stack */
     StackGuard guard;
     unsigned stack_alignment;

@@ -121,10 +121,13 @@ static Value cast_scalar(Builder *b, Type to, Value x) {
     if (!is_int(from) && !is_int(to)) return build_bitcast(b, to, build_bitcast(b, as_int(to), x));
     if (is_float(to) && !has_register(b, to)) return wrap(b, to, x);
     if (is_float(from) && !has_register(b, from)) return unwrap(b, x);
-    /* No instruction moves it between the two kinds of register, so it goes through memory. */
-    Value slot = build_temporary(b, store_size(to));
-    build_store(b, x, slot, 0, TEMPORARY_ACCESS);
-    return build_load(b, to, slot, 0, TEMPORARY_ACCESS);
+    /* No instruction moves it between the two kinds of register, so it goes through memory. A misaligned access there
+     * would need this very cast. */
+    enum { USUAL_ALIGNMENT = 8 };
+    uint64_t alignment = needs_alignment(b->function) ? round_up_to_power_of_two(store_size(to)) : USUAL_ALIGNMENT;
+    Value slot = build_frame_address(b, add_slot(b->function, store_size(to), alignment, SLOT_PLAIN), 0);
+    build_store(b, x, slot, 0, aligned_to(alignment));
+    return build_load(b, to, slot, 0, aligned_to(alignment));
 }
 
 Value legalize_bitcast(Builder *b, const Inst *inst) {

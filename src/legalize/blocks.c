@@ -36,7 +36,7 @@ static void expand_inline(Builder *b, const Inst *inst, uint64_t size, uint64_t 
     Chunk chunks[MOST_CHUNKS];
     Access access = {inst->attribute, inst->flags & INST_VOLATILE};
     /* A volatile block must have each byte touched just once. */
-    bool may_overlap = !(inst->flags & INST_VOLATILE) && !legalizer_of(b)->target->lowering->needs_alignment;
+    bool may_overlap = !(inst->flags & INST_VOLATILE) && !needs_alignment(b->function);
     unsigned stored = 0;
     uint64_t done = 0;
     for (unsigned i = 0; done < size; i++) {
@@ -83,7 +83,7 @@ void legalize_block_operation(Builder *b, const Inst *inst) {
     const Legalizer *legalizer = legalizer_of(b);
     bool may_use_vectors = legalizer->vector_bits >= WIDEST_CHUNK_BITS && may_add_vectors(b->function);
     uint64_t widest = (may_use_vectors ? WIDEST_CHUNK_BITS : legalizer->word_bits) / 8;
-    if (legalizer->target->lowering->needs_alignment) widest = MIN(widest, (uint64_t)1 << inst->attribute);
+    if (needs_alignment(b->function)) widest = MIN(widest, (uint64_t)1 << inst->attribute);
     int64_t size = 0;
     bool is_known = is_constant(b, inst->arg[2], &size);
     if (is_known && (uint64_t)size <= MOST_INLINE_ACCESSES * widest) {

@@ -17,8 +17,8 @@ static Text declared_name(const Function *function, Value callee) {
 }
 
 bool compares_few_bytes(const Function *function, const Inst *call) {
-    if (call->op != OP_CALL || call->count != OPERAND_COUNT || !function->optimizes ||
-        target_of(function)->lowering->needs_alignment || function_flags(function) & ATTR_OPTSIZE)
+    if (call->op != OP_CALL || call->count != OPERAND_COUNT || !function->optimizes || needs_alignment(function) ||
+        function_flags(function) & ATTR_OPTSIZE)
         return false;
     const Signature *signature = call->signature;
     const Value *operands = list_of(function, call);

@@ -46,6 +46,7 @@ typedef struct Assembly {
     VECTOR(Constraint) constraints; /* in step with the plan's arguments */
     Signature *lowered;             /* of the new instruction */
     ValueVector inputs;             /* the new instruction's operands */
+    RegSet spare_bases;             /* that addresses are yet to take; see Syntax */
     unsigned taken_carriers;        /* a bit for each; see AsmChoice */
     unsigned clobbered_depths;      /* a bit for each place on the register stack */
 } Assembly;
@@ -109,6 +110,7 @@ static void read_codes(Assembly *a, Constraint *constraint, Text codes) {
         if (!known.registers && !known.stacked) constraint->choice = choice;
         constraint->choice.memory = known.memory || choice.memory;
         constraint->choice.immediate = known.immediate || (choice.immediate && read_immediate(a, constraint, code));
+        constraint->choice.is_zero_register = known.immediate ? known.is_zero_register : choice.is_zero_register;
     }
     if (constraint->segment && !constraint->choice.memory) reject(a, constraint);
 }
@@ -194,7 +196,9 @@ static void read_constraints(Assembly *a, const Value *operands) {
 
 /* Whether a value of the type can be in any of those registers. */
 static bool may_live_in(const Builder *b, Type type, RegSet registers) {
-    return target_of(b->function)->registers->classes[class_of(b->function, type)].registers & registers;
+    const RegisterFile *file = target_of(b->function)->registers;
+    if (registers == REG_BIT(file->stack_pointer) && type == b->function->address_type) return true;
+    return file->classes[class_of(b->function, type)].registers & registers;
 }
 
 /* The type that holds a value in one of those registers, or void. */
@@ -275,6 +279,23 @@ static void crowd_out_operands(Assembly *a) {
         constraint->is_crowded_out = demand > count_bits(free);
         if (constraint->is_crowded_out) choice->registers = 0;
     }
+}
+
+/* As many of the target's spare registers as the operands may lack. */
+static RegSet choose_spare_bases(const Assembly *a) {
+    const Function *function = a->b->function;
+    const Target *target = target_of(function);
+    RegSet spare = target->syntax->spare_bases & ~a->plan->clobbers;
+    RegSet general = target->registers->classes[class_of(function, function->address_type)].registers;
+    RegSet free = general & ~a->plan->clobbers & ~target->registers->reserved_registers(function) &
+                  ~REG_BIT(target->frame->frame_pointer);
+    unsigned demand = a->signature->label_count ? 1 : 0;
+    FOR_EACH(constraint, a->constraints) {
+        demand += demand_for(a, constraint, general);
+        if (is_power_of_two(constraint->choice.registers)) spare &= ~constraint->choice.registers;
+    }
+    while (spare && count_bits(free) + count_bits(spare) > demand) spare &= ~REG_BIT(floor_log2(spare));
+    return spare;
 }
 
 /* Operands that name their carrier have theirs already. */
@@ -426,7 +447,9 @@ static int base_operand(Assembly *a, Value base) {
         bool is_base = !operand->allowed && operand->fixed == NO_REGISTER;
         if (is_base && a->inputs.items[i] == base) return (int)(a->lowered->results.count + i);
     }
-    return add_operand(a, ROLE_USE, type_of(a->b, base), 0, base);
+    RegSet spare = a->spare_bases & -a->spare_bases;
+    a->spare_bases &= ~spare;
+    return add_operand(a, ROLE_USE, type_of(a->b, base), spare, base);
 }
 
 /* Makes the argument the memory at `address`: by the name of its slot or symbol where it can, or through a register. */
@@ -511,6 +534,7 @@ static void place_input(Assembly *a, Constraint *constraint, AsmArgument *argume
         const Inst *def = def_of(b, without_offset(b, constraint->value, &offset));
         argument->kind = ASM_IMMEDIATE;
         argument->imm = constraint->number;
+        argument->is_zero_register = choice->is_zero_register;
         if (def->op == OP_SYMBOL) argument->ref = def->ref;
         return;
     }
@@ -621,6 +645,7 @@ void legalize_assembly(Builder *b, const Signature *signature, const Value *oper
     read_constraints(&a, operands);
     choose_alternative(&a);
     crowd_out_operands(&a);
+    a.spare_bases = choose_spare_bases(&a);
     check_high_bytes(&a);
     AsmArgument *arguments = a.plan->arguments.items;
     for (uint32_t i = 0; i < a.constraints.count; i++)

@@ -15,6 +15,8 @@ typedef struct FeatureSettings {
     /* The features that ask for retpolines, and for thunks that the program supplies. Each is a list with spaces
      * between its names, or null. */
     const char *retpolines, *external_thunks;
+    /* With a register's number after it, makes the name of an honoured feature that reserves that. May be null. */
+    const char *reserving_prefix;
     /* What the start of an assembly file does not already permit, in the order in which to print it. */
     const AssemblerExtension *extensions;
     size_t extension_count;

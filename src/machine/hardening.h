@@ -6,7 +6,7 @@
 typedef struct Hardening {
     uint16_t branch_target_opcode;        /* stands where an indirect jump may land */
     void (*mark_entry)(Emitter *emitter); /* as where an indirect call may */
-    bool signs_returns, has_fentry, has_thunks;
+    bool signs_returns, has_shadow_call_stack, has_fentry, has_thunks;
     const char *speculation_fence; /* assembly past which nothing runs until every earlier branch is decided */
     uint16_t nop_opcode;
     RegSet argument_registers;

@@ -22,7 +22,8 @@ typedef struct Lowering {
     /* Integers are computed in limbs of `word_bits`, and vectors in registers from the smallest size to the widest. */
     unsigned word_bits, smallest_vector_bits;
     unsigned (*vector_bits)(FeatureSet features);
-    bool needs_alignment; /* a misaligned access faults */
+    bool needs_alignment;         /* a misaligned access faults */
+    FeatureSet alignment_feature; /* with this, it does on a CPU that otherwise takes one */
     /* Generated from the selection rules. */
     bool (*is_legal)(const Function *function, const Inst *inst);
     /* Offered what is not legal, on any types, before the generic actions. False to leave it to them. */

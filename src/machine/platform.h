@@ -45,6 +45,7 @@ typedef struct Relocations {
     const char *code_symbol;           /* marks the start of each section of code; may be null */
     uint32_t feature_property;         /* the GNU property that says which protections an object has */
     uint32_t unwind_section_type;      /* 0 where the unwind table is plain data */
+    uint8_t variant_call_flag;         /* of a function whose registers lazy binding would spoil; 0 for none */
     uint32_t execute_only_flag;        /* of a section whose code cannot be read */
     uint32_t large_flag;               /* of a section that may lie far from the code; 0 for none */
     const LinkModel *linking;          /* null where there is no JIT */

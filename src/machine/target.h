@@ -62,6 +62,11 @@ static inline int64_t has_kernel_addresses(const Function *function) {
     return function->module->code_model == CODE_MODEL_KERNEL && !function->module->is_pic;
 }
 
+static inline bool needs_alignment(const Function *function) {
+    const Lowering *lowering = target_of(function)->lowering;
+    return lowering->needs_alignment || function->features & lowering->alignment_feature;
+}
+
 static inline const char *isa_string(const Isa *isa, uint32_t offset) { return isa->strings + offset; }
 
 /* Returns 0 where the target has no operation of that name, with or without the types at its end. */

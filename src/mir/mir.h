@@ -135,8 +135,9 @@ struct AsmArgument {
     PhysReg reg; /* filled in from that, to print it */
     int64_t imm; /* a number, an offset from `ref`, the number of a label, a depth, a condition or a first bit */
     Ref ref;
-    uint8_t segment; /* of memory, or 0 */
-    uint8_t carrier; /* plus 1: the register that stands for `reg` within the assembly; see AsmChoice */
+    bool is_zero_register; /* see AsmChoice */
+    uint8_t segment;       /* of memory, or 0 */
+    uint8_t carrier;       /* plus 1: the register that stands for `reg` within the assembly; see AsmChoice */
 };
 
 /* How inline assembly meets its constraints. The IR instruction's results, then its operands, match `operands`. */
@@ -172,13 +173,14 @@ typedef struct JumpTable {
 } JumpTable;
 
 /* What an instruction did to the frame, as an unwinder needs to know it. Offsets count from the frame's address. */
-#define UNWIND_STEP_NAMES "lowered based saved restored signed remember recall complete"
+#define UNWIND_STEP_NAMES "lowered based saved restored signed shadowed remember recall complete"
 typedef enum UnwindStep {
     UNWIND_LOWERED,  /* the stack pointer went down by so many bytes, or up; with a register, by pushing that */
     UNWIND_BASED,    /* from here on, the frame's address is the register plus the bytes */
     UNWIND_SAVED,    /* the caller's value of the register is at that offset */
     UNWIND_RESTORED, /* it is in the register again */
     UNWIND_SIGNED,   /* the return address was signed, or its signature removed */
+    UNWIND_SHADOWED, /* the register points into a second stack, so many bytes above the caller's value */
     UNWIND_REMEMBER, /* all of the above is kept, until */
     UNWIND_RECALL,   /* it holds again for code that is reached another way */
     UNWIND_COMPLETE, /* for tables that describe only the prologue: that ends here, and no later step counts */

@@ -96,6 +96,7 @@ void elf_print_linkage(Buffer *out, const Global *global) {
         print_directive(out, "weak", global);
     else if (is_emitted(global) && global->linkage != LINKAGE_COMMON)
         print_directive(out, "globl", global);
+    if (global->convention == CONVENTION_VECTOR_PCS) print_directive(out, "variant_pcs", global);
     if (global->visibility != VISIBILITY_DEFAULT)
         print_directive(out, global->visibility == VISIBILITY_HIDDEN ? "hidden" : "protected", global);
 }

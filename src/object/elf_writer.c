@@ -199,12 +199,14 @@ static uint16_t list_section_of(ElfWriter *w, SymbolTable *table, const Symbol *
 static void list_symbol(ElfWriter *w, SymbolTable *table, Symbol *symbol) {
     if (symbol->type == SYMBOL_IFUNC) w->needs_gnu_abi = true;
     symbol->index = table->symbols.count;
+    uint8_t variant_call_flag = w->object->module->target->platform->relocations->variant_call_flag;
     uint16_t section = list_section_of(w, table, symbol);
     uint32_t name = symbol->name.size ? add_name(w, "", symbol->name) : 0;
     PUSH(w->arena, table->symbols,
          (Elf64_Sym){.st_name = name,
                      .st_info = (uint8_t)ELF64_ST_INFO(elf_bindings[symbol->binding], elf_symbol_types[symbol->type]),
-                     .st_other = elf_visibilities[symbol->visibility],
+                     .st_other =
+                         elf_visibilities[symbol->visibility] | (symbol->has_variant_call ? variant_call_flag : 0),
                      .st_shndx = section,
                      .st_value = symbol->value,
                      .st_size = symbol->size});

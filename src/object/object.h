@@ -13,6 +13,7 @@ typedef struct Symbol {
     uint32_t index;                    /* in the file's table */
     uint8_t binding, type, visibility; /* SymbolBinding, SymbolType, Visibility */
     bool is_listed;                    /* in the file's table */
+    bool has_variant_call;             /* a function that keeps more vector registers than usual */
     bool is_direct;                    /* a reference may use its place in its section instead */
 } Symbol;
 

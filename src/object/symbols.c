@@ -26,6 +26,7 @@ static void describe_symbol(Object *object, GlobalId id) {
     Symbol *symbol = &object->symbols.items[id];
     bool is_here = is_emitted(global);
     symbol->binding = binding_of(global, is_here);
+    symbol->has_variant_call = global->convention == CONVENTION_VECTOR_PCS;
     symbol->visibility = has_local_linkage(global) ? VISIBILITY_DEFAULT : global->visibility;
     symbol->type = type_of_symbol(global, is_here);
     if (!is_here || !global->name.size) return;

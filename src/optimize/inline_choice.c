@@ -130,7 +130,7 @@ static unsigned protector_level(const Function *function) {
 
 /* Whether the callee's code would keep every protection that it has, and mean the same. */
 static bool are_compatible(const Function *caller, const Function *callee, const Outline *outline) {
-    enum { KEPT_FLAGS = ATTR_HARDEN_LOADS | ATTR_NOIMPLICITFLOAT | ATTR_NOREDZONE };
+    enum { KEPT_FLAGS = ATTR_HARDEN_LOADS | ATTR_SHADOW_STACK | ATTR_NOIMPLICITFLOAT | ATTR_NOREDZONE };
     const Global *outer = caller->global, *inner = callee->global;
     const FunctionOptions *own = outer->options, *wanted = inner->options;
     if (!is_subset(callee->features, caller->features)) return false;

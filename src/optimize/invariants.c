@@ -90,8 +90,7 @@ static bool is_written(const Loop *loop, const Location *location) {
 
 /* The value takes a register, which a loop with calls cannot spare. */
 static bool may_load_on_a_guess(const Loop *loop, const Location *location) {
-    return loop->always_goes_on && !target_of(loop->o->function)->lowering->needs_alignment &&
-           is_dereferenceable(loop->o, location);
+    return loop->always_goes_on && !needs_alignment(loop->o->function) && is_dereferenceable(loop->o, location);
 }
 
 static bool hoist_loads(const Loop *loop) {

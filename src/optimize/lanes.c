@@ -11,7 +11,7 @@ unsigned vector_register_bits(const Function *function) {
     enum { WIDEST_CHOSEN = 256 };
     const Lowering *lowering = target_of(function)->lowering;
     unsigned bits = MIN(lowering->vector_bits(function->features), WIDEST_CHOSEN);
-    bool is_forbidden = function_flags(function) & (ATTR_MINSIZE | ATTR_NOIMPLICITFLOAT) || lowering->needs_alignment;
+    bool is_forbidden = function_flags(function) & (ATTR_MINSIZE | ATTR_NOIMPLICITFLOAT) || needs_alignment(function);
     return is_forbidden || !bits || !class_of(function, vector_of(TYPE_F32, bits / 32)) ? 0 : bits;
 }
 

@@ -78,7 +78,7 @@ static const Keyword keywords[] = {
     HINT("sanitize_hwaddress", HINT_SANITIZED),
     {HONOURED, .name = "nocf_check", .flags = ATTR_NOCF_CHECK},
     INSTRUMENTATION("optforfuzzing"),
-    REFUSE("shadowcallstack"),
+    {HONOURED, .name = "shadowcallstack", .flags = ATTR_SHADOW_STACK},
     {HONOURED, .name = "speculative_load_hardening", .flags = ATTR_HARDEN_LOADS},
     PROMISE("immarg"),
     HINT("willreturn", PROMISE_RETURNS),

@@ -12,7 +12,7 @@ static const Setting rows[] = {
     {HONOURED, .names = "stack-protector-guard", .values = "0, tls, global, sysreg"},
     {HONOURED, .names = "stack-protector-guard-reg, stack-protector-guard-offset, stack-protector-guard-symbol"},
     {HONOURED, .names = "cf-protection-branch, cf-protection-return, branch-target-enforcement, sign-return-address, "
-                        "sign-return-address-all, guarded-control-stack"},
+                        "sign-return-address-all, sign-return-address-with-bkey, guarded-control-stack"},
     {HONOURED, .names = "probe-stack", .values = "0, inline-asm"},
     {HONOURED, .names = "stack-probe-size", .values = ANY_NUMBER},
 
@@ -50,7 +50,7 @@ static const Setting rows[] = {
                         "s390x-visible-vector-ABI"},
     /* Protections that lathe lacks. A front end writes 0 where they are off. */
     {HARMLESS,
-     .names = "kcfi, ibt-seal, indirect_branch_cs_prefix, cfguard, ehcontguard, sign-return-address-with-bkey, "
+     .names = "kcfi, ibt-seal, indirect_branch_cs_prefix, cfguard, ehcontguard, "
               "branch-protection-pauth-lr, ptrauth-elf-got, ptrauth-sign-personality, aarch64-elf-pauthabi-platform, "
               "aarch64-elf-pauthabi-version",
      .values = "0"},

@@ -23,7 +23,7 @@ static const Setting rows[] = {
     {HONOURED, .names = "probe-stack", .values = NO_VALUE ", inline-asm, __zig_probe_stack, __rust_probestack"},
     {HONOURED, .names = "branch-target-enforcement", .values = NO_VALUE ", true, false"},
     {HONOURED, .names = "sign-return-address", .values = "none, non-leaf, all"},
-    {HONOURED, .names = "sign-return-address-key", .values = "a_key"},
+    {HONOURED, .names = "sign-return-address-key", .values = "a_key, b_key"},
     {HONOURED, .names = "zero-call-used-regs",
      .values = "skip, used-gpr-arg, used-gpr, used-arg, used, all-gpr-arg, all-gpr, all-arg, all"},
     /* Instrumentation. */

@@ -38,10 +38,8 @@ static const struct {
     {"'+lvi-", "-mlvi-cfi, -mlvi-hardening or -mseses"},
     {"'+harden-sls-", "-mharden-sls"},
     {"'+reserve-x", "-ffixed-xN"},
-    {"'+fix-cortex-a53-835769'", "-mfix-cortex-a53-835769"},
     {"'indirect_branch_cs_prefix'", "-mindirect-branch-cs-prefix"},
     {"'override-stack-alignment'", "-mstack-alignment"},
-    {"'sign-return-address-with-bkey'", "-mbranch-protection with b-key"},
     {"a partition is", "-fsymbol-partition"},
 };
 

@@ -6,6 +6,8 @@
 static const Platform platform = {
     .layout = {64, 16},
     .long_double = TYPE_F128,
+    .larger_code_models = 1 << CODE_MODEL_LARGE,
+    .spreads_large_code = true,
     .guard_registers = "sp_el0 tpidr_el0 tpidrro_el0 tpidr_el1 tpidr_el2",
     .guard_assembly = a64_guard_assembly,
     .gnu_assembler = "aarch64-linux-gnu-as",

@@ -19,6 +19,7 @@ enum {
     X15 = 15,
     X16,
     X17,
+    X18,
     X20 = 20,
     X29 = 29,
     X30,
@@ -183,6 +184,11 @@ int a64_find_condition(Text name);
 /* abi.c */
 extern const Abi a64_abi;
 
+/* Those that -ffixed-xN has taken from the compiler. */
+static inline RegSet a64_fixed_registers(const Function *function) {
+    return function->global->options->fixed_registers;
+}
+
 /* frame.c */
 extern const FrameModel a64_frame;
 RegSet a64_reserved_registers(const Function *function);
@@ -191,6 +197,12 @@ bool a64_signs_return(const MachineFunction *code);
 
 /* hardening.c */
 Text a64_guard_assembly(Arena *arena, const StackGuard *guard);
+
+/* adjust.c. An instruction needs it only where these features are other than NEON alone. */
+#define ADJUSTING_FEATURES                                                                              \
+    (A64_HAS_NEON | A64_HAS_HARDEN_SLS_RETBR | A64_HAS_HARDEN_SLS_BLR | A64_HAS_FIX_CORTEX_A53_835769 | \
+     A64_HAS_TPIDRRO_EL0 | A64_HAS_TPIDR_EL1 | A64_HAS_TPIDR_EL2 | A64_HAS_TPIDR_EL3)
+void a64_emit_adjusted(Emitter *e, const MInst *inst);
 
 /* expand.c */
 /* Emits a row with its first three registers and its first immediate. */

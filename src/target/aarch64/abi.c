@@ -51,6 +51,8 @@ static uint32_t place_without_preserving(Placement *placement, Passing *passing)
     bool is_narrow = is_narrow_int(passing) && !passing->is_member;
     unsigned count = is_narrow ? ARGUMENT_REGISTERS : placement->banks[BANK_GENERAL].count;
     bool has_register = place_in_any_general(placement, is_narrow ? FIRST_OF_C : 0, count, passing);
+    if (has_register && a64_fixed_registers(placement->function) & REG_BIT(passing->reg))
+        refuse_argument(placement, passing);
     return has_register ? 1 : place_argument(placement, passing);
 }
 
@@ -68,7 +70,8 @@ static uint32_t place_for_ghc(Placement *placement, Passing *passing) {
         is_placed = give_free_register(placement, BANK_VECTOR, DOUBLES, VECTORS - DOUBLES, passing);
     else if (bits == 128)
         is_placed = give_free_register(placement, BANK_VECTOR, VECTORS, END - VECTORS, passing);
-    if (!is_placed) refuse_argument(placement, passing);
+    if (!is_placed || a64_fixed_registers(placement->function) & REG_BIT(passing->reg))
+        refuse_argument(placement, passing);
     return 1;
 }
 
@@ -100,7 +103,8 @@ static void start_list(Builder *b, Value list) {
     const Signature *named = b->function->signature;
     SlotId slot = b->function->variadic_slot;
     int64_t generals_left = ARGUMENT_REGISTERS - named->registers_taken[BANK_GENERAL];
-    int64_t vectors_left = ARGUMENT_REGISTERS - named->registers_taken[BANK_VECTOR];
+    int64_t vectors_left =
+        class_of(b->function, TYPE_F64) ? ARGUMENT_REGISTERS - named->registers_taken[BANK_VECTOR] : 0;
     build_store(b, build_frame_address(b, INCOMING_SLOT, named->stack_size), list, STACK_ADDRESS, TEMPORARY_ACCESS);
     build_store(b, build_frame_address(b, slot, GENERAL_AREA_SIZE), list, GENERAL_TOP, TEMPORARY_ACCESS);
     build_store(b, build_frame_address(b, slot, SAVE_AREA_SIZE), list, VECTOR_TOP, TEMPORARY_ACCESS);
@@ -195,6 +199,7 @@ static CPassing classify(CSignatureState *state, const SourceType *type, const L
 
 static const CallingConvention plain = {PLACES, .preserved = CALLEE_SAVED, .classify = classify};
 static const CallingConvention preserve_most = {PLACES, .preserved = CALLEE_SAVED | X9_TO_X15};
+static const CallingConvention vector_pcs = {PLACES, .preserved = CALLEE_SAVED | SAVED_VECTORS << 8}; /* v8 to v23 */
 static const CallingConvention preserve_all = {PLACES, .preserved = CALLEE_SAVED | X9_TO_X15 | V8_TO_V31};
 static const CallingConvention fast = {PLACES, .preserved = CALLEE_SAVED, .popping = POPS_WITH_TAILCALLOPT,
                                        .classify = classify};
@@ -224,6 +229,7 @@ static const KnownConvention conventions[] = {
     {CONVENTION_COLD, &plain},
     {CONVENTION_PRESERVE_MOST, &preserve_most},
     {CONVENTION_PRESERVE_ALL, &preserve_all},
+    {CONVENTION_VECTOR_PCS, &vector_pcs},
     {0},
 };
 
@@ -231,6 +237,7 @@ const Abi a64_abi = {
     .conventions = conventions,
     .extends_bits = true,
     .promotes_vectors = true,
+    .float_features = A64_HAS_FP_ARMV8,
     .landing_registers = {X0, X1},
     .tail_call_register = X16,
     .call_clobbers = (GENERAL_REGISTERS | VECTOR_REGISTERS) & ~CALLEE_SAVED,

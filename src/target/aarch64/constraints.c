@@ -59,6 +59,11 @@ static bool read_constraint(const Function *function, Text *codes, Type type, As
         choice->memory = true;
         return true;
     }
+    bool is_low_index = text_strip(codes, "@3Uci"); /* for the slices of SME's array: w8 to w11, and w12 to w15 */
+    if (is_low_index || text_strip(codes, "@3Ucj")) {
+        choice->registers = low_mask(4) << (is_low_index ? X8 : X8 + 4);
+        return true;
+    }
     char code = codes->data[0];
     *codes = text_after(*codes, 1);
     if (code == 'X') { /* any operand at all */
@@ -69,6 +74,7 @@ static bool read_constraint(const Function *function, Text *codes, Type type, As
     choice->memory = code && strchr("moQg", code);
     choice->address = code == 'p';
     choice->immediate = code && strchr("insSgIJKLMNzZ", code);
+    choice->is_zero_register = code == 'z';
     return choice->registers || choice->memory || choice->address || choice->immediate;
 }
 
@@ -94,22 +100,39 @@ static bool is_in_vector_register(const AsmArgument *argument) {
 }
 
 static const char *modifiers_for(const AsmArgument *argument) {
-    if (is_in_vector_register(argument)) return scalar_sizes;
+    if (is_in_vector_register(argument)) return "bhsdqz";
     return argument->kind == ASM_IMMEDIATE ? "wxcnla" : "wxa";
 }
 
 static void print_vector_argument(Buffer *out, PhysReg reg, char modifier) {
+    if (modifier == 'z') {
+        put_format(out, "z%d", reg - V0);
+        return;
+    }
     OperandKind kind = {.style = STYLE_VECTOR, .bits = 128};
     if (modifier)
         kind = (OperandKind){.style = STYLE_SCALAR, .bits = 8 << (strchr(scalar_sizes, modifier) - scalar_sizes)};
     a64_print_register(out, reg, &kind);
 }
 
+/* Lathe's own modifier E, for system.c: the bits that an exclusive access has for its size and its base. */
+static void print_access_bits(Emitter *e, Buffer *out, const AsmArgument *memory) {
+    enum { SIZE_PLACE = 30, LARGEST_SIZE = 8 };
+    unsigned size = memory->type ? store_size(memory->type) : 0;
+    if (!is_power_of_two(size) || size > LARGEST_SIZE)
+        fail(e->arena->trap, "an exclusive access of %u bytes is not supported", size);
+    put_format(out, "%u", floor_log2(size) << SIZE_PLACE | (unsigned)memory->reg << N_PLACE);
+}
+
 static void print_asm_argument(Emitter *e, Buffer *out, const AsmArgument *argument, char modifier, bool is_intel) {
+    if (modifier == 'E' && argument->kind == ASM_MEMORY) {
+        print_access_bits(e, out, argument);
+        return;
+    }
     if (is_intel || (modifier && !strchr(modifiers_for(argument), modifier)))
         fail(e->arena->trap, "inline assembly cannot apply the modifier '%c' to this operand", modifier);
     bool is_zero = argument->kind == ASM_IMMEDIATE && !argument->imm && !argument->ref.kind;
-    bool is_zero_register = is_zero && (modifier == 'w' || modifier == 'x');
+    bool is_zero_register = is_zero && (argument->is_zero_register || modifier == 'w' || modifier == 'x');
     if (argument->kind == ASM_IMMEDIATE && !is_zero_register) {
         int64_t number = modifier == 'n' ? wrapping_multiply(argument->imm, -1) : argument->imm;
         print_reference(e, out, argument->ref, "", number);
@@ -138,6 +161,7 @@ const Syntax a64_syntax = {
     .read_constraint = read_constraint,
     .constant_fits = constant_fits,
     .addresses_in_registers = true,
+    .spare_bases = REG_BIT(X16) | REG_BIT(X30),
     .print_asm_argument = print_asm_argument,
     .print_asm_set = print_asm_set,
     .assemble = a64_assemble,

@@ -34,7 +34,7 @@ static const Setting added[] = {
               "use-fixed-over-scalable-if-equal-cost, use-postra-scheduler, use-reciprocal-square-root, "
               "use-scalar-inc-vl, use-wzr-to-vec-move, zcm, zcm-fpr128, zcm-fpr32, zcm-fpr64, zcm-gpr32, zcm-gpr64, "
               "zcz, zcz-fp-workaround, zcz-fpr128, zcz-gp, zcz-gpr32, zcz-gpr64"},
-    /* These are for the front end and LLVM's assembler, or adjust hardening that is refused. */
+    /* These are for the front end and LLVM's assembler, or for thunks that lathe does not make. */
     {HARMLESS, .names = "fmv, harden-sls-nocomdat, no-neg-immediates"},
     /* These permit instructions that lathe does not choose. Their intrinsics are in system.c, or refused by name. */
     {HARMLESS,
@@ -49,18 +49,20 @@ static const Setting added[] = {
               "sve-b16mm, sve-bfscale, sve-bitperm, sve-f16f32mm, sve-sha3, sve-sm4, sve2-aes, sve2-bitperm, "
               "sve2-sha3, sve2-sm4, tev, the, tlb-rmi, tlbid, tlbiw, tme, tracev8.4, trbe, uaops, v8r, vh, wfxt, xs"},
 
+    /* Reserved registers. x30 is never allocated anyway. */
+    {HONOURED, .names =
+                   "reserve-x1, reserve-x2, reserve-x3, reserve-x4, reserve-x5, reserve-x6, reserve-x7, reserve-x9, "
+                   "reserve-x10, reserve-x11, reserve-x12, reserve-x13, reserve-x14, reserve-x15, reserve-x18, "
+                   "reserve-x20, reserve-x21, reserve-x22, reserve-x23, reserve-x24, reserve-x25, reserve-x26, "
+                   "reserve-x27, reserve-x28"},
+    {HARMLESS, .names = "reserve-lr-for-ra, reserve-x30"},
+
     /* Other uses of registers. */
     {REFUSED, .names =
                   "call-saved-x10, call-saved-x11, call-saved-x12, call-saved-x13, call-saved-x14, call-saved-x15, "
-                  "call-saved-x18, call-saved-x8, call-saved-x9, reserve-lr-for-ra, reserve-x1, reserve-x10, "
-                  "reserve-x11, reserve-x12, reserve-x13, reserve-x14, reserve-x15, reserve-x18, reserve-x2, "
-                  "reserve-x20, reserve-x21, reserve-x22, reserve-x23, reserve-x24, reserve-x25, reserve-x26, "
-                  "reserve-x27, reserve-x28, reserve-x3, reserve-x30, reserve-x4, reserve-x5, reserve-x6, reserve-x7, "
-                  "reserve-x9, tpidr-el1, tpidr-el2, tpidr-el3, tpidrro-el0"},
-    /* Hardening and restrictions that lathe lacks. The first turns on every feature. */
-    {REFUSED, .names =
-                  "all, fix-cortex-a53-835769, harden-sls-blr, harden-sls-retbr, no-bti-at-return-twice, strict-align, "
-                  "tagged-globals"},
+                  "call-saved-x18, call-saved-x8, call-saved-x9"},
+    /* Hardening that lathe lacks. The first turns on every feature. */
+    {REFUSED, .names = "all, no-bti-at-return-twice, tagged-globals"},
 };
 
 /* A later version starts the list of extensions anew, so it repeats those of the file's first line. */
@@ -87,6 +89,7 @@ static const AssemblerExtension extensions[] = {
 
 const FeatureSettings a64_feature_settings = {
     .added = {added, COUNT_OF(added)},
+    .reserving_prefix = "reserve-x",
     .extensions = extensions,
     .extension_count = COUNT_OF(extensions),
 };

@@ -32,7 +32,8 @@ static const struct {
     {"grace", "v8.5a,crypto,i8mm,bf16,sha3,sm4,fp16fml"},
     {"cobalt-100 cortex-a510 cortex-a710 cortex-a715 cortex-x2 cortex-x3 neoverse-n2 neoverse-v2",
      "v8.5a,i8mm,bf16,fp16fml"},
-    {"ampere1 apple-a15 apple-a16 apple-a17 apple-a18 apple-a19 apple-m2 apple-m3 apple-m4 apple-m5 apple-s10 apple-s9",
+    {"ampere1 apple-a15 apple-a16 apple-a17 apple-a18 apple-a19 apple-latest apple-m2 apple-m3 apple-m4 apple-m5 "
+     "apple-s10 apple-s9",
      "v8.6a,crypto,sha3,fp16fml"},
     {"oryon-1", "v8.6a,crypto,sha3,sm4"},
     {"ampere1a ampere1b gb10", "v8.6a,crypto,sha3,sm4,fp16fml"},

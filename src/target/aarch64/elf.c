@@ -34,6 +34,10 @@ unsigned a64_relocation_type(const MInst *inst) {
     switch (inst->op) {
     case A64_ADRP: return by_modifier[modifier].page;
     case A64_ADR: return R_AARCH64_ADR_PREL_LO21;
+    case A64_MOVZ_ADDRESS: return R_AARCH64_MOVW_UABS_G0_NC;
+    case A64_MOVK_ADDRESS1: return R_AARCH64_MOVW_UABS_G1_NC;
+    case A64_MOVK_ADDRESS2: return R_AARCH64_MOVW_UABS_G2_NC;
+    case A64_MOVK_ADDRESS3: return R_AARCH64_MOVW_UABS_G3;
     case A64_ADD64_I: return by_modifier[modifier].sum;
     case A64_BL: return R_AARCH64_CALL26;
     case A64_BLR: return R_AARCH64_TLSDESC_CALL;
@@ -178,6 +182,7 @@ const Relocations a64_relocations = {
     .apply_relocation = apply_relocation,
     .code_symbol = "$x",
     .feature_property = GNU_PROPERTY_AARCH64_FEATURE_1_AND,
+    .variant_call_flag = STO_AARCH64_VARIANT_PCS,
     .execute_only_flag = PURECODE_FLAG,
     .linking = &linking,
     .stub_distance_relocation = A64_PLT32,

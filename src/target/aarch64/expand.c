@@ -74,6 +74,18 @@ static void emit_sum(Emitter *e, PhysReg to, PhysReg from, int64_t offset) {
     }
 }
 
+/* In the large model even the GOT may be out of reach, so code that is not position-independent holds whole addresses.
+ */
+static bool wants_whole_address(const Emitter *e, const MInst *inst) {
+    return inst->ref.modifier == MODIFIER_GOT && has_spread_code(e->module) && !e->module->is_pic;
+}
+
+static void emit_whole_address(Emitter *e, PhysReg to, const MInst *inst) {
+    MInst plain = *inst;
+    plain.ref.modifier = 0;
+    for (unsigned op = A64_MOVZ_ADDRESS; op <= A64_MOVK_ADDRESS3; op++) emit_with_reference(e, op, to, to, &plain);
+}
+
 /* A load into a general register can build its address there, which linkers expect of those that they relax. */
 static void finish_access(Emitter *e, MInst *inst) {
     const InstrInfo *info = &a64_instrs[inst->op];
@@ -81,6 +93,12 @@ static void finish_access(Emitter *e, MInst *inst) {
     bool sets_stack = inst->phys[0] == SP; /* a write of a named register may ask for that, but no load can do it */
     if (sets_stack) inst->phys[0] = X16;
     PhysReg scratch = info->defs && inst->phys[0] < SP ? inst->phys[0] : X17;
+    if (inst->ref.kind && wants_whole_address(e, inst)) {
+        assert(inst->op == A64_LDR64);
+        emit_whole_address(e, scratch, inst);
+        if (sets_stack) emit_sum(e, SP, X16, 0);
+        return;
+    }
     if (inst->ref.kind) {
         emit_with_reference(e, A64_ADRP, scratch, 0, inst);
         inst->phys[BASE_SLOT] = scratch;
@@ -226,9 +244,11 @@ static NEVER_INLINE void finish_transfer(Emitter *e, const MInst *inst) {
     if (inst->ref.modifier) {
         emit_with_reference(e, A64_ADRP, X16, 0, inst);
         emit_with_reference(e, A64_LDR64, X16, X16, inst);
-        a64_emit(e, leaves ? A64_BR : A64_BLR, X16, 0, 0, 0);
+        MInst indirect = blank_inst(leaves ? A64_BR : A64_BLR);
+        indirect.phys[0] = X16;
+        a64_emit_adjusted(e, &indirect);
     } else {
-        emit_inst(e, inst);
+        a64_emit_adjusted(e, inst);
     }
 }
 
@@ -249,6 +269,8 @@ void a64_finish_inst(Emitter *e, MInst *inst) {
         finish_access(e, inst);
     else if (inst->op == A64_MOV32_I || inst->op == A64_MOV64_I)
         finish_constant(e, inst);
+    else if (UNLIKELY((e->function->features & ADJUSTING_FEATURES) != A64_HAS_NEON))
+        a64_emit_adjusted(e, inst);
     else
         emit_inst(e, inst);
 }

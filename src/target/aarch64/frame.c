@@ -20,7 +20,7 @@ enum { SHIFTED_UNIT = 4096 };
 enum { LONGEST_NEGATIVE_OFFSET = 256 };
 
 RegSet a64_reserved_registers(const Function *function) {
-    return REG_BIT(X16) | REG_BIT(X17) | REG_BIT(X30) | REG_BIT(SP) |
+    return REG_BIT(X16) | REG_BIT(X17) | REG_BIT(X30) | REG_BIT(SP) | a64_fixed_registers(function) |
            (reserves_frame_pointer(function) ? REG_BIT(X29) : 0);
 }
 
@@ -50,14 +50,33 @@ static void add_pairs(SaveArea *area, RegSet registers, unsigned size) {
     }
 }
 
+static bool keeps_whole_vectors(const Function *function) {
+    Convention convention = function->signature->convention;
+    return convention == CONVENTION_PRESERVE_ALL || convention == CONVENTION_VECTOR_PCS;
+}
+
 static void list_pairs(const MachineFunction *code, SaveArea *area) {
     area->count = 0;
     area->size = 0;
     RegSet record = code->frame.has_frame_pointer ? REG_BIT(X29) | REG_BIT(X30) : 0;
     add_pairs(area, record, 8);
     add_pairs(area, code->frame.saved & GENERAL_REGISTERS & ~record, 8);
-    bool keeps_whole_vectors = code->function->signature->convention == CONVENTION_PRESERVE_ALL;
-    add_pairs(area, code->frame.saved & VECTOR_REGISTERS, keeps_whole_vectors ? 16 : 8);
+    add_pairs(area, code->frame.saved & VECTOR_REGISTERS, keeps_whole_vectors(code->function) ? 16 : 8);
+}
+
+static bool uses_shadow_stack(const MachineFunction *code) {
+    return function_flags(code->function) & ATTR_SHADOW_STACK && code->frame.saved & REG_BIT(X30);
+}
+
+/* The conventions, and a few instructions, name their registers whether or not those are reserved. */
+static void check_fixed_registers(const MachineFunction *code) {
+    const Function *function = code->function;
+    RegSet fixed = a64_fixed_registers(function);
+    if (uses_shadow_stack(code) && !(fixed & REG_BIT(X18)))
+        fail(function->trap, "the shadow call stack needs x18 to be reserved; add -ffixed-x18 or -mattr=+reserve-x18");
+    RegSet needed = fixed & ARGUMENT_GENERALS & (function->has_calls ? ARGUMENT_GENERALS : code->written);
+    if (needed)
+        fail(function->trap, "x%u is reserved, but carries arguments and results", (unsigned)lowest_bit(needed));
 }
 
 static void plan_saves(MachineFunction *code, RegSet changed) {
@@ -65,11 +84,16 @@ static void plan_saves(MachineFunction *code, RegSet changed) {
     Frame *frame = &code->frame;
     if (!(function_flags(function) & ATTR_NAKED)) {
         /* A callee keeps only the low halves of these. */
-        if (function->has_calls && function->signature->convention == CONVENTION_PRESERVE_ALL) changed |= SAVED_VECTORS;
+        if (function->has_calls && keeps_whole_vectors(function)) changed |= SAVED_VECTORS;
         if (!class_of(function, TYPE_F64)) changed &= GENERAL_REGISTERS;
+        changed &= ~a64_fixed_registers(function);
         bool changes_link = function->has_calls || function->saves_all_registers || code->written & REG_BIT(X30);
         frame->saved = changed | (changes_link || frame->has_frame_pointer ? REG_BIT(X30) : 0);
     }
+    check_fixed_registers(code);
+    bool has_data_in_code = has_spread_code(function->module) && (code->pool.count || code->tables.count);
+    if (has_data_in_code && has_features(function, A64_HAS_EXECUTE_ONLY))
+        fail(function->trap, "constants and jump tables are not supported in execute-only code of the large model");
     SaveArea area;
     list_pairs(code, &area);
     frame->saved_size = (uint32_t)area.size;
@@ -157,16 +181,28 @@ static void note_pairs(FrameCode *out, const SaveArea *area, UnwindStep step) {
 }
 
 /* Signs the return address, or checks it and takes the signature off. */
-static void toggle_signature(FrameCode *out, unsigned op) {
+static void toggle_signature(FrameCode *out, unsigned with_a_key, unsigned with_b_key) {
     if (!a64_signs_return(out->code)) return;
+    unsigned op = out->code->function->global->options->signs_with_b_key ? with_b_key : with_a_key;
     add_frame_inst(out, op, NO_REGISTER, NO_REGISTER, 0);
     note_step(out, UNWIND_SIGNED, NO_REGISTER, 0);
+}
+
+/* The shadow call stack grows upward from x18. The return address is taken from there, and not from the frame. */
+static void move_shadow_stack(FrameCode *out, bool pushes) {
+    enum { WORD = 8 };
+    if (!uses_shadow_stack(out->code)) return;
+    MInst *inst = add_frame_inst(out, pushes ? A64_STR64_POST : A64_LDR64_PRE, X18, X18, pushes ? WORD : -WORD);
+    inst->phys[2] = X18;
+    inst->phys[pushes ? 2 : 0] = X30;
+    note_step(out, pushes ? UNWIND_SHADOWED : UNWIND_RESTORED, X18, WORD);
 }
 
 static void save_registers(FrameCode *out) {
     SaveArea area;
     list_pairs(out->code, &area);
-    toggle_signature(out, A64_PACIASP);
+    toggle_signature(out, A64_PACIASP, A64_PACIBSP);
+    move_shadow_stack(out, true);
     move_stack(out, area.size - first_step(&area));
     for (unsigned i = 0; i < area.count; i++) move_pair(out, &area.pairs[i], true, i ? 0 : -first_step(&area));
     note_pairs(out, &area, UNWIND_SAVED);
@@ -184,7 +220,8 @@ static void restore_registers(FrameCode *out, bool needs_reset) {
     move_stack(out, first_step(&area) - area.size);
     /* A signal may now overwrite what lies below the stack pointer. */
     note_pairs(out, &area, UNWIND_RESTORED);
-    toggle_signature(out, A64_AUTIASP);
+    move_shadow_stack(out, false);
+    toggle_signature(out, A64_AUTIASP, A64_AUTIBSP);
 }
 
 /* The frame's address is the stack pointer both before and after, so the unwinder is told nothing. */

@@ -1,7 +1,7 @@
 /* What hardening flags add to a function. */
 #include "target/aarch64/aarch64.h"
 
-/* paciasp is a valid target of a call too, so a function that starts with it needs no bti. */
+/* paciasp and pacibsp are valid targets of a call too, so a function that starts with one needs no bti. */
 static void mark_entry(Emitter *e) {
     bool starts_by_signing = a64_signs_return(e->code) && !e->function->global->options->nops_after &&
                              !(function_flags(e->function) & ATTR_NAKED);
@@ -14,7 +14,10 @@ static void a64_zero_registers(Emitter *e, const MInst *exit, RegSet registers, 
     if (!class_of(e->function, TYPE_F64)) registers &= GENERAL_REGISTERS;
     for (; registers; registers &= registers - 1) {
         PhysReg reg = (PhysReg)lowest_bit(registers);
-        a64_emit(e, reg < V0 ? A64_MOV64_I : A64_MOVI_I8W128, reg, 0, 0, 0);
+        if (reg >= V0 && !has_features(e->function, A64_HAS_NEON))
+            a64_emit(e, A64_FMOV_FROM64, reg, ZR, 0, 0);
+        else
+            a64_emit(e, reg < V0 ? A64_MOV64_I : A64_MOVI_I8W128, reg, 0, 0, 0);
     }
 }
 
@@ -28,6 +31,7 @@ const Hardening a64_hardening = {
     .branch_target_opcode = A64_BTI_J,
     .mark_entry = mark_entry,
     .signs_returns = true,
+    .has_shadow_call_stack = true,
     .speculation_fence = "\tdsb sy\n\tisb\n",
     .nop_opcode = A64_NOP,
     .argument_registers = ARGUMENT_GENERALS | REG_BIT(X8) | ARGUMENT_VECTORS,

@@ -56,12 +56,21 @@ static const Trampoline trampoline = {.size = 32,
                                       .nest_offset = 16,
                                       .needs_cache_cleared = true};
 
+/* The legalizer splits an access that is not legal, until its parts are. */
+static bool is_legal(const Function *function, const Inst *inst) {
+    bool must_be_aligned =
+        UNLIKELY(function->features & A64_HAS_STRICT_ALIGN) && (inst->op == OP_LOAD || inst->op == OP_STORE);
+    if (must_be_aligned && (uint64_t)1 << inst->attribute < store_size(inst->type)) return false;
+    return a64_is_legal(function, inst);
+}
+
 const Lowering a64_lowering = {
     .trampoline = &trampoline,
     .word_bits = 64,
     .smallest_vector_bits = 64,
     .vector_bits = a64_vector_bits,
-    .is_legal = a64_is_legal,
+    .alignment_feature = A64_HAS_STRICT_ALIGN,
+    .is_legal = is_legal,
     .lower = lower,
     .rewrite_idiom = a64_rewrite_idiom,
     .intrinsic_assembly = a64_intrinsic_assembly,

@@ -13,7 +13,7 @@ static unsigned a64_class_of(Type type, FeatureSet features) {
     unsigned bits = type_bits(type);
     unsigned total = total_bits(type);
     bool is_held = is_vector(type) ? bits >= 8 && bits <= 64 : is_float(type);
-    if (!is_held || !a64_vector_bits(features)) return 0;
+    if (!is_held || !(features & (is_vector(type) ? A64_HAS_NEON : A64_HAS_FP_ARMV8))) return 0;
     if (total == 128) return CLASS_Q;
     if (total == 64) return CLASS_D;
     return total <= 32 && !is_vector(type) ? CLASS_F32 : 0;

@@ -1,5 +1,6 @@
-/* The intrinsics of arm_acle.h for tagged memory, random numbers, the guarded stack, devices and system registers. Each
- * is a piece of inline assembly. It is written as words on fixed registers, since few assemblers know them all. */
+/* The intrinsics of arm_acle.h for tagged memory, random numbers, the guarded stack, devices and system registers, and
+ * exclusive accesses. Each is a piece of inline assembly. It is written as words on fixed registers, since few
+ * assemblers know them all. */
 #include "target/aarch64/aarch64.h"
 
 #define EIGHT(mark) \
@@ -23,6 +24,17 @@ static const struct {
     {"st64b", "{x8}," EIGHT("") MEMORY, ".inst 0xf83f9100"},         /* st64b x0, [x8] */
     {"st64bv", "={x9},{x8}," EIGHT("") MEMORY, ".inst 0xf829b100"},  /* st64bv x9, x0, [x8] */
     {"st64bv0", "={x9},{x8}," EIGHT("") MEMORY, ".inst 0xf829a100"}, /* st64bv0 x9, x0, [x8] */
+    {"break", "i", ".inst 0xd4200000 + ($0 << 5)"},                  /* brk */
+    {"hlt", "i", ".inst 0xd4400000 + ($0 << 5)"},
+    /* Exclusive accesses: of x0, or of x0 and x1 at x2. A store's status is in w3. */
+    {"ldxr.p0", "={x0},*Q" MEMORY, ".inst 0x085f7c00 + ${1:E}"},
+    {"ldaxr.p0", "={x0},*Q" MEMORY, ".inst 0x085ffc00 + ${1:E}"},
+    {"stxr.p0", "=&{x3},{x0},*Q" MEMORY, ".inst 0x08037c00 + ${2:E}"},
+    {"stlxr.p0", "=&{x3},{x0},*Q" MEMORY, ".inst 0x0803fc00 + ${2:E}"},
+    {"ldxp", "={x0},={x1},{x2}" MEMORY, ".inst 0xc87f0440"},
+    {"ldaxp", "={x0},={x1},{x2}" MEMORY, ".inst 0xc87f8440"},
+    {"stxp", "={x3},{x0},{x1},{x2}" MEMORY, ".inst 0xc8230440"},
+    {"stlxp", "={x3},{x0},{x1},{x2}" MEMORY, ".inst 0xc8238440"},
     /* gcsss1 x0, and then gcsss2 x0, which keeps a zero where there is no guarded stack. */
     {"gcsss", "={x0},{x0}" MEMORY, ".inst 0xd50b7740\nmov x0, #0\n.inst 0xd52b7760"},
     /* setgp, setgm and setge [x0]!, x16!, x2 */

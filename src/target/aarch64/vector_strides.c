@@ -13,6 +13,11 @@ enum { FEWEST_MEMBERS = 3 };
 static bool is_member_type(Type type) { return is_regular(type) && total_bits(type) >= HALF_REGISTER_BITS; }
 static unsigned lanes_of_chunk(Type member) { return MIN(type_lanes(member), REGISTER_BITS / type_bits(member)); }
 
+/* The instructions need only their lanes to be aligned. */
+static bool is_aligned_enough(const Idioms *p, const Inst *access) {
+    return !needs_alignment(p->g->function) || 1U << MIN(access->attribute, 4) >= lane_bytes(access->type);
+}
+
 static bool takes_every_nth(const Inst *shuffle, unsigned stride) {
     if (shuffle->lanes[0] < 0 || shuffle->lanes[0] >= (int32_t)stride) return false;
     for (unsigned i = 1; i < type_lanes(shuffle->type); i++)
@@ -48,7 +53,7 @@ Value a64_load_strided(Idioms *p, Value value) {
     if (load.op != OP_LOAD || has_effect(&load) || !is_member_type(shuffle.type)) return 0;
     unsigned stride = type_lanes(load.type) / type_lanes(shuffle.type);
     if (stride < FEWEST_MEMBERS || stride > MOST_MEMBERS || type_lanes(load.type) % type_lanes(shuffle.type)) return 0;
-    if (!takes_every_nth(&shuffle, stride)) return 0;
+    if (!takes_every_nth(&shuffle, stride) || !is_aligned_enough(p, &load)) return 0;
     unsigned lanes = lanes_of_chunk(shuffle.type);
     unsigned count = type_lanes(shuffle.type) / lanes;
     Value *pieces = NEW_UNSET(p->g->function->arena, Value, count);
@@ -92,7 +97,7 @@ static void store_chunks(Idioms *p, Inst shuffle, unsigned stride, Value address
 void a64_store_strided(Idioms *p, Value value) {
     Inst store = inst_for(p, value);
     Inst shuffle = inst_for(p, store.arg[0]);
-    if (shuffle.op != OP_SHUFFLE || store.flags & INST_VOLATILE) return;
+    if (shuffle.op != OP_SHUFFLE || store.flags & INST_VOLATILE || !is_aligned_enough(p, &store)) return;
     for (unsigned stride = FEWEST_MEMBERS; stride <= MOST_MEMBERS; stride++) {
         if (!interleaves(p, &shuffle, stride)) continue;
         store_chunks(p, shuffle, stride, store.arg[1]);
