@@ -97,7 +97,7 @@ typedef enum InstFlag {
     INST_MISALIGNED = 8, /* an atomic access aligned to less than its size */
     INST_EXACT = 16, /* a sum does not wrap as signed, an `or` has disjoint operands, or a division leaves nothing */
     INST_KEPT_APART = 32, /* a copy whose two sides need their own registers */
-    /* As the input says, for tools that read it. No pass keeps these two true. */
+    /* As the input says. The optimizer relies on these two and keeps them true; the back end does neither. */
     INST_STATED_EXACT = 64, /* nsw, exact or disjoint */
     INST_STATED_NUW = 128,
 } InstFlag;

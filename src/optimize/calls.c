@@ -142,8 +142,31 @@ static bool does_nothing_before_end(const Graph *g, BlockId id) {
     return true;
 }
 
-/* Whether the block goes on to return the call's results and do nothing else, at once or in its successor. */
-static bool returns_results(const Graph *g, BlockId id, Value call) {
+/* A call of the function itself. Its results are returned as they are, or else its one result is first joined with
+ * `other` by `op`, as in `return n * f(n - 1)`. */
+typedef struct Recursion {
+    Value call, other;
+    Op op;
+} Recursion;
+
+static bool comes_after(const Graph *g, Value value, Value call) {
+    while (call && call != value) call = node_of(g, call)->next;
+    return call;
+}
+
+static bool read_joining(const Graph *g, Value returned, Recursion *recursion) {
+    const Inst *inst = inst_at(g, returned);
+    bool is_sum = inst->op == OP_ADD && (!is_address_step(inst) || inst->type != g->function->address_type);
+    if (!is_small_int(inst->type) || (!is_sum && inst->op != OP_MUL) || g->function->has_musttail) return false;
+    Value x = operand_at(g, returned, 0), y = operand_at(g, returned, 1), result = recursion->call + 1;
+    recursion->op = inst->op;
+    recursion->other = x == result ? y : x;
+    return (x == result || y == result) && comes_after(g, returned, result) &&
+           !comes_after(g, recursion->other, recursion->call);
+}
+
+/* Whether the block goes on to return in that way and do nothing else, at once or in its successor. */
+static bool read_recursion(const Graph *g, BlockId id, Recursion *recursion) {
     BlockId returning = id;
     if (inst_at(g, terminator_of(g, id))->op == OP_JUMP) {
         returning = successors_at(g, id)[0];
@@ -155,9 +178,30 @@ static bool returns_results(const Graph *g, BlockId id, Value call) {
         Value value = resolve(g, list_of(g->function, ret)[i]);
         if (returning != id && reads_phi(g, inst_at(g, value)) && node_of(g, value)->home == returning)
             value = assigned_by(g, id, inst_at(g, value)->arg[0]);
-        if (value != call + 1 + i) return false;
+        if (value != recursion->call + 1 + i) return ret->count == 1 && read_joining(g, value, recursion);
     }
     return true;
+}
+
+static Value add_joining(Graph *g, Op op, Value total, Value other, Value next) {
+    Inst inst = {
+        .op = op, .attribute = op == OP_ADD ? SUM_OF_INTEGERS : 0, .type = type_at(g, total), .arg = {total, other}};
+    return add_before(g, inst, next);
+}
+
+/* Makes a phi for what the calls so far have yet to join to the result, and lets each return do that. */
+static Value start_total(Optimizer *o, BlockId header, Op op) {
+    Graph *g = o->g;
+    Type type = o->function->signature->results.items->type;
+    Value total = add_phi(g, header, type);
+    assign_phi(g, successors_at(g, ENTRY_BLOCK)[0], total, add_integer(g, type, op == OP_MUL));
+    FOR_EACH(id, o->function->layout) {
+        Value last = terminator_of(g, *id);
+        if (inst_at(g, last)->op != OP_RETURN) continue;
+        Value joined = add_joining(g, op, total, list_of(o->function, inst_at(g, last))[0], last);
+        list_of(o->function, inst_at(g, last))[0] = joined;
+    }
+    return total;
 }
 
 /* The arguments' values become phis of a new block after the entry's successor, and a new entry gives them their
@@ -180,7 +224,8 @@ static BlockId start_loop_at_entry(Optimizer *o) {
 static bool loop_tail_recursion(Optimizer *o) {
     Graph *g = o->g;
     Function *function = o->function;
-    ValueVector calls = {0};
+    VECTOR(Recursion) calls = {0};
+    Op joining = OP_NONE;
     const FunctionOptions *options = function->global->options;
     if (options->entry_hook.size || options->exit_hook.size) return false;
     if (options->no_tail_calls || function->signature->is_variadic) return false;
@@ -188,7 +233,11 @@ static bool loop_tail_recursion(Optimizer *o) {
         Value call = last_call(g, *id);
         if (!call || direct_callee(o, call) != function->global) continue;
         if (inst_at(g, call)->signature->tail_mark == TAIL_FORBIDDEN) continue;
-        if (returns_results(g, *id, call) && !is_given_slot(o, inst_at(g, call))) PUSH(o->arena, calls, call);
+        Recursion recursion = {.call = call};
+        if (!read_recursion(g, *id, &recursion) || is_given_slot(o, inst_at(g, call))) continue;
+        if (recursion.op && joining && recursion.op != joining) continue;
+        if (recursion.op) joining = recursion.op;
+        PUSH(o->arena, calls, recursion);
     }
     if (!calls.count) return false;
     bool is_frame_exposed = exposes_frame(o);
@@ -196,15 +245,19 @@ static bool loop_tail_recursion(Optimizer *o) {
     Value old_entry = block_of(function, ENTRY_BLOCK)->first;
     o->function->may_loop_forever |= !must_make_progress(o->function);
     BlockId header = start_loop_at_entry(o);
-    FOR_EACH(call, calls) {
-        BlockId id = node_of(g, *call)->home;
+    Value total = joining ? start_total(o, header, joining) : 0;
+    FOR_EACH(recursion, calls) {
+        Value call = recursion->call;
+        BlockId id = node_of(g, call)->home;
         take_moves(g, id);
         for (uint32_t i = 0; i < function->signature->arguments.count; i++)
             add_phi_move(function, id, inst_at(g, old_entry + 1 + i)->arg[0],
-                         list_of(function, inst_at(g, *call))[1 + i]);
+                         list_of(function, inst_at(g, call))[1 + i]);
+        if (total)
+            assign_phi(g, id, total, recursion->op ? add_joining(g, joining, total, recursion->other, call) : total);
         set_terminator(g, id, (Inst){.op = OP_JUMP}, &header, 1);
-        while (node_of(g, *call)->next != terminator_of(g, id)) unlink_node(g, node_of(g, *call)->next);
-        unlink_node(g, *call);
+        while (node_of(g, call)->next != terminator_of(g, id)) unlink_node(g, node_of(g, call)->next);
+        unlink_node(g, call);
     }
     return true;
 }

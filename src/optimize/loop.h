@@ -57,6 +57,9 @@ typedef struct Loop {
 static inline bool is_in_loop(const Loop *loop, BlockId id) {
     return (loop->flat_block && id == loop->flat_block) || loop_has(loop->o, loop->header, id);
 }
+static inline unsigned place_in_loop(const Loop *loop, BlockId id) {
+    return loop->o->g->loops[id].place - loop->o->g->loops[loop->header].place;
+}
 static inline bool is_made_in_loop(const Loop *loop, Value value) {
     return !is_floating(loop->o->g, value) && is_in_loop(loop, node_of(loop->o->g, value)->home);
 }

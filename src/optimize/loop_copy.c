@@ -27,10 +27,6 @@ Value copy_of(const Loop *loop, Value value) {
     return is_made_in_loop(loop, original) ? loop->pass->copies[original] : original;
 }
 
-static unsigned place_in_loop(const Loop *loop, BlockId id) {
-    return loop->o->g->loops[id].place - loop->o->g->loops[loop->header].place;
-}
-
 /* A call's results must be numbered just after it, so nothing else is made here. */
 static Value copy_instruction(const Loop *loop, Value value, BlockId into) {
     Optimizer *o = loop->o;

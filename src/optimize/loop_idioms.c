@@ -9,30 +9,30 @@
 enum { MOST_ACCESSES = 16 };
 
 /* A load or a store, and the memory that it passes over in all rounds. */
-typedef struct Sweep {
+typedef struct Stream {
     Value access;
     Linear address;
     Location extent;
-} Sweep;
+} Stream;
 
-typedef struct Idioms {
+typedef struct Streams {
     const Loop *loop;
     const Bound *bound;
-    Sweep sweeps[MOST_ACCESSES];
+    Stream streams[MOST_ACCESSES];
     unsigned count;
-} Idioms;
+} Streams;
 
-static bool list_sweeps(Idioms *d) {
+static bool list_streams(Streams *d) {
     const Optimizer *o = d->loop->o;
     FOR_LOOP_NODES(value, d->loop) {
         const Inst *inst = inst_at(o->g, value);
         bool is_inert = is_pure(inst) || inst->op == OP_COPY || inst->op == OP_FREEZE || inst->op == OP_ASSUME;
         if (is_inert || op_is(inst->op, TERMINATOR)) continue;
         if ((!is_plain(inst, OP_LOAD) && !is_plain(inst, OP_STORE)) || d->count == MOST_ACCESSES) return false;
-        Sweep *sweep = &d->sweeps[d->count++];
-        sweep->access = value;
-        if (!read_address(o, d->loop, inst->arg[address_position(inst)], NULL, &sweep->address)) return false;
-        sweep->extent = extent_of(o, &sweep->address, inst->tag);
+        Stream *stream = &d->streams[d->count++];
+        stream->access = value;
+        if (!read_address(o, d->loop, inst->arg[address_position(inst)], NULL, &stream->address)) return false;
+        stream->extent = extent_of(o, &stream->address, inst->tag);
     }
     return true;
 }
@@ -43,12 +43,12 @@ static bool may_call(const Function *function, const char *name) {
     return !forbids_builtin(function, text_of(name)) && !(known && known->is_defined);
 }
 
-/* Whether any access but these two may touch the sweep's bytes, where one of the two writes. */
-static bool is_disturbed(const Idioms *d, const Sweep *sweep, const Sweep *partner) {
+/* Whether any access but these two may touch the stream's bytes, where one of the two writes. */
+static bool is_disturbed(const Streams *d, const Stream *stream, const Stream *partner) {
     const Graph *g = d->loop->o->g;
-    for (const Sweep *other = d->sweeps; other < d->sweeps + d->count; other++) {
-        bool writes = inst_at(g, sweep->access)->op == OP_STORE || inst_at(g, other->access)->op == OP_STORE;
-        if (other != sweep && other != partner && writes && may_alias(d->loop->o, &sweep->extent, &other->extent))
+    for (const Stream *other = d->streams; other < d->streams + d->count; other++) {
+        bool writes = inst_at(g, stream->access)->op == OP_STORE || inst_at(g, other->access)->op == OP_STORE;
+        if (other != stream && other != partner && writes && may_alias(d->loop->o, &stream->extent, &other->extent))
             return true;
     }
     return false;
@@ -66,14 +66,14 @@ static Value repeated_byte(const Loop *loop, Value value) {
     return (repeated ^ (uint64_t)inst->imm) & low_mask(MIN(bits, 64)) ? 0 : add_integer(g, TYPE_I8, inst->imm);
 }
 
-static Value build_lowest_address(const Idioms *d, Builder *b, const Linear *address, Value last_round) {
+static Value build_lowest_address(const Streams *d, Builder *b, const Linear *address, Value last_round) {
     Value first = build_with_int(b, OP_ADD, build_linear_start(d->loop, b, address), address->constant);
     if (address->step > 0) return first;
     return build_binary(b, OP_ADD, first, build_with_int(b, OP_MUL, last_round, address->step));
 }
 
 /* `source` is the load that is copied; without one, `byte` is stored. */
-static void replace_store(const Idioms *d, const Sweep *store, Op op, const Sweep *source, Value byte) {
+static void replace_store(const Streams *d, const Stream *store, Op op, const Stream *source, Value byte) {
     Optimizer *o = d->loop->o;
     Builder *b = building_at_end(o, d->loop->before);
     Value last_round = build_resize(b, OP_ZEXT, o->function->address_type, build_rounds_within(d->loop, b, d->bound));
@@ -87,7 +87,7 @@ static void replace_store(const Idioms *d, const Sweep *store, Op op, const Swee
 }
 
 /* Copying upward from a source that lies ahead reads each byte before it is written, as memmove does. */
-static bool replace_copy(const Idioms *d, const Sweep *store, const Sweep *load) {
+static bool replace_copy(const Streams *d, const Stream *store, const Stream *load) {
     const Optimizer *o = d->loop->o;
     if (load->address.step != store->address.step || is_disturbed(d, store, load) || is_disturbed(d, load, store))
         return false;
@@ -100,13 +100,13 @@ static bool replace_copy(const Idioms *d, const Sweep *store, const Sweep *load)
     return true;
 }
 
-static bool replace_idiom(const Idioms *d, const Sweep *store) {
+static bool replace_idiom(const Streams *d, const Stream *store) {
     const Graph *g = d->loop->o->g;
     Type type = type_at(g, store->access);
     int64_t size = store_size(type);
     if (total_bits(type) % 8 || (store->address.step != size && store->address.step != -size)) return false;
     Value stored = operand_at(g, store->access, 0);
-    for (const Sweep *load = d->sweeps; load < store; load++)
+    for (const Stream *load = d->streams; load < store; load++)
         if (load->access == stored) return replace_copy(d, store, load);
     if (is_disturbed(d, store, NULL) || !may_call(g->function, "memset")) return false;
     Value byte = repeated_byte(d->loop, stored);
@@ -118,11 +118,11 @@ static bool replace_idiom(const Idioms *d, const Sweep *store) {
 bool replace_idioms(const Loop *loop, const Bounds *bounds) {
     if (loop->block_count != 1 || !loop->has_effects || loop->has_calls || !bounds->is_complete || bounds->count != 1)
         return false;
-    Idioms d = {.loop = loop, .bound = bounds->items};
-    if (!is_exact_bound(loop, d.bound, true) || !list_sweeps(&d)) return false;
+    Streams d = {.loop = loop, .bound = bounds->items};
+    if (!is_exact_bound(loop, d.bound, true) || !list_streams(&d)) return false;
     need_escapes(loop->o);
     bool has_changed = false;
-    for (const Sweep *sweep = d.sweeps; sweep < d.sweeps + d.count; sweep++)
-        if (inst_at(loop->o->g, sweep->access)->op == OP_STORE) has_changed |= replace_idiom(&d, sweep);
+    for (const Stream *stream = d.streams; stream < d.streams + d.count; stream++)
+        if (inst_at(loop->o->g, stream->access)->op == OP_STORE) has_changed |= replace_idiom(&d, stream);
     return has_changed;
 }

@@ -53,7 +53,8 @@ static bool find_static_size(const Optimizer *o, Value object, uint64_t *bytes) 
     for (size_t i = 0; i < COUNT_OF(size.factors) && size.factors[i]; i++) {
         const Inst *factor = inst_at(o->g, size.factors[i]);
         if (factor->op != OP_CONST) return false;
-        *bytes *= (uint64_t)factor->imm & low_mask(type_bits(factor->type));
+        if (__builtin_mul_overflow(*bytes, (uint64_t)factor->imm & low_mask(type_bits(factor->type)), bytes))
+            return false;
     }
     return true;
 }

@@ -51,8 +51,7 @@ static Value build_constants(Packer *p, const Bundle *bundle, Type type) {
     uint8_t *bytes = NEW_ARRAY(p->o->arena, uint8_t, store_size(type));
     for (unsigned lane = 0; lane < bundle->count; lane++) {
         const Inst *scalar = inst_at(p->g, bundle->scalars[lane]);
-        for (unsigned i = 0; scalar->op == OP_CONST && i < size; i++)
-            bytes[lane * size + i] = (uint8_t)((uint64_t)scalar->imm >> 8 * i);
+        if (scalar->op == OP_CONST) store_little(bytes + (size_t)lane * size, (uint64_t)scalar->imm, size);
     }
     return build_data(building_before(p->g, p->cursor), type, bytes);
 }

@@ -21,10 +21,10 @@ typedef enum Condition {
     WITH_NEW_CALLS,  /* some call has become direct since the inliner ran */
 } Condition;
 
-typedef struct Stage {
+typedef struct Turn {
     OptimizerStep step;
     Condition condition;
-} Stage;
+} Turn;
 
 // clang-format off
 #define CLEAN_UP(condition) {STEP_NUMBER, condition}, {STEP_FLOW, AFTER_NUMBERING}
@@ -35,13 +35,13 @@ typedef struct Stage {
 /* An array that an unrolled loop indexes by constants can become values. */
 #define LOOPS_AGAIN(condition) {STEP_LOOPS, condition}, THEN_FLOW, CLEAN_UP(AFTER_CHANGE), {STEP_PROMOTE, AFTER_CHANGE}
 
-static const Stage drafting[] = {
+static const Turn drafting[] = {
     {STEP_PROMOTE, ALWAYS}, CLEAN_UP(ALWAYS),
     {STEP_PROMOTE, ALWAYS}, CLEAN_UP(AFTER_CHANGE),
     {STEP_EXTREMES, ALWAYS}, THEN_FLOW,
 };
 
-static const Stage finishing[] = {
+static const Turn finishing[] = {
     {STEP_ARGUMENTS, ALWAYS}, CLEAN_UP(AFTER_CHANGE),
     {STEP_INLINE, ALWAYS}, THEN_FLOW, {STEP_PROMOTE, AFTER_CHANGE}, CLEAN_UP(IF_STALE),
     PROMOTE_AGAIN(ALWAYS),
@@ -52,7 +52,7 @@ static const Stage finishing[] = {
 };
 
 /* A function that is about to be inlined into its only caller skips these, since the caller takes them anyway. */
-static const Stage refining[] = {
+static const Turn refining[] = {
     {STEP_EXTREMES, ALWAYS}, THEN_FLOW,
     {STEP_THREAD, ALWAYS}, THEN_FLOW, CLEAN_UP(AFTER_CHANGE),
     {STEP_THREAD, WHILE_CHANGING}, THEN_FLOW,
@@ -64,7 +64,7 @@ static const Stage refining[] = {
 };
 
 /* These make code larger, and harder to see through. So they wait until it has been inlined wherever it will be. */
-static const Stage completing[] = {
+static const Turn completing[] = {
     {STEP_PAIRS, ALWAYS}, THEN_FLOW,
     {STEP_UNSWITCH, WITH_LOOPS}, CLEAN_UP(AFTER_CHANGE),
     {STEP_UNSWITCH, WHILE_CHANGING}, CLEAN_UP(AFTER_CHANGE),
@@ -82,7 +82,7 @@ enum {
     STEPS_PER_FUNCTION = FIRST_COMPLETING + COUNT_OF(completing),
 };
 
-static const Stage *stage_at(uint64_t place) {
+static const Turn *turn_at(uint64_t place) {
     if (place < FIRST_FINISHING) return &drafting[place];
     if (place < FIRST_REFINING) return &finishing[place - FIRST_FINISHING];
     return place < FIRST_COMPLETING ? &refining[place - FIRST_REFINING] : &completing[place - FIRST_COMPLETING];
@@ -145,20 +145,20 @@ static bool holds(const Optimizer *o, const History *history, Condition conditio
 }
 
 /* Takes the function's steps from `first` up to before `end`. */
-static void run_stages(Optimizer *o, unsigned first, unsigned end) {
+static void take_turns(Optimizer *o, unsigned first, unsigned end) {
     uint64_t limit = o->program->options.first_skipped_step;
     uint64_t steps_before = (uint64_t)entity_of(o->program, o->function->id)->number * STEPS_PER_FUNCTION;
     History history = {0};
     for (unsigned place = first; place < end && (!limit || steps_before + place + 1 < limit); place++) {
-        const Stage *stage = stage_at(place);
-        history.has_just_run = holds(o, &history, stage->condition);
-        bool changes = history.has_just_run && take_step(o, stage->step);
-        if (stage->condition != AFTER_CHANGE && stage->condition != AFTER_NUMBERING) history.has_changed = changes;
+        const Turn *turn = turn_at(place);
+        history.has_just_run = holds(o, &history, turn->condition);
+        bool changes = history.has_just_run && take_step(o, turn->step);
+        if (turn->condition != AFTER_CHANGE && turn->condition != AFTER_NUMBERING) history.has_changed = changes;
         if (!history.has_just_run) continue;
-        history.has_grown |= changes && stage->step == STEP_UNSWITCH;
+        history.has_grown |= changes && turn->step == STEP_UNSWITCH;
         /* A branch that numbering folds may give a phi one value, which only the next walk sees. */
-        if (changes && stage->step != STEP_FLOW) o->is_numbered = stage->step == STEP_NUMBER && o->is_flow_known;
-        after_step(o, stage->step);
+        if (changes && turn->step != STEP_FLOW) o->is_numbered = turn->step == STEP_NUMBER && o->is_flow_known;
+        after_step(o, turn->step);
     }
 }
 
@@ -167,14 +167,14 @@ void take_first_steps(Optimizer *o) {
     keep_loop_hints(o);
     after_step(o, STEP_IMPORT);
     o->keeps_input_blocks = true;
-    run_stages(o, 0, 1);
+    take_turns(o, 0, 1);
     o->keeps_input_blocks = false;
     apply_expectations(o);
-    run_stages(o, 1, FIRST_FINISHING);
+    take_turns(o, 1, FIRST_FINISHING);
 }
 
-void take_middle_steps(Optimizer *o) { run_stages(o, FIRST_FINISHING, FIRST_REFINING); }
-void refine(Optimizer *o) { run_stages(o, FIRST_REFINING, FIRST_COMPLETING); }
+void take_middle_steps(Optimizer *o) { take_turns(o, FIRST_FINISHING, FIRST_REFINING); }
+void refine(Optimizer *o) { take_turns(o, FIRST_REFINING, FIRST_COMPLETING); }
 
 void take_last_steps(Optimizer *o) {
     const Outcome *known = &entity_of(o->program, o->function->id)->known;
@@ -183,7 +183,7 @@ void take_last_steps(Optimizer *o) {
         refine(o);
         sweep(o->g);
     }
-    run_stages(o, FIRST_COMPLETING, STEPS_PER_FUNCTION);
+    take_turns(o, FIRST_COMPLETING, STEPS_PER_FUNCTION);
     if (o->known_blocks) find_flow(o);
     if (o->function->debug) forget_stale_variables(o);
 }
@@ -196,9 +196,9 @@ Text describe_last_step(const Program *program) {
         if (global->kind != GLOBAL_FUNCTION || !global->is_defined) continue;
         functions++;
         if (!last || (last - 1) / STEPS_PER_FUNCTION != entity_of(program, *id)->number) continue;
-        const Stage *stage = stage_at((last - 1) % STEPS_PER_FUNCTION);
+        const Turn *turn = turn_at((last - 1) % STEPS_PER_FUNCTION);
         return arena_format(arena, "step %llu is '%.*s' in '%.*s'\n", (unsigned long long)last,
-                            TEXT_ARG(word_at(OPTIMIZER_STEP_NAMES, stage->step)), TEXT_ARG(global->name));
+                            TEXT_ARG(word_at(OPTIMIZER_STEP_NAMES, turn->step)), TEXT_ARG(global->name));
     }
     return arena_format(arena, "the steps are numbered from 1 to %llu\n",
                         (unsigned long long)functions * STEPS_PER_FUNCTION);

@@ -33,8 +33,7 @@ Value build_counter_lanes(const Loop *loop, Builder *b, const CounterLanes *lane
     bool has_factor = step->op == OP_CONST;
     uint8_t *bytes = NEW_ARRAY(b->function->arena, uint8_t, store_size(type));
     for (unsigned lane = 0; lane < type_lanes(type); lane++)
-        for (unsigned i = 0; i < lane_bytes(type); i++)
-            bytes[lane * lane_bytes(type) + i] = (uint8_t)(lane * factor >> 8 * i);
+        store_little(bytes + (size_t)lane * lane_bytes(type), lane * factor, lane_bytes(type));
     Value offsets = build_data(b, type, bytes);
     if (!has_factor) offsets = build_binary(b, OP_MUL, build_splat(b, type, build_step(loop, b, lanes)), offsets);
     return build_binary(b, OP_ADD, build_splat(b, type, build_convert(b, OP_TRUNC, element_of(type), first)), offsets);

@@ -49,7 +49,7 @@ static void find_sources(Classifier *c) {
 /* The operation of the reduction that the instruction can be a link of, or none. `chained` is the set of its operands
  * that depend on the reduction. */
 static Op operation_of_link(const Inst *inst, unsigned chained) {
-    enum { FIRST = 1, SECOND = 2, THIRD = 4, IGNORES_ODD_FLOATS = FAST_NO_NANS | FAST_NO_SIGNED_ZEROS };
+    enum { FIRST = 1, SECOND = 2, THIRD = 4 };
     bool has_one = chained == FIRST || chained == SECOND;
     bool reassociates = fast_math_of(inst) & FAST_REASSOCIATE;
     switch (inst->op) {

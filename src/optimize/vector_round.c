@@ -22,10 +22,6 @@ typedef struct Flattener {
     ValueVector built; /* the operations so far, so that equal ones are shared */
 } Flattener;
 
-static unsigned place_of(const Flattener *f, BlockId id) {
-    return f->g->loops[id].place - f->g->loops[f->loop->header].place;
-}
-
 /* Numbers the ways from the block to the latch, and returns them. `path_count` is too high where they are too many. */
 static Paths number_paths(Flattener *f, BlockId id) {
     Paths paths = 0;
@@ -33,14 +29,13 @@ static Paths number_paths(Flattener *f, BlockId id) {
     if (id == f->loop->latch) paths = (Paths)1 << f->path_count++ % MOST_PATHS;
     for (uint32_t i = 0; id != f->loop->latch && i < successor_count(f->g, id); i++)
         if (is_in_loop(f->loop, successors_at(f->g, id)[i])) paths |= number_paths(f, successors_at(f->g, id)[i]);
-    f->paths[place_of(f, id)] |= paths;
+    f->paths[place_in_loop(f->loop, id)] |= paths;
     return paths;
 }
 
 /* A select of the lesser or the greater of two floats is their minimum or maximum, where NaNs and the signs of zeros do
  * not matter. */
 static Inst as_float_extreme(const Graph *g, Inst select) {
-    enum { IGNORES_ODD_FLOATS = FAST_NO_NANS | FAST_NO_SIGNED_ZEROS };
     const Inst *test = inst_at(g, select.arg[0]);
     unsigned order = test->attribute & (FCMP_OGT | FCMP_OLT);
     if (test->op != OP_FCMP || (fast_math_of(test) & IGNORES_ODD_FLOATS) != IGNORES_ODD_FLOATS) return select;
@@ -84,7 +79,7 @@ static Value edge_condition(Flattener *f, BlockId from, BlockId to, BlockId top)
 /* The same for reaching a block. */
 static Value block_condition(Flattener *f, BlockId id, BlockId top) {
     const Graph *g = f->g;
-    while (id != top && f->paths[place_of(f, id)] == f->paths[place_of(f, g->cfg.dominator[id])])
+    while (id != top && f->paths[place_in_loop(f->loop, id)] == f->paths[place_in_loop(f->loop, g->cfg.dominator[id])])
         id = g->cfg.dominator[id];
     Value condition = 0;
     for (uint32_t i = 0; id != top && i < predecessor_count(g, id); i++) {
@@ -117,7 +112,8 @@ static Value add_select(Flattener *f, Value condition, Value x, Value y) {
 static Value flatten_phi_from(Flattener *f, BlockId from, BlockId to, BlockId join, Value phi) {
     const Graph *g = f->g;
     if (to == join) return copy_of(f->loop, assigned_by(g, from, phi));
-    if (!is_in_loop(f->loop, to) || to == f->loop->latch || place_of(f, to) > place_of(f, join)) return 0;
+    if (!is_in_loop(f->loop, to) || to == f->loop->latch || place_in_loop(f->loop, to) > place_in_loop(f->loop, join))
+        return 0;
     Value if_true = flatten_phi_from(f, to, successors_at(g, to)[IF_TRUE], join, phi);
     if (successor_count(g, to) == 1) return if_true;
     Value if_false = flatten_phi_from(f, to, successors_at(g, to)[IF_FALSE], join, phi);
@@ -162,7 +158,8 @@ static bool flatten_access(Flattener *f, BlockId id, Value value, Inst inst) {
     if (inst.flags & INST_VOLATILE) return give_up(plan, "it has a volatile access");
     if (plan->access_count == MOST_VECTOR_ACCESSES) return give_up(plan, "it has too many loads and stores");
     if (inst.type == TYPE_I1) return give_up(plan, "it works on a type that vectors lack");
-    VectorAccess access = {.paths = f->paths[place_of(f, id)], .condition = block_condition(f, id, f->loop->header)};
+    VectorAccess access = {.paths = f->paths[place_in_loop(f->loop, id)],
+                           .condition = block_condition(f, id, f->loop->header)};
     if (!access.condition) access.paths = plan->all_paths;
     if (inst.op == OP_STORE) merge_with_earlier_store(f, &inst, &access);
     access.value = build(building_at_end(f->loop->o, f->loop->flat_block), inst);
@@ -197,7 +194,7 @@ static bool flatten_instruction(Flattener *f, BlockId id, Value value) {
     if (inst.op != OP_FREEZE && !is_movable(o, &inst))
         return give_up(f->plan, "its arithmetic must raise exceptions in order");
     if (!is_fixed && !has_vector_form(&inst)) return give_up(f->plan, "it has an operation that vectors lack");
-    if (inst.op != OP_FREEZE && !is_speculable(o, &inst) && f->paths[place_of(f, id)] != f->plan->all_paths)
+    if (inst.op != OP_FREEZE && !is_speculable(o, &inst) && f->paths[place_in_loop(f->loop, id)] != f->plan->all_paths)
         return give_up(f->plan, "it divides under a condition");
     *copy = add_flat(f, inst);
     return true;

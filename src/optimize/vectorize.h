@@ -3,6 +3,8 @@
 #include "optimize/linear.h"
 
 enum { MOST_VECTOR_ACCESSES = 48, MOST_VECTOR_LANES = 64, WIDEST_GROUP = 8 };
+/* With these, a choice of the lesser float is a minimum, which may take its lanes in any order. */
+enum { IGNORES_ODD_FLOATS = FAST_NO_NANS | FAST_NO_SIGNED_ZEROS };
 
 /* A set of the paths from the header to the latch, with a bit for each. */
 typedef uint64_t Paths;
