@@ -229,28 +229,44 @@ static bool vectorize(Plan *plan) {
 }
 
 /* Vectorizes the loop, or else unrolls it in part, or else readies it for a hardware loop. */
-static bool speed_up(LoopPass *pass, BlockId header) {
+static bool speed_up(LoopPass *pass, BlockId header, const char **obstacle) {
     Optimizer *o = pass->o;
     Loop loop;
-    if (!survey_loop(pass, header, &loop)) {
-        remark_on_loop(o, header, "its flow of control is not plain enough");
-        return false;
-    }
+    *obstacle = "its flow of control is not plain enough";
+    if (!survey_loop(pass, header, &loop)) return false;
     Bounds bounds = read_bounds(&loop);
     VectorAccess accesses[MOST_VECTOR_ACCESSES];
     Plan plan = {.loop = &loop, .bounds = &bounds, .accesses = accesses};
-    if (vectorize(&plan)) return true;
-    remark_on_loop(o, header, plan.obstacle);
+    bool is_vectorized = vectorize(&plan);
+    *obstacle = is_vectorized ? NULL : plan.obstacle;
+    if (is_vectorized) return true;
     loop.flat_block = 0;
     if (unroll_partly(&loop, &bounds)) return true;
     return target_of(o->function)->costs->counts_loops && end_on_equality(&loop, &bounds);
 }
 
+static void count_new_uses(Graph *g, Value first_new) {
+    for (Value value = first_new; value < g->nodes.count; value++) {
+        Operands operands = operands_of(g->function, inst_at(g, value));
+        for (uint32_t i = 0; i < operands.count; i++) node_of(g, resolve(g, operands.items[i]))->uses++;
+    }
+}
+
+/* A stage that may end its loop gives only the values that are used after that. What is built for a later loop may use
+ * more of them, since it looks through sums. So the last loop comes first, and its new uses are counted. */
 bool vectorize_loops(Optimizer *o) {
     LoopPass pass = start_loop_pass(o);
+    const char **obstacles = NEW_UNSET(o->arena, const char *, pass.headers.count);
     bool has_changed = false;
     o->knows_escapes = false;
-    FOR_EACH(header, pass.headers) has_changed |= speed_up(&pass, *header);
+    for (uint32_t i = pass.headers.count; i--;) {
+        Value first_new = o->g->nodes.count;
+        if (!speed_up(&pass, pass.headers.items[i], &obstacles[i])) continue;
+        count_new_uses(o->g, first_new);
+        has_changed = true;
+    }
+    for (uint32_t i = 0; i < pass.headers.count; i++)
+        if (obstacles[i]) remark_on_loop(o, pass.headers.items[i], obstacles[i]);
     finish_loop_pass(&pass);
     find_flow(o);
     return has_changed;

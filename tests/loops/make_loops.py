@@ -6,6 +6,7 @@ from dataclasses import dataclass
 INTEGERS = ["int8_t", "uint8_t", "int16_t", "uint16_t", "int32_t", "uint32_t", "int64_t", "uint64_t"]
 FLOATS = ["float", "double"]
 FORMS = ["up"] * 6 + "down from_one inclusive pointers pointers to_end by_two meeting checked by_step".split()
+FORMS += ["halves", "pointer_halves"]  # two loops, of which the second goes on with what the first leaves
 # For each field of a group: X and Y are the same field of two arrays, Z is its place, and W is the same for all.
 FIELD_VALUES = ["X + 3", "X ^ (uint8_t)k", "X >> 1", "X", "X - Y", "X * Y", "X * (Z + 2)", "X + W", "X > Y ? X : Z"]
 PRAGMAS = ["vectorize(enable)", "vectorize_width(2)", "vectorize_width(8)", "interleave_count(2)", "unroll_count(3)",
@@ -71,7 +72,7 @@ class Kernel:
         if offset is None:
             offset = self.chance.randrange(array.stride) if self.chance.random() < 0.8 else self.chance.randrange(10)
         array.last_offset = max(array.last_offset, offset)
-        if self.form in ("pointers", "to_end"):
+        if self.form in ("pointers", "to_end", "pointer_halves"):
             return f"{array.name}[{offset}]"
         round_number = {"from_one": "(i - 1)", "by_two": "(i / 2)"}.get(self.form, "i")
         if self.form == "by_two" and array.stride % 2 == 0:
@@ -259,20 +260,28 @@ class Kernel:
             "to_end": f"for (void *end = a + n * {self.arrays[0].stride}; a != end; {steps}, i++)",
         }[self.form]
 
+    def loops(self) -> list[str]:
+        body = [f"        {statement}" for statement in self.body]
+        if not self.form.endswith("halves"):
+            return [f"    {self.header()} {{", *body, "    }"]
+        steps = "".join(f"{array.name} += {array.stride}, " for array in self.arrays if self.form != "halves")
+        body = [statement for statement in body if "k > 200) break" not in statement]
+        first = ["    if (n > 1) { do {", *body, f"    }} while ({steps}++i < n / 2);"]
+        return [*first, "    do {", *body, f"    }} while ({steps}++i < n); }}"]
+
     def source(self, number: int) -> str:
         qualifier = "restrict " if self.is_restricted else ""
         prefix = "" if self.is_uniform or self.is_restricted else "any_"
         parameters = ", ".join(f"{prefix}{array.element} *{qualifier}{array.name}" for array in self.arrays)
-        has_pragma = self.form not in ("inclusive", "meeting") and self.chance.random() < 0.12
+        starts_with_loop = self.form not in ("inclusive", "meeting", "halves", "pointer_halves")
+        has_pragma = starts_with_loop and self.chance.random() < 0.12
         lines = [
             f"uint64_t NAME(loop{number})({parameters}, long count, long k) {{",
             f"    {self.index} i = 0, n = {self.rounds or 'count'};",
             *(f"    __typeof__(&*{array.name}) first_{array.name} = {array.name};" for array in self.arrays),
             *(f"    {name} {variable} = {first};" for name, variable, first in self.variables),
             *([f"#pragma clang loop {self.chance.choice(PRAGMAS)}"] if has_pragma else []),
-            f"    {self.header()} {{",
-            *(f"        {statement}" for statement in self.body),
-            "    }",
+            *self.loops(),
             f"    uint64_t result = {'i' if self.chance.random() < 0.2 else '0'};",
             *(f"    result = result * 31 + {variable};" for _, variable, _ in self.variables),
             "    return result;",
