@@ -38,7 +38,8 @@ static void read_source(Module *read, const void *data, const CompileOptions *op
         read_draft(read, module, options);
     else
         read_module(read, choose_target, (void *)options);
-    if (module->context->destination) offer_bodies(module->context->destination, read);
+    const LatheContext *context = module->context;
+    if (context->destination) context->offer_bodies(context->destination, read);
 }
 
 static void compile_once(LatheModule *module, const CompileOptions *options) {

@@ -22,6 +22,8 @@ struct LatheContext {
     Profiling profiling;
     pthread_mutex_t lock;
     const Jit *destination; /* of the present compilation, if that is for a JIT */
+    /* The JIT's function of that name. A static program that makes no JIT then links none of it, nor dlopen. */
+    void (*offer_bodies)(const Jit *jit, Module *module);
     const char *warnings, *report;
     Owned *owned;
 };

@@ -66,6 +66,7 @@ LatheCode *lathe_jit_add(LatheJit *jit, LatheModule *module) {
         return NULL;
     }
     jit->context->destination = jit->jit;
+    jit->context->offer_bodies = offer_bodies;
     bool is_loaded = try_to_load(code, module);
     jit->context->destination = NULL;
     if (is_loaded) return handle_of(code);

@@ -140,13 +140,13 @@ static bool has_label(const Target *target, const InstrInfo *info) {
            target->isa->kinds[info->operands[info->operand_count - 1].kind].category == CATEGORY_LABEL;
 }
 
-int main(int count, char **arguments) {
+int main(int given, char **arguments) {
     enum { MOST_TRIES = 1000000, FIXED_TRIES = 3 };
     static Trap trap;
     static Arena arena = {.trap = &trap};
     /* With this last argument, the same samples are printed in Intel's syntax. */
-    const OutputOptions options = {.choices.uses_intel_syntax = !strcmp(arguments[count - 1], "intel")};
-    if (options.choices.uses_intel_syntax) count--;
+    const OutputOptions options = {.choices.uses_intel_syntax = !strcmp(arguments[given - 1], "intel")};
+    const int count = given - options.choices.uses_intel_syntax;
     Sampler sampler = {count >= 2 ? find_target(text_of(arguments[1])) : NULL, 1, count == 3};
     if (!sampler.target || setjmp(trap.jump)) return 1;
     const Target *target = sampler.target;
