@@ -227,6 +227,8 @@ def generators(options: argparse.Namespace) -> dict[str, Generator]:
         calls = call_generators(TARGETS[options.target].conventions.split())
         if options.target == "riscv64":
             del calls["fastcc"]  # llc has a convention of its own for it, and lathe takes C's
+        if "avx512" in options.mattr:
+            del calls["preserve_nonecc"]  # llc crashes on some of those calls
         return calls
     if options.kind == "vector-idioms":
         return IDIOMS
