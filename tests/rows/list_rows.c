@@ -141,7 +141,7 @@ static bool has_label(const Target *target, const InstrInfo *info) {
 }
 
 int main(int given, char **arguments) {
-    enum { MOST_TRIES = 1000000, FIXED_TRIES = 3 };
+    enum { MOST_TRIES = 1000000, FIXED_SAMPLES = 3, FIXED_TRIES = 40 };
     static Trap trap;
     static Arena arena = {.trap = &trap};
     /* With this last argument, the same samples are printed in Intel's syntax. */
@@ -163,7 +163,8 @@ int main(int given, char **arguments) {
             RegSet avoided = sampler.is_plain && found % 3 ? evex_only_registers(target) : 0;
             MInst inst = pick_operands(&sampler, op, avoided);
             /* Random numbers could miss all the values for which a meaning is defined, such as a lane's index. */
-            if (sampler.is_plain && tries < FIXED_TRIES) set_immediates(target, &inst, tries % 2 ? -1 : 1);
+            if (sampler.is_plain && found < FIXED_SAMPLES && tries < FIXED_TRIES)
+                set_immediates(target, &inst, found % 2 ? -1 : 1);
             if (!target->encoder->can_encode(&inst)) continue;
             print_sample(&e, &inst);
             found++;

@@ -26,7 +26,7 @@ CHANGES = {
     "y-to-x": (r"(?<= )y(?=[ )])", "x"),
     "next-number": (r"(?<= )(\d+)(?=[ )]|$)", r"{\1 + 1}"),
     "next-k": (r"(?<= )k(?=[ )\]])", "{k + 1}"),
-    "ADD-to-SUB": (r"\(ADD", "(SUB"),
+    "ADD-to-SUB": (r"\(ADD(?!RESS|I)", "(SUB"),
     "add-to-sub": (r"\(add ", "(sub "),
     "and-to-or": (r"\(and ", "(or "),
     "lshr-to-ashr": (r"\(lshr ", "(ashr "),
