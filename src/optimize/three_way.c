@@ -42,7 +42,7 @@ static bool fold_tree(Pair *pair, Value value, unsigned depth, Inst *result) {
     if (inst->op == OP_ICMP && depth) return fold_leaf(pair, value, result);
     bool is_conversion = inst->op >= OP_TRUNC && inst->op <= OP_SEXT;
     if (depth && !is_conversion && inst->op != OP_SUB && inst->op != OP_SELECT) return false;
-    Inst operands[3];
+    Inst operands[3] = {0};
     for (unsigned i = 0; i < op_info(inst->op)->operands; i++)
         if (!fold_tree(pair, operand_at(g, value, i), depth + 1, &operands[i])) return false;
     if (inst->op != OP_SELECT)

@@ -49,6 +49,7 @@ __attribute__((constructor)) static void compose_target(void) {
     lowering.vector_bits = no_vector_bits;
     lowering.is_legal = is_legal_when_narrow;
     lowering.lower = lower_when_narrow;
+    lowering.rewrite_idiom = NULL;
     lowering.access_masked = NULL;
     narrow_target.lowering = &lowering;
 }

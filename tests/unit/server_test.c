@@ -78,7 +78,7 @@ static _Unwind_Reason_Code count_frame(struct _Unwind_Context *frame, void *coun
     return _URC_NO_REASON;
 }
 
-static int64_t depth_here(int64_t count) {
+__attribute__((noinline)) static int64_t depth_here(int64_t count) {
     _Unwind_Backtrace(count_frame, &count);
     return count;
 }

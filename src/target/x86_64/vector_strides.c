@@ -134,7 +134,7 @@ static Value try_interleaving(Idioms *p, Inst shuffle) {
     if (count <= 2 || count > LONGEST_STRIDE || total_bits(shuffle.type) <= XMM_BITS) return 0;
     unsigned length = type_lanes(shuffle.type) / count;
     unsigned available = type_lanes(type_of(p->b, shuffle.arg[0]));
-    Value fields[LONGEST_STRIDE];
+    Value fields[LONGEST_STRIDE] = {0};
     for (unsigned i = 0; i < count; i++)
         fields[i] = take_lanes(p->b, shuffle.arg[i * length / available], i * length % available, length);
     for (unsigned run = 1; run < count; run *= 2)
