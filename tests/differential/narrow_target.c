@@ -23,6 +23,7 @@ static bool is_legal_when_narrow(const Function *function, const Inst *inst) {
 }
 
 static bool lower_when_narrow(Builder *b, const Inst *inst, Value *result) {
+    if (is_vector(inst->type)) return false;
     return inst->op != OP_FNEG && inst->op != OP_FABS && x86_target.lowering->lower(b, inst, result);
 }
 
