@@ -90,6 +90,7 @@ typedef struct CallingConvention {
     /* Only C's own convention needs this. The type has a size, its integers have 1, 8, 16, 32, 64 or 128 bits, and its
      * vectors 16 bytes. `leaves` lists its simple values, or is null where it has more than 64 bytes. */
     CPassing (*classify)(CSignatureState *state, const SourceType *type, const Leaf *leaves);
+    FeatureSet needed_features; /* without these, the convention is refused */
 } CallingConvention;
 
 typedef struct KnownConvention {

@@ -70,7 +70,8 @@ unsigned first_mnemonic(const Isa *isa, Text text) {
 
 const CallingConvention *convention_of(const Function *function, const Signature *signature) {
     for (const KnownConvention *known = target_of(function)->abi->conventions; known->rules; known++)
-        if (known->number == signature->convention) return known->rules;
+        if (known->number == signature->convention && has_features(function, known->rules->needed_features))
+            return known->rules;
     fail(function->trap, "the calling convention %s is not supported",
          convention_name(function->arena, signature->convention));
 }

@@ -200,13 +200,15 @@ static CPassing classify(CSignatureState *state, const SourceType *type, const L
 static const CallingConvention plain = {PLACES, .preserved = CALLEE_SAVED, .classify = classify};
 static const CallingConvention preserve_most = {PLACES, .preserved = CALLEE_SAVED | X9_TO_X15};
 static const CallingConvention vector_pcs = {PLACES, .preserved = CALLEE_SAVED | SAVED_VECTORS << 8}; /* v8 to v23 */
-static const CallingConvention preserve_all = {PLACES, .preserved = CALLEE_SAVED | X9_TO_X15 | V8_TO_V31};
+static const CallingConvention preserve_all = {PLACES, .preserved = CALLEE_SAVED | X9_TO_X15 | V8_TO_V31,
+                                               .needed_features = A64_HAS_FP_ARMV8};
 static const CallingConvention fast = {PLACES, .preserved = CALLEE_SAVED, .popping = POPS_WITH_TAILCALLOPT,
                                        .classify = classify};
 static const CallingConvention tail = {PLACES, .preserved = CALLEE_SAVED, .popping = POPS_ALWAYS,
                                        .refuses_variadics = true};
 /* A general register's number is the one in its name. */
 static const CallingConvention preserve_none = {
+    .needed_features = A64_HAS_FP_ARMV8,
     OWN_PLACES,
     .arguments = {{24, {20, 21, 22, 23, 24, 25, 26, 27, 28, 0, 1, 2, 3, 4, 5, 6, 7, 10, 11, 12, 13, 14, 9, 15}},
                   EIGHT_FROM(V0)},
