@@ -181,6 +181,16 @@ static inline void emit_inst(Emitter *e, const MInst *inst) {
         e->target->encoder->encode(e, inst);
 }
 
+/* Emits a row with its first three registers and its first immediate. */
+static inline void emit_row(Emitter *e, unsigned op, PhysReg first, PhysReg second, PhysReg third, int64_t imm) {
+    MInst inst = blank_inst(op);
+    inst.phys[0] = first;
+    inst.phys[1] = second;
+    inst.phys[2] = third;
+    inst.imm = imm;
+    emit_inst(e, &inst);
+}
+
 /* An instruction that has no operands. */
 void emit_bare(Emitter *e, unsigned op);
 

@@ -205,8 +205,6 @@ Text a64_guard_assembly(Arena *arena, const StackGuard *guard);
 void a64_emit_adjusted(Emitter *e, const MInst *inst);
 
 /* expand.c */
-/* Emits a row with its first three registers and its first immediate. */
-void a64_emit(Emitter *e, unsigned op, PhysReg first, PhysReg second, PhysReg third, int64_t imm);
 void a64_build_move(const Function *function, MInst *inst, unsigned class, PhysReg to, PhysReg from, SlotId slot);
 void a64_finish_inst(Emitter *e, MInst *inst);
 

@@ -21,7 +21,7 @@ static void emit_hardened_call(Emitter *e, PhysReg callee) {
     jump.ref = own_label(e, new_label(e));
     emit_inst(e, &jump);
     call.ref = label_here(e);
-    if (callee != X16) a64_emit(e, A64_MOV64, X16, callee, 0, 0);
+    if (callee != X16) emit_row(e, A64_MOV64, X16, callee, 0, 0);
     MInst branch = blank_inst(A64_BR);
     branch.phys[0] = X16;
     emit_inst(e, &branch);
@@ -32,8 +32,8 @@ static void emit_hardened_call(Emitter *e, PhysReg callee) {
 
 /* Without NEON no instruction copies 128 bits between registers, so they pass below the stack. */
 static void emit_copy_through_stack(Emitter *e, PhysReg to, PhysReg from) {
-    a64_emit(e, A64_STRV128_PRE, SP, SP, from, -VECTOR_SIZE);
-    a64_emit(e, A64_LDRV128_POST, to, SP, SP, VECTOR_SIZE);
+    emit_row(e, A64_STRV128_PRE, SP, SP, from, -VECTOR_SIZE);
+    emit_row(e, A64_LDRV128_POST, to, SP, SP, VECTOR_SIZE);
 }
 
 static unsigned thread_pointer_row(FeatureSet features) {
@@ -66,7 +66,7 @@ void a64_emit_adjusted(Emitter *e, const MInst *inst) {
         if (features & A64_HAS_NEON) break;
         emit_copy_through_stack(e, inst->phys[0], inst->phys[1]);
         return;
-    case A64_MRS_TPIDR_EL0: a64_emit(e, thread_pointer_row(features), inst->phys[0], 0, 0, 0); return;
+    case A64_MRS_TPIDR_EL0: emit_row(e, thread_pointer_row(features), inst->phys[0], 0, 0, 0); return;
     default: break;
     }
     emit_inst(e, inst);

@@ -13,15 +13,6 @@
 enum { SUM_BITS = 12, SUM_MASK = 0xfff };    /* an add's immediate, which may also be shifted left by as much */
 enum { PART_BITS = 16, PART_MASK = 0xffff }; /* what one movk sets */
 
-void a64_emit(Emitter *e, unsigned op, PhysReg first, PhysReg second, PhysReg third, int64_t imm) {
-    MInst inst = blank_inst(op);
-    inst.phys[0] = first;
-    inst.phys[1] = second;
-    inst.phys[2] = third;
-    inst.imm = imm;
-    emit_inst(e, &inst);
-}
-
 /* Emits a row that names the model's symbol. `from` is its source, or the base of its address. */
 static void emit_with_reference(Emitter *e, unsigned op, PhysReg to, PhysReg from, const MInst *model) {
     MInst inst = blank_inst(op);
@@ -45,7 +36,7 @@ static void emit_near_branch(Emitter *e, unsigned op, PhysReg tested, int64_t im
 /* Starts from the nearest constant that one instruction makes, and sets each part that is still wrong. */
 static void emit_constant_move(Emitter *e, PhysReg to, uint64_t value, unsigned width) {
     uint64_t start = a64_is_one_move((int64_t)value, width) ? value : a64_nearest_move(value, width);
-    a64_emit(e, width == 64 ? A64_MOV64_I : A64_MOV32_I, to, 0, 0, sign_extend(start, width));
+    emit_row(e, width == 64 ? A64_MOV64_I : A64_MOV32_I, to, 0, 0, sign_extend(start, width));
     if (start == value) return;
     for (unsigned shift = 0; shift < width; shift += PART_BITS) {
         if (!((start ^ value) >> shift & PART_MASK)) continue;
@@ -62,15 +53,15 @@ static void emit_sum(Emitter *e, PhysReg to, PhysReg from, int64_t offset) {
     int64_t size = offset < 0 ? -offset : offset;
     unsigned op = offset < 0 ? A64_SUB64_I : A64_ADD64_I;
     if (!size) {
-        a64_emit(e, to == SP || from == SP ? A64_MOV64_SP : A64_MOV64, to, from, 0, 0);
+        emit_row(e, to == SP || from == SP ? A64_MOV64_SP : A64_MOV64, to, from, 0, 0);
     } else if (fits_unsigned(size, 2 * SUM_BITS)) {
         int64_t low = size & SUM_MASK;
         int64_t high = size - low;
-        if (high) a64_emit(e, op, to, from, 0, high);
-        if (low) a64_emit(e, op, to, high ? to : from, 0, low);
+        if (high) emit_row(e, op, to, from, 0, high);
+        if (low) emit_row(e, op, to, high ? to : from, 0, low);
     } else {
         emit_constant_move(e, X17, (uint64_t)size, 64);
-        a64_emit(e, offset < 0 ? A64_SUB64_SP : A64_ADD64_SP, to, from, X17, 0);
+        emit_row(e, offset < 0 ? A64_SUB64_SP : A64_ADD64_SP, to, from, X17, 0);
     }
 }
 
@@ -152,10 +143,10 @@ static void emit_rmw_loop(Emitter *e, const MInst *inst, unsigned size_index) {
     PhysReg address = inst->phys[1];
     PhysReg operand = inst->phys[2];
     Ref again = label_here(e);
-    a64_emit(e, of_size(A64_LDAXR8, size_index), old, address, 0, 0);
-    if (inst->imm != RMW_XCHG) a64_emit(e, ops[inst->imm], X16, old, operand, 0);
-    if (inst->imm == RMW_NAND) a64_emit(e, A64_MVN64, X16, X16, 0, 0);
-    a64_emit(e, of_size(A64_STLXR8, size_index), X17, inst->imm == RMW_XCHG ? operand : X16, address, 0);
+    emit_row(e, of_size(A64_LDAXR8, size_index), old, address, 0, 0);
+    if (inst->imm != RMW_XCHG) emit_row(e, ops[inst->imm], X16, old, operand, 0);
+    if (inst->imm == RMW_NAND) emit_row(e, A64_MVN64, X16, X16, 0, 0);
+    emit_row(e, of_size(A64_STLXR8, size_index), X17, inst->imm == RMW_XCHG ? operand : X16, address, 0);
     emit_near_branch(e, A64_CBNZ32, X17, 0, again);
 }
 
@@ -167,10 +158,10 @@ static void emit_exchange_loop(Emitter *e, const MInst *inst, unsigned size_inde
     PhysReg replacement = inst->phys[3];
     Ref again = label_here(e);
     Ref done = own_label(e, new_label(e));
-    a64_emit(e, of_size(A64_LDAXR8, size_index), old, address, 0, 0);
-    a64_emit(e, comparisons[size_index], old, expected, 0, 0);
+    emit_row(e, of_size(A64_LDAXR8, size_index), old, address, 0, 0);
+    emit_row(e, comparisons[size_index], old, expected, 0, 0);
     emit_near_branch(e, A64_B_COND, 0, CONDITION_NE, done);
-    a64_emit(e, of_size(A64_STLXR8, size_index), X17, replacement, address, 0);
+    emit_row(e, of_size(A64_STLXR8, size_index), X17, replacement, address, 0);
     emit_near_branch(e, A64_CBNZ32, X17, 0, again);
     bind_label(e, done.index);
 }
@@ -187,10 +178,10 @@ static void emit_pair_loop(Emitter *e, PhysReg address) {
     memcpy(store.phys, (PhysReg[]){X30, X16, X17, address}, 4);
     Ref again = label_here(e);
     emit_inst(e, &load);
-    a64_emit(e, A64_CMP64, X4, X0, 0, 0);
+    emit_row(e, A64_CMP64, X4, X0, 0, 0);
     emit_inst(e, &compare);
-    a64_emit(e, A64_CSEL64, X16, X2, X4, CONDITION_EQ);
-    a64_emit(e, A64_CSEL64, X17, X3, X5, CONDITION_EQ);
+    emit_row(e, A64_CSEL64, X16, X2, X4, CONDITION_EQ);
+    emit_row(e, A64_CSEL64, X17, X3, X5, CONDITION_EQ);
     emit_inst(e, &store);
     emit_near_branch(e, A64_CBNZ32, X30, 0, again);
 }
@@ -216,9 +207,9 @@ static void emit_descriptor_call(Emitter *e, const MInst *inst) {
 
 /* xpaclri works on x30 alone, but any CPU accepts it. */
 static void emit_plain_address(Emitter *e, const MInst *inst) {
-    a64_emit(e, A64_MOV64, X30, inst->phys[1], 0, 0);
-    a64_emit(e, A64_XPACLRI, 0, 0, 0, 0);
-    a64_emit(e, A64_MOV64, inst->phys[0], X30, 0, 0);
+    emit_row(e, A64_MOV64, X30, inst->phys[1], 0, 0);
+    emit_row(e, A64_XPACLRI, 0, 0, 0, 0);
+    emit_row(e, A64_MOV64, inst->phys[0], X30, 0, 0);
 }
 
 static void expand_pseudo(Emitter *e, const MInst *inst) {

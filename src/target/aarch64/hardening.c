@@ -15,9 +15,9 @@ static void a64_zero_registers(Emitter *e, const MInst *exit, RegSet registers, 
     for (; registers; registers &= registers - 1) {
         PhysReg reg = (PhysReg)lowest_bit(registers);
         if (reg >= V0 && !has_features(e->function, A64_HAS_NEON))
-            a64_emit(e, A64_FMOV_FROM64, reg, ZR, 0, 0);
+            emit_row(e, A64_FMOV_FROM64, reg, ZR, 0, 0);
         else
-            a64_emit(e, reg < V0 ? A64_MOV64_I : A64_MOVI_I8W128, reg, 0, 0, 0);
+            emit_row(e, reg < V0 ? A64_MOV64_I : A64_MOVI_I8W128, reg, 0, 0, 0);
     }
 }
 

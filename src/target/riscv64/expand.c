@@ -13,15 +13,6 @@
 
 enum { GREATEST_IMMEDIATE = 2047, LEAST_IMMEDIATE = -2048 };
 
-void rv_emit(Emitter *e, unsigned op, PhysReg first, PhysReg second, PhysReg third, int64_t imm) {
-    MInst inst = blank_inst(op);
-    inst.phys[0] = first;
-    inst.phys[1] = second;
-    inst.phys[2] = third;
-    inst.imm = imm;
-    emit_inst(e, &inst);
-}
-
 /* The instructions that build a constant. Each after the first works on the result of the one before it. */
 typedef struct Steps {
     unsigned count;
@@ -78,11 +69,11 @@ int64_t is_long_constant(const Function *function, int64_t value) {
 
 static void emit_constant_steps(Emitter *e, PhysReg to, int64_t value) {
     if (LIKELY(fits_immediate_field(value))) {
-        rv_emit(e, RV_ADDI, to, ZR, 0, value);
+        emit_row(e, RV_ADDI, to, ZR, 0, value);
         return;
     }
     Steps steps = plan_constant(value);
-    for (unsigned i = 0; i < steps.count; i++) rv_emit(e, steps.items[i].op, to, i ? to : ZR, 0, steps.items[i].imm);
+    for (unsigned i = 0; i < steps.count; i++) emit_row(e, steps.items[i].op, to, i ? to : ZR, 0, steps.items[i].imm);
 }
 
 /* Moves the address's base to `scratch`, so that what is left of the offset fits an immediate. Offsets stay far from
@@ -90,11 +81,11 @@ static void emit_constant_steps(Emitter *e, PhysReg to, int64_t value) {
 static void shorten_offset(Emitter *e, MInst *inst, PhysReg scratch) {
     int32_t step = inst->disp < 0 ? LEAST_IMMEDIATE : GREATEST_IMMEDIATE;
     if (fits_immediate_field(inst->disp - step)) {
-        rv_emit(e, RV_ADDI, scratch, inst->phys[BASE_SLOT], 0, step);
+        emit_row(e, RV_ADDI, scratch, inst->phys[BASE_SLOT], 0, step);
         inst->disp -= step;
     } else {
         emit_constant_steps(e, T0, inst->disp - low_part(inst->disp));
-        rv_emit(e, RV_ADD, scratch, T0, inst->phys[BASE_SLOT], 0);
+        emit_row(e, RV_ADD, scratch, T0, inst->phys[BASE_SLOT], 0);
         inst->disp = (int32_t)low_part(inst->disp);
     }
     inst->phys[BASE_SLOT] = scratch;
@@ -176,7 +167,7 @@ static void emit_choice(Emitter *e, const MInst *inst, unsigned move) {
     assert(inst->phys[RESULT] == inst->phys[IF_FALSE]);
     Ref done = own_label(e, new_label(e));
     emit_near_branch(e, invert_predicate((unsigned)inst->imm), inst->phys[LEFT], inst->phys[RIGHT], done);
-    rv_emit(e, move, inst->phys[RESULT], inst->phys[IF_TRUE], 0, 0);
+    emit_row(e, move, inst->phys[RESULT], inst->phys[IF_TRUE], 0, 0);
     bind_label(e, done.index);
 }
 
@@ -184,9 +175,9 @@ static void emit_exchange_loop(Emitter *e, const MInst *inst, unsigned load, uns
     enum { OLD, ADDRESS, EXPECTED, REPLACEMENT };
     Ref again = label_here(e);
     Ref done = own_label(e, new_label(e));
-    rv_emit(e, load, inst->phys[OLD], inst->phys[ADDRESS], 0, 0);
+    emit_row(e, load, inst->phys[OLD], inst->phys[ADDRESS], 0, 0);
     emit_near_branch(e, ICMP_NE, inst->phys[OLD], inst->phys[EXPECTED], done);
-    rv_emit(e, store, T0, inst->phys[REPLACEMENT], inst->phys[ADDRESS], 0);
+    emit_row(e, store, T0, inst->phys[REPLACEMENT], inst->phys[ADDRESS], 0);
     emit_near_branch(e, ICMP_NE, T0, ZR, again);
     bind_label(e, done.index);
 }
@@ -212,7 +203,7 @@ static void expand_pseudo(Emitter *e, MInst *inst) {
 static void finish_transfer(Emitter *e, const MInst *inst) {
     if (inst->ref.modifier) {
         emit_entry_load(e, T1, inst->ref);
-        rv_emit(e, inst->op == RV_TAIL ? RV_TAIL_INDIRECT : RV_CALL_INDIRECT, T1, 0, 0, 0);
+        emit_row(e, inst->op == RV_TAIL ? RV_TAIL_INDIRECT : RV_CALL_INDIRECT, T1, 0, 0, 0);
     } else {
         emit_inst(e, inst);
     }
@@ -224,10 +215,10 @@ static bool orders_floats(unsigned op) { return op == RV_FLT_S || op == RV_FLE_S
  * flags are put back, and a test of equality raises what it should. */
 static void emit_quiet_order(Emitter *e, const MInst *inst) {
     bool is_single = inst->op == RV_FLT_S || inst->op == RV_FLE_S;
-    rv_emit(e, RV_FRFLAGS, T0, 0, 0, 0);
+    emit_row(e, RV_FRFLAGS, T0, 0, 0, 0);
     emit_inst(e, inst);
-    rv_emit(e, RV_FSFLAGS, T0, 0, 0, 0);
-    rv_emit(e, is_single ? RV_FEQ_S : RV_FEQ_D, ZR, inst->phys[1], inst->phys[2], 0);
+    emit_row(e, RV_FSFLAGS, T0, 0, 0, 0);
+    emit_row(e, is_single ? RV_FEQ_S : RV_FEQ_D, ZR, inst->phys[1], inst->phys[2], 0);
 }
 
 void rv_finish_inst(Emitter *e, MInst *inst) {

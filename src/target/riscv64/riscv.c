@@ -28,7 +28,7 @@ static void zero_each(Emitter *e, const MInst *exit, RegSet registers, bool is_t
     (void)is_thorough;
     for (registers &= ~(FIXED_REGISTERS | REG_BIT(RA)); registers; registers &= registers - 1) {
         PhysReg reg = (PhysReg)lowest_bit(registers);
-        rv_emit(e, reg < FA0 ? RV_ADDI : RV_FMV_D_X, reg, ZR, 0, 0);
+        emit_row(e, reg < FA0 ? RV_ADDI : RV_FMV_D_X, reg, ZR, 0, 0);
     }
 }
 

@@ -172,8 +172,6 @@ bool rv_aim_pair(uint8_t *place, int64_t distance);
 unsigned rv_relocation_type(const MInst *inst, uint32_t word);
 
 /* expand.c */
-/* Emits a row with its first three registers and its first immediate. */
-void rv_emit(Emitter *e, unsigned op, PhysReg first, PhysReg second, PhysReg third, int64_t imm);
 void rv_finish_inst(Emitter *e, MInst *inst);
 
 /* frame.c */
