@@ -189,7 +189,9 @@ void list_for_debugger(JitCode *code, const Object *object, const Frames *frames
     list_symbols(added, listing, object);
     list_frames(&added[LISTED_FRAMES], listing, frames);
 
-    DebuggerEntry next = entry->file && can_take(entry, added) ? *entry : enlarge(code->jit->trap, listing, added);
+    /* Other threads change the entry's links for as long as it is in the list, so those are not read here. */
+    DebuggerEntry next = {.file = entry->file, .size = entry->size};
+    if (!entry->file || !can_take(entry, added)) next = enlarge(code->jit->trap, listing, added);
     assert(next.file);
     if (entry->file) remove_debugger_entry(entry);
     if (entry->file != next.file) free(entry->file);
