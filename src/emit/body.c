@@ -124,12 +124,6 @@ static void emit_listed(Emitter *e, MInst *inst) {
     }
 }
 
-static inline void emit_move(Emitter *e, unsigned class, PhysReg to, PhysReg from, SlotId slot) {
-    MInst move;
-    e->target->registers->build_move(e->function, &move, class, to, from, slot);
-    e->target->encoder->finish_inst(e, &move);
-}
-
 /* Where the prologue is not at the entry, the blocks that run after it lie together. Those that follow them run
  * without a frame again. */
 static void follow_late_prologue(Emitter *e, const MInst *label) {

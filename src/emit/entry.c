@@ -69,7 +69,7 @@ void list_patch_area(Emitter *e) {
 
 /* Those that the function writes, and those that it only reads, such as its arguments. */
 static RegSet registers_used(const MachineFunction *code) {
-    RegSet used = code->written | code->target->hardening->scratch_registers;
+    RegSet used = code->written | code->target->registers->scratch_registers;
     if (code->function->global->options->probe_size) used |= REG_BIT(code->target->frame->probe_register);
     FOR_EACH(argument, code->function->signature->arguments)
         if (argument->reg < STACKED_REGISTER) used |= REG_BIT(argument->reg);
@@ -79,7 +79,7 @@ static RegSet registers_used(const MachineFunction *code) {
 void zero_registers(Emitter *e, const MInst *exit) {
     const Target *target = e->target;
     unsigned which = e->function->global->options->zeroed_registers;
-    RegSet scratch = target->hardening->scratch_registers;
+    RegSet scratch = target->registers->scratch_registers;
     RegSet needed = preserved_registers(e->function, e->function->signature) | registers_read(e->code, exit) |
                     (target->registers->reserved_registers(e->function) & ~scratch);
     RegSet chosen = (target->abi->call_clobbers | scratch) & ~needed;

@@ -37,6 +37,7 @@ static void print_argument(Template *t, Text number, Text modifier) {
         fail(t->e->arena->trap, "inline assembly names an operand that it does not have: '$%.*s'", TEXT_ARG(number));
     AsmArgument argument = plan->arguments.items[index];
     argument.reg = argument.operand < 0 ? NO_REGISTER : t->list->items[argument.operand].phys;
+    if (argument.scratch) argument.reg = argument.scratch - 1;
     if (argument.kind == ASM_LABEL)
         print_goto_label(t, argument.imm);
     else
@@ -169,6 +170,28 @@ void emit_module_assembly(Emitter *e) {
     emit_assembly_text(e, text);
 }
 
+/* Of inputs that name one register, it holds the widest. */
+static bool has_wider_twin(const Template *t, const AsmArgument *input) {
+    FOR_EACH(other, t->signature->asm_plan->arguments)
+        if (other->scratch == input->scratch && t->list->items[other->operand].role == ROLE_USE &&
+            total_bits(other->type) > total_bits(input->type))
+            return true;
+    return false;
+}
+
+/* Moves the inputs into the scratch registers that they name, or the outputs out of them. */
+static void move_scratch_operands(const Template *t, bool of_inputs) {
+    const Function *function = t->e->function;
+    FOR_EACH(argument, t->signature->asm_plan->arguments) {
+        if (!argument->scratch) continue;
+        const ListOperand *home = &t->list->items[argument->operand];
+        unsigned class = class_of(function, function->address_type);
+        if (of_inputs && home->role == ROLE_USE && !has_wider_twin(t, argument))
+            emit_move(t->e, class, argument->scratch - 1, home->phys, 0);
+        if (!of_inputs && home->role != ROLE_USE) emit_move(t->e, class, home->phys, argument->scratch - 1, 0);
+    }
+}
+
 void emit_inline_asm(Emitter *e, const MInst *inst) {
     const OperandList *list = operand_list(e->code, inst);
     Template t = {.e = e,
@@ -187,5 +210,7 @@ void emit_inline_asm(Emitter *e, const MInst *inst) {
     print_carries(&t, true);
     put_text(&t.out, body);
     print_exits(&t);
+    move_scratch_operands(&t, true);
     emit_settled_text(e, buffer_text(&t.out));
+    move_scratch_operands(&t, false);
 }

@@ -37,3 +37,10 @@ void zero_registers(Emitter *e, const MInst *exit);
 
 /* inline_asm.c */
 void emit_inline_asm(Emitter *e, const MInst *inst);
+
+/* A copy, a reload or a spill. Either register may be NO_REGISTER, for the slot. */
+static inline void emit_move(Emitter *e, unsigned class, PhysReg to, PhysReg from, SlotId slot) {
+    MInst move;
+    e->target->registers->build_move(e->function, &move, class, to, from, slot);
+    e->target->encoder->finish_inst(e, &move);
+}

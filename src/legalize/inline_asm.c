@@ -407,6 +407,16 @@ static void check_high_bytes(const Assembly *a) {
     }
 }
 
+/* The spill or the reload of another operand could spoil a scratch register. So an operand that names one is given any
+ * general register, and is in the named one only for the length of the assembly. Returns what may be allocated. */
+static RegSet avoid_scratch(const Assembly *a, AsmArgument *argument, RegSet registers) {
+    const Function *function = a->b->function;
+    const RegisterFile *file = target_of(function)->registers;
+    if (!is_power_of_two(registers) || !(registers & file->scratch_registers)) return registers;
+    argument->scratch = (PhysReg)(lowest_bit(registers) + 1);
+    return file->classes[class_of(function, function->address_type)].registers;
+}
+
 /* Adds the registers that `model` asks for: to hold `input`, or where that is 0, an output. Returns false where the
  * value fits none. */
 static bool add_registers(Assembly *a, const Constraint *model, AsmArgument *argument, Value input) {
@@ -430,7 +440,7 @@ static bool add_registers(Assembly *a, const Constraint *model, AsmArgument *arg
     argument->kind = ASM_REGISTER;
     if (!argument->carrier) argument->carrier = take_carrier(a, model);
     if (!is_pair(a, model)) {
-        argument->operand = add_operand(a, role, type, registers, input);
+        argument->operand = add_operand(a, role, type, avoid_scratch(a, argument, registers), input);
         return true;
     }
     RegSet first = REG_BIT(lowest_bit(registers));

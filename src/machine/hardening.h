@@ -10,7 +10,6 @@ typedef struct Hardening {
     const char *speculation_fence; /* assembly past which nothing runs until every earlier branch is decided */
     uint16_t nop_opcode;
     RegSet argument_registers;
-    RegSet scratch_registers; /* not allocated, and not preserved */
     /* Before a return or a tail call. With `is_thorough`, also those that are never allocated. */
     void (*zero_registers)(Emitter *emitter, const MInst *exit, RegSet registers, bool is_thorough);
     FeatureSet execute_only_feature; /* asks for code that cannot be read */

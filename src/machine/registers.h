@@ -14,6 +14,8 @@ typedef struct RegisterFile {
     unsigned (*class_of)(Type type, FeatureSet features);
     /* What the allocator may not touch. */
     RegSet (*reserved_registers)(const Function *function);
+    /* Of those, the ones that a spill, or any other expansion after allocation, may change. */
+    RegSet scratch_registers;
     RegSet seldom_fixed; /* the first choice for a value that no instruction wants in one register */
     bool extends_words;  /* an i32 is always sign-extended in its register */
     /* Only some instructions can name these, and the fast allocator leaves them alone. */

@@ -95,6 +95,25 @@ static inline MInst blank_inst(unsigned op) {
     return inst;
 }
 
+/* The rows that move one class of registers. Each has its register first, and then its source or its address. */
+typedef struct MoveRows {
+    uint16_t copy, load, store;
+} MoveRows;
+
+/* Does the work of a RegisterFile's build_move. */
+static inline void fill_move(MInst *inst, const MoveRows *rows, PhysReg to, PhysReg from, SlotId slot) {
+    if (to != NO_REGISTER && from != NO_REGISTER) {
+        clear_inst(inst, rows->copy);
+        inst->phys[0] = to;
+        inst->phys[1] = from;
+        return;
+    }
+    bool stores = to == NO_REGISTER;
+    clear_inst(inst, stores ? rows->store : rows->load);
+    inst->phys[0] = stores ? from : to;
+    inst->ref = slot_ref(slot);
+}
+
 static inline int64_t immediate_of(const MInst *inst, const OperandInfo *operand) {
     if (operand->field == IN_IMM) return inst->imm;
     return operand->field == IN_DISP ? inst->disp : inst->third_immediate;
@@ -138,6 +157,7 @@ struct AsmArgument {
     bool is_zero_register; /* see AsmChoice */
     uint8_t segment;       /* of memory, or 0 */
     uint8_t carrier;       /* plus 1: the register that stands for `reg` within the assembly; see AsmChoice */
+    PhysReg scratch;       /* plus 1: the same, where the constraint names one of the target's scratch registers */
 };
 
 /* How inline assembly meets its constraints. The IR instruction's results, then its operands, match `operands`. */

@@ -105,25 +105,15 @@ static void finish_access(Emitter *e, MInst *inst) {
 }
 
 void a64_build_move(const Function *function, MInst *inst, unsigned class, PhysReg to, PhysReg from, SlotId slot) {
-    static const struct {
-        uint16_t copy, load, store;
-    } moves[CLASS_COUNT] = {
+    static const MoveRows moves[CLASS_COUNT] = {
         [CLASS_GPR32] = {A64_MOV32, A64_LDR32, A64_STR32},    [CLASS_GPR64] = {A64_MOV64, A64_LDR64, A64_STR64},
         [CLASS_F32] = {A64_FMOV_F32, A64_LDRV32, A64_STRV32}, [CLASS_D] = {A64_FMOV_F64, A64_LDRV64, A64_STRV64},
         [CLASS_Q] = {A64_MOV_V128, A64_LDRV128, A64_STRV128},
     };
     (void)function;
     assert(class && class < CLASS_COUNT);
-    if (to != NO_REGISTER && from != NO_REGISTER) {
-        clear_inst(inst, to == SP || from == SP ? A64_MOV64_SP : moves[class].copy);
-        inst->phys[0] = to;
-        inst->phys[1] = from;
-        return;
-    }
-    bool stores = to == NO_REGISTER;
-    clear_inst(inst, stores ? moves[class].store : moves[class].load);
-    inst->phys[0] = stores ? from : to;
-    inst->ref = slot_ref(slot);
+    fill_move(inst, &moves[class], to, from, slot);
+    if (inst->op == moves[class].copy && (to == SP || from == SP)) inst->op = A64_MOV64_SP;
 }
 
 /* One loop in base.isa makes the rows for accesses of 8, 16, 32 and 64 bits, so those of each size lie this far apart.

@@ -35,7 +35,6 @@ const Hardening a64_hardening = {
     .speculation_fence = "\tdsb sy\n\tisb\n",
     .nop_opcode = A64_NOP,
     .argument_registers = ARGUMENT_GENERALS | REG_BIT(X8) | ARGUMENT_VECTORS,
-    .scratch_registers = REG_BIT(X16) | REG_BIT(X17),
     .zero_registers = a64_zero_registers,
     .execute_only_feature = A64_HAS_EXECUTE_ONLY,
 };

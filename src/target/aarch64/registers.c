@@ -29,6 +29,7 @@ const RegisterFile a64_registers = {
     .classes = classes,
     .class_of = a64_class_of,
     .reserved_registers = a64_reserved_registers,
+    .scratch_registers = REG_BIT(X16) | REG_BIT(X17),
     .seldom_fixed = ~(ARGUMENT_GENERALS | ARGUMENT_VECTORS),
     .build_move = a64_build_move,
     .register_name = a64_register_name,

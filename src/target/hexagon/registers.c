@@ -29,6 +29,7 @@ const RegisterFile hex_registers = {
     .classes = classes,
     .class_of = hex_class_of,
     .reserved_registers = reserved_registers,
+    .scratch_registers = REG_BIT(R28),
     .seldom_fixed = 0xff,
     .build_move = hex_build_move,
     .register_name = hex_register_name,

@@ -58,25 +58,14 @@ static RegSet reserved_registers(const Function *function) {
 }
 
 static void build_move(const Function *function, MInst *inst, unsigned class, PhysReg to, PhysReg from, SlotId slot) {
-    static const struct {
-        uint16_t copy, load, store;
-    } moves[CLASS_COUNT] = {
+    static const MoveRows moves[CLASS_COUNT] = {
         [CLASS_GPR] = {RV_MV, RV_LD, RV_SD},
         [CLASS_F32] = {RV_FMV_S, RV_FLW, RV_FSW},
         [CLASS_F64] = {RV_FMV_D, RV_FLD, RV_FSD},
     };
     (void)function;
     assert(class && class < CLASS_COUNT);
-    if (to != NO_REGISTER && from != NO_REGISTER) {
-        clear_inst(inst, moves[class].copy);
-        inst->phys[0] = to;
-        inst->phys[1] = from;
-        return;
-    }
-    bool stores = to == NO_REGISTER;
-    clear_inst(inst, stores ? moves[class].store : moves[class].load);
-    inst->phys[0] = stores ? from : to;
-    inst->ref = slot_ref(slot);
+    fill_move(inst, &moves[class], to, from, slot);
 }
 
 /* The last arguments that a compressed instruction can name. */
@@ -86,6 +75,7 @@ const RegisterFile rv_registers = {
     .classes = classes,
     .class_of = rv_class_of,
     .reserved_registers = reserved_registers,
+    .scratch_registers = REG_BIT(T0),
     .seldom_fixed = SELDOM_FIXED | SELDOM_FIXED << FA0,
     .extends_words = true,
     .build_move = build_move,

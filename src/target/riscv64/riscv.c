@@ -35,7 +35,6 @@ static void zero_each(Emitter *e, const MInst *exit, RegSet registers, bool is_t
 static const Hardening hardening = {
     .nop_opcode = RV_NOP,
     .argument_registers = ARGUMENT_REGISTERS,
-    .scratch_registers = REG_BIT(T0),
     .zero_registers = zero_each,
 };
 
