@@ -239,10 +239,17 @@ static const Value *receive_pieces(Builder *b, const PassingVector *pieces, Valu
             values[i] = is_byval ? address : build_load(b, piece->type, address, 0, stack_access(b, piece));
         }
     }
-    /* Where a pointer came in a value's place, the value is loaded. A byval argument is a pointer anyway. */
-    for (uint32_t i = 0; i < pieces->count; i++)
-        if (pieces->items[i].copied && !pieces->items[i].size)
-            values[i] = build_load(b, pieces->items[i].copied, values[i], 0, TEMPORARY_ACCESS);
+    return values;
+}
+
+/* Where a pointer came in an argument's place, loads the value. A byval argument is a pointer anyway. */
+static const Value *load_copied_pieces(Builder *b, const PassingVector *pieces, const Value *received) {
+    Value *values = new_values(b, pieces->count);
+    for (uint32_t i = 0; i < pieces->count; i++) {
+        const Passing *piece = &pieces->items[i];
+        bool is_loaded = piece->copied && !piece->size;
+        values[i] = is_loaded ? build_load(b, piece->copied, received[i], 0, TEMPORARY_ACCESS) : received[i];
+    }
     return values;
 }
 
@@ -270,7 +277,8 @@ void legalize_entry(Builder *b, Value *results) {
     for (uint32_t i = 0; i < legalizer->forwarded.count; i++) forwarded[i] = first + named + i;
     legalizer->forwarded_values = forwarded;
     if (function->has_va_start) save_variadic_registers(b, &legalizer->forwarded, forwarded);
-    const Value *pieces = receive_pieces(b, &whole->arguments, first);
+    legalizer->received_pieces = receive_pieces(b, &whole->arguments, first);
+    const Value *pieces = load_copied_pieces(b, &whole->arguments, legalizer->received_pieces);
     legalizer->entry_end = function->insts.count;
     legalizer->returns_in_memory = placed.returns_in_memory;
     if (placed.returns_in_memory) legalizer->result_address = *pieces++;
@@ -333,6 +341,21 @@ static void reserve_incoming(Function *function, const Signature *signature) {
         function->argument_growth = MAX(function->argument_growth, signature->stack_size - own);
 }
 
+/* A copy in this frame would not outlive a jump. So a musttail call uses the one that the function itself was given
+ * at that position, which belongs to the callee. Returns its address. */
+static Value reuse_own_copy(Builder *b, uint32_t position, const Passing *piece, Value value) {
+    const PassingVector *own = &b->function->signature->arguments;
+    if (position >= own->count || own->items[position].copied != piece->copied ||
+        own->items[position].size != piece->size)
+        fail(b->function->trap, "a musttail call must have the arguments and the convention of its caller");
+    Value copy = legalizer_of(b)->received_pieces[position];
+    if (!piece->size)
+        build_store(b, value, copy, 0, TEMPORARY_ACCESS);
+    else
+        build_memcpy(b, copy, value, piece->size, aligned_to(MIN(piece->alignment, TEMPORARY_ALIGNMENT)));
+    return copy;
+}
+
 /* Returns the value of each of the pieces in `whole`. A tail call overwrites the caller's own arguments, from which its
  * byval ones may come; so those are first copied aside. */
 static ValueVector split_arguments(Builder *b, const Signature *original, const Signature *whole, const Value *values,
@@ -344,12 +367,15 @@ static ValueVector split_arguments(Builder *b, const Signature *original, const 
     assert(pieces.count == whole->arguments.count);
     for (uint32_t i = 0; i < pieces.count; i++) {
         const Passing *piece = &whole->arguments.items[i];
-        if (piece->copied && whole->is_tail)
-            fail(b->function->trap,
-                 "a musttail call cannot pass an argument that its convention copies to the caller's frame");
-        bool may_be_overwritten =
-            whole->is_tail && piece->size && !is_in_place(b, piece, pieces.items[i], area_for(b->function, whole));
-        if (piece->copied || may_be_overwritten) pieces.items[i] = copy_of(b, piece, pieces.items[i]);
+        bool needs_copy = piece->copied;
+        if (whole->is_tail)
+            needs_copy =
+                piece->size && (piece->copied || !is_in_place(b, piece, pieces.items[i], area_for(b->function, whole)));
+        if (needs_copy) pieces.items[i] = copy_of(b, piece, pieces.items[i]);
+    }
+    for (uint32_t i = 0; whole->is_tail && i < pieces.count; i++) {
+        const Passing *piece = &whole->arguments.items[i];
+        if (piece->copied) pieces.items[i] = reuse_own_copy(b, i, piece, pieces.items[i]);
     }
     return pieces;
 }

@@ -51,6 +51,7 @@ typedef struct Legalizer {
     bool has_taken_tail_call;      /* and a call of the runtime has left in its place */
     PassingVector forwarded;       /* the registers that may hold its variadic arguments */
     const Value *forwarded_values; /* what those held on entry */
+    const Value *received_pieces;  /* of its arguments; for one that is passed by reference, the address */
     SlotId stack_slot;             /* see remember_stack; 0 for none */
     SlotId guard_slot;             /* of the stack protector, or 0 */
     BlockId guard_failure;         /* where a failed check goes; 0 until the first check is built */
