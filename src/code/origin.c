@@ -1,4 +1,5 @@
-/* Records in the output which programs made the module, with which command lines, and what it asks of the linker. */
+/* Records in the output which programs made the module, with which command lines, and what it asks of the linker and
+ * of the CPU. */
 #include "code/emitter.h"
 #include "code/object_format.h"
 
@@ -12,6 +13,14 @@ static void emit_string_list(Emitter *e, const char *section, TextVector strings
         put_text(&e->piece->bytes, *string);
         put_byte(&e->piece->bytes, 0);
     }
+}
+
+/* An assembler makes its own. */
+static void emit_attributes(Emitter *e) {
+    const Relocations *own = e->target->platform->relocations;
+    if (!own->attributes_section || e->as_text) return;
+    switch_section(e, (SectionSpec){.name = text_of(own->attributes_section), .type = SECTION_ATTRIBUTES});
+    own->put_attributes(&e->piece->bytes, e->module->features);
 }
 
 Unit *record_origin(const Module *module, bool as_text) {
@@ -30,6 +39,7 @@ Unit *record_origin(const Module *module, bool as_text) {
         emit_string_list(&e, format->producers_section, producers);
     }
     emit_string_list(&e, format->command_lines_section, module->command_lines);
+    emit_attributes(&e);
     if (format->emit_directives) format->emit_directives(&e);
     return finish_unit(&e, module->arena);
 }

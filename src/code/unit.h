@@ -39,6 +39,7 @@ typedef enum SectionType {
     SECTION_DEVICE_CODE, /* these two hold what LLVM's linkers compile */
     SECTION_BITCODE,
     SECTION_SIGNIFICANCE, /* lists the symbols whose addresses are significant */
+    SECTION_ATTRIBUTES,   /* says which features of the CPU the code has */
 } SectionType;
 
 typedef enum SectionFlag {

@@ -35,6 +35,14 @@ typedef struct Relocations {
     bool (*apply_relocation)(uint8_t *place, unsigned type, int64_t distance);
     /* Whether the relocation must name a symbol at its very target, and no section with an offset. May be null. */
     bool (*needs_own_symbol)(unsigned type);
+    bool linker_shortens_code; /* of other objects, which a partial link may have put in one section with lathe's */
+    /* A relative relocation of the first type only adds its target, so one of the second follows, to subtract its
+     * place. */
+    uint16_t adding_relocation, subtracting_relocation;
+    /* The section that tells tools which features the code has. Its name is null where there is none. */
+    const char *attributes_section;
+    uint32_t attributes_section_type;
+    void (*put_attributes)(Buffer *out, FeatureSet features);
     /* For a format whose relocations have no addend: puts that in the place. False where it does not fit. */
     bool (*store_addend)(uint8_t *place, unsigned type, int64_t addend);
     uint16_t section_offset_relocation; /* for SECTION_OFFSET; 0 where a plain address serves */

@@ -84,8 +84,9 @@ static uint32_t elf_section_type(const Target *target, SectionType type) {
         [SECTION_BITCODE] = LLVM_LTO_TYPE,
         [SECTION_SIGNIFICANCE] = LLVM_SIGNIFICANCE_TYPE,
     };
-    uint32_t unwind_type = target->platform->relocations->unwind_section_type;
-    return type == SECTION_UNWIND_TABLE && unwind_type ? unwind_type : types[type];
+    const Relocations *own = target->platform->relocations;
+    if (type == SECTION_ATTRIBUTES) return own->attributes_section_type;
+    return type == SECTION_UNWIND_TABLE && own->unwind_section_type ? own->unwind_section_type : types[type];
 }
 
 uint64_t elf_section_flags(const Target *target, const SectionSpec *spec) {

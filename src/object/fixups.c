@@ -57,8 +57,16 @@ static unsigned reduce_data_fixup(Object *object, const Piece *piece, Fixup *fix
         return relocations_of(object)->section_offset_relocation;
     if (fixup->target.modifier == LOCAL_EQUIVALENT) return relocations_of(object)->stub_distance_relocation;
     unsigned type = relocations_of(object)->data_relocation(fixup->size, is_relative);
-    if (!type) fail(object->arena->trap, "an address cannot be stored in %u bytes", fixup->size);
+    if (!type)
+        fail(object->arena->trap, "%s cannot be stored in %u bytes",
+             is_relative ? "the distance to another section" : "an address", fixup->size);
     return type;
+}
+
+/* Adds a private symbol. `section` is as in a Symbol. */
+static SymbolId add_label(Object *object, uint32_t section, uint64_t offset) {
+    return add_symbol(
+        object, (Symbol){.name = TEXT(PRIVATE_PREFIX "0"), .section = section, .value = offset, .is_listed = true});
 }
 
 static void apply_fixup(Object *object, Section *section, const Piece *piece, Fixup fixup) {
@@ -81,14 +89,19 @@ static void apply_fixup(Object *object, Section *section, const Piece *piece, Fi
     Relocation relocation = {.offset = place, .addend = fixup.addend, .symbol = target.symbol, .type = fixup.type};
     bool (*needs_own_symbol)(unsigned) = relocations_of(object)->needs_own_symbol;
     if (target.is_direct && needs_own_symbol && needs_own_symbol(fixup.type)) {
-        Symbol label = {.name = TEXT(PRIVATE_PREFIX "0"), .section = target.section, .value = target.value};
-        relocation.symbol = add_symbol(object, label);
+        relocation.symbol = add_label(object, target.section, target.value);
     } else if (target.is_direct) {
         relocation.symbol = object->sections.items[target.section - 1].symbol;
         relocation.addend = wrapping_add(fixup.addend, (int64_t)target.value);
     }
     object->symbols.items[relocation.symbol].is_listed = true;
     PUSH(object->arena, section->relocations, relocation);
+    if (LIKELY(fixup.type != relocations_of(object)->adding_relocation)) return;
+    /* The place gets a symbol of its own, since GNU ld 2.40 adds the addend of a relocation that subtracts. */
+    PUSH(object->arena, section->relocations,
+         (Relocation){.offset = place,
+                      .symbol = add_label(object, piece->section_index + 1, place),
+                      .type = relocations_of(object)->subtracting_relocation});
 }
 
 void apply_fixups(Object *object, Section *section) {

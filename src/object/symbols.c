@@ -159,6 +159,17 @@ static void sign_comdats(Object *object) {
     }
 }
 
+/* A linker that shortens code moves the symbols behind it, but leaves alone an offset from a section. Lathe's code
+ * moves as a whole, so a label at its start can stand for the section in every relocation. */
+static void label_code_sections(Object *object) {
+    FOR_EACH(section, object->sections) {
+        if (!(section->spec.flags & SECTION_EXECUTABLE)) continue;
+        Symbol *start = &object->symbols.items[section->symbol];
+        start->name = TEXT(PRIVATE_PREFIX "0");
+        start->type = SYMBOL_UNTYPED;
+    }
+}
+
 void define_symbols(Object *object) {
     const Module *module = object->module;
     for (GlobalId id = 0; id < module->globals.count; id++) describe_symbol(object, id);
@@ -176,4 +187,5 @@ void define_symbols(Object *object) {
             apply_declaration(object, unit, &unit->declarations[i], &bound_names);
     }
     sign_comdats(object);
+    if (module->target->platform->relocations->linker_shortens_code) label_code_sections(object);
 }

@@ -1,5 +1,5 @@
-/* The relocations of ELF: which one an instruction or a datum takes, and how one is applied, by the assembler or by the
- * JIT. No other file of the target knows their numbers. */
+/* RISC-V in ELF: which relocation an instruction or a datum takes, how one is applied by the assembler or by the JIT,
+ * and how an object names its extensions. No other file of the target knows these numbers. */
 #include "target/riscv64/riscv.h"
 
 #include <assert.h>
@@ -34,7 +34,8 @@ static bool needs_own_symbol(unsigned type) { return type == R_RISCV_PCREL_LO12_
 
 static unsigned data_relocation(unsigned size, bool is_relative) {
     if (size == 4) return is_relative ? R_RISCV_32_PCREL : R_RISCV_32;
-    return size == 8 && !is_relative ? R_RISCV_64 : 0;
+    if (size == 8) return is_relative ? R_RISCV_ADD64 : R_RISCV_64;
+    return 0;
 }
 
 static bool apply_relocation(uint8_t *place, unsigned type, int64_t distance) {
@@ -48,6 +49,38 @@ static bool apply_relocation(uint8_t *place, unsigned type, int64_t distance) {
 
 static uint32_t header_flags(FeatureSet features) {
     return EF_RISCV_FLOAT_ABI_DOUBLE | (features & RV_HAS_C ? EF_RISCV_RVC : 0);
+}
+
+/* The psABI's "Attributes": a version, and then the vendor's part, which holds the part for the whole file. Each part's
+ * size counts all its bytes. The extensions are in their canonical order, each with its version. */
+static void put_attributes(Buffer *out, FeatureSet features) {
+    enum { VERSION = 'A', TAG_FILE = 1, TAG_STACK_ALIGNMENT = 4, TAG_ARCHITECTURE = 5, STACK_ALIGNMENT = 16 };
+    static const char vendor[] = "riscv";
+    static const struct {
+        FeatureSet needs;
+        char name[32];
+    } extensions[] = {
+        {0, "rv64i2p1_m2p0_a2p1_f2p2_d2p2"},
+        {RV_HAS_C, "_c2p0"},
+        {RV_HAS_ZICOND, "_zicond1p0"},
+        {0, "_zicsr2p0_zifencei2p0"},
+        {RV_HAS_ZBA, "_zba1p0"},
+        {RV_HAS_ZBB, "_zbb1p0"},
+        {RV_HAS_ZBS, "_zbs1p0"},
+    };
+    Buffer tags = {.arena = out->arena};
+    put_bytes(&tags, (uint8_t[]){TAG_STACK_ALIGNMENT, STACK_ALIGNMENT, TAG_ARCHITECTURE}, 3);
+    for (size_t i = 0; i < COUNT_OF(extensions); i++)
+        if ((features & extensions[i].needs) == extensions[i].needs) put_string(&tags, extensions[i].name);
+    put_byte(&tags, 0);
+
+    uint64_t file_size = 1 + sizeof(uint32_t) + tags.count;
+    put_byte(out, VERSION);
+    put_little(out, sizeof(uint32_t) + sizeof vendor + file_size, sizeof(uint32_t));
+    put_bytes(out, vendor, sizeof vendor);
+    put_byte(out, TAG_FILE);
+    put_little(out, file_size, sizeof(uint32_t));
+    put_text(out, buffer_text(&tags));
 }
 
 static Reach reach(unsigned type) {
@@ -133,5 +166,11 @@ const Relocations rv_relocations = {
     .data_relocation = data_relocation,
     .apply_relocation = apply_relocation,
     .needs_own_symbol = needs_own_symbol,
+    .linker_shortens_code = true,
+    .adding_relocation = R_RISCV_ADD64,
+    .subtracting_relocation = R_RISCV_SUB64,
+    .attributes_section = ".riscv.attributes",
+    .attributes_section_type = SHT_RISCV_ATTRIBUTES,
+    .put_attributes = put_attributes,
     .linking = &linking,
 };
