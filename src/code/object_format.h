@@ -36,6 +36,8 @@ struct ObjectFormat {
     bool (*names_merged_section)(Text name);
     const char *small_data_section, *small_zeros_section;
     const char *producers_section, *command_lines_section, *significance_section, *stack_sizes_section;
+    /* Where a distance of 8 bytes has only its low half, as the format has no relocation for more. May be null. */
+    const char *short_distances_section;
     const char *closing_section; /* an empty one that ends every object, as a sign to the linker; may be null */
     const char *image_base;      /* the symbol from which an IMAGE_OFFSET counts */
 

@@ -33,6 +33,11 @@ static bool is_image_base(const Module *module, Ref ref) {
     return base && ref.kind == REF_GLOBAL && text_is(module_global(module, ref.owner)->name, base);
 }
 
+static bool has_short_distances(const Emitter *e) {
+    const char *section = object_format(e->module)->short_distances_section;
+    return section && text_is(module_global(e->module, e->owner)->section, section);
+}
+
 /* A number of at most 64 bits, an address, or a distance between two. */
 static void emit_scalar(Emitter *e, const Constant *constant) {
     Type type = constant->type->type;
@@ -46,6 +51,11 @@ static void emit_scalar(Emitter *e, const Constant *constant) {
     }
     if (value.minus.kind && value.plus.kind && store_size(type) == 4 && is_image_base(e->module, value.minus))
         value = (LinkValue){.plus = with_modifier(value.plus, IMAGE_OFFSET), .offset = value.offset};
+    if (value.minus.kind && store_size(type) == 8 && has_short_distances(e)) {
+        emit_value(e, value, 4);
+        emit_value(e, (LinkValue){0}, 4);
+        return;
+    }
     emit_value(e, value, store_size(type));
 }
 

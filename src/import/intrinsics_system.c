@@ -78,16 +78,14 @@ Value expand_eh_return(Expansion *e) {
 }
 
 /* A frame record holds the caller's frame address, then the return address. The operand says how many
- * frames to climb. */
+ * frames to climb. Without records a caller's frame cannot be identified, for which LLVM's reference gives null. */
 Value expand_frame_walk(Expansion *e) {
     Builder *b = e->b;
     require_shape(e, (uint64_t)immediate(e, 0) <= DEEPEST_FRAME);
     b->function->needs_frame_pointer = true;
     Access access = aligned_to(store_size(e->type));
     if (target_of(b->function)->frame->lacks_record) {
-        if (immediate(e, 0))
-            fail(e->front->trap, "%.*s of a caller's frame is not supported for this target",
-                 TEXT_ARG(e->callee->name));
+        if (immediate(e, 0)) return build_int(b, e->type, 0);
         if (e->op == WALK_TO_FRAME) return build_op(b, OP_FRAME_ADDRESS, e->type, 0, 0, 0);
         return build_load(b, e->type, build_op(b, OP_RETURN_SLOT, e->type, 0, 0, 0), 0, access);
     }

@@ -9,6 +9,9 @@
  */
 #include "object/coff_format.h"
 
+/* Of -fprofile-instr-generate. On Windows, LLVM's runtime reads each distance in them as a signed half. */
+#define PROFILE_RECORDS_SECTION ".lprfd$M"
+
 enum { CODE = SECTION_LOADED | SECTION_EXECUTABLE, WRITABLE = SECTION_LOADED | SECTION_WRITABLE };
 
 /* The sections whose type and flags go with their names. The first rows are the usual ones for each Content. The
@@ -143,14 +146,14 @@ Ref coff_cell_of(Emitter *e, Ref symbol) {
     return name_ref(e->function, arena_format(e->arena, "%s%.*s", prefix, TEXT_ARG(name)));
 }
 
-#define COFF_MEMBERS                                                                                               \
-    .prepare = coff_prepare, .usual_section = usual_section, .section_named = coff_section_named,                  \
-    .own_section_name = own_section_name, .names_tool_section = names_tool_section,                                \
-    .significance_section = ".llvm_addrsig", .image_base = "__ImageBase", .emit_directives = coff_emit_directives, \
-    .print_section = coff_print_section, .print_symbol_start = coff_print_symbol_start,                            \
-    .print_alias = coff_print_alias, .print_common = coff_print_common, .print_undefined = coff_print_undefined,   \
-    .print_cells = coff_print_cells, .section_offset_directive = "secrel32", .image_offset_directive = "rva",      \
-    .assembly_end = "", .read_section = coff_read_section, .write = coff_write
+#define COFF_MEMBERS                                                                                                   \
+    .prepare = coff_prepare, .usual_section = usual_section, .section_named = coff_section_named,                      \
+    .own_section_name = own_section_name, .names_tool_section = names_tool_section,                                    \
+    .significance_section = ".llvm_addrsig", .short_distances_section = PROFILE_RECORDS_SECTION,                       \
+    .image_base = "__ImageBase", .emit_directives = coff_emit_directives, .print_section = coff_print_section,         \
+    .print_symbol_start = coff_print_symbol_start, .print_alias = coff_print_alias, .print_common = coff_print_common, \
+    .print_undefined = coff_print_undefined, .print_cells = coff_print_cells, .section_offset_directive = "secrel32",  \
+    .image_offset_directive = "rva", .assembly_end = "", .read_section = coff_read_section, .write = coff_write
 
 const ObjectFormat coff_gnu_format = {COFF_MEMBERS, .structor_section = gnu_structor_section,
                                       .runs_structors_backwards = true};
