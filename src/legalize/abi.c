@@ -83,9 +83,6 @@ void list_variadic_registers(Function *function, PassingVector *registers) {
     const Signature *named = function->signature;
     const CallingConvention *convention = convention_of(function, named);
     const VariadicModel *model = convention->variadics;
-    if (function->has_musttail && !model->area_size)
-        fail(function->trap, "a musttail call in a variadic %s function is not supported",
-             convention_name(function->arena, named->convention));
     for (Bank bank = 0; bank < BANK_COUNT; bank++) {
         if (!saves_bank(function, bank)) continue;
         for (unsigned i = named->registers_taken[bank]; i < convention->arguments[bank].count; i++) {
@@ -94,9 +91,14 @@ void list_variadic_registers(Function *function, PassingVector *registers) {
             passing->offset = (uint32_t)model->bank_offsets[bank] + i * store_size(passing->type);
         }
     }
+    if (!function->has_musttail) return;
     PhysReg extra = model->forwarded_register;
-    if (function->has_musttail && extra != NO_REGISTER && !passes_argument_in(named, extra))
+    if (extra != NO_REGISTER && !passes_argument_in(named, extra))
         add_passing(function->arena, registers, model->forwarded_type, 0)->reg = extra;
+    if (!model->shares_positions || !class_of(function, TYPE_F64)) return;
+    const RegisterList *vectors = &convention->arguments[BANK_VECTOR];
+    for (unsigned i = named->registers_taken[BANK_GENERAL]; i < vectors->count; i++)
+        add_passing(function->arena, registers, TYPE_F64, 0)->reg = vectors->items[i];
 }
 
 /* By how much the save area may have to move up, on a stack that is less aligned than it. */
@@ -122,7 +124,7 @@ void save_variadic_registers(Builder *b, const PassingVector *registers, const V
     Value area = build_variadic_area(b);
     for (uint32_t i = 0; i < registers->count; i++) {
         const Passing *passing = &registers->items[i];
-        if (passing->reg == model->forwarded_register) continue;
+        if (passing->reg == model->forwarded_register || !model->saved_types[bank_of(passing->type)]) continue;
         build_store(b, values[i], area, (uint64_t)(int32_t)passing->offset, aligned_to(model->list_alignment));
     }
 }

@@ -31,6 +31,9 @@ typedef struct VariadicModel {
     /* A musttail call passes this one on too, with that type; NO_REGISTER for none. */
     PhysReg forwarded_register;
     Type forwarded_type;
+    /* Each position has a register in both banks, and only the general one is saved. A musttail call passes on both,
+     * since the caller of a thunk may not know that it is variadic. */
+    bool shares_positions;
     uint8_t list_size, list_alignment; /* of a va_list */
     void (*start_list)(Builder *b, Value list);
     Value (*next_argument)(Builder *b, Type type, Value list);

@@ -45,6 +45,7 @@ static Value next_argument(Builder *b, Type type, Value list) {
 static const VariadicModel variadics = {
     .saved_types = {[BANK_GENERAL] = TYPE_I64},
     .forwarded_register = NO_REGISTER,
+    .shares_positions = true,
     .list_size = WORD,
     .list_alignment = WORD,
     .start_list = start_list,
