@@ -162,10 +162,11 @@ static bool can_take_over_frame(const Function *function, const Signature *calle
            arguments_fit(function, caller, callee) && callee->stack_alignment <= function->module->stack_alignment;
 }
 
+/* LLVM marks a call `tail` even where a va_list on the heap leads it to the saved variadic registers. */
 static bool may_leave_by_jump(const Function *function) {
     const FunctionOptions *options = function->global->options;
     return !options->no_tail_calls && !options->exit_hook.size && !function->saves_all_registers &&
-           !function->calls_setjmp && !(function_flags(function) & ATTR_NAKED);
+           !function->calls_setjmp && !function->has_va_start && !(function_flags(function) & ATTR_NAKED);
 }
 
 /* Whether the call at `at`, which is only marked `tail`, may become a jump. */
