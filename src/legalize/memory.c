@@ -12,6 +12,30 @@ static unsigned leading_bits(Builder *b, unsigned bits) {
     return MIN(legalizer_of(b)->word_bits, 1U << floor_log2(bits - 1));
 }
 
+/* Whether a word, or a half of one, needs more than two accesses, as the CPU demands alignment. Halving it again and
+ * again would extend or truncate each half anew, so all its pieces are joined and cut at the full width. */
+static bool is_scattered(const Builder *b, unsigned bits, Access access) {
+    return is_power_of_two(bits) && needs_alignment(b->function) && (uint64_t)16 << access.alignment_log2 < bits;
+}
+
+/* Gives the `bits` from `first_bit` on in their place, among zeros. */
+static Value load_scattered(Builder *b, Type type, Value address, Access access, unsigned first_bit, unsigned bits) {
+    if (bits == 8U << access.alignment_log2) {
+        Value piece = build_convert(b, OP_ZEXT, type, build_load(b, int_type(bits), address, first_bit / 8, access));
+        return first_bit ? build_with_int(b, OP_SHL, piece, first_bit) : piece;
+    }
+    Value low = load_scattered(b, type, address, access, first_bit, bits / 2);
+    return build_binary(b, OP_OR, low, load_scattered(b, type, address, access, first_bit + bits / 2, bits / 2));
+}
+
+static void store_scattered(Builder *b, Value value, Value address, Access access) {
+    unsigned piece_bits = 8U << access.alignment_log2;
+    for (unsigned first_bit = 0; first_bit < type_bits(type_of(b, value)); first_bit += piece_bits) {
+        Value rest = first_bit ? build_with_int(b, OP_LSHR, value, first_bit) : value;
+        build_store(b, build_convert(b, OP_TRUNC, int_type(piece_bits), rest), address, first_bit / 8, access);
+    }
+}
+
 static Value load_integer(Builder *b, Type type, Value address, Access access) {
     unsigned bits = type_bits(type);
     unsigned word = legalizer_of(b)->word_bits;
@@ -27,6 +51,7 @@ static Value load_integer(Builder *b, Type type, Value address, Access access) {
         }
         return build_convert(b, OP_TRUNC, type, from_parts(b, int_type(count * word), limbs, count));
     }
+    if (is_scattered(b, bits, access)) return load_scattered(b, type, address, access, 0, bits);
     unsigned low_bits = leading_bits(b, bits);
     Value low = build_convert(b, OP_ZEXT, type, build_load(b, int_type(low_bits), address, 0, access));
     Value high =
@@ -45,6 +70,8 @@ static void store_integer(Builder *b, Value value, Value address, Access access)
             Value limb = build_convert(b, OP_TRUNC, int_type(MIN(word, bits - i * word)), limbs.items[i]);
             build_store(b, limb, address, i * word / 8, access);
         }
+    } else if (is_scattered(b, bits, access)) {
+        store_scattered(b, value, address, access);
     } else {
         unsigned low_bits = leading_bits(b, bits);
         Value wide = build_convert(b, OP_ANYEXT, int_type((unsigned)round_up_to_power_of_two(bits)), value);

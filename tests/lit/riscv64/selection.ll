@@ -83,3 +83,12 @@ define i1 @quiet(double %a, double %b) nounwind strictfp {
   %less = call i1 @llvm.experimental.constrained.fcmp.f64(double %a, double %b, metadata !"olt", metadata !"fpexcept.strict")
   ret i1 %less
 }
+
+; The bytes of a misaligned word are joined at its full width, with no extension in between.
+; CHECK-LABEL: {{^}}bytewise:
+; CHECK-NOT: srli
+; CHECK: ret
+define i64 @bytewise(ptr %from) nounwind {
+  %word = load i64, ptr %from, align 1
+  ret i64 %word
+}
