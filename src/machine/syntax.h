@@ -41,6 +41,7 @@ typedef struct Syntax {
 
     /* Rewrites text such that any assembler reads it as LLVM does, and ends in the usual dialect. May be null. */
     Text (*settle_dialect)(Emitter *emitter, Text text, bool is_intel);
+    bool has_intel_dialect;
     /* Whether a statement that starts with the word, in lower case, assigns to a register. May be null. */
     bool (*starts_assignment)(Text word);
     bool shifts_keep_sign; /* ">>" does */

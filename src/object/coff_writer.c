@@ -189,7 +189,7 @@ static uint64_t common_size(const CoffWriter *w, const Symbol *symbol) {
 /* Within a COMDAT a weak symbol is a plain one, since the linker keeps only one of the sections. */
 static void list_symbol(CoffWriter *w, Symbol *symbol) {
     symbol->index = symbol_count(w);
-    symbol->is_listed = false; /* a second time */
+    symbol->is_listed = false; /* so that list_symbols does not list a leader again */
     SymbolRecord record = {.name = symbol->name,
                            .value = symbol->value,
                            .type = symbol->type == SYMBOL_FUNCTION ? FUNCTION_TYPE : 0,

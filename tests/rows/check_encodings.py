@@ -96,7 +96,7 @@ def main(folder: Path, programs: Path, target: str) -> bool:
     output_of(
         programs / "lathe",
         f"-march={target}",
-        *(["-mattr=-c"] if target == "riscv64" else []),  # check_compression.py has the compressed forms
+        *(["-mattr=-c,+b"] if target == "riscv64" else []),  # check_compression.py has the compressed forms
         "-filetype=obj",
         "-system-assembler=none",
         "-o",

@@ -42,7 +42,7 @@ static bool place_result(Placement *placement, Passing *passing) {
     return place_in_bank(placement, passing);
 }
 
-/* A piece without a class is a value of more than two words; see `most_words`. */
+/* A value of more than `most_words` words is not cut into pieces, so no register holds it. It goes by reference. */
 static bool passes_indirectly(const Passing *passing) {
     return passing->flags & ATTR_BYVAL || !rv_registers.class_of(passing->type, 0);
 }

@@ -122,6 +122,23 @@ static bool match_row(Assembler *a, Text operands, MInst *inst) {
     return !operands.size && (rv_instrs[inst->op].traits & INSTR_PSEUDO || rv_can_encode(inst));
 }
 
+/* Four mnemonics of Zba and Zbb are older than those, and stand for two shifts on any other CPU. Returns false where
+ * the instruction is to be emitted as it is. */
+static bool emit_as_shifts(Emitter *e, const MInst *inst) {
+    static const struct {
+        uint16_t op, back, bits;
+    } extensions[] = {
+        {RV_SEXT_B, RV_SRAI, 8}, {RV_SEXT_H, RV_SRAI, 16}, {RV_ZEXT_H, RV_SRLI, 16}, {RV_ZEXT_W, RV_SRLI, 32}};
+    if (has_features(e->function, rv_instrs[inst->op].needs)) return false;
+    for (size_t i = 0; i < COUNT_OF(extensions); i++) {
+        if (extensions[i].op != inst->op) continue;
+        emit_row(e, RV_SLLI, inst->phys[0], inst->phys[1], 0, 64 - extensions[i].bits);
+        emit_row(e, extensions[i].back, inst->phys[0], inst->phys[0], 0, 64 - extensions[i].bits);
+        return true;
+    }
+    return false;
+}
+
 bool rv_assemble(Assembler *a, Text mnemonic, Text operands) {
     mnemonic = lowercase(a->e->arena, mnemonic);
     for (size_t i = first_mnemonic(&rv_isa, mnemonic); i < rv_isa.mnemonic_count; i++) {
@@ -129,6 +146,7 @@ bool rv_assemble(Assembler *a, Text mnemonic, Text operands) {
         if (!text_is(mnemonic, isa_string(&rv_isa, entry->text))) break;
         MInst inst = blank_inst(entry->opcode);
         if (!match_row(a, operands, &inst)) continue;
+        if (emit_as_shifts(a->e, &inst)) return true;
         if (rv_instrs[inst.op].traits & (INSTR_PSEUDO | INSTR_BRANCH))
             rv_finish_inst(a->e, &inst);
         else

@@ -16,7 +16,7 @@ typedef enum BranchForm { FORM_COMPRESSED, FORM_PLAIN, FORM_OVER_JUMP, FORM_OVER
 typedef enum JumpForm { JUMP_COMPRESSED, JUMP_PLAIN, JUMP_PAIR } JumpForm;
 
 enum { COMPRESSED_BRANCH_BITS = 9, COMPRESSED_JUMP_BITS = 12, BRANCH_BITS = 13, JUMP_BITS = 21, PAIR_BITS = 32 };
-enum { FUNCT3_BITS = 3, FUNCT3_MASK = 7, OPPOSITE_TEST = 1 << FUNCT3_PLACE, FIRST_POPULAR = 8, POPULAR_COUNT = 8 };
+enum { FUNCT3_BITS = 3, FUNCT3_MASK = 7, OPPOSITE_TEST = 1 << FUNCT3_PLACE };
 
 static bool is_jump(unsigned opcode) { return opcode == RV_J || opcode == RV_SHORT_JUMP; }
 

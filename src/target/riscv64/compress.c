@@ -1,11 +1,11 @@
 /* Finds the compressed instruction that does what a word does (the C extension). As in other assemblers, it goes by the
  * finished word, so every row and inline assembly get it alike.
  *
- * Most compressed forms overwrite their first source, or name only the *popular* registers x8 to x15. Each function
+ * Most compressed forms overwrite their first source, or name only the popular registers x8 to x15. Each function
  * returns the halfword, or 0 where there is none. The bits of immediates are scattered as the manual draws them. */
 #include "target/riscv64/riscv.h"
 
-enum { X0, X1, X2, FIRST_POPULAR = 8, POPULAR_COUNT = 8, SHORT_IMMEDIATE_BITS = 6 };
+enum { X0, X1, X2, SHORT_IMMEDIATE_BITS = 6 };
 
 /* The fixed bits of each form. Loads and stores have their size in bits 13 and 14. */
 enum {

@@ -74,7 +74,28 @@ static void print_asm_set(Buffer *out, PhysReg reg, unsigned number, bool is_con
     put_format(out, "\tli %s, %u\n", rv_register_name(reg), number);
 }
 
+/* Adds the extensions for bits that are among `features`, or takes them away, as `sign` says. An assembler that has
+ * them also uses them for `li`, `zext.w` and the like. */
+static void print_bit_extensions(Buffer *out, FeatureSet features, char sign) {
+    if (features & RV_HAS_ZBA) put_format(out, "\t.option arch, %czba\n", sign);
+    if (features & RV_HAS_ZBB) put_format(out, "\t.option arch, %czbb\n", sign);
+    if (features & RV_HAS_ZBS) put_format(out, "\t.option arch, %czbs\n", sign);
+}
+
+/* A function's assembly must not get the extensions that only other functions have. */
+static Text settle_dialect(Emitter *e, Text text, bool is_intel) {
+    (void)is_intel;
+    FeatureSet foreign = e->module->features & ~e->function->features & BIT_FEATURES;
+    if (!e->as_text || !foreign || e->function->global->kind != GLOBAL_FUNCTION) return text;
+    Buffer out = {.arena = e->arena};
+    print_bit_extensions(&out, foreign, '-');
+    put_text(&out, text);
+    print_bit_extensions(&out, foreign, '+');
+    return buffer_text(&out);
+}
+
 static void print_module_options(Buffer *out, const Module *module) {
+    print_bit_extensions(out, module->features, '+');
     put_string(out, module->features & RV_HAS_C ? "\t.option rvc\n" : "\t.option norvc\n");
     put_string(out, module->is_pic ? "\t.option pic\n" : "\t.option nopic\n");
 }
@@ -83,7 +104,7 @@ const Syntax rv_syntax = {
     .print = rv_print,
     .jump_mnemonic = "j",
     .comment_start = "#",
-    .assembly_start = "\t.option arch, +m, +a, +f, +d, +zicsr, +zifencei, +zba, +zbb, +zbs, +zihintpause\n"
+    .assembly_start = "\t.option arch, +m, +a, +f, +d, +zicsr, +zifencei, +zihintpause\n"
                       "\t.option norelax\n",
     .print_module_options = print_module_options,
     .read_constraint = read_constraint,
@@ -91,5 +112,6 @@ const Syntax rv_syntax = {
     .addresses_in_registers = true,
     .print_asm_argument = print_asm_argument,
     .print_asm_set = print_asm_set,
+    .settle_dialect = settle_dialect,
     .assemble = rv_assemble,
 };

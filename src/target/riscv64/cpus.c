@@ -2,7 +2,6 @@
 #include "target/riscv64/riscv.h"
 
 #define BASE_FEATURES (RV_HAS_M | RV_HAS_A | RV_HAS_F | RV_HAS_D)
-#define BIT_FEATURES (RV_HAS_ZBA | RV_HAS_ZBB | RV_HAS_ZBS)
 
 static const struct {
     const char *names;

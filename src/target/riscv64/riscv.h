@@ -35,6 +35,8 @@ enum {
 #define CALLEE_SAVED ((RegSet)0xfff << S0 | (RegSet)0xfff << FS0)
 #define FIXED_REGISTERS (REG_BIT(SP) | REG_BIT(GP) | REG_BIT(TP) | REG_BIT(ZR))
 
+#define BIT_FEATURES (RV_HAS_ZBA | RV_HAS_ZBB | RV_HAS_ZBS)
+
 /* Integers of every width share one class, since an i32 fills its register. Half and bfloat are in that of float. */
 enum { CLASS_GPR = 1, CLASS_F32, CLASS_F64, CLASS_COUNT };
 
@@ -75,6 +77,8 @@ typedef struct Encoding {
 } Encoding;
 
 enum { D_PLACE = 7, FUNCT3_PLACE = 12, A_PLACE = 15, B_PLACE = 20, C_PLACE = 27, REGISTER_FIELD_MASK = 31 };
+/* The *popular* registers, x8 to x15, are all that most compressed instructions can name. */
+enum { FIRST_POPULAR = 8, POPULAR_COUNT = 8 };
 enum { INSTRUCTION_SIZE = 4, COMPRESSED_SIZE = 2, IMMEDIATE_FIELD_BITS = 12, UPPER_FIELD_BITS = 20 };
 
 /* The major opcodes, in a word's low seven bits. */
@@ -162,8 +166,8 @@ void rv_emit_branch(Emitter *e, const MInst *inst);
 unsigned rv_branch_bytes(unsigned opcode, unsigned size);
 bool rv_branch_reaches(unsigned opcode, unsigned size, int64_t distance);
 void rv_encode_branch(uint8_t *out, unsigned opcode, int64_t imm, unsigned size, int64_t distance);
-/* These three add the distance to what stands at `place`, and return whether it fits. The last is for auipc and jalr.
- */
+/* Each puts the distance into the empty field of what stands at `place`, and returns whether it fits. A pair is an
+ * auipc and the instruction after it. */
 bool rv_aim_branch(uint8_t *place, int64_t distance);
 bool rv_aim_jump(uint8_t *place, int64_t distance);
 bool rv_aim_pair(uint8_t *place, int64_t distance);

@@ -254,5 +254,6 @@ const Syntax x86_syntax = {
     .print_asm_carry = print_asm_carry,
     .print_asm_set = print_asm_set,
     .settle_dialect = x86_settle_dialect,
+    .has_intel_dialect = true,
     .assemble = x86_assemble,
 };

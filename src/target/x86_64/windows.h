@@ -10,7 +10,7 @@ extern const UnwindFormat x86_windows_unwind;         /* windows_unwind.c */
 extern const Relocations x86_coff_relocations;        /* coff.c */
 extern const Relocations x86_windows_jit_relocations; /* elf.c */
 
-/* Code for Windows that goes to the JIT does not. */
+/* False for Windows' JIT too, since that links ELF. */
 static inline bool x86_writes_coff(const Target *target) {
     return target->platform->relocations == &x86_coff_relocations;
 }
