@@ -102,11 +102,12 @@ file(GLOB SELDOM_RUN_SOURCES CONFIGURE_DEPENDS src/import/intrinsics_*.c src/leg
      src/driver/diagnostics.c src/driver/system_assembler.c src/*/verify.c src/*/print.c src/regalloc/check*.c src/optimize/*debug.c
      src/optimize/inline_unwind.c src/optimize/library.c src/optimize/tables.c src/optimize/rotate.c src/optimize/program.c
      src/optimize/vector*.c src/optimize/price.c src/optimize/loop_*.c src/optimize/remarks.c src/optimize/object_size.c src/optimize/small_switches.c src/optimize/float_pairs.c src/optimize/un*.c src/optimize/pack_tree.c)
-list(APPEND SELDOM_RUN_SOURCES src/import/front_segments.c)
+list(APPEND SELDOM_RUN_SOURCES src/import/front_segments.c src/driver/image_info.c src/target/x86_64/expanded_intrinsics.c
+     src/target/x86_64/kcfi.c src/target/x86_64/x87_floats.c)
 foreach(name atomic bitcast compare_bytes convert divide elements float inline_asm loops narrow shuffle widen)
     list(APPEND SELDOM_RUN_SOURCES src/legalize/${name}.c)
 endforeach()
-foreach(name adjust cpus neon shuffle system vector_idioms vector_lower vector_strides)
+foreach(name adjust cpus expanded_intrinsics neon shuffle system vector_idioms vector_lower vector_strides)
     list(APPEND SELDOM_RUN_SOURCES src/target/aarch64/${name}.c)
 endforeach()
 set_property(SOURCE ${SELDOM_RUN_SOURCES} ${GENERATED}/generic_rules.c ${GENERATED}/combine_rules.c ${GENERATED}/optimize_rules.c

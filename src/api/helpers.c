@@ -256,6 +256,7 @@ static void fill_from_helper(Copier *c, View *view, GlobalId helper, Global *glo
                        .linkage = from->linkage == LINKAGE_EXTERN_WEAK ? LINKAGE_EXTERN_WEAK : LINKAGE_EXTERNAL,
                        .storage = from->storage == STORAGE_IMPORTED ? STORAGE_IMPORTED : STORAGE_USUAL,
                        .tls_model = from->tls_model ? TLS_GENERAL_DYNAMIC : TLS_NONE,
+                       .is_absolute = from->is_absolute,
                        .convention = from->convention,
                        .alignment = from->alignment,
                        .type = from->type,
@@ -270,6 +271,8 @@ static void fill_from_helper(Copier *c, View *view, GlobalId helper, Global *glo
     global->is_constant = from->is_constant;
     global->has_unnamed_address = from->has_unnamed_address;
     global->refused = from->refused;
+    global->has_type_hash = from->has_type_hash;
+    global->type_hash = from->type_hash;
     global->section = from->section;
     global->body_start = from->body_start;
     global->body_size = from->body_size;

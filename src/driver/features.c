@@ -3,12 +3,12 @@
 #include "driver/prepare.h"
 #include "settings/settings.h"
 
-/* The bit of the register that a feature reserves, or 0. */
-static uint64_t register_fixed_by(const FeatureSettings *settings, Text name) {
+/* The bit of the register that a feature names after that prefix, or 0. */
+static uint64_t register_in(const FeatureSettings *settings, Text name, const char *prefix) {
     const Setting *setting = find_setting(&settings->added, name);
     uint64_t number = 0;
-    if (!setting || setting->verdict != HONOURED || !settings->reserving_prefix) return 0;
-    return text_strip(&name, settings->reserving_prefix) && text_to_number(name, 10, &number) ? REG_BIT(number) : 0;
+    if (!setting || setting->verdict != HONOURED || !prefix) return 0;
+    return text_strip(&name, prefix) && text_to_number(name, 10, &number) ? REG_BIT(number) : 0;
 }
 
 static void add_feature(const Module *module, Text name, FeatureChoice *choice) {
@@ -20,16 +20,17 @@ static void add_feature(const Module *module, Text name, FeatureChoice *choice) 
         choice->refused = arena_format(module->arena, "the CPU feature '+%.*s'", TEXT_ARG(name));
     } else {
         apply_features(module->target->isa, text_of(setting->implies), &choice->features);
-        choice->fixed_registers |= register_fixed_by(settings, name);
-        choice->uses_retpolines |= settings->retpolines && is_word_of(settings->retpolines, name);
-        choice->has_external_thunks |= settings->external_thunks && is_word_of(settings->external_thunks, name);
+        choice->fixed_registers |= register_in(settings, name, settings->reserving_prefix);
+        choice->saved_registers |= register_in(settings, name, settings->saving_prefix);
+        choice->requests |= setting->requests;
     }
 }
 
 /* Lathe uses no feature that it has never heard of, so to take such a one away is harmless. */
 static void remove_feature(const Module *module, Text name, FeatureChoice *choice) {
     const FeatureSettings *settings = module->target->cpus->settings;
-    choice->fixed_registers &= ~register_fixed_by(settings, name);
+    choice->fixed_registers &= ~register_in(settings, name, settings->reserving_prefix);
+    choice->saved_registers &= ~register_in(settings, name, settings->saving_prefix);
     if (is_refused(&settings->removed, name))
         choice->refused = arena_format(module->arena, "the CPU feature '-%.*s'", TEXT_ARG(name));
     else if (!find_setting(&settings->added, name))
@@ -40,6 +41,9 @@ void choose_listed_features(const Module *module, Text list, FeatureChoice *choi
     while (list.size) {
         Text item = text_trim(text_split(&list, ','));
         Text undeclared = apply_features(module->target->isa, item, &choice->features);
+        /* llc takes -mattr in any case. A few of its own names have capitals. */
+        if (undeclared.size && !find_setting(&module->target->cpus->settings->added, undeclared))
+            undeclared = apply_features(module->target->isa, lowercase(module->arena, item), &choice->features);
         if (!undeclared.size) continue;
         if (text_starts_with(item, "-"))
             remove_feature(module, undeclared, choice);

@@ -40,8 +40,8 @@ static void choose_features(const OptionsCache *cache, const Attributes *attribu
                                       target->isa->features[lowest_bit(missing)].name);
     options->features = choice.features;
     options->fixed_registers = choice.fixed_registers;
-    options->uses_retpolines = choice.uses_retpolines;
-    options->has_external_thunks = choice.has_external_thunks;
+    options->saved_registers = choice.saved_registers;
+    options->requests = choice.requests;
     if (choice.refused.size) options->refused = choice.refused;
 }
 
@@ -72,12 +72,12 @@ static void choose_zeroing(const Module *module, const Attributes *attributes, F
 }
 
 /* One attribute asks for a hook to be added before inlining, and another after it. Lathe runs after all inlining, so
- * it treats them alike. */
-static Text choose_hook(const Attributes *attributes, const char *early, const char *late, FunctionOptions *options) {
+ * it treats them alike. Of two, the later one's call comes first and last. */
+static Text choose_hook(const Attributes *attributes, const char *early, const char *late, Text *inner) {
     Text first = string_attribute(attributes, early);
     Text second = string_attribute(attributes, late);
-    if (first.size && second.size) options->refused = TEXT("more than one instrumenting function");
-    return first.size ? first : second;
+    if (second.size) *inner = first;
+    return second.size ? second : first;
 }
 
 static void choose_instrumentation(const Target *target, const Attributes *attributes, FunctionOptions *options) {
@@ -93,10 +93,13 @@ static void choose_instrumentation(const Target *target, const Attributes *attri
     options->calls_fentry = text_is(string_attribute(attributes, "fentry-call"), "true");
     if (options->calls_fentry && !target->hardening->has_fentry)
         options->refused = TEXT("the attribute \"fentry-call\" on this target");
-    options->entry_hook =
-        choose_hook(attributes, "instrument-function-entry", "instrument-function-entry-inlined", options);
-    options->exit_hook =
-        choose_hook(attributes, "instrument-function-exit", "instrument-function-exit-inlined", options);
+    options->is_redirectable = string_attribute(attributes, "patchable-function").data;
+    if (options->is_redirectable && !target->hardening->redirectable_nop)
+        options->refused = TEXT("the attribute \"patchable-function\" on this target");
+    options->entry_hook = choose_hook(attributes, "instrument-function-entry", "instrument-function-entry-inlined",
+                                      &options->inner_entry_hook);
+    options->exit_hook = choose_hook(attributes, "instrument-function-exit", "instrument-function-exit-inlined",
+                                     &options->inner_exit_hook);
 }
 
 static FramePointer choose_frame_pointer(const OptionsCache *cache, const Attributes *attributes) {
@@ -141,8 +144,8 @@ static FunctionOptions *read_options(const OptionsCache *cache, const Attributes
         number_value(attributes, "stack-protector-buffer-size", DEFAULT_PROTECTOR_BUFFER_SIZE);
     options->probe_size = choose_probe_size(cache->module, attributes);
     options->realign_stack = string_attribute(attributes, "stackrealign").data || attributes->stack_alignment;
-    options->no_jump_tables =
-        options->uses_retpolines || text_is(string_attribute(attributes, "no-jump-tables"), "true");
+    options->no_jump_tables = options->requests & (WANTS_RETPOLINES | WANTS_FENCED_TRANSFERS) ||
+                              text_is(string_attribute(attributes, "no-jump-tables"), "true");
     options->keeps_all_registers = string_attribute(attributes, "no_caller_saved_registers").data;
     Text no_tail_calls = string_attribute(attributes, "disable-tail-calls");
     options->no_tail_calls =

@@ -3,7 +3,7 @@
 #include "driver/prepare.h"
 #include "settings/settings.h"
 
-static int64_t flag_number(const Module *module, const char *key) {
+int64_t flag_number(const Module *module, const char *key) {
     const ModuleFlag *flag = find_module_flag(module, key);
     return flag ? flag->number : 0;
 }
@@ -96,6 +96,8 @@ void apply_module_flags(Module *module, const CompileOptions *options) {
     module->marks_branch_targets =
         flag_number(module, "branch-target-enforcement") || flag_number(module, "cf-protection-branch");
     module->has_shadow_stack = flag_number(module, "cf-protection-return");
+    module->checks_call_types = flag_number(module, "kcfi");
+    module->pads_thunk_calls = flag_number(module, "indirect_branch_cs_prefix");
     module->signs_saved_return = flag_number(module, "sign-return-address");
     module->signs_any_return = flag_number(module, "sign-return-address-all");
     module->signs_with_b_key = flag_number(module, "sign-return-address-with-bkey");

@@ -59,6 +59,7 @@ void prepare_module(Module *module, const CompileOptions *options, TextVector *w
     prepare_globals(module, &cache);
     prepare_debug_information(module, &options->choices, warnings);
     retain_used(module);
+    add_image_info(module);
     note_module_protections(module);
     if (text_trim(module->assembly).size) add_assembly_unit(module, &cache);
 }

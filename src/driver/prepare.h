@@ -10,7 +10,12 @@ void choose_target(Module *module, void *context);
  * Module-level assembly becomes a global of no kind. */
 void prepare_module(Module *module, const CompileOptions *options, TextVector *warnings);
 
+/* image_info.c */
+void add_image_info(Module *module);
+
 /* module_flags.c */
+/* 0 where the module has no such flag. */
+int64_t flag_number(const Module *module, const char *key);
 void apply_module_flags(Module *module, const CompileOptions *options);
 /* Records in the object which protections of control flow all of its code has. */
 void note_module_protections(Module *module);
@@ -18,10 +23,10 @@ void note_module_protections(Module *module);
 /* features.c */
 typedef struct FeatureChoice {
     FeatureSet features;
-    uint64_t fixed_registers; /* as in FunctionOptions */
-    bool uses_retpolines, has_external_thunks;
-    Text refused;         /* describes a feature that is refused or unknown */
-    Text unknown_removal; /* a name that has no row, and is only taken away */
+    uint64_t fixed_registers, saved_registers; /* as in FunctionOptions */
+    uint8_t requests;                          /* of FeatureRequest */
+    Text refused;                              /* describes a feature that is refused or unknown */
+    Text unknown_removal;                      /* a name that has no row, and is only taken away */
 } FeatureChoice;
 
 /* Applies a list such as "+avx2,-fma", in its order. */

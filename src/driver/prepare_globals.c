@@ -48,13 +48,14 @@ static void prepare_intrinsic(const Module *module, Global *global) {
     global->is_intrinsic = true;
     if (global->kind != GLOBAL_FUNCTION) return;
     global->target_op = (uint16_t)find_target_operation(module->target, global->name);
+    if (global->target_op && is_declared_as_expanded(module, global)) global->target_op = 0;
     if (global->target_op) {
         assert(global->target_op >= OP_TARGET);
         global->target_op_has_effect = module->target->isa->operations[global->target_op - OP_TARGET].has_effect;
         return;
     }
     global->assembly = assembly_for_intrinsic(module, global->name);
-    if (!global->assembly) resolve_intrinsic(global);
+    if (!global->assembly) resolve_intrinsic(module, global);
 }
 
 /* "#pragma clang section" names a section for each kind of content. */
@@ -125,6 +126,11 @@ static void prepare_function(Module *module, Global *global, OptionsCache *cache
     if (module->runs_optimizer && global->attributes->function.hints & HINT_SANITIZED && !is_instrumented(module))
         global->refused = "with -optimize-ir, a sanitizer whose checks LLVM has not yet added";
     if (is_emitted(global)) module->features |= global->options->features;
+    if (global->options->requests & WANTS_TAGGED_GLOBALS) {
+        module->has_tagged_globals = true;
+        if (module->is_in_memory || module->code_model != CODE_MODEL_SMALL || !is_for_linux(module->triple))
+            global->refused = "the CPU feature '+tagged-globals' with this system or code model";
+    }
     global->calls_startup = module->target->platform->startup_routine && !module->is_in_memory &&
                             text_is(global->name, "main") && global->linkage == LINKAGE_EXTERNAL;
     if (!global->personality) return;
@@ -215,6 +221,17 @@ static void share_distance(const Module *module, Global *alias) {
     alias->is_far = module_global(module, resolve_alias(module, alias, &offset))->is_far;
 }
 
+/* No distance from the code reaches an address with a tag, so it comes from the GOT. Only data has tags. */
+static void tag_variables(Module *module) {
+    module->is_all_in_reach = false;
+    FOR_EACH(entry, module->globals) {
+        Global *global = *entry;
+        bool is_data =
+            global->kind == GLOBAL_VARIABLE || (global->kind == GLOBAL_ALIAS && global->type->shape != SHAPE_FUNCTION);
+        global->is_tagged = is_data && !global->tls_model;
+    }
+}
+
 void prepare_globals(Module *module, OptionsCache *cache) {
     uint32_t count = module->globals.count; /* the personality cells that are added meanwhile are ready as they are */
     name_unnamed_globals(module);
@@ -224,5 +241,6 @@ void prepare_globals(Module *module, OptionsCache *cache) {
         Global *global = module_global(module, id);
         if (global->kind == GLOBAL_ALIAS && is_emitted(global)) share_distance(module, global);
     }
+    if (module->has_tagged_globals) tag_variables(module);
     module->arena->trap->position = NULL;
 }

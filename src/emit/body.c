@@ -21,8 +21,8 @@ typedef struct Extras {
     OffsetBounds bounds;
     const bool *is_indirect_target; /* of each label */
     const bool *is_fenced;          /* of each label */
-    bool is_traced, confines_branches;
-    bool is_watched; /* one of those two */
+    bool is_traced, confines_branches, fences_accesses;
+    bool is_watched; /* one of those three */
 } Extras;
 
 static bool is_jump(const Emitter *e, const MInst *inst) {
@@ -176,8 +176,10 @@ static const bool *find_fenced_labels(const Emitter *e) {
 static Extras find_extras(const Emitter *e) {
     const Encoder *encoder = e->target->encoder;
     Extras extras = {.is_traced = is_traced(e)};
-    extras.confines_branches = e->options->choices.confines_branches && encoder->branch_boundary;
-    extras.is_watched = extras.is_traced || extras.confines_branches;
+    extras.fences_accesses = e->function->global->options->requests & WANTS_FENCED_ACCESSES;
+    extras.confines_branches =
+        e->options->choices.confines_branches && encoder->branch_boundary && !extras.fences_accesses;
+    extras.is_watched = extras.is_traced || extras.confines_branches || extras.fences_accesses;
     bool sizes_branches_early = encoder->most_bytes || (e->as_text && encoder->instruction_alignment > 1);
     if (sizes_branches_early) extras.bounds = bound_offsets(e);
     if (e->function->global->options->marks_branch_targets) extras.is_indirect_target = find_indirect_targets(e->code);
@@ -195,10 +197,18 @@ static void confine_branch(Emitter *e, const MInst *inst) {
     confine_code(e, e->walk->confined_end.index, is_branch ? encoder->longest_branch : encoder->longest_fused_branch);
 }
 
+/* Whether what the instruction does to the caches may depend on a register. Fixed places in the frame cannot tell. */
+static bool may_leak(const Emitter *e, const MInst *inst) {
+    if (inst->flags & M_HAS_LIST) return inst->op != M_DEFINE;
+    if (inst->op < M_TARGET || (inst->ref.kind == REF_SLOT && inst->phys[INDEX_SLOT] == NO_REGISTER)) return false;
+    return e->infos[inst->op].traits & (INSTR_HAS_MEMORY | INSTR_EFFECT) || is_conditional_branch(e, inst);
+}
+
 /* Returns whether that has also emitted the instruction. */
 static NEVER_INLINE bool watch_inst(Emitter *e, MInst *inst, const Extras *extras) {
     if (extras->confines_branches) confine_branch(e, inst);
     if (extras->is_traced) trace_inst(e, inst);
+    if (extras->fences_accesses && may_leak(e, inst)) emit_fence(e);
     if (!e->walk->confined_end.kind || !(e->infos[inst->op].traits & INSTR_BRANCH)) return false;
     e->target->encoder->finish_inst(e, inst);
     bind_label(e, e->walk->confined_end.index);

@@ -62,6 +62,7 @@ static int64_t bound_assembly(const Emitter *e, Text text) {
 }
 
 static int64_t bound_instruction(const MachineFunction *code, const MInst *inst) {
+    if (inst->flags & M_HAS_LIST && operand_list(code, inst)->signature->checks_type) return 3 * LONGEST_EPILOGUE;
     bool starts_frame = inst->op == M_LABEL && inst->ref.index == code->function->frame_block;
     if (starts_frame || code->infos[inst->op].traits & INSTR_LEAVES) {
         const FunctionOptions *options = code->function->global->options;

@@ -16,3 +16,5 @@ static inline bool is_traced(const Emitter *e) { return e->code && e->function->
 
 /* Passes assembly text on, or assembles it. */
 void emit_assembly_text(Emitter *e, Text text);
+/* The next instruction is where a check of KCFI's fails. A kernel tells it from other traps by a list of those. */
+void note_type_trap(Emitter *e);

@@ -1,11 +1,13 @@
 /* What tools and hardening put around a function's first instruction, and before it leaves. Each part is optional:
  *
  *             prefix data
+ *             KCFI's hash of its type
  *             no-ops to patch
  *             UBSan's signature and type
  *     symbol: the same, in the form of clang 16 and earlier
  *             prologue data
  *             the mark of a branch target
+ *             a no-op that a jump may replace
  *             no-ops to patch
  *             the call of __fentry__
  */
@@ -37,10 +39,19 @@ static void emit_checked_type(Emitter *e, CheckedPlace place) {
     emit_value(e, type, sizeof(uint32_t));
 }
 
-void emit_before_symbol(Emitter *e) {
+/* Callers look for the hash just before the function, or before its no-ops. */
+static void mark_type(Emitter *e, uint64_t alignment) {
+    if (!e->target->hardening->mark_type) fail(e->arena->trap, "KCFI is not supported for this target");
+    if (e->function->global->has_type_hash && place_of_checked_type(e->function) == CHECKED_BEFORE_SYMBOL)
+        fail(e->arena->trap, "KCFI is not supported together with UBSan's check of a function's type");
+    e->target->hardening->mark_type(e, alignment);
+}
+
+void emit_before_symbol(Emitter *e, uint64_t alignment) {
     const Global *global = e->function->global;
     if (global->prefix) emit_constant(e, global->prefix);
     if (e->as_text) flush_data(e);
+    if (UNLIKELY(global->has_type_hash || e->module->checks_call_types)) mark_type(e, alignment);
     if (global->options->nops_before) emit_nops(e, global->options->nops_before);
     if (place_of_checked_type(e->function) == CHECKED_BEFORE_SYMBOL) emit_checked_type(e, CHECKED_BEFORE_SYMBOL);
 }
@@ -52,6 +63,7 @@ void emit_entry(Emitter *e) {
     if (global->prologue) emit_constant(e, global->prologue);
     if (e->as_text) flush_data(e);
     if (options->marks_branch_targets) e->target->hardening->mark_entry(e);
+    if (options->is_redirectable) emit_assembly_text(e, text_of(e->target->hardening->redirectable_nop));
     if (options->nops_after) emit_nops(e, options->nops_after);
     if (options->calls_fentry) emit_assembly_text(e, TEXT("\tcall __fentry__@PLT\n"));
 }
@@ -65,6 +77,17 @@ void list_patch_area(Emitter *e) {
                                     .comdat = global->comdat});
     emit_alignment(e, size);
     emit_value(e, (LinkValue){.plus = e->walk->patch_area}, size);
+}
+
+void note_type_trap(Emitter *e) { PUSH(e->arena, e->walk->type_traps, label_here(e).index); }
+
+void list_type_traps(Emitter *e) {
+    switch_section(e, (SectionSpec){.name = TEXT(".kcfi_traps"),
+                                    .flags = SECTION_LOADED | SECTION_LINKED,
+                                    .linked_to = e->owner + 1,
+                                    .comdat = e->function->global->comdat});
+    FOR_EACH(trap, e->walk->type_traps)
+        emit_value(e, (LinkValue){.plus = own_label(e, *trap), .minus = label_here(e)}, sizeof(int32_t));
 }
 
 /* Those that the function writes, and those that it only reads, such as its arguments. */

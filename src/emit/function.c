@@ -42,7 +42,7 @@ static void emit_code(Emitter *e) {
     switch_section(e, section_of_global(e->arena, e->options, global, CONTENT_CODE));
     reserve_code(e);
     emit_alignment(e, function_alignment(e));
-    emit_before_symbol(e);
+    emit_before_symbol(e, function_alignment(e));
 
     begin_symbol(e);
     if (needs_unwinding) begin_unwinding(e);
@@ -115,6 +115,7 @@ void emit_function(Emitter *e, MachineFunction *code) {
     emit_code(e);
     emit_tables(e);
     if (e->walk->patch_area.kind) list_patch_area(e);
+    if (e->walk->type_traps.count) list_type_traps(e);
     if (e->options->choices.lists_stack_sizes) list_stack_size(e);
     unwind_format(e->module)->emit_tables(e, &e->walk->calls);
 }

@@ -29,7 +29,7 @@ static void print_goto_label(Template *t, int64_t number) {
     put_format(&t->out, PRIVATE_PREFIX "goto%u_%u_%lld", t->e->owner, t->id, (long long)number);
 }
 
-static void print_argument(Template *t, Text number, Text modifier) {
+static void print_argument(Template *t, Text number, Text modifier, Text after) {
     const AsmPlan *plan = t->signature->asm_plan;
     uint64_t index = 0;
     bool is_number = text_to_number(number, 10, &index);
@@ -37,6 +37,7 @@ static void print_argument(Template *t, Text number, Text modifier) {
         fail(t->e->arena->trap, "inline assembly names an operand that it does not have: '$%.*s'", TEXT_ARG(number));
     AsmArgument argument = plan->arguments.items[index];
     argument.reg = argument.operand < 0 ? NO_REGISTER : t->list->items[argument.operand].phys;
+    argument.is_indexed = text_starts_with(after, "[");
     if (argument.scratch) argument.reg = argument.scratch - 1;
     if (argument.kind == ASM_LABEL)
         print_goto_label(t, argument.imm);
@@ -46,10 +47,10 @@ static void print_argument(Template *t, Text number, Text modifier) {
 }
 
 /* What stands within ${...}. */
-static void print_braced(Template *t, Text inside) {
+static void print_braced(Template *t, Text inside, Text after) {
     Text number = text_split(&inside, ':');
     if (number.size)
-        print_argument(t, number, inside);
+        print_argument(t, number, inside, after);
     else if (text_is(inside, "uid"))
         put_format(&t->out, "%u%05u", t->e->owner + 1, t->id);
     else if (text_is(inside, "comment"))
@@ -63,7 +64,9 @@ static void print_braced(Template *t, Text inside) {
 /* Expands the escape whose dollar sign stood before `text`, and returns what follows it. */
 static Text expand_escape(Template *t, Text text) {
     switch (text.size ? text.data[0] : '\0') {
-    case '$': put_byte(&t->out, '$'); break;
+    case '$': /* in Intel's syntax LLVM drops it, and clang writes one before each number of an __asm block */
+        if (!t->signature->assembly->is_intel) put_byte(&t->out, '$');
+        break;
     case '(': t->variant = USUAL_VARIANT; break;
     case ')': t->variant = OUTSIDE_VARIANTS; break;
     case '|':
@@ -74,13 +77,14 @@ static Text expand_escape(Template *t, Text text) {
         break;
     case '{': {
         Text rest = text_after(text, 1);
-        print_braced(t, text_split(&rest, '}'));
+        Text inside = text_split(&rest, '}');
+        print_braced(t, inside, rest);
         return rest;
     }
     default: {
         Text number = {text.data, 0};
         while (number.size < text.size && is_digit(text.data[number.size])) number.size++;
-        print_argument(t, number, TEXT(""));
+        print_argument(t, number, TEXT(""), text_after(text, number.size));
         return text_after(text, number.size);
     }
     }

@@ -8,6 +8,7 @@ typedef struct FunctionWalk {
     InstVector queue;        /* what waits to be put in packets */
     CallSites calls;         /* for the exception table */
     Ref patch_area;          /* the first of the no-ops that a tool may overwrite, if there are any */
+    IndexVector type_traps;  /* the labels of note_type_trap */
     Ref confined_end;        /* the label that is to follow the next branch, if code is being confined */
     uint32_t assembly_count; /* tells apart the labels of each inline assembly */
 } FunctionWalk;
@@ -28,10 +29,12 @@ void emit_prologue(Emitter *e);
 void emit_body(Emitter *e);
 
 /* entry.c */
-void emit_before_symbol(Emitter *e);
+/* The place at hand has that alignment. */
+void emit_before_symbol(Emitter *e, uint64_t alignment);
 void emit_entry(Emitter *e);
 /* Adds the patch area's address to the section in which tools look for it. */
 void list_patch_area(Emitter *e);
+void list_type_traps(Emitter *e);
 /* Clears the registers that the function's attribute asks for, before a return or a tail call. */
 void zero_registers(Emitter *e, const MInst *exit);
 

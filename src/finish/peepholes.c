@@ -25,6 +25,7 @@ bool same_inst(const MachineFunction *code, const MInst *a, const MInst *b) {
     const Signature *x = operand_list(code, a)->signature;
     const Signature *y = operand_list(code, b)->signature;
     if (x->convention != y->convention || (x->is_popped && x->stack_size != y->stack_size)) return false;
+    if (x->checks_type != y->checks_type || x->type_hash != y->type_hash) return false;
     return a->op >= M_TARGET && !x->landing_pad && !y->landing_pad && !x->returns_twice && !x->stays_apart &&
            !y->stays_apart && x->is_untracked == y->is_untracked && a->phys[0] == b->phys[0] &&
            registers_read(code, a) == registers_read(code, b);

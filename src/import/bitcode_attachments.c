@@ -50,6 +50,13 @@ static void read_section_prefix(BodyReader *reader, uint64_t id) {
     module_global(function->module, function->id)->section_prefix = prefix;
 }
 
+static void read_type_hash(BodyReader *reader, uint64_t id) {
+    const Function *function = reader->front.builder.function;
+    const Metadata *node = metadata_by_id(reader, number_in(metadata_by_id(reader, id), 0));
+    set_type_hash(reader->trap, module_global(function->module, function->id),
+                  node->kind == MD_CONSTANT ? node->constant : NULL);
+}
+
 static void read_own_attachments(BodyReader *reader) {
     const uint64_t *operands = reader->stream.operands.items;
     for (uint32_t i = 0; i < reader->stream.operands.count; i += 2) {
@@ -57,6 +64,7 @@ static void read_own_attachments(BodyReader *reader) {
         if (operands[i] == ATTACHMENT_ASSOCIATED || operands[i] == ATTACHMENT_EXCLUDE)
             fail(reader->trap, "!associated and !exclude are not supported on a function");
         if (operands[i] == ATTACHMENT_CHECKED_TYPE) read_checked_type(reader, operands[i + 1] + 1);
+        if (operands[i] == ATTACHMENT_TYPE_HASH) read_type_hash(reader, operands[i + 1] + 1);
         if (operands[i] == ATTACHMENT_SECTION_PREFIX) read_section_prefix(reader, operands[i + 1] + 1);
     }
 }

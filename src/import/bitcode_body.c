@@ -347,7 +347,8 @@ static void read_bundle(BodyReader *reader) {
     const TextVector *tags = &reader->bitcode->bundle_tags;
     uint64_t tag = take(reader);
     if (tag >= tags->count) malformed_bitcode(reader->trap, "an operand bundle's tag is not defined");
-    front_check_bundle(&reader->front, tags->items[tag]);
+    bool names_type = front_check_bundle(&reader->front, tags->items[tag]);
+    if (names_type) front_expect_type(&reader->front, constant_of(reader, take_id(reader)));
 }
 
 static void read_record(BodyReader *reader) {

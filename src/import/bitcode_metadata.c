@@ -85,6 +85,7 @@ static void read_global_attachment(Module *module, const Bitstream *stream) {
         uint64_t kind = stream->operands.items[i];
         MetadataId node = (MetadataId)stream->operands.items[i + 1] + 1;
         if (kind == ATTACHMENT_DEBUG) describe_global(module, (GlobalId)id, node);
+        if (kind == ATTACHMENT_ABSOLUTE) module_global(module, (GlobalId)id)->is_absolute = true;
         if (kind == ATTACHMENT_EXCLUDE) module_global(module, (GlobalId)id)->is_excluded = true;
         if (kind == ATTACHMENT_SECTION_PREFIX)
             module_global(module, (GlobalId)id)->section_prefix =

@@ -82,6 +82,7 @@ typedef struct Front {
     bool has_forward_uses;     /* some value is used earlier in the input than it is defined */
     bool has_constant_queries; /* calls of llvm.is.constant or llvm.objectsize */
     unsigned constant_depth;
+    const Constant *expected_type; /* the operand of a "kcfi" bundle, until the call that has it is built */
     VECTOR(Local) locals;
     VECTOR(FarUse) far_uses;
     VECTOR(PendingPhi) phis;
@@ -234,8 +235,10 @@ Operand front_va_arg(Front *front, const SourceType *type, Operand list);
 void add_passings(Front *front, PassingVector *passings, const SourceType *type, const Attributes *attributes);
 /* Also ends the block after an invoke or a callbr. A void result has no value. */
 Operand front_call(Front *front, const Call *call);
-/* Fails unless an operand bundle with this tag can be dropped. */
-void front_check_bundle(Front *front, Text tag);
+/* Fails where an operand bundle with this tag is refused. It can be dropped unless this returns true: the reader must
+ * then give its one operand, which is null where that is no constant, to front_expect_type. */
+bool front_check_bundle(Front *front, Text tag);
+void front_expect_type(Front *front, const Constant *hash);
 /* Fails where a constant callee, which may be null, is an intrinsic that lathe lacks. A reader asks this before it
  * reads the arguments, so that the error names the intrinsic and not one of its types. */
 void front_check_callee(Front *front, const Constant *callee);

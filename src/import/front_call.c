@@ -41,10 +41,16 @@ void add_passings(Front *front, PassingVector *passings, const SourceType *type,
     }
 }
 
-void front_check_bundle(Front *front, Text tag) {
+bool front_check_bundle(Front *front, Text tag) {
     const Setting *setting = find_setting(&operand_bundles, tag);
-    if (setting && setting->verdict != REFUSED) return;
+    if (setting && setting->verdict != REFUSED) return setting->verdict == HONOURED;
     fail(front->trap, "the operand bundle \"%.*s\" is not supported", TEXT_ARG(tag));
+}
+
+void front_expect_type(Front *front, const Constant *hash) {
+    if (!front->module->target->hardening->mark_type) fail(front->trap, "KCFI is not supported for this target");
+    type_hash_in(front->trap, hash);
+    front->expected_type = hash;
 }
 
 static void check_arguments(Front *front, const Call *call) {
@@ -165,6 +171,10 @@ static Operand real_call(Front *front, const Call *call, const Global *callee) {
     bool is_assembly = call->direct && call->direct->kind == CONSTANT_ASM;
     Signature *signature = start_signature(front, call, callee);
     if (call->fast_math && heeds_fast_math(function)) signature->fast_math = (uint8_t)call->fast_math;
+    if (UNLIKELY(front->expected_type) && !callee && !is_assembly) {
+        signature->checks_type = true;
+        signature->type_hash = type_hash_in(front->trap, front->expected_type);
+    }
     function->calls_setjmp |= signature->returns_twice;
     function->has_tail_marks |= permits_jump(call->tail_mark);
     function->has_musttail |= signature->tail_mark == TAIL_REQUIRED;
@@ -226,6 +236,7 @@ Operand front_call(Front *front, const Call *call) {
     }
     Operand result =
         callee && callee->is_intrinsic ? front_intrinsic(front, callee, call) : real_call(front, call, callee);
+    front->expected_type = NULL;
     if (call->is_invoke) {
         build_terminator(&front->builder, (Inst){.op = OP_JUMP}, call->successors, 2);
         front->in_block = false;

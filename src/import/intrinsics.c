@@ -5,8 +5,8 @@
  *
  *     %r = call i32 @llvm.fshl.i32(i32 %x, i32 %x, i32 %n)    becomes    r = rotl x, n
  *
- * The expanders are in the intrinsics_*.c files. An intrinsic of one target has no row, and becomes that target's
- * operation. */
+ * The expanders are in the intrinsics_*.c files. An intrinsic of one target mostly has no row, and becomes that
+ * target's operation. A target may also have rows of its own, which are numbered after these. */
 #include "import/intrinsics.h"
 
 #include <assert.h>
@@ -55,22 +55,6 @@ static Value expand_conversion(Expansion *e) {
     require_shape(e, e->op == OP_FPEXT ? from < to : from > to);
     return expand_operation(e);
 }
-
-/* A row's name lacks "llvm.", "experimental.", "constrained." and the suffixes for types. Its shape has a letter for
- * the result, and then one for each operand that is a value:
- *
- *     v  void                 I  integer, or vector of them     =  the result's type
- *     p  pointer              F  float, or vector of them       1  the first operand's type
- *     i  scalar integer       V  any vector                     .  any further operands
- *     c  constant integer     *  any scalar or vector
- *     w  i32
- *
- * In an operand, I and F also ask for the result's number of lanes. A result that is a pair is judged by its first. */
-typedef struct Intrinsic {
-    const char *name, *shape;
-    Value (*expand)(Expansion *e);
-    unsigned op;
-} Intrinsic;
 
 #define OPERATION(name, shape, op) \
     { name, shape, expand_operation, op }
@@ -199,6 +183,12 @@ static const Intrinsic intrinsics[] = {
     OPERATION("get.rounding", "w", OP_GET_ROUNDING),
     OPERATION("flt.rounds", "w", OP_GET_ROUNDING),
     OPERATION("set.rounding", "vw", OP_SET_ROUNDING),
+    {"get.fpenv", "i", expand_get_float_state, FLOAT_ENVIRONMENT},
+    {"set.fpenv", "vi", expand_set_float_state, FLOAT_ENVIRONMENT},
+    {"reset.fpenv", "v", expand_set_float_state, FLOAT_ENVIRONMENT},
+    {"get.fpmode", "i", expand_get_float_state, FLOAT_MODES},
+    {"set.fpmode", "vi", expand_set_float_state, FLOAT_MODES},
+    {"reset.fpmode", "v", expand_set_float_state, FLOAT_MODES},
 
     REDUCTION("add", "IV", OP_ADD),
     REDUCTION("mul", "IV", OP_MUL),
@@ -294,11 +284,34 @@ static int math_function(const Global *global) {
     return word_index(MATH_FUNCTIONS, text_split(&name, '.'));
 }
 
-void resolve_intrinsic(Global *global) {
+static const Intrinsic *row_of(const Module *module, const Global *global) {
+    if (global->intrinsic < COUNT_OF(intrinsics)) return &intrinsics[global->intrinsic];
+    return &module->target->lowering->expanded_intrinsics[global->intrinsic - COUNT_OF(intrinsics)];
+}
+
+/* The target's own row for the intrinsic, or null. */
+static const Intrinsic *find_target_row(const Module *module, Text name) {
+    for (const Intrinsic *row = module->target->lowering->expanded_intrinsics; row && row->name; row++)
+        if (starts_with_name(name, row->name)) return row;
+    return NULL;
+}
+
+bool is_declared_as_expanded(const Module *module, const Global *global) {
+    const Intrinsic *row = find_target_row(module, plain_name(global));
+    return row && strlen(row->shape) == 1 + global->type->count;
+}
+
+void resolve_intrinsic(const Module *module, Global *global) {
     Text name = plain_name(global);
+    if (!name.size) return;
+    const Intrinsic *own = find_target_row(module, name);
+    if (own) {
+        global->intrinsic =
+            (uint16_t)(COUNT_OF(intrinsics) + (size_t)(own - module->target->lowering->expanded_intrinsics));
+        return;
+    }
     for (size_t i = 0; i < COUNT_OF(lookalikes); i++)
         if (starts_with_name(name, lookalikes[i])) return;
-    if (!name.size) return;
     /* The longest name wins, as "fptosi.sat" does over "fptosi". */
     for (size_t i = 1; i < UNARY_MATH_ROW; i++) {
         const char *candidate = intrinsics[i].name;
@@ -317,6 +330,7 @@ Value expand_math(Expansion *e) {
 }
 
 bool intrinsic_reads_metadata(const Global *global) {
+    if (global->intrinsic >= COUNT_OF(intrinsics)) return false;
     return intrinsics[global->intrinsic].expand == expand_named_register ||
            intrinsics[global->intrinsic].expand == expand_strict_compare;
 }
@@ -374,7 +388,7 @@ static bool must_stay_a_call(const Intrinsic *row, const Call *call) {
 }
 
 Operand front_intrinsic(Front *front, const Global *callee, const Call *call) {
-    const Intrinsic *row = &intrinsics[callee->intrinsic];
+    const Intrinsic *row = row_of(front->module, callee);
     const SourceType *result = call->type->element;
     const Leaf *leaves = result->type == TYPE_VOID ? NULL : list_leaves(front->arena, result);
     Expansion e = {.front = front, .b = &front->builder, .callee = callee, .call = call, .op = row->op};

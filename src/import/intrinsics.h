@@ -4,7 +4,9 @@
 #include "machine/target.h"
 
 /* Sets `global->intrinsic` from its name. */
-void resolve_intrinsic(Global *global);
+void resolve_intrinsic(const Module *module, Global *global);
+/* Whether the target has a row with this name and so many operands. One of its operations may have the name too. */
+bool is_declared_as_expanded(const Module *module, const Global *global);
 /* Whether a reader must fill in `Argument.metadata` for a call of this function. */
 bool intrinsic_reads_metadata(const Global *global);
 /* Checks and expands a call of an intrinsic that has a row, or that is one of the target's operations. */
@@ -27,6 +29,22 @@ typedef struct Expansion {
     Value *x;       /* those operands, with room for one more */
     Value second;   /* an expansion with two results leaves the second here */
 } Expansion;
+
+/* A row's name lacks "llvm.", "experimental.", "constrained." and the suffixes for types. Its shape has a letter for
+ * the result, and then one for each operand that is a value:
+ *
+ *     v  void                 I  integer, or vector of them     =  the result's type
+ *     p  pointer              F  float, or vector of them       1  the first operand's type
+ *     i  scalar integer       V  any vector                     .  any further operands
+ *     c  constant integer     *  any scalar or vector
+ *     w  i32
+ *
+ * In an operand, I and F also ask for the result's number of lanes. A result that is a pair is judged by its first. */
+typedef struct Intrinsic {
+    const char *name, *shape;
+    Value (*expand)(Expansion *e);
+    unsigned op;
+} Intrinsic;
 
 /* Fails unless `holds`: the call does not have the intrinsic's types. */
 void require_shape(const Expansion *e, bool holds);
@@ -67,6 +85,11 @@ Value expand_incoming_area(Expansion *e);
 Value expand_trampoline(Expansion *e);
 Value expand_type_id(Expansion *e);
 Value expand_named_register(Expansion *e);
+enum { FLOAT_ENVIRONMENT, FLOAT_MODES }; /* for the next two */
+Value expand_get_float_state(Expansion *e);
+Value expand_set_float_state(Expansion *e);
+/* Builds assembly that has no results, and an operand in a register for each of `operands`. */
+void build_checking_assembly(Expansion *e, Text text, const char *constraints, const Value *operands, unsigned count);
 
 /* intrinsics_numeric.c */
 Value expand_count(Expansion *e);

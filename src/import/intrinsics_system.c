@@ -150,3 +150,53 @@ Value expand_named_register(Expansion *e) {
     return append_with_results(e->b->function, (Inst){.op = OP_ASM, .signature = signature}, e->x,
                                signature->arguments.count, &signature->results);
 }
+
+void build_checking_assembly(Expansion *e, Text text, const char *constraints, const Value *operands, unsigned count) {
+    Arena *arena = e->front->arena;
+    InlineAsm assembly = {.text = text, .constraints = text_of(constraints)};
+    Signature *signature = NEW(arena, Signature);
+    signature->assembly = arena_copy(arena, &assembly, sizeof assembly);
+    signature->pointee_types = NEW_ARRAY(arena, Type, count);
+    for (unsigned i = 0; i < count; i++) add_passing(arena, &signature->arguments, type_of(e->b, operands[i]), 0);
+    append_with_results(e->b->function, (Inst){.op = OP_ASM, .signature = signature}, operands, count,
+                        &signature->results);
+}
+
+/* Calls one of fegetenv, fesetenv, fegetmode and fesetmode. */
+static void move_float_state(Expansion *e, bool sets, Value address) {
+    static const char *const names[][2] = {
+        [FLOAT_ENVIRONMENT] = {"fegetenv", "fesetenv"}, [FLOAT_MODES] = {"fegetmode", "fesetmode"}};
+    Function *function = e->b->function;
+    if (!is_for_linux(function->module->triple))
+        fail(e->front->trap, "%.*s is not supported for this system", TEXT_ARG(e->callee->name));
+    Signature *signature = NEW(function->arena, Signature);
+    signature->through_got = function->module->runtime_uses_got;
+    add_passing(function->arena, &signature->arguments, function->address_type, 0);
+    Value operands[] = {build_runtime_symbol(e->b, names[e->op][sets]), address};
+    append_with_results(function, (Inst){.op = OP_CALL, .signature = signature}, operands, COUNT_OF(operands),
+                        &signature->results);
+}
+
+/* Returns the address of the state as it is now. The intrinsic's integer may be shorter or longer than that. */
+static Value read_float_state(Expansion *e, Type type) {
+    enum { LARGEST_STATE = 32 };
+    Value state = build_temporary(e->b, MAX(store_size(type), LARGEST_STATE));
+    build_store(e->b, build_int(e->b, type, 0), state, 0, TEMPORARY_ACCESS);
+    move_float_state(e, false, state);
+    return state;
+}
+
+Value expand_get_float_state(Expansion *e) {
+    return build_load(e->b, e->type, read_float_state(e, e->type), 0, TEMPORARY_ACCESS);
+}
+
+/* Without an operand it sets the default, for which Linux's C libraries take the address -1. */
+Value expand_set_float_state(Expansion *e) {
+    Value state = build_size(e->b, UINT64_MAX);
+    if (e->count) {
+        state = read_float_state(e, type_of(e->b, e->x[0]));
+        build_store(e->b, e->x[0], state, 0, TEMPORARY_ACCESS);
+    }
+    move_float_state(e, true, state);
+    return 0;
+}

@@ -1,5 +1,6 @@
 /* Picks the reader for the input, and lays out the module's types once the target is known. */
 #include "import/read.h"
+#include "machine/target.h"
 
 #include <assert.h>
 
@@ -52,10 +53,14 @@ static void check_is_text(Trap *trap, Text input) {
     if (text_starts_with(input, "BC") && input.size < 4) fail(trap, "the bitcode is truncated");
 }
 
-/* Before the target is known, pointers have no width. */
+/* Before the target is known, pointers have no width. Where it has no segments, theirs are plain memory too. */
 static void give_pointers_width(Module *module, TypeVector *types) {
     module->pointer->type = SCALAR_TYPE((Type)KIND_POINTER, module->layout.pointer_bits);
-    for (unsigned i = 0; i < SEGMENT_COUNT; i++) module->segment_pointers[i]->type |= module->layout.pointer_bits;
+    for (unsigned i = 0; i < SEGMENT_COUNT; i++) {
+        Type *type = &module->segment_pointers[i]->type;
+        *type =
+            module->target->platform->segment_assembly ? *type | module->layout.pointer_bits : module->pointer->type;
+    }
     FOR_EACH(type, *types)
         if (is_vector((*type)->type) && is_pointer((*type)->type))
             (*type)->type = with_element((*type)->type, module->pointer->type);

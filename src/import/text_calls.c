@@ -34,8 +34,14 @@ static const SourceType *parse_arguments(BodyParser *body, Call *call, Attribute
 static void parse_bundles(BodyParser *body) {
     Lexer *lexer = body->lexer;
     for (uint64_t i = 0; next_in_list(lexer, ']', i); i++) {
-        front_check_bundle(&body->front, expect_string(lexer));
-        if (lexer->token.kind == '(') skip_brackets(lexer);
+        bool names_type = front_check_bundle(&body->front, expect_string(lexer));
+        if (names_type) {
+            expect(lexer, '(');
+            front_expect_type(&body->front, parse_typed_constant(&body->parser));
+            expect(lexer, ')');
+        } else if (lexer->token.kind == '(') {
+            skip_brackets(lexer);
+        }
     }
 }
 

@@ -19,7 +19,7 @@ typedef struct ModuleParser {
     Map comdat_names;
     VECTOR(MetadataUse) descriptions; /* !dbg on globals */
     VECTOR(MetadataUse) associations; /* !associated on globals */
-    VECTOR(MetadataUse) section_prefixes;
+    VECTOR(MetadataUse) section_prefixes, type_hashes, absolutes;
     VECTOR(MetadataUse) named_lists; /* the members of named metadata */
     const char *checked_type;        /* of the function at hand */
     const char *flags;               /* where the list of llvm.module.flags starts */
@@ -124,6 +124,8 @@ static bool parse_attachment(ModuleParser *m, AttachmentPlace place) {
     if (text_is(kind.text, "dbg")) PUSH(m->parser.arena, m->descriptions, use);
     if (text_is(kind.text, "associated")) PUSH(m->parser.arena, m->associations, use);
     if (text_is(kind.text, "section_prefix")) PUSH(m->parser.arena, m->section_prefixes, use);
+    if (text_is(kind.text, "kcfi_type") && place == AFTER_NAME) PUSH(m->parser.arena, m->type_hashes, use);
+    if (text_is(kind.text, "absolute_symbol")) PUSH(m->parser.arena, m->absolutes, use);
     if (text_is(kind.text, "exclude") && place == AFTER_NAME)
         module_global(module, LAST(module->order))->is_excluded = true;
     skip_metadata(&m->parser);
@@ -395,6 +397,13 @@ static void parse_association(ModuleParser *m, MetadataUse use) {
                      at_type(&m->parser) ? parse_typed_constant(&m->parser) : NULL);
 }
 
+static void parse_type_hash(ModuleParser *m, MetadataUse use) {
+    Module *module = m->skeleton.module;
+    open_attached_tuple(m, use);
+    Trap *trap = trap_at(&m->parser.lexer, &m->parser.lexer.token);
+    set_type_hash(trap, module_global(module, module->order.items[use.user]), parse_typed_constant(&m->parser));
+}
+
 /* The tuple holds two strings: what it is, and the prefix. */
 static void parse_section_prefix(ModuleParser *m, MetadataUse use) {
     Module *module = m->skeleton.module;
@@ -484,6 +493,8 @@ void read_text_module(Module *module, TypeVector *types) {
     if (find_named_metadata(module, "llvm.dbg.cu")) parse_debug_information(&m);
     FOR_EACH(use, m.associations) parse_association(&m, *use);
     FOR_EACH(use, m.section_prefixes) parse_section_prefix(&m, *use);
+    FOR_EACH(use, m.type_hashes) parse_type_hash(&m, *use);
+    FOR_EACH(use, m.absolutes) module_global(module, module->order.items[use->user])->is_absolute = true;
     FOR_EACH(use, m.named_lists) parse_recorded_strings(&m, *use);
     resolve_references(&m);
     declare_intrinsics(&m);

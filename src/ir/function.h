@@ -32,6 +32,8 @@ typedef struct Passing {
     uint8_t segment : 2;    /* that an operand of assembly points into, or 0 */
     bool fills_word : 1;    /* is converted to an integer as wide as an address, and back */
     bool was_narrow : 1;    /* stands for an integer of up to 16 bits, which may have been extended */
+    uint8_t float_bytes;    /* where it stands for floats that travel as their bits: the size of one; otherwise 0 */
+    bool packs_mask;        /* the convention passes a mask of 8 lanes or more as an integer, if the CPU holds it */
     uint16_t pieces;        /* on the first piece of a value: how many it has */
     Type copied;            /* where a pointer to a copy travels in the value's place: the value's type */
     uint32_t alignment;     /* of a byval copy, or of the whole value */
@@ -69,11 +71,13 @@ typedef struct Signature {
     bool is_builtin;    /* a callee with the name of a C library function may be taken for that function */
     bool returns_twice; /* as setjmp does */
     bool can_unwind;
-    bool through_got;    /* a callee in another library is reached through the GOT, without a stub in the PLT */
-    bool stays_apart;    /* from calls like it, so that its return address tells which it was */
-    bool is_eh_return;   /* a jump to a handler, whose one argument becomes the stack pointer */
-    bool is_untracked;   /* its callee need not be marked as the target of a branch */
-    uint8_t fast_math;   /* of FastMath */
+    bool through_got;  /* a callee in another library is reached through the GOT, without a stub in the PLT */
+    bool stays_apart;  /* from calls like it, so that its return address tells which it was */
+    bool is_eh_return; /* a jump to a handler, whose one argument becomes the stack pointer */
+    bool is_untracked; /* its callee need not be marked as the target of a branch */
+    bool checks_type;  /* KCFI: an indirect callee must be marked with `type_hash` */
+    uint8_t fast_math; /* of FastMath */
+    uint32_t type_hash;
     BlockId landing_pad; /* 0 for none */
     /* These three are for the optimizer. */
     uint8_t hints;                        /* of Hint: the promises, and whether to inline */

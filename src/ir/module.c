@@ -84,6 +84,17 @@ const NamedMetadata *find_named_metadata(const Module *module, const char *name)
     return NULL;
 }
 
+uint32_t type_hash_in(Trap *trap, const Constant *constant) {
+    bool is_number = constant && (constant->kind == CONSTANT_SMALL || constant->kind == CONSTANT_ZERO);
+    if (!is_number || constant->type->type != TYPE_I32) fail(trap, "KCFI's hash of a type must be a constant i32");
+    return constant->kind == CONSTANT_SMALL ? (uint32_t)constant->small : 0;
+}
+
+void set_type_hash(Trap *trap, Global *function, const Constant *hash) {
+    function->type_hash = type_hash_in(trap, hash);
+    function->has_type_hash = true;
+}
+
 void describe_global(Module *module, GlobalId id, MetadataId node) {
     if (module_global(module, id)->kind == GLOBAL_FUNCTION)
         module_global(module, id)->subprogram = node;

@@ -37,9 +37,13 @@ typedef enum Convention {
     CONVENTION_PRESERVE_ALL = 15,
     CONVENTION_TAIL = 18,
     CONVENTION_PRESERVE_NONE = 21,
+    CONVENTION_STDCALL = 64,
+    CONVENTION_FASTCALL = 65,
+    CONVENTION_THISCALL = 70,
     CONVENTION_SYSV64 = 78,
     CONVENTION_WIN64 = 79,
     CONVENTION_INTERRUPT = 83,
+    CONVENTION_REGCALL = 92,
     CONVENTION_VECTOR_PCS = 97,
     CONVENTION_KEEPS_ALL = 1024, /* lathe's own: C's, in a function that is "no_caller_saved_registers" */
 } Convention;
@@ -73,31 +77,44 @@ typedef struct StackGuard {
     int32_t offset;
 } StackGuard;
 
+/* What CPU features ask for, besides instructions. */
+typedef enum FeatureRequest {
+    WANTS_RETPOLINES = 1,        /* indirect branches go through thunks that stop speculation */
+    WANTS_EXTERNAL_THUNKS = 2,   /* and another object defines those */
+    WANTS_TRAP_AFTER_RETURN = 4, /* so that speculation cannot go straight on */
+    WANTS_TRAP_AFTER_JUMP = 8,   /* likewise, after an indirect one */
+    WANTS_FENCED_TRANSFERS = 16, /* a return or an indirect branch waits until its address is truly loaded */
+    WANTS_FENCED_ACCESSES = 32,  /* so does every access to memory, and every other branch */
+    WANTS_TAGGED_GLOBALS = 64,   /* the high bits of a variable's address may hold a tag */
+} FeatureRequest;
+
 /* What a function's string attributes and the command line ask for. */
 typedef struct FunctionOptions {
     FeatureSet features;
     uint64_t fixed_registers; /* a bit for each that the program keeps to itself */
+    uint64_t saved_registers; /* and for each that a callee preserves, whatever its convention */
     FramePointer frame_pointer;
     uint32_t protector_buffer_size; /* the size from which an array of bytes counts as a SLOT_BUFFER */
     uint32_t probe_size;            /* 0 for no stack probes */
     bool realign_stack;             /* the stack may be misaligned on entry */
     bool no_jump_tables, no_tail_calls, no_builtins;
-    bool marks_branch_targets;        /* so that the CPU can refuse an indirect branch to anywhere else */
-    bool signs_saved_return;          /* the return address is signed where it is saved on the stack */
-    bool signs_any_return;            /* it is signed in every case */
-    bool signs_with_b_key;            /* and not with the A key */
-    bool calls_fentry;                /* before its prologue, for a tracer */
-    bool uses_retpolines;             /* indirect branches go through thunks that stop speculation */
-    bool has_external_thunks;         /* and another object defines those */
-    bool keeps_all_registers;         /* for its caller, but those of its results */
-    bool rounds_products;             /* llvm.fmuladd is not fused */
-    bool refuses_estimates;           /* of reciprocals, whatever the fast-math flags allow */
-    uint8_t fast_math;                /* the FastMath flags that each operation has, besides its own */
-    uint8_t zeroed_registers;         /* of the ZERO_ bits; 0 for none */
-    uint16_t nops_before, nops_after; /* its entry, to be patched */
-    Text patch_section;               /* that lists such entries */
-    Text entry_hook, exit_hook;       /* functions to call as it starts and ends; may be empty */
-    Text refused;                     /* an attribute that lathe cannot honour */
+    bool marks_branch_targets;              /* so that the CPU can refuse an indirect branch to anywhere else */
+    bool signs_saved_return;                /* the return address is signed where it is saved on the stack */
+    bool signs_any_return;                  /* it is signed in every case */
+    bool signs_with_b_key;                  /* and not with the A key */
+    bool calls_fentry;                      /* before its prologue, for a tracer */
+    bool is_redirectable;                   /* its first instruction is long enough to be replaced by a short jump */
+    uint8_t requests;                       /* of FeatureRequest */
+    bool keeps_all_registers;               /* for its caller, but those of its results */
+    bool rounds_products;                   /* llvm.fmuladd is not fused */
+    bool refuses_estimates;                 /* of reciprocals, whatever the fast-math flags allow */
+    uint8_t fast_math;                      /* the FastMath flags that each operation has, besides its own */
+    uint8_t zeroed_registers;               /* of the ZERO_ bits; 0 for none */
+    uint16_t nops_before, nops_after;       /* its entry, to be patched */
+    Text patch_section;                     /* that lists such entries */
+    Text entry_hook, exit_hook;             /* functions to call as it starts and ends; may be empty */
+    Text inner_entry_hook, inner_exit_hook; /* a second pair, which run within the first */
+    Text refused;                           /* an attribute that lathe cannot honour */
 } FunctionOptions;
 
 /* Whether a symbol comes from a DLL, or is offered by one. Numbered as in bitcode. */
@@ -142,6 +159,10 @@ typedef struct Global {
     bool is_intrinsic;      /* named llvm.* */
     bool is_excluded;       /* is for tools, and the linker leaves it out */
     bool is_associated;     /* the linker keeps it just when it keeps `associate` */
+    bool is_absolute;       /* its address may be any number, null included */
+    bool is_tagged;         /* the high bits of its address may hold a tag */
+    bool has_type_hash;     /* like `section_prefix`, this and the next may be set only when the body is read */
+    uint32_t type_hash;     /* for KCFI */
     Ref associate;          /* may be absent */
     uint16_t convention;    /* a Convention */
     uint16_t intrinsic;     /* see intrinsics.h; 0 for one that lathe does not know */
@@ -200,13 +221,16 @@ typedef struct Module {
     /* For functions that do not say. */
     bool marks_branch_targets, signs_saved_return, signs_any_return, signs_with_b_key;
 
-    bool has_shadow_stack; /* the CPU may check returns against a second stack */
+    bool has_shadow_stack;   /* the CPU may check returns against a second stack */
+    bool has_tagged_globals; /* some function has WANTS_TAGGED_GLOBALS */
+    bool checks_call_types;  /* KCFI */
+    bool pads_thunk_calls;   /* a jump to another object's thunk is long enough to be replaced by what the thunk does */
     StackGuard guard;
     unsigned stack_alignment;
     unsigned small_data_size; /* variables up to this size are addressed from the global pointer */
     FeatureSet features;      /* of all its functions together */
     CodeModel code_model;
-    bool is_all_in_reach; /* the model is the small one, and no variable is far */
+    bool is_all_in_reach; /* the model is the small one, and no variable is far or tagged */
     bool is_pic, is_pie;
     bool is_in_memory; /* for a JIT */
     bool optimizes;
@@ -228,9 +252,13 @@ static inline bool has_weak_linkage(const Global *global) {
            (global->linkage >= LINKAGE_WEAK && global->linkage <= LINKAGE_LINKONCE_ODR);
 }
 
-/* Whether the symbol is certain to be within this executable or library. */
+static inline bool may_be_null(const Global *global) {
+    return global->linkage == LINKAGE_EXTERN_WEAK || global->is_absolute;
+}
+
+/* Whether the symbol's address is certain to be within this executable or library. */
 static inline bool is_near(const Global *global) {
-    if (global->linkage == LINKAGE_EXTERN_WEAK || global->kind == GLOBAL_IFUNC) return false;
+    if (may_be_null(global) || global->is_tagged || global->kind == GLOBAL_IFUNC) return false;
     return global->is_dso_local || global->visibility != VISIBILITY_DEFAULT || has_local_linkage(global);
 }
 
@@ -255,7 +283,7 @@ static inline bool is_small_data(const Module *module, const Global *global) {
     if (global->kind != GLOBAL_VARIABLE || !global->type->sized) return false;
     if (!global->type->size || global->type->size > module->small_data_size) return false;
     return !global->is_constant && !global->tls_model && !global->section.size && !global->comdat &&
-           global->linkage != LINKAGE_COMMON && global->linkage != LINKAGE_EXTERN_WEAK;
+           global->linkage != LINKAGE_COMMON && !may_be_null(global);
 }
 
 /* In the JIT, this function gives the address of a thread-local from that of its symbol. */
@@ -273,6 +301,10 @@ const NamedMetadata *find_named_metadata(const Module *module, const char *name)
 TextVector *recorded_strings(Module *module, Text name);
 /* Notes the !associated of a global. The constant is null where the node is empty. */
 void associate_global(Module *module, GlobalId id, const Constant *associate);
+/* The number in a constant that is to be one of KCFI's hashes. Fails where it is null or no i32. */
+uint32_t type_hash_in(Trap *trap, const Constant *constant);
+/* Notes the !kcfi_type of a function. */
+void set_type_hash(Trap *trap, Global *function, const Constant *hash);
 /* Notes the !dbg of a global. */
 void describe_global(Module *module, GlobalId id, MetadataId node);
 /* The cheapest model that is right for the variable in this kind of output. */

@@ -13,7 +13,7 @@ typedef enum Cut {
     CUT_WIDEN,      /* a vector of wider lanes, and maybe of more, which is then cut in turn */
     CUT_PAD,        /* a vector of one lane, as the first lane of a register */
     CUT_UPPER_HALF, /* a bfloat in the upper half of an i32, where it reads as a float */
-    CUT_BITS,       /* floats, as the integers of their bits, which are then cut in turn */
+    CUT_BITS,       /* floats or a mask, as the integers of their bits, which are then cut in turn */
     CUT_WORDS,      /* a wide integer, extended to a number of words */
     CUT_SLICES,     /* a vector, as its registers */
     CUT_LANES,      /* a vector, as its lanes, each of which is cut in turn */
@@ -111,6 +111,8 @@ static Plan plan_for(Builder *b, Passing whole) {
         if (lane_words * type_lanes(type) > target->abi->most_words)
             return (Plan){CUT_EXTEND, with_bits(type, lane_words * word), 1};
     }
+    if (whole.packs_mask && is_mask(type) && type_lanes(type) >= 8 && has_register(b, type))
+        return (Plan){CUT_BITS, int_type(type_lanes(type)), 1};
     if (travels_as_bits(b, type)) return (Plan){CUT_BITS, as_int(type), 1};
     if (type == TYPE_I32 && whole.flags & ATTR_ZEROEXT && target->registers->extends_words)
         return (Plan){CUT_EXTEND, TYPE_I64, 1};
@@ -133,6 +135,7 @@ void add_pieces(Builder *b, PassingVector *pieces, Passing whole) {
     whole.was_narrow = is_narrow_int(&whole);
     if (plan.cut == CUT_WIDEN || plan.cut == CUT_BITS) {
         whole.is_short_mask = is_spread_mask(b, whole.type) && type_lanes(whole.type) < PREDICATE_LANES;
+        if (is_float(whole.type)) whole.float_bytes = (uint8_t)lane_bytes(whole.type);
         whole.type = plan.piece;
         add_pieces(b, pieces, whole);
         return;
@@ -144,6 +147,7 @@ void add_pieces(Builder *b, PassingVector *pieces, Passing whole) {
             piece.is_member = true;
             uint32_t first = pieces->count;
             add_pieces(b, pieces, piece);
+            if (i && pieces->items[first].pieces > 1) pieces->items[first].is_piece = true;
             if (!i && pieces->items[first].pieces == 1) pieces->items[first].pieces = (uint16_t)plan.count;
             continue;
         }

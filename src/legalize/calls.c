@@ -69,6 +69,7 @@ bool place_simple_signature(Function *function, const Inst *inst) {
         return false;
     if (target->abi->conventions->rules->least_stack_size) return place_with_spare_room(function, signature, is_call);
     place_arguments(function, signature);
+    if (UNLIKELY(signature->convention != CONVENTION_C) && !are_in_registers(&signature->arguments)) return false;
     if (signature->stack_size || signature->is_popped || (is_call && signature->count_register != NO_REGISTER))
         return false;
     return place_results(function, signature) && are_in_registers(&signature->results) && !signature->has_filled_words;
@@ -76,6 +77,10 @@ bool place_simple_signature(Function *function, const Inst *inst) {
 
 Placed place_signature(Builder *b, const Signature *original) {
     const CallingConvention *convention = convention_of(b->function, original);
+    if (UNLIKELY(convention->packs_masks)) {
+        FOR_EACH(argument, original->arguments) argument->packs_mask = true;
+        FOR_EACH(result, original->results) result->packs_mask = true;
+    }
     Placed placed = {.signature = *original};
     Signature *signature = &placed.signature;
     signature->arguments = signature->results = (PassingVector){0};
@@ -290,12 +295,12 @@ void legalize_entry(Builder *b, Value *results) {
     store_stack_guard(b);
     if (function->global->calls_startup)
         build_runtime_call(b, legalizer->target->platform->startup_routine, TYPE_VOID, NULL, 0);
-    call_hook(b, function->global->options->entry_hook);
+    call_entry_hooks(b);
 }
 
 void legalize_return(Builder *b, const Value *values) {
     Legalizer *legalizer = legalizer_of(b);
-    call_hook(b, b->function->global->options->exit_hook);
+    call_exit_hooks(b);
     check_stack_guard(b);
     Signature *signature = keep_signature(b, b->function->signature);
     ValueVector pieces = {0};
@@ -397,7 +402,7 @@ static void forward_variadic_registers(Builder *b, Sent *sent) {
 void legalize_call(Builder *b, const Signature *original, const Value *operands, Value *results) {
     Legalizer *legalizer = legalizer_of(b);
     if (original->is_tail) {
-        call_hook(b, b->function->global->options->exit_hook);
+        call_exit_hooks(b);
         check_stack_guard(b);
     }
     Placed placed = place_signature(b, original);

@@ -2,7 +2,7 @@
 #include "legalize/legalizer.h"
 
 /* Every hook is told its caller's return address. Those of -finstrument-functions are first told the function. */
-void call_hook(Builder *b, Text name) {
+static void call_hook(Builder *b, Text name) {
     Function *function = b->function;
     if (!name.size || function_flags(function) & ATTR_NAKED) return;
     Type type = function->address_type;
@@ -19,4 +19,14 @@ void call_hook(Builder *b, Text name) {
         build_call(b, hook, TYPE_VOID, (Value[]){self, return_address}, 2);
     else
         build_call(b, hook, TYPE_VOID, &return_address, 1);
+}
+
+void call_entry_hooks(Builder *b) {
+    call_hook(b, b->function->global->options->entry_hook);
+    call_hook(b, b->function->global->options->inner_entry_hook);
+}
+
+void call_exit_hooks(Builder *b) {
+    call_hook(b, b->function->global->options->inner_exit_hook);
+    call_hook(b, b->function->global->options->exit_hook);
 }

@@ -77,8 +77,14 @@ static bool read_immediate(const Assembly *a, Constraint *constraint, char code)
     if (constraint->is_output || constraint->is_indirect) return false;
     int64_t offset = 0;
     const Inst *def = def_of(a->b, without_offset(a->b, constraint->value, &offset));
+    if (def->op == OP_TRUNC && !offset) { /* as in an offsetof that is written with a null pointer */
+        const Inst *whole = def_of(a->b, without_offset(a->b, def->arg[0], &offset));
+        if (whole->op == OP_CONST) def = whole;
+    }
     constraint->number = wrapping_add(def->imm, offset);
     if (def->op == OP_SYMBOL) return strchr("isSX^", code);
+    if (def->op == OP_CONST)
+        constraint->number = sign_extend((uint64_t)constraint->number, type_bits(constraint->type));
     if (def->op != OP_CONST || !is_scalar_int(def->type) || code == 's' || code == 'S') return false;
     const Syntax *syntax = legalizer_of(a->b)->target->syntax;
     if (def->type != TYPE_I1 && syntax->constant_fits(code, constraint->number)) return true;
@@ -546,6 +552,13 @@ static void place_input(Assembly *a, Constraint *constraint, AsmArgument *argume
         argument->imm = constraint->number;
         argument->is_zero_register = choice->is_zero_register;
         if (def->op == OP_SYMBOL) argument->ref = def->ref;
+        return;
+    }
+    int64_t number = 0;
+    bool takes_numbers = choice->address && !legalizer_of(b)->target->syntax->addresses_in_registers;
+    if (takes_numbers && is_constant(b, constraint->value, &number) && fits_signed(number, 32)) {
+        argument->kind = ASM_MEMORY;
+        argument->imm = number;
         return;
     }
     if (choice->address || (constraint->is_indirect && choice->memory)) {

@@ -178,8 +178,9 @@ void store_stack_guard(Builder *b);
 void check_stack_guard(Builder *b);
 void build_guard_failure(Builder *b);
 
-/* hooks.c: does nothing for an empty name. */
-void call_hook(Builder *b, Text name);
+/* hooks.c: those that the function has. */
+void call_entry_hooks(Builder *b);
+void call_exit_hooks(Builder *b);
 
 /* switch.c: `operands` are the value and the cases. `weights` may be null. With `is_complete`, the default is
  * unreachable. */

@@ -155,7 +155,7 @@ static bool can_take_over_frame(const Function *function, const Signature *calle
     RegSet preserved = preserved_registers(function, caller);
     RegSet needed = REG_BIT(target->abi->tail_call_register);
     FOR_EACH(argument, callee->arguments) {
-        if (argument->copied) return false;
+        if (argument->copied || argument->reg == STACKED_REGISTER) return false;
         if (argument->reg < STACKED_REGISTER) needed |= REG_BIT(argument->reg);
     }
     return !(preserved & needed) && !(preserved & ~preserved_registers(function, callee)) &&
@@ -174,6 +174,8 @@ static bool is_sibling(Builder *b, const Placed *caller, const Block *block, con
     const Function *function = b->function;
     const Inst *call = inst_of(function, at);
     if (!returns_results_of(function, block, returning, at) || !passes_on_hidden_result(function, call)) return false;
+    /* The check of a type, which follows the epilogue, may change what only C's convention gives away. */
+    if (call->signature->checks_type && function->signature->convention > CONVENTION_FAST) return false;
     if (function->optimizes && compares_few_bytes(function, call)) return false;
     Placed callee = place_signature(b, call->signature);
     if (caller->returns_in_memory != callee.returns_in_memory) return false;

@@ -83,6 +83,9 @@ typedef struct CallingConvention {
     uint8_t least_stack_size;
     uint8_t popping; /* a Popping */
     bool refuses_musttail, refuses_variadics;
+    bool packs_masks;                            /* see Passing */
+    bool uses_up_arguments;                      /* their registers are not preserved either */
+    const struct CallingConvention *if_variadic; /* the rules that then hold instead; may be null */
     /* Places one argument, or several that must stay together, and returns how many. */
     uint32_t (*place_argument)(Placement *placement, Passing *passing);
     /* False where there is no room, so that all results go through memory. */
@@ -93,7 +96,6 @@ typedef struct CallingConvention {
     /* Only C's own convention needs this. The type has a size, its integers have 1, 8, 16, 32, 64 or 128 bits, and its
      * vectors 16 bytes. `leaves` lists its simple values, or is null where it has more than 64 bytes. */
     CPassing (*classify)(CSignatureState *state, const SourceType *type, const Leaf *leaves);
-    FeatureSet needed_features; /* without these, the convention is refused */
 } CallingConvention;
 
 typedef struct KnownConvention {

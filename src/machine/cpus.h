@@ -12,11 +12,9 @@ typedef struct AssemblerExtension {
 typedef struct FeatureSettings {
     SettingTable added;   /* every feature, as "+name" */
     SettingTable removed; /* those that are refused as "-name" */
-    /* The features that ask for retpolines, and for thunks that the program supplies. Each is a list with spaces
-     * between its names, or null. */
-    const char *retpolines, *external_thunks;
-    /* With a register's number after it, makes the name of an honoured feature that reserves that. May be null. */
-    const char *reserving_prefix;
+    /* With a register's number after it, each makes the name of an honoured feature: one that reserves the register,
+     * and one that makes callees preserve it. They may be null. */
+    const char *reserving_prefix, *saving_prefix;
     /* What the start of an assembly file does not already permit, in the order in which to print it. */
     const AssemblerExtension *extensions;
     size_t extension_count;

@@ -17,6 +17,7 @@ typedef struct Trampoline {
 } Trampoline;
 
 struct Idioms;
+struct Intrinsic;
 
 typedef struct Lowering {
     /* Integers are computed in limbs of `word_bits`, and vectors in registers from the smallest size to the widest. */
@@ -35,6 +36,9 @@ typedef struct Lowering {
     bool (*access_masked)(Builder *b, const MaskedAccess *access, Value *result);
     /* For an intrinsic that is a line of assembly. May be null. */
     bool (*intrinsic_assembly)(Text name, InlineAsm *assembly);
+    /* Intrinsics that become other operations as they are read; see import/intrinsics.h. The first row that matches is
+     * taken, and one without a name ends them. May be null. */
+    const struct Intrinsic *expanded_intrinsics;
     /* For a named register that is none of those that hold values. `written` is 0 for a read. May be null. */
     bool (*system_register_assembly)(Builder *b, Text name, Type type, Value written, InlineAsm *assembly);
     const Trampoline *trampoline; /* may be null */

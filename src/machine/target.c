@@ -69,18 +69,26 @@ unsigned first_mnemonic(const Isa *isa, Text text) {
 }
 
 const CallingConvention *convention_of(const Function *function, const Signature *signature) {
-    for (const KnownConvention *known = target_of(function)->abi->conventions; known->rules; known++)
-        if (known->number == signature->convention && has_features(function, known->rules->needed_features))
-            return known->rules;
+    for (const KnownConvention *known = target_of(function)->abi->conventions; known->rules; known++) {
+        if (known->number != signature->convention) continue;
+        return UNLIKELY(known->rules->if_variadic) && signature->is_variadic ? known->rules->if_variadic : known->rules;
+    }
     fail(function->trap, "the calling convention %s is not supported",
          convention_name(function->arena, signature->convention));
 }
 
+static RegSet registers_of(const PassingVector *passings) {
+    RegSet registers = 0;
+    FOR_EACH(passing, *passings)
+        if (passing->reg < STACKED_REGISTER) registers |= REG_BIT(passing->reg);
+    return registers;
+}
+
 RegSet preserved_registers(const Function *function, const Signature *signature) {
-    RegSet preserved = convention_of(function, signature)->preserved;
-    FOR_EACH(result, signature->results)
-        if (result->reg < STACKED_REGISTER) preserved &= ~REG_BIT(result->reg);
-    return preserved;
+    const CallingConvention *convention = convention_of(function, signature);
+    RegSet preserved = convention->preserved | function->global->options->saved_registers;
+    if (UNLIKELY(convention->uses_up_arguments)) preserved &= ~registers_of(&signature->arguments);
+    return preserved & ~registers_of(&signature->results);
 }
 
 bool pops_arguments(const Function *function, const Signature *signature) {
@@ -93,7 +101,7 @@ RegSet clobbered_registers(const Function *function, const Signature *signature)
     const Abi *abi = target_of(function)->abi;
     if (LIKELY(signature->convention == CONVENTION_C)) return abi->call_clobbers;
     assert(abi->conventions[0].number == CONVENTION_C);
-    return abi->call_clobbers | (abi->conventions[0].rules->preserved & ~convention_of(function, signature)->preserved);
+    return abi->call_clobbers | (abi->conventions[0].rules->preserved & ~preserved_registers(function, signature));
 }
 
 bool place_in_any_general(Placement *placement, unsigned first, unsigned count, Passing *passing) {

@@ -228,7 +228,7 @@ bool is_dereferenceable(const Optimizer *o, const Location *location) {
     uint64_t size = 0;
     if (slot)
         size = o->function->slots.items[slot].size;
-    else if (global && global->kind == GLOBAL_VARIABLE && global->linkage != LINKAGE_EXTERN_WEAK && global->type->sized)
+    else if (global && global->kind == GLOBAL_VARIABLE && !may_be_null(global) && global->type->sized)
         size = global->type->size;
     else if (argument)
         size = argument->dereferenceable;

@@ -149,9 +149,9 @@ static uint64_t room_around(const Function *function, const Inst *address) {
     uint64_t size = 0;
     if (address->op == OP_FRAME)
         size = function->slots.items[address->ref.index].size;
-    else if (global && global->linkage != LINKAGE_EXTERN_WEAK && global->kind == GLOBAL_FUNCTION)
+    else if (global && !may_be_null(global) && global->kind == GLOBAL_FUNCTION)
         size = 1;
-    else if (global && global->linkage != LINKAGE_EXTERN_WEAK && global->kind == GLOBAL_VARIABLE && global->type->sized)
+    else if (global && !may_be_null(global) && global->kind == GLOBAL_VARIABLE && global->type->sized)
         size = global->type->size;
     return (uint64_t)address->imm < size ? size : 0;
 }

@@ -146,9 +146,8 @@ static bool are_compatible(const Function *caller, const Function *callee, const
     if (has_frame && floor_log2(protector_level(callee)) > floor_log2(protector_level(caller))) return false;
     if (has_frame && wanted->probe_size && wanted->probe_size != own->probe_size) return false;
     if (wanted->zeroed_registers && wanted->zeroed_registers != own->zeroed_registers) return false;
-    return is_subset(wanted->uses_retpolines, own->uses_retpolines) &&
-           is_subset(wanted->no_jump_tables, own->no_jump_tables) && is_subset(wanted->no_builtins, own->no_builtins) &&
-           is_subset(wanted->realign_stack, own->realign_stack);
+    return is_subset(wanted->requests, own->requests) && is_subset(wanted->no_jump_tables, own->no_jump_tables) &&
+           is_subset(wanted->no_builtins, own->no_builtins) && is_subset(wanted->realign_stack, own->realign_stack);
 }
 
 static unsigned budget_for(const Optimizer *o, Value call, const Global *callee) {

@@ -73,6 +73,8 @@ void list_references_of_body(Arena *arena, const Function *function, Outcome *ou
     FOR_EACH(name, function->names) add_name(arena, outcome, function->module, *name);
     add_name(arena, outcome, function->module, function->global->options->entry_hook);
     add_name(arena, outcome, function->module, function->global->options->exit_hook);
+    add_name(arena, outcome, function->module, function->global->options->inner_entry_hook);
+    add_name(arena, outcome, function->module, function->global->options->inner_exit_hook);
     for (size_t i = 0; i < COUNT_OF(function->checked_type); i++)
         add_constant(arena, outcome, function->checked_type[i], 0);
 }

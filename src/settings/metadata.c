@@ -3,7 +3,7 @@
 #include "settings/settings.h"
 
 static const Setting kind_rows[] = {
-    {HONOURED, .names = "dbg, prof, associated, exclude, func_sanitize, section_prefix"},
+    {HONOURED, .names = "dbg, prof, associated, exclude, func_sanitize, section_prefix, kcfi_type, absolute_symbol"},
 
     /* Promises about values, memory and calls, which lathe does not rely on. */
     {HARMLESS,
@@ -29,8 +29,8 @@ static const Setting kind_rows[] = {
               "llvm.amdgcn.lds.kernel.id, max_work_group_size, reqd_work_group_size, riscv-nontemporal-domain, "
               "structurizecfg.uniform, vec_type_hint, work_group_size_hint"},
 
-    /* A table of addresses, KCFI's mark before a function, and a symbol that is a number. */
-    {REFUSED, .names = "pcsections, kcfi_type, absolute_symbol"},
+    /* A table of addresses. */
+    {REFUSED, .names = "pcsections"},
 };
 
 static const Setting list_rows[] = {

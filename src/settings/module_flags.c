@@ -13,9 +13,12 @@ static const Setting rows[] = {
     {HONOURED, .names = "stack-protector-guard-reg, stack-protector-guard-offset, stack-protector-guard-symbol"},
     {HONOURED, .names = "cf-protection-branch, cf-protection-return, branch-target-enforcement, sign-return-address, "
                         "sign-return-address-all, sign-return-address-with-bkey, guarded-control-stack"},
+    {HONOURED, .names = "kcfi, indirect_branch_cs_prefix"},
     {HONOURED, .names = "probe-stack", .values = "0, inline-asm"},
     {HONOURED, .names = "stack-probe-size", .values = ANY_NUMBER},
 
+    /* With the other flags of Objective-C and Swift; see driver/image_info.c. */
+    {HONOURED, .names = "Objective-C Image Info Section"},
     /* The optimizer then leaves calls of exported functions alone. */
     {HONOURED, .names = "SemanticInterposition"},
     /* The relocation model and each global's dso_local already say how to reach a symbol. */
@@ -28,8 +31,8 @@ static const Setting rows[] = {
     {HARMLESS, .names = "DWARF64, debug-info-assignment-tracking"},
     /* Profiles, which guide only the order and the speed of code. */
     {HARMLESS, .names = "CG Profile, ProfileSummary, CSProfileSummary"},
-    /* They only adjust something that is refused: KCFI. */
-    {HARMLESS, .names = "kcfi-arity, kcfi-hash, kcfi-offset"},
+    /* The front end has computed KCFI's hashes, and a function's own attribute tells where they lie. */
+    {HARMLESS, .names = "kcfi-hash, kcfi-offset"},
     /* Only the optimizer, the sanitizers' passes and LTO read these. */
     {HARMLESS,
      .names = "CFI Canonical Jump Tables, Cross-DSO CFI, EnableDataAccessProf, EnableSplitLTOUnit, "
@@ -50,13 +53,13 @@ static const Setting rows[] = {
                         "s390x-visible-vector-ABI"},
     /* Protections that lathe lacks. A front end writes 0 where they are off. */
     {HARMLESS,
-     .names = "kcfi, ibt-seal, indirect_branch_cs_prefix, cfguard, ehcontguard, "
+     .names = "kcfi-arity, ibt-seal, cfguard, ehcontguard, "
               "branch-protection-pauth-lr, ptrauth-elf-got, ptrauth-sign-personality, aarch64-elf-pauthabi-platform, "
               "aarch64-elf-pauthabi-version",
      .values = "0"},
 
-    /* Each asks for a section that lathe does not write. */
-    {REFUSED, .names = "Linker Options, Objective-C Image Info Section"},
+    /* It asks for a section that lathe does not write. */
+    {REFUSED, .names = "Linker Options"},
 };
 
 const SettingTable module_flags = {rows, COUNT_OF(rows)};

@@ -21,6 +21,7 @@ typedef enum Verdict {
 typedef struct Setting {
     Verdict verdict;
     bool binds_callers; /* of an attribute: it changes how the function must be called */
+    uint8_t requests;   /* of a CPU feature: the FeatureRequests that it makes */
     const char *names;
     const char *values;  /* any other is refused; null allows all */
     const char *implies; /* of a CPU feature: those of lathe's own that come with it, as in -mattr */

@@ -28,6 +28,7 @@ static const Setting rows[] = {
      .values = "skip, used-gpr-arg, used-gpr, used-arg, used, all-gpr-arg, all-gpr, all-arg, all"},
     /* Instrumentation. */
     {HONOURED, .names = "patchable-function-entry, patchable-function-prefix", .values = ANY_NUMBER},
+    {HONOURED, .names = "patchable-function", .values = "prologue-short-redirect"},
     {HONOURED,
      .names = "patchable-function-entry-section, fentry-call, instrument-function-entry, instrument-function-exit, "
               "instrument-function-entry-inlined, instrument-function-exit-inlined"},
@@ -69,7 +70,7 @@ static const Setting rows[] = {
               "saveS2, short-call, signal, systemz-instrument-function-entry, uniform-work-group-size"},
 
     /* Tracing and patching. */
-    {REFUSED, .names = "patchable-function, mnop-mcount, mrecord-mcount, xray-instruction-threshold"},
+    {REFUSED, .names = "mnop-mcount, mrecord-mcount, xray-instruction-threshold"},
     /* Other stacks and conventions. */
     {REFUSED, .names = "split-stack, interrupt"},
     {REFUSED, .names = "no_callee_saved_registers", .binds_callers = true},

@@ -45,13 +45,13 @@ TARGETS = {
         "x86_64-linux-gnu",
         (),
         "x86_fp80 fp128",
-        "coldcc preserve_mostcc preserve_allcc preserve_nonecc ghccc win64cc",
+        "coldcc preserve_mostcc preserve_allcc preserve_nonecc ghccc win64cc x86_regcallcc x86_thiscallcc",
     ),
     "aarch64": Target(
         "aarch64-linux-gnu",
         ("qemu-aarch64",),
         "fp128",
-        "preserve_mostcc preserve_allcc preserve_nonecc",
+        "preserve_mostcc preserve_allcc preserve_nonecc win64cc",
     ),
     "hexagon": Target(
         "hexagon-unknown-linux-musl",

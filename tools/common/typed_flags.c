@@ -31,14 +31,12 @@ static const struct {
 } traces[] = {
     {"\"split-stack\"", "-fsplit-stack"},
     {"'safestack'", "-fsanitize=safe-stack"},
-    {"!kcfi_type", "-fsanitize=kcfi"},
+    {"KCFI", "-fsanitize=kcfi"},
+    {"'kcfi-arity'", "-fsanitize-kcfi-arity"},
     {"'shadowcallstack'", "-fsanitize=shadow-call-stack"},
     {"'+tagged-globals'", "-fsanitize=hwaddress"},
     {"'sanitize_memtag'", "-fsanitize=memtag"},
-    {"'+lvi-", "-mlvi-cfi, -mlvi-hardening or -mseses"},
-    {"'+harden-sls-", "-mharden-sls"},
     {"'+reserve-x", "-ffixed-xN"},
-    {"'indirect_branch_cs_prefix'", "-mindirect-branch-cs-prefix"},
     {"'override-stack-alignment'", "-mstack-alignment"},
     {"a partition is", "-fsymbol-partition"},
 };

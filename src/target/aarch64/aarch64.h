@@ -140,6 +140,12 @@ extern const Syntax a64_syntax;                    /* constraints.c */
 extern const Hardening a64_hardening;              /* hardening.c */
 extern const Relocations a64_relocations;          /* elf.c */
 
+/* The room in which a variadic function with the convention of Windows saves its argument registers. */
+enum { WINDOWS_SAVE_AREA_SIZE = 64 };
+
+/* hardening.c: for KCFI, traps unless the function that the register points to is marked with the hash. */
+void a64_check_type(Emitter *e, uint32_t hash, PhysReg callee);
+
 /* immediates.c */
 /* Adds the operand's bits to `word`. False where they cannot say it. */
 bool a64_encode_immediate(const MInst *inst, const OperandInfo *operand, uint32_t *word);

@@ -48,7 +48,7 @@ static uint32_t place_argument(Placement *placement, Passing *passing) {
 /* A narrow integer that stands alone takes only C's registers, which lie among the others. */
 static uint32_t place_without_preserving(Placement *placement, Passing *passing) {
     enum { FIRST_OF_C = 9 };
-    bool is_narrow = is_narrow_int(passing) && !passing->is_member;
+    bool is_narrow = is_narrow_int(passing) && !passing->is_member && !passing->float_bytes;
     unsigned count = is_narrow ? ARGUMENT_REGISTERS : placement->banks[BANK_GENERAL].count;
     bool has_register = place_in_any_general(placement, is_narrow ? FIRST_OF_C : 0, count, passing);
     if (has_register && a64_fixed_registers(placement->function) & REG_BIT(passing->reg))
@@ -73,6 +73,25 @@ static uint32_t place_for_ghc(Placement *placement, Passing *passing) {
     if (!is_placed || a64_fixed_registers(placement->function) & REG_BIT(passing->reg))
         refuse_argument(placement, passing);
     return 1;
+}
+
+/* In a variadic function of Windows, every float takes a general register, named or not. */
+static uint32_t place_for_windows(Placement *placement, Passing *passing) {
+    passing->fills_word = false;
+    if (passing->flags & ATTR_BYVAL || !is_float(passing->type) || is_vector(passing->type) ||
+        passing->type == TYPE_F128)
+        return place_argument(placement, passing);
+    uint32_t count = group_size(&placement->signature->arguments, passing);
+    if (count > registers_left(placement, BANK_GENERAL)) {
+        placement->taken[BANK_GENERAL] = ARGUMENT_REGISTERS;
+        place_on_stack(placement, passing, count, passing->alignment);
+        return count;
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        give_register(placement, BANK_GENERAL, &passing[i]);
+        fill_word(placement, &passing[i]);
+    }
+    return count;
 }
 
 static void select_call(MInst *inst, const Inst *callee, const Signature *signature) {
@@ -153,21 +172,48 @@ static const VariadicModel variadics = {
     .next_argument = next_argument,
 };
 
+/* On Windows a va_list is the address of the next argument. The general registers are saved just below those on the
+ * stack, where frame.c leaves room. */
+static void start_windows_list(Builder *b, Value list) {
+    const Signature *named = b->function->signature;
+    int64_t left = ARGUMENT_REGISTERS - named->registers_taken[BANK_GENERAL];
+    int64_t offset = left ? -left * WORD : named->stack_size;
+    build_store(b, build_frame_address(b, INCOMING_SLOT, offset), list, 0, TEMPORARY_ACCESS);
+}
+
+static Value next_windows_argument(Builder *b, Type type, Value list) {
+    if (store_size(type) > WORD || is_vector(type))
+        fail(b->function->trap, "va_arg of %s is not supported", type_name(b->function->arena, type));
+    Value address = build_load(b, TYPE_I64, list, 0, TEMPORARY_ACCESS);
+    build_store(b, build_offset(b, address, WORD), list, 0, TEMPORARY_ACCESS);
+    return build_load(b, type, address, 0, TEMPORARY_ACCESS);
+}
+
+/* As in llc, llvm.va_copy is for the platform's lists even here. Clang copies one of Windows by itself. */
+static const VariadicModel windows_variadics = {
+    .saved_types = {[BANK_GENERAL] = TYPE_I64},
+    .bank_offsets = {[BANK_GENERAL] = -WINDOWS_SAVE_AREA_SIZE},
+    .forwarded_register = NO_REGISTER,
+    .list_size = VA_LIST_SIZE,
+    .list_alignment = WORD,
+    .start_list = start_windows_list,
+    .next_argument = next_windows_argument,
+};
+
 #define EIGHT_FROM(reg)                                                                            \
     {                                                                                              \
         ARGUMENT_REGISTERS, { reg, reg + 1, reg + 2, reg + 3, reg + 4, reg + 5, reg + 6, reg + 7 } \
     }
 #define BANKS \
     { [BANK_GENERAL] = EIGHT_FROM(X0), [BANK_VECTOR] = EIGHT_FROM(V0) }
-#define COMMON_RULES \
-    .results = BANKS, .count_register = NO_REGISTER, .place_result = place_in_bank, .variadics = &variadics
+#define COMMON_RULES .results = BANKS, .count_register = NO_REGISTER, .place_result = place_in_bank
+#define C_REGISTERS \
+    COMMON_RULES, .arguments = BANKS, .sret_register = X8, .nest_register = X15, .swiftself_register = X20
 /* Most variants place their arguments as C does. */
-#define PLACES                                                                                              \
-    COMMON_RULES, .arguments = BANKS, .sret_register = X8, .nest_register = X15, .swiftself_register = X20, \
-                  .place_argument = place_argument
+#define PLACES C_REGISTERS, .place_argument = place_argument, .variadics = &variadics
 #define OWN_PLACES                                                                                               \
     COMMON_RULES, .sret_register = NO_REGISTER, .nest_register = NO_REGISTER, .swiftself_register = NO_REGISTER, \
-                  .refuses_variadics = true
+                  .refuses_variadics = true, .variadics = &variadics
 
 /* Whether it holds just one to four floats of one size, or vectors: the standard's HFA or HVA. */
 static bool is_homogeneous(const SourceType *type, const Leaf *leaves) {
@@ -200,20 +246,26 @@ static CPassing classify(CSignatureState *state, const SourceType *type, const L
 static const CallingConvention plain = {PLACES, .preserved = CALLEE_SAVED, .classify = classify};
 static const CallingConvention preserve_most = {PLACES, .preserved = CALLEE_SAVED | X9_TO_X15};
 static const CallingConvention vector_pcs = {PLACES, .preserved = CALLEE_SAVED | SAVED_VECTORS << 8}; /* v8 to v23 */
-static const CallingConvention preserve_all = {PLACES, .preserved = CALLEE_SAVED | X9_TO_X15 | V8_TO_V31,
-                                               .needed_features = A64_HAS_FP_ARMV8};
+static const CallingConvention preserve_all = {PLACES, .preserved = CALLEE_SAVED | X9_TO_X15 | V8_TO_V31};
 static const CallingConvention fast = {PLACES, .preserved = CALLEE_SAVED, .popping = POPS_WITH_TAILCALLOPT,
                                        .classify = classify};
 static const CallingConvention tail = {PLACES, .preserved = CALLEE_SAVED, .popping = POPS_ALWAYS,
                                        .refuses_variadics = true};
+/* Windows keeps x18 to itself. */
+static const CallingConvention variadic_windows = {C_REGISTERS, .place_argument = place_for_windows,
+                                                   .variadics = &windows_variadics, .refuses_musttail = true,
+                                                   .preserved = CALLEE_SAVED | REG_BIT(X18)};
+static const CallingConvention windows = {PLACES, .preserved = CALLEE_SAVED | REG_BIT(X18),
+                                          .if_variadic = &variadic_windows};
+static const CallingConvention variadic_preserve_none = {PLACES, .preserved = REG_BIT(X29)};
 /* A general register's number is the one in its name. */
 static const CallingConvention preserve_none = {
-    .needed_features = A64_HAS_FP_ARMV8,
     OWN_PLACES,
     .arguments = {{24, {20, 21, 22, 23, 24, 25, 26, 27, 28, 0, 1, 2, 3, 4, 5, 6, 7, 10, 11, 12, 13, 14, 9, 15}},
                   EIGHT_FROM(V0)},
     .preserved = REG_BIT(X29),
     .place_argument = place_without_preserving,
+    .if_variadic = &variadic_preserve_none,
 };
 static const CallingConvention ghc = {
     OWN_PLACES,
@@ -232,6 +284,7 @@ static const KnownConvention conventions[] = {
     {CONVENTION_PRESERVE_MOST, &preserve_most},
     {CONVENTION_PRESERVE_ALL, &preserve_all},
     {CONVENTION_VECTOR_PCS, &vector_pcs},
+    {CONVENTION_WIN64, &windows},
     {0},
 };
 

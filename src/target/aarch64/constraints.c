@@ -15,10 +15,11 @@ static bool is_tile(Text name) {
     return false;
 }
 
-/* State that holds no value of lathe's across a statement of assembly. The flags never outlive an instruction. */
+/* State that holds no value of lathe's across a statement of assembly. The flags never outlive an instruction.
+ * Some front ends add x86's names for them on every target. */
 static bool is_unused_state(Text name) {
-    return is_word_of("cc nzcv fpcr fpsr fpmr ffr vg za zt0 xzr wzr", name) || is_numbered("p", 16, name) ||
-           is_numbered("pn", 16, name) || is_tile(name);
+    return is_word_of("cc nzcv flags dirflag fpcr fpsr fpmr ffr vg za zt0 xzr wzr", name) ||
+           is_numbered("p", 16, name) || is_numbered("pn", 16, name) || is_tile(name);
 }
 
 /* What stands in braces: a register, or as in {@cceq}, a condition that the assembly leaves in the flags. */

@@ -57,12 +57,13 @@ static const Setting added[] = {
                    "reserve-x27, reserve-x28"},
     {HARMLESS, .names = "reserve-lr-for-ra, reserve-x30"},
 
-    /* Other uses of registers. */
-    {REFUSED, .names =
-                  "call-saved-x10, call-saved-x11, call-saved-x12, call-saved-x13, call-saved-x14, call-saved-x15, "
-                  "call-saved-x18, call-saved-x8, call-saved-x9"},
+    /* More registers for a callee to preserve. A caller does not rely on that. */
+    {HONOURED, .names =
+                   "call-saved-x10, call-saved-x11, call-saved-x12, call-saved-x13, call-saved-x14, call-saved-x15, "
+                   "call-saved-x18, call-saved-x8, call-saved-x9"},
+    {HONOURED, .names = "tagged-globals", .requests = WANTS_TAGGED_GLOBALS},
     /* Hardening that lathe lacks. The first turns on every feature. */
-    {REFUSED, .names = "all, no-bti-at-return-twice, tagged-globals"},
+    {REFUSED, .names = "all, no-bti-at-return-twice"},
 };
 
 /* A later version starts the list of extensions anew, so it repeats those of the file's first line. */
@@ -90,6 +91,7 @@ static const AssemblerExtension extensions[] = {
 const FeatureSettings a64_feature_settings = {
     .added = {added, COUNT_OF(added)},
     .reserving_prefix = "reserve-x",
+    .saving_prefix = "call-saved-x",
     .extensions = extensions,
     .extension_count = COUNT_OF(extensions),
 };

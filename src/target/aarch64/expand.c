@@ -229,6 +229,8 @@ static NEVER_INLINE void finish_transfer(Emitter *e, const MInst *inst) {
         indirect.phys[0] = X16;
         a64_emit_adjusted(e, &indirect);
     } else {
+        const Signature *signature = operand_list(e->code, inst)->signature;
+        if (UNLIKELY(signature->checks_type) && !inst->ref.kind) a64_check_type(e, signature->type_hash, inst->phys[0]);
         a64_emit_adjusted(e, inst);
     }
 }

@@ -1,6 +1,7 @@
 /* AArch64's part of the stack frame. The save area holds pairs of registers:
  *
  *     | the caller's frame       |
+ *     | variadic arguments       |  only with the convention of Windows
  *     | vector registers         |
  *     | general registers        |  with x30, where there is no record
  *     | frame record: x29, x30   |  <- x29, where the function has a frame pointer
@@ -62,6 +63,8 @@ static void list_pairs(const MachineFunction *code, SaveArea *area) {
     add_pairs(area, record, 8);
     add_pairs(area, code->frame.saved & GENERAL_REGISTERS & ~record, 8);
     add_pairs(area, code->frame.saved & VECTOR_REGISTERS, keeps_whole_vectors(code->function) ? 16 : 8);
+    if (code->function->has_va_start && code->function->signature->convention == CONVENTION_WIN64)
+        area->size += WINDOWS_SAVE_AREA_SIZE;
 }
 
 static bool uses_shadow_stack(const MachineFunction *code) {
@@ -86,7 +89,9 @@ static void plan_saves(MachineFunction *code, RegSet changed) {
         /* A callee keeps only the low halves of these. */
         if (function->has_calls && keeps_whole_vectors(function)) changed |= SAVED_VECTORS;
         if (!class_of(function, TYPE_F64)) changed &= GENERAL_REGISTERS;
-        changed &= ~a64_fixed_registers(function);
+        /* Code for Linux may change x18, even where this function has it reserved. */
+        changed &=
+            ~a64_fixed_registers(function) | (function->signature->convention == CONVENTION_WIN64 ? REG_BIT(X18) : 0);
         bool changes_link = function->has_calls || function->saves_all_registers || code->written & REG_BIT(X30);
         frame->saved = changed | (changes_link || frame->has_frame_pointer ? REG_BIT(X30) : 0);
     }

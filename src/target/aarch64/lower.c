@@ -1,5 +1,6 @@
 /* Lowerings whose shape depends on more than a rule can see, and what rules ask about values. */
 #include "legalize/rules.h"
+#include "target/aarch64/expanded_intrinsics.h"
 #include "target/aarch64/neon.h"
 
 int64_t alignment_of(const Function *function, Value symbol) {
@@ -74,5 +75,6 @@ const Lowering a64_lowering = {
     .lower = lower,
     .rewrite_idiom = a64_rewrite_idiom,
     .intrinsic_assembly = a64_intrinsic_assembly,
+    .expanded_intrinsics = a64_expanded_intrinsics,
     .system_register_assembly = a64_system_register_assembly,
 };

@@ -24,7 +24,7 @@ void x86_select_symbol(Selector *s, const Inst *symbol) {
     } else if (symbol->attribute == ACCESS_DIRECT) {
         op = X86_LEA64;
     } else if (!is_spread && !is_far_data) {
-        modifier = MODIFIER_GOT;
+        modifier = global && global->is_tagged ? MODIFIER_GOT_KEPT : MODIFIER_GOT;
     } else if (!module->is_pic) {
         op = X86_MOV64_I;
     } else {

@@ -194,8 +194,13 @@ static void print_memory_argument(Emitter *e, Buffer *out, const AsmArgument *ar
     if (address.ref.kind == REF_SLOT) x86_resolve_slot(e->code, &address);
     const char *segment = x86_segment_prefix(argument->segment);
     put_string(out, is_intel && *segment ? segment + 1 : segment);
-    if (modifier == 'P' && address.ref.kind) {
+    /* Nothing can be added to rip, so in "table[rdx]" the symbol is its whole address, if the code is to stay in place.
+     */
+    bool is_absolute = is_intel && argument->is_indexed && !e->module->is_pic;
+    if ((modifier == 'P' || is_absolute) && address.ref.kind) {
         print_symbol_argument(e, out, address.ref, address.disp, is_intel);
+    } else if (!address.ref.kind && address.phys[BASE_SLOT] == NO_REGISTER) {
+        put_format(out, is_intel ? "[%d]" : "%d", address.disp);
     } else if (is_intel) {
         put_format(out, "[%s + ", address.ref.kind ? "rip" : x86_sized_register_name(address.phys[BASE_SLOT], 64));
         print_symbol_argument(e, out, address.ref, address.disp, is_intel);

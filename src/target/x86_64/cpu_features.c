@@ -3,8 +3,15 @@
 #include "target/x86_64/x86.h"
 
 static const Setting added[] = {
-    /* Retpolines. */
-    {HONOURED, .names = "retpoline, retpoline-external-thunk, retpoline-indirect-branches, retpoline-indirect-calls"},
+    /* Hardening. */
+    {HONOURED, .names = "retpoline, retpoline-indirect-branches, retpoline-indirect-calls",
+     .requests = WANTS_RETPOLINES},
+    {HONOURED, .names = "retpoline-external-thunk", .requests = WANTS_RETPOLINES | WANTS_EXTERNAL_THUNKS},
+    {HONOURED, .names = "harden-sls-ret", .requests = WANTS_TRAP_AFTER_RETURN},
+    {HONOURED, .names = "harden-sls-ijmp", .requests = WANTS_TRAP_AFTER_JUMP},
+    {HONOURED, .names = "lvi-cfi", .requests = WANTS_FENCED_TRANSFERS},
+    {HONOURED, .names = "lvi-load-hardening, seses", .requests = WANTS_FENCED_TRANSFERS | WANTS_FENCED_ACCESSES},
+    {HONOURED, .names = "tagged-globals", .requests = WANTS_TAGGED_GLOBALS},
     /* Without it, a function that needs no more than 256 bits leaves the larger registers alone. */
     {HONOURED, .names = "evex512"},
     /* Lathe uses only what these bring with them, which also decides how vectors are passed. */
@@ -44,9 +51,7 @@ static const Setting added[] = {
               "sse-unaligned-mem, tbm, tsxldtrk, uintr, usermsr, waitpkg, wbnoinvd, zu"},
 
     /* Other modes and ABIs. */
-    {REFUSED, .names = "16bit-mode, 32bit-mode, tagged-globals, x32"},
-    /* Hardening that lathe lacks. */
-    {REFUSED, .names = "harden-sls-ijmp, harden-sls-ret, lvi-cfi, lvi-load-hardening, seses"},
+    {REFUSED, .names = "16bit-mode, 32bit-mode, x32"},
 };
 
 /* Lathe writes only 64-bit code. */
@@ -55,6 +60,4 @@ static const Setting removed[] = {{REFUSED, .names = "64bit, 64bit-mode"}};
 const FeatureSettings x86_feature_settings = {
     .added = {added, COUNT_OF(added)},
     .removed = {removed, COUNT_OF(removed)},
-    .retpolines = "retpoline retpoline-external-thunk retpoline-indirect-branches retpoline-indirect-calls",
-    .external_thunks = "retpoline-external-thunk",
 };

@@ -23,6 +23,7 @@ unsigned x86_relocation_type(const MInst *inst, SymbolField field) {
         [MODIFIER_DTPOFF] = R_X86_64_DTPOFF32,      [MODIFIER_TLSDESC] = R_X86_64_GOTPC32_TLSDESC,
         [MODIFIER_TLSCALL] = R_X86_64_TLSDESC_CALL, [MODIFIER_ABSOLUTE] = R_X86_64_32S,
         [MODIFIER_GOTOFF] = R_X86_64_GOTOFF64,      [MODIFIER_GOT_OFFSET] = R_X86_64_GOT64,
+        [MODIFIER_GOT_KEPT] = R_X86_64_GOTPCREL,
     };
     if (!inst->ref.modifier || field == FIELD_BRANCH) return unmodified_relocation(field);
     /* For these the linker may put the address in the instruction, and skip the table. */

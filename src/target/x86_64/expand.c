@@ -132,33 +132,25 @@ static void emit_confined(Emitter *e, const MInst *jump) {
     bind_label(e, end);
 }
 
-/* Windows' unwinder takes a jump through a register for the end of an epilogue only if it has the prefix REX.W. */
-static void emit_wide_jump(Emitter *e, PhysReg reg) {
-    const uint8_t jump[] = {0x48 | reg >> 3, 0xff, 0xe0 | (reg & 7)};
-    put_bytes(&e->piece->bytes, jump, sizeof jump);
-    if (e->as_text) flush_data(e);
-}
-
 /* For a call, a tail call or a return. */
 static NEVER_INLINE void finish_transfer(Emitter *e, const MInst *inst) {
-    const FunctionOptions *options = e->function->global->options;
-    bool is_indirect = inst->op != X86_CALL && inst->op != X86_TAIL && inst->op != X86_RET && inst->op != X86_TLS_CALL;
     const Signature *signature = operand_list(e->code, inst)->signature;
     if (UNLIKELY(signature->convention == CONVENTION_INTERRUPT)) {
         if (inst->op != X86_RET) fail(e->arena->trap, "an interrupt handler cannot be called");
         emit_bare(e, X86_IRET);
+        if (e->function->global->options->requests & WANTS_TRAP_AFTER_RETURN) emit_bare(e, X86_INT3);
         return;
     }
     if (UNLIKELY(signature->is_eh_return)) x86_leave_for_handler(e);
-    if (UNLIKELY(options->marks_branch_targets) && is_indirect && !options->uses_retpolines && signature->is_untracked)
-        emit_bare(e, X86_NOTRACK);
-    if (inst->op == X86_TLS_CALL)
+    if (inst->op == X86_RET)
+        x86_emit_return(e, inst);
+    else if (inst->op == X86_TLS_CALL)
         emit_tls_call(e, inst->ref);
+    else if (inst->op != X86_CALL && inst->op != X86_TAIL)
+        x86_emit_indirect(e, inst);
     else if (UNLIKELY(inst->op == X86_TAIL && e->options->choices.confines_branches))
         emit_confined(e, inst);
-    else if (inst->op == X86_TAIL_INDIRECT && x86_is_windows(e->target) && !options->uses_retpolines)
-        emit_wide_jump(e, inst->phys[0]);
-    else if (!x86_emit_through_thunk(e, inst))
+    else
         emit_inst(e, inst);
 }
 
@@ -193,10 +185,6 @@ static NEVER_INLINE void expand_pseudo(Emitter *e, const MInst *inst) {
     }
 }
 
-static NEVER_INLINE void finish_indirect_jump(Emitter *e, const MInst *inst) {
-    if (!x86_emit_through_thunk(e, inst)) emit_inst(e, inst);
-}
-
 /* Intel's "Mitigations for Jump Conditional Code Erratum" lists them. None fuses if it has both memory and a number. */
 bool x86_fuses_with_branch(const MInst *inst) {
     const InstrInfo *info = &x86_instrs[inst->op];
@@ -218,7 +206,7 @@ void x86_finish_inst(Emitter *e, MInst *inst) {
     else if (UNLIKELY(inst->op == X86_FAR_ADDRESS))
         x86_expand_far_address(e, inst);
     else if (UNLIKELY(inst->op == X86_JMP_INDIRECT || inst->op == X86_JMP_INDIRECT_M))
-        finish_indirect_jump(e, inst);
+        x86_emit_indirect(e, inst);
     else
         emit_inst(e, inst);
 }

@@ -33,9 +33,10 @@ static bool has_eh_return(const MachineFunction *code) {
     return false;
 }
 
-/* A retpoline pushes, even in a leaf. */
+/* A retpoline or a fenced jump pushes, even in a leaf. */
 static unsigned red_zone(const Function *function) {
-    bool is_denied = function_flags(function) & ATTR_NOREDZONE || function->global->options->uses_retpolines ||
+    bool is_denied = function_flags(function) & ATTR_NOREDZONE ||
+                     function->global->options->requests & (WANTS_RETPOLINES | WANTS_FENCED_TRANSFERS) ||
                      function->signature->convention == CONVENTION_WIN64 || is_interrupt_handler(function);
     return is_denied ? 0 : RED_ZONE;
 }

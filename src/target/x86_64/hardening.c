@@ -1,5 +1,5 @@
 /* What hardening flags add to a function: endbr64, registers that are zeroed on leaving, the load of the stack guard,
- * and retpolines.
+ * and what guards returns and indirect branches against speculation.
  *
  * A *retpoline* makes an indirect jump by a return. The CPU predicts that a return goes back to its call, where a loop
  * holds it until the real address is known:
@@ -50,63 +50,129 @@ Text x86_guard_assembly(Arena *arena, const StackGuard *guard) {
     return arena_format(arena, "movq %%%.*s:%d, $0", TEXT_ARG(guard->reg), guard->offset);
 }
 
-/* Goes to the address in `reg` by a return, so that speculation ends in the loop. */
-static void jump_by_return(Emitter *e, PhysReg reg) {
-    emit_assembly_text(e, arena_format(e->arena,
-                                       "\tcall 2f\n1:\tpause\n\tlfence\n\tjmp 1b\n2:\tmovq %%%s, (%%rsp)\n\tret\n",
-                                       x86_sized_register_name(reg, 64)));
+/* A return, after which speculation goes nowhere if the function asks for that. */
+static void emit_return_text(Emitter *e) {
+    emit_assembly_text(e, TEXT("\tret\n"));
+    if (e->function->global->options->requests & WANTS_TRAP_AFTER_RETURN) emit_bare(e, X86_INT3);
 }
 
-static void emit_to_symbol(Emitter *e, unsigned op, Ref target) {
+/* Intel's "Load Value Injection" gives this. The shift touches the return address, so that its load cannot fault. */
+static void fence_return_address(Emitter *e) {
+    if (e->function->global->options->requests & WANTS_FENCED_TRANSFERS)
+        emit_assembly_text(e, TEXT("\tshlq $0, (%rsp)\n\tlfence\n"));
+}
+
+/* Ends speculation in a loop. `swap` is the assembly that puts the true destination on top of the stack. */
+static void jump_by_return(Emitter *e, Text swap) {
+    emit_assembly_text(e,
+                       arena_format(e->arena, "\tcall 2f\n1:\tpause\n\tlfence\n\tjmp 1b\n2:\t%.*s\n", TEXT_ARG(swap)));
+    fence_return_address(e);
+    emit_return_text(e);
+}
+
+static void jump_to_register(Emitter *e, PhysReg reg) {
+    jump_by_return(e, arena_format(e->arena, "movq %%%s, (%%rsp)", x86_sized_register_name(reg, 64)));
+}
+
+/* Linux replaces the branch by one through the register. With a prefix it is long enough for one with REX and a fence.
+ */
+static void emit_to_thunk(Emitter *e, unsigned op, Text name, bool needs_room) {
+    if (needs_room && e->module->pads_thunk_calls) emit_bare(e, X86_CS);
     MInst transfer = blank_inst(op);
-    transfer.ref = target.kind == REF_NAME ? with_modifier(target, MODIFIER_PLT) : target;
+    transfer.ref = with_modifier(name_ref(e->function, name), MODIFIER_PLT);
     emit_inst(e, &transfer);
 }
 
-/* Returns the register that has the address of an indirect transfer. For a call that is r11, which no call keeps, or
- * r10 where an argument has that. A jump within the function uses the register that it has. */
-static PhysReg load_destination(Emitter *e, const MInst *inst) {
+static bool is_jump_within(const MInst *inst) { return inst->op == X86_JMP_INDIRECT || inst->op == X86_JMP_INDIRECT_M; }
+
+/* Returns the same indirect call or tail call, through r11, which no call keeps, or r10 where an argument has that. */
+static MInst through_scratch_register(Emitter *e, const MInst *inst) {
     bool is_in_memory = x86_instrs[inst->op].traits & INSTR_HAS_MEMORY;
-    if (!is_in_memory && (inst->op == X86_JMP_INDIRECT || inst->phys[0] == R11)) return inst->phys[0];
+    if (!is_in_memory && inst->phys[0] == R11) return *inst;
     MInst load = *inst;
     load.op = is_in_memory ? X86_MOV64 : X86_MOV64_TO;
     load.phys[1] = inst->phys[0];
     load.phys[0] = passes_argument_in(operand_list(e->code, inst)->signature, R11) ? R10 : R11;
     emit_inst(e, &load);
-    return load.phys[0];
+    MInst transfer = blank_inst(x86_instrs[inst->op].traits & INSTR_LEAVES ? X86_TAIL_INDIRECT : X86_CALL_INDIRECT);
+    transfer.phys[0] = load.phys[0];
+    return transfer;
 }
 
-bool x86_emit_through_thunk(Emitter *e, const MInst *inst) {
-    const FunctionOptions *options = e->function->global->options;
-    bool calls = inst->op == X86_CALL_INDIRECT || inst->op == X86_CALL_INDIRECT_M;
-    bool jumps = inst->op == X86_TAIL_INDIRECT || inst->op == X86_TAIL_INDIRECT_M || inst->op == X86_JMP_INDIRECT ||
-                 inst->op == X86_JMP_INDIRECT_M;
-    if (inst->op == X86_RET && function_flags(e->function) & ATTR_RETURN_THUNK) {
-        emit_to_symbol(e, X86_TAIL, name_ref(e->function, TEXT("__x86_return_thunk")));
-        return true;
-    }
-    if (!options->uses_retpolines || (!calls && !jumps)) return false;
-    if (inst->op == X86_JMP_INDIRECT_M) {
-        /* No register is free for the address, so it goes by the stack. */
-        MInst push = *inst;
-        push.op = X86_PUSH_M;
-        emit_inst(e, &push);
-        emit_assembly_text(e, TEXT("\tcall 2f\n1:\tpause\n\tlfence\n\tjmp 1b\n2:\tleaq 8(%rsp), %rsp\n\tret\n"));
-        return true;
-    }
-    PhysReg reg = load_destination(e, inst);
-    if (options->has_external_thunks) {
+static void emit_retpoline(Emitter *e, const MInst *inst) {
+    PhysReg reg = inst->phys[0];
+    bool calls = inst->op == X86_CALL_INDIRECT;
+    if (e->function->global->options->requests & WANTS_EXTERNAL_THUNKS) {
         Text thunk = arena_format(e->arena, "__x86_indirect_thunk_%s", x86_sized_register_name(reg, 64));
-        emit_to_symbol(e, calls ? X86_CALL : X86_TAIL, name_ref(e->function, thunk));
-    } else if (jumps) {
-        jump_by_return(e, reg);
+        emit_to_thunk(e, calls ? X86_CALL : X86_TAIL, thunk, reg >= R8);
+        if (!calls && e->function->global->options->requests & WANTS_TRAP_AFTER_JUMP) emit_bare(e, X86_INT3);
+    } else if (!calls) {
+        jump_to_register(e, reg);
     } else {
         /* A call of the retpoline, which stands just before it. */
-        emit_assembly_text(e, TEXT("\tjmp 4f\n3:\n"));
-        jump_by_return(e, reg);
-        emit_assembly_text(e, TEXT("4:\tcall 3b\n"));
+        MInst jump = blank_inst(X86_JMP);
+        MInst call = blank_inst(X86_CALL);
+        jump.ref = own_label(e, new_label(e));
+        emit_inst(e, &jump);
+        call.ref = label_here(e);
+        jump_to_register(e, reg);
+        bind_label(e, jump.ref.index);
+        emit_inst(e, &call);
     }
-    return true;
+}
+
+/* No register is free for the address, so it goes by the stack. */
+static void jump_through_stack(Emitter *e, const MInst *jump) {
+    MInst push = *jump;
+    push.op = X86_PUSH_M;
+    emit_inst(e, &push);
+    if (e->function->global->options->requests & WANTS_RETPOLINES) {
+        jump_by_return(e, TEXT("leaq 8(%rsp), %rsp"));
+        return;
+    }
+    fence_return_address(e);
+    emit_return_text(e);
+}
+
+void x86_emit_return(Emitter *e, const MInst *inst) {
+    fence_return_address(e);
+    if (function_flags(e->function) & ATTR_RETURN_THUNK)
+        emit_to_thunk(e, X86_TAIL, TEXT("__x86_return_thunk"), true);
+    else
+        emit_inst(e, inst);
+    if (e->function->global->options->requests & WANTS_TRAP_AFTER_RETURN) emit_bare(e, X86_INT3);
+}
+
+/* Windows' unwinder takes a jump through a register for the end of an epilogue only if it has the prefix REX.W. */
+static void emit_wide_jump(Emitter *e, PhysReg reg) {
+    const uint8_t jump[] = {0x48 | reg >> 3, 0xff, 0xe0 | (reg & 7)};
+    put_bytes(&e->piece->bytes, jump, sizeof jump);
+    if (e->as_text) flush_data(e);
+}
+
+void x86_emit_indirect(Emitter *e, const MInst *inst) {
+    const FunctionOptions *options = e->function->global->options;
+    const Signature *signature = is_jump_within(inst) ? NULL : operand_list(e->code, inst)->signature;
+    bool checks_type = signature && signature->checks_type && inst->ref.modifier != MODIFIER_GOT;
+    bool needs_register = options->requests & (WANTS_RETPOLINES | WANTS_FENCED_TRANSFERS);
+    if (needs_register && inst->op == X86_JMP_INDIRECT_M) {
+        jump_through_stack(e, inst);
+        return;
+    }
+    MInst transfer = signature && (needs_register || checks_type) ? through_scratch_register(e, inst) : *inst;
+    if (options->requests & WANTS_FENCED_TRANSFERS) emit_bare(e, X86_LFENCE);
+    if (checks_type) x86_check_type(e, signature, transfer.phys[0]);
+    if (options->requests & WANTS_RETPOLINES) {
+        emit_retpoline(e, &transfer);
+        return;
+    }
+    if (options->marks_branch_targets && signature && signature->is_untracked) emit_bare(e, X86_NOTRACK);
+    if (transfer.op == X86_TAIL_INDIRECT && x86_is_windows(e->target))
+        emit_wide_jump(e, transfer.phys[0]);
+    else
+        emit_inst(e, &transfer);
+    bool calls = transfer.op == X86_CALL_INDIRECT || transfer.op == X86_CALL_INDIRECT_M;
+    if (!calls && options->requests & WANTS_TRAP_AFTER_JUMP) emit_bare(e, X86_INT3);
 }
 
 const Hardening x86_hardening = {
@@ -116,6 +182,8 @@ const Hardening x86_hardening = {
     .has_thunks = true,
     .speculation_fence = "\tlfence\n",
     .nop_opcode = X86_NOP,
+    .redirectable_nop = "\t.byte 0x66, 0x90\n",
+    .mark_type = x86_mark_type,
     .argument_registers = ARGUMENT_REGISTERS,
     .zero_registers = x86_zero_registers,
 };

@@ -98,7 +98,8 @@ static bool select_instruction(Selector *s, Value value) {
  * arguments in. */
 static bool avoids_plt(const Signature *signature) {
     return signature->through_got || signature->convention == CONVENTION_PRESERVE_MOST ||
-           signature->convention == CONVENTION_PRESERVE_ALL || signature->convention == CONVENTION_PRESERVE_NONE;
+           signature->convention == CONVENTION_PRESERVE_ALL || signature->convention == CONVENTION_PRESERVE_NONE ||
+           signature->convention == CONVENTION_REGCALL;
 }
 
 static void select_call(MInst *inst, const Inst *callee, const Signature *signature) {

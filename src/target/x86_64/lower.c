@@ -7,6 +7,7 @@
  *
  * What none of them takes is left to the legalizer's generic actions. What they build need not be legal, since it is
  * legalized in its turn. */
+#include "target/x86_64/expanded_intrinsics.h"
 #include "target/x86_64/fused.h"
 #include "target/x86_64/vectors.h"
 #include "target/x86_64/windows.h"
@@ -245,6 +246,8 @@ static bool lower(Builder *b, const Inst *inst, Value *result) {
         if (!*result) *result = x86_lower_masks(b, inst);
         if (*result) return true;
     }
+    bool has_only_x87 = (b->function->features & (X86_HAS_X87 | X86_HAS_SSE2)) == X86_HAS_X87;
+    if (UNLIKELY(has_only_x87) && give_result(result, x86_lower_on_x87(b, inst))) return true;
     if (lower_by_shape(b, inst, result)) return true;
     /* The rules for vectors and floats assume that registers hold them. */
     if ((is_vector(inst->type) || is_float(inst->type)) && !class_of(b->function, inst->type)) return false;
@@ -267,4 +270,5 @@ const Lowering x86_lowering = {
     .rewrite_idiom = x86_rewrite_idiom,
     .access_masked = x86_access_masked,
     .intrinsic_assembly = x86_intrinsic_assembly,
+    .expanded_intrinsics = x86_expanded_intrinsics,
 };

@@ -12,6 +12,12 @@ static void place_on_stack(Placement *placement, Passing *passing) {
     placement->signature->stack_alignment = MAX(placement->signature->stack_alignment, (uint32_t)alignment);
 }
 
+/* Whether the piece is the bits of a float or a double, on a CPU with the x87 but no SSE. */
+static bool is_for_x87(const Placement *placement, const Passing *passing) {
+    return (passing->float_bytes == sizeof(float) || passing->float_bytes == sizeof(double)) &&
+           has_features(placement->function, X86_HAS_X87);
+}
+
 /* Integers and vectors fill their own registers in order, and the rest go on the stack. An i128, which alone has an
  * alignment on the first of two pieces, takes two registers or none. */
 static uint32_t place_argument(Placement *placement, Passing *passing) {
@@ -22,7 +28,7 @@ static uint32_t place_argument(Placement *placement, Passing *passing) {
         place_on_stack(placement, passing + 1);
         return 2;
     }
-    bool needs_stack = passing->flags & ATTR_BYVAL || type == TYPE_F80 ||
+    bool needs_stack = passing->flags & ATTR_BYVAL || type == TYPE_F80 || is_for_x87(placement, passing) ||
                        (placement->signature->is_variadic && total_bits(type) > WIDEST_VARIADIC_BITS);
     bool has_register = false;
     if (!needs_stack) has_register = give_register(placement, bank_of(type), passing);
@@ -33,6 +39,7 @@ static uint32_t place_argument(Placement *placement, Passing *passing) {
 /* A narrow integer takes only C's registers, which lie among the others. */
 static uint32_t place_without_preserving(Placement *placement, Passing *passing) {
     enum { FIRST_OF_C = 4 };
+    if (is_for_x87(placement, passing)) return place_argument(placement, passing);
     bool is_narrow = is_narrow_int(passing);
     unsigned count = is_narrow ? GENERAL_ARGUMENTS : placement->banks[BANK_GENERAL].count;
     bool has_register = place_in_any_general(placement, is_narrow ? FIRST_OF_C : 0, count, passing);
@@ -41,9 +48,36 @@ static uint32_t place_without_preserving(Placement *placement, Passing *passing)
 
 /* GHC's arguments are the registers of its own machine. None goes on the stack. */
 static uint32_t place_for_ghc(Placement *placement, Passing *passing) {
-    bool is_plain = !(passing->flags & (ATTR_BYVAL | ATTR_ZEROEXT | ATTR_SIGNEXT)) && passing->type != TYPE_F80;
+    bool is_plain = !(passing->flags & (ATTR_BYVAL | ATTR_ZEROEXT | ATTR_SIGNEXT)) && passing->type != TYPE_F80 &&
+                    !is_for_x87(placement, passing);
     if (!is_plain || !place_in_bank(placement, passing)) refuse_argument(placement, passing);
     return 1;
+}
+
+/* LLVM's __regcall has no rule for 16-bit floats, so they get only the first `most` registers, as in C. */
+static bool place_in_regcall_bank(Placement *placement, Passing *passing, unsigned most) {
+    bool is_half = is_float(passing->type) && type_bits(passing->type) == 16;
+    return !(is_half && placement->taken[BANK_VECTOR] >= most) && place_in_bank(placement, passing);
+}
+
+/* __regcall has one long double on the x87's stack, and lets an i128 lie partly in memory. */
+static uint32_t place_for_regcall(Placement *placement, Passing *passing) {
+    if (is_for_x87(placement, passing)) refuse_argument(placement, passing);
+    if (passing->type == TYPE_F80 && !placement->stacked) {
+        passing->reg = STACKED_REGISTER;
+        placement->stacked++;
+        return 1;
+    }
+    bool is_copy = passing->flags & ATTR_BYVAL;
+    if (!is_copy) passing->alignment = 0;
+    if (is_copy || passing->type == TYPE_F80 || !place_in_regcall_bank(placement, passing, VECTOR_ARGUMENTS))
+        place_on_stack(placement, passing);
+    return 1;
+}
+
+static bool place_regcall_result(Placement *placement, Passing *passing) {
+    if (passing->type == TYPE_F80 || is_for_x87(placement, passing)) return x86_place_result(placement, passing);
+    return place_in_regcall_bank(placement, passing, x86_sysv64.results[BANK_VECTOR].count);
 }
 
 /* C uses two registers of each kind. LLVM, for other languages, goes on to a third integer, four vectors, and the x87
@@ -55,6 +89,8 @@ bool x86_place_result(Placement *placement, Passing *passing) {
     unsigned most_scalars =
         convention == CONVENTION_FAST || convention == CONVENTION_TAIL ? FAST_SCALAR_RESULTS : C_RESULTS;
     bool is_scalar = passing->type == TYPE_F32 || passing->type == TYPE_F64;
+    if (UNLIKELY(passing->float_bytes) && is_for_x87(placement, passing))
+        fail(placement->function->trap, "a float or a double cannot be returned with the x87 but no SSE");
     if (passing->type == TYPE_F80 && is_for_windows(placement->function)) return false;
     if (passing->type == TYPE_F80 || (is_scalar && vectors >= most_scalars)) {
         passing->reg = STACKED_REGISTER;
@@ -184,9 +220,10 @@ static CPassing classify(CSignatureState *state, const SourceType *type, const L
     return (CPassing){.way = C_BY_VALUE, .alignment = (uint32_t)MAX(type->alignment, WORD)};
 }
 
-#define C_VECTORS                                                                                        \
-    {                                                                                                    \
-        VECTOR_ARGUMENTS, { XMM0, XMM0 + 1, XMM0 + 2, XMM0 + 3, XMM0 + 4, XMM0 + 5, XMM0 + 6, XMM0 + 7 } \
+#define EIGHT_VECTORS(reg) reg, reg + 1, reg + 2, reg + 3, reg + 4, reg + 5, reg + 6, reg + 7
+#define C_VECTORS                                 \
+    {                                             \
+        VECTOR_ARGUMENTS, { EIGHT_VECTORS(XMM0) } \
     }
 #define COMMON_RULES                                                                  \
     .results = RESULT_REGISTERS, .sret_register = NO_REGISTER, .count_register = RAX, \
@@ -219,6 +256,27 @@ static const CallingConvention ghc = {
                   {6, {XMM0 + 1, XMM0 + 2, XMM0 + 3, XMM0 + 4, XMM0 + 5, XMM0 + 6}}},
     .popping = POPS_WITH_TAILCALLOPT,
     .place_argument = place_for_ghc,
+};
+
+#define REGCALL_REGISTERS                                            \
+    {                                                                \
+        {11, {RAX, RCX, RDX, RDI, RSI, R8, R9, R12, R13, R14, R15}}, \
+            {16, {EIGHT_VECTORS(XMM0), EIGHT_VECTORS(XMM0 + 8)}},    \
+    }
+static const CallingConvention regcall = {
+    .arguments = REGCALL_REGISTERS,
+    .results = REGCALL_REGISTERS,
+    .sret_register = NO_REGISTER,
+    .nest_register = NO_REGISTER,
+    .swiftself_register = NO_REGISTER,
+    .preserved = CALLEE_SAVED | (NEAR_VECTORS & NEAR_VECTORS << VECTOR_ARGUMENTS),
+    .uses_up_arguments = true,
+    .refuses_musttail = true,
+    .refuses_variadics = true,
+    .packs_masks = true,
+    .place_argument = place_for_regcall,
+    .place_result = place_regcall_result,
+    .variadics = &variadics,
 };
 
 #define EVERY_REGISTER ((GENERAL_REGISTERS & ~REG_BIT(RSP)) | VECTOR_REGISTERS | MASK_REGISTERS)
@@ -259,6 +317,11 @@ static const KnownConvention conventions[] = {
     {CONVENTION_WIN64, &x86_win64},
     {CONVENTION_INTERRUPT, &interrupt},
     {CONVENTION_KEEPS_ALL, &keeps_all},
+    {CONVENTION_REGCALL, &regcall},
+    /* In 64-bit code these three are C's. */
+    {CONVENTION_STDCALL, &x86_sysv64},
+    {CONVENTION_FASTCALL, &x86_sysv64},
+    {CONVENTION_THISCALL, &x86_sysv64},
     {0},
 };
 
@@ -266,7 +329,7 @@ const Abi x86_system_v = {
     .conventions = conventions,
     .returns_sret = true,
     .has_eh_return = true,
-    .float_features = X86_HAS_X87 | X86_HAS_SSE,
+    .float_features = X86_HAS_SSE,
     .landing_registers = {RAX, RDX},
     .tail_call_register = R11,
     .spare_call_register = R10,

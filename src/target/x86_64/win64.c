@@ -10,6 +10,8 @@ enum { WORD = 8, REGISTER_POSITIONS = 4, FIRST_PRESERVED_VECTOR = 6 };
 
 /* A variadic callee looks for every argument in the general register. */
 static uint32_t place_argument(Placement *placement, Passing *passing) {
+    if (UNLIKELY(passing->float_bytes) && has_features(placement->function, X86_HAS_X87))
+        refuse_argument(placement, passing);
     unsigned position = placement->taken[BANK_GENERAL];
     give_stack(placement, passing, WORD, WORD);
     bool has_register = give_register(placement, BANK_GENERAL, passing);
@@ -91,6 +93,9 @@ static const KnownConvention conventions[] = {
     {CONVENTION_C, &x86_win64},
     {CONVENTION_FAST, &x86_win64},
     {CONVENTION_WIN64, &x86_win64},
+    {CONVENTION_STDCALL, &x86_win64},
+    {CONVENTION_FASTCALL, &x86_win64},
+    {CONVENTION_THISCALL, &x86_win64},
     {0},
 };
 

@@ -84,7 +84,8 @@ enum {
 enum { LARGEST_SCALE = 3 }; /* an index is multiplied by at most 8 */
 
 /* What may follow a symbol after "@", in the order of the numbers below. */
-#define MODIFIER_NAMES "- GOTPCREL PLT GOTTPOFF TLSGD TLSLD TLSDESC TLSCALL TPOFF DTPOFF SECREL32 GOTOFF GOT"
+#define MODIFIER_NAMES \
+    "- GOTPCREL PLT GOTTPOFF TLSGD TLSLD TLSDESC TLSCALL TPOFF DTPOFF SECREL32 GOTOFF GOT GOTPCREL_NORELAX"
 enum {
     MODIFIER_GOT = 1,
     MODIFIER_PLT,
@@ -98,6 +99,7 @@ enum {
     MODIFIER_SECREL32,
     MODIFIER_GOTOFF,     /* the symbol's distance from the GOT */
     MODIFIER_GOT_OFFSET, /* that of its entry there */
+    MODIFIER_GOT_KEPT,   /* as MODIFIER_GOT, but the linker must not put the address in the instruction */
     MODIFIER_ABSOLUTE,   /* only in lathe's assembler: a symbol that stands alone in an address, without (%rip) */
 };
 
@@ -309,9 +311,17 @@ const char *x86_segment_prefix(unsigned segment);
 bool x86_intrinsic_assembly(Text name, InlineAsm *assembly);
 
 /* hardening.c */
-/* Emits an indirect transfer as a retpoline, or a return as a jump to a thunk, where the function asks for that. */
-bool x86_emit_through_thunk(Emitter *e, const MInst *inst);
+/* These emit a return, and an indirect call or jump, with whatever guards the function asks for. */
+void x86_emit_return(Emitter *e, const MInst *inst);
+void x86_emit_indirect(Emitter *e, const MInst *inst);
 Text x86_guard_assembly(Arena *arena, const StackGuard *guard);
+
+/* x87_floats.c: returns 0 for what is no arithmetic on float or double that the x87 has. */
+Value x86_lower_on_x87(Builder *b, const Inst *inst);
+
+/* kcfi.c */
+void x86_mark_type(Emitter *e, uint64_t alignment);
+void x86_check_type(Emitter *e, const Signature *call, PhysReg callee);
 
 /* The lowerings that lower.c offers an operation to. Those that return a value return 0 to leave the operation to the
  * rules and the generic actions, and the others false. */
