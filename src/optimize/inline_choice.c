@@ -177,12 +177,20 @@ static bool can_be_absorbed(const Outline *outline) {
     return outline->size <= LARGEST_ONLY_CALLEE && outline->depth < DEEPEST_ONLY_CALLEE;
 }
 
-/* A function with questions about constants needs every step before those are answered. */
+static bool has_noalias_argument(const Global *global) {
+    for (uint32_t i = 0; i < global->type->count; i++)
+        if (parameter_attributes(global->attributes, i)->hints & HINT_NOALIAS) return true;
+    return false;
+}
+
+/* A function with questions about constants needs every step before those are answered. So do loops that `noalias`
+ * arguments tell something about, since inlining forgets that promise. */
 bool is_likely_absorbed(Optimizer *o) {
     if (!is_called_once(entity_of(o->program, o->function->id))) return false;
     if (o->function->global->attributes->function.hints & HINT_NEVER_INLINE) return false;
     find_flow(o);
     Outline outline = outline_of(o);
+    if (outline.has_loops && has_noalias_argument(o->function->global)) return false;
     return outline.can_be_inlined && can_be_absorbed(&outline) && !outline.has_queries;
 }
 
