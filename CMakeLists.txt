@@ -35,6 +35,11 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(GENERATED ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${GENERATED})
 add_compile_options(-Wall -Wextra $<$<BOOL:${LATHE_WERROR}>:-Werror>)
+# gcc's generic tuning clears and copies small records with string instructions, which are slow to start on any CPU.
+# It also joins narrow stores into vectors, at more cost than they save.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    add_compile_options(-mtune=skylake -fno-tree-slp-vectorize)
+endif()
 add_compile_definitions(_GNU_SOURCE LATHE_VERSION="${PROJECT_VERSION}" LATHE_HOST_ARCHITECTURE="${CMAKE_SYSTEM_PROCESSOR}")
 # Assertions are on in the tests' builds, and in those for debugging.
 add_compile_definitions($<$<NOT:$<OR:$<BOOL:${LATHE_TESTS}>,$<CONFIG:Debug>>>:NDEBUG>)
@@ -44,6 +49,7 @@ find_package(Threads REQUIRED)
 
 file(GLOB SUPPORT_SOURCES CONFIGURE_DEPENDS src/support/*.c)
 file(GLOB LIBRARY_SOURCES CONFIGURE_DEPENDS src/*/*.c)
+file(GLOB LATHE_SOURCES CONFIGURE_DEPENDS tools/lathe/*.c)
 list(REMOVE_ITEM LIBRARY_SOURCES ${SUPPORT_SOURCES} ${PROJECT_SOURCE_DIR}/src/ir/op.c)
 set(LOCALIZE --localize-hidden)
 if(WIN32)

@@ -1,6 +1,6 @@
 set(STATIC $<$<AND:$<BOOL:${LATHE_STATIC}>,$<PLATFORM_ID:Linux>>:-static-pie>)
 
-add_executable(lathe lathe/main.c lathe/command_line.c lathe/argument_files.c)
+add_executable(lathe ${LATHE_SOURCES})
 target_link_libraries(lathe PRIVATE lathe_core ${STATIC})
 # The library keeps its own names to itself, so this program has its own copy of what it needs of support/.
 set(HOST_SERVICES ${SUPPORT_SOURCES})
