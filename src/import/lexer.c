@@ -148,9 +148,9 @@ static const char *read_with_sigil(Lexer *lexer, const char *sigil, TokenKind ki
     return end;
 }
 
-void advance(Lexer *lexer) {
+static NEVER_INLINE void read_any_token(Lexer *lexer, const char *from) {
     Token *token = &lexer->token;
-    const char *c = skip_blanks(lexer, lexer->next);
+    const char *c = skip_blanks(lexer, from);
     token->start = c;
     token->is_numbered = false;
     switch (*c) {
@@ -192,6 +192,42 @@ void advance(Lexer *lexer) {
         token->text = text_between(token->start, c++);
     }
     lexer->next = c;
+}
+
+/* Nearly all tokens are keywords, locals, commas, equals signs, integer types and short numbers. This reads their
+ * plain forms without a call, and leaves all else to read_any_token. */
+void advance(Lexer *lexer) {
+    Token *token = &lexer->token;
+    const char *start = lexer->next;
+    start += *start == ' ';
+    if (*start <= ' ')
+        while (*start == '\n' || *start == ' ') start++;
+    token->start = start;
+    if (*start == ',' || *start == '=') {
+        token->kind = (uint8_t)*start;
+        token->is_numbered = false;
+        lexer->next = start + 1;
+        return;
+    }
+    const char *end = NULL;
+    bool is_int_type = *start == 'i' && is_digit(start[1]);
+    if (*start >= 'a' && *start <= 'z' && !is_int_type) {
+        for (end = start + 1; is_name_character(*end);) end++;
+        *token = (Token){TOKEN_WORD, .text = text_between(start, end), .start = start};
+    } else if (*start == '%' && is_name_character(start[1])) {
+        token->kind = TOKEN_LOCAL;
+        lexer->next = read_name(token, start + 1);
+        return;
+    } else if (is_int_type || is_digit(*start)) {
+        token->kind = is_int_type ? TOKEN_INT_TYPE : TOKEN_NUMBER;
+        end = read_name(token, start + is_int_type);
+        token->text = text_between(start, end);
+        if (!token->is_numbered) end = NULL;
+    }
+    if (end && *end != ':')
+        lexer->next = end;
+    else
+        read_any_token(lexer, start);
 }
 
 void start_lexer(Lexer *lexer, Arena *arena, Text input, const char *position) {

@@ -7,7 +7,7 @@
 
 #include <assert.h>
 
-static uint32_t *entry_of(BodyParser *body, const Token *name) {
+static inline uint32_t *entry_of(BodyParser *body, const Token *name) {
     Arena *arena = body->parser.arena;
     if (!name->is_numbered || name->number >= body->low_numbers) return name_slot(arena, &body->names, name);
     EXTEND_TO(arena, body->numbered, name->number);
@@ -15,7 +15,7 @@ static uint32_t *entry_of(BodyParser *body, const Token *name) {
 }
 
 /* The first mention of a name gives it the next index of its role. */
-static uint32_t index_of(BodyParser *body, const Token *name, NameRole role) {
+static NEVER_INLINE uint32_t index_of_any(BodyParser *body, const Token *name, NameRole role) {
     uint32_t *entry = entry_of(body, name);
     if (!*entry) {
         MentionVector *mentions = &body->mentions[role];
@@ -25,6 +25,12 @@ static uint32_t index_of(BodyParser *body, const Token *name, NameRole role) {
     if (UNLIKELY(*entry % NAME_ROLES != role))
         fail(trap_at(body->lexer, name), "'%%%.*s' names both a value and a label", TEXT_ARG(name->text));
     return *entry / NAME_ROLES - 1;
+}
+
+/* The same, but quick for a number that has been mentioned before. */
+static inline uint32_t index_of(BodyParser *body, const Token *name, NameRole role) {
+    uint32_t entry = name->is_numbered && name->number < body->numbered.count ? body->numbered.items[name->number] : 0;
+    return entry && entry % NAME_ROLES == role ? entry / NAME_ROLES - 1 : index_of_any(body, name, role);
 }
 
 /* Returns the name's index. A definition without a name, whose token is TOKEN_END, takes the next number. */
@@ -41,7 +47,7 @@ static uint32_t define_name(BodyParser *body, Token name, NameRole role) {
                  (unsigned long long)body->next_number);
         body->next_number = name.number + 1;
     }
-    uint32_t index = index_of(body, &name, role);
+    uint32_t index = index_of_any(body, &name, role);
     assert(index < body->mentions[role].count);
     const char **mention = &body->mentions[role].items[index];
     if (!*mention) fail(trap_at(body->lexer, &name), "'%%%.*s' is defined twice", TEXT_ARG(name.text));
@@ -221,6 +227,8 @@ void read_text_body(const Reader *reader, Function *function) {
     Lexer *lexer = body.lexer;
     front_begin(&body.front, function, global->body_size / BITCODE_BYTES_PER_INSTRUCTION);
     start_debug(function, global->subprogram);
+    RESERVE(function->arena, body.numbered, body.front.locals.capacity);
+    RESERVE(function->arena, body.mentions[NAMES_VALUE], body.front.locals.capacity);
     if (source->checked_type) parse_checked_type(&body, source->checked_type);
     start_lexer(lexer, function->arena, text->module->input, source->start + 1);
     for (uint32_t i = 0; i < global->type->count; i++) define_name(&body, source->parameters[i], NAMES_VALUE);

@@ -35,6 +35,7 @@ static Operand parse_cast(BodyParser *body, CastKind kind) {
 
 static Operand parse_gep(BodyParser *body) {
     accept_word(body->lexer, "inbounds");
+    accept_word(body->lexer, "nuw");
     parse_flags(body->lexer);
     const SourceType *pointee = parse_type(&body->parser);
     Gep gep = front_gep_start(&body->front, pointee, parse_next_operand(body));
@@ -303,13 +304,25 @@ static Operand parse_arithmetic(BodyParser *body) {
     return parse_binary(body, op);
 }
 
+/* Passes the name of an instruction that is listed. The commonest names are spared a search through the list. */
+static int accept_instruction(Lexer *lexer) {
+    if (accept_word(lexer, "load")) return LOAD;
+    if (accept_word(lexer, "br")) return BR;
+    if (accept_word(lexer, "getelementptr")) return GEP;
+    if (accept_word(lexer, "store")) return STORE;
+    if (accept_word(lexer, "icmp")) return ICMP;
+    if (accept_word(lexer, "call")) return CALL;
+    if (accept_word(lexer, "alloca")) return ALLOCA;
+    bool is_arithmetic = at_word(lexer, "zext") || at_word(lexer, "sext") || at_word(lexer, "trunc") ||
+                         at_word(lexer, "add") || at_word(lexer, "sub") || at_word(lexer, "mul") ||
+                         at_word(lexer, "and") || at_word(lexer, "or") || at_word(lexer, "shl");
+    return is_arithmetic ? NOT_LISTED : accept_one_of(lexer, INSTRUCTION_NAMES);
+}
+
 Operand parse_body_instruction(BodyParser *body) {
     Front *front = &body->front;
     body->successors.count = 0;
-    /* The commonest instructions that are not in the list are spared a search through all of it. */
-    bool is_arithmetic = at_word(body->lexer, "zext") || at_word(body->lexer, "sext") || at_word(body->lexer, "add") ||
-                         at_word(body->lexer, "and") || at_word(body->lexer, "trunc");
-    int instruction = is_arithmetic ? NOT_LISTED : accept_one_of(body->lexer, INSTRUCTION_NAMES);
+    int instruction = accept_instruction(body->lexer);
     switch (instruction) {
     case NOT_LISTED: return parse_arithmetic(body);
     case LOAD: return parse_load(body);
