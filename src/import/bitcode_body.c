@@ -1,7 +1,8 @@
 /* Reads the block of one function into the checking builder (front.h), in one pass over its records.
  *
- * This is the first hot loop of a compilation. A record's operands are taken from left to right, and a comment before
- * a function lists them in brackets. No record starts a basic block: one starts after each terminator. */
+ * The commonest records take the shortcuts of bitcode_shortcuts.c. A record's operands are taken from left to right,
+ * and a comment before a function lists them in brackets. No record starts a basic block: one starts after each
+ * terminator. */
 #include "import/bitcode_body.h"
 
 #include <assert.h>
@@ -38,14 +39,7 @@ static Operand read_gep(BodyReader *reader) {
     skip_operand(reader);
     const SourceType *type = take_type(reader);
     Gep gep = front_gep_start(front, type, take_record_operand(reader));
-    while (left(reader)) {
-        uint32_t id = take_id(reader);
-        const Constant *constant = constant_of(reader, id);
-        if (constant)
-            front_gep_constant(front, &gep, constant);
-        else
-            front_gep_index(front, &gep, finish_operand(reader, id));
-    }
+    while (left(reader)) add_gep_index(reader, &gep, take_id(reader));
     return front_gep_end(front, &gep);
 }
 
@@ -327,21 +321,6 @@ static bool is_instruction(uint64_t code) {
            (code < CODE_BLOCK_ADDRESS_USERS || code > CODE_LAST_DEBUG_RECORD);
 }
 
-static void read_instruction_record(BodyReader *reader, uint64_t code) {
-    Front *front = &reader->front;
-    if (UNLIKELY(front->builder.function->debug)) finish_located_instruction(reader);
-    if (!front->in_block) front_start_block(front);
-    Value first_new = front->builder.function->insts.count;
-    Operand result = read_instruction(reader, code);
-    if (result.value) front_define(front, local_of(reader, reader->next_id++), result);
-
-    const Function *function = front->builder.function;
-    if (!function->optimizes) return;
-    bool takes_weights = code == CODE_SELECT || !front->in_block;
-    bool takes_tag = (code == CODE_LOAD || code == CODE_STORE) && function->insts.count > first_new;
-    PUSH(function->arena, reader->described, takes_weights || takes_tag ? function->insts.count - 1 : 0);
-}
-
 /* [tag, operands...], before the call that it belongs to. */
 static void read_bundle(BodyReader *reader) {
     const TextVector *tags = &reader->bitcode->bundle_tags;
@@ -355,12 +334,14 @@ static void read_record(BodyReader *reader) {
     uint64_t code = reader->stream.code;
     reader->at = reader->stream.operands.items;
     reader->end = reader->at + reader->stream.operands.count;
-    if (LIKELY(is_instruction(code)))
-        read_instruction_record(reader, code);
-    else if (code == CODE_BUNDLE)
+    if (LIKELY(is_instruction(code))) {
+        begin_instruction(reader);
+        end_instruction(reader, code, read_instruction(reader, code));
+    } else if (code == CODE_BUNDLE) {
         read_bundle(reader);
-    else if (reader->front.builder.function->debug)
+    } else if (reader->front.builder.function->debug) {
         read_debug_information(reader, code);
+    }
 }
 
 static void read_inner_block(BodyReader *reader) {
@@ -400,6 +381,7 @@ void read_bitcode_body(const Reader *module_reader, Function *function) {
     if (function->module->dwarf_version || function->module->has_remarks)
         start_debug(function, find_body_subprogram(&reader, block));
     for (;;) {
+        read_common_records(&reader, &block);
         Entry entry = next_entry(&reader.stream, &block);
         if (entry == ENTRY_END) break;
         if (LIKELY(entry == ENTRY_RECORD))

@@ -80,6 +80,7 @@ typedef struct BodyReader {
     /* When optimizing, by instruction of the input: the last value that it made, if metadata may describe that; or 0.
      */
     ValueVector described;
+    Value first_new; /* of the values that the instruction at hand makes */
 } BodyReader;
 
 ALWAYS_INLINE uint64_t take(BodyReader *reader) {
@@ -122,6 +123,14 @@ ALWAYS_INLINE Operand finish_operand(BodyReader *reader, uint32_t id) {
     return operand_of(reader, id, id >= reader->next_id ? take_type(reader) : NULL);
 }
 
+ALWAYS_INLINE void add_gep_index(BodyReader *reader, Gep *gep, uint32_t id) {
+    const Constant *constant = constant_of(reader, id);
+    if (constant)
+        front_gep_constant(&reader->front, gep, constant);
+    else
+        front_gep_index(&reader->front, gep, finish_operand(reader, id));
+}
+
 /* Appends to `reader->blocks`. */
 static inline void take_blocks(BodyReader *reader, uint64_t count) {
     for (; count; count--) {
@@ -136,6 +145,9 @@ static inline void take_blocks(BodyReader *reader, uint64_t count) {
 Operand take_record_operand(BodyReader *reader);
 /* Returns flags of FastMath. */
 unsigned take_fast_math(BodyReader *reader);
+
+/* bitcode_shortcuts.c: reads on for as long as the records are of the commonest kinds. */
+void read_common_records(BodyReader *reader, const BitBlock *block);
 
 /* bitcode_calls.c */
 Operand read_call_record(BodyReader *reader, uint64_t code);
@@ -158,3 +170,21 @@ void read_debug_information(BodyReader *reader, uint64_t code);
 void finish_located_instruction(BodyReader *reader);
 /* Looks ahead in the body's block, and leaves the reader's position alone. Returns 0 if there is no subprogram. */
 MetadataId find_body_subprogram(BodyReader *reader, BitBlock block);
+
+/* These two stand around the building of each instruction. A result without a value takes no id. */
+ALWAYS_INLINE void begin_instruction(BodyReader *reader) {
+    Front *front = &reader->front;
+    if (UNLIKELY(front->builder.function->debug)) finish_located_instruction(reader);
+    if (!front->in_block) front_start_block(front);
+    reader->first_new = front->builder.function->insts.count;
+}
+
+ALWAYS_INLINE void end_instruction(BodyReader *reader, uint64_t code, Operand result) {
+    Front *front = &reader->front;
+    if (result.value) front_define(front, local_of(reader, reader->next_id++), result);
+    const Function *function = front->builder.function;
+    if (!function->optimizes) return;
+    bool takes_weights = code == CODE_SELECT || !front->in_block;
+    bool takes_tag = (code == CODE_LOAD || code == CODE_STORE) && function->insts.count > reader->first_new;
+    PUSH(function->arena, reader->described, takes_weights || takes_tag ? function->insts.count - 1 : 0);
+}

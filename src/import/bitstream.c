@@ -1,9 +1,8 @@
-/* Decodes the entries of a bitstream. Every record passes through next_entry, so its helpers are all inlined. */
+/* Decodes the entries of a bitstream. Most records pass through next_entry, so its helpers are all inlined. */
 #include "import/bitstream.h"
 
 #include <assert.h>
 
-enum { END_BLOCK, ENTER_SUBBLOCK, DEFINE_ABBREVIATION, UNABBREVIATED, FIRST_ABBREVIATION };
 enum { WIDEST_FIELD = 32, WIDEST_PLAIN_RECORD = 128, WORD_BITS = 32, CHAR6_BITS = 6 };
 enum { BLOCK_INFO_SET_ID = 1 }; /* the record that says which kind of block the next abbreviations are for */
 
@@ -13,7 +12,6 @@ enum {
     FIELD_COUNT_CHUNK = 5,
     FIELD_WIDTH_CHUNK = 5,
     LITERAL_CHUNK = 8,
-    RECORD_CHUNK = 6, /* an unabbreviated record's numbers, and the length of an array or a blob */
     BLOCK_ID_CHUNK = 8,
     CODE_WIDTH_CHUNK = 4,
 };
@@ -35,7 +33,7 @@ ALWAYS_INLINE Cursor cursor_of(const Bitstream *stream) {
     return (Cursor){stream, stream->bytes, stream->position, stream->end};
 }
 
-/* At least 57 bits. The input's padding covers a load at its very end. */
+/* At least PEEKED_BITS. The input's padding covers a load at its very end. */
 ALWAYS_INLINE uint64_t peek_bits(const Cursor *cursor) {
     if (UNLIKELY(cursor->position > cursor->end)) truncated(cursor->stream);
     return load_little(cursor->bytes + (cursor->position >> 3), 8) >> (cursor->position & 7);
@@ -53,13 +51,18 @@ ALWAYS_INLINE uint64_t read_fixed(Cursor *cursor, unsigned width) {
 
 ALWAYS_INLINE uint64_t read_vbr_masked(Cursor *cursor, unsigned width, uint64_t mask) {
     uint64_t payload = mask >> 1;
-    uint64_t chunk = read_masked(cursor, width, mask);
-    if (LIKELY(chunk <= payload)) return chunk;
-    uint64_t value = chunk & payload;
-    for (unsigned shift = width - 1; chunk > payload; shift += width - 1) {
-        if (UNLIKELY(shift >= 64)) malformed_bitcode(cursor->stream->arena->trap, "a number is too long");
-        chunk = read_masked(cursor, width, mask);
-        value |= (chunk & payload) << shift;
+    uint64_t bits = peek_bits(cursor);
+    uint64_t value = bits & payload;
+    cursor->position += width;
+    for (unsigned shift = width - 1; bits & (payload + 1); shift += width - 1) {
+        bits >>= width;
+        /* The chunks before this one took at most twice `shift` bits. */
+        if (UNLIKELY(2 * shift + width > PEEKED_BITS)) {
+            if (shift >= 64) malformed_bitcode(cursor->stream->arena->trap, "a number is too long");
+            bits = peek_bits(cursor);
+        }
+        value |= (bits & payload) << shift;
+        cursor->position += width;
     }
     return value;
 }
@@ -124,6 +127,19 @@ static bool are_plain(const AbbreviationField *scalars, uint32_t count) {
     return width <= WIDEST_PLAIN_RECORD;
 }
 
+static uint32_t outline_of(const Abbreviation *abbreviation) {
+    const AbbreviationField *fields = abbreviation->fields;
+    uint32_t operands = abbreviation->scalars - 1;
+    bool has_array = abbreviation->tail == FIELD_ARRAY;
+    bool has_only_numbers = abbreviation->is_plain && abbreviation->tail != FIELD_BLOB &&
+                            (!has_array || are_plain(&fields[abbreviation->scalars + 1], 1));
+    if (!has_only_numbers || fields[0].kind != FIELD_LITERAL) return 0;
+    for (uint32_t i = 1; i < abbreviation->scalars + 2 * has_array; i++)
+        if (fields[i].literal) return 0;
+    if (fields[0].literal > LARGEST_OUTLINED_CODE || operands > MOST_OUTLINED_OPERANDS) return 0;
+    return OUTLINE((uint32_t)fields[0].literal, operands, has_array);
+}
+
 static NEVER_INLINE void define_abbreviation(Bitstream *stream, AbbreviationVector *abbreviations) {
     Cursor cursor = cursor_of(stream);
     uint64_t count = read_count(&cursor, FIELD_COUNT_CHUNK);
@@ -139,6 +155,7 @@ static NEVER_INLINE void define_abbreviation(Bitstream *stream, AbbreviationVect
         abbreviation.scalars = scalars;
         abbreviation.tail = scalars < count ? fields[scalars].kind : FIELD_LITERAL;
         abbreviation.is_plain = are_plain(fields, scalars);
+        abbreviation.outline = outline_of(&abbreviation);
     }
     PUSH(stream->arena, *abbreviations, abbreviation);
 }

@@ -12,6 +12,10 @@
 #pragma once
 #include "support/arena.h"
 
+enum { END_BLOCK, ENTER_SUBBLOCK, DEFINE_ABBREVIATION, UNABBREVIATED, FIRST_ABBREVIATION };
+enum { PEEKED_BITS = 57 }; /* that one load gives, at any position */
+enum { RECORD_CHUNK = 6 }; /* of an unabbreviated record's numbers, and of the length of an array or a blob */
+
 typedef enum FieldKind { FIELD_LITERAL, FIELD_FIXED, FIELD_VBR, FIELD_ARRAY, FIELD_CHAR6, FIELD_BLOB } FieldKind;
 
 typedef struct AbbreviationField {
@@ -21,12 +25,18 @@ typedef struct AbbreviationField {
     uint8_t kind, width;
 } AbbreviationField;
 
+/* Sums up an abbreviation whose record's code is a literal, and whose operands are all stored as numbers: that code,
+ * how many scalars follow it, and whether an array does. */
+#define OUTLINE(code, operands, has_array) ((code) << 4 | (operands) << 1 | (has_array))
+enum { LARGEST_OUTLINED_CODE = 255, MOST_OUTLINED_OPERANDS = 7 };
+
 /* `scalars` fields, the first being the record's code, then perhaps an array and its element, or a blob. */
 typedef struct Abbreviation {
     const AbbreviationField *fields;
     uint32_t scalars; /* 0 where it has no such shape */
     FieldKind tail;   /* FIELD_LITERAL for none */
     bool is_plain;    /* the scalars are numbers, short enough for the input's padding to cover them */
+    uint32_t outline; /* or 0 where it has none */
 } Abbreviation;
 
 typedef VECTOR(Abbreviation) AbbreviationVector;

@@ -222,8 +222,39 @@ Operand front_gep_end(Front *front, const Gep *gep);
 
 /* The count is `known_count`, unless `count` has a value. */
 Operand front_alloca(Front *front, const SourceType *type, uint64_t known_count, Operand count, uint64_t alignment);
-Operand front_load(Front *front, const SourceType *type, Operand address, MemoryAccess access);
-void front_store(Front *front, Operand value, Operand address, MemoryAccess access);
+
+/* The uncommon cases of front_load and front_store. */
+Operand front_load_slowly(Front *front, const SourceType *type, Operand address, MemoryAccess access);
+void front_store_slowly(Front *front, Operand value, Operand address, MemoryAccess access);
+
+/* Whether an access needs no check, and becomes one instruction. */
+ALWAYS_INLINE bool is_plain_access(const Front *front, Type type, Operand address, MemoryAccess access) {
+    return address.type == front->pointer && is_simple(type) && !access.ordering && is_power_of_two(access.alignment) &&
+           access.alignment <= UINT32_MAX;
+}
+
+ALWAYS_INLINE Value append_access(Front *front, Op op, Type type, Value x, Value y, MemoryAccess access) {
+    return append_inst(front->builder.function, (Inst){.op = op,
+                                                       .attribute = (uint8_t)lowest_bit(access.alignment),
+                                                       .flags = access.is_volatile ? INST_VOLATILE : 0,
+                                                       .type = without_pointers(type),
+                                                       .arg = {x, y}});
+}
+
+ALWAYS_INLINE Operand front_load(Front *front, const SourceType *type, Operand address, MemoryAccess access) {
+    if (!access.alignment && !access.ordering) access.alignment = type->alignment;
+    if (UNLIKELY(!is_plain_access(front, type->type, address, access)))
+        return front_load_slowly(front, type, address, access);
+    return (Operand){append_access(front, OP_LOAD, type->type, address.value, 0, access), type->type};
+}
+
+ALWAYS_INLINE void front_store(Front *front, Operand value, Operand address, MemoryAccess access) {
+    if (LIKELY(is_plain_access(front, value.type, address, access)))
+        append_access(front, OP_STORE, value.type, value.value, address.value, access);
+    else
+        front_store_slowly(front, value, address, access);
+}
+
 Operand front_cmpxchg(Front *front, Operand address, Operand expected, Operand wanted, MemoryAccess access);
 Operand front_rmw(Front *front, uint64_t kind, Operand address, Operand value, MemoryAccess access);
 void front_fence(Front *front, Ordering ordering, bool is_single_thread);

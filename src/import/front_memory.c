@@ -131,18 +131,11 @@ static Value atomic(Front *front, Inst inst, Operand address, MemoryAccess acces
     return build(&front->builder, inst);
 }
 
-Operand front_load(Front *front, const SourceType *type, Operand address, MemoryAccess access) {
+Operand front_load_slowly(Front *front, const SourceType *type, Operand address, MemoryAccess access) {
     if (UNLIKELY(address.type != front->pointer) && !access.ordering) return segment_load(front, type, address);
     Access plain = plain_access(front, address, access, type->alignment);
-    Inst load = {.op = OP_LOAD,
-                 .attribute = plain.alignment_log2,
-                 .flags = plain.flags,
-                 .type = without_pointers(type->type),
-                 .arg = {address.value}};
-    if (LIKELY(is_simple(type->type) && !access.ordering))
-        return (Operand){append_inst(front->builder.function, load), type->type};
     if (access.ordering) {
-        load = (Inst){.op = OP_ATOMIC_LOAD, .attribute = access.ordering, .type = type->type, .arg = {address.value}};
+        Inst load = {.op = OP_ATOMIC_LOAD, .attribute = access.ordering, .type = type->type, .arg = {address.value}};
         return (Operand){atomic(front, load, address, access), type->type};
     }
     const Leaf *leaves = list_leaves(front->arena, type);
@@ -153,7 +146,7 @@ Operand front_load(Front *front, const SourceType *type, Operand address, Memory
     return front_gather(front, type, values);
 }
 
-void front_store(Front *front, Operand value, Operand address, MemoryAccess access) {
+void front_store_slowly(Front *front, Operand value, Operand address, MemoryAccess access) {
     Builder *b = &front->builder;
     if (access.ordering) {
         Inst store = {.op = OP_ATOMIC_STORE,
@@ -166,11 +159,7 @@ void front_store(Front *front, Operand value, Operand address, MemoryAccess acce
     } else if (value.type != TYPE_AGGREGATE) {
         Access plain = plain_access(front, address, access,
                                     access.alignment ? 1 : natural_alignment(&front->module->layout, value.type));
-        append_inst(b->function, (Inst){.op = OP_STORE,
-                                        .attribute = plain.alignment_log2,
-                                        .flags = plain.flags,
-                                        .type = without_pointers(value.type),
-                                        .arg = {value.value, address.value}});
+        build_store(b, value.value, address.value, 0, plain);
     } else {
         const SourceType *type = def_of(b, value.value)->aggregate;
         const Leaf *leaves = list_leaves(front->arena, type);

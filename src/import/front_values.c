@@ -150,7 +150,7 @@ ALWAYS_INLINE Operand simple_op(Front *front, Op op, Type type, Value x, Value y
 Operand front_binary(Front *front, Op op, Operand a, Operand b) {
     if (a.type != b.type) front_check_same(front, a, b);
     bool fits = op >= OP_FADD ? is_float(a.type) : is_int(a.type);
-    if (!fits) fail(front->trap, "%s does not work on %s", op_info(op)->name, type_name(front->arena, a.type));
+    if (!fits) fail(front->trap, "%s does not work on %s", op_name(op), type_name(front->arena, a.type));
     Operand result = simple_op(front, op, a.type, a.value, b.value, 0);
     const Function *function = front->builder.function;
     if (UNLIKELY(function->awaits_optimizer) && op == OP_ADD && a.type == function->address_type)

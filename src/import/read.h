@@ -34,4 +34,4 @@ _Noreturn void refuse_funclets(Trap *trap);
 _Noreturn void refuse_metadata(Trap *trap, Text kind);
 
 /* Estimates, on the generous side, from which a function's arrays are first sized. */
-enum { BITCODE_BYTES_PER_INSTRUCTION = 4, TEXT_BYTES_PER_BITCODE_BYTE = 7 };
+enum { BITCODE_BYTES_PER_INSTRUCTION = 3, TEXT_BYTES_PER_BITCODE_BYTE = 7 };
