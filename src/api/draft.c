@@ -18,10 +18,8 @@ void *misuse(LatheModule *module, const char *format, ...) {
     return keep_failure(module);
 }
 
-bool is_draft(LatheModule *module) {
-    if (UNLIKELY(!module || *module->failure)) return is_sound(module);
-    if (!module->draft) return refuse(module->context, "nothing can be added to a module that was read");
-    return true;
+bool refuse_to_build(LatheModule *module) {
+    return is_sound(module) && refuse(module->context, "nothing can be added to a module that was read");
 }
 
 /* Setting the trap costs more than most calls of the builder do, so it is set only where the arena must grow. */
@@ -49,7 +47,7 @@ Text draft_text(LatheModule *module, const char *text) {
     return (Text){copy, copy ? size : 0};
 }
 
-bool check_type(LatheModule *module, const LatheType *type) {
+inline bool check_type(LatheModule *module, const LatheType *type) {
     if (!is_draft(module)) return false;
     if (!type) return misuse(module, "a type is null");
     if (type->module != module) return misuse(module, "a type belongs to another module");

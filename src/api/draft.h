@@ -250,8 +250,12 @@ typedef struct Draft {
 void *misuse(LatheModule *module, const char *format, ...) PRINTF_LIKE(2);
 /* For a failure that the trap has caught. */
 void *keep_failure(LatheModule *module);
+/* Says why the module is no sound draft. */
+bool refuse_to_build(LatheModule *module);
 /* Whether the module is one that is being built, and has not failed. It may be null. */
-bool is_draft(LatheModule *module);
+static inline bool is_draft(LatheModule *module) {
+    return LIKELY(module && !*module->failure && module->draft) || refuse_to_build(module);
+}
 void *draft_zeroed(LatheModule *module, size_t size);
 /* At least a word of zeros follows the copy. */
 const void *draft_copy(LatheModule *module, const void *data, size_t size);

@@ -28,8 +28,8 @@ static NEVER_INLINE LatheValue *failed_in(const LatheBlock *block, ValueKind kin
 }
 
 /* A value of the block's function, which is in no list yet. */
-static LatheValue *new_local(LatheBlock *block, ValueKind kind, LatheType *type, LatheValue *const *operands,
-                             size_t count) {
+static inline LatheValue *new_local(LatheBlock *block, ValueKind kind, LatheType *type, LatheValue *const *operands,
+                                    size_t count) {
     LatheModule *module = module_of_block(block);
     if (!is_draft(module)) return NULL;
     /* A missing type was most likely taken from a null operand, which makes the better message. */

@@ -20,7 +20,7 @@ static const Constant *constant_for(const BodyReplay *body, const LatheValue *va
     return value->kind <= VALUE_GLOBAL ? replay_constant(body->replay, body->front.module, value) : NULL;
 }
 
-static Operand operand_for(BodyReplay *body, const LatheValue *value) {
+static inline Operand operand_for(BodyReplay *body, const LatheValue *value) {
     if (value->kind == VALUE_JOIN) value = resolve_join(&body->joins, value);
     if (value->kind <= VALUE_GLOBAL) return front_constant(&body->front, constant_for(body, value));
     return front_use(&body->front, value->id, type_for(body, value->type));

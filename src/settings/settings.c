@@ -4,15 +4,12 @@
 /* Whether the item is one whole entry of a list such as "a, b, c". */
 static bool is_item_of(const char *list, Text item) {
     if (!item.size || memchr(item.data, ',', item.size)) return false;
-    const char *end = list + strlen(list);
-    for (const char *from = list;;) {
-        const char *found = memmem(from, (size_t)(end - from), item.data, item.size);
-        if (!found) return false;
+    for (const char *found = strchr(list, item.data[0]); found && *found; found = strchr(found + 1, item.data[0])) {
         bool starts_item = found == list || (found - list >= 2 && found[-2] == ',');
-        bool ends_item = found + item.size == end || found[item.size] == ',';
-        if (starts_item && ends_item) return true;
-        from = found + 1;
+        if (!starts_item || strnlen(found, item.size) < item.size || memcmp(found, item.data, item.size) != 0) continue;
+        if (!found[item.size] || found[item.size] == ',') return true;
     }
+    return false;
 }
 
 const Setting *find_setting(const SettingTable *table, Text name) {
