@@ -269,6 +269,9 @@ Text type_constant(Generator *g, Text name);
 /* The number that a word such as slt means as an attribute of `op`, or -1. */
 int attribute_number(int op, Text word);
 
+/* legality.c */
+void write_surely_legal(Generator *g, Buffer *out);
+
 /* matcher.c */
 void write_matchers(Generator *g, Buffer *out);
 

@@ -90,17 +90,19 @@ static void write_row(Generator *g, Buffer *out, const Row *row) {
     unsigned uses = row->traits & INSTR_HAS_MEMORY ? 1U << BASE_SLOT | 1U << INDEX_SLOT : 0;
     unsigned defs = 0;
     unsigned pairs = 0;
+    unsigned traits = row->traits;
     for (unsigned i = 0; i < row->operand_count; i++) {
         const RowOperand *operand = &row->operands[i];
         if (g->kinds.items[operand->kind].is_pair) pairs |= 1U << i;
         if (category_of(g, operand) != CATEGORY_REGISTER) continue;
         assert(i < BASE_SLOT);
+        if (g->kinds.items[operand->kind].bits == 8) traits |= INSTR_NAMES_BYTE;
         if (operand->role == ROLE_USE)
             uses |= 1U << i;
         else
             defs |= 1U << i;
     }
-    put_format(out, "    {%u, %u, %u, %u, %u, %u, {", row->traits, uses, defs, upgrade_of(g, row), row->operand_count,
+    put_format(out, "    {%u, %u, %u, %u, %u, %u, {", traits, uses, defs, upgrade_of(g, row), row->operand_count,
                pairs);
     for (unsigned i = 0; i < row->operand_count; i++) {
         const RowOperand *operand = &row->operands[i];
@@ -181,6 +183,7 @@ void write_isa(Generator *g, Buffer *header, Buffer *out) {
     add_string(g, TEXT(""));
     write_kinds(g, out);
     write_instructions(g, out);
+    write_surely_legal(g, out);
     uint32_t mnemonic_count = write_mnemonics(g, out);
     put_string(out, "static const FeatureInfo features[] = {\n");
     FOR_EACH(feature, g->features)
@@ -190,8 +193,8 @@ void write_isa(Generator *g, Buffer *header, Buffer *out) {
     put_string(out, "};\nstatic const char strings[] = {");
     for (uint32_t i = 0; i < g->strings.count; i++) put_format(out, i % 32 ? "%d," : "\n    %d,", g->strings.items[i]);
     put_format(out,
-               "};\nconst Isa %.*s_isa = {%.*s_instrs, %.*s_kinds, features, mnemonics, operations, strings, M_TARGET "
-               "+ %u, %u, %u, %u};\n",
+               "};\nconst Isa %.*s_isa = {%.*s_instrs, %.*s_kinds, features, mnemonics, operations, strings, "
+               "surely_legal, M_TARGET + %u, %u, %u, %u};\n",
                TEXT_ARG(g->prefix), TEXT_ARG(g->prefix), TEXT_ARG(g->prefix), g->rows.count, g->features.count,
                mnemonic_count, g->operations.count);
 }

@@ -24,7 +24,7 @@ Text type_constant(Generator *g, Text name) {
 
 static int find_generic(Text name) {
     for (int op = 0; op < OP_TARGET; op++)
-        if (text_is(name, op_infos[op].name)) return op;
+        if (text_is(name, op_name(op))) return op;
     return -1;
 }
 

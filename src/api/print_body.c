@@ -99,7 +99,7 @@ static void print_spaced_type(Printer *p, const char *before, const LatheType *t
 static void print_arithmetic(Printer *p, const LatheValue *value) {
     bool compares_floats = value->number < LATHE_EQ;
     if (value->kind == VALUE_BINARY)
-        put_string(&p->out, op_info((unsigned)value->number)->name);
+        put_string(&p->out, op_name((unsigned)value->number));
     else
         put_string(&p->out, compares_floats ? "fcmp" : "icmp");
     print_flags(p, value);

@@ -203,6 +203,10 @@ static inline void flush_instructions(Emitter *e) {
 
 /* For encoders: room for one instruction, then its end, and a relocation at a place within it. */
 enum { LONGEST_INSTRUCTION = 48 };
+static inline bool has_room_for_instruction(const Emitter *e) {
+    return e->piece->bytes.capacity - e->piece->bytes.count >= LONGEST_INSTRUCTION;
+}
+
 static inline uint8_t *begin_bytes(Emitter *e) {
     RESERVE(e->arena, e->piece->bytes, LONGEST_INSTRUCTION);
     return e->piece->bytes.items + e->piece->bytes.count;

@@ -25,13 +25,14 @@ typedef enum OpTrait {
 typedef struct OpInfo {
     uint16_t traits;  /* of OpTrait */
     uint8_t operands; /* how many of `arg` it uses */
-    char name[21];
 } OpInfo;
 
 /* The last entry stands for all of a target's operations. */
 extern const OpInfo op_infos[OP_TARGET + 1];
 
 static inline const OpInfo *op_info(unsigned op) { return &op_infos[MIN(op, OP_TARGET)]; }
+/* As rules write it. */
+const char *op_name(unsigned op);
 /* Whether the operation has any of the traits. */
 static inline bool op_is(unsigned op, unsigned traits) { return op_info(op)->traits & traits; }
 

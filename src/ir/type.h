@@ -92,6 +92,19 @@ static inline Type without_pointers(Type type) { return is_pointer(type) ? as_in
 /* A mask is a vector of i1, such as comparing two vectors gives. */
 static inline bool is_mask(Type type) { return is_vector(type) && type_bits(type) == 1; }
 
+/* Numbers the types from i1 to i64 that every target has registers for, from 1. Any other has 0. */
+enum { SMALL_TYPES = 8 }; /* a bound on those numbers */
+static inline unsigned small_type_of(Type type) {
+    static const uint8_t by_width[66] = {[1] = 1, [8] = 2, [16] = 3, [32] = 4, [64] = 5};
+    return by_width[MIN(type - int_type(0), COUNT_OF(by_width) - 1)];
+}
+
+/* The member of a set that stands for two such numbers: of an instruction's type, and of its first operand's. */
+static inline uint64_t small_types_bit(unsigned result, unsigned operand) {
+    return (uint64_t)1 << (result * SMALL_TYPES + operand);
+}
+#define NOT_SMALL_RESULTS low_mask(SMALL_TYPES)
+
 /* The bytes that one lane takes in an OP_DATA constant. */
 static inline unsigned lane_bytes(Type type) {
     unsigned bytes = (type_bits(type) + 7) / 8;

@@ -94,6 +94,6 @@ void legalize_block_operation(Builder *b, const Inst *inst) {
         if (!is_known || (uint64_t)size % widest) expand_as_loop(b, inst, whole_chunks, inst->arg[2], 1);
     } else {
         Value second = inst->op == OP_MEMSET ? build_convert(b, OP_ZEXT, TYPE_I32, inst->arg[1]) : inst->arg[1];
-        build_runtime_call(b, op_info(inst->op)->name, TYPE_VOID, (Value[]){inst->arg[0], second, inst->arg[2]}, 3);
+        build_runtime_call(b, op_name(inst->op), TYPE_VOID, (Value[]){inst->arg[0], second, inst->arg[2]}, 3);
     }
 }

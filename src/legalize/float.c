@@ -75,7 +75,7 @@ static Text library_name(const Inst *inst) {
     case OP_MATH2: return word_at(MATH_FUNCTIONS, inst->attribute);
     case OP_FREM: return TEXT("fmod");
     case OP_FTRUNC: return TEXT("trunc");
-    default: return text_of(op_info(inst->op)->name);
+    default: return text_of(op_name(inst->op));
     }
 }
 

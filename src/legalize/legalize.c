@@ -54,9 +54,21 @@ static bool needs_code_at_ends(const Function *function) {
 static bool find_legal_instructions(Function *function, bool *is_legal) {
     const Target *target = target_of(function);
     bool are_all_legal = !needs_code_at_ends(function);
+    const Inst *insts = function->insts.items;
     Value count = function->insts.count;
+    const uint64_t *surely_legal = target->isa->surely_legal;
+    /* The table knows nothing of alignment. */
+    uint64_t trusted = function->features & target->lowering->alignment_feature ? 0 : UINT64_MAX;
+    uint8_t *small_types = NEW_ARRAY(function->stage_arena, uint8_t, count + 1);
+    memset(is_legal, true, count);
     for (Value at = 1; at < count; at++) {
-        is_legal[at] = is_legal_as_read(function, target, inst_of(function, at));
+        const Inst *inst = &insts[at];
+        small_types[at] = (uint8_t)small_type_of(inst->type);
+        /* A later operand counts as not small. Where `arg[0]` is no operand, the table is the same for any type. */
+        uint64_t types = small_types_bit(small_types[at], small_types[MIN(inst->arg[0], count)]);
+        if (LIKELY(surely_legal[MIN(inst->op, OP_TARGET)] & trusted & types) && !(inst->flags & INST_MISALIGNED))
+            continue;
+        is_legal[at] = is_legal_as_read(function, target, inst);
         are_all_legal &= is_legal[at];
     }
     if (!function->optimizes) return are_all_legal;
@@ -200,6 +212,51 @@ static inline void keep_position(Rewrite *r, Value old) {
 /* For follow_values. */
 static Value legal_value(const void *context, Value *value) { return ((const Rewrite *)context)->values[*value]; }
 
+/* For an instruction whose operands are in `arg`. */
+static Value rewrite_plain(Rewrite *r, Value at, bool is_in_tail_position) {
+    Inst inst = *inst_of(&r->old, at);
+    bool stays = r->is_legal[at];
+    for (unsigned i = 0; i < op_info(inst.op)->operands; i++) {
+        stays &= r->is_legal[inst.arg[i]];
+        inst.arg[i] = new_value(r, inst.arg[i]);
+    }
+    if (stays) return append_inst(r->b->function, inst);
+    return is_in_tail_position ? legalize_in_tail_position(r->b, &inst) : legalize_inst(r->b, &inst);
+}
+
+/* Copies the instructions from `at` on, for as long as they are legal and have one or two operands that are legal too.
+ * That is what rewrite_plain would do with them, but here all state stays in registers. Returns where it stopped. */
+static Value copy_legal_run(Rewrite *r, Value at, Value end) {
+    Function *function = r->b->function;
+    const Inst *old = r->old.insts.items;
+    const bool *is_legal = r->is_legal;
+    Value *values = r->values;
+    Inst *insts = function->insts.items;
+    Value count = function->insts.count;
+    /* Each takes up to three places, with its floating operands. */
+    for (Value room = function->insts.capacity - 3; at < end && count <= room; at++) {
+        OpInfo info = *op_info(old[at].op);
+        if (info.traits & FLOATING) continue;
+        if (info.traits & PINNED || info.operands - 1U > 1) break;
+        Value first = old[at].arg[0], last = old[at].arg[info.operands - 1];
+        if (!(is_legal[at] & is_legal[first] & is_legal[last])) break;
+        if (!values[first]) {
+            insts[count] = old[first];
+            values[first] = count++;
+        }
+        if (!values[last]) {
+            insts[count] = old[last];
+            values[last] = count++;
+        }
+        insts[count] = old[at];
+        insts[count].arg[0] = values[first];
+        insts[count].arg[info.operands - 1] = values[last];
+        values[at] = count++;
+    }
+    function->insts.count = count;
+    return at;
+}
+
 static void rewrite_block(Rewrite *r, BlockId id) {
     const Block *block = block_of(&r->old, id);
     Builder *b = r->b;
@@ -207,27 +264,17 @@ static void rewrite_block(Rewrite *r, BlockId id) {
 
     start_block(b, id);
     if (id == ENTRY_BLOCK) make_variables(r);
-    for (Value at = block->first; at + 1 < block->end; at++) {
-        Inst inst = *inst_of(&r->old, at);
-        const OpInfo *info = op_info(inst.op);
-        if (info->traits & FLOATING || inst.op == OP_PHI || inst.op == OP_RESULT) continue;
-        if (info->traits & VARIADIC) {
+    for (Value at = block->first, last = block->end - 1; at < last; at++) {
+        if (LIKELY(!r->old.debug)) at = copy_legal_run(r, at, last);
+        if (at == last) break;
+        const Inst *inst = inst_of(&r->old, at);
+        if (op_is(inst->op, FLOATING) || inst->op == OP_PHI || inst->op == OP_RESULT) continue;
+        if (op_is(inst->op, VARIADIC))
             rewrite_listed(r, block, at);
-        } else if (inst.op == OP_COPY && inst_of(&r->old, inst.arg[0])->op == OP_PHI) {
-            r->values[at] = read_variable(b, &r->variables[r->values[inst.arg[0]] - 1]);
-        } else {
-            bool stays = r->is_legal[at];
-            for (unsigned i = 0; i < info->operands; i++) {
-                stays &= r->is_legal[inst.arg[i]];
-                inst.arg[i] = new_value(r, inst.arg[i]);
-            }
-            if (stays)
-                r->values[at] = append_inst(b->function, inst);
-            else if (at == runtime_tail_call)
-                r->values[at] = legalize_in_tail_position(b, &inst);
-            else
-                r->values[at] = legalize_inst(b, &inst);
-        }
+        else if (inst->op == OP_COPY && inst_of(&r->old, inst->arg[0])->op == OP_PHI)
+            r->values[at] = read_variable(b, variable_of(r, inst->arg[0]));
+        else
+            r->values[at] = rewrite_plain(r, at, at == runtime_tail_call);
         keep_position(r, at);
     }
     rewrite_terminator(r, block);

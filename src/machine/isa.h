@@ -57,6 +57,7 @@ typedef enum InstrTrait {
     INSTR_COPIES = 1 << 12,      /* its result is the unit of its source that the immediate says */
     INSTR_STARTS_LOOP = 1 << 13, /* gets the label of the branch that has the same first immediate, and */
     INSTR_ENDS_LOOP = 1 << 14,   /* this trait */
+    INSTR_NAMES_BYTE = 1 << 15,  /* some operand is a register of 8 bits */
 } InstrTrait;
 
 typedef struct InstrInfo {
@@ -111,5 +112,7 @@ typedef struct Isa {
     const Mnemonic *mnemonics;
     const TargetOperation *operations;
     const char *strings;
+    /* By operation: a set of small_types_bit, for which it is legal on any CPU and with any operands. */
+    const uint64_t *surely_legal;
     unsigned instr_count, feature_count, mnemonic_count, operation_count;
 } Isa;

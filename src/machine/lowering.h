@@ -25,7 +25,7 @@ typedef struct Lowering {
     unsigned (*vector_bits)(FeatureSet features);
     bool needs_alignment;         /* a misaligned access faults */
     FeatureSet alignment_feature; /* with this, it does on a CPU that otherwise takes one */
-    /* Generated from the selection rules. */
+    /* Generated from the selection rules. Only with `alignment_feature` may it deny what Isa.surely_legal has. */
     bool (*is_legal)(const Function *function, const Inst *inst);
     /* Offered what is not legal, on any types, before the generic actions. False to leave it to them. */
     bool (*lower)(Builder *b, const Inst *inst, Value *result);

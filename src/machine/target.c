@@ -33,7 +33,7 @@ unsigned find_target_operation(const Target *target, Text name) {
 }
 
 const char *operation_name(const Target *target, unsigned op) {
-    return op < OP_TARGET ? op_info(op)->name : isa_string(target->isa, target->isa->operations[op - OP_TARGET].name);
+    return op < OP_TARGET ? op_name(op) : isa_string(target->isa, target->isa->operations[op - OP_TARGET].name);
 }
 
 Text apply_features(const Isa *isa, Text list, FeatureSet *features) {

@@ -75,16 +75,26 @@ static void scan_list(Virtual *virtuals, OperandList *list, uint32_t region) {
     }
 }
 
-/* Returns the set of operand slots that are the last to mention their values. */
-static inline uint8_t scan_inst(Virtual *virtuals, const MInst *inst, const InstrInfo *info, uint32_t region) {
+/* What the scan learns of an instruction without a list, as sets of operand slots. */
+typedef struct Mentions {
+    uint8_t sources; /* those that read a virtual register */
+    uint8_t last;    /* those that are the last to mention their values */
+} Mentions;
+
+static inline Mentions scan_inst(Virtual *virtuals, const MInst *inst, const InstrInfo *info, uint32_t region) {
     unsigned last = 0;
     for (unsigned slots = info->defs; slots; slots &= slots - 1) {
         unsigned slot = (unsigned)__builtin_ctz(slots);
         last |= (unsigned)note_mention(&virtuals[inst->reg[slot]], region, false) << slot;
     }
-    for (unsigned slots = info->uses; slots; slots &= slots - 1) {
+    /* Most addresses lack one register or both, and this drops those without a branch. */
+    unsigned sources = info->uses & ~(!inst->reg[BASE_SLOT] << BASE_SLOT | !inst->reg[INDEX_SLOT] << INDEX_SLOT);
+    for (unsigned slots = sources; slots; slots &= slots - 1) {
         unsigned slot = (unsigned)__builtin_ctz(slots);
-        if (!inst->reg[slot]) continue;
+        if (UNLIKELY(!inst->reg[slot])) {
+            sources &= ~(1U << slot);
+            continue;
+        }
         Virtual *virtual = &virtuals[inst->reg[slot]];
         last |= (unsigned)note_mention(virtual, region, true) << slot;
         if (UNLIKELY(info->traits & INSTR_CONSTRAINED) && slot < BASE_SLOT && info->operands[slot].fixed != NO_REGISTER)
@@ -93,24 +103,25 @@ static inline uint8_t scan_inst(Virtual *virtuals, const MInst *inst, const Inst
     /* A first source that dies here can hand its register to the result, so it is best where that is wanted. */
     if (last >> 1 & 1 && (info->operands[0].tied == 1 || inst->op == M_COPY) && info->operands[1].fixed == NO_REGISTER)
         virtuals[inst->reg[1]].hint = virtuals[inst->reg[0]].hint;
-    return (uint8_t)last;
+    return (Mentions){(uint8_t)sources, (uint8_t)last};
 }
 
-/* Returns the set that scan_inst gives, for each instruction without a list. */
-static uint8_t *scan_backwards(const MachineFunction *code, Virtual *virtuals) {
-    uint8_t *last = NEW_UNSET(code->arena, uint8_t, code->count);
+static Mentions *scan_backwards(const MachineFunction *code, Virtual *virtuals) {
+    Mentions *mentions = NEW_UNSET(code->arena, Mentions, code->count);
+    const InstrInfo *infos = code->infos;
+    const MInst *inst = code->insts + code->count;
     uint32_t region = 1;
     for (uint32_t position = code->count; position--;) {
-        const MInst *inst = &code->insts[position];
+        inst--;
         if (inst->op == M_LABEL) {
             if (inst->label_flags & LABEL_STARTS_REGION) region++;
         } else if (inst->flags & M_HAS_LIST) {
             scan_list(virtuals, operand_list(code, inst), region);
         } else {
-            last[position] = scan_inst(virtuals, inst, &code->infos[inst->op], region);
+            mentions[position] = scan_inst(virtuals, inst, &infos[inst->op], region);
         }
     }
-    return last;
+    return mentions;
 }
 
 /* The value's stack slot, which it gets at the first call. A global value takes no spare one: in a loop, the code that
@@ -151,6 +162,7 @@ inline void assign(Allocator *a, Reg reg, PhysReg phys) {
     a->free &= ~units;
     a->cheap |= units;
     a->code->written |= units;
+    a->spans[phys] = units;
     a->owners[phys] = reg;
     a->owners[floor_log2(units)] = reg; /* the other half of a pair */
     a->last_touch[phys] = a->position;
@@ -210,7 +222,8 @@ static NEVER_INLINE void evict(Allocator *a, RegSet units) {
 
 inline PhysReg take_register(Allocator *a, Reg reg, RegSet avoid) {
     PhysReg phys = choose_register(a, reg, registers_within(a, reg, a->allocatable & ~avoid), a->free);
-    if (UNLIKELY(units_at(a, reg, phys) & ~a->free)) evict(a, units_at(a, reg, phys));
+    RegSet units = units_at(a, reg, phys);
+    if (UNLIKELY(units & ~a->free)) evict(a, units);
     return phys;
 }
 
@@ -281,21 +294,20 @@ static inline void retire_sources(Allocator *a, const MInst *inst, unsigned slot
     for (; slots; slots &= slots - 1) retire(a, inst->reg[__builtin_ctz(slots)]);
 }
 
-/* The common path: at most one result, and no fixed register. `last` is the set that the scan gave. */
-static inline void allocate_plain(Allocator *a, MInst *inst, const InstrInfo *info, unsigned last) {
+/* The common path: at most one result, and no fixed register. */
+static inline void allocate_plain(Allocator *a, MInst *inst, const InstrInfo *info, Mentions mentions) {
+    unsigned last = mentions.last;
     RegSet locked = 0;
     unsigned missing = 0;
-    for (unsigned slots = info->uses; slots; slots &= slots - 1) {
+    for (unsigned slots = mentions.sources; slots; slots &= slots - 1) {
         unsigned slot = (unsigned)__builtin_ctz(slots);
-        Reg reg = inst->reg[slot];
-        if (!reg) continue;
-        PhysReg phys = a->virtuals[reg].reg;
+        PhysReg phys = a->virtuals[inst->reg[slot]].reg;
         inst->phys[slot] = phys;
         if (UNLIKELY(phys == NO_REGISTER)) {
             missing |= 1U << slot;
             continue;
         }
-        locked |= units_at(a, reg, phys);
+        locked |= a->spans[phys];
         a->last_touch[phys] = a->position;
     }
     if (UNLIKELY(missing)) locked = load_sources(a, inst, missing, last, locked);
@@ -347,27 +359,28 @@ static RegSet too_narrow_to_keep(const MachineFunction *code) {
 }
 
 void allocate_fast(MachineFunction *code) {
+    static const Virtual unseen = {.reg = NO_REGISTER, .hint = NO_REGISTER};
     const Target *target = code->target;
     Allocator a = {.code = code,
                    .classes = target->registers->classes,
                    .class_of = code->classes.items,
                    .virtuals = NEW_UNSET(code->arena, Virtual, code->classes.count)};
-    for (Reg reg = 0; reg < code->classes.count; reg++)
-        a.virtuals[reg] = (Virtual){.reg = NO_REGISTER, .hint = NO_REGISTER};
+    for (Virtual *virtual = a.virtuals, *end = virtual + code->classes.count; virtual < end; virtual ++)
+        memcpy(virtual, &unseen, sizeof unseen);
     a.allocatable = ~target->registers->reserved_registers(code->function) & ~too_narrow_to_keep(code) &
                     ~target->registers->far_registers;
     a.free = a.allocatable;
     a.cheap = ~preserved_registers(code->function, code->function->signature);
-    const uint8_t *last = scan_backwards(code, a.virtuals);
-    for (; a.position < code->count; a.position++) {
-        MInst *inst = &code->insts[a.position];
-        const InstrInfo *info = &code->infos[inst->op];
+    const Mentions *mentions = scan_backwards(code, a.virtuals);
+    const InstrInfo *infos = code->infos;
+    for (MInst *inst = code->insts, *end = inst + code->count; inst < end; inst++, mentions++, a.position++) {
+        const InstrInfo *info = &infos[inst->op];
         if (inst->flags & M_HAS_LIST)
             allocate_listed(&a, inst);
         else if (UNLIKELY(info->traits & INSTR_CONSTRAINED))
-            allocate_as_list(&a, inst, last[a.position]);
+            allocate_as_list(&a, inst, mentions->last);
         else if (info->uses | info->defs)
-            allocate_plain(&a, inst, info, last[a.position]);
+            allocate_plain(&a, inst, info, *mentions);
     }
     code->is_allocated = true;
 }

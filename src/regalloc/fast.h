@@ -10,7 +10,7 @@ typedef struct Virtual {
     SlotId slot;        /* 0 until it needs one */
     PhysReg reg;        /* where it is now, or NO_REGISTER */
     PhysReg hint;       /* where a later instruction wants it, or NO_REGISTER */
-    bool is_live : 1;   /* during that scan: a later instruction reads it */
+    bool is_live;       /* during that scan: a later instruction reads it */
     bool is_global : 1; /* more than one region mentions it */
     bool is_stored : 1; /* its slot is up to date */
     bool is_dying : 1;  /* the instruction at hand is the last to read it */
@@ -28,6 +28,7 @@ typedef struct Allocator {
     RegSet free;                          /* the allocatable units that hold no value */
     RegSet cheap;                         /* those that cost no further save in the prologue */
     Reg owners[REGISTER_UNITS];           /* of each unit that is not free */
+    RegSet spans[REGISTER_UNITS];         /* of each register that holds a value: its units */
     uint32_t last_touch[REGISTER_UNITS];  /* the position that last read or wrote each register */
     IndexVector spare_slots[MAX_CLASSES]; /* those whose values have died */
 } Allocator;
@@ -47,7 +48,7 @@ static inline RegSet registers_within(const Allocator *a, Reg reg, RegSet units)
 static inline void release(Allocator *a, Reg reg) {
     Virtual *virtual = &a->virtuals[reg];
     if (virtual->reg == NO_REGISTER) return;
-    a->free |= units_at(a, reg, virtual->reg) & a->allocatable;
+    a->free |= a->spans[virtual->reg] & a->allocatable;
     virtual->reg = NO_REGISTER;
 }
 

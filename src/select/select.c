@@ -23,24 +23,30 @@
 
 #include <assert.h>
 
-/* Selection only needs to tell one use from more. */
-static void count_use(uint8_t *uses, Value value) { uses[value] += uses[value] < 2; }
-
-static uint8_t *count_uses(const Function *function) {
-    uint8_t *uses = NEW_ARRAY(function->arena, uint8_t, function->insts.count);
-    FOR_EACH(id, function->layout) {
-        const Block *block = block_of(function, *id);
-        const Inst *end = inst_of(function, block->end);
-        for (Inst *inst = inst_of(function, block->first); inst < end; inst++) {
-            const OpInfo *info = op_info(inst->op);
-            if (info->traits & FLOATING) continue;
+/* Counts the uses that a block makes, and finds the barrier of each of its instructions. Branches on the operation are
+ * hard to predict, so the usual instruction takes none: where it lacks an operand, it adds 0 to its own count. */
+static void survey_block(Selector *s, const Block *block) {
+    const Function *function = s->function;
+    uint32_t *uses = s->uses;
+    Value *barriers = s->barriers;
+    Value barrier = block->first - 1;
+    Inst *inst = &s->insts[block->first];
+    for (Value at = block->first, end = block->end; at < end; at++, inst++) {
+        OpInfo info = *op_info(inst->op);
+        barriers[at] = barrier;
+        barrier = (info.traits & EFFECT) | (inst->flags & INST_VOLATILE) ? at : barrier;
+        if (LIKELY(!(info.traits & VARIADIC) && info.operands <= 2 && inst->op != OP_WRAPPER)) {
+            uint32_t has_first = info.operands > 0;
+            uint32_t has_second = info.operands >> 1;
+            uses[at + ((inst->arg[0] - at) & -has_first)] += has_first;
+            uses[at + ((inst->arg[1] - at) & -has_second)] += has_second;
+        } else if (!(info.traits & FLOATING)) {
             Operands operands = operands_of(function, inst);
-            for (uint32_t i = 0; i < operands.count; i++) count_use(uses, operands.items[i]);
+            for (uint32_t i = 0; i < operands.count; i++) uses[operands.items[i]]++;
         }
-        for (uint32_t move = block->moves; move; move = function->moves.items[move].next)
-            count_use(uses, function->moves.items[move].value);
     }
-    return uses;
+    for (uint32_t move = block->moves; move; move = function->moves.items[move].next)
+        uses[function->moves.items[move].value]++;
 }
 
 /* How many machine instructions there are so far. Unlike a pointer, this stays true when the array moves. */
@@ -59,14 +65,10 @@ static bool lives_in_memory(const Selector *s, Reg reg) {
     return !s->target->registers->classes[s->code->classes.items[reg]].registers;
 }
 
-/* Emits the instructions that compute `value` into `result`, which is 0 where there is nothing to compute. */
-static inline void apply_rule(Selector *s, Value value, Reg result) {
+/* For what the generated matcher does not know. */
+static NEVER_INLINE void select_unmatched(Selector *s, Value value, Reg result) {
     const Inst *inst = &s->insts[value];
-    size_t start = emitted(s);
-    s->result = result;
-    if (LIKELY(s->target->selection->select(s, value))) {
-        if (emitted(s) > start + 1) reverse_since(s, start);
-    } else if (inst->op == OP_COPY) {
+    if (inst->op == OP_COPY) {
         emit_copy(s, result, inst->arg[0]);
     } else if (inst->op == OP_UNDEF) {
         if (!lives_in_memory(s, result)) emit(s, M_UNDEF)->reg[0] = result;
@@ -79,10 +81,20 @@ static inline void apply_rule(Selector *s, Value value, Reg result) {
     }
 }
 
+/* Emits the instructions that compute `value` into `result`, which is 0 where there is nothing to compute. */
+ALWAYS_INLINE void apply_rule(Selector *s, Value value, Reg result) {
+    size_t start = emitted(s);
+    s->result = result;
+    if (UNLIKELY(!s->match(s, value)))
+        select_unmatched(s, value, result);
+    else if (emitted(s) > start + 1)
+        reverse_since(s, start);
+}
+
 /* Builds the floating values that the last rule asked for. They come before all of that rule's instructions, so that
  * nothing falls between those. One that takes a single instruction and register is marked for the allocator, which may
  * repeat it. */
-static inline void select_pending(Selector *s) {
+static void select_pending(Selector *s) {
     while (s->pending.count) {
         PendingValue next = s->pending.items[--s->pending.count];
         size_t start = emitted(s);
@@ -100,11 +112,11 @@ static void mark_rule(Selector *s, const Inst *inst, size_t start) {
         made->flags |= (is_volatile ? M_IS_VOLATILE : 0) | (inst->flags & INST_KEPT_APART ? M_KEPT_APART : 0);
 }
 
-static void select_value(Selector *s, Value value, Reg result) {
+ALWAYS_INLINE void select_value(Selector *s, Value value, Reg result) {
     size_t start = emitted(s);
     apply_rule(s, value, result);
     if (s->function->optimizes) mark_rule(s, &s->insts[value], start);
-    select_pending(s);
+    if (s->pending.count) select_pending(s);
 }
 
 /* `unwound` picks the phis of a landing pad, which are assigned before the call that may unwind; or all the others. */
@@ -125,15 +137,6 @@ static void select_jump(Selector *s, BlockId to) {
     s->taken = label_ref(s->function->id, to);
     s->insts[s->spare] = (Inst){.op = OP_JUMP};
     apply_rule(s, s->spare, 0);
-}
-
-/* Sets the barrier, which no folded load may cross, to the last effect before that instruction. It only ever moves
- * towards the block's start, so a block is searched once. */
-static inline void find_barrier(Selector *s, Value before) {
-    if (s->barrier < before) return;
-    Value at = before;
-    while (at > s->first && !has_effect(&s->insts[at - 1])) at--;
-    s->barrier = at - 1;
 }
 
 static bool ends_control(const Inst *inst) {
@@ -167,7 +170,7 @@ static void select_terminator(Selector *s, const Block *block, BlockId next) {
         break;
     default: break;
     }
-    find_barrier(s, value);
+    s->barrier = s->barriers[value];
     select_value(s, value, 0);
 }
 
@@ -186,7 +189,7 @@ static void select_freeze(Selector *s, Value value) {
     bool is_undefined = s->insts[freeze.arg[0]].op == OP_UNDEF;
     s->insts[s->spare] = is_undefined ? (Inst){.op = OP_CONST, .type = freeze.type}
                                       : (Inst){.op = OP_COPY, .type = freeze.type, .arg = {freeze.arg[0]}};
-    find_barrier(s, value);
+    s->barrier = s->barriers[value];
     select_value(s, s->spare, value);
     note_position(s, value);
 }
@@ -210,14 +213,14 @@ static void select_block(Selector *s, BlockId id, BlockId next) {
     s->block = id;
     s->first = block->first;
     s->size = block->end - block->first;
-    s->barrier = block->end;
     select_terminator(s, block, next);
     if (block->moves) select_moves(s, block, false);
     note_position(s, block->end - 1);
 
     Value landing = 0;
-    for (Value value = block->end - 1; value-- > block->first;) {
-        const Inst *inst = &s->insts[value];
+    const Inst *inst = &s->insts[block->end - 1];
+    for (Value value = block->end - 1, first = block->first; value-- > first;) {
+        inst--;
         unsigned traits = op_info(inst->op)->traits;
         if (!is_asked_for(s, value)) {
             bool must_run = traits & EFFECT || inst->flags & INST_VOLATILE;
@@ -233,7 +236,7 @@ static void select_block(Selector *s, BlockId id, BlockId next) {
                 select_without_rule(s, block, value);
             continue;
         }
-        find_barrier(s, value);
+        s->barrier = s->barriers[value];
         select_value(s, value, value);
         note_position(s, value);
     }
@@ -273,8 +276,11 @@ MachineFunction *select_instructions(Function *function) {
                   .insts = function->insts.items,
                   .code = code,
                   .target = target,
-                  .uses = count_uses(function),
+                  .match = target->selection->select,
+                  .uses = NEW_ARRAY(arena, uint32_t, function->insts.count),
+                  .barriers = NEW_UNSET(arena, Value, function->insts.count),
                   .spare = spare};
+    FOR_EACH(id, function->layout) survey_block(&s, block_of(function, *id));
     size_t values = function->insts.count;
     /* A label for each block and a copy for each move, and in the optimizing tier a second jump for many blocks. */
     size_t capacity = values + function->moves.count + (size_t)function->layout.count * (function->optimizes ? 2 : 1);

@@ -14,11 +14,14 @@ struct Selector {
     Inst *insts; /* the function's, which do not move during selection */
     MachineFunction *code;
     const Target *target;
-    uint8_t *uses; /* of each value, counted up to 2 */
+    bool (*match)(Selector *s, Value value); /* the target's generated matcher */
+    uint32_t *uses;                          /* of each value */
+    Value
+        *barriers; /* of each instruction: the last one of its block before it that has an effect, or one before all */
 
     BlockId block;
     Value first, size;   /* of the block */
-    Value barrier;       /* the last instruction with an effect before the one being selected */
+    Value barrier;       /* that of the instruction being selected; no folded load may cross it */
     Reg result;          /* where the rule must leave its value; a Value is its own Reg */
     unsigned test_depth; /* how many conditions are being matched, one within another */
     Ref taken;           /* the label that a branch goes to */

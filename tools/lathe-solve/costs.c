@@ -88,7 +88,7 @@ static void put_value(Buffer *out, const Replacement *r, NodeId id, bool has_typ
 
 static void put_instruction(Buffer *out, const Replacement *r, NodeId id) {
     const Node *node = node_at(r, id);
-    Text name = arena_format(out->arena, "%s", op_info(node->op)->name);
+    Text name = arena_format(out->arena, "%s", op_name(node->op));
     bool is_call = node->op > OP_XOR && node->op < OP_ICMP;
     if (strchr(name.data, '_')) *strchr(name.data, '_') = '.';
     put_format(out, "%%v%u = ", id);

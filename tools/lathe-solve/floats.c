@@ -28,7 +28,7 @@ Term float_power(Type type, int64_t exponent, bool is_negative) {
 /* A quiet NaN, whose sign and payload are an unknown function of the operands. */
 static Term some_nan(const Lane *lane) {
     unsigned kept = fraction_bits(lane->to) - 1;
-    Term any = t_function(text_of(op_info(lane->op)->name), lane->x, op_info(lane->op)->operands, kept + 1, true);
+    Term any = t_function(text_of(op_name(lane->op)), lane->x, op_info(lane->op)->operands, kept + 1, true);
     return with_leading_bit(lane->to, t_join(t_join(t_field(any, kept, 1), t_number(-1, exponent_bits(lane->to) + 1)),
                                              t_field(any, 0, kept)));
 }
@@ -106,7 +106,7 @@ static Term compute(const Side *side, const Lane *lane, Term a) {
     case OP_CANONICALIZE: return a;
     case OP_FPEXT:
     case OP_FPTRUNC: return Z3_mk_fpa_to_fp_float(z3, nearest, a, sort_of(lane->to));
-    default: fail(side->arena->trap, "the prover has no meaning for %s", op_info(lane->op)->name);
+    default: fail(side->arena->trap, "the prover has no meaning for %s", op_name(lane->op));
     }
 }
 

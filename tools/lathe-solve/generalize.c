@@ -113,7 +113,7 @@ static void put_tree(Draft *d, Buffer *out, NodeId id, bool is_pattern, bool nee
     unsigned attribute = 0;
     NodeId x[3] = {0};
     unsigned count = form_of(d->r, node, &op, &attribute, x);
-    put_format(out, "(%s", op_info(op)->name);
+    put_format(out, "(%s", op_name(op));
     bool is_open = op_is(op, CONVERSION) || op == OP_SELECT;
     if (op != OP_ICMP && (is_pattern ? needs_type : is_open) && has_type) put_format(out, ".i%u", node->width);
     if (!is_pattern && is_open && !has_type) put_string(out, ".x");

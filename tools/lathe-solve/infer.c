@@ -37,7 +37,7 @@ static Text infer_rule(Inference *inference, Desk *desk, const Replacement *r) {
     Text rule = generalize(desk->combine, costs, r);
     if (!rule.size) return rule;
     const Node *root = node_at(r, r->left);
-    return arena_format(arena, "combine %s_%.6s %.*s\n", op_info(root->op)->name, fingerprint(arena, rule).data,
+    return arena_format(arena, "combine %s_%.6s %.*s\n", op_name(root->op), fingerprint(arena, rule).data,
                         TEXT_ARG(rule));
 }
 

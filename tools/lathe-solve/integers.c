@@ -147,6 +147,6 @@ Term integer_lane(const Side *side, Lane *lane) {
     case OP_ZEXT: return t_zext(x, width);
     case OP_SEXT: return t_sext(x, width);
     case OP_ANYEXT: return side->is_source ? t_zext(x, width) : t_join(t_unknown(width - width_of(x)), x);
-    default: fail(side->arena->trap, "the prover has no meaning for %s", op_info(op)->name);
+    default: fail(side->arena->trap, "the prover has no meaning for %s", op_name(op));
     }
 }

@@ -212,9 +212,9 @@ Val apply_operation(Side *side, Op op, Term attribute, Type type, const Val *x) 
         return (Val){type, t_unknown(total_bits(type)),
                      .loose = side->is_source ? t_number(-1, total_bits(type)) : NULL};
     if (op >= OP_LOAD || op == OP_SHUFFLE || op < OP_COPY)
-        fail(side->arena->trap, "the prover has no meaning for %s", op_info(op)->name);
+        fail(side->arena->trap, "the prover has no meaning for %s", op_name(op));
     if (!has_right_types(op, type, x))
-        fail(side->arena->trap, "%s cannot give %s from %s", op_info(op)->name, type_name(side->arena, type),
+        fail(side->arena->trap, "%s cannot give %s from %s", op_name(op), type_name(side->arena, type),
              type_name(side->arena, x[0].type));
     switch (op) {
     case OP_COPY:

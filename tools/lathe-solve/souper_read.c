@@ -156,7 +156,7 @@ static unsigned width_of_result(Reader *in, const Node *node, const NodeId *oper
     if (node->op == NODE_WITH_OVERFLOW) return width + 1;
     if (has_own_width && !node->width) fail(trap, "this value needs a type");
     if (op_is(node->op, CONVERSION) && !converts(node->op, int_type(width), int_type(node->width)))
-        fail(trap, "%s cannot make %u bits of %u", op_info(node->op)->name, node->width, width);
+        fail(trap, "%s cannot make %u bits of %u", op_name(node->op), node->width, width);
     if (node->op == OP_BSWAP && width % 16) fail(trap, "bswap needs an even number of bytes");
     return has_own_width ? node->width : width;
 }

@@ -47,12 +47,15 @@ ALWAYS_INLINE uint8_t fields_byte(unsigned high, unsigned middle, unsigned low) 
  * without a REX prefix, and spl to dil with one, so this adds to `rex` what such a register asks. */
 static inline unsigned register_number(const InstrInfo *info, const MInst *inst, unsigned field, unsigned *rex) {
     PhysReg reg = inst->phys[field - 1];
-    if (UNLIKELY(reg >= RSP && x86_kind(info, field - 1)->bits == 8)) {
+    if (UNLIKELY(info->traits & INSTR_NAMES_BYTE) && reg >= RSP && x86_kind(info, field - 1)->bits == 8) {
         *rex |= reg >= HIGH_BYTES ? NEEDS_NO_REX : REX;
         if (reg >= HIGH_BYTES) return reg - HIGH_BYTES + 4;
     }
     return reg & 15;
 }
+
+/* Whether it is one of r8 to r15. It may be NO_REGISTER. */
+ALWAYS_INLINE bool is_upper(unsigned reg) { return reg >> 3 == 1; }
 
 /* The registers of an instruction that has no vector prefix. `rm` is also the base, or what is added to the opcode. */
 typedef struct Fields {
@@ -292,32 +295,40 @@ static NEVER_INLINE void encode_vector(Emitter *e, const MInst *inst, const Oper
 
 /* No instruction has more than one immediate. That, or a label, is the last operand; only a condition comes before a
  * label. */
-static void encode(Emitter *e, const MInst *inst) {
+ALWAYS_INLINE const OperandKind *last_kind(const InstrInfo *info) {
+    return x86_kind(info, info->operand_count ? info->operand_count - 1U : 0);
+}
+
+typedef struct Opcode {
+    unsigned byte, immediate_bytes;
+} Opcode;
+
+ALWAYS_INLINE Opcode choose_opcode(const MInst *inst, const InstrInfo *info, const Encoding *encoding) {
+    const OperandKind *last = last_kind(info);
+    if (last->category < CATEGORY_IMMEDIATE) return (Opcode){encoding->op, 0};
+    /* A symbol belongs to the address if there is one, and otherwise to the immediate. */
+    bool is_number = info->traits & INSTR_HAS_MEMORY || !inst->ref.kind;
+    if (encoding->short_op && last->bits && is_number && fits_signed(sign_extend((uint64_t)inst->imm, last->bits), 8))
+        return (Opcode){encoding->short_op, 1};
+    bool has_condition = last->style == STYLE_CONDITION || inst->op == X86_JCC;
+    return (Opcode){encoding->op + (has_condition ? (unsigned)inst->imm : 0),
+                    last->category == CATEGORY_LABEL ? 4 : last->bits / 8};
+}
+
+static NEVER_INLINE void encode_any(Emitter *e, const MInst *inst) {
     const InstrInfo *info = &x86_instrs[inst->op];
     const Encoding *encoding = &x86_encodings[inst->op];
-    const OperandKind *last = x86_kind(info, info->operand_count ? info->operand_count - 1U : 0);
-    assert(!(info->traits & INSTR_PSEUDO) && inst->ref.kind != REF_SLOT);
+    const OperandKind *last = last_kind(info);
     if (UNLIKELY(encoding->vex)) {
         encode_vector(e, inst, last);
         return;
     }
     bool has_memory = info->traits & INSTR_HAS_MEMORY;
     Fields fields = register_fields(info, encoding, inst);
-    unsigned op = encoding->op + (encoding->plus ? fields.rm & 7 : 0);
-    unsigned immediate_bytes = 0;
-    if (last->category >= CATEGORY_IMMEDIATE) {
-        immediate_bytes = last->category == CATEGORY_LABEL ? 4 : last->bits / 8;
-        if (last->style == STYLE_CONDITION || inst->op == X86_JCC) op += (unsigned)inst->imm;
-        /* A symbol belongs to the address if there is one, and otherwise to the immediate. */
-        bool is_number = has_memory || !inst->ref.kind;
-        if (encoding->short_op && last->bits && is_number &&
-            fits_signed(sign_extend((uint64_t)inst->imm, last->bits), 8)) {
-            op = encoding->short_op;
-            immediate_bytes = 1;
-        }
-    }
+    Opcode opcode = choose_opcode(inst, info, encoding);
+    unsigned immediate_bytes = opcode.immediate_bytes;
     uint8_t *out = put_prefixes(begin_bytes(e), encoding, fields.rex);
-    *out++ = (uint8_t)op;
+    *out++ = (uint8_t)(opcode.byte + (encoding->plus ? fields.rm & 7 : 0));
 
     uint8_t *address_end = NULL;
     if (has_memory) {
@@ -332,6 +343,36 @@ static void encode(Emitter *e, const MInst *inst) {
     out += immediate_bytes;
     if (inst->ref.kind) relocate(e, inst, last, address_end, out);
     end_bytes(e, out);
+}
+
+/* Four instructions in five have a ModRM byte, and no symbol, byte register or prefix but REX. Those are encoded here,
+ * with few branches and no call. */
+static void encode(Emitter *e, const MInst *inst) {
+    const InstrInfo *info = &x86_instrs[inst->op];
+    const Encoding *encoding = &x86_encodings[inst->op];
+    assert(!(info->traits & INSTR_PSEUDO) && inst->ref.kind != REF_SLOT);
+    unsigned extras = inst->ref.kind | (info->traits & INSTR_NAMES_BYTE) | encoding->vex | encoding->prefix |
+                      encoding->map | (encoding->size & 16);
+    if (extras || encoding->lock || encoding->fs || !encoding->rm || !has_room_for_instruction(e)) {
+        encode_any(e, inst);
+        return;
+    }
+    bool has_memory = info->traits & INSTR_HAS_MEMORY;
+    unsigned reg = encoding->reg ? inst->phys[encoding->reg - 1] & 15U : encoding->digit;
+    unsigned rm = inst->phys[has_memory ? BASE_SLOT : encoding->rm - 1];
+    unsigned rex = (encoding->size == 64) * REX_W | (reg >> 3) * REX_R | is_upper(rm) * REX_B |
+                   (has_memory && is_upper(inst->phys[INDEX_SLOT])) * REX_X;
+    Opcode opcode = choose_opcode(inst, info, encoding);
+    uint8_t *out = begin_bytes(e);
+    *out = (uint8_t)(REX | rex);
+    out += rex != 0;
+    *out++ = (uint8_t)opcode.byte;
+    if (has_memory)
+        out = put_address(out, inst, reg & 7, 1);
+    else
+        *out++ = fields_byte(MODE_REGISTER, reg & 7, rm & 7);
+    store_little(out, (uint64_t)inst->imm, 8);
+    end_bytes(e, out + opcode.immediate_bytes);
 }
 
 /* A branch of size 0 has a distance of one byte, and one of size 1 has four. */

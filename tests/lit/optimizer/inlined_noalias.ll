@@ -1,6 +1,6 @@
 ; A function is inlined into its only caller, which knows nothing of the two addresses. The load of the limit has left
 ; the loop by then, as `noalias` allows.
-; RUN: lathe -O2 -optimize-ir -verify-machineinstrs -mtriple=x86_64-linux-gnu %s -o - | FileCheck %s
+; RUN: %lathe -O2 -optimize-ir -mtriple=x86_64-linux-gnu %s -o - | FileCheck %s
 
 ; CHECK-LABEL: caller:
 ; CHECK-NOT:   call
