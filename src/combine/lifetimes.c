@@ -15,6 +15,7 @@
  * whose life is too long for that keeps its own memory. */
 #include "combine/graph.h"
 
+#include "mir/mir.h"
 #include "support/sort.h"
 
 enum { WORD_HOSTS = 64, STEPS_PER_MARKER = 64, COMMON_STEPS_PER_INSTRUCTION = 64, SIZE_CLASSES = 64 };
@@ -321,14 +322,22 @@ static void choose_hosts(Lifetimes *l) {
     if (left_over.count) pack_by_extent(l, &left_over);
 }
 
+static void rename_slot(const Lifetimes *l, Ref *ref) {
+    if (ref->kind == REF_SLOT && l->lives[ref->index].host) ref->index = l->lives[ref->index].host;
+}
+
+/* A memory operand of inline assembly names its slot in the plan, and not by an operand of the instruction. */
 static void rename_slots(const Lifetimes *l) {
     Function *function = l->function;
     for (uint32_t i = 0; function->debug && i < function->debug->operands.count; i++) {
         DebugOperand *operand = &function->debug->operands.items[i];
         if (operand->kind == DEBUG_SLOT && l->lives[operand->id].host) operand->id = l->lives[operand->id].host;
     }
-    FOR_EACH(inst, function->insts)
-        if (inst->op == OP_FRAME && l->lives[inst->ref.index].host) inst->ref.index = l->lives[inst->ref.index].host;
+    FOR_EACH(inst, function->insts) {
+        if (inst->op == OP_FRAME) rename_slot(l, &inst->ref);
+        if (inst->op != OP_ASM) continue;
+        FOR_EACH(argument, inst->signature->asm_plan->arguments) rename_slot(l, &argument->ref);
+    }
 }
 
 void share_slots(Function *function) {
