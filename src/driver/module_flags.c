@@ -42,6 +42,8 @@ static void place_guard(Module *module) {
             module->guard.symbol = TEXT("__stack_chk_guard");
         return;
     }
+    if (!guard.reg.size && module->code_model == CODE_MODEL_KERNEL && target->platform->kernel_guard_register)
+        guard.reg = text_of(target->platform->kernel_guard_register);
     if (target->platform->guard_offset && !guard.reg.size && !guard.symbol.size && !offset) return;
     const char *registers = target->platform->guard_registers;
     if (!guard.reg.size && registers) guard.reg = word_at(registers, 0);
@@ -90,8 +92,8 @@ static void choose_stack_alignment(Module *module) {
 
 void apply_module_flags(Module *module, const CompileOptions *options) {
     FOR_EACH(flag, module->flags) check_module_flag(module, flag);
-    place_guard(module);
     choose_code_model(module, options);
+    place_guard(module);
     choose_stack_alignment(module);
     module->marks_branch_targets =
         flag_number(module, "branch-target-enforcement") || flag_number(module, "cf-protection-branch");

@@ -95,6 +95,7 @@ typedef struct Platform {
     const char *abi_name; /* the only one that a module may ask for, where the architecture has several */
     /* The guard is at an offset from a register, by default the first of these. The text loads it into $0. */
     const char *guard_registers;
+    const char *kernel_guard_register; /* the usual one in the kernel code model */
     int32_t guard_offset;
     Text (*guard_assembly)(Arena *arena, const StackGuard *guard);
     const char *guard_symbol;          /* the variable that has the guard, where OP_STACK_GUARD does not serve */

@@ -11,6 +11,7 @@ static const Platform platform = {
     .has_any_stack_alignment = true,
     .segment_assembly = x86_segment_assembly,
     .guard_registers = "fs gs",
+    .kernel_guard_register = "gs",
     .guard_offset = 40, /* in the thread's control block */
     .guard_assembly = x86_guard_assembly,
     .gnu_assembler = "x86_64-linux-gnu-as",
