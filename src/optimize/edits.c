@@ -105,6 +105,12 @@ static void filter_moves(Graph *g, BlockId block, BlockId successor, bool keeps_
 void keep_only_moves_for(Graph *g, BlockId block, BlockId successor) { filter_moves(g, block, successor, true); }
 void drop_moves_for(Graph *g, BlockId block, BlockId successor) { filter_moves(g, block, successor, false); }
 
+bool leads_to(const Graph *g, BlockId from, BlockId to) {
+    for (uint32_t i = 0; i < successor_count(g, from); i++)
+        if (successors_at(g, from)[i] == to) return true;
+    return false;
+}
+
 void jump_only_to(Optimizer *o, BlockId block, BlockId successor) {
     set_terminator(o->g, block, (Inst){.op = OP_JUMP}, &successor, 1);
     keep_only_moves_for(o->g, block, successor);

@@ -2,7 +2,7 @@
  * they will get when it is reached, and does for each whatever applies:
  *
  *   - folds constants (fold.c), and rewrites by the proved rules of optimize.rules;
- *   - decides comparisons by what the branches above imply (facts.c);
+ *   - decides comparisons, and the cases of switches, by what the branches above imply (facts.c);
  *   - numbers values: reuses an instruction that dominates this one and computes the same;
  *   - forwards memory (memory.c), and reads variables that never change (initializers.c);
  *   - folds a branch on a constant. A block that no live edge reaches is skipped, and a phi that gets one value on
@@ -12,7 +12,7 @@
 #include "optimize/facts.h"
 #include "optimize/memory.h"
 
-enum { MOST_REWRITES = 6, LONGEST_SIMPLE_COPY = 8 };
+enum { MOST_REWRITES = 6, LONGEST_SIMPLE_COPY = 8, MOST_CASES_DECIDED = 16 };
 
 typedef struct Numberer {
     Optimizer *o;
@@ -195,16 +195,19 @@ static bool has_one_live_edge(const Numberer *n, BlockId id) {
     return n->live_edges[id] == 1 && !is_header(n->g, id);
 }
 
+/* Whether this walk has taken the edge away. It leaves a large switch whole, unless it makes a jump of it. */
+static bool is_edge_cut(const Graph *g, BlockId from, BlockId to) {
+    return successor_count(g, from) <= MOST_CASES_DECIDED && !leads_to(g, from, to);
+}
+
 /* A phi that gets one value, or itself, on all live edges is that value. */
 static Value simplify_phi(Numberer *n, Value value) {
     Graph *g = n->g;
     Value only = 0;
     bool has_undefined = false;
     FOR_SOURCES(source, n->o, inst_at(g, value)->arg[0]) {
-        const Block *from = block_of(g->function, source->from);
-        bool is_cut = from->successor_count == 1 && successors_of(g->function, from)[0] != n->block;
         Value given = resolve(g, move_at(g, source->move)->value);
-        if (is_cut || !is_edge_live(n, source->from) || given == value) continue;
+        if (is_edge_cut(g, source->from, n->block) || !is_edge_live(n, source->from) || given == value) continue;
         if (is_floating(g, given)) given = reuse(n, given);
         if (inst_at(g, given)->op == OP_UNDEF)
             has_undefined = true;
@@ -277,6 +280,37 @@ static void visit(Numberer *n, Value value, unsigned rewrites) {
     pass_instruction(n->memory, value);
 }
 
+/* The weights may be shared with the function that this switch was inlined from. */
+static void drop_case(Optimizer *o, BlockId id, uint32_t place) {
+    Graph *g = o->g;
+    Inst *choice = inst_at(g, terminator_of(g, id));
+    Value *labels = list_of(o->function, choice);
+    BlockId *successors = successors_at(g, id);
+    BlockId dropped = successors[place];
+    uint32_t last = choice->count - 1;
+    labels[place] = labels[last];
+    successors[place] = successors[last];
+    if (choice->weights) {
+        uint32_t *weights = arena_copy(o->arena, choice->weights, last * sizeof *weights);
+        if (place < last) weights[place] = choice->weights[last];
+        choice->weights = weights;
+    }
+    choice->count--;
+    block_of(o->function, id)->successor_count--;
+    if (!leads_to(g, id, dropped)) drop_moves_for(g, id, dropped);
+    o->is_flow_known = false;
+}
+
+static void drop_impossible_cases(Optimizer *o, BlockId id) {
+    Graph *g = o->g;
+    if (successor_count(g, id) > 1 + MOST_CASES_DECIDED) return;
+    for (uint32_t place = successor_count(g, id) - 1; place > 0; place--) {
+        const Value *operands = list_of(o->function, inst_at(g, terminator_of(g, id)));
+        if (decide_comparison(o, ICMP_EQ, operands[0], operands[place]) == KNOWN_FALSE) drop_case(o, id, place);
+    }
+    if (successor_count(g, id) == 1) jump_only_to(o, id, successors_at(g, id)[0]);
+}
+
 /* A branch tests a negation by trading its successors. */
 static void simplify_terminator(Numberer *n, BlockId id) {
     Graph *g = n->g;
@@ -286,8 +320,9 @@ static void simplify_terminator(Numberer *n, BlockId id) {
     const Inst *tested = inst_at(g, operands_of(g->function, last).items[0]);
     if (tested->op == OP_CONST || tested->op == OP_UNDEF) {
         jump_only_to(n->o, id, successor_for(g->function, block_of(g->function, id), tested));
-    } else if (last->op == OP_BRANCH && tested->op == OP_XOR && is_integer(g, tested->arg[1]) &&
-               inst_at(g, tested->arg[1])->imm) {
+    } else if (last->op == OP_SWITCH) {
+        drop_impossible_cases(n->o, id);
+    } else if (tested->op == OP_XOR && is_integer(g, tested->arg[1]) && inst_at(g, tested->arg[1])->imm) {
         BlockId if_true = successors[IF_TRUE];
         successors[IF_TRUE] = successors[IF_FALSE];
         successors[IF_FALSE] = if_true;

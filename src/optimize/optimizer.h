@@ -172,6 +172,7 @@ Value assigned_by(const Graph *g, BlockId block, Value phi);
 /* These drop the block's assignments for the phis of every other successor, and for those of that one. */
 void keep_only_moves_for(Graph *g, BlockId block, BlockId successor);
 void drop_moves_for(Graph *g, BlockId block, BlockId successor);
+bool leads_to(const Graph *g, BlockId from, BlockId to);
 /* Ends the block in a jump to one of its successors. */
 void jump_only_to(Optimizer *o, BlockId block, BlockId successor);
 /* Sends the edges from `block` to `old` elsewhere, and drops the assignments for `old`. */

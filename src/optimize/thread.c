@@ -73,12 +73,6 @@ static BlockId decide_exit(const Optimizer *o, const Repetition *r, BlockId from
     return tested->op == OP_CONST ? successor_for(o->function, block_of(o->function, r->block), tested) : 0;
 }
 
-static bool leads_to(const Graph *g, BlockId from, BlockId to) {
-    for (uint32_t i = 0; i < successor_count(g, from); i++)
-        if (successors_at(g, from)[i] == to) return true;
-    return false;
-}
-
 static bool has_few_moves(const Graph *g, BlockId id) {
     unsigned count = 0;
     FOR_MOVES(move, g, id) {
