@@ -136,11 +136,17 @@ static void define_goto_label(Template *t, uint32_t label) {
     put_string(&t->out, ":\n");
 }
 
-/* All ways out lead to the next instruction. The code there branches on the label's number. */
+static bool falls_through(const Template *t, uint32_t label) { return t->signature->falling_labels & label_bit(label); }
+
+/* All ways out lead to the next instruction. The code there branches on the label's number. A label that leads where
+ * the end does has no code of its own, which Linux's objtool would find unreachable in some alternatives. */
 static void print_exits(Template *t) {
+    for (uint32_t label = 1; label <= t->signature->label_count; label++)
+        if (falls_through(t, label)) define_goto_label(t, label);
     print_results(t, 0);
     if (!t->signature->label_count) return;
     for (uint32_t label = 1; label <= t->signature->label_count; label++) {
+        if (falls_through(t, label)) continue;
         put_format(&t->out, "\t%s ", t->e->target->syntax->jump_mnemonic);
         print_goto_label(t, 0);
         put_byte(&t->out, '\n');

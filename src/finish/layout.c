@@ -100,7 +100,6 @@ static bool is_repeated(const Blocks *b, uint32_t id) {
            block->insts[block->count - 1].op == b->code->target->selection->return_opcode && !has_epilogue(b, block);
 }
 
-/* A branch to a tail call that needs no epilogue can go to the callee itself. */
 static bool is_bare_tail_call(const Blocks *b, const MachineBlock *block) {
     if (block->count != 1) return false;
     const InstrInfo *info = &b->code->infos[block->insts->op];
@@ -197,10 +196,11 @@ static Group group_of(const MachineBlock *block) {
     return block->frequency < COLD_FREQUENCY ? COLD_FRAMED : WARM_FRAMED;
 }
 
-/* A block is left out if it was emptied, or if all that lead to it get copies of it. */
+/* A block is left out if it was emptied, or if all that led to it get copies of it, or now branch to its callee. */
 static bool is_needed(const Layout *l, uint32_t id) {
     const MachineBlock *block = block_at(l->b, id);
-    return !block->forward && (block->is_named || l->chains[id].references || !is_repeated(l->b, id));
+    if (block->forward) return false;
+    return block->is_named || l->chains[id].references || !(is_repeated(l->b, id) || is_bare_tail_call(l->b, block));
 }
 
 /* A chain goes with the earliest group that any of its blocks is in. */

@@ -108,6 +108,8 @@ static void describe_assembly(Front *front, const Call *call, Signature *signatu
     if (!call->is_callbr) return;
     assert(call->successor_count);
     signature->label_count = call->successor_count - 1;
+    for (uint32_t label = 1; label < call->successor_count; label++)
+        if (call->successors[label] == call->successors[0]) signature->falling_labels |= label_bit(label);
     add_passing(front->arena, &signature->results, TYPE_I32, 0);
 }
 

@@ -90,9 +90,13 @@ typedef struct Signature {
     uint8_t count_register;    /* that the caller must set to the number of vector registers taken, or NO_REGISTER */
     const InlineAsm *assembly; /* null but for inline assembly */
     uint32_t label_count;      /* of asm goto; the last result then says which was taken, from 1 */
+    uint32_t falling_labels;   /* a set of those that lead where its end does, and so give 0 */
     struct AsmPlan *asm_plan;  /* set by the legalizer */
     const Type *pointee_types; /* for each argument of assembly: what it points to, where the IR says */
 } Signature;
+
+/* A member of `falling_labels`. Later labels are never in that set. */
+static inline uint32_t label_bit(uint64_t label) { return label < 32 ? 1U << label : 0; }
 
 typedef enum InstFlag {
     INST_VOLATILE = 1,   /* has an effect, whatever its operation */

@@ -2,6 +2,7 @@
  *
  *   - it learns what its callee's summary promises, and passes nothing for the arguments that the callee ignores;
  *   - it is dropped if it writes nothing, is sure to return, and has no result that is used;
+ *   - what follows it is dropped if it never returns;
  *   - the last thing that a function does is marked as a tail call, or is a jump to the start if it calls itself. */
 #include "optimize/optimizer.h"
 
@@ -78,6 +79,50 @@ static bool drop_idle_calls(Optimizer *o) {
         }
     }
     return has_changed;
+}
+
+static bool is_last_to_run(const Optimizer *o, Value call) {
+    const Signature *signature = inst_at(o->g, call)->signature;
+    if (signature->landing_pad || signature->tail_mark == TAIL_REQUIRED) return false;
+    const Global *callee = direct_callee(o, call);
+    return signature->never_returns || (callee && known_of(o->program, callee)->summary.never_returns);
+}
+
+/* Ends each block after its first call that never returns. The rest of it becomes a block that nothing leads to. */
+static bool cut_after_endless_calls(Optimizer *o) {
+    Graph *g = o->g;
+    bool has_changed = false;
+    FOR_EACH(id, o->function->layout) {
+        FOR_NODES(value, g, *id) {
+            if (inst_at(g, value)->op != OP_CALL || !is_last_to_run(o, value)) continue;
+            Value next = node_of(g, value)->next;
+            while (inst_at(g, next)->op == OP_RESULT) next = node_of(g, next)->next;
+            if (inst_at(g, next)->op == OP_UNREACHABLE) break;
+            inst_at(g, value)->signature->never_returns = true;
+            split_block(o, next);
+            set_terminator(g, *id, (Inst){.op = OP_UNREACHABLE}, NULL, 0);
+            has_changed = true;
+            break;
+        }
+    }
+    return has_changed;
+}
+
+/* Notes the labels of an asm goto that have come to lead where its end does. Needs exact counts of uses. */
+static void note_falling_labels(const Optimizer *o, BlockId id) {
+    const Graph *g = o->g;
+    const Inst *choice = inst_at(g, terminator_of(g, id));
+    if (choice->op != OP_SWITCH) return;
+    const Value *operands = list_of(o->function, choice);
+    Value taken = resolve(g, operands[0]);
+    Value source = taken;
+    while (inst_at(g, source)->op == OP_RESULT) source--;
+    if (inst_at(g, source)->op != OP_ASM || node_of(g, taken)->uses != 1) return;
+    Signature *signature = inst_at(g, source)->signature;
+    if (!signature->label_count || taken != source + signature->results.count) return;
+    for (uint32_t i = 1; i < choice->count; i++)
+        if (successors_at(g, id)[i] == successors_at(g, id)[0])
+            signature->falling_labels |= label_bit((uint64_t)inst_at(g, resolve(g, operands[i]))->imm);
 }
 
 /* Whether a callee might reach this function's frame, other than through one of its own arguments. */
@@ -263,7 +308,9 @@ static bool loop_tail_recursion(Optimizer *o) {
 }
 
 bool simplify_calls(Optimizer *o) {
+    FOR_EACH(id, o->function->layout) note_falling_labels(o, *id);
     bool has_dropped = drop_idle_calls(o);
     bool has_looped = loop_tail_recursion(o);
-    return has_dropped || has_looped;
+    bool has_cut = cut_after_endless_calls(o);
+    return has_dropped || has_looped || has_cut;
 }

@@ -11,7 +11,7 @@ enum { SUMMARIZED_ARGUMENTS = 32 };
 /* What a finished function does, as far as its callers may rely on it. */
 typedef struct Summary {
     uint8_t promises; /* of Hint */
-    bool never_unwinds;
+    bool never_unwinds, never_returns;
     uint32_t uncaptured; /* a set of arguments: no copy of that address outlives the call */
     uint32_t unused;     /* another */
 } Summary;

@@ -54,19 +54,27 @@ static void summarize_arguments(Optimizer *o, Summary *summary) {
     if (function->debug && summary->unused) forget_unused_arguments(o, summary->unused);
 }
 
-/* Whether code runs on its entry that its body does not show. */
-static bool has_hidden_code(const Function *function) {
+/* Whether it calls code that its body does not show, or may be patched to do so. */
+static bool has_hooks(const Function *function) {
     const FunctionOptions *options = function->global->options;
-    return options->entry_hook.size || options->exit_hook.size || function->global->prologue;
+    return options->entry_hook.size || options->exit_hook.size || options->nops_before || options->nops_after ||
+           options->calls_fentry;
+}
+
+static bool has_return(const Optimizer *o) {
+    FOR_EACH(id, o->function->layout)
+        if (inst_at(o->g, terminator_of(o->g, *id))->op == OP_RETURN) return true;
+    return false;
 }
 
 Summary summarize(Optimizer *o) {
     const Function *function = o->function;
-    const FunctionOptions *options = function->global->options;
-    bool may_be_patched = options->nops_before || options->nops_after || options->calls_fentry;
     if (!function->optimizes || !is_exact_definition(function->module, function->global)) return (Summary){0};
-    if (has_hidden_code(function) || may_be_patched) return (Summary){0};
-    Summary summary = {.promises = o->has_loops ? PROMISES & ~PROMISE_RETURNS : PROMISES, .never_unwinds = true};
+    if (function->global->prologue) return (Summary){0};
+    Summary summary = {.never_returns = !has_return(o)};
+    if (has_hooks(function)) return summary;
+    summary.promises = o->has_loops ? PROMISES & ~PROMISE_RETURNS : PROMISES;
+    summary.never_unwinds = true;
     if (o->is_strict) summary.promises = 0; /* its arithmetic reads the rounding mode, and raises flags */
     FOR_EACH(argument, function->signature->arguments)
         if (argument->flags & ATTR_BYVAL) summary.promises &= ~PROMISE_NO_READS; /* the call makes the copy */

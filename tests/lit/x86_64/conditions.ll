@@ -105,6 +105,7 @@ define i1 @bit(i64 %x, i64 %n) {
 ; CHECK-LABEL: {{^}}conditional_tail_call:
 ; CHECK: cmpl $4, %edi
 ; CHECK-NEXT: jg other
+; CHECK-NOT: jmp
 define i32 @conditional_tail_call(i32 %a) {
   %c = icmp sgt i32 %a, 4
   br i1 %c, label %yes, label %no
