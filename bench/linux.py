@@ -42,7 +42,7 @@ def build(compiler: str, folder: Path, jobs: int) -> float:
         make("olddefconfig")
     make("prepare")
     before = cpu_seconds()
-    make("bzImage", "modules")
+    make("vmlinux", "modules")
     return cpu_seconds() - before
 
 
@@ -52,8 +52,9 @@ def boot(compiler: str, folder: Path) -> None:
     shutil.copy(folder / "lib/crc32test.ko", root)
     run("init", [compiler, "-O2", "-static", HERE / "workloads/init.c", "-o", root / "init"])
     run("cpio", ["sh", "-c", "find . | cpio -o -H newc > ../root.cpio"], cwd=root)
-    machine = "-nodefaults -nic none -display none -serial file:console.log -no-reboot -smp 2 -m 256".split()
-    files = ["-kernel", "arch/x86/boot/bzImage", "-initrd", "root.cpio", "-append", "console=ttyS0 panic=-1"]
+    # Without ACPI, the kernel is told of only one processor in each socket.
+    machine = "-nodefaults -nic none -display none -serial file:console.log -no-reboot -smp 2,sockets=2 -m 256".split()
+    files = ["-kernel", "vmlinux", "-initrd", "root.cpio", "-append", "console=ttyS0 panic=-1"]
     run("boot", ["qemu-system-x86_64", *machine, *files], cwd=folder, seconds=300)
     console = (folder / "console.log").read_text(errors="replace")
     if COMPLAINT.search(console) or not all(line in console for line in EXPECTED):
@@ -80,7 +81,8 @@ def main() -> int:
         except Failure as failure:
             print(f"{way:9} FAILED: {failure}")
             return 1
-        print(f"{way:9} built in {seconds:.1f} s of CPU time, and booted", flush=True)
+        warnings = (folder / "build.log").read_text(errors="replace").count("warning: objtool:")
+        print(f"{way:9} built in {seconds:.1f} s of CPU time, and booted; objtool warned {warnings} times", flush=True)
     return 0
 
 
