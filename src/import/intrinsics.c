@@ -239,6 +239,7 @@ static const Intrinsic intrinsics[] = {
     OPERATION("thread.pointer", "p", OP_THREAD_POINTER),
     {"stackguard", "p", expand_stack_guard, OP_STACK_GUARD},
     OPERATION("stacksave", "p", OP_STACK_SAVE),
+    OPERATION("stackaddress", "p", OP_STACK_SAVE),
     OPERATION("va_copy", "vpp", OP_VA_COPY),
     OPERATION("eh.sjlj.longjmp", "vp", OP_LONGJMP),
     {"eh.sjlj.setjmp", "wp", expand_stack_operation, OP_SETJMP},

@@ -18,12 +18,15 @@ static bool has_own_pointer_size(const Module *module, uint64_t address_space) {
     return own && own != usual;
 }
 
-/* As in llc, the address spaces below the segments' are plain memory. */
+/* As in llc, most address spaces are plain memory. Those of __ptr32 have 32 bits even where no layout says so. */
 SourceType *pointer_type(Arena *arena, const Module *module, uint64_t address_space) {
     if (!address_space) return module->pointer;
-    if (address_space < FIRST_SEGMENT_SPACE + SEGMENT_COUNT && !has_own_pointer_size(module, address_space))
-        return address_space < FIRST_SEGMENT_SPACE ? module->pointer
-                                                   : module->segment_pointers[address_space - FIRST_SEGMENT_SPACE];
+    enum { SIGNED_32_SPACE = 270, UNSIGNED_32_SPACE, SPACE_COUNT = 1 << 24 };
+    bool is_short = address_space == SIGNED_32_SPACE || address_space == UNSIGNED_32_SPACE;
+    if (address_space < SPACE_COUNT && !is_short && !has_own_pointer_size(module, address_space)) {
+        uint64_t segment = address_space - FIRST_SEGMENT_SPACE;
+        return segment < SEGMENT_COUNT ? module->segment_pointers[segment] : module->pointer;
+    }
     return refused_type(arena,
                         arena_format(arena, "a pointer in addrspace(%llu)", (unsigned long long)address_space).data);
 }

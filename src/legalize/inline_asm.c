@@ -222,7 +222,17 @@ static Type register_type(Builder *b, Type type, RegSet registers) {
     return TYPE_VOID;
 }
 
+/* As in llc, an i128 that is allowed nothing but general registers takes any two, and its operand names the low one. */
+static bool is_loose_pair(const Assembly *a, const Constraint *constraint) {
+    const AsmChoice *choice = &constraint->choice;
+    Type word = a->b->function->address_type;
+    if (constraint->type != TYPE_I128 || word != TYPE_I64 || choice->memory || choice->carriers) return false;
+    return count_bits(choice->registers) > 2 && may_live_in(a->b, word, choice->registers) &&
+           !text_contains(constraint->alternatives, "|");
+}
+
 static bool is_pair(const Assembly *a, const Constraint *constraint) {
+    if (is_loose_pair(a, constraint)) return true;
     return constraint->choice.is_pair && total_bits(constraint->type) > type_bits(a->b->function->address_type);
 }
 
@@ -377,8 +387,10 @@ static int add_operand(Assembly *a, Role role, Type type, RegSet registers, Valu
     return (int)a->plan->operands.count - 1;
 }
 
-/* The index in the plan of the input, or else the result, in the second register of the constraint's pair. */
-static int high_half(const Assembly *a, const Constraint *constraint, bool is_input) {
+/* The index in the plan of the input, or else the result, in the second register of the constraint's pair. `low` is
+ * the index of the first. */
+static int high_half(const Assembly *a, const Constraint *constraint, int low, bool is_input) {
+    if (is_loose_pair(a, constraint)) return low + 1;
     int operand = operand_fixed_to(a, (PhysReg)floor_log2(constraint->choice.registers), is_input);
     assert(operand >= 0);
     return operand;
@@ -449,10 +461,11 @@ static bool add_registers(Assembly *a, const Constraint *model, AsmArgument *arg
         argument->operand = add_operand(a, role, type, avoid_scratch(a, argument, registers), input);
         return true;
     }
-    RegSet first = REG_BIT(lowest_bit(registers));
+    bool is_loose = is_loose_pair(a, model);
+    RegSet first = is_loose ? registers : REG_BIT(lowest_bit(registers));
     argument->operand = add_operand(a, role, type, first, input);
     Value high = input ? build_with_int(b, OP_LSHR, reinterpret(b, twice_as_wide(type), input), type_bits(type)) : 0;
-    add_operand(a, role, type, registers & ~first, high);
+    add_operand(a, role, type, is_loose ? registers : registers & ~first, high);
     return true;
 }
 
@@ -537,7 +550,8 @@ static void place_tied_input(Assembly *a, Constraint *constraint, AsmArgument *a
     add_registers(a, output, argument, constraint->value);
     ListOperand *operands = a->plan->operands.items;
     operands[result].tied = (uint8_t)argument->operand;
-    if (is_pair(a, output)) operands[high_half(a, output, false)].tied = (uint8_t)high_half(a, output, true);
+    if (is_pair(a, output))
+        operands[high_half(a, output, result, false)].tied = (uint8_t)high_half(a, output, argument->operand, true);
 }
 
 /* Of what the constraint allows, an immediate is best, then memory where the value is there already, then a register.
@@ -627,7 +641,7 @@ static Value output_value(Assembly *a, const Constraint *constraint, const AsmAr
     if (is_high_byte(constraint)) value = build_with_int(b, OP_LSHR, value, HIGH_BYTE_SHIFT);
     if (is_pair(a, constraint)) {
         Type wide = twice_as_wide(type_of(b, value));
-        Value high = build_convert(b, OP_ZEXT, wide, first + (Value)high_half(a, constraint, false));
+        Value high = build_convert(b, OP_ZEXT, wide, first + (Value)high_half(a, constraint, argument->operand, false));
         high = build_with_int(b, OP_SHL, high, type_bits(wide) / 2);
         value = build_binary(b, OP_OR, build_convert(b, OP_ZEXT, wide, value), high);
     }
