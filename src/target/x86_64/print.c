@@ -59,7 +59,7 @@ static void print_register(Buffer *out, PhysReg reg, unsigned bits) {
 }
 
 void x86_print_symbol(Emitter *e, Buffer *out, Ref ref, int64_t offset) {
-    char suffix[16] = "";
+    char suffix[sizeof "@GOTPCREL_NORELAX"] = ""; /* the longest */
     if (x86_writes_coff(e->target)) ref = x86_coff_reference(e, ref);
     if (ref.modifier) {
         Text name = word_at(MODIFIER_NAMES, ref.modifier);
