@@ -124,12 +124,23 @@ static bool fits_budget(Inliner *n, const Inst *call, const Function *callee, un
 
 static bool is_subset(uint64_t part, uint64_t whole) { return !(part & ~whole); }
 
+static bool must_inline(const Signature *call, const Global *callee) {
+    return (call->hints | callee->attributes->function.hints) & HINT_ALWAYS_INLINE;
+}
+
 static unsigned protector_level(const Function *function) {
     return function_flags(function) & (ATTR_SSP | ATTR_SSPSTRONG | ATTR_SSPREQ);
 }
 
+/* Code that must be inlined into a function without a protector goes without one too. That is how a program changes
+ * the guard value itself: a protected function that did so would fail its own check. */
+static bool loses_protector(const Function *caller, const Function *callee, bool is_forced) {
+    if (is_forced && !protector_level(caller)) return false;
+    return floor_log2(protector_level(callee)) > floor_log2(protector_level(caller));
+}
+
 /* Whether the callee's code would keep every protection that it has, and mean the same. */
-static bool are_compatible(const Function *caller, const Function *callee, const Outline *outline) {
+static bool are_compatible(const Function *caller, const Function *callee, const Outline *outline, bool is_forced) {
     enum { KEPT_FLAGS = ATTR_HARDEN_LOADS | ATTR_SHADOW_STACK | ATTR_NOIMPLICITFLOAT | ATTR_NOREDZONE };
     const Global *outer = caller->global, *inner = callee->global;
     const FunctionOptions *own = outer->options, *wanted = inner->options;
@@ -143,7 +154,7 @@ static bool are_compatible(const Function *caller, const Function *callee, const
         return false;
     if (inner->attributes->function.stack_alignment > outer->attributes->function.stack_alignment) return false;
     bool has_frame = outline->frame_size || callee->has_dynamic_stack;
-    if (has_frame && floor_log2(protector_level(callee)) > floor_log2(protector_level(caller))) return false;
+    if (has_frame && loses_protector(caller, callee, is_forced)) return false;
     if (has_frame && wanted->probe_size && wanted->probe_size != own->probe_size) return false;
     if (wanted->zeroed_registers && wanted->zeroed_registers != own->zeroed_registers) return false;
     return is_subset(wanted->requests, own->requests) && is_subset(wanted->no_jump_tables, own->no_jump_tables) &&
@@ -202,7 +213,7 @@ static const char *find_obstacle(const Optimizer *o, const Signature *call, cons
                "address";
     if (call->tail_mark == TAIL_REQUIRED || call->returns_twice || call->stays_apart)
         return "the call must stay a call";
-    if (!are_compatible(o->function, known->body, &known->outline))
+    if (!are_compatible(o->function, known->body, &known->outline, must_inline(call, callee)))
         return "it has a CPU feature, a protection or a setting that the caller lacks";
     return NULL;
 }
@@ -216,7 +227,7 @@ const char *judge_call(Inliner *n, Value call, const Global *callee) {
     assert(entity->known.is_finished);
     const char *obstacle = find_obstacle(o, inst->signature, callee);
     if (obstacle) return obstacle;
-    bool is_forced = (inst->signature->hints | callee->attributes->function.hints) & HINT_ALWAYS_INLINE;
+    bool is_forced = must_inline(inst->signature, callee);
     if (is_forced && !is_long_chain(callee, outline))
         return o->growth + outline->size <= LARGEST_FORCED_GROWTH ? NULL : too_much_growth;
     if (!o->function->optimizes) return "the caller is not optimized";
