@@ -40,7 +40,8 @@ LatheContext *lathe_context_create(void);
 /* Also frees the modules and JITs that it still has. Does nothing with null. */
 void lathe_context_free(LatheContext *context);
 /* For threads that share a context, as those do that make first calls into its JIT; see lathe_jit_declare. Each holds
- * the lock around its calls on the context and on all that was made from it. A thread may take it several times. */
+ * the lock around its calls on the context and on all that was made from it. A thread may take it several times.
+ * One that forks while it holds the lock holds it in the child too. */
 void lathe_context_lock(LatheContext *context);
 void lathe_context_unlock(LatheContext *context);
 /* The last failure, as one line without a newline. Empty where there was none. */
@@ -351,7 +352,7 @@ bool lathe_describe_variable(LatheVariable *variable, const char *name, unsigned
 /* The same for what an alloca without a count holds, or a global variable of a module with places. */
 bool lathe_describe_memory(LatheValue *address, const char *name, unsigned parameter);
 
-/* ---- The JIT, for x86-64 and AArch64 hosts. No memory is ever writable and executable at once. ---- */
+/* ---- The JIT, for x86-64, AArch64 and RISC-V. No memory is ever writable and executable at once. ---- */
 
 /* Gives the address of a symbol, or null to leave it to the process. It may add modules to the JIT. */
 typedef void *LatheResolver(void *data, const char *name);
@@ -377,16 +378,16 @@ bool lathe_jit_start(LatheJit *jit, int count, char **arguments);
  * That of a thread-local is the calling thread's. Any thread may run the code. */
 void *lathe_jit_lookup(LatheJit *jit, const char *name);
 /* Forgets the module's symbols. Once no other module needs it, runs its destructors and frees it. By then no thread may
- * be in its code. Its C++ thread-locals are destroyed in the calling thread, and dropped in others. Does nothing with
- * null. */
+ * be in its code. Its C++ thread-locals are destroyed in the calling thread, and dropped in others; it waits for a
+ * thread that is destroying one. Does nothing with null. */
 void lathe_jit_remove(LatheCode *code);
 /* Makes `name` a replaceable function, whose address never changes. A module that is added later and defines it gives
  * it a new body when that module is linked, even while other threads call it. Calls that have begun end in the old
  * body. Removing a module takes its body back. The result is for lathe_jit_remove.
  *
- * A call that finds no body takes the context's lock, and calls `maker` with the name. That either adds a module which
- * defines the function and returns null, or returns a function of the same type to take this one call. It must not
- * unwind. Where `maker` is null or leaves nothing to call, the call cannot go on: it prints why, and aborts. */
+ * A call that finds no body that links takes the context's lock, and calls `maker` with the name. That either adds a
+ * module which defines the function and returns null, or returns a function of the same type to take this one call. It
+ * must not unwind. Where `maker` is null or leaves nothing to call, the call cannot go on: it prints why and aborts. */
 LatheCode *lathe_jit_declare(LatheJit *jit, const char *name, LatheResolver *maker, void *data);
 
 #pragma GCC visibility pop

@@ -9,11 +9,7 @@ const char *lathe_version(void) { return LATHE_VERSION; }
 LatheContext *lathe_context_create(void) {
     LatheContext *context = calloc(1, sizeof *context);
     if (!context) return NULL;
-    pthread_mutexattr_t attributes;
-    pthread_mutexattr_init(&attributes);
-    pthread_mutexattr_settype(&attributes, PTHREAD_MUTEX_RECURSIVE);
-    pthread_mutex_init(&context->lock, &attributes);
-    pthread_mutexattr_destroy(&attributes);
+    pthread_mutex_init(&context->lock.mutex, NULL);
     context->lasting.trap = &context->trap;
     context->work.trap = &context->trap;
     context->options = (CompileOptions){.output = OUTPUT_OBJECT,
@@ -31,16 +27,16 @@ void lathe_context_free(LatheContext *context) {
     arena_free(&context->work);
     arena_free(&context->lasting);
     free_options(context);
-    pthread_mutex_destroy(&context->lock);
+    pthread_mutex_destroy(&context->lock.mutex);
     free(context);
 }
 
 void lathe_context_lock(LatheContext *context) {
-    if (context) pthread_mutex_lock(&context->lock);
+    if (context) take_lock(&context->lock);
 }
 
 void lathe_context_unlock(LatheContext *context) {
-    if (context) pthread_mutex_unlock(&context->lock);
+    if (context) give_lock(&context->lock);
 }
 
 const char *lathe_error(const LatheContext *context) {

@@ -20,7 +20,7 @@ struct LatheContext {
     bool always_uses_assembler;
     bool is_optimizer_chosen; /* optimize-ir has been set, so it holds for every module */
     Profiling profiling;
-    pthread_mutex_t lock;
+    ReentrantLock lock;
     const Jit *destination; /* of the present compilation, if that is for a JIT */
     /* The JIT's function of that name. A static program that makes no JIT then links none of it, nor dlopen. */
     void (*offer_bodies)(const Jit *jit, Module *module);

@@ -26,9 +26,7 @@ SEEN_BY_DEBUGGERS DebuggerList __jit_debug_descriptor = {.version = 1};
 SEEN_BY_DEBUGGERS NEVER_INLINE void __jit_debug_register_code(void) { __asm__ volatile("" ::: "memory"); }
 /* NOLINTEND(*-reserved-identifier,cert-dcl*) */
 
-static pthread_mutex_t debugger_lock = PTHREAD_MUTEX_INITIALIZER;
-
-/* The caller holds the lock. */
+/* The caller holds the lock of shared state. */
 static void notify_debugger(DebuggerEntry *entry, uint32_t action) {
     __jit_debug_descriptor.relevant = entry;
     __jit_debug_descriptor.action = action;
@@ -36,24 +34,24 @@ static void notify_debugger(DebuggerEntry *entry, uint32_t action) {
 }
 
 static void add_debugger_entry(DebuggerEntry *entry) {
-    pthread_mutex_lock(&debugger_lock);
+    lock_shared_state();
     entry->previous = NULL;
     entry->next = __jit_debug_descriptor.first;
     if (entry->next) entry->next->previous = entry;
     __jit_debug_descriptor.first = entry;
     notify_debugger(entry, DEBUGGER_ADD);
-    pthread_mutex_unlock(&debugger_lock);
+    unlock_shared_state();
 }
 
 static void remove_debugger_entry(DebuggerEntry *entry) {
-    pthread_mutex_lock(&debugger_lock);
+    lock_shared_state();
     if (entry->next) entry->next->previous = entry->previous;
     if (entry->previous)
         entry->previous->next = entry->next;
     else
         __jit_debug_descriptor.first = entry->next;
     notify_debugger(entry, DEBUGGER_REMOVE);
-    pthread_mutex_unlock(&debugger_lock);
+    unlock_shared_state();
 }
 
 /* Of the loaded sections, only the unwinder's table keeps its bytes. The sections of `object` are changed to match. */

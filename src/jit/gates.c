@@ -31,7 +31,8 @@ static Gate *gate_of(const Export *export) { return (Gate *)export->code->room.s
 static void aim(const Export *export) {
     Jit *jit = export->code->jit;
     const Export *body = export->code->is_exported ? find_body(jit, export->name, LINKED_BODY) : NULL;
-    atomic_store_explicit(&gate_of(export)->target, body ? body->address : jit->first_call, memory_order_release);
+    atomic_store_explicit(&gate_of(export)->target, body ? address_of_export(body) : jit->first_call,
+                          memory_order_release);
 }
 
 void aim_gates(const JitCode *code) {
@@ -47,24 +48,27 @@ static _Noreturn void give_up(const char *name, const char *reason) {
     abort();
 }
 
+/* The latest body that is linked, or else the latest of all, once that is linked. Null where there is neither. */
+static void *link_body(const Jit *jit, Text name) {
+    const Export *body = find_body(jit, name, LINKED_BODY);
+    if (!body) body = find_body(jit, name, ANY_BODY);
+    return body && link_jit_code(body->code) ? address_of_export(body) : NULL;
+}
+
 /* Returns what the call goes on to. Threads that come meanwhile wait for the lock, and then find the body. */
 static void *first_call(Gate *gate) {
     Jit *jit = gate->code->jit;
-    pthread_mutex_lock(jit->lock);
+    take_lock(jit->lock);
     Text name = gate->code->exports.items->name;
-    void *target = NULL;
-    if (!find_body(jit, name, ANY_BODY)) {
-        *jit->trap->message = 0;
-        if (gate->maker) target = gate->maker(gate->data, name.data);
+    if (!find_body(jit, name, LINKED_BODY)) *jit->trap->message = 0;
+    void *target = link_body(jit, name);
+    if (!target && gate->maker) {
+        target = gate->maker(gate->data, name.data);
+        /* The maker may have looked the name up, but going to the gate again might never end. */
+        if (!target || target == handle_of_code(gate->code)) target = link_body(jit, name);
     }
-    if (!target) {
-        const Export *body = find_body(jit, name, ANY_BODY);
-        if (!body || !link_jit_code(body->code)) give_up(name.data, jit->trap->message);
-        target = body->address;
-    }
-    /* Going to the gate again would never end, unless it has a body now. */
-    if (target == handle_of_code(gate->code) && !find_body(jit, name, ANY_BODY)) give_up(name.data, jit->trap->message);
-    pthread_mutex_unlock(jit->lock);
+    if (!target) give_up(name.data, jit->trap->message);
+    give_lock(jit->lock);
     return target;
 }
 
@@ -116,7 +120,7 @@ void offer_bodies(const Jit *jit, Module *module) {
     if (!jit->first_call) return;
     FOR_EACH(each, module->globals) {
         Global *global = *each;
-        if (global->kind != GLOBAL_FUNCTION || !global->is_defined || has_local_linkage(global)) continue;
+        if (!global->is_defined || has_local_linkage(global) || global->type->shape != SHAPE_FUNCTION) continue;
         const Export *export = find_export(jit, global->name);
         if (!export || !export->is_gate) continue;
         global->is_defined = global->linkage != LINKAGE_AVAILABLE_EXTERNALLY;

@@ -31,7 +31,7 @@ typedef struct CodeFile {
     size_t views;
 } CodeFile;
 
-static pthread_mutex_t file_lock = PTHREAD_MUTEX_INITIALIZER; /* guards these two */
+static pthread_mutex_t shared_lock = PTHREAD_MUTEX_INITIALIZER; /* guards these two, among others */
 static CodeFile file;
 static uint64_t file_count;
 
@@ -49,14 +49,20 @@ static void close_code_file(void) {
 }
 
 static void before_fork(void) {
-    pthread_mutex_lock(&file_lock);
+    pthread_mutex_lock(&shared_lock);
     close_code_file();
 }
 
-static void after_fork(void) { pthread_mutex_unlock(&file_lock); }
-
 static bool sees_forks;
-static void watch_forks(void) { sees_forks = !pthread_atfork(before_fork, after_fork, after_fork); }
+static void watch_forks(void) { sees_forks = !pthread_atfork(before_fork, unlock_shared_state, unlock_shared_state); }
+
+void lock_shared_state(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
+    pthread_mutex_lock(&shared_lock);
+}
+
+void unlock_shared_state(void) { pthread_mutex_unlock(&shared_lock); }
 
 /* The descriptor lies above the standard three, which a program may write to even after it has closed them. */
 static bool open_code_file(void) {
@@ -110,14 +116,12 @@ static bool abandon(uint8_t *start, size_t size) {
 }
 
 bool map_pages(Pages *pages, Backing backing) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_forks);
     pages->start = map_writable(pages->size);
     if (!pages->start) return false;
-    if (backing == QUICK_TO_WRITE && sees_forks) {
-        pthread_mutex_lock(&file_lock);
-        view_code_file(pages);
-        pthread_mutex_unlock(&file_lock);
+    if (backing == QUICK_TO_WRITE) {
+        lock_shared_state();
+        if (sees_forks) view_code_file(pages);
+        unlock_shared_state();
     }
     if (pages->file || !mprotect(pages->start, pages->sealed_size, PROT_READ | PROT_EXEC)) return true;
     return abandon(pages->start, pages->size);
@@ -130,10 +134,10 @@ static off_t offset_in_file(const Pages *pages, const uint8_t *place) {
 /* A page no longer shows the file once it has been exchanged, or a debugger has put a breakpoint in it. */
 static bool write_through_file(const Pages *pages, const uint8_t *place, const void *bytes, size_t size) {
     if (!pages->file) return false;
-    pthread_mutex_lock(&file_lock);
+    lock_shared_state();
     bool is_written = pages->file == file.number && has_file() &&
                       pwrite(file.descriptor, bytes, size, offset_in_file(pages, place)) == (ssize_t)size;
-    pthread_mutex_unlock(&file_lock);
+    unlock_shared_state();
     return is_written && !memcmp(place, bytes, size);
 }
 
@@ -169,19 +173,19 @@ static void discard_from_file(const Pages *pages, const uint8_t *start, size_t s
 void discard_pages(const Pages *pages, uint8_t *start, size_t size) {
     madvise(start, size, MADV_DONTNEED);
     if (!pages->file || start >= pages->start + pages->sealed_size) return;
-    pthread_mutex_lock(&file_lock);
+    lock_shared_state();
     discard_from_file(pages, start, size);
-    pthread_mutex_unlock(&file_lock);
+    unlock_shared_state();
 }
 
 void unmap_pages(const Pages *pages) {
     munmap(pages->start, pages->size);
     if (!pages->file) return;
-    pthread_mutex_lock(&file_lock);
+    lock_shared_state();
     discard_from_file(pages, pages->start, pages->sealed_size);
     if (pages->file == file.number) file.views--;
     if (!file.views) close_code_file();
-    pthread_mutex_unlock(&file_lock);
+    unlock_shared_state();
 }
 
 /* The C library's. NOLINTBEGIN(*-reserved-identifier,cert-dcl*) */
@@ -211,7 +215,8 @@ void close_runtime(Runtime *runtime) {
         if (runtime->libraries[i]) dlclose(runtime->libraries[i]);
 }
 
-/* libgcc reads a table at the first search after it is given one. */
+/* libgcc reads a table at the first search after it is given one. It has a lock of its own, which a fork must
+ * not find taken either. */
 bool register_unwind_table(Runtime *runtime, void *table, void *first_address) {
     if (!runtime->find_frame) {
         runtime->add_table = (void (*)(void *))find_in_runtime(runtime, "__register_frame");
@@ -220,12 +225,18 @@ bool register_unwind_table(Runtime *runtime, void *table, void *first_address) {
     }
     if (!runtime->find_frame) return false;
     void *bases[3];
+    lock_shared_state();
     runtime->add_table(table);
     runtime->find_frame(first_address, (void *)bases);
+    unlock_shared_state();
     return true;
 }
 
-void deregister_unwind_table(const Runtime *runtime, void *table) { runtime->remove_table(table); }
+void deregister_unwind_table(const Runtime *runtime, void *table) {
+    lock_shared_state();
+    runtime->remove_table(table);
+    unlock_shared_state();
+}
 
 /* The function that atexit is given ignores the argument that __cxa_atexit keeps for it. */
 const HandleTaker *find_handle_taker(Text name) {

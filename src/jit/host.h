@@ -16,6 +16,12 @@ typedef enum Backing {
     ANONYMOUS, /* perf takes only such memory for a JIT's */
 } Backing;
 
+/* The one lock for all that the JITs of a process share. A fork waits for it, so the child finds that state whole and
+ * the lock free. It is not recursive: its holder calls no other function of this file that takes it, as those for pages
+ * and unwind tables do, and none of the user's code. */
+void lock_shared_state(void);
+void unlock_shared_state(void);
+
 size_t page_size(void);
 /* The caller has set the two sizes, to whole pages. On a failure these two leave its cause in errno. */
 bool map_pages(Pages *pages, Backing backing);

@@ -136,7 +136,7 @@ static inline uint8_t *place_of(const JitCode *code, uint64_t address) {
 
 struct Jit {
     Trap *trap;
-    pthread_mutex_t *lock;  /* the owner's, which a first call takes */
+    ReentrantLock *lock;    /* the owner's, which a first call takes */
     const LinkModel *model; /* the host's */
     JitResolver *resolver;
     void *data;       /* for the resolver */
@@ -201,6 +201,8 @@ const Export *find_export(const Jit *jit, Text name);
 /* Of the functions that modules offer as a gate's body, the one that was added last; or null. */
 typedef enum BodyChoice { ANY_BODY, LINKED_BODY } BodyChoice;
 const Export *find_body(const Jit *jit, Text name, BodyChoice choice);
+/* That of an ifunc is known only once its module is linked. */
+void *address_of_export(const Export *export);
 /* By the resolver, or in the process and the runtime libraries. */
 void *find_outside(Jit *jit, const char *name);
 
@@ -216,7 +218,7 @@ void *thread_address(const ThreadVariable *variable);
 /* thread_exit.c */
 /* What compiled code calls as __cxa_thread_atexit. */
 int add_thread_destructor(void (*function)(void *), void *object, void *handle);
-/* Runs those that the module has for this thread, and drops those for other threads. */
+/* Runs those that the module has for this thread, and drops those for other threads unless they have begun. */
 void end_thread_destructors(const void *handle);
 
 /* debugger.c. A module gets one of the first two, and the first spoils its object. */

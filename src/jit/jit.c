@@ -8,7 +8,7 @@ enum { FIRST_CODE_CHUNK = 128 }; /* bytes of a module's arena; most need few rec
 
 bool host_has_jit(void) { return jit_target() && jit_target()->platform->relocations->linking; }
 
-Jit *new_jit(Trap *trap, pthread_mutex_t *lock, JitResolver *resolver, void *data) {
+Jit *new_jit(Trap *trap, ReentrantLock *lock, JitResolver *resolver, void *data) {
     assert(host_has_jit());
     Jit *jit = malloc(sizeof *jit);
     if (!jit) return NULL;

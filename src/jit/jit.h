@@ -10,8 +10,7 @@
  * the modules that it needs are there. No argument here may be null, unless its comment says so. */
 #pragma once
 #include "object/object.h"
-
-#include <pthread.h>
+#include "support/reentrant_lock.h"
 
 typedef struct Jit Jit;
 typedef struct JitCode JitCode;
@@ -26,9 +25,9 @@ typedef struct Profiling {
 } Profiling;
 
 bool host_has_jit(void);
-/* `trap` gets the message of every failure. `lock` is recursive, and keeps other threads from the JIT while a first
+/* `trap` gets the message of every failure. `lock` keeps other threads from the JIT while a first
  * call uses it. `resolver` and `data` may be null. Returns null where memory is lacking. */
-Jit *new_jit(Trap *trap, pthread_mutex_t *lock, JitResolver *resolver, void *data);
+Jit *new_jit(Trap *trap, ReentrantLock *lock, JitResolver *resolver, void *data);
 /* Runs the destructors of all its code, and frees that too. */
 void free_jit(Jit *jit);
 
@@ -39,7 +38,7 @@ JitCode *new_jit_code(Jit *jit);
 void load_jit_code(JitCode *code, const char *name, Object *object, const Profiling *profiling);
 /* Makes the code a gate: a function of that name whose body can be replaced. `maker` may be null. Fails likewise. */
 void load_jit_gate(JitCode *code, Text name, JitResolver *maker, void *data);
-/* Before a module is compiled, makes each of its functions that has a gate a body for that. */
+/* Before a module is compiled, makes a body of each function that has a gate, be it an alias or an ifunc. */
 void offer_bodies(const Jit *jit, Module *module);
 /* Frees it at once, and runs no destructors. No other module may be linked to it. */
 void free_jit_code(JitCode *code);

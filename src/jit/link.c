@@ -39,11 +39,6 @@ static void join_group(Group *group, JitCode *code) {
     group->last = code;
 }
 
-/* That of an ifunc is known only once its module is linked. */
-static void *address_of_export(const Export *export) {
-    return export->ifunc ? export->code->imports.items[export->ifunc - 1].address : export->address;
-}
-
 static bool bind_to_export(JitCode *code, Import *import) {
     const Export *source = import->source;
     if (source->is_thread_local != import->is_thread_local)

@@ -55,9 +55,8 @@ static bool start_dump(const char *path, const Target *target) {
         uint64_t time, flags;
     } header = {MAGIC,       VERSION, sizeof header, target->platform->relocations->machine, 0, (uint32_t)getpid(),
                 timestamp(), 0};
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static pid_t started_by; /* until then, a file of this name is an earlier process's */
-    pthread_mutex_lock(&lock);
+    lock_shared_state();
     if (started_by != getpid()) unlink(path);
     started_by = getpid();
     int file = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, OWNER_ONLY);
@@ -66,7 +65,7 @@ static bool start_dump(const char *path, const Target *target) {
                                    mmap(NULL, page_size(), PROT_READ | PROT_EXEC, MAP_PRIVATE, file, 0) != MAP_FAILED;
     int error = errno;
     if (file >= 0) close(file);
-    pthread_mutex_unlock(&lock);
+    unlock_shared_state();
     errno = error;
     return is_ready;
 }

@@ -241,18 +241,25 @@ static void *own_address(Placer *placer, SymbolId id) {
     return placer->symbols[id].address;
 }
 
-/* Returns the index of the symbol's import, which is made at its first use. */
+/* Returns its index, plus 1. */
+static uint32_t add_import(Placer *placer, SymbolId id, bool is_ifunc) {
+    const Symbol *symbol = &placer->object->symbols.items[id];
+    Import import = {.name = keep_name(placer, symbol->name),
+                     .is_weak = symbol->binding == BINDING_WEAK,
+                     .is_thread_local = symbol->type == SYMBOL_THREAD_LOCAL,
+                     .is_ifunc = is_ifunc};
+    if (import.is_ifunc || import.is_thread_local) import.address = own_address(placer, id);
+    PUSH(&placer->code->arena, placer->code->imports, import);
+    return placer->code->imports.count;
+}
+
+/* Returns the index of the symbol's import, which is made at its first use. A weak ifunc may give way, so it is sought
+ * by its name like any weak symbol, and its export has another import to call the resolver. */
 static uint32_t import_of(Placer *placer, SymbolId id) {
     const Symbol *symbol = &placer->object->symbols.items[id];
-    if (!placer->symbols[id].import) {
-        Import import = {.name = keep_name(placer, symbol->name),
-                         .is_weak = symbol->binding == BINDING_WEAK,
-                         .is_thread_local = symbol->type == SYMBOL_THREAD_LOCAL,
-                         .is_ifunc = symbol->type == SYMBOL_IFUNC};
-        if (import.is_ifunc || import.is_thread_local) import.address = own_address(placer, id);
-        PUSH(&placer->code->arena, placer->code->imports, import);
-        placer->symbols[id].import = placer->code->imports.count;
-    }
+    if (!placer->symbols[id].import)
+        placer->symbols[id].import =
+            add_import(placer, id, symbol->type == SYMBOL_IFUNC && symbol->binding != BINDING_WEAK);
     return placer->symbols[id].import - 1;
 }
 
@@ -320,8 +327,9 @@ static void list_exports(Placer *placer) {
                          .code = placer->code,
                          .is_weak = symbol->binding == BINDING_WEAK || symbol->section == COMMON_SECTION,
                          .is_thread_local = symbol->type == SYMBOL_THREAD_LOCAL,
-                         .is_function = symbol->type == SYMBOL_FUNCTION};
-        if (symbol->type == SYMBOL_IFUNC) export.ifunc = import_of(placer, id) + 1;
+                         .is_function = symbol->type == SYMBOL_FUNCTION || symbol->type == SYMBOL_IFUNC};
+        if (symbol->type == SYMBOL_IFUNC)
+            export.ifunc = export.is_weak ? add_import(placer, id, true) : import_of(placer, id) + 1;
         PUSH(&placer->code->arena, placer->code->exports, export);
     }
 }

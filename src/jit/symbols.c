@@ -53,6 +53,10 @@ const Export *find_body(const Jit *jit, Text name, BodyChoice choice) {
     return found;
 }
 
+void *address_of_export(const Export *export) {
+    return export->ifunc ? export->code->imports.items[export->ifunc - 1].address : export->address;
+}
+
 /* Adds all of them or, where one clashes with a definition of another module, none. */
 void add_exports(JitCode *code) {
     assert(!code->is_exported);

@@ -20,8 +20,7 @@ typedef struct Thread {
     size_t capacity;
 } Thread;
 
-/* The lock guards these, and every change to a thread's table. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+/* The lock of shared state guards these, and every change to a thread's table. */
 static Owned *threads;
 static size_t arrivals_until_sweep; /* as many as the last sweep left, so that sweeps take linear time in all */
 static ThreadSlot *free_slots;
@@ -51,7 +50,7 @@ static void sweep_dead_threads(void) {
 }
 
 void start_thread_block(Trap *trap, ThreadBlock *block) {
-    pthread_mutex_lock(&lock);
+    lock_shared_state();
     if (free_slots) {
         block->slot = free_slots;
         free_slots = free_slots->next_free;
@@ -59,13 +58,13 @@ void start_thread_block(Trap *trap, ThreadBlock *block) {
         block->slot = malloc(sizeof *block->slot);
         if (block->slot) block->slot->index = slot_count++;
     }
-    pthread_mutex_unlock(&lock);
+    unlock_shared_state();
     if (!block->slot) fail(trap, "out of memory");
 }
 
 void end_thread_block(ThreadBlock *block) {
     size_t index = block->slot->index;
-    pthread_mutex_lock(&lock);
+    lock_shared_state();
     sweep_dead_threads();
     for (Owned *each = threads; each; each = each->next) {
         Thread *thread = (Thread *)each;
@@ -75,7 +74,7 @@ void end_thread_block(ThreadBlock *block) {
     }
     block->slot->next_free = free_slots;
     free_slots = block->slot;
-    pthread_mutex_unlock(&lock);
+    unlock_shared_state();
 }
 
 static Thread *enrol_thread(void) {
@@ -87,13 +86,13 @@ static Thread *enrol_thread(void) {
         return NULL;
     }
 
-    pthread_mutex_lock(&lock);
+    lock_shared_state();
     if (arrivals_until_sweep)
         arrivals_until_sweep--;
     else
         sweep_dead_threads();
     own(&threads, &thread->owned);
-    pthread_mutex_unlock(&lock);
+    unlock_shared_state();
     return thread;
 }
 
@@ -111,11 +110,11 @@ static bool make_room(Thread *thread, size_t index) {
 static char *new_copy(const ThreadBlock *block) {
     if (!own_thread) own_thread = enrol_thread();
     if (!own_thread) return NULL;
-    pthread_mutex_lock(&lock);
+    lock_shared_state();
     bool has_room = make_room(own_thread, block->slot->index);
     char *copy = has_room ? allocate_aligned(block->alignment, align_up(block->size, block->alignment)) : NULL;
     if (copy) own_thread->copies[block->slot->index] = memcpy(copy, block->image, block->size);
-    pthread_mutex_unlock(&lock);
+    unlock_shared_state();
     return copy;
 }
 

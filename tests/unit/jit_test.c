@@ -2,6 +2,7 @@
 #include "api.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -52,6 +53,16 @@ static void test_weak_symbols_and_ifuncs(void **state) {
                      "define i64 @get(i64 %x) { call i64 @chosen(i64 %x)\n %y = load i64, ptr @shared\n ret i64 %y }"));
     assert_int_equal(call("get", 9), 9);
     assert_ptr_equal(lathe_jit_lookup(jit, "chosen"), lathe_jit_lookup(jit, "set"));
+}
+
+static void test_a_weak_ifunc_gives_way(void **state) {
+    (void)state;
+    require(add_text("define internal i64 @own(i64 %x) { ret i64 1 }\n define internal ptr @choose() { ret ptr @own }\n"
+                     "@kept = weak ifunc i64 (i64), ptr @choose\n @lost = weak ifunc i64 (i64), ptr @choose\n"
+                     "define i64 @sum(i64 %x) { %a = call i64 @kept(i64 %x)\n %b = call i64 @lost(i64 %x)\n"
+                     "%c = add i64 %a, %b\n ret i64 %c }"));
+    require(add_text("define i64 @lost(i64 %x) { ret i64 20 }"));
+    assert_int_equal(call("sum", 0), 21);
 }
 
 static void test_a_module_stays_while_it_is_needed(void **state) {
@@ -109,6 +120,38 @@ static void test_no_thread_destructor_outlives_its_module(void **state) {
     pthread_barrier_wait(&meeting);
     pthread_join(thread, NULL);
     assert_int_equal(events, 31);
+}
+
+static atomic_bool has_left;
+
+static void linger(void) {
+    enum { MICROSECONDS = 50000 };
+    pthread_barrier_wait(&meeting);
+    usleep(MICROSECONDS);
+    has_left = true;
+}
+
+static void *use_and_end(void *function) {
+    ((void (*)(void (*)(void)))function)(linger);
+    return NULL;
+}
+
+static void test_a_removal_waits_for_a_thread_destructor(void **state) {
+    (void)state;
+    LatheCode *code = require(add_text("@__dso_handle = external hidden global i8\n"
+                                       "declare i32 @__cxa_thread_atexit(ptr, ptr, ptr)\n"
+                                       "define internal void @end(ptr %f) { call void %f()\n ret void }\n"
+                                       "define void @use(ptr %f) {\n"
+                                       "call i32 @__cxa_thread_atexit(ptr @end, ptr %f, ptr @__dso_handle)\n"
+                                       "ret void }"));
+    pthread_t thread;
+    pthread_barrier_init(&meeting, NULL, 2);
+    pthread_create(&thread, NULL, use_and_end, lathe_jit_lookup(jit, "use"));
+    pthread_barrier_wait(&meeting);
+    lathe_jit_remove(code);
+    bool has_waited = has_left;
+    pthread_join(thread, NULL);
+    assert_true(has_waited);
 }
 
 static void *count_twice(void *function) {
@@ -194,9 +237,11 @@ int main(void) {
     const struct CMUnitTest tests[] = {API_TEST(test_modules_need_each_other_across_tiers),
                                        API_TEST(test_symbols_come_from_the_resolver_and_the_process),
                                        API_TEST(test_weak_symbols_and_ifuncs),
+                                       API_TEST(test_a_weak_ifunc_gives_way),
                                        API_TEST(test_a_module_stays_while_it_is_needed),
                                        API_TEST(test_each_thread_has_its_own_locals),
                                        API_TEST(test_no_thread_destructor_outlives_its_module),
+                                       API_TEST(test_a_removal_waits_for_a_thread_destructor),
                                        API_TEST(test_code_is_not_writable_and_perf_is_told),
                                        API_TEST(test_contexts_on_threads_are_independent)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -256,6 +256,97 @@ static void test_a_call_without_a_body_says_why(void **state) {
     close(ends[1]);
 }
 
+static void test_a_body_may_be_an_alias_or_an_ifunc(void **state) {
+    (void)state;
+    require(lathe_jit_declare(jit, "f", NULL, NULL));
+    require(add_text("define internal i64 @own(i64 %x) { ret i64 1 }\n @f = alias i64 (i64), ptr @own\n"
+                     "define i64 @first(i64 %x) { %y = call i64 @f(i64 %x)\n ret i64 %y }"));
+    assert_int_equal(call("first", 0), 1);
+    require(add_text("define internal i64 @own(i64 %x) { ret i64 2 }\n"
+                     "define internal ptr @choose() { ret ptr @own }\n @f = ifunc i64 (i64), ptr @choose\n"
+                     "define i64 @second(i64 %x) { %y = call i64 @f(i64 %x)\n ret i64 %y }"));
+    assert_int_equal(call("second", 0), 2);
+    assert_int_equal(call("first", 0), 2);
+    assert_true(lathe_jit_link(add_adder("f", 3)));
+    assert_int_equal(call("first", 0), 3);
+    assert_int_equal(call("second", 0), 3);
+}
+
+static int64_t report_failure(int64_t argument) { return -argument; }
+
+static void *make_badly_twice(void *tries, const char *name) {
+    if (++*(int *)tries > 2) return add_adder(name, 10) ? NULL : (void *)report_failure;
+    LatheCode *code = add_text("declare void @absent()\n define i64 @f(i64 %x) { call void @absent()\n ret i64 %x }");
+    return lathe_jit_link(code) ? NULL : (void *)report_failure;
+}
+
+static void test_a_maker_is_asked_again_after_a_failure(void **state) {
+    (void)state;
+    int tries = 0;
+    require(lathe_jit_declare(jit, "f", make_badly_twice, &tries));
+    Unary *f = (Unary *)require(lathe_jit_lookup(jit, "f"));
+    assert_int_equal(f(1), -1);
+    assert_int_equal(f(2), -2);
+    assert_int_equal(f(3), 13);
+    assert_int_equal(f(4), 14);
+    assert_int_equal(tries, 3);
+}
+
+enum { SECONDS_UNTIL_HUNG = 60 };
+
+static void test_a_fork_keeps_the_contexts_lock(void **state) {
+    (void)state;
+    require(lathe_jit_declare(jit, "f", NULL, NULL));
+    Unary *f = (Unary *)require(lathe_jit_lookup(jit, "f"));
+    require(add_adder("f", 5));
+    lathe_context_lock(context);
+    pid_t child = fork();
+    lathe_context_unlock(context);
+    if (!child) {
+        alarm(SECONDS_UNTIL_HUNG);
+        _exit(f(1) != 6);
+    }
+    assert_int_equal(status_of(child), 0);
+}
+
+static atomic_bool holds_up_debugger, is_in_debugger, has_forked;
+
+/* The library calls this as it changes the list that all JITs share. Its own definition is weak.
+ * NOLINTBEGIN(*-reserved-identifier,cert-dcl*) */
+void __jit_debug_register_code(void);
+void __jit_debug_register_code(void) {
+    enum { MICROSECONDS = 50000 };
+    if (!atomic_exchange(&holds_up_debugger, false)) return;
+    is_in_debugger = true;
+    usleep(MICROSECONDS);
+}
+/* NOLINTEND(*-reserved-identifier,cert-dcl*) */
+
+static void *add_in_own_context(void *unused) {
+    static const char text[] = "define void @f() { ret void }";
+    LatheContext *own = lathe_context_create();
+    lathe_jit_add(lathe_jit_create(own, NULL, NULL), lathe_module_load(own, "own", text, sizeof text - 1));
+    while (!has_forked) usleep(1000);
+    lathe_context_free(own);
+    return unused;
+}
+
+static void test_a_fork_waits_for_what_jits_share(void **state) {
+    (void)state;
+    pthread_t thread;
+    holds_up_debugger = true;
+    pthread_create(&thread, NULL, add_in_own_context, NULL);
+    while (!is_in_debugger) usleep(1000);
+    pid_t child = fork();
+    if (!child) {
+        alarm(SECONDS_UNTIL_HUNG);
+        _exit(!add_adder("f", 5) || call("f", 1) != 6);
+    }
+    has_forked = true;
+    pthread_join(thread, NULL);
+    assert_int_equal(status_of(child), 0);
+}
+
 static const char hooks[] =
     "@forks = global i64 0\n declare i32 @pthread_atfork(ptr, ptr, ptr)\n declare i32 @at_quick_exit(ptr)\n"
     "declare i32 @atexit(ptr)\n declare void @_exit(i32)\n @taken = constant ptr @atexit\n"
@@ -321,6 +412,10 @@ int main(void) {
                                        API_TEST(test_replacement_under_calling_threads),
                                        API_TEST(test_a_first_call_keeps_its_arguments),
                                        API_TEST(test_a_call_without_a_body_says_why),
+                                       API_TEST(test_a_body_may_be_an_alias_or_an_ifunc),
+                                       API_TEST(test_a_maker_is_asked_again_after_a_failure),
+                                       API_TEST(test_a_fork_keeps_the_contexts_lock),
+                                       API_TEST(test_a_fork_waits_for_what_jits_share),
                                        API_TEST(test_the_c_librarys_hooks_go_with_their_module),
                                        API_TEST(test_a_fork_shares_no_later_code),
                                        API_TEST(test_the_program_may_close_all_descriptors)};

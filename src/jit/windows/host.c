@@ -15,6 +15,11 @@
 
 enum { PAGE_SIZE = 4 << 10, VIEW_ALIGNMENT = 64 << 10 };
 
+static SRWLOCK shared_lock = SRWLOCK_INIT;
+
+void lock_shared_state(void) { AcquireSRWLockExclusive(&shared_lock); }
+void unlock_shared_state(void) { ReleaseSRWLockExclusive(&shared_lock); }
+
 size_t page_size(void) { return PAGE_SIZE; }
 
 /* NOLINTNEXTLINE(performance-no-int-to-ptr): a handle is a number */
