@@ -207,6 +207,8 @@ void *find_in_runtime(Runtime *runtime, const char *name) {
         if (!runtime->libraries[i]) runtime->libraries[i] = dlopen(names[i], RTLD_LAZY | RTLD_NODELETE);
         if (runtime->libraries[i]) address = dlsym(runtime->libraries[i], name);
     }
+    /* What __builtin_cpu_supports reads has no default version, since a linker takes it from the static libgcc. */
+    if (!address && runtime->libraries[0]) address = dlvsym(runtime->libraries[0], name, "GCC_4.8.0");
     return address;
 }
 
