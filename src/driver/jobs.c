@@ -189,6 +189,8 @@ void compile_globals(const Module *module, const CompileOptions *options, const 
     make_workers(&jobs, result);
     run_on_threads(work, result->workers, sizeof(Worker), result->worker_count);
     gather_reports(&jobs, result);
+    /* Joining can reuse pages that have been paid for. A JIT keeps them for its next module instead. */
+    if (!module->is_in_memory) arena_take_over(arena, &result->workers[0].scratch);
 }
 
 /* The first worker's arenas are kept, so that a run of small modules asks the system for no memory. */

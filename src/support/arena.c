@@ -68,6 +68,17 @@ void arena_reset(Arena *arena) {
     ASAN_POISON_MEMORY_REGION(arena->next, arena->chunks->size);
 }
 
+void arena_take_over(Arena *to, Arena *from) {
+    arena_reset(from);
+    if (!from->chunks || from->chunks->size <= (size_t)(to->end - to->next)) return;
+    from->chunks->older = to->chunks;
+    to->chunks = from->chunks;
+    to->next = from->next;
+    to->end = from->end;
+    from->chunks = NULL;
+    from->next = from->end = NULL;
+}
+
 void arena_free(Arena *arena) {
     free_chunks(arena->chunks);
     *arena = (Arena){.trap = arena->trap, .first_size = arena->first_size};

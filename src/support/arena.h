@@ -27,6 +27,8 @@ typedef struct Arena {
 void *arena_allocate_chunk(Arena *arena, size_t size);
 /* Forgets every allocation, but keeps memory for the next ones. */
 void arena_reset(Arena *arena);
+/* Resets `from`. Where that then has more room than `to` has left, `to` goes on in that memory. */
+void arena_take_over(Arena *to, Arena *from);
 void arena_free(Arena *arena);
 
 /* Uninitialized memory, aligned to ARENA_ALIGNMENT. */
