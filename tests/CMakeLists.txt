@@ -1,6 +1,5 @@
 # lathe, for a target that computes in nothing but i32.
-add_executable(lathe-narrow ../tools/lathe/main.c ../tools/lathe/command_line.c ../tools/lathe/argument_files.c
-               differential/narrow_target.c)
+add_executable(lathe-narrow ${LATHE_SOURCES} differential/narrow_target.c)
 target_link_libraries(lathe-narrow PRIVATE lathe_core)
 
 add_executable(list-rows rows/list_rows.c rows/evex_options.c)

@@ -3,7 +3,8 @@
  * It takes IR as the importer built it, with any operation on any type, and with each value defined before its uses in
  * layout order. It leaves IR that selection can match: every value that makes code has a register class, every
  * operation has a rule, switches are branches and tables, and each operand of a call or a return has its register.
- * An operation is legal where one of the target's selection rules matches it, so there is no table of legality.
+ * An operation is legal where one of the target's selection rules matches it. For small integers, Isa.surely_legal
+ * has the answer, which is generated from those rules.
  *
  * A first walk marks the instructions that are legal as they stand. Often that is all of them, and the pass ends.
  * Otherwise a second walk builds the function anew, block by block. It copies what is legal, and gives the rest to
@@ -66,8 +67,10 @@ static bool find_legal_instructions(Function *function, bool *is_legal) {
         small_types[at] = (uint8_t)small_type_of(inst->type);
         /* A later operand counts as not small. Where `arg[0]` is no operand, the table is the same for any type. */
         uint64_t types = small_types_bit(small_types[at], small_types[MIN(inst->arg[0], count)]);
-        if (LIKELY(surely_legal[MIN(inst->op, OP_TARGET)] & trusted & types) && !(inst->flags & INST_MISALIGNED))
+        if (LIKELY(surely_legal[MIN(inst->op, OP_TARGET)] & trusted & types) && !(inst->flags & INST_MISALIGNED)) {
+            assert(is_legal_as_read(function, target, inst));
             continue;
+        }
         is_legal[at] = is_legal_as_read(function, target, inst);
         are_all_legal &= is_legal[at];
     }

@@ -112,7 +112,8 @@ typedef struct Isa {
     const Mnemonic *mnemonics;
     const TargetOperation *operations;
     const char *strings;
-    /* By operation: a set of small_types_bit, for which it is legal on any CPU and with any operands. */
+    /* By operation: the pairs of a result's and a first operand's type (small_types_bit) for which it is legal on any
+     * CPU, alignment aside. */
     const uint64_t *surely_legal;
     unsigned instr_count, feature_count, mnemonic_count, operation_count;
 } Isa;

@@ -34,8 +34,14 @@ __attribute__((constructor)) static void compose_target(void) {
     static CpuModel cpus;
     static RegisterFile registers;
     static Lowering lowering;
+    static Isa isa;
+    static const uint64_t nothing_is_sure[OP_TARGET + 1];
     narrow_target = x86_target;
     narrow_target.names = "narrow";
+
+    isa = *x86_target.isa;
+    isa.surely_legal = nothing_is_sure;
+    narrow_target.isa = &isa;
 
     cpus = *x86_target.cpus;
     cpus.settle_features = NULL;
