@@ -1,8 +1,8 @@
 /* Reads the commonest records of a body straight from the bits, where the general way (bitcode_body.c) first lists a
  * record's operands and then takes them one by one.
  *
- * A shortcut serves any abbreviation that has its code and its number of fields, whatever their widths. It decodes all
- * of them before it builds anything. Where the record is unusual, as when it is very long or names a later value, it
+ * A shortcut serves the abbreviations of one RECORD_FORM, whatever the widths of their fields. It decodes all of those
+ * before it builds anything. Where the record is unusual, as when it is very long or names a later value, it
  * leaves the position alone, and the general way reads that record. */
 #include "import/bitcode_body.h"
 
@@ -58,7 +58,7 @@ ALWAYS_INLINE bool accept_record(BodyReader *reader, const Window *window, bool 
 /* Each of these has the fields that its comment lists, and returns whether it has read the record. */
 
 /* [address, type, alignment, volatile] */
-ALWAYS_INLINE bool read_load(BodyReader *reader, Window *window) {
+ALWAYS_INLINE bool try_load(BodyReader *reader, Window *window) {
     uint64_t address = take_field(window);
     uint64_t type = take_field(window);
     uint64_t alignment = take_field(window);
@@ -72,7 +72,7 @@ ALWAYS_INLINE bool read_load(BodyReader *reader, Window *window) {
 }
 
 /* [address, value, alignment, volatile] */
-ALWAYS_INLINE bool read_store(BodyReader *reader, Window *window) {
+ALWAYS_INLINE bool try_store(BodyReader *reader, Window *window) {
     uint64_t address = take_field(window);
     uint64_t value = take_field(window);
     uint64_t alignment = take_field(window);
@@ -87,7 +87,7 @@ ALWAYS_INLINE bool read_store(BodyReader *reader, Window *window) {
 }
 
 /* [block] */
-ALWAYS_INLINE bool read_jump(BodyReader *reader, Window *window) {
+ALWAYS_INLINE bool try_jump(BodyReader *reader, Window *window) {
     uint64_t to = take_field(window);
     if (!accept_record(reader, window, true)) return false;
     front_jump(&reader->front, FIRST_SOURCE_BLOCK + (BlockId)to);
@@ -96,7 +96,7 @@ ALWAYS_INLINE bool read_jump(BodyReader *reader, Window *window) {
 }
 
 /* [block if true, block if false, condition] */
-ALWAYS_INLINE bool read_branch(BodyReader *reader, Window *window) {
+ALWAYS_INLINE bool try_branch(BodyReader *reader, Window *window) {
     BlockId if_true = FIRST_SOURCE_BLOCK + (BlockId)take_field(window);
     BlockId if_false = FIRST_SOURCE_BLOCK + (BlockId)take_field(window);
     uint64_t condition = take_field(window);
@@ -107,7 +107,7 @@ ALWAYS_INLINE bool read_branch(BodyReader *reader, Window *window) {
 }
 
 /* [first, second, predicate or operation], of a comparison or a binary operation without flags. */
-ALWAYS_INLINE bool read_pair(BodyReader *reader, Window *window, unsigned code) {
+ALWAYS_INLINE bool try_pair(BodyReader *reader, Window *window, unsigned code) {
     uint64_t first = take_field(window);
     uint64_t second = take_field(window);
     uint64_t kind = take_field(window);
@@ -122,7 +122,7 @@ ALWAYS_INLINE bool read_pair(BodyReader *reader, Window *window, unsigned code) 
 }
 
 /* [value, type, kind] */
-ALWAYS_INLINE bool read_cast(BodyReader *reader, Window *window) {
+ALWAYS_INLINE bool try_cast(BodyReader *reader, Window *window) {
     uint64_t value = take_field(window);
     uint64_t type = take_field(window);
     uint64_t kind = take_field(window);
@@ -134,10 +134,11 @@ ALWAYS_INLINE bool read_cast(BodyReader *reader, Window *window) {
 }
 
 /* [flags, type, an array of the base and the indices]. The indices get a window of their own. */
-ALWAYS_INLINE bool read_gep(BodyReader *reader, Window *window) {
+ALWAYS_INLINE bool try_gep(BodyReader *reader, Window *window) {
     take_field(window);
     uint64_t type = take_field(window);
     const AbbreviationField *element = window->field + 1;
+    /* A length that goes on past one chunk is over the limit too, and so is one of 0, which wraps. */
     uint64_t indices = take_chunk(window, RECORD_CHUNK, low_mask(RECORD_CHUNK)) - 1;
     uint64_t base = take_number(window, element);
     uint64_t rest = window->start + window->used;
@@ -158,17 +159,17 @@ ALWAYS_INLINE bool read_gep(BodyReader *reader, Window *window) {
     return true;
 }
 
-ALWAYS_INLINE bool take_shortcut(BodyReader *reader, Window *window, uint32_t outline) {
+ALWAYS_INLINE bool take_shortcut(BodyReader *reader, Window *window, uint32_t form) {
     /* Loads are a third of all records, and a test predicts them better than the switch does. */
-    if (outline == OUTLINE(CODE_LOAD, 4, false)) return read_load(reader, window);
-    switch (outline) {
-    case OUTLINE(CODE_STORE, 4, false): return read_store(reader, window);
-    case OUTLINE(CODE_GEP, 2, true): return read_gep(reader, window);
-    case OUTLINE(CODE_BRANCH, 1, false): return read_jump(reader, window);
-    case OUTLINE(CODE_BRANCH, 3, false): return read_branch(reader, window);
-    case OUTLINE(CODE_COMPARE, 3, false): return read_pair(reader, window, CODE_COMPARE);
-    case OUTLINE(CODE_BINARY, 3, false): return read_pair(reader, window, CODE_BINARY);
-    case OUTLINE(CODE_CAST, 3, false): return read_cast(reader, window);
+    if (form == RECORD_FORM(CODE_LOAD, 4, false)) return try_load(reader, window);
+    switch (form) {
+    case RECORD_FORM(CODE_STORE, 4, false): return try_store(reader, window);
+    case RECORD_FORM(CODE_GEP, 2, true): return try_gep(reader, window);
+    case RECORD_FORM(CODE_BRANCH, 1, false): return try_jump(reader, window);
+    case RECORD_FORM(CODE_BRANCH, 3, false): return try_branch(reader, window);
+    case RECORD_FORM(CODE_COMPARE, 3, false): return try_pair(reader, window, CODE_COMPARE);
+    case RECORD_FORM(CODE_BINARY, 3, false): return try_pair(reader, window, CODE_BINARY);
+    case RECORD_FORM(CODE_CAST, 3, false): return try_cast(reader, window);
     default: return false;
     }
 }
@@ -181,6 +182,6 @@ void read_common_records(BodyReader *reader, const BitBlock *block) {
         if (index >= block->abbreviations.count) return;
         const Abbreviation *abbreviation = &block->abbreviations.items[index];
         window.field = abbreviation->fields + 1;
-        is_read = take_shortcut(reader, &window, abbreviation->outline);
+        is_read = take_shortcut(reader, &window, abbreviation->form);
     }
 }

@@ -1,9 +1,12 @@
-/* Decodes the entries of a bitstream. Most records pass through next_entry, so its helpers are all inlined. */
+/* Decodes the entries of a bitstream. Every record without a shortcut (bitcode_shortcuts.c) passes through
+ * next_entry, so its helpers are all inlined. */
 #include "import/bitstream.h"
+#include "support/file.h"
 
 #include <assert.h>
 
 enum { WIDEST_FIELD = 32, WIDEST_PLAIN_RECORD = 128, WORD_BITS = 32, CHAR6_BITS = 6 };
+static_assert((PEEKED_BITS + WIDEST_PLAIN_RECORD) / 8 + 8 <= INPUT_PADDING, "a plain record may run past the end");
 enum { BLOCK_INFO_SET_ID = 1 }; /* the record that says which kind of block the next abbreviations are for */
 
 /* The widths of the container's own fields. All but the first are the chunks of VBR numbers. */
@@ -127,7 +130,7 @@ static bool are_plain(const AbbreviationField *scalars, uint32_t count) {
     return width <= WIDEST_PLAIN_RECORD;
 }
 
-static uint32_t outline_of(const Abbreviation *abbreviation) {
+static uint32_t form_of(const Abbreviation *abbreviation) {
     const AbbreviationField *fields = abbreviation->fields;
     uint32_t operands = abbreviation->scalars - 1;
     bool has_array = abbreviation->tail == FIELD_ARRAY;
@@ -136,8 +139,8 @@ static uint32_t outline_of(const Abbreviation *abbreviation) {
     if (!has_only_numbers || fields[0].kind != FIELD_LITERAL) return 0;
     for (uint32_t i = 1; i < abbreviation->scalars + 2 * has_array; i++)
         if (fields[i].literal) return 0;
-    if (fields[0].literal > LARGEST_OUTLINED_CODE || operands > MOST_OUTLINED_OPERANDS) return 0;
-    return OUTLINE((uint32_t)fields[0].literal, operands, has_array);
+    if (fields[0].literal > LARGEST_CODE_IN_FORM || operands > MOST_OPERANDS_IN_FORM) return 0;
+    return RECORD_FORM((uint32_t)fields[0].literal, operands, has_array);
 }
 
 static NEVER_INLINE void define_abbreviation(Bitstream *stream, AbbreviationVector *abbreviations) {
@@ -155,7 +158,7 @@ static NEVER_INLINE void define_abbreviation(Bitstream *stream, AbbreviationVect
         abbreviation.scalars = scalars;
         abbreviation.tail = scalars < count ? fields[scalars].kind : FIELD_LITERAL;
         abbreviation.is_plain = are_plain(fields, scalars);
-        abbreviation.outline = outline_of(&abbreviation);
+        abbreviation.form = form_of(&abbreviation);
     }
     PUSH(stream->arena, *abbreviations, abbreviation);
 }

@@ -27,8 +27,8 @@ typedef struct AbbreviationField {
 
 /* Sums up an abbreviation whose record's code is a literal, and whose operands are all stored as numbers: that code,
  * how many scalars follow it, and whether an array does. */
-#define OUTLINE(code, operands, has_array) ((code) << 4 | (operands) << 1 | (has_array))
-enum { LARGEST_OUTLINED_CODE = 255, MOST_OUTLINED_OPERANDS = 7 };
+#define RECORD_FORM(code, operands, has_array) ((code) << 4 | (operands) << 1 | (has_array))
+enum { LARGEST_CODE_IN_FORM = 255, MOST_OPERANDS_IN_FORM = 7 };
 
 /* `scalars` fields, the first being the record's code, then perhaps an array and its element, or a blob. */
 typedef struct Abbreviation {
@@ -36,7 +36,7 @@ typedef struct Abbreviation {
     uint32_t scalars; /* 0 where it has no such shape */
     FieldKind tail;   /* FIELD_LITERAL for none */
     bool is_plain;    /* the scalars are numbers, short enough for the input's padding to cover them */
-    uint32_t outline; /* or 0 where it has none */
+    uint32_t form;    /* or 0 where it has none */
 } Abbreviation;
 
 typedef VECTOR(Abbreviation) AbbreviationVector;

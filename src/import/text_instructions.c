@@ -34,6 +34,7 @@ static Operand parse_cast(BodyParser *body, CastKind kind) {
 }
 
 static Operand parse_gep(BodyParser *body) {
+    /* The two usual flags are spared the search. */
     accept_word(body->lexer, "inbounds");
     accept_word(body->lexer, "nuw");
     parse_flags(body->lexer);
