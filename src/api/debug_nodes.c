@@ -119,7 +119,7 @@ static MetadataId type_node(Describer *d, const LatheType *type, unsigned depth)
 static MetadataId scope_node(Describer *d, const DraftScope *scope, const MetadataId *nodes, bool optimizes) {
     MetadataId file = file_node(d, scope->file);
     if (scope->parent)
-        return RECORD(d, scope->is_only_file ? MD_BLOCK_FILE : MD_BLOCK, [BLOCK_SCOPE] = nodes[scope->parent->id],
+        return RECORD(d, scope->only_changes_file ? MD_BLOCK_FILE : MD_BLOCK, [BLOCK_SCOPE] = nodes[scope->parent->id],
                       [BLOCK_FILE] = file, [BLOCK_FILE_DISCRIMINATOR] = 0);
     const Global *function = &scope->function->properties;
     unsigned traits =

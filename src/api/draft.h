@@ -119,7 +119,7 @@ typedef struct DraftScope {
     struct DraftGlobal *function;
     const char *file;
     uint32_t id, line;
-    bool is_only_file;
+    bool only_changes_file;
 } DraftScope;
 
 typedef struct DraftPlace {
@@ -250,7 +250,7 @@ typedef struct Draft {
 void *misuse(LatheModule *module, const char *format, ...) PRINTF_LIKE(2);
 /* For a failure that the trap has caught. */
 void *keep_failure(LatheModule *module);
-/* Says why the module is no sound draft. */
+/* The slow path of is_draft. It sets the context's error and returns false, but breaks nothing. */
 bool refuse_to_build(LatheModule *module);
 /* Whether the module is one that is being built, and has not failed. It may be null. */
 static inline bool is_draft(LatheModule *module) {
@@ -291,6 +291,11 @@ bool insert_store(LatheBlock *block, LatheValue *value, LatheValue *address);
 static inline bool is_terminated(const LatheBlock *block) {
     return block->instructions.last && block->instructions.last->kind >= VALUE_INVOKE;
 }
+static inline unsigned convention_of_call(const LatheValue *call) {
+    const LatheValue *callee = call->operands[0];
+    if (call->convention != CONVENTION_OF_CALLEE) return (unsigned)call->convention;
+    return callee->kind == VALUE_GLOBAL ? callee->global->properties.convention : CONVENTION_C;
+}
 /* The block that really leads to `to`, for a phi's input from `from`. */
 static inline const LatheBlock *edge_source(const LatheBlock *from, const LatheBlock *to) {
     return from->continuation && to != from->instructions.last->blocks[1] ? from->continuation : from;
@@ -298,13 +303,6 @@ static inline const LatheBlock *edge_source(const LatheBlock *from, const LatheB
 
 /* properties.c: `position` is among the parameters as they are passed. */
 bool add_draft_attribute(LatheValue *value, int position, const char *attribute, LatheType *type);
-
-/* replay.c */
-/* The target and layout that the context's options name now, in a module that is otherwise empty. May spring the trap.
- */
-Module present_target(const LatheContext *context, Arena *arena);
-/* Springs the trap where the draft is bound to another. */
-void bind_to_target(LatheModule *module, const Target *target);
 
 /* c_calls.c */
 void open_c_function(LatheValue *function);
@@ -328,6 +326,14 @@ typedef struct Replay {
     const MetadataId *scope_nodes, *description_nodes; /* null without debug information */
     VECTOR(struct Origin) origins;                     /* of each global, where any is imported; see helpers.c */
 } Replay;
+
+enum { INSTRUCTIONS_PER_VALUE = 2 }; /* an estimate, for the room that a body needs */
+
+/* The target and layout that the context's options name now, in a module that is otherwise empty. May spring the trap.
+ */
+Module present_target(const LatheContext *context, Arena *arena);
+/* Springs the trap where the draft is bound to another. */
+void bind_to_target(LatheModule *module, const Target *target);
 
 /* `known` may be null. It has the types that are made already, by their ids, and gets this one and those within it. */
 SourceType *replay_type(Module *module, SourceType **known, const LatheType *type, unsigned depth);

@@ -220,7 +220,7 @@ typedef struct Copier {
     Module *module;
     Replay *replay;
     VECTOR(View *) views;
-    IndexVector copies; /* the module's globals that are */
+    IndexVector copies; /* the ids of the module's globals that are copies */
 } Copier;
 
 static bool is_in_module(const View *view, GlobalId id) {

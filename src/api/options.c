@@ -49,8 +49,8 @@ typedef enum Option {
     OPTION_NO_INTEGRATED_AS,
     OPTION_PERF_MAP,
     OPTION_PERF_DUMP,
-    OPTION_BISECT,
-    OPTION_BISECT_STEPS,
+    OPTION_OPTIMIZE_FIRST,
+    OPTION_OPTIMIZE_STEPS,
     OPTION_VERIFY,
     OPTION_DISABLE_VERIFY,
     OPTION_PRINT_AFTER,
@@ -118,9 +118,10 @@ static const struct {
                          "in the JIT, list each function in /tmp/perf-PID.map, where perf finds its name"},
     [OPTION_PERF_DUMP] = {"perf-jitdump", "FOLDER",
                           "in the JIT, write code and source lines to FOLDER/jit-PID.dump, for perf inject"},
-    [OPTION_BISECT] = {"optimize-first", "N",
-                       "give only the module's first N functions the optimizing tier, to bisect a fault; or 'all'"},
-    [OPTION_BISECT_STEPS] =
+    [OPTION_OPTIMIZE_FIRST] =
+        {"optimize-first", "N",
+         "give only the module's first N functions the optimizing tier, to bisect a fault; or 'all'"},
+    [OPTION_OPTIMIZE_STEPS] =
         {"optimize-steps", "N",
          "with -optimize-ir: run only the first N steps and name the last, to bisect a fault; or 'all'"},
     [OPTION_VERIFY] = {"verify-machineinstrs", NULL,
@@ -193,7 +194,7 @@ static bool set_optimized_count(LatheContext *context, const char *value) {
     }
     uint64_t count = 0;
     bool is_number = text_to_number(text_of(value), 10, &count);
-    if (!is_number) return refuse(context, "-%s needs a number of functions", options[OPTION_BISECT].name);
+    if (!is_number) return refuse(context, "-%s needs a number of functions", options[OPTION_OPTIMIZE_FIRST].name);
     context->options.first_unoptimized = (unsigned)MIN(count, INT32_MAX) + 1;
     return true;
 }
@@ -202,7 +203,7 @@ static bool set_step_count(LatheContext *context, const char *value) {
     uint64_t count = 0;
     bool is_number = text_to_number(text_of(value), 10, &count);
     if (!is_number && strcmp(value, "all") != 0)
-        return refuse(context, "-%s needs a number of steps", options[OPTION_BISECT_STEPS].name);
+        return refuse(context, "-%s needs a number of steps", options[OPTION_OPTIMIZE_STEPS].name);
     context->options.first_skipped_step = is_number ? MIN(count, INT64_MAX) + 1 : 0;
     return true;
 }
@@ -263,8 +264,8 @@ static bool apply(LatheContext *context, Option option, const char *value, int c
     CompileOptions *own = &context->options;
     switch (option) {
     case OPTION_THREADS: return set_threads(context, value);
-    case OPTION_BISECT: return set_optimized_count(context, value);
-    case OPTION_BISECT_STEPS: return set_step_count(context, value);
+    case OPTION_OPTIMIZE_FIRST: return set_optimized_count(context, value);
+    case OPTION_OPTIMIZE_STEPS: return set_step_count(context, value);
     case OPTION_REMARKS: return choose_remarks(context, value);
     case OPTION_SMALL_DATA: return set_small_data_size(context, value);
     case OPTION_TRIPLE: return set_text(context, &own->triple, null_if(value, ""));

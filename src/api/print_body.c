@@ -157,9 +157,7 @@ static void print_access(Printer *p, const LatheValue *value) {
 
 static void print_call(Printer *p, const LatheValue *value) {
     const LatheValue *callee = value->operands[0];
-    bool is_named = callee->kind == VALUE_GLOBAL;
-    unsigned usual = is_named ? callee->global->properties.convention : CONVENTION_C;
-    print_convention(p, value->convention == CONVENTION_OF_CALLEE ? usual : (unsigned)value->convention);
+    print_convention(p, convention_of_call(value));
     print_attributes(p, value->attributes, LATHE_OF_RESULT);
     bool is_plain = !value->subject->is_variadic && value->subject->count == value->count - 1;
     for (uint32_t i = 1; is_plain && i < value->count; i++)

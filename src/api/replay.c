@@ -106,7 +106,7 @@ static void fill_global(Module *module, const Replay *replay, const DraftGlobal 
     global->type = replay->types[draft->type->id];
     global->attributes = replay_attributes(arena, replay, draft->address->attributes);
     global->is_defined = draft->value || draft->blocks.count;
-    global->body_size = (uint64_t)draft->value_count * BITCODE_BYTES_PER_INSTRUCTION * 2;
+    global->body_size = (uint64_t)draft->value_count * BITCODE_BYTES_PER_INSTRUCTION * INSTRUCTIONS_PER_VALUE;
     if (draft->value) global->value = replay_constant(replay, module, draft->value);
     if (draft->personality) global->personality = replay_constant(replay, module, draft->personality);
     if (global->name.size) *map_slot(arena, &module->global_ids, global->name) = draft->address->id + 1;

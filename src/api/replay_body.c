@@ -52,12 +52,11 @@ static Operand replay_address(BodyReplay *body, const LatheValue *value) {
 
 static Operand replay_call(BodyReplay *body, const LatheValue *value) {
     const LatheValue *callee = value->operands[0];
-    unsigned usual = callee->kind == VALUE_GLOBAL ? callee->global->properties.convention : CONVENTION_C;
     Call call = {.type = type_for(body, value->subject),
                  .direct = constant_for(body, callee),
                  .attributes = replay_attributes(body->front.arena, body->replay, value->attributes),
                  .count = value->count - 1,
-                 .convention = value->convention == CONVENTION_OF_CALLEE ? usual : (unsigned)value->convention,
+                 .convention = convention_of_call(value),
                  .fast_math = value->fast_math,
                  .is_invoke = value->kind == VALUE_INVOKE,
                  .is_callbr = value->kind == VALUE_ASSEMBLY_GOTO,
@@ -224,7 +223,7 @@ void replay_body(const Reader *reader, Function *function) {
     }
     Trap *trap = function->trap;
     body.joins = find_joins(function->arena, draft);
-    front_begin(&body.front, function, 2 * (size_t)draft->value_count);
+    front_begin(&body.front, function, INSTRUCTIONS_PER_VALUE * (size_t)draft->value_count);
     if (draft->own_scope) start_debug(function, body.replay->scope_nodes[draft->own_scope->id]);
     trap->explain = explain_position;
     trap->explained = draft;

@@ -38,7 +38,7 @@ static bool move_to(DraftGlobal *function, DraftScope *scope, unsigned line, uns
 
 /* The innermost scope that can have variables. */
 static DraftScope *lexical_scope(const DraftPlace *place) {
-    return place->scope->is_only_file ? place->scope->parent : place->scope;
+    return place->scope->only_changes_file ? place->scope->parent : place->scope;
 }
 
 bool lathe_locate(LatheValue *function, const char *file, unsigned line, unsigned column) {
@@ -51,7 +51,7 @@ bool lathe_locate(LatheValue *function, const char *file, unsigned line, unsigne
         scope = new_scope(owner, (DraftScope){.parent = scope,
                                               .file = draft_text(owner->module, file).data,
                                               .line = line,
-                                              .is_only_file = scope != NULL});
+                                              .only_changes_file = scope != NULL});
     if (!owner->own_scope) owner->own_scope = scope;
     return move_to(owner, scope, line, column);
 }

@@ -103,6 +103,7 @@ static inline unsigned small_type_of(Type type) {
 static inline uint64_t small_types_bit(unsigned result, unsigned operand) {
     return (uint64_t)1 << (result * SMALL_TYPES + operand);
 }
+/* The pairs whose result is no small type. */
 #define NOT_SMALL_RESULTS low_mask(SMALL_TYPES)
 
 /* The bytes that one lane takes in an OP_DATA constant. */

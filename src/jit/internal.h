@@ -198,8 +198,8 @@ void list_structors(JitCode *code, const Object *object);
 void add_exports(JitCode *code);
 void remove_exports(JitCode *code);
 const Export *find_export(const Jit *jit, Text name);
-/* Of the functions that modules offer as a gate's body, the one that was added last; or null. */
 typedef enum BodyChoice { ANY_BODY, LINKED_BODY } BodyChoice;
+/* Of the functions that modules offer as a gate's body, the one that was added last; or null. */
 const Export *find_body(const Jit *jit, Text name, BodyChoice choice);
 /* That of an ifunc is known only once its module is linked. */
 void *address_of_export(const Export *export);

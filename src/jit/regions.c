@@ -18,7 +18,8 @@ enum {
     FEWEST_FRAMES = 256,
     MOST_FRAMES = 16384,
     BYTES_PER_FRAME = 1024, /* in each part */
-    LARGEST_SHARE = 4,      /* a module that needs more than this fraction of a region gets its own */
+    LARGEST_SHARE = 4,      /* a module that needs more than a region divided by this gets its own */
+    MODULES_PER_FRAME = 4,  /* a new region has a frame for so many live modules */
 };
 
 static size_t page_of(const JitRegion *region, const uint8_t *place) {
@@ -89,7 +90,7 @@ static JitRegion *find_region(Jit *jit, const RoomRequest *request) {
     JitRegion **open = &jit->open_regions[request->kind];
     if (*open && has_room(*open, sizes, request->frames)) return *open;
 
-    uint32_t frames = (uint32_t)MIN(MAX(jit->module_count / LARGEST_SHARE, FEWEST_FRAMES), MOST_FRAMES);
+    uint32_t frames = (uint32_t)MIN(MAX(jit->module_count / MODULES_PER_FRAME, FEWEST_FRAMES), MOST_FRAMES);
     size_t usual = (size_t)frames * BYTES_PER_FRAME;
     bool is_large = MAX(sizes[SEALED_PART], sizes[WRITABLE_PART]) > usual / LARGEST_SHARE ||
                     request->frames > frames / LARGEST_SHARE;

@@ -25,8 +25,8 @@
  *      the instruction has a twin that can.
  *   2. Sources that are read for the last time give up their registers, and local ones their slots.
  *   3. The result gets a register. A tied result takes its source's; if that source lives on, the sources are
- * exchanged, or the instruction works on a copy. Any other takes its hint, or else a free register, preferably one that
- * the prologue need not save.
+ *      exchanged, or the instruction works on a copy. Any other takes its hint, or else a free register, preferably one
+ *      that the prologue need not save.
  *   4. A global result is stored.
  *
  * Where no register is free, one is taken from another value: the least recently used of those whose slots are up to
@@ -267,7 +267,7 @@ static NEVER_INLINE RegSet load_sources(Allocator *a, MInst *inst, unsigned miss
 
 static bool is_free(const Allocator *a, PhysReg phys) { return phys != NO_REGISTER && a->free >> phys & 1; }
 
-/* The result overwrites a source. Where that source lives on, the instruction works on a copy. */
+/* For an instruction that commutes. */
 static void exchange_sources(MInst *inst) {
     Reg reg = inst->reg[1];
     PhysReg phys = inst->phys[1];

@@ -16,8 +16,8 @@ struct Selector {
     const Target *target;
     bool (*match)(Selector *s, Value value); /* the target's generated matcher */
     uint32_t *uses;                          /* of each value */
-    Value
-        *barriers; /* of each instruction: the last one of its block before it that has an effect, or one before all */
+    /* Of each instruction: the last earlier one in its block that has an effect, or else the block's first minus 1. */
+    Value *barriers;
 
     BlockId block;
     Value first, size;   /* of the block */

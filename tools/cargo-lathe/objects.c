@@ -17,8 +17,8 @@ static uint64_t mix(uint64_t a, uint64_t b) {
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
-/* An object is known by a 128-bit hash of its bitcode and options, by its level, and by the age of the program that
- * made it. */
+/* An object is known by a 128-bit hash of its bitcode and options, by its level, and by the file time of the program
+ * that made it. */
 static const char *cache_path(const Converter *converter, Text bitcode) {
     /* Any odd numbers with well-spread bits would do. */
     const uint64_t low_factor = 0x9e3779b97f4a7c15;

@@ -1,5 +1,6 @@
-/* The program's roles, and what passes between them. Nothing passes through variables, since every program that cargo
- * starts would inherit them: the subcommand leaves a file beside the links, and the linker gets flags of its own. */
+/* The program's roles, and what passes between them. Under cargo's own commands nothing passes through the
+ * environment, which every program that cargo starts would inherit: the subcommand leaves a file beside the links, and
+ * the linker gets flags of its own. */
 #pragma once
 #include "../common/wrapper.h"
 

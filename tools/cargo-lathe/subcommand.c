@@ -17,19 +17,19 @@ typedef struct Folders {
     const char *build; /* null unless the configuration has "build.build-dir" */
 } Folders;
 
-static void add_flag(Arena *arena, Words *command, const char *flag, const char *value) {
-    PUSH(arena, *command, flag);
-    PUSH(arena, *command, value);
+static void add_two_words(Arena *arena, Words *command, const char *first, const char *second) {
+    PUSH(arena, *command, first);
+    PUSH(arena, *command, second);
 }
 
 static void add_setting(Arena *arena, Words *command, const char *key, const char *value) {
-    add_flag(arena, command, "--config", arena_format(arena, "%s=%s", key, quote_toml(arena, value)).data);
+    add_two_words(arena, command, "--config", arena_format(arena, "%s=%s", key, quote_toml(arena, value)).data);
 }
 
 static Words start_command(Arena *arena, const char *name, const Request *request) {
     Words command = {0};
-    add_flag(arena, &command, variable_or("CARGO", "cargo"), name);
-    FOR_EACH(config, request->configs) add_flag(arena, &command, "--config", *config);
+    add_two_words(arena, &command, variable_or("CARGO", "cargo"), name);
+    FOR_EACH(config, request->configs) add_two_words(arena, &command, "--config", *config);
     return command;
 }
 
@@ -37,10 +37,10 @@ static Words start_command(Arena *arena, const char *name, const Request *reques
  * own commands: another program's may not need a workspace. */
 static Text describe_workspace(Arena *arena, const Request *request) {
     Words command = start_command(arena, "metadata", request);
-    add_flag(arena, &command, "--no-deps", "--format-version=1");
+    add_two_words(arena, &command, "--no-deps", "--format-version=1");
     const char *manifest = request->manifest;
     if (request->package_folder) manifest = arena_format(arena, "%s/Cargo.toml", request->package_folder).data;
-    if (manifest) add_flag(arena, &command, "--manifest-path", manifest);
+    if (manifest) add_two_words(arena, &command, "--manifest-path", manifest);
     const char *folder = make_temporary_folder(arena);
     Surroundings files = {.output = arena_format(arena, "%s/metadata", folder).data,
                           .errors = is_external(request) ? "/dev/null" : NULL};
@@ -107,7 +107,7 @@ static Words prepare_build(const Config *config, const Request *request, Folders
     Arena *arena = config->arena;
     Words command = start_command(arena, request->command, request);
     const char *target = make_own_folder(arena, cargos.target);
-    add_flag(arena, &command, "--target-dir", target);
+    add_two_words(arena, &command, "--target-dir", target);
 
     Setup setup = find_users_programs(config);
     setup.build_folder = target;
@@ -172,7 +172,7 @@ static int run_external(Arena *arena, const Request *request) {
 /* Only rustup's proxy, which is the cargo on the PATH, reads a "+TOOLCHAIN". It then starts this program again. */
 static _Noreturn void switch_toolchain(Arena *arena, Words words) {
     Words command = {0};
-    add_flag(arena, &command, "cargo", words.items[0]);
+    add_two_words(arena, &command, "cargo", words.items[0]);
     PUSH(arena, command, "lathe");
     append_words(arena, &command, words_after(words, 1));
     unsetenv("CARGO");

@@ -352,7 +352,7 @@ static void encode(Emitter *e, const MInst *inst) {
     const Encoding *encoding = &x86_encodings[inst->op];
     assert(!(info->traits & INSTR_PSEUDO) && inst->ref.kind != REF_SLOT);
     unsigned extras = inst->ref.kind | (info->traits & INSTR_NAMES_BYTE) | encoding->vex | encoding->prefix |
-                      encoding->map | (encoding->size & 16);
+                      encoding->map | (encoding->size == 16);
     if (extras || encoding->lock || encoding->fs || !encoding->rm || !has_room_for_instruction(e)) {
         encode_any(e, inst);
         return;
