@@ -2,6 +2,8 @@
 
 import ctypes
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from ._builder import Module
@@ -38,6 +40,7 @@ class Context(Resource):
     def __init__(self) -> None:
         super().__init__(None, 0)
         self._callbacks: list[int] = []  # one entry for each callback that is running
+        self._holds = 0  # how many times `locked` has been entered and not left
         self._pointer = functions()["context_create"]()
         if not self._pointer:
             raise MemoryError
@@ -46,9 +49,21 @@ class Context(Resource):
         """Frees it, with its modules and JITs. No other thread may be using it."""
         if self._callbacks:
             raise Error("a context cannot be closed by its own resolver or maker")
+        if self._holds:
+            raise Error("a context cannot be closed while it is locked")
         pointer, self._pointer = self._pointer, 0
         if pointer:
             functions()["context_free"](pointer)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keeps other threads, and their first calls, out of the context, so that its options stay as they are set."""
+        with self._locked():
+            self._holds += 1
+            try:
+                yield
+            finally:
+                self._holds -= 1
 
     def set_option(self, name: str, value: str | int | bool = True) -> None:
         """Names and values are those of the lathe program's flags, as in set_option("O", 0)."""

@@ -107,6 +107,16 @@ class BindingTest(unittest.TestCase):
         self.assertEqual(f(1), 2)
         self.assertRaisesRegex(lathe.Error, "closed", second.remove)
 
+    def test_a_locked_context_keeps_other_threads_waiting(self) -> None:
+        other = threading.Thread(target=self.context.set_option, args=("O", 0))
+        with self.context.locked():
+            other.start()
+            self.context.set_option("O", 2)
+            other.join(0.05)
+            self.assertTrue(other.is_alive())
+            self.assertRaisesRegex(lathe.Error, "locked", self.context.close)
+        other.join()
+
     def test_a_function_keeps_all_that_it_needs(self) -> None:
         context = lathe.Context()
         jit = context.jit()

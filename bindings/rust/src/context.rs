@@ -102,6 +102,13 @@ impl Context {
         Guard(self)
     }
 
+    /// Keeps other threads, and their first calls, out of the context while `work` runs. So an option that it sets
+    /// still holds when it compiles.
+    pub fn locked<T>(&self, work: impl FnOnce() -> T) -> T {
+        let _guard = self.lock();
+        work()
+    }
+
     /// Holds the lock from a call until its error is read. The call gives `None` where it fails.
     pub(crate) fn checked<T>(&self, call: impl FnOnce() -> Option<T>) -> Result<T> {
         let _guard = self.lock();

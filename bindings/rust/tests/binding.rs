@@ -96,6 +96,19 @@ fn a_function_is_made_once_and_then_replaced() -> lathe::Result<()> {
 }
 
 #[test]
+fn a_locked_context_keeps_other_threads_waiting() {
+    let context = Context::new();
+    std::thread::scope(|scope| {
+        context.locked(|| {
+            let other = scope.spawn(|| context.set_option("O", "0").unwrap());
+            context.set_option("O", "2").unwrap();
+            std::thread::sleep(std::time::Duration::from_millis(50));
+            assert!(!other.is_finished());
+        })
+    });
+}
+
+#[test]
 fn misuse_is_an_error() {
     let context = Context::new();
     assert!(context.set_option("O", "9").unwrap_err().to_string().contains("not a value"));
