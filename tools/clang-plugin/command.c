@@ -13,6 +13,23 @@ static bool is_left_to_llvm;
 
 bool may_write_bitcode(void) { return is_left_to_llvm; }
 
+/* The flags whose value may be an empty word, and the set of those that have one in this command. */
+static const char may_be_empty[] =
+    "-I -MT -isystem -iquote -idirafter -isysroot -iprefix -iwithprefix -iwithprefixbefore";
+static unsigned emptied_flags;
+
+static void note_empty_values(Words words) {
+    for (uint32_t at = 1; at < words.count; at++) {
+        int index = *words.items[at] ? -1 : word_index(may_be_empty, text_of(words.items[at - 1]));
+        if (index >= 0) emptied_flags |= 1U << index;
+    }
+}
+
+bool has_empty_value(const char *flag) {
+    int index = emptied_flags ? word_index(may_be_empty, text_of(flag)) : -1;
+    return index >= 0 && emptied_flags >> index & 1;
+}
+
 static Words command_of_process(Arena *arena, pid_t process) {
     const char *path = arena_format(arena, "/proc/%d/cmdline", (int)process).data;
     Words command = {0};
@@ -62,6 +79,7 @@ static void settle(Arena *arena) {
     Words command = command_of_process(arena, getpid());
     if (!command.count) return;
     Words words = expand_response_files(arena, command);
+    note_empty_values(words);
     bool is_job = words.count > 1 && is_word(words.items[1], "-cc1");
     Words driver = is_job ? expand_response_files(arena, command_of_process(arena, getppid())) : words;
     if (!driver.count) driver = words;

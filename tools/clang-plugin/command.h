@@ -11,6 +11,8 @@ extern "C" {
 void settle_command(void);
 /* Whether the user asked for IR with -emit-llvm, or the fallback has already left the command to LLVM. */
 bool may_write_bitcode(void);
+/* Whether the command has the flag with an empty word after it. */
+bool has_empty_value(const char *flag);
 /* Prints "error: lathe: " and the reason, and exits. With the fallback it prints a warning, and returns. */
 void refuse_command(const char *reason);
 

@@ -36,6 +36,9 @@ class Flags {
     explicit Flags(const llvm::TargetMachine &machine) {
         llvm::StringSaver saver(allocator);
         llvm::cl::TokenizeGNUCommandLine(machine.Options.MCOptions.CommandlineArgs, saver, words);
+        // Clang leaves out an empty word, as that of -I '' is. The next flag must not pass for it.
+        for (size_t at = 1; at < words.size(); at++)
+            if (words[at][0] == '-' && has_empty_value(words[at - 1])) words.insert(words.begin() + at, "");
     }
     bool empty() const { return words.empty(); }
     bool has(llvm::StringRef flag) const { return llvm::is_contained(words, flag); }

@@ -103,14 +103,6 @@ static Flag match_word(const Table *table, const char *word, size_t shortest) {
     return flag;
 }
 
-/* The flags that clang hands a plugin lack each empty word, as that of -I '' is. Then `next` is a flag itself. */
-static bool has_lost_its_value(const Table *table, const char *word, const char *next) {
-    static const char may_be_empty[] = "-I -D -U -MT -isystem -iquote -idirafter -isysroot -iprefix -iwithprefix "
-                                       "-iwithprefixbefore -isystem-after -cxx-isystem -c-isystem";
-    if (next[0] != '-' || !is_word_of(may_be_empty, text_of(word))) return false;
-    return map_get(&table->separate, text_of(next)) != NO_ROW || match_word(table, next, 1).row != NO_ROW;
-}
-
 /* Reads the flag that starts at `word`. `next` is the word after it, or null. */
 static Flag read_flag(Arena *arena, const Table *table, const char *word, const char *next) {
     if (word[0] != '-' || !word[1]) return (Flag){INPUT_ROW, word, "", 1};
@@ -118,7 +110,6 @@ static Flag read_flag(Arena *arena, const Table *table, const char *word, const 
     if (text_starts_with(text_of(word), "-plugin-arg-")) return (Flag){INPUT_ROW, word, "", 2};
     uint32_t row = map_get(&table->separate, text_of(word));
     if (row == NO_ROW || !next) return match_word(table, word, 1);
-    if (has_lost_its_value(table, word, next)) return (Flag){INPUT_ROW, word, "", 1};
 
     /* A row may single out this value, as "-name=value". LLVM's own options take one dash or two. */
     bool is_for_llvm = !strcmp(word, "-mllvm");
