@@ -5,10 +5,11 @@
 
 /* The bit of the register that a feature names after that prefix, or 0. */
 static uint64_t register_in(const FeatureSettings *settings, Text name, const char *prefix) {
-    const Setting *setting = find_setting(&settings->added, name);
+    Text digits = name;
     uint64_t number = 0;
-    if (!setting || setting->verdict != HONOURED || !prefix) return 0;
-    return text_strip(&name, prefix) && text_to_number(name, 10, &number) ? REG_BIT(number) : 0;
+    if (!prefix || !text_strip(&digits, prefix) || !text_to_number(digits, 10, &number)) return 0;
+    const Setting *setting = find_setting(&settings->added, name);
+    return setting && setting->verdict == HONOURED ? REG_BIT(number) : 0;
 }
 
 static void add_feature(const Module *module, Text name, FeatureChoice *choice) {
@@ -26,15 +27,22 @@ static void add_feature(const Module *module, Text name, FeatureChoice *choice) 
     }
 }
 
-/* Lathe uses no feature that it has never heard of, so to take such a one away is harmless. */
+/* Lathe uses no feature that it has never heard of, so to take such a one away is harmless. For RISC-V, clang takes
+ * away hundreds on each function, so the long table of added features is searched only where a caller asks. */
 static void remove_feature(const Module *module, Text name, FeatureChoice *choice) {
     const FeatureSettings *settings = module->target->cpus->settings;
     choice->fixed_registers &= ~register_in(settings, name, settings->reserving_prefix);
     choice->saved_registers &= ~register_in(settings, name, settings->saving_prefix);
     if (is_refused(&settings->removed, name))
         choice->refused = arena_format(module->arena, "the CPU feature '-%.*s'", TEXT_ARG(name));
-    else if (!find_setting(&settings->added, name))
+    else if (choice->finds_unknown_removal && !find_setting(&settings->added, name))
         choice->unknown_removal = name;
+}
+
+static bool has_capital(Text name) {
+    for (size_t i = 0; i < name.size; i++)
+        if (name.data[i] >= 'A' && name.data[i] <= 'Z') return true;
+    return false;
 }
 
 void choose_listed_features(const Module *module, Text list, FeatureChoice *choice) {
@@ -42,7 +50,7 @@ void choose_listed_features(const Module *module, Text list, FeatureChoice *choi
         Text item = text_trim(text_split(&list, ','));
         Text undeclared = apply_features(module->target->isa, item, &choice->features);
         /* llc takes -mattr in any case. A few of its own names have capitals. */
-        if (undeclared.size && !find_setting(&module->target->cpus->settings->added, undeclared))
+        if (has_capital(undeclared) && !find_setting(&module->target->cpus->settings->added, undeclared))
             undeclared = apply_features(module->target->isa, lowercase(module->arena, item), &choice->features);
         if (!undeclared.size) continue;
         if (text_starts_with(item, "-"))

@@ -17,7 +17,7 @@ static void check_named_metadata(const Module *module) {
 
 /* Checks -mattr once, so that a fault in it is not blamed on a function. */
 static void check_given_features(const Module *module, const CompileOptions *options, TextVector *warnings) {
-    FeatureChoice choice = {0};
+    FeatureChoice choice = {.finds_unknown_removal = true};
     choose_listed_features(module, text_of(options->features), &choice);
     if (choice.refused.size) fail(module->arena->trap, "%.*s is not supported", TEXT_ARG(choice.refused));
     if (choice.unknown_removal.size && !options->features_are_defaults)

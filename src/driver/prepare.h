@@ -26,6 +26,7 @@ typedef struct FeatureChoice {
     uint64_t fixed_registers, saved_registers; /* as in FunctionOptions */
     uint8_t requests;                          /* of FeatureRequest */
     Text refused;                              /* describes a feature that is refused or unknown */
+    bool finds_unknown_removal;                /* set by the caller, to have the next member filled in */
     Text unknown_removal;                      /* a name that has no row, and is only taken away */
 } FeatureChoice;
 
