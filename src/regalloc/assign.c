@@ -215,19 +215,22 @@ static bool add_victim(const Webs *w, Victims *victims, PhysReg reg, uint32_t st
 /* Adds the pieces that hold the unit `reg` where `piece` needs it. False where an instruction itself takes it there,
  * one of them weighs `limit` or more, or they are too many. */
 static bool list_victims(const Webs *w, const Piece *piece, PhysReg reg, float limit, Victims *victims) {
+    uint32_t last_word = 0; /* of the range before */
     FOR_EACH(range, piece->ranges) {
         if (meets(w->fixed[reg], *range)) return false;
         if (w->busy[reg][range->start / 64] >> range->start % 64 & 1) {
-            /* The range that holds it here is the last one to have started. */
+            /* The range that holds it here is the last one to have started. If that was before `last_word`, it also
+             * meets the range before this one, and its piece is listed already. */
             uint32_t word = range->start / 64;
             uint64_t earlier = w->starts[reg][word] & low_mask(range->start % 64 + 1);
-            while (!earlier) earlier = w->starts[reg][--word];
-            if (!add_victim(w, victims, reg, word * 64 + floor_log2(earlier), limit)) return false;
+            while (!earlier && word > last_word) earlier = w->starts[reg][--word];
+            if (earlier && !add_victim(w, victims, reg, word * 64 + floor_log2(earlier), limit)) return false;
         }
         FOR_WORDS(word, *range) {
             for (uint64_t left = w->starts[reg][word] & word_part(*range, word); left; left &= left - 1)
                 if (!add_victim(w, victims, reg, word * 64 + lowest_bit(left), limit)) return false;
         }
+        last_word = (range->end - 1) / 64;
     }
     return true;
 }
