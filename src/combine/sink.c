@@ -130,7 +130,11 @@ static void sink_block(Graph *g, BlockId id, BlockId *users) {
     for (Value value = terminator_of(g, id), previous; value; value = previous) {
         previous = node_of(g, value)->previous;
         Inst *inst = inst_at(g, value);
-        if (!users[value] && is_pure(inst)) continue;
+        /* What has lost its last use must go, since its operands may now move past it. */
+        if (!users[value] && is_pure(inst)) {
+            unlink_node(g, value);
+            continue;
+        }
         BlockId to = users[value] - 1;
         if (is_pure(inst) && users[value] != SEVERAL && is_better_place(g, to, id)) {
             move_before(g, value, start_of_code(g, to));
