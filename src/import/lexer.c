@@ -194,11 +194,32 @@ static NEVER_INLINE void read_any_token(Lexer *lexer, const char *from) {
     lexer->next = c;
 }
 
+/* Reads a keyword, an integer type or a short number that is no label. Returns whether the token was one. */
+ALWAYS_INLINE bool read_plain_word(Lexer *lexer, const char *start) {
+    Token *token = &lexer->token;
+    bool is_int_type = *start == 'i' && is_digit(start[1]);
+    const char *end = start + 1;
+    if (*start >= 'a' && *start <= 'z' && !is_int_type) {
+        while (is_name_character(*end)) end++;
+        *token = (Token){TOKEN_WORD, .text = text_between(start, end), .start = start};
+    } else if (is_int_type || is_digit(*start)) {
+        token->kind = is_int_type ? TOKEN_INT_TYPE : TOKEN_NUMBER;
+        end = read_name(token, start + is_int_type);
+        token->text = text_between(start, end);
+        if (!token->is_numbered) return false;
+    } else {
+        return false;
+    }
+    lexer->next = end;
+    return *end != ':';
+}
+
 /* Nearly all tokens are keywords, locals, commas, equals signs, integer types and short numbers. This reads their
  * plain forms without a call, and leaves all else to read_any_token. */
 void advance(Lexer *lexer) {
     Token *token = &lexer->token;
     const char *start = lexer->next;
+    /* Whether one space comes first is hard to predict, so it is passed without a branch. */
     start += *start == ' ';
     if (*start <= ' ')
         while (*start == '\n' || *start == ' ') start++;
@@ -207,27 +228,12 @@ void advance(Lexer *lexer) {
         token->kind = (uint8_t)*start;
         token->is_numbered = false;
         lexer->next = start + 1;
-        return;
-    }
-    const char *end = NULL;
-    bool is_int_type = *start == 'i' && is_digit(start[1]);
-    if (*start >= 'a' && *start <= 'z' && !is_int_type) {
-        for (end = start + 1; is_name_character(*end);) end++;
-        *token = (Token){TOKEN_WORD, .text = text_between(start, end), .start = start};
     } else if (*start == '%' && is_name_character(start[1])) {
         token->kind = TOKEN_LOCAL;
         lexer->next = read_name(token, start + 1);
-        return;
-    } else if (is_int_type || is_digit(*start)) {
-        token->kind = is_int_type ? TOKEN_INT_TYPE : TOKEN_NUMBER;
-        end = read_name(token, start + is_int_type);
-        token->text = text_between(start, end);
-        if (!token->is_numbered) end = NULL;
-    }
-    if (end && *end != ':')
-        lexer->next = end;
-    else
+    } else if (!read_plain_word(lexer, start)) {
         read_any_token(lexer, start);
+    }
 }
 
 void start_lexer(Lexer *lexer, Arena *arena, Text input, const char *position) {
