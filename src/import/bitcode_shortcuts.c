@@ -47,12 +47,13 @@ ALWAYS_INLINE Operand earlier_operand(BodyReader *reader, uint64_t distance) {
     return operand_of(reader, reader->next_id - (uint32_t)distance, NULL);
 }
 
-/* Passes the record, if it lay within the window and `is_usual`. Returns whether it did. */
-ALWAYS_INLINE bool accept_record(BodyReader *reader, const Window *window, bool is_usual) {
-    if (UNLIKELY(window->used > PEEKED_BITS || !is_usual)) return false;
+/* Whether the fields that were taken all lay within the window. */
+ALWAYS_INLINE bool is_whole(const Window *window) { return window->used <= PEEKED_BITS; }
+
+/* Moves the stream past the record, and begins its instruction. */
+ALWAYS_INLINE void pass_record(BodyReader *reader, const Window *window) {
     reader->stream.position = window->start + window->used;
     begin_instruction(reader);
-    return true;
 }
 
 /* Each of these has the fields that its comment lists, and returns whether it has read the record. */
@@ -63,7 +64,8 @@ ALWAYS_INLINE bool try_load(BodyReader *reader, Window *window) {
     uint64_t type = take_field(window);
     uint64_t alignment = take_field(window);
     bool is_volatile = take_field(window);
-    if (!accept_record(reader, window, looks_back(reader, address))) return false;
+    if (UNLIKELY(!is_whole(window) || !looks_back(reader, address))) return false;
+    pass_record(reader, window);
     Operand place = earlier_operand(reader, address);
     const SourceType *loaded = type_by_id(reader->bitcode, reader->trap, type);
     MemoryAccess access = {.alignment = decode_alignment(reader->trap, alignment), .is_volatile = is_volatile};
@@ -77,7 +79,8 @@ ALWAYS_INLINE bool try_store(BodyReader *reader, Window *window) {
     uint64_t value = take_field(window);
     uint64_t alignment = take_field(window);
     bool is_volatile = take_field(window);
-    if (!accept_record(reader, window, looks_back(reader, address) && looks_back(reader, value))) return false;
+    if (UNLIKELY(!is_whole(window) || !looks_back(reader, address) || !looks_back(reader, value))) return false;
+    pass_record(reader, window);
     Operand place = earlier_operand(reader, address);
     Operand stored = earlier_operand(reader, value);
     MemoryAccess access = {.alignment = decode_alignment(reader->trap, alignment), .is_volatile = is_volatile};
@@ -89,7 +92,8 @@ ALWAYS_INLINE bool try_store(BodyReader *reader, Window *window) {
 /* [block] */
 ALWAYS_INLINE bool try_jump(BodyReader *reader, Window *window) {
     uint64_t to = take_field(window);
-    if (!accept_record(reader, window, true)) return false;
+    if (UNLIKELY(!is_whole(window))) return false;
+    pass_record(reader, window);
     front_jump(&reader->front, FIRST_SOURCE_BLOCK + (BlockId)to);
     end_instruction(reader, CODE_BRANCH, (Operand){0});
     return true;
@@ -100,7 +104,8 @@ ALWAYS_INLINE bool try_branch(BodyReader *reader, Window *window) {
     BlockId if_true = FIRST_SOURCE_BLOCK + (BlockId)take_field(window);
     BlockId if_false = FIRST_SOURCE_BLOCK + (BlockId)take_field(window);
     uint64_t condition = take_field(window);
-    if (!accept_record(reader, window, looks_back(reader, condition))) return false;
+    if (UNLIKELY(!is_whole(window) || !looks_back(reader, condition))) return false;
+    pass_record(reader, window);
     front_branch(&reader->front, earlier_operand(reader, condition), if_true, if_false);
     end_instruction(reader, CODE_BRANCH, (Operand){0});
     return true;
@@ -111,7 +116,8 @@ ALWAYS_INLINE bool try_pair(BodyReader *reader, Window *window, unsigned code) {
     uint64_t first = take_field(window);
     uint64_t second = take_field(window);
     uint64_t kind = take_field(window);
-    if (!accept_record(reader, window, looks_back(reader, first) && looks_back(reader, second))) return false;
+    if (UNLIKELY(!is_whole(window) || !looks_back(reader, first) || !looks_back(reader, second))) return false;
+    pass_record(reader, window);
     Front *front = &reader->front;
     Operand a = earlier_operand(reader, first);
     Operand b = earlier_operand(reader, second);
@@ -126,7 +132,8 @@ ALWAYS_INLINE bool try_cast(BodyReader *reader, Window *window) {
     uint64_t value = take_field(window);
     uint64_t type = take_field(window);
     uint64_t kind = take_field(window);
-    if (!accept_record(reader, window, looks_back(reader, value))) return false;
+    if (UNLIKELY(!is_whole(window) || !looks_back(reader, value))) return false;
+    pass_record(reader, window);
     Operand operand = earlier_operand(reader, value);
     end_instruction(reader, CODE_CAST,
                     front_cast(&reader->front, kind, operand, type_by_id(reader->bitcode, reader->trap, type)));
@@ -142,7 +149,7 @@ ALWAYS_INLINE bool try_gep(BodyReader *reader, Window *window) {
     uint64_t indices = take_chunk(window, RECORD_CHUNK, low_mask(RECORD_CHUNK)) - 1;
     uint64_t base = take_number(window, element);
     uint64_t rest = window->start + window->used;
-    if (indices > MOST_SHORT_INDICES || window->used > PEEKED_BITS || rest > reader->stream.end) return false;
+    if (indices > MOST_SHORT_INDICES || !is_whole(window) || rest > reader->stream.end) return false;
     *window = window_at(&reader->stream, rest);
     uint64_t distances[MOST_SHORT_INDICES];
     bool is_usual = looks_back(reader, base);
@@ -150,7 +157,8 @@ ALWAYS_INLINE bool try_gep(BodyReader *reader, Window *window) {
         distances[i] = take_number(window, element);
         is_usual &= looks_back(reader, distances[i]);
     }
-    if (!accept_record(reader, window, is_usual)) return false;
+    if (UNLIKELY(!is_whole(window) || !is_usual)) return false;
+    pass_record(reader, window);
 
     const SourceType *pointee = type_by_id(reader->bitcode, reader->trap, type);
     Gep gep = front_gep_start(&reader->front, pointee, earlier_operand(reader, base));
