@@ -264,7 +264,8 @@ typedef struct Head {
 
 Head parse_head(Generator *g, Text text);
 Operation *declare_operation(Generator *g, Text name);
-/* The C expression of a type such as i32, f32x4 or i16w128, or nothing. */
+Text type_expression(Generator *g, Type type); /* in C */
+/* The same for a name such as i32, f32x4 or i16w128, or nothing. */
 Text type_constant(Generator *g, Text name);
 /* The number that a word such as slt means as an attribute of `op`, or -1. */
 int attribute_number(int op, Text word);

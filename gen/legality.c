@@ -9,7 +9,7 @@ static uint64_t pairs_passing(Generator *g, const Test *test) {
     if (!is_of_result && !text_is(test->key, "insts[root->arg[0]].type")) return 0;
     uint64_t pairs = 0;
     for (size_t i = 0; i < COUNT_OF(types); i++) {
-        if (!text_equal(test->value, arena_format(g->arena, "0x%xU", types[i]))) continue;
+        if (!text_equal(test->value, type_expression(g, types[i]))) continue;
         unsigned tested = small_type_of(types[i]);
         for (unsigned other = 0; other < SMALL_TYPES; other++)
             pairs |= is_of_result ? small_types_bit(tested, other) : small_types_bit(other, tested);

@@ -1,6 +1,8 @@
 /* What the words in rules name: types, operations, and the attributes of operations. */
 #include "gen/gen.h"
 
+Text type_expression(Generator *g, Type type) { return arena_format(g->arena, "0x%xU", type); }
+
 Text type_constant(Generator *g, Text name) {
     TypeKind kind;
     if (text_strip(&name, "i"))
@@ -19,7 +21,7 @@ Text type_constant(Generator *g, Text name) {
     if (name.size && !text_to_number(name, 10, &count)) return TEXT("");
     Type type = SCALAR_TYPE((Type)kind, (Type)bits);
     if (count) type = vector_of(type, (unsigned)(gives_width ? count / bits : count));
-    return arena_format(g->arena, "0x%xU", type);
+    return type_expression(g, type);
 }
 
 static int find_generic(Text name) {
