@@ -326,7 +326,6 @@ static NEVER_INLINE void encode_any(Emitter *e, const MInst *inst) {
     bool has_memory = info->traits & INSTR_HAS_MEMORY;
     Fields fields = register_fields(info, encoding, inst);
     Opcode opcode = choose_opcode(inst, info, encoding);
-    unsigned immediate_bytes = opcode.immediate_bytes;
     uint8_t *out = put_prefixes(begin_bytes(e), encoding, fields.rex);
     *out++ = (uint8_t)(opcode.byte + (encoding->plus ? fields.rm & 7 : 0));
 
@@ -337,10 +336,10 @@ static NEVER_INLINE void encode_any(Emitter *e, const MInst *inst) {
     } else if (encoding->rm) {
         *out++ = fields_byte(MODE_REGISTER, fields.reg & 7, fields.rm & 7);
     } else if (encoding->tail) {
-        *out++ = (uint8_t)(encoding->tail + (immediate_bytes ? 0 : inst->imm));
+        *out++ = (uint8_t)(encoding->tail + (opcode.immediate_bytes ? 0 : inst->imm));
     }
     store_little(out, inst->ref.kind && !has_memory ? 0 : (uint64_t)inst->imm, 8);
-    out += immediate_bytes;
+    out += opcode.immediate_bytes;
     if (inst->ref.kind) relocate(e, inst, last, address_end, out);
     end_bytes(e, out);
 }

@@ -5,14 +5,6 @@
 
 #include <assert.h>
 
-static void emit_simple(Emitter *e, unsigned op, PhysReg first, PhysReg second, int64_t imm) {
-    MInst inst = blank_inst(op);
-    inst.phys[0] = first;
-    inst.phys[1] = second;
-    inst.imm = imm;
-    emit_inst(e, &inst);
-}
-
 /* The row for a move to or from a far register. Without AVX512VL only instructions on all 512 bits reach those, so a
  * load becomes a broadcast, and a store extracts the lowest part. */
 static NEVER_INLINE unsigned whole_register_move(const Function *function, unsigned op) {
@@ -29,9 +21,7 @@ static NEVER_INLINE unsigned whole_register_move(const Function *function, unsig
 }
 
 void x86_build_move(const Function *function, MInst *inst, unsigned class, PhysReg to, PhysReg from, SlotId slot) {
-    static const struct {
-        uint16_t copy, load, store;
-    } moves[CLASS_COUNT] = {
+    static const MoveRows moves[CLASS_COUNT] = {
         [CLASS_GPR32] = {X86_MOV32_TO, X86_MOV32, X86_MOV32_TO_M},
         [CLASS_GPR64] = {X86_MOV64_TO, X86_MOV64, X86_MOV64_TO_M},
         [CLASS_F32] = {X86_MOVAPS, X86_LOADSS, X86_STORESS},
@@ -87,7 +77,7 @@ static void emit_descriptor_call(Emitter *e, Ref variable) {
         put_bytes(&e->piece->bytes, call_through_rax, sizeof call_through_rax);
     }
     emit_bare(e, X86_FS);
-    emit_simple(e, X86_ADD64_M, RAX, RAX, 0);
+    emit_row(e, X86_ADD64_M, RAX, RAX, NO_REGISTER, 0);
 }
 
 /* Linkers know this sequence by its exact bytes, and may replace it with a cheaper one. */
@@ -138,7 +128,7 @@ static NEVER_INLINE void finish_transfer(Emitter *e, const MInst *inst) {
     if (UNLIKELY(signature->convention == CONVENTION_INTERRUPT)) {
         if (inst->op != X86_RET) fail(e->arena->trap, "an interrupt handler cannot be called");
         emit_bare(e, X86_IRET);
-        if (e->function->global->options->requests & WANTS_TRAP_AFTER_RETURN) emit_bare(e, X86_INT3);
+        x86_guard_after_return(e);
         return;
     }
     if (UNLIKELY(signature->is_eh_return)) x86_leave_for_handler(e);
@@ -168,20 +158,20 @@ static NEVER_INLINE void expand_pseudo(Emitter *e, const MInst *inst) {
     PhysReg result = inst->phys[0];
     switch (inst->op) {
     case X86_PUSH_POP:
-        emit_simple(e, X86_PUSH_I, NO_REGISTER, NO_REGISTER, inst->imm);
+        emit_row(e, X86_PUSH_I, NO_REGISTER, NO_REGISTER, NO_REGISTER, inst->imm);
         emit_unwind_step(e, UNWIND_LOWERED, NO_REGISTER, 8);
-        emit_simple(e, X86_POP, result, NO_REGISTER, 0);
+        emit_row(e, X86_POP, result, NO_REGISTER, NO_REGISTER, 0);
         emit_unwind_step(e, UNWIND_LOWERED, NO_REGISTER, -8);
         break;
     case X86_ZERO_STEP:
         assert(inst->imm == 1 || inst->imm == -1);
-        emit_simple(e, X86_ZERO, result, NO_REGISTER, 0);
-        emit_simple(e, inst->imm > 0 ? X86_INC32 : X86_DEC32, result, result, 0);
+        emit_row(e, X86_ZERO, result, NO_REGISTER, NO_REGISTER, 0);
+        emit_row(e, inst->imm > 0 ? X86_INC32 : X86_DEC32, result, result, NO_REGISTER, 0);
         break;
     case X86_THREAD_BLOCKS: emit_thread_blocks(e, result); break;
     default:
         assert(inst->op == X86_MOVZX32_HIGH && inst->phys[1] <= RBX);
-        emit_simple(e, X86_MOVZX32_8, result, HIGH_BYTES + inst->phys[1], 0);
+        emit_row(e, X86_MOVZX32_8, result, HIGH_BYTES + inst->phys[1], NO_REGISTER, 0);
     }
 }
 

@@ -50,10 +50,13 @@ Text x86_guard_assembly(Arena *arena, const StackGuard *guard) {
     return arena_format(arena, "movq %%%.*s:%d, $0", TEXT_ARG(guard->reg), guard->offset);
 }
 
-/* A return, after which speculation goes nowhere if the function asks for that. */
+void x86_guard_after_return(Emitter *e) {
+    if (e->function->global->options->requests & WANTS_TRAP_AFTER_RETURN) emit_bare(e, X86_INT3);
+}
+
 static void emit_return_text(Emitter *e) {
     emit_assembly_text(e, TEXT("\tret\n"));
-    if (e->function->global->options->requests & WANTS_TRAP_AFTER_RETURN) emit_bare(e, X86_INT3);
+    x86_guard_after_return(e);
 }
 
 /* Intel's "Load Value Injection" gives this. The shift touches the return address, so that its load cannot fault. */
@@ -140,7 +143,7 @@ void x86_emit_return(Emitter *e, const MInst *inst) {
         emit_to_thunk(e, X86_TAIL, TEXT("__x86_return_thunk"), true);
     else
         emit_inst(e, inst);
-    if (e->function->global->options->requests & WANTS_TRAP_AFTER_RETURN) emit_bare(e, X86_INT3);
+    x86_guard_after_return(e);
 }
 
 /* Windows' unwinder takes a jump through a register for the end of an epilogue only if it has the prefix REX.W. */

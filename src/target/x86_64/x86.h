@@ -314,6 +314,8 @@ bool x86_intrinsic_assembly(Text name, InlineAsm *assembly);
 /* These emit a return, and an indirect call or jump, with whatever guards the function asks for. */
 void x86_emit_return(Emitter *e, const MInst *inst);
 void x86_emit_indirect(Emitter *e, const MInst *inst);
+/* Follows any return, so that speculation goes nowhere from there if the function asks for that. */
+void x86_guard_after_return(Emitter *e);
 Text x86_guard_assembly(Arena *arena, const StackGuard *guard);
 
 /* x87_floats.c: returns 0 for what is no arithmetic on float or double that the x87 has. */
