@@ -18,7 +18,8 @@
 enum {
     BODY_BYTES_PER_THREAD = 32 << 10, /* a thread costs about as much to start as this much bitcode does to compile */
     JOBS_TAKEN_AT_ONCE = 8,
-    SMALL_MODULE_BYTES = 32 << 10,
+    SMALL_MODULE_BYTES = 32 << 10,  /* of bodies */
+    SMALL_RESULTS_BYTES = 32 << 10, /* the first chunk for the results of such a module */
 };
 
 /* The globals to compile, in module order. Workers take them from the front. */
@@ -156,7 +157,7 @@ static void make_workers(Jobs *jobs, CompileResult *result) {
         worker->trap.source = arena->trap->source;
         worker->scratch.trap = worker->stage.trap = worker->results.trap = &worker->trap;
         /* A page that is never used still costs its time. The results take about as many bytes as the bodies did. */
-        if (jobs->body_bytes < SMALL_MODULE_BYTES) worker->results.first_size = SMALL_MODULE_BYTES;
+        if (jobs->body_bytes < SMALL_MODULE_BYTES) worker->results.first_size = SMALL_RESULTS_BYTES;
         worker->pipeline.options = jobs->options;
         worker->pipeline.program = result->program;
         worker->pipeline.results = &worker->results;

@@ -240,7 +240,7 @@ static Value copy_legal_run(Rewrite *r, Value at, Value end) {
     for (Value room = function->insts.capacity - 3; at < end && count <= room; at++) {
         OpInfo info = *op_info(old[at].op);
         if (info.traits & FLOATING) continue;
-        if (info.traits & PINNED || info.operands - 1U > 1) break;
+        if (info.traits & PINNED || info.operands < 1 || info.operands > 2) break;
         Value first = old[at].arg[0], last = old[at].arg[info.operands - 1];
         if (!(is_legal[at] & is_legal[first] & is_legal[last])) break;
         if (!values[first]) {

@@ -365,8 +365,8 @@ void allocate_fast(MachineFunction *code) {
                    .classes = target->registers->classes,
                    .class_of = code->classes.items,
                    .virtuals = NEW_UNSET(code->arena, Virtual, code->classes.count)};
-    for (Virtual *virtual = a.virtuals, *end = virtual + code->classes.count; virtual < end; virtual ++)
-        memcpy(virtual, &unseen, sizeof unseen);
+    for (Virtual *each = a.virtuals, *end = each + code->classes.count; each < end; each++)
+        memcpy(each, &unseen, sizeof unseen);
     a.allocatable = ~target->registers->reserved_registers(code->function) & ~too_narrow_to_keep(code) &
                     ~target->registers->far_registers;
     a.free = a.allocatable;

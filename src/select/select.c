@@ -23,6 +23,11 @@
 
 #include <assert.h>
 
+/* `condition ? if_set : otherwise` for a condition of 0 or 1, in a form that compilers do not turn into a branch. */
+ALWAYS_INLINE Value choose_value(uint32_t condition, Value if_set, Value otherwise) {
+    return otherwise + ((if_set - otherwise) & -condition);
+}
+
 /* Counts the uses that a block makes, and finds the barrier of each of its instructions. Branches on the operation are
  * hard to predict, so the usual instruction takes none: where it lacks an operand, it adds 0 to its own count. */
 static void survey_block(Selector *s, const Block *block) {
@@ -38,8 +43,8 @@ static void survey_block(Selector *s, const Block *block) {
         if (LIKELY(!(info.traits & VARIADIC) && info.operands <= 2 && inst->op != OP_WRAPPER)) {
             uint32_t has_first = info.operands > 0;
             uint32_t has_second = info.operands >> 1;
-            uses[at + ((inst->arg[0] - at) & -has_first)] += has_first;
-            uses[at + ((inst->arg[1] - at) & -has_second)] += has_second;
+            uses[choose_value(has_first, inst->arg[0], at)] += has_first;
+            uses[choose_value(has_second, inst->arg[1], at)] += has_second;
         } else if (!(info.traits & FLOATING)) {
             Operands operands = operands_of(function, inst);
             for (uint32_t i = 0; i < operands.count; i++) uses[operands.items[i]]++;
