@@ -28,15 +28,13 @@ static void add_feature(const Module *module, Text name, FeatureChoice *choice) 
 }
 
 /* Lathe uses no feature that it has never heard of, so to take such a one away is harmless. For RISC-V, clang takes
- * away hundreds on each function, so the long table of added features is searched only where a caller asks. */
+ * away hundreds on each function, so the long table of added features is not searched here. */
 static void remove_feature(const Module *module, Text name, FeatureChoice *choice) {
     const FeatureSettings *settings = module->target->cpus->settings;
     choice->fixed_registers &= ~register_in(settings, name, settings->reserving_prefix);
     choice->saved_registers &= ~register_in(settings, name, settings->saving_prefix);
     if (is_refused(&settings->removed, name))
         choice->refused = arena_format(module->arena, "the CPU feature '-%.*s'", TEXT_ARG(name));
-    else if (choice->finds_unknown_removal && !find_setting(&settings->added, name))
-        choice->unknown_removal = name;
 }
 
 static bool has_capital(Text name) {
@@ -45,19 +43,36 @@ static bool has_capital(Text name) {
     return false;
 }
 
+/* Applies an item such as "+avx2". Returns its name if the target's tables do not declare it, or else nothing. */
+static Text apply_declared_feature(const Module *module, Text item, FeatureSet *features) {
+    Text undeclared = apply_features(module->target->isa, item, features);
+    /* llc takes -mattr in any case. A few of its own names have capitals. */
+    if (has_capital(undeclared) && !find_setting(&module->target->cpus->settings->added, undeclared))
+        return apply_features(module->target->isa, lowercase(module->arena, item), features);
+    return undeclared;
+}
+
 void choose_listed_features(const Module *module, Text list, FeatureChoice *choice) {
     while (list.size) {
         Text item = text_trim(text_split(&list, ','));
-        Text undeclared = apply_features(module->target->isa, item, &choice->features);
-        /* llc takes -mattr in any case. A few of its own names have capitals. */
-        if (has_capital(undeclared) && !find_setting(&module->target->cpus->settings->added, undeclared))
-            undeclared = apply_features(module->target->isa, lowercase(module->arena, item), &choice->features);
+        Text undeclared = apply_declared_feature(module, item, &choice->features);
         if (!undeclared.size) continue;
         if (text_starts_with(item, "-"))
             remove_feature(module, undeclared, choice);
         else
             add_feature(module, undeclared, choice);
     }
+}
+
+Text find_unknown_removal(const Module *module, Text list) {
+    while (list.size) {
+        Text item = text_trim(text_split(&list, ','));
+        if (!text_starts_with(item, "-")) continue;
+        FeatureSet unused = 0;
+        Text undeclared = apply_declared_feature(module, item, &unused);
+        if (undeclared.size && !find_setting(&module->target->cpus->settings->added, undeclared)) return undeclared;
+    }
+    return (Text){0};
 }
 
 static void note_added_features(Arena *arena, Text list, Map *added) {

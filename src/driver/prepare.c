@@ -17,13 +17,14 @@ static void check_named_metadata(const Module *module) {
 
 /* Checks -mattr once, so that a fault in it is not blamed on a function. */
 static void check_given_features(const Module *module, const CompileOptions *options, TextVector *warnings) {
-    FeatureChoice choice = {.finds_unknown_removal = true};
+    FeatureChoice choice = {0};
     choose_listed_features(module, text_of(options->features), &choice);
     if (choice.refused.size) fail(module->arena->trap, "%.*s is not supported", TEXT_ARG(choice.refused));
-    if (choice.unknown_removal.size && !options->features_are_defaults)
+    Text unknown =
+        options->features_are_defaults ? (Text){0} : find_unknown_removal(module, text_of(options->features));
+    if (unknown.size)
         PUSH(module->arena, *warnings,
-             arena_format(module->arena, "lathe has no use for the feature '%.*s' in -mattr",
-                          TEXT_ARG(choice.unknown_removal)));
+             arena_format(module->arena, "lathe has no use for the feature '%.*s' in -mattr", TEXT_ARG(unknown)));
 }
 
 /* The linker must keep what @llvm.used lists, even where nothing refers to it. */

@@ -26,12 +26,12 @@ typedef struct FeatureChoice {
     uint64_t fixed_registers, saved_registers; /* as in FunctionOptions */
     uint8_t requests;                          /* of FeatureRequest */
     Text refused;                              /* describes a feature that is refused or unknown */
-    bool finds_unknown_removal;                /* set by the caller, to have the next member filled in */
-    Text unknown_removal;                      /* a name that has no row, and is only taken away */
 } FeatureChoice;
 
 /* Applies a list such as "+avx2,-fma", in its order. */
 void choose_listed_features(const Module *module, Text list, FeatureChoice *choice);
+/* The first name that such a list takes away, and that has no row; or nothing. */
+Text find_unknown_removal(const Module *module, Text list);
 /* Prints the lines that let assembly text use the features that the options or any function add. */
 void print_assembler_extensions(Buffer *out, const Module *module, const CompileOptions *options);
 
