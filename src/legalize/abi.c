@@ -113,6 +113,15 @@ Value build_variadic_area(Builder *b) {
     return slack ? build_with_int(b, OP_AND, area, -(int64_t)variadics_of(b->function)->area_alignment) : area;
 }
 
+Value next_word_argument(Builder *b, Type type, Value list) {
+    Type word = b->function->address_type;
+    if (store_size(type) > store_size(word) || is_vector(type))
+        fail(b->function->trap, "va_arg of %s is not supported", type_name(b->function->arena, type));
+    Value address = build_load(b, word, list, 0, TEMPORARY_ACCESS);
+    build_store(b, build_offset(b, address, store_size(word)), list, 0, TEMPORARY_ACCESS);
+    return build_load(b, type, address, 0, TEMPORARY_ACCESS);
+}
+
 void save_variadic_registers(Builder *b, const PassingVector *registers, const Value *values) {
     Function *function = b->function;
     const VariadicModel *model = variadics_of(function);

@@ -45,3 +45,5 @@ Value from_parts(Builder *b, Type type, const Value *parts, uint32_t count);
 
 /* The address at which a variadic function has saved its argument registers. */
 Value build_variadic_area(Builder *b);
+/* va_arg, where the list is a pointer to arguments of one word each. */
+Value next_word_argument(Builder *b, Type type, Value list);

@@ -181,14 +181,6 @@ static void start_windows_list(Builder *b, Value list) {
     build_store(b, build_frame_address(b, INCOMING_SLOT, offset), list, 0, TEMPORARY_ACCESS);
 }
 
-static Value next_windows_argument(Builder *b, Type type, Value list) {
-    if (store_size(type) > WORD || is_vector(type))
-        fail(b->function->trap, "va_arg of %s is not supported", type_name(b->function->arena, type));
-    Value address = build_load(b, TYPE_I64, list, 0, TEMPORARY_ACCESS);
-    build_store(b, build_offset(b, address, WORD), list, 0, TEMPORARY_ACCESS);
-    return build_load(b, type, address, 0, TEMPORARY_ACCESS);
-}
-
 /* As in llc, llvm.va_copy is for the platform's lists even here. Clang copies one of Windows by itself. */
 static const VariadicModel windows_variadics = {
     .saved_types = {[BANK_GENERAL] = TYPE_I64},
@@ -197,7 +189,7 @@ static const VariadicModel windows_variadics = {
     .list_size = VA_LIST_SIZE,
     .list_alignment = WORD,
     .start_list = start_windows_list,
-    .next_argument = next_windows_argument,
+    .next_argument = next_word_argument,
 };
 
 #define EIGHT_FROM(reg)                                                                            \

@@ -36,14 +36,6 @@ static void start_list(Builder *b, Value list) {
     build_store(b, build_frame_address(b, INCOMING_SLOT, offset), list, 0, TEMPORARY_ACCESS);
 }
 
-static Value next_argument(Builder *b, Type type, Value list) {
-    if (store_size(type) > WORD)
-        fail(b->function->trap, "va_arg of %s is not supported", type_name(b->function->arena, type));
-    Value address = build_load(b, TYPE_I64, list, 0, TEMPORARY_ACCESS);
-    build_store(b, build_offset(b, address, WORD), list, 0, TEMPORARY_ACCESS);
-    return build_load(b, type, address, 0, TEMPORARY_ACCESS);
-}
-
 static const VariadicModel variadics = {
     .saved_types = {[BANK_GENERAL] = TYPE_I64},
     .forwarded_register = NO_REGISTER,
@@ -51,7 +43,7 @@ static const VariadicModel variadics = {
     .list_size = WORD,
     .list_alignment = WORD,
     .start_list = start_list,
-    .next_argument = next_argument,
+    .next_argument = next_word_argument,
 };
 
 /* A struct travels as an integer if it has the size of one, and anything else beyond a word by reference. But vectors
