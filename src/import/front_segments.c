@@ -13,18 +13,11 @@ static Value access_segment(Front *front, SegmentAccess access, Type result, con
     unsigned from = access == SEGMENT_COPY ? segment_of(operands[1].type) : 0;
     front_require(front, (to || from) && platform->segment_assembly, "an address", operands[from ? 1 : 0].type);
     InlineAsm assembly = platform->segment_assembly(front->arena, access, to, from);
-    Signature *signature = NEW(front->arena, Signature);
-    signature->assembly = arena_copy(front->arena, &assembly, sizeof assembly);
-    signature->pointee_types = NEW_ARRAY(front->arena, Type, count);
     Value values[MOST_OPERANDS];
-    for (unsigned i = 0; i < count; i++) {
-        values[i] = operands[i].value;
-        add_passing(front->arena, &signature->arguments, without_pointers(operands[i].type), 0);
-    }
+    for (unsigned i = 0; i < count; i++) values[i] = operands[i].value;
+    Signature *signature = assembly_signature(&front->builder, &assembly, result, values, count);
     signature->arguments.items[0].segment = to;
-    if (result) add_passing(front->arena, &signature->results, result, 0);
-    return append_with_results(function, (Inst){.op = OP_ASM, .signature = signature}, values, count,
-                               &signature->results);
+    return append_assembly(&front->builder, signature, values);
 }
 
 static bool fits_register(const Front *front, Type type) {

@@ -134,32 +134,21 @@ Value expand_type_id(Expansion *e) {
 /* Reads or writes a named register, as empty assembly with that constraint would. A system register takes the target's
  * own assembly. */
 Value expand_named_register(Expansion *e) {
-    Arena *arena = e->front->arena;
     bool writes = e->type == TYPE_VOID;
-    InlineAsm *assembly = NEW(arena, InlineAsm);
+    InlineAsm assembly = {0};
     Text name = e->call->arguments[0].metadata;
     const Lowering *lowering = target_of(e->b->function)->lowering;
     Type type = writes ? type_of(e->b, e->x[0]) : e->type;
     bool is_system_register = lowering->system_register_assembly &&
-                              lowering->system_register_assembly(e->b, name, type, writes ? e->x[0] : 0, assembly);
-    if (!is_system_register) assembly->constraints = arena_format(arena, "%s{%.*s}", writes ? "" : "=", TEXT_ARG(name));
-    Signature *signature = NEW(arena, Signature);
-    signature->assembly = assembly;
-    signature->pointee_types = NEW(arena, Type);
-    add_passing(arena, writes ? &signature->arguments : &signature->results, type, 0);
-    return append_with_results(e->b->function, (Inst){.op = OP_ASM, .signature = signature}, e->x,
-                               signature->arguments.count, &signature->results);
+                              lowering->system_register_assembly(e->b, name, type, writes ? e->x[0] : 0, &assembly);
+    if (!is_system_register)
+        assembly.constraints = arena_format(e->front->arena, "%s{%.*s}", writes ? "" : "=", TEXT_ARG(name));
+    return append_assembly(e->b, assembly_signature(e->b, &assembly, e->type, e->x, writes ? 1 : 0), e->x);
 }
 
 void build_checking_assembly(Expansion *e, Text text, const char *constraints, const Value *operands, unsigned count) {
-    Arena *arena = e->front->arena;
     InlineAsm assembly = {.text = text, .constraints = text_of(constraints)};
-    Signature *signature = NEW(arena, Signature);
-    signature->assembly = arena_copy(arena, &assembly, sizeof assembly);
-    signature->pointee_types = NEW_ARRAY(arena, Type, count);
-    for (unsigned i = 0; i < count; i++) add_passing(arena, &signature->arguments, type_of(e->b, operands[i]), 0);
-    append_with_results(e->b->function, (Inst){.op = OP_ASM, .signature = signature}, operands, count,
-                        &signature->results);
+    append_assembly(e->b, assembly_signature(e->b, &assembly, TYPE_VOID, operands, count), operands);
 }
 
 /* Calls one of fegetenv, fesetenv, fegetmode and fesetmode. */

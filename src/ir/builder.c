@@ -211,6 +211,22 @@ Value append_with_results(Function *function, Inst inst, const Value *operands, 
     return parent + 1;
 }
 
+Signature *assembly_signature(Builder *b, const InlineAsm *assembly, Type result, const Value *operands,
+                              uint32_t count) {
+    Arena *arena = b->function->arena;
+    Signature *signature = NEW(arena, Signature);
+    signature->assembly = arena_copy(arena, assembly, sizeof *assembly);
+    signature->pointee_types = NEW_ARRAY(arena, Type, count + 1);
+    for (uint32_t i = 0; i < count; i++) add_passing(arena, &signature->arguments, type_of(b, operands[i]), 0);
+    if (result != TYPE_VOID) add_passing(arena, &signature->results, result, 0);
+    return signature;
+}
+
+Value append_assembly(Builder *b, Signature *signature, const Value *operands) {
+    return append_with_results(b->function, (Inst){.op = OP_ASM, .signature = signature}, operands,
+                               signature->arguments.count, &signature->results);
+}
+
 void start_block(Builder *b, BlockId block) {
     Function *function = b->function;
     b->block = block;

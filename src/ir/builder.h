@@ -131,6 +131,11 @@ Value build_list(Builder *b, Inst inst, const Value *values, uint32_t count);
 /* Appends, past any filter, an instruction and a result for each of `results`. Returns the first result. */
 Value append_with_results(Function *function, Inst inst, const Value *operands, uint32_t count,
                           const PassingVector *results);
+/* For assembly that lathe itself writes. It has a result unless that is void, and no operand in memory. */
+Signature *assembly_signature(Builder *b, const InlineAsm *assembly, Type result, const Value *operands,
+                              uint32_t count);
+/* Appends such assembly, past any filter. Returns its result. */
+Value append_assembly(Builder *b, Signature *signature, const Value *operands);
 
 /* The instructions built next go to `block`, which is laid out next. */
 void start_block(Builder *b, BlockId block);

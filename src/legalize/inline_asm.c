@@ -708,10 +708,7 @@ void legalize_assembly(Builder *b, const Signature *signature, const Value *oper
 }
 
 Value build_assembly(Builder *b, const InlineAsm *assembly, Type result, const Value *operands, uint32_t count) {
-    Signature signature = {.assembly = assembly, .pointee_types = NEW_ARRAY(arena_of(b), Type, count + 1)};
     Value value = 0;
-    for (uint32_t i = 0; i < count; i++) add_passing(arena_of(b), &signature.arguments, type_of(b, operands[i]), 0);
-    if (result != TYPE_VOID) add_passing(arena_of(b), &signature.results, result, 0);
-    legalize_assembly(b, &signature, operands, &value);
+    legalize_assembly(b, assembly_signature(b, assembly, result, operands, count), operands, &value);
     return value;
 }

@@ -29,7 +29,7 @@ static inline Value build_runtime_call(Builder *b, const char *name, Type result
     return build_call(b, build_runtime_symbol(b, name), result, arguments, count);
 }
 
-/* Inline assembly, with a result unless that is void. `assembly` is not copied. */
+/* Inline assembly, with a result unless that is void. */
 Value build_assembly(Builder *b, const InlineAsm *assembly, Type result, const Value *operands, uint32_t count);
 /* Does an operation on a vector register as two on its halves. */
 Value split_in_halves(Builder *b, const Inst *inst);
