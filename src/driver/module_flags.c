@@ -84,10 +84,14 @@ static void choose_stack_alignment(Module *module) {
     enum { LARGEST = 4096 };
     uint64_t stated = (uint64_t)flag_number(module, "override-stack-alignment");
     if (!stated || stated == module->stack_alignment) return;
-    if (!module->target->platform->has_any_stack_alignment || !is_power_of_two(stated) || stated > LARGEST)
+    StatedAlignment treatment = module->target->platform->stated_alignment;
+    if (treatment == STATED_ALIGNMENT_REFUSED || !is_power_of_two(stated) || stated > LARGEST)
         fail(module->arena->trap, "a stack alignment of %llu is not supported for this target",
              (unsigned long long)stated);
-    module->stack_alignment = MAX((unsigned)stated, module->layout.pointer_bits / 8U);
+    if (treatment == STATED_ALIGNMENT_KEPT)
+        module->body_alignment = (unsigned)stated;
+    else
+        module->stack_alignment = MAX((unsigned)stated, module->layout.pointer_bits / 8U);
 }
 
 void apply_module_flags(Module *module, const CompileOptions *options) {

@@ -28,6 +28,13 @@ static inline void note_step(FrameCode *out, UnwindStep step, PhysReg reg, int32
     if (step == UNWIND_BASED && reg == out->code->target->registers->stack_pointer) out->depth = bytes;
 }
 
+static inline bool has_eh_return(const MachineFunction *code) {
+    if (!code->function->saves_all_registers) return false;
+    FOR_EACH(list, code->lists)
+        if (list->signature->is_eh_return) return true;
+    return false;
+}
+
 /* The usual way to resolve a slot: outgoing arguments are at the stack pointer, and all else at the frame's base. */
 static inline void resolve_from_base(const MachineFunction *code, MInst *inst, PhysReg stack_pointer) {
     SlotId slot = inst->ref.index;

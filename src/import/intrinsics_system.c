@@ -65,15 +65,23 @@ Value expand_unwind_init(Expansion *e) {
 Value expand_eh_return(Expansion *e) {
     Builder *b = e->b;
     Function *function = b->function;
-    if (!target_of(function)->abi->has_eh_return || function->signature->convention != CONVENTION_C)
+    const Abi *abi = target_of(function)->abi;
+    if (!abi->has_eh_return || function->signature->convention != CONVENTION_C)
         fail(e->front->trap, "__builtin_eh_return is not supported for this target and calling convention");
     function->saves_all_registers = function->needs_frame_pointer = true;
     Signature *signature = NEW(function->arena, Signature);
     signature->is_eh_return = signature->is_tail = signature->never_returns = true;
-    add_passing(function->arena, &signature->arguments, function->address_type, 0);
-    Value offset = build_resize(b, OP_SEXT, function->address_type, e->x[0]);
-    Value operands[] = {e->x[1], build_binary(b, OP_ADD, build_frame_address(b, INCOMING_SLOT, 0), offset)};
-    build_list(b, (Inst){.op = OP_CALL, .signature = signature}, operands, COUNT_OF(operands));
+    Type word = function->address_type;
+    ValueVector operands = {0};
+    PUSH(function->arena, operands, e->x[1]);
+    for (int64_t left = abi->handler_words; left; left--) {
+        Value place = build_frame_address(b, INCOMING_SLOT, -left * store_size(word));
+        PUSH(function->arena, operands, build_load(b, word, place, 0, (Access){0, INST_VOLATILE}));
+    }
+    Value offset = build_resize(b, OP_SEXT, word, e->x[0]);
+    PUSH(function->arena, operands, build_binary(b, OP_ADD, build_frame_address(b, INCOMING_SLOT, 0), offset));
+    for (uint32_t i = 1; i < operands.count; i++) add_passing(function->arena, &signature->arguments, word, 0);
+    build_list(b, (Inst){.op = OP_CALL, .signature = signature}, operands.items, operands.count);
     return 0;
 }
 

@@ -73,7 +73,7 @@ typedef struct Signature {
     bool can_unwind;
     bool through_got;  /* a callee in another library is reached through the GOT, without a stub in the PLT */
     bool stays_apart;  /* from calls like it, so that its return address tells which it was */
-    bool is_eh_return; /* a jump to a handler, whose one argument becomes the stack pointer */
+    bool is_eh_return; /* a jump to a handler, whose last argument becomes the stack pointer */
     bool is_untracked; /* its callee need not be marked as the target of a branch */
     bool checks_type;  /* KCFI: an indirect callee must be marked with `type_hash` */
     uint8_t fast_math; /* of FastMath */

@@ -227,6 +227,10 @@ typedef struct Module {
     bool pads_thunk_calls;   /* a jump to another object's thunk is long enough to be replaced by what the thunk does */
     StackGuard guard;
     unsigned stack_alignment;
+    unsigned body_alignment;     /* each function aligns the stack so, where that is more; may be 0 */
+    uint64_t function_alignment; /* the least; may be 0 */
+    uint64_t large_data_size;    /* above the small code model, larger variables may lie anywhere */
+    Text trap_function;          /* for traps that name none; may be empty */
     unsigned small_data_size; /* variables up to this size are addressed from the global pointer */
     FeatureSet features;      /* of all its functions together */
     CodeModel code_model;

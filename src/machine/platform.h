@@ -80,6 +80,13 @@ typedef enum SegmentAccess {
     SEGMENT_FILL,             /* to, byte, size */
 } SegmentAccess;
 
+/* What becomes of a stack alignment that a module states. */
+typedef enum StatedAlignment {
+    STATED_ALIGNMENT_REFUSED,
+    STATED_ALIGNMENT_TRUSTED, /* it replaces the usual one */
+    STATED_ALIGNMENT_KEPT,    /* each function aligns the stack so, since a caller from llc will not have */
+} StatedAlignment;
+
 typedef struct Platform {
     const char *system; /* as in a triple; null for Linux, and for no system */
     DataLayout layout;
@@ -89,7 +96,7 @@ typedef struct Platform {
     uint8_t larger_code_models; /* a bit for each CodeModel that it has, besides the small one */
     bool small_serves_medium;   /* the code for the small model is right for the medium one too */
     bool spreads_large_code;    /* in the large model, a function may be out of reach of others and of its constants */
-    bool has_any_stack_alignment; /* a module may state its own */
+    StatedAlignment stated_alignment;
     /* The assembly for an access through pointers into segments, which count from 1. Null where there are none. */
     InlineAsm (*segment_assembly)(Arena *arena, SegmentAccess access, unsigned to_segment, unsigned from_segment);
     const char *abi_name; /* the only one that a module may ask for, where the architecture has several */

@@ -127,8 +127,8 @@ int64_t outgoing_size(const Function *function) {
 }
 
 int64_t body_alignment(const Function *function) {
-    return MAX(MAX(function->call_alignment, function->global->attributes->function.stack_alignment),
-               function->module->stack_alignment);
+    uint32_t own = MAX(function->call_alignment, function->global->attributes->function.stack_alignment);
+    return MAX(own, MAX(function->module->body_alignment, function->module->stack_alignment));
 }
 
 bool realigns_stack(const Function *function) {

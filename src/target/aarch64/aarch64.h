@@ -36,6 +36,7 @@ enum { REGISTER_FIELD_MASK = 31, INSTRUCTION_SIZE = 4 };
 
 #define GENERAL_REGISTERS ((RegSet)0x7fffffff)            /* x0 to x30 */
 #define VECTOR_REGISTERS ((RegSet)0xffffffff << V0)       /* v0 to v31 */
+enum { HANDLER_WORDS = 4 };                               /* an unwinder hands x0 to x3 to an exception's handler */
 #define ARGUMENT_GENERALS ((RegSet)0xff)                  /* x0 to x7 */
 #define ARGUMENT_VECTORS ((RegSet)0xff << V0)             /* v0 to v7 */
 #define SAVED_VECTORS ((RegSet)0xff00 << V0)              /* v8 to v15, of which a callee keeps the low halves */

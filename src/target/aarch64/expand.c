@@ -222,6 +222,8 @@ static void expand_pseudo(Emitter *e, const MInst *inst) {
 /* A call, a tail call or a return. A callee with a modifier is reached through its entry in the GOT. */
 static NEVER_INLINE void finish_transfer(Emitter *e, const MInst *inst) {
     bool leaves = a64_instrs[inst->op].traits & INSTR_LEAVES;
+    const Signature *signature = operand_list(e->code, inst)->signature;
+    if (UNLIKELY(signature->is_eh_return)) emit_sum(e, SP, X0 + HANDLER_WORDS, 0);
     if (inst->ref.modifier) {
         emit_with_reference(e, A64_ADRP, X16, 0, inst);
         emit_with_reference(e, A64_LDR64, X16, X16, inst);
@@ -229,7 +231,6 @@ static NEVER_INLINE void finish_transfer(Emitter *e, const MInst *inst) {
         indirect.phys[0] = X16;
         a64_emit_adjusted(e, &indirect);
     } else {
-        const Signature *signature = operand_list(e->code, inst)->signature;
         if (UNLIKELY(signature->checks_type) && !inst->ref.kind) a64_check_type(e, signature->type_hash, inst->phys[0]);
         a64_emit_adjusted(e, inst);
     }

@@ -2,6 +2,7 @@
  *
  *     | the caller's frame       |
  *     | variadic arguments       |  only with the convention of Windows
+ *     | x0 to x3                 |  only with __builtin_eh_return, which alone reloads them
  *     | vector registers         |
  *     | general registers        |  with x30, where there is no record
  *     | frame record: x29, x30   |  <- x29, where the function has a frame pointer
@@ -35,6 +36,7 @@ typedef struct SavedPair {
 typedef struct SaveArea {
     SavedPair pairs[REGISTER_UNITS / 2];
     unsigned count;
+    unsigned restored; /* how many of the first pairs the epilogue loads again */
     int32_t size;
 } SaveArea;
 
@@ -63,6 +65,8 @@ static void list_pairs(const MachineFunction *code, SaveArea *area) {
     add_pairs(area, record, 8);
     add_pairs(area, code->frame.saved & GENERAL_REGISTERS & ~record, 8);
     add_pairs(area, code->frame.saved & VECTOR_REGISTERS, keeps_whole_vectors(code->function) ? 16 : 8);
+    area->restored = area->count;
+    if (has_eh_return(code)) add_pairs(area, low_mask(HANDLER_WORDS), 8);
     if (code->function->has_va_start && code->function->signature->convention == CONVENTION_WIN64)
         area->size += WINDOWS_SAVE_AREA_SIZE;
 }
@@ -96,6 +100,9 @@ static void plan_saves(MachineFunction *code, RegSet changed) {
         frame->saved = changed | (changes_link || frame->has_frame_pointer ? REG_BIT(X30) : 0);
     }
     check_fixed_registers(code);
+    /* The unwinder overwrites the saved return address. */
+    if (has_eh_return(code) && (a64_signs_return(code) || uses_shadow_stack(code)))
+        fail(function->trap, "__builtin_eh_return is not supported with a signed return address or a shadow stack");
     bool has_data_in_code = has_spread_code(function->module) && (code->pool.count || code->tables.count);
     if (has_data_in_code && has_features(function, A64_HAS_EXECUTE_ONLY))
         fail(function->trap, "constants and jump tables are not supported in execute-only code of the large model");
@@ -221,7 +228,7 @@ static void restore_registers(FrameCode *out, bool needs_reset) {
     list_pairs(out->code, &area);
     if (needs_reset) add_sum(out, SP, X29, 0);
     if (out->frame->has_frame_pointer) note_step(out, UNWIND_BASED, SP, area.size);
-    for (unsigned i = area.count; i--;) move_pair(out, &area.pairs[i], false, i ? 0 : first_step(&area));
+    for (unsigned i = area.restored; i--;) move_pair(out, &area.pairs[i], false, i ? 0 : first_step(&area));
     move_stack(out, first_step(&area) - area.size);
     /* A signal may now overwrite what lies below the stack pointer. */
     note_pairs(out, &area, UNWIND_RESTORED);

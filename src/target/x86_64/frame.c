@@ -26,13 +26,6 @@ static bool is_interrupt_handler(const Function *function) {
     return function->signature->convention == CONVENTION_INTERRUPT;
 }
 
-static bool has_eh_return(const MachineFunction *code) {
-    if (!code->function->saves_all_registers) return false;
-    FOR_EACH(list, code->lists)
-        if (list->signature->is_eh_return) return true;
-    return false;
-}
-
 /* A retpoline or a fenced jump pushes, even in a leaf. */
 static unsigned red_zone(const Function *function) {
     bool is_denied = function_flags(function) & ATTR_NOREDZONE ||
