@@ -5,7 +5,7 @@ target_link_libraries(lathe PRIVATE lathe_core ${STATIC})
 # The library keeps its own names to itself, so this program has its own copy of what it needs of support/.
 set(HOST_SERVICES ${SUPPORT_SOURCES})
 list(FILTER HOST_SERVICES INCLUDE REGEX "/(libraries|system)\\.c$")
-add_executable(lathe-run lathe-run/main.c lathe/command_line.c ${HOST_SERVICES})
+add_executable(lathe-run lathe-run/main.c lathe/command_line.c lathe/tuning_flags.c ${HOST_SERVICES})
 target_link_libraries(lathe-run PRIVATE lathe_static)
 install(TARGETS lathe lathe-run)
 if(WIN32)

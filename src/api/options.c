@@ -19,13 +19,19 @@ typedef enum Option {
     OPTION_ARCHITECTURE,
     OPTION_CPU,
     OPTION_FEATURES,
+    OPTION_ABI,
     OPTION_RELOCATION,
     OPTION_CODE_MODEL,
+    OPTION_LARGE_DATA,
     OPTION_FRAME_POINTER,
+    OPTION_REALIGN_STACKS,
+    OPTION_FUNCTION_ALIGNMENT,
     OPTION_CONTRACTION,
     OPTION_FUNCTION_SECTIONS,
     OPTION_DATA_SECTIONS,
     OPTION_TRAP_UNREACHABLE,
+    OPTION_TRAP_FUNCTION,
+    OPTION_KEEP_LIBRARY_CALLS,
     OPTION_TAIL_CALLS,
     OPTION_NO_TAIL_CALLS,
     OPTION_EXCEPTION_MODEL,
@@ -34,6 +40,7 @@ typedef enum Option {
     OPTION_TLS_DESCRIPTORS,
     OPTION_CONFINED_BRANCHES,
     OPTION_SYNTAX,
+    OPTION_OUTPUT_SYNTAX,
     OPTION_SIGNIFICANCE,
     OPTION_STACK_SIZES,
     OPTION_STACK_USAGE,
@@ -79,14 +86,22 @@ static const struct {
     [OPTION_ARCHITECTURE] = {"march", "NAME", "the architecture, in place of the triple's"},
     [OPTION_CPU] = {"mcpu", "NAME", "the CPU, for functions that name none; 'native' is the host's"},
     [OPTION_FEATURES] = {"mattr", "+A,-B", "CPU features to add or remove"},
+    [OPTION_ABI] = {"target-abi", "NAME",
+                    "only aapcs on AArch64 and lp64d on RISC-V; the other targets have no use for it"},
     [OPTION_RELOCATION] = {"relocation-model", "static pic dynamic-no-pic", "whether the code is position-independent"},
     [OPTION_CODE_MODEL] = {"code-model", "default " CODE_MODEL_NAMES " tiny", "how far apart code and data may lie"},
+    [OPTION_LARGE_DATA] = {"large-data-threshold", "N",
+                           "on x86-64, above the small model: variables of more than N bytes may lie anywhere"},
     [OPTION_FRAME_POINTER] = {"frame-pointer", FRAME_POINTER_NAMES, "for functions that do not say"},
+    [OPTION_REALIGN_STACKS] = {"stackrealign", NULL, "have each function align its stack, which a caller may not have"},
+    [OPTION_FUNCTION_ALIGNMENT] = {"align-all-functions", "N", "align each function to at least 2^N bytes"},
     [OPTION_CONTRACTION] = {"fp-contract", CONTRACTION_NAMES,
                             "fuse llvm.fmuladd, any product and sum, or neither; 'contract' flags always count"},
     [OPTION_FUNCTION_SECTIONS] = {"function-sections", NULL, "give each function its own section"},
     [OPTION_DATA_SECTIONS] = {"data-sections", NULL, "give each variable its own section"},
     [OPTION_TRAP_UNREACHABLE] = {"trap-unreachable", NULL, "make 'unreachable' trap, where it otherwise takes no code"},
+    [OPTION_TRAP_FUNCTION] = {"trap-func", "NAME", "call that function for llvm.trap and its like"},
+    [OPTION_KEEP_LIBRARY_CALLS] = {"disable-simplify-libcalls", NULL, "assume nothing of the C library's functions"},
     [OPTION_TAIL_CALLS] = {"tailcallopt", NULL, "guarantee fastcc's tail calls, as tailcc's are; it changes that ABI"},
     [OPTION_NO_TAIL_CALLS] = {"disable-tail-calls", NULL,
                               "make only musttail calls jumps, in functions that do not say"},
@@ -98,6 +113,7 @@ static const struct {
     [OPTION_CONFINED_BRANCHES] = {"x86-branches-within-32B-boundaries", NULL,
                                   "keep direct branches off 32-byte boundaries"},
     [OPTION_SYNTAX] = {"x86-asm-syntax", "att intel", "of the output, and of module-level assembly"},
+    [OPTION_OUTPUT_SYNTAX] = {"output-asm-variant", "0 1", "on x86-64, AT&T's or Intel's syntax for the output alone"},
     [OPTION_SIGNIFICANCE] = {"addrsig", NULL, "tell the linker which addresses the program may compare"},
     [OPTION_STACK_SIZES] = {"stack-size-section", NULL, "list the size of each frame in .stack_sizes"},
     [OPTION_STACK_USAGE] = {"stack-usage-file", "FILE", "list the size of each frame there, as text"},
@@ -148,6 +164,8 @@ void free_options(LatheContext *context) {
                            own->cpu,
                            own->features,
                            own->frame_pointer,
+                           own->abi_name,
+                           own->trap_function,
                            context->assembler,
                            context->profiling.dump_folder,
                            own->choices.stack_usage_path,
@@ -225,6 +243,26 @@ static bool set_small_data_size(LatheContext *context, const char *value) {
     return true;
 }
 
+static bool set_large_data_size(LatheContext *context, const char *value) {
+    uint64_t size = 0;
+    bool is_number = text_to_number(text_of(value), 10, &size);
+    if (!is_number) return refuse(context, "-%s needs a number of bytes", options[OPTION_LARGE_DATA].name);
+    context->options.large_data_size = size;
+    context->options.states_large_data_size = true;
+    return true;
+}
+
+static bool set_function_alignment(LatheContext *context, const char *value) {
+    enum { LARGEST_POWER = 16 };
+    uint64_t power = 0;
+    bool is_number = text_to_number(text_of(value), 10, &power);
+    if (!is_number || power > LARGEST_POWER)
+        return refuse(context, "-%s needs a number from 0 to %d", options[OPTION_FUNCTION_ALIGNMENT].name,
+                      LARGEST_POWER);
+    context->options.function_alignment = (uint64_t)1 << power;
+    return true;
+}
+
 static bool add_include_folder(LatheContext *context, const char *folder) {
     if (setjmp(*arm(context, NULL))) return false;
     const char *copy = arena_format(&context->lasting, "%s", folder).data;
@@ -246,7 +284,8 @@ static bool choose_output(LatheContext *context, Option option, const char *valu
     case OPTION_NO_ZERO_SECTION: own->zeros_take_room = choice; break;
     case OPTION_TLS_DESCRIPTORS: own->uses_tls_descriptors = choice; break;
     case OPTION_CONFINED_BRANCHES: own->confines_branches = choice; break;
-    case OPTION_SYNTAX: own->uses_intel_syntax = choice; break;
+    case OPTION_SYNTAX: own->prints_intel_syntax = own->reads_intel_syntax = choice; break;
+    case OPTION_OUTPUT_SYNTAX: own->prints_intel_syntax = choice; break;
     case OPTION_SIGNIFICANCE: own->lists_significant_addresses = choice; break;
     case OPTION_STACK_SIZES: own->lists_stack_sizes = choice; break;
     case OPTION_DWARF_VERSION: own->dwarf_version = (unsigned)choice; break;
@@ -268,6 +307,10 @@ static bool apply(LatheContext *context, Option option, const char *value, int c
     case OPTION_OPTIMIZE_STEPS: return set_step_count(context, value);
     case OPTION_REMARKS: return choose_remarks(context, value);
     case OPTION_SMALL_DATA: return set_small_data_size(context, value);
+    case OPTION_LARGE_DATA: return set_large_data_size(context, value);
+    case OPTION_FUNCTION_ALIGNMENT: return set_function_alignment(context, value);
+    case OPTION_ABI: return set_text(context, &own->abi_name, null_if(value, ""));
+    case OPTION_TRAP_FUNCTION: return set_text(context, &own->trap_function, null_if(value, ""));
     case OPTION_TRIPLE: return set_text(context, &own->triple, null_if(value, ""));
     case OPTION_ARCHITECTURE: return set_text(context, &own->architecture, null_if(value, ""));
     case OPTION_CPU: return set_text(context, &own->cpu, null_if(value, ""));
@@ -289,6 +332,8 @@ static bool apply(LatheContext *context, Option option, const char *value, int c
     case OPTION_FUNCTION_SECTIONS: own->function_sections = choice; break;
     case OPTION_DATA_SECTIONS: own->data_sections = choice; break;
     case OPTION_TRAP_UNREACHABLE: own->traps_unreachable = choice; break;
+    case OPTION_REALIGN_STACKS: own->realigns_stacks = choice; break;
+    case OPTION_KEEP_LIBRARY_CALLS: own->keeps_library_calls = choice; break;
     case OPTION_EXCEPTION_MODEL: own->needs_dwarf_exceptions = choice; break;
     case OPTION_TAIL_CALLS: own->guarantees_tail_calls = choice; break;
     case OPTION_NO_TAIL_CALLS: own->disables_tail_calls = choice; break;

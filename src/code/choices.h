@@ -20,5 +20,6 @@ typedef struct OutputChoices {
     bool zeros_take_room;      /* variables that are zero go with the other data */
     bool uses_tls_descriptors; /* on a target that has both them and calls of __tls_get_addr */
     bool confines_branches;    /* see Encoder */
-    bool uses_intel_syntax;
+    bool prints_intel_syntax;
+    bool reads_intel_syntax; /* in module-level assembly */
 } OutputChoices;

@@ -29,9 +29,13 @@ typedef struct CompileOptions {
     OutputKind output;
     const char *triple, *architecture, *cpu, *features; /* each may be null */
     const char *frame_pointer;                          /* for functions that do not say; may be null */
+    const char *abi_name, *trap_function;               /* each may be null */
     bool features_are_defaults;                         /* as in clang, they are only for functions that name none */
     RelocationModel relocation;
     unsigned code_model; /* a CodeModel plus 1, or 0 for the module's */
+    bool states_large_data_size; /* in place of the module's */
+    uint64_t large_data_size;
+    uint64_t function_alignment; /* the least; may be 0 */
     Contraction contraction;
     bool function_sections, data_sections;
     OutputChoices choices;
@@ -40,6 +44,8 @@ typedef struct CompileOptions {
     bool keeps_loops_scalar, keeps_scalars_apart, keeps_loops_rolled; /* see OptimizerOptions */
     bool explains_calls, explains_loops;
     bool traps_unreachable;
+    bool realigns_stacks;     /* as if each function had "stackrealign" */
+    bool keeps_library_calls; /* as if each had "no-builtins" */
     bool needs_dwarf_exceptions;
     bool guarantees_tail_calls, disables_tail_calls;
     bool verify; /* run the verifiers and the allocation checker */

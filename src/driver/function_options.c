@@ -143,16 +143,17 @@ static FunctionOptions *read_options(const OptionsCache *cache, const Attributes
     options->protector_buffer_size =
         number_value(attributes, "stack-protector-buffer-size", DEFAULT_PROTECTOR_BUFFER_SIZE);
     options->probe_size = choose_probe_size(cache->module, attributes);
-    options->realign_stack = string_attribute(attributes, "stackrealign").data || attributes->stack_alignment;
+    options->realign_stack = string_attribute(attributes, "stackrealign").data || attributes->stack_alignment ||
+                             cache->command_line->realigns_stacks;
     options->no_jump_tables = options->requests & (WANTS_RETPOLINES | WANTS_FENCED_TRANSFERS) ||
                               text_is(string_attribute(attributes, "no-jump-tables"), "true");
     options->keeps_all_registers = string_attribute(attributes, "no_caller_saved_registers").data;
     Text no_tail_calls = string_attribute(attributes, "disable-tail-calls");
     options->no_tail_calls =
         no_tail_calls.data ? text_is(no_tail_calls, "true") : cache->command_line->disables_tail_calls;
-    options->no_builtins = string_attribute(attributes, "no-builtins").data ||
-                           string_attribute(attributes, "no-builtin-memcmp").data ||
-                           string_attribute(attributes, "no-builtin-bcmp").data;
+    options->no_builtins =
+        cache->command_line->keeps_library_calls || string_attribute(attributes, "no-builtins").data ||
+        string_attribute(attributes, "no-builtin-memcmp").data || string_attribute(attributes, "no-builtin-bcmp").data;
     return options;
 }
 

@@ -53,11 +53,15 @@ static void place_guard(Module *module) {
     module->guard = guard;
 }
 
+static void check_abi_name(const Module *module, Text name) {
+    const char *own = module->target->platform->abi_name;
+    if (own && !text_is(name, own))
+        fail(module->arena->trap, "the ABI '%.*s' is not supported; lathe has only %s", TEXT_ARG(name), own);
+}
+
 static void check_module_flag(const Module *module, const ModuleFlag *flag) {
     Trap *trap = module->arena->trap;
-    const Platform *platform = module->target->platform;
-    if (text_is(flag->key, "target-abi") && platform->abi_name && !text_is(flag->text, platform->abi_name))
-        fail(trap, "the ABI '%.*s' is not supported; lathe has only %s", TEXT_ARG(flag->text), platform->abi_name);
+    if (text_is(flag->key, "target-abi")) check_abi_name(module, flag->text);
     const Setting *setting = find_setting(&module_flags, flag->key);
     if (!setting) return;
     Text value = flag->text.size ? flag->text : arena_format(module->arena, "%lld", (long long)flag->number);
@@ -78,6 +82,8 @@ static void choose_code_model(Module *module, const CompileOptions *options) {
              TEXT_ARG(word_at(CODE_MODEL_NAMES, model)));
     module->code_model = model;
     module->is_all_in_reach = model == CODE_MODEL_SMALL;
+    module->large_data_size = options->states_large_data_size ? options->large_data_size
+                                                              : (uint64_t)flag_number(module, "Large Data Threshold");
 }
 
 static void choose_stack_alignment(Module *module) {
@@ -96,6 +102,7 @@ static void choose_stack_alignment(Module *module) {
 
 void apply_module_flags(Module *module, const CompileOptions *options) {
     FOR_EACH(flag, module->flags) check_module_flag(module, flag);
+    if (options->abi_name) check_abi_name(module, text_of(options->abi_name));
     choose_code_model(module, options);
     place_guard(module);
     choose_stack_alignment(module);
@@ -113,6 +120,8 @@ void apply_module_flags(Module *module, const CompileOptions *options) {
     module->allows_interposition = flag_number(module, "SemanticInterposition");
     module->guarantees_tail_calls = options->guarantees_tail_calls;
     module->traps_unreachable = options->traps_unreachable;
+    module->trap_function = text_of(options->trap_function);
+    module->function_alignment = options->function_alignment;
     module->is_pic = options->relocation == RELOCATION_PIC;
     module->small_data_size =
         module->is_pic || !module->target->platform->has_small_data ? 0 : options->small_data_size;

@@ -84,8 +84,7 @@ static bool is_large_variable(const Module *module, const Global *global) {
     bool marks_section = text_starts_with(global->name, "__start_") || text_starts_with(global->name, "__stop_") ||
                          text_is(global->name, "__ehdr_start");
     if (!global->type->sized || !global->type->size || (marks_section && !global->is_defined)) return true;
-    const ModuleFlag *threshold = find_module_flag(module, "Large Data Threshold");
-    return global->type->size > (threshold ? (uint64_t)threshold->number : 0);
+    return global->type->size > module->large_data_size;
 }
 
 static void settle_distance(Module *module, Global *global) {

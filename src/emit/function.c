@@ -24,7 +24,7 @@ static uint64_t function_alignment(const Emitter *e) {
     if (function_flags(e->function) & ATTR_OPTSIZE) alignment = MAX(e->target->encoder->instruction_alignment, 2U);
     if (e->target->encoder->least_alignment)
         alignment = MAX(alignment, e->target->encoder->least_alignment(e->function->features));
-    return MAX(e->function->global->alignment, alignment);
+    return MAX(MAX(e->function->global->alignment, e->module->function_alignment), alignment);
 }
 
 /* The address of a block that was dropped may still be taken. It becomes that of the function's end. */

@@ -175,7 +175,7 @@ void emit_module_assembly(Emitter *e) {
     e->function = new_function(e->arena, e->module, e->owner);
     switch_section(e, section_of_module_assembly(e->module));
     Text text = arena_format(e->arena, "%.*s\n", TEXT_ARG(e->module->assembly));
-    if (e->options->choices.uses_intel_syntax && e->target->syntax->has_intel_dialect)
+    if (e->options->choices.reads_intel_syntax && e->target->syntax->has_intel_dialect)
         text = arena_format(e->arena, ".intel_syntax\n%.*s", TEXT_ARG(text));
     emit_assembly_text(e, text);
 }

@@ -118,7 +118,7 @@ static void print_sample(Emitter *e, const MInst *inst) {
         e->target->syntax->print(e, inst);
         leave_intel_syntax(e);
         FOR_EACH(c, e->text)
-            if (e->options->choices.uses_intel_syntax && *c < ' ') *c = *c == '\n' ? ';' : ' ';
+            if (e->options->choices.prints_intel_syntax && *c < ' ') *c = *c == '\n' ? ';' : ' ';
     }
     printf("%s\t", isa_string(e->target->isa, info->name));
     FOR_EACH(byte, e->piece->bytes) printf("%02x", *byte);
@@ -145,8 +145,8 @@ int main(int given, char **arguments) {
     static Trap trap;
     static Arena arena = {.trap = &trap};
     /* With this last argument, the same samples are printed in Intel's syntax. */
-    const OutputOptions options = {.choices.uses_intel_syntax = !strcmp(arguments[given - 1], "intel")};
-    const int count = given - options.choices.uses_intel_syntax;
+    const OutputOptions options = {.choices.prints_intel_syntax = !strcmp(arguments[given - 1], "intel")};
+    const int count = given - options.choices.prints_intel_syntax;
     Sampler sampler = {count >= 2 ? find_target(text_of(arguments[1])) : NULL, 1, count == 3};
     if (!sampler.target || setjmp(trap.jump)) return 1;
     const Target *target = sampler.target;

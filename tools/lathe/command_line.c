@@ -1,8 +1,10 @@
 /* The flags are numbered: first the program's own, and then the library's options, as lathe_describe_option lists them.
  * Last come those of llc's that only tune it, and have no effect here. getopt_long_only does the parsing. */
 #include "command_line.h"
+#include "tuning_flags.h"
 
 #include <assert.h>
+#include <ctype.h>
 #include <getopt.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -21,56 +23,13 @@ enum { MOST_FLAGS = 192, LONGEST_NAME = 63, LONGEST_MESSAGE = 1023 };
 /* What getopt returns: one of these, a short flag's letter, or FIRST_FLAG_CODE plus a flag's number. */
 enum { CODE_END = -1, CODE_OPERAND = 1, CODE_LACKS_VALUE = ':', CODE_UNKNOWN = '?', FIRST_FLAG_CODE = 256 };
 
-/* Each chooses among LLVM's own passes, permits what lathe need not do, or states what holds anyway. */
-static const struct {
-    const char *name, *values;
-} tuning_flags[] = {
-    {"asm-verbose", NULL},
-    {"disable-block-placement", NULL},
-    {"disable-branch-fold", NULL},
-    {"disable-cgp", NULL},
-    {"disable-lsr", NULL},
-    {"disable-machine-cse", NULL},
-    {"disable-machine-licm", NULL},
-    {"disable-machine-sink", NULL},
-    {"disable-peephole", NULL},
-    {"disable-post-ra", NULL},
-    {"disable-tail-duplicate", NULL},
-    {"enable-approx-func-fp-math", NULL},
-    {"enable-misched", NULL},
-    {"enable-no-infs-fp-math", NULL},
-    {"enable-no-nans-fp-math", NULL},
-    {"enable-no-signed-zeros-fp-math", NULL},
-    {"enable-no-trapping-fp-math", NULL},
-    {"enable-post-misched", NULL},
-    {"enable-shrink-wrap", NULL},
-    {"enable-tail-merge", NULL},
-    {"enable-tbaa", NULL},
-    {"enable-unsafe-fp-math", NULL},
-    {"fast-isel", NULL},
-    {"global-isel", NULL},
-    {"opaque-pointers", NULL},
-    {"optimize-regalloc", NULL},
-    {"debugger-tune", "gdb lldb"},
-    {"denormal-fp-math", "ieee preserve-sign positive-zero dynamic"},
-    {"denormal-fp-math-f32", "ieee preserve-sign positive-zero dynamic"},
-    {"fast-isel-abort", "N"},
-    {"float-abi", "default hard"},
-    {"global-isel-abort", "N"},
-    {"mtune", "NAME"},
-    {"pre-RA-sched", "NAME"},
-    {"regalloc", "default basic fast greedy pbqp"},
-    {"tail-dup-size", "N"},
-    {"thread-model", "posix single"},
-};
-
-enum { TUNING_FLAGS = sizeof tuning_flags / sizeof *tuning_flags };
-
 static unsigned count_options(void) {
     static unsigned count;
     while (lathe_describe_option(count, NULL, NULL)) count++;
     return count;
 }
+
+static TuningFlag tuning_flag_at(unsigned index) { return tuning_flags[index - OWN_FLAGS - count_options()]; }
 
 static Flag flag_at(unsigned index) {
     static const Flag own[OWN_FLAGS] = {
@@ -85,8 +44,8 @@ static Flag flag_at(unsigned index) {
     Flag flag = {0};
     flag.name = lathe_describe_option(index - OWN_FLAGS, &flag.values, &flag.help);
     if (flag.name) return flag;
-    unsigned row = index - OWN_FLAGS - count_options();
-    return row < TUNING_FLAGS ? (Flag){tuning_flags[row].name, tuning_flags[row].values, NULL} : (Flag){0};
+    TuningFlag tuning = tuning_flag_at(index);
+    return (Flag){tuning.name, tuning.is_switch ? NULL : tuning.accepted, NULL};
 }
 
 void die(const char *format, ...) {
@@ -112,6 +71,15 @@ void print_messages(const LatheContext *context) {
     fputs(lathe_report(context), stderr);
 }
 
+static bool is_one_of(const char *words, const char *word) {
+    for (const char *at = words; *at; at += strspn(at, " ")) {
+        size_t size = strcspn(at, " ");
+        if (size == strlen(word) && !memcmp(at, word, size)) return true;
+        at += size;
+    }
+    return false;
+}
+
 /* As in "-o FILE", "-O0|1|2|3" and "-filetype=asm|obj". */
 static void print_values(Flag flag) {
     if (strlen(flag.name) > 1)
@@ -133,8 +101,12 @@ void print_help(void) {
         if (flag.values) print_values(flag);
         printf("\n      %s\n", flag.help);
     }
-    fputs("\nThese only tune llc, and are accepted without effect:", stdout);
-    for (size_t row = 0; row < TUNING_FLAGS; row++) printf("%s-%s", row % 3 ? " " : "\n    ", tuning_flags[row].name);
+    fputs("\nThese only tune llc, or state what holds anyway, and are accepted without effect:", stdout);
+    for (size_t row = 0; tuning_flags[row].name; row++) {
+        TuningFlag flag = tuning_flags[row];
+        printf("%s-%s", row % 3 ? " " : "\n    ", flag.name);
+        if (flag.is_switch && !is_one_of(flag.accepted, "true")) fputs("=false", stdout);
+    }
     putchar('\n');
 }
 
@@ -183,19 +155,11 @@ static void set_option(LatheContext *context, const char *name, const char *valu
     require(context, lathe_set_option(context, name, value));
 }
 
-static bool is_one_of(const char *words, const char *word) {
-    for (const char *at = words; *at; at += strspn(at, " ")) {
-        size_t size = strcspn(at, " ");
-        if (size == strlen(word) && !memcmp(at, word, size)) return true;
-        at += size;
-    }
-    return false;
-}
-
-static void check_tuning_value(Flag flag, const char *value) {
-    const char *choices = flag.values ? flag.values : "false true 0 1";
-    if (value && strchr(choices, ' ') && !is_one_of(choices, value))
-        die("error: '%s' is not a value of -%s, which takes one of: %s", value, flag.name, choices);
+static void check_tuning_value(TuningFlag flag, const char *value) {
+    bool takes_any_value = isupper((unsigned char)*flag.accepted);
+    if (takes_any_value || is_one_of(flag.accepted, value ? value : "true")) return;
+    if (!value) die("error: -%s is not supported", flag.name);
+    die("error: '%s' is not a value of -%s, which takes one of: %s", value, flag.name, flag.accepted);
 }
 
 /* The program itself needs to know some of the library's options. */
@@ -219,7 +183,7 @@ static void apply_flag(LatheContext *context, CommandLine *line, unsigned index,
         if (flag_at(index).help)
             apply_option(context, line, flag_at(index).name, value);
         else
-            check_tuning_value(flag_at(index), value);
+            check_tuning_value(tuning_flag_at(index), value);
     }
 }
 

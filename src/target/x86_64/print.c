@@ -113,7 +113,7 @@ static void print_operand(Emitter *e, const MInst *inst, unsigned position) {
 /* A row's syntax has a byte from 1 up for each operand, and angle brackets where the text has braces. Its mnemonic may
  * have several spellings, with "/" between them, of which the first is printed. */
 void x86_print(Emitter *e, const MInst *inst) {
-    bool is_printed = e->options->choices.uses_intel_syntax && x86_print_intel(e, inst);
+    bool is_printed = e->options->choices.prints_intel_syntax && x86_print_intel(e, inst);
     if (is_printed) return;
     leave_intel_syntax(e);
     Buffer *out = &e->text;

@@ -1,0 +1,83 @@
+#include "tuning_flags.h"
+
+#define ON_OR_OFF true, "false true 0 1"
+#define ONLY_ON true, "true 1"
+#define ONLY_OFF true, "false 0"
+
+const TuningFlag tuning_flags[] = {
+    /* These choose among LLVM's own passes, or tune them. */
+    {"disable-block-placement", ON_OR_OFF},
+    {"disable-branch-fold", ON_OR_OFF},
+    {"disable-cgp", ON_OR_OFF},
+    {"disable-lsr", ON_OR_OFF},
+    {"disable-machine-cse", ON_OR_OFF},
+    {"disable-machine-licm", ON_OR_OFF},
+    {"disable-machine-sink", ON_OR_OFF},
+    {"disable-peephole", ON_OR_OFF},
+    {"disable-post-ra", ON_OR_OFF},
+    {"disable-tail-duplicate", ON_OR_OFF},
+    {"enable-global-merge", ON_OR_OFF},
+    {"enable-ipra", ON_OR_OFF},
+    {"enable-machine-outliner", ON_OR_OFF},
+    {"enable-misched", ON_OR_OFF},
+    {"enable-new-pm", ON_OR_OFF},
+    {"enable-post-misched", ON_OR_OFF},
+    {"enable-shrink-wrap", ON_OR_OFF},
+    {"enable-tail-merge", ON_OR_OFF},
+    {"experimental-debug-variable-locations", ON_OR_OFF},
+    {"fast-isel", ON_OR_OFF},
+    {"global-isel", ON_OR_OFF},
+    {"optimize-regalloc", ON_OR_OFF},
+    {"post-RA-scheduler", ON_OR_OFF},
+    {"split-machine-functions", ON_OR_OFF},
+    {"stack-symbol-ordering", ON_OR_OFF},
+    {"verify-each", ON_OR_OFF},
+    {"align-all-blocks", false, "N"},
+    {"align-all-nofallthru-blocks", false, "N"},
+    {"align-loops", false, "N"},
+    {"fast-isel-abort", false, "N"},
+    {"global-isel-abort", false, "N"},
+    {"jump-table-density", false, "N"},
+    {"max-jump-table-size", false, "N"},
+    {"min-jump-table-entries", false, "N"},
+    {"mtune", false, "NAME"},
+    {"pre-RA-sched", false, "NAME"},
+    {"regalloc", false, "default basic fast greedy pbqp"},
+    {"tail-dup-size", false, "N"},
+
+    /* These permit what lathe need not do. */
+    {"enable-approx-func-fp-math", ON_OR_OFF},
+    {"enable-no-infs-fp-math", ON_OR_OFF},
+    {"enable-no-nans-fp-math", ON_OR_OFF},
+    {"enable-no-signed-zeros-fp-math", ON_OR_OFF},
+    {"enable-no-trapping-fp-math", ON_OR_OFF},
+    {"enable-tbaa", ON_OR_OFF},
+    {"enable-unsafe-fp-math", ON_OR_OFF},
+    {"no-trap-after-noreturn", ON_OR_OFF},
+    {"binutils-version", false, "VERSION"},
+    {"denormal-fp-math", false, "ieee preserve-sign positive-zero dynamic"},
+    {"denormal-fp-math-f32", false, "ieee preserve-sign positive-zero dynamic"},
+    {"thread-model", false, "posix single"},
+
+    /* These change the spelling of the output or of messages, and not their meaning. */
+    {"asm-verbose", ON_OR_OFF},
+    {"color", ON_OR_OFF},
+    {"mc-relax-all", ON_OR_OFF},
+    {"opaque-pointers", ON_OR_OFF},
+    {"unique-section-names", ON_OR_OFF},
+    {"debugger-tune", false, "gdb lldb"},
+
+    /* These state what holds anyway. */
+    {"dwarf64", ONLY_OFF},
+    {"emulated-tls", ONLY_OFF},
+    {"separate-named-sections", ONLY_OFF},
+    {"use-ctors", ONLY_OFF},
+    {"x86-relax-relocations", ONLY_ON},
+    {"aarch64-neon-syntax", false, "generic"},
+    {"basic-block-sections", false, "none"},
+    {"float-abi", false, "default hard"},
+    {"meabi", false, "default gnu"},
+    {"tls-size", false, "12 24"},
+    {"x", false, "ir"},
+    {0},
+};
