@@ -40,6 +40,7 @@ class Tree:
 
     def __init__(self, name: str, way: str, build: Path, level: str, hardens: bool, jobs: int) -> None:
         self.commands = TABLE[name]
+        install_packages(*TOOLS, *self.commands.get("needs", []))
         self.folder = CACHE / "packages" / f"{name.replace('.', '')}-{way}-O{level}"
         self.log = self.folder.with_suffix(".log")
         shutil.rmtree(self.folder, ignore_errors=True)
@@ -81,7 +82,6 @@ def try_package(name: str, way: str, options: argparse.Namespace) -> bool:
 
 def compare(name: str, build: Path, rounds: int) -> dict[str, float]:
     """The CPU time of lathe-cc's build at -O2, and of its workload, over clang's."""
-    install_packages(*TOOLS)
     trees = [Tree(name, way, build, "2", False, os.cpu_count() or 1) for way in ("lathe-cc", "clang")]
     built = [tree.step("build") for tree in trees]
     ran = [min(column) for column in zip(*([tree.step("work") for tree in trees] for _ in range(rounds)))]
@@ -102,7 +102,6 @@ def main() -> int:
     parser.add_argument("--harden", action="store_true", help="add -g and Debian's hardening flags")
     parser.add_argument("--no-tests", action="store_true")
     options = parser.parse_args()
-    install_packages(*TOOLS)
     return not all([try_package(name, way, options) for name in options.only for way in options.ways])
 
 
