@@ -95,7 +95,7 @@ typedef struct Rewrite {
     Value *values;             /* the new value of each old one; for a phi, see variable_of */
     IndexVector old_positions; /* for debug information */
     Variable *variables;       /* that stand for the old phis */
-    const bool *bare_returns;  /* for each block; null where no call of the runtime may become a tail call */
+    const bool *bare_blocks;   /* for each block; null where no call of the runtime may become a tail call */
 } Rewrite;
 
 /* An old phi has no single new value, so its entry in `values` is an index into `variables`, plus 1. */
@@ -263,7 +263,7 @@ static Value copy_legal_run(Rewrite *r, Value at, Value end) {
 static void rewrite_block(Rewrite *r, BlockId id) {
     const Block *block = block_of(&r->old, id);
     Builder *b = r->b;
-    Value runtime_tail_call = r->bare_returns ? find_runtime_tail_call(&r->old, r->bare_returns, block) : 0;
+    Value runtime_tail_call = r->bare_blocks ? find_runtime_tail_call(&r->old, r->bare_blocks, block) : 0;
 
     start_block(b, id);
     if (id == ENTRY_BLOCK) make_variables(r);
@@ -314,7 +314,7 @@ static void rewrite_function(Legalizer *legalizer, bool *is_legal) {
                  .old = *function,
                  .is_legal = is_legal,
                  .values = NEW_ARRAY(function->stage_arena, Value, function->insts.count + 1)};
-    if (function->optimizes) r.bare_returns = find_bare_returns(function);
+    if (function->optimizes) r.bare_blocks = find_bare_blocks(function);
     if (function->debug) {
         r.old_positions = function->debug->placed;
         function->debug->placed = (IndexVector){0};

@@ -215,10 +215,10 @@ Value legalize_variadic(Builder *b, const Inst *inst);
 void make_tail_calls(Builder *b);
 /* Whether a tail call's arguments can take the place of its caller's on the stack. Both have been placed. */
 bool arguments_fit(const Function *function, const Signature *caller, const Signature *callee);
-/* For each block, whether it does nothing but return. */
-bool *find_bare_returns(const Function *function);
+/* For each block, whether nothing before its terminator has an effect. */
+bool *find_bare_blocks(const Function *function);
 /* The instruction at the block's end, if any, that may become a jump to the runtime. */
-Value find_runtime_tail_call(const Function *function, const bool *bare_returns, const Block *block);
+Value find_runtime_tail_call(const Function *function, const bool *bare_blocks, const Block *block);
 /* Legalizes that instruction, with the tail position on offer. */
 Value legalize_in_tail_position(Builder *b, const Inst *inst);
 /* Takes the offer for a call of the runtime with this signature, if that call can be a jump. */

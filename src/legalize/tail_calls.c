@@ -5,10 +5,11 @@
  *
  * A musttail call always becomes one. A call that is only marked `tail` does where its caller has nothing left to do:
  * the results are already where the caller's caller wants them, the arguments on the stack fit in the place of the
- * caller's own, and the callee preserves all that the caller must. The optimizing tier also looks through a jump to a
- * block that only returns. Each block is read once, backwards, up to its last effect.
+ * caller's own, and the callee preserves all that the caller must. The optimizing tier also looks through jumps to
+ * blocks without effects. Each block is read once, backwards, up to its last effect.
  *
  * Where the callee pops its arguments, as with tailcc, any number of them fit: the prologue makes room (frame.c).
+ * A function whose convention promises tail calls also jumps where `unreachable` stands for the return.
  *
  * In that tier an operation that the runtime does, such as frem, can leave by a jump as well. Whether it is a call
  * shows only as it is legalized, so the legalizer offers it the tail position, and the call takes the offer if it can.
@@ -26,32 +27,53 @@ static Value last_effect(const Function *function, const Block *block) {
     return 0;
 }
 
-bool *find_bare_returns(const Function *function) {
+bool *find_bare_blocks(const Function *function) {
     bool *is_bare = NEW_ARRAY(function->arena, bool, function->blocks.count);
-    FOR_EACH(id, function->layout) {
-        const Block *block = block_of(function, *id);
-        is_bare[*id] = inst_of(function, block->end - 1)->op == OP_RETURN && !last_effect(function, block);
-    }
+    FOR_EACH(id, function->layout) is_bare[*id] = !last_effect(function, block_of(function, *id));
     return is_bare;
 }
 
-/* The block whose return follows the end of `block` with no effect in between, or null. */
-static const Block *returning_block(const Function *function, const bool *bare_returns, const Block *block) {
-    unsigned op = inst_of(function, block->end - 1)->op;
-    if (op == OP_RETURN) return block;
-    if (op != OP_JUMP || block->successor_count != 1 || !function->optimizes) return NULL;
-    BlockId next = successors_of(function, block)[0];
-    return bare_returns[next] ? block_of(function, next) : NULL;
+/* The blocks from one with a call to one that returns. All but the first have no effect. */
+enum { LONGEST_WAY_OUT = 32 };
+typedef struct WayOut {
+    const Block *blocks[LONGEST_WAY_OUT];
+    unsigned count;
+} WayOut;
+
+static const Inst *terminator_in(const Function *function, const Block *block) {
+    return inst_of(function, block->end - 1);
 }
 
-/* What a value of the returning block is when control comes from `from`. */
-static Value value_coming_from(const Function *function, const Block *from, const Block *returning, Value value) {
+/* Returns whether a return follows the end of `block` with no effect in between. */
+static bool find_way_out(const Function *function, const bool *bare_blocks, const Block *block, WayOut *way) {
+    for (way->count = 0; way->count < LONGEST_WAY_OUT;) {
+        way->blocks[way->count++] = block;
+        unsigned op = terminator_in(function, block)->op;
+        if (op == OP_RETURN) return true;
+        if (op != OP_JUMP || block->successor_count != 1 || !function->optimizes) return false;
+        BlockId next = successors_of(function, block)[0];
+        if (!bare_blocks[next]) return false;
+        block = block_of(function, next);
+    }
+    return false;
+}
+
+/* What a value that is used in the block `to` is when control comes from `from`. */
+static Value value_coming_from(const Function *function, const Block *from, const Block *to, Value value) {
     const Inst *inst = inst_of(function, value);
     bool reads_phi = inst->op == OP_COPY && inst_of(function, inst->arg[0])->op == OP_PHI;
-    if (from == returning || !reads_phi || value < returning->first || value >= returning->end) return value;
+    if (!reads_phi || value < to->first || value >= to->end) return value;
     for (uint32_t move = from->moves; move; move = function->moves.items[move].next)
         if (function->moves.items[move].phi == inst->arg[0]) return function->moves.items[move].value;
     return 0;
+}
+
+/* The function's result of that position, as it is known at the start of the way. */
+static Value returned_value(const Function *function, const WayOut *way, uint32_t position) {
+    Value value = list_of(function, terminator_in(function, way->blocks[way->count - 1]))[position];
+    for (unsigned i = way->count - 1; i; i--)
+        value = value_coming_from(function, way->blocks[i - 1], way->blocks[i], value);
+    return value;
 }
 
 /* Looks through what leaves a register as it is. The bits above a narrow integer's are arbitrary, unless the result is
@@ -80,13 +102,12 @@ static bool is_returned_argument(const Function *function, const Inst *call, Val
 
 /* Whether each returned value is undefined, or the call's result of the same position, extended as the caller promises.
  */
-static bool returns_results_of(const Function *function, const Block *block, const Block *returning, Value call) {
-    const Inst *ret = inst_of(function, returning->end - 1);
+static bool returns_results_of(const Function *function, const WayOut *way, Value call) {
     const PassingVector *given = &inst_of(function, call)->signature->results;
     const PassingVector *wanted = &function->signature->results;
     bool are_in_step = true; /* after results of different types, equal positions may be different registers */
-    for (uint32_t i = 0; i < ret->count; i++) {
-        Value value = value_coming_from(function, block, returning, list_of(function, ret)[i]);
+    for (uint32_t i = 0; i < wanted->count; i++) {
+        Value value = returned_value(function, way, i);
         if (inst_of(function, value)->op == OP_UNDEF) {
             are_in_step &= i < given->count && given->items[i].type == wanted->items[i].type;
             continue;
@@ -142,10 +163,20 @@ static bool result_registers_agree(const Signature *caller, const Signature *cal
     return count_stacked(wanted) == count_stacked(given);
 }
 
+/* Whether a callee may count on more alignment than a tail call can give. Where a convention promises that call, only
+ * a byval copy counts: as in llc's code, a wide vector is then loaded from wherever it lies. */
+static bool needs_aligned_arguments(const Function *function, const Signature *callee) {
+    if (callee->stack_alignment <= function->module->stack_alignment) return false;
+    if (!callee->is_popped) return true;
+    FOR_EACH(argument, callee->arguments)
+        if (argument->flags & ATTR_BYVAL && argument->alignment > function->module->stack_alignment) return true;
+    return false;
+}
+
 bool arguments_fit(const Function *function, const Signature *caller, const Signature *callee) {
     if (caller->is_popped != callee->is_popped) return false;
     if (!callee->is_popped || callee->stack_size == caller->stack_size) return callee->stack_size <= caller->stack_size;
-    return callee->stack_alignment <= function->module->stack_alignment;
+    return !needs_aligned_arguments(function, callee);
 }
 
 /* Whether the callee can run on the stack that the caller was given, and return for it. Its arguments must not need a
@@ -159,7 +190,7 @@ static bool can_take_over_frame(const Function *function, const Signature *calle
         if (argument->reg < STACKED_REGISTER) needed |= REG_BIT(argument->reg);
     }
     return !(preserved & needed) && !(preserved & ~preserved_registers(function, callee)) &&
-           arguments_fit(function, caller, callee) && callee->stack_alignment <= function->module->stack_alignment;
+           arguments_fit(function, caller, callee) && !needs_aligned_arguments(function, callee);
 }
 
 /* LLVM marks a call `tail` even where a va_list on the heap leads it to the saved variadic registers. */
@@ -169,11 +200,19 @@ static bool may_leave_by_jump(const Function *function) {
            !function->calls_setjmp && !function->has_va_start && !(function_flags(function) & ATTR_NAKED);
 }
 
-/* Whether the call at `at`, which is only marked `tail`, may become a jump. */
-static bool is_sibling(Builder *b, const Placed *caller, const Block *block, const Block *returning, Value at) {
-    const Function *function = b->function;
+/* Whether nothing is left to do after the call at `at`, which is the last effect of its block. */
+static bool is_in_tail_position(const Function *function, const bool *bare_blocks, const Block *block, Value at) {
     const Inst *call = inst_of(function, at);
-    if (!returns_results_of(function, block, returning, at) || !passes_on_hidden_result(function, call)) return false;
+    bool is_required = call->signature->tail_mark == TAIL_REQUIRED;
+    if (terminator_in(function, block)->op == OP_UNREACHABLE) return !is_required && promises_tail_calls(function);
+    WayOut way;
+    if (!find_way_out(function, bare_blocks, block, &way)) return false;
+    return is_required || (returns_results_of(function, &way, at) && passes_on_hidden_result(function, call));
+}
+
+/* Whether such a call, which is only marked `tail`, may become a jump. */
+static bool is_sibling(Builder *b, const Placed *caller, const Inst *call) {
+    const Function *function = b->function;
     /* The check of a type, which follows the epilogue, may change what only C's convention gives away. */
     if (call->signature->checks_type && function->signature->convention > CONVENTION_FAST) return false;
     if (function->optimizes && compares_few_bytes(function, call)) return false;
@@ -186,17 +225,16 @@ static bool is_sibling(Builder *b, const Placed *caller, const Block *block, con
 
 void make_tail_calls(Builder *b) {
     Function *function = b->function;
-    const bool *bare_returns = find_bare_returns(function);
+    const bool *bare_blocks = find_bare_blocks(function);
     Placed caller = place_signature(b, function->signature);
     FOR_EACH(id, function->layout) {
         Block *block = block_of(function, *id);
-        const Block *returning = returning_block(function, bare_returns, block);
-        Value at = returning ? last_effect(function, block) : 0;
-        if (inst_of(function, at)->op != OP_CALL) continue;
-        Signature *signature = inst_of(function, at)->signature;
-        if (!permits_jump(signature->tail_mark)) continue;
-        if (signature->tail_mark == TAIL_ALLOWED &&
-            !(may_leave_by_jump(function) && is_sibling(b, &caller, block, returning, at)))
+        Value at = last_effect(function, block);
+        const Inst *call = inst_of(function, at);
+        if (call->op != OP_CALL) continue;
+        Signature *signature = call->signature;
+        if (!permits_jump(signature->tail_mark) || !is_in_tail_position(function, bare_blocks, block, at)) continue;
+        if (signature->tail_mark == TAIL_ALLOWED && !(may_leave_by_jump(function) && is_sibling(b, &caller, call)))
             continue;
         signature->is_tail = true;
         *inst_of(function, block->end - 1) = (Inst){.op = OP_UNREACHABLE};
@@ -233,18 +271,18 @@ static Value last_with_code(const Function *function, const Block *block) {
     return 0;
 }
 
-Value find_runtime_tail_call(const Function *function, const bool *bare_returns, const Block *block) {
-    const Block *returning = returning_block(function, bare_returns, block);
-    if (!returning || !returns_plainly(function) || !may_leave_by_jump(function)) return 0;
+Value find_runtime_tail_call(const Function *function, const bool *bare_blocks, const Block *block) {
+    WayOut way;
+    if (!find_way_out(function, bare_blocks, block, &way)) return 0;
+    if (!returns_plainly(function) || !may_leave_by_jump(function)) return 0;
     Value at = last_with_code(function, block);
     const Inst *inst = inst_of(function, at);
     if (at < block->kept_calls_end || !may_be_one_runtime_call(function, inst)) return 0;
     /* After a jump, nothing zeroes what the callee leaves in the registers. Only a `tail` mark accepts that. */
     if (function->global->options->zeroed_registers && !is_block_operation(inst)) return 0;
     if (!function->signature->results.count) return at;
-    const Inst *ret = inst_of(function, returning->end - 1);
     Value given = is_block_operation(inst) ? inst->arg[0] : at; /* those functions return their first argument */
-    return value_coming_from(function, block, returning, list_of(function, ret)[0]) == given ? at : 0;
+    return returned_value(function, &way, 0) == given ? at : 0;
 }
 
 Value legalize_in_tail_position(Builder *b, const Inst *inst) {

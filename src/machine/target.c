@@ -97,6 +97,10 @@ bool pops_arguments(const Function *function, const Signature *signature) {
     return popping == POPS_ALWAYS || (popping == POPS_WITH_TAILCALLOPT && function->module->guarantees_tail_calls);
 }
 
+bool promises_tail_calls(const Function *function) {
+    return function->signature->convention == CONVENTION_GHC || pops_arguments(function, function->signature);
+}
+
 RegSet clobbered_registers(const Function *function, const Signature *signature) {
     const Abi *abi = target_of(function)->abi;
     if (LIKELY(signature->convention == CONVENTION_C)) return abi->call_clobbers;

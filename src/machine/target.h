@@ -43,6 +43,8 @@ const CallingConvention *convention_of(const Function *function, const Signature
 RegSet preserved_registers(const Function *function, const Signature *signature);
 /* Whether a function with that signature takes its arguments off the stack. */
 bool pops_arguments(const Function *function, const Signature *signature);
+/* Whether the function's convention is one whose programs count on calls that are marked `tail` being jumps. */
+bool promises_tail_calls(const Function *function);
 /* What a call with that signature may change. */
 RegSet clobbered_registers(const Function *function, const Signature *signature);
 /* Whether the function keeps a frame pointer, and whether that register is at least left alone. */

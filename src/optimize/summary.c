@@ -128,9 +128,7 @@ static void outline_inst(const Optimizer *o, Value value, Outline *outline) {
 
 /* Inlining would turn its jumps into calls, and so could make a loop of them use up the stack. */
 static bool relies_on_tail_calls(const Function *function) {
-    const Signature *own = function->signature;
-    if (function->has_musttail) return true;
-    return function->has_tail_marks && (own->convention == CONVENTION_GHC || pops_arguments(function, own));
+    return function->has_musttail || (function->has_tail_marks && promises_tail_calls(function));
 }
 
 Outline outline_of(const Optimizer *o) {
