@@ -93,7 +93,7 @@ void list_type_traps(Emitter *e) {
 /* Those that the function writes, and those that it only reads, such as its arguments. */
 static RegSet registers_used(const MachineFunction *code) {
     RegSet used = code->written | code->target->registers->scratch_registers;
-    if (code->function->global->options->probe_size) used |= REG_BIT(code->target->frame->probe_register);
+    if (code->function->global->options->probe_size) used |= REG_BIT(probe_register(code->function));
     FOR_EACH(argument, code->function->signature->arguments)
         if (argument->reg < STACKED_REGISTER) used |= REG_BIT(argument->reg);
     return used;

@@ -60,7 +60,7 @@ static RegSet registers_to_save(const MachineFunction *code) {
     const Function *function = code->function;
     if (is_naked(function)) return 0;
     RegSet changed = function->saves_all_registers ? ~(RegSet)0 : code->written;
-    if (function->global->options->probe_size) changed |= REG_BIT(code->target->frame->probe_register);
+    if (function->global->options->probe_size) changed |= REG_BIT(probe_register(function));
     return changed & preserved_registers(function, function->signature);
 }
 

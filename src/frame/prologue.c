@@ -14,7 +14,7 @@ static void touch_stack(FrameCode *out) {
     const Function *function = code->function;
     MInst *load = add_frame_inst(out, M_UNDEF, NO_REGISTER, NO_REGISTER, 0);
     code->target->registers->build_move(function, load, class_of(function, function->address_type),
-                                        code->target->frame->probe_register, NO_REGISTER, OUTGOING_SLOT);
+                                        probe_register(function), NO_REGISTER, OUTGOING_SLOT);
     code->target->frame->resolve_slot(code, load);
 }
 
@@ -25,7 +25,7 @@ static void probe_pages(FrameCode *out, int32_t size, int32_t page) {
     int32_t depth = out->depth + size;
     Ref again = label_ref(code->function->id, code->label_count++);
     model->set_probe_limit(out, size);
-    if (!out->frame->has_frame_pointer) note_step(out, UNWIND_BASED, model->probe_register, depth);
+    if (!out->frame->has_frame_pointer) note_step(out, UNWIND_BASED, probe_register(code->function), depth);
     add_frame_inst(out, M_LABEL, NO_REGISTER, NO_REGISTER, 0)->ref = again;
     model->probe_page(out, page, again);
     if (out->frame->has_frame_pointer)
@@ -87,7 +87,7 @@ static void write_prologue(FrameCode *out) {
     if (page) {
         bool took_probe_register = lower_with_probes(out, size, page);
         /* Only at the entry is that register certain to be free, and only in the usual conventions. */
-        if (took_probe_register && passes_argument_in(function->signature, model->probe_register))
+        if (took_probe_register && passes_argument_in(function->signature, probe_register(function)))
             fail(function->trap, "the arguments leave no register for stack probes");
         if (took_probe_register) function->frame_block = ENTRY_BLOCK;
     } else {

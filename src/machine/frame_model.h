@@ -8,6 +8,7 @@ typedef struct FrameModel {
     PhysReg frame_pointer;
     int16_t record_place;        /* from the frame pointer to the caller's, above which the return address lies */
     PhysReg probe_register;      /* the prologue may change it to probe the stack */
+    PhysReg spare_probe_register; /* serves where an argument has that one; 0 for none */
     uint8_t return_address_size; /* the bytes that a call pushes */
     bool prefers_frame_pointer;  /* as the base of slots, where there is one */
     bool has_record_or_nothing;  /* a function with any frame has a frame pointer, which is never allocated */

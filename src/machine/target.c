@@ -130,6 +130,12 @@ int64_t outgoing_size(const Function *function) {
     return (int64_t)align_up(function->slots.items[OUTGOING_SLOT].size, function->module->stack_alignment);
 }
 
+PhysReg probe_register(const Function *function) {
+    const FrameModel *model = target_of(function)->frame;
+    bool needs_spare = model->spare_probe_register && passes_argument_in(function->signature, model->probe_register);
+    return needs_spare ? model->spare_probe_register : model->probe_register;
+}
+
 int64_t body_alignment(const Function *function) {
     uint32_t own = MAX(function->call_alignment, function->global->attributes->function.stack_alignment);
     return MAX(own, MAX(function->module->body_alignment, function->module->stack_alignment));

@@ -50,6 +50,8 @@ RegSet clobbered_registers(const Function *function, const Signature *signature)
 /* Whether the function keeps a frame pointer, and whether that register is at least left alone. */
 bool uses_frame_pointer(const Function *function);
 bool reserves_frame_pointer(const Function *function);
+/* The register that the function's prologue may change to probe the stack. */
+PhysReg probe_register(const Function *function);
 /* What the stack pointer must be aligned to in the function's body, and whether its prologue must see to that. */
 int64_t body_alignment(const Function *function);
 bool realigns_stack(const Function *function);

@@ -168,12 +168,14 @@ static void shift_frame(FrameCode *out, int32_t size) {
 }
 
 void x86_align_stack(FrameCode *out, int64_t alignment) { add_frame_inst(out, X86_AND64_I, RSP, RSP, -alignment); }
-void x86_set_probe_limit(FrameCode *out, int32_t size) { add_with_memory(out, X86_LEA64, R11, RSP, -size); }
+void x86_set_probe_limit(FrameCode *out, int32_t size) {
+    add_with_memory(out, X86_LEA64, probe_register(out->code->function), RSP, -size);
+}
 
 void x86_probe_page(FrameCode *out, int32_t page, Ref again) {
     add_frame_inst(out, X86_SUB64_I, RSP, RSP, page);
     add_with_memory(out, X86_STORE64_I, NO_REGISTER, RSP, 0);
-    add_frame_inst(out, X86_CMP64_TO, RSP, R11, 0);
+    add_frame_inst(out, X86_CMP64_TO, RSP, probe_register(out->code->function), 0);
     add_frame_inst(out, X86_JCC, NO_REGISTER, NO_REGISTER, CONDITION_NE)->ref = again;
 }
 
@@ -181,6 +183,7 @@ const FrameModel x86_frame = {
     .stack_alignment = 16,
     .frame_pointer = RBP,
     .probe_register = R11,
+    .spare_probe_register = R10,
     .return_address_size = WORD,
     .prefers_frame_pointer = true,
     .red_zone = red_zone,
