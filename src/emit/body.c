@@ -183,7 +183,7 @@ static Extras find_extras(const Emitter *e) {
     bool sizes_branches_early = encoder->most_bytes || (e->as_text && encoder->instruction_alignment > 1);
     if (sizes_branches_early) extras.bounds = bound_offsets(e);
     if (e->function->global->options->marks_branch_targets) extras.is_indirect_target = find_indirect_targets(e->code);
-    if (function_flags(e->function) & ATTR_HARDEN_LOADS) extras.is_fenced = find_fenced_labels(e);
+    if (hardens_loads(e->function)) extras.is_fenced = find_fenced_labels(e);
     return extras;
 }
 

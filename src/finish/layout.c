@@ -109,7 +109,7 @@ static bool is_bare_tail_call(const Blocks *b, const MachineBlock *block) {
 /* Hardening, and the clearing of registers, put code of their own before each way out of the function. */
 static bool may_branch_out(const MachineFunction *code) {
     const Function *function = code->function;
-    return code->target->finishing->branches_reach_symbols && !(function_flags(function) & ATTR_HARDEN_LOADS) &&
+    return code->target->finishing->branches_reach_symbols && !hardens_loads(function) &&
            !function->global->options->zeroed_registers &&
            !(code->used_classes & code->target->encoder->classes_to_clear);
 }

@@ -337,6 +337,7 @@ typedef struct Function {
     bool may_loop_forever;           /* for the optimizer: some loop does not promise to end */
     bool has_va_start;
     bool writes_trampoline;   /* so the program needs a stack that can be executed */
+    bool has_hardened_code;   /* it has inlined a function that hardens its loads */
     bool saves_all_registers; /* of those that a callee must keep, even the ones that it does not write */
     bool has_tail_marks;      /* some call has TAIL_ALLOWED or TAIL_REQUIRED */
     bool has_musttail;        /* some call has TAIL_REQUIRED */
@@ -348,6 +349,9 @@ Function *new_function(Arena *arena, const Module *module, GlobalId id);
 static inline Inst *inst_of(const Function *function, Value value) { return &function->insts.items[value]; }
 static inline Block *block_of(const Function *function, BlockId id) { return &function->blocks.items[id]; }
 static inline uint32_t function_flags(const Function *function) { return function->global->attributes->function.flags; }
+static inline bool hardens_loads(const Function *function) {
+    return function_flags(function) & ATTR_HARDEN_LOADS || function->has_hardened_code;
+}
 /* Whether lathe may bring in vector registers for work that the input does on integers. */
 static inline bool may_add_vectors(const Function *function) {
     return !(function_flags(function) & ATTR_NOIMPLICITFLOAT);

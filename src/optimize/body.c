@@ -142,6 +142,7 @@ static void copy_traits(Function *to, const Function *from) {
     to->writes_trampoline = from->writes_trampoline;
     to->has_tail_marks = from->has_tail_marks;
     to->has_musttail = from->has_musttail;
+    to->has_hardened_code = from->has_hardened_code;
 }
 
 /* Each part is a global or a number. As it was read, it may lie in the function's arena. */

@@ -72,6 +72,7 @@ static Splice copy_body(Optimizer *o, Value call, const Function *callee) {
         PUSH(o->arena, function->slots, callee->slots.items[slot]);
     adopt_blocks(o->g, s.block_offset + FIRST_SOURCE_BLOCK);
     function->needs_frame_pointer |= callee->needs_frame_pointer;
+    function->has_hardened_code |= hardens_loads(callee);
     function->may_loop_forever |= callee->may_loop_forever;
     function->writes_trampoline |= callee->writes_trampoline;
     function->has_dynamic_stack |= callee->has_dynamic_stack;

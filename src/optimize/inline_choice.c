@@ -139,15 +139,25 @@ static bool loses_protector(const Function *caller, const Function *callee, bool
     return floor_log2(protector_level(callee)) > floor_log2(protector_level(caller));
 }
 
+/* This is not asked of code that must be inlined. That has no entry and no return of its own to protect, and its caller
+ * takes over the hardening of loads. */
+static bool loses_guards(const Function *caller, const Function *callee) {
+    enum { GUARDS = ATTR_SHADOW_STACK | ATTR_NOREDZONE };
+    unsigned zeroed = callee->global->options->zeroed_registers;
+    return !is_subset(function_flags(callee) & GUARDS, function_flags(caller)) ||
+           !is_subset(hardens_loads(callee), hardens_loads(caller)) ||
+           (zeroed && zeroed != caller->global->options->zeroed_registers);
+}
+
 /* Whether the callee's code would keep every protection that it has, and mean the same. */
 static bool are_compatible(const Function *caller, const Function *callee, const Outline *outline, bool is_forced) {
-    enum { KEPT_FLAGS = ATTR_HARDEN_LOADS | ATTR_SHADOW_STACK | ATTR_NOIMPLICITFLOAT | ATTR_NOREDZONE };
     const Global *outer = caller->global, *inner = callee->global;
     const FunctionOptions *own = outer->options, *wanted = inner->options;
     if (!is_subset(callee->features, caller->features)) return false;
     if (callee->features != caller->features && outline->passes_vectors) return false;
     if ((function_flags(caller) ^ function_flags(callee)) & ATTR_STRICTFP) return false;
-    if (!is_subset(function_flags(callee) & KEPT_FLAGS, function_flags(caller))) return false;
+    if (!may_add_vectors(callee) && may_add_vectors(caller)) return false;
+    if (!is_forced && loses_guards(caller, callee)) return false;
     if (!is_subset(inner->attributes->function.hints & HINT_NULL_IS_VALID, outer->attributes->function.hints))
         return false;
     if (outline->has_landing_pads && outer->personality && outer->personality_cell != inner->personality_cell)
@@ -156,7 +166,6 @@ static bool are_compatible(const Function *caller, const Function *callee, const
     bool has_frame = outline->frame_size || callee->has_dynamic_stack;
     if (has_frame && loses_protector(caller, callee, is_forced)) return false;
     if (has_frame && wanted->probe_size && wanted->probe_size != own->probe_size) return false;
-    if (wanted->zeroed_registers && wanted->zeroed_registers != own->zeroed_registers) return false;
     return is_subset(wanted->requests, own->requests) && is_subset(wanted->no_jump_tables, own->no_jump_tables) &&
            is_subset(wanted->no_builtins, own->no_builtins) && is_subset(wanted->realign_stack, own->realign_stack);
 }
