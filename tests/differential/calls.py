@@ -87,8 +87,10 @@ class Sides:
             self.callee.cast(how[0] + "ext", received, Type("i32")) if how else received
         )
 
-    def add_aggregate(self) -> None:
-        name, fields = aggregate_of(self.caller)
+    def add_any_aggregate(self) -> None:
+        self.add_aggregate(*aggregate_of(self.caller))
+
+    def add_aggregate(self, name: str, fields: list[Type]) -> None:
         received = self.add(
             gather(self.caller, name, [self.caller.load(field) for field in fields])
         )
@@ -184,7 +186,7 @@ def call(c: Case, convention: str) -> None:
             sides.callee.store(sides.add(c.load(of)))
         else:
             c.random.choices(
-                [sides.add_simple, sides.add_aggregate, sides.add_copy], [12, 1, 1]
+                [sides.add_simple, sides.add_any_aggregate, sides.add_copy], [12, 1, 1]
             )[0]()
     if convention == "variadic":
         sides.add_variadic()
@@ -206,6 +208,17 @@ def call_with_odd_types(c: Case, _: str) -> None:
     sides.finish("ccc", others[turn % len(others)])
 
 
+def call_with_arrays(c: Case, _: str) -> None:
+    """Arrays that start where the registers are nearly used up. Only some kinds stay together."""
+    sides = Sides(c)
+    for of in [Type("i64"), Type("double")] * c.random.randrange(8):
+        sides.callee.store(sides.add(c.load(of)))
+    for name in c.random.sample(["i8", "i32", "i64", "i128", "float", "double"], 4):
+        length = c.random.randrange(1, 4)
+        sides.add_aggregate(f"[{length} x {name}]", [Type(name)] * length)
+    sides.finish("ccc", Type("i64"))
+
+
 def call_as_ghc(c: Case, convention: str) -> None:
     """No more arguments than x86-64 has registers for."""
     sides = Sides(c)
@@ -217,4 +230,5 @@ def call_as_ghc(c: Case, convention: str) -> None:
 
 def call_generators(conventions: list[str]) -> dict[str, Generator]:
     names = ["ccc", "variadic", "fastcc", *conventions]
-    return {name: call_as_ghc if name == "ghccc" else call for name in names} | {"odd": call_with_odd_types}
+    special: dict[str, Generator] = {"odd": call_with_odd_types, "arrays": call_with_arrays}
+    return {name: call_as_ghc if name == "ghccc" else call for name in names} | special

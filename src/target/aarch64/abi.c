@@ -6,13 +6,19 @@
 
 enum { ARGUMENT_REGISTERS = 8, WORD = 8, VECTOR_SIZE = 16, LARGEST_ALIGNMENT = 16 };
 
-/* How many values from this one on must stay together: the members of an array of one type. */
+/* How many pieces from this one on must stay together: those of an array of one type, if they are words or belong in
+ * vector registers. Otherwise 0. */
 static uint32_t group_size(const PassingVector *passings, const Passing *first) {
-    uint32_t left = passings->count - (uint32_t)(first - passings->items);
-    if (first->array_length < 2 || first->array_length > left) return 1;
-    for (uint32_t i = 1; i < first->array_length; i++)
-        if (first[i].type != first->type || first[i].array_length) return 1;
-    return first->array_length;
+    uint64_t size = (uint64_t)first->array_length * first->pieces;
+    if (!size || first->is_piece || size > passings->count - (uint32_t)(first - passings->items)) return 0;
+    if (is_scalar_int(first->type) && first->type != TYPE_I64) return 0;
+    for (uint32_t i = first->pieces; i < size; i++) {
+        const Passing *other = &first[i];
+        bool is_alike =
+            other->type == first->type && other->pieces == first->pieces && other->float_bytes == first->float_bytes;
+        if (!is_alike || other->array_length) return 0;
+    }
+    return (uint32_t)size;
 }
 
 /* The members of a group lie side by side. */
@@ -25,16 +31,17 @@ static void place_on_stack(Placement *placement, Passing *first, uint32_t count,
 }
 
 /* General and vector registers each fill in order, and what does not fit uses up its kind. An integer in several
- * pieces starts in an even register. Returns how many passings it has placed. */
+ * pieces, outside a group, starts in an even register. Returns how many passings it has placed. */
 static uint32_t place_argument(Placement *placement, Passing *passing) {
     if (passing->flags & ATTR_BYVAL) {
         place_on_stack(placement, passing, 1, passing->alignment);
         return 1;
     }
     Bank bank = bank_of(passing->type);
-    uint32_t count = group_size(&placement->signature->arguments, passing);
+    uint32_t grouped = group_size(&placement->signature->arguments, passing);
+    uint32_t count = MAX(grouped, 1);
     bool is_split = passing->type == TYPE_I64 && passing->pieces > 1 && !passing->is_piece;
-    if (is_split) placement->taken[bank] = (uint8_t)align_up(placement->taken[bank], 2);
+    if (is_split && !grouped) placement->taken[bank] = (uint8_t)align_up(placement->taken[bank], 2);
     if (count <= registers_left(placement, bank)) {
         for (uint32_t i = 0; i < count; i++) give_register(placement, bank, &passing[i]);
         return count;
@@ -81,7 +88,7 @@ static uint32_t place_for_windows(Placement *placement, Passing *passing) {
     if (passing->flags & ATTR_BYVAL || !is_float(passing->type) || is_vector(passing->type) ||
         passing->type == TYPE_F128)
         return place_argument(placement, passing);
-    uint32_t count = group_size(&placement->signature->arguments, passing);
+    uint32_t count = MAX(group_size(&placement->signature->arguments, passing), 1);
     if (count > registers_left(placement, BANK_GENERAL)) {
         placement->taken[BANK_GENERAL] = ARGUMENT_REGISTERS;
         place_on_stack(placement, passing, count, passing->alignment);

@@ -22,6 +22,7 @@ static bool is_for_x87(const Placement *placement, const Passing *passing) {
  * alignment on the first of two pieces, takes two registers or none. */
 static uint32_t place_argument(Placement *placement, Passing *passing) {
     Type type = passing->type;
+    if (passing->float_bytes) passing->alignment = 0; /* the bits of an fp128 are two words like any others */
     bool starts_i128 = passing->pieces == 2 && !passing->is_piece && passing->alignment && is_scalar_int(type);
     if (starts_i128 && registers_left(placement, BANK_GENERAL) < 2) {
         place_on_stack(placement, passing);
