@@ -34,6 +34,15 @@ void front_check_same(Front *front, Operand a, Operand b) {
     check_types(front, b, a.type, a.type == TYPE_AGGREGATE ? aggregate_of(front, a) : NULL);
 }
 
+/* The CPU makes an interrupt's frame, so its type need not be complete. Its first word then stands for it. */
+static const Attributes *own_parameter_attributes(Front *front, const Global *global, uint32_t index) {
+    const Attributes *stated = parameter_attributes(global->attributes, index);
+    if (LIKELY(global->convention != CONVENTION_INTERRUPT) || !stated->type || stated->type->sized) return stated;
+    Attributes *completed = arena_copy(front->arena, stated, sizeof *stated);
+    completed->type = global->type->fields[index];
+    return completed;
+}
+
 static void define_arguments(Front *front) {
     Function *function = front->builder.function;
     const Global *global = function->global;
@@ -44,7 +53,7 @@ static void define_arguments(Front *front) {
         signature->convention = CONVENTION_KEEPS_ALL;
     signature->is_variadic = type->variadic;
     for (uint32_t i = 0; i < type->count; i++)
-        add_passings(front, &signature->arguments, type->fields[i], parameter_attributes(global->attributes, i));
+        add_passings(front, &signature->arguments, type->fields[i], own_parameter_attributes(front, global, i));
     if (type->element->type != TYPE_VOID)
         add_passings(front, &signature->results, type->element, &global->attributes->result);
 
