@@ -5,6 +5,8 @@
 #include "driver/system_assembler.h"
 #include "support/buffer.h"
 
+#include <stdio.h>
+
 static const char *terminate(Buffer *text) {
     put_byte(text, 0);
     return (const char *)text->items;
@@ -80,19 +82,19 @@ void run_compiler(LatheModule *module, const CompileOptions *options) {
     compile_once(module, &alone);
 }
 
-typedef enum AssemblerChoice { OWN_ASSEMBLER, SYSTEM_ASSEMBLER } AssemblerChoice;
-
-static bool try_compiler(LatheModule *module, const CompileOptions *options, AssemblerChoice assembler) {
+/* With a `reason` for it, the system's assembler makes the object. */
+static bool try_compiler(LatheModule *module, const CompileOptions *options, const char *reason) {
     LatheContext *context = module->context;
     if (setjmp(*arm(context, module->name))) return false;
     CompileOptions own = *options;
-    if (assembler == SYSTEM_ASSEMBLER) own.output = OUTPUT_ASSEMBLY;
+    if (reason) own.output = OUTPUT_ASSEMBLY;
     run_compiler(module, &own);
     TextVector *output = &context->result.output;
-    if (assembler == OWN_ASSEMBLER) return true;
+    if (!reason) return true;
     const char *program = *context->assembler ? context->assembler : context->result.assembler;
     AssemblerSettings settings = context->assembler_settings;
     settings.compresses_debug_sections = options->choices.compresses_debug_sections;
+    settings.reason = reason;
     Assembled assembled = run_assembler(&context->work, program, &settings, output);
     if (options->choices.split_dwarf_output)
         split_assembled_object(&options->choices, assembled.object, &context->result);
@@ -110,11 +112,15 @@ static bool compile(LatheModule *module) {
     if (context->always_uses_assembler && !context->assembler)
         return refuse(context, "-no-integrated-as needs a system assembler");
     if (context->always_uses_assembler && options->output == OUTPUT_OBJECT && options->stop_after == PASS_EMIT)
-        return try_compiler(module, options, SYSTEM_ASSEMBLER);
-    bool is_compiled = try_compiler(module, options, OWN_ASSEMBLER);
+        return try_compiler(module, options, "-no-integrated-as needs it");
+    bool is_compiled = try_compiler(module, options, NULL);
     if (is_compiled) return true;
     if (!context->trap.needs_assembler || !context->assembler) return false;
-    return try_compiler(module, options, SYSTEM_ASSEMBLER);
+    static const char mark[] = "error: ";
+    const char *cause = strstr(context->trap.message, mark);
+    char reason[MESSAGE_SIZE];
+    snprintf(reason, sizeof reason, "%s", cause ? cause + strlen(mark) : context->trap.message);
+    return try_compiler(module, options, reason);
 }
 
 /* Reads every body, which checks it. The output is then the IR as it was read, unless it is OUTPUT_NOTHING. */
@@ -125,7 +131,7 @@ static bool read_all(LatheModule *module, OutputKind output) {
     options.stop_after = PASS_READ;
     options.print_after = 0;
     options.optimizes_ir = false; /* that would skip the bodies that nothing needs */
-    return try_compiler(module, &options, OWN_ASSEMBLER);
+    return try_compiler(module, &options, NULL);
 }
 
 static const char *join_output(LatheModule *module, size_t *size) {

@@ -80,7 +80,7 @@ static Assembled assemble_in(Arena *arena, const char *folder, const char *progr
                              const TextVector *assembly) {
     Surroundings files = {.input = arena_format(arena, "%s/source", folder).data,
                           .errors = arena_format(arena, "%s/messages", folder).data,
-                          .purpose = "; assembly text needs the system's assembler"};
+                          .purpose = arena_format(arena, "; %s", settings->reason).data};
     const char *object = arena_format(arena, "%s/object", folder).data;
     Words command = {0};
     PUSH(arena, command, program);

@@ -7,6 +7,7 @@ typedef struct AssemblerSettings {
     bool hides_warnings;   /* wins over the next */
     bool fails_on_warnings;
     bool compresses_debug_sections;
+    const char *reason; /* why it is run, for the error where it cannot be */
 } AssemblerSettings;
 
 typedef struct Assembled {
