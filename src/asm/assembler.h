@@ -36,6 +36,10 @@ typedef struct Distance {
 
 typedef VECTOR(Distance) DistanceVector;
 
+typedef struct PushedSections {
+    SectionSpec current, previous;
+} PushedSections;
+
 /* The state while one text is assembled. */
 struct Assembler {
     Emitter *e;
@@ -51,8 +55,8 @@ struct Assembler {
     DistanceVector guesses; /* what the last trial found */
     DistanceVector asked;
 
-    VECTOR(SectionSpec) pushed; /* for .popsection */
-    SectionSpec previous;       /* for .previous */
+    SectionSpec previous;          /* for .previous */
+    VECTOR(PushedSections) pushed; /* for .popsection */
 
     /* Where instructions come in packets, the target gathers the members here. */
     bool is_in_packet;
@@ -106,7 +110,7 @@ int64_t require_asm_number(Assembler *a, LinkValue value);
 
 /* Splits the text, and carries out its macros, repetitions, conditions and numeric variables. */
 TextVector expand_statements(Assembler *a, Text text);
-/* Also tells the object that no symbol of that name can be used. */
+/* Also tells the object, where the name can then stand for nothing else. */
 void set_variable(Assembler *a, AsmDefinitions *definitions, Text name, int64_t value);
 
 /* cfi.c */

@@ -233,7 +233,7 @@ static void assemble_section(Assembler *a, Text operands, bool pushes) {
     SectionSpec section;
     bool is_known = object_format(a->e->module)->read_section(name, flags, operands, &section);
     if (!is_known || !name.size) beyond_assembler(a);
-    if (pushes) PUSH(a->e->arena, a->pushed, a->e->piece->section);
+    if (pushes) PUSH(a->e->arena, a->pushed, (PushedSections){a->e->piece->section, a->previous});
     change_section(a, section);
 }
 
@@ -244,7 +244,8 @@ static void assemble_switch(Assembler *a, Text operands, SectionSpec section) {
 
 static void assemble_pop(Assembler *a, Text operands) {
     if (!a->pushed.count) beyond_assembler(a);
-    assemble_switch(a, operands, LAST(a->pushed));
+    assemble_switch(a, operands, LAST(a->pushed).current);
+    a->previous = LAST(a->pushed).previous;
     a->pushed.count--;
 }
 
@@ -316,8 +317,9 @@ static const Directive directives[] = {
     {"popsection", .action = DO_POP},
     {"intel_syntax", DO_DIALECT, .is_intel = true},
     {"att_syntax", DO_DIALECT, .is_intel = false},
-    /* Every instruction that the target knows is allowed anyway, and a name that is not defined is external. */
-    {"arch arch_extension code64 extern", .action = DO_NOTHING},
+    /* Every instruction that the target knows is allowed anyway, a name that is not defined is external, and
+     * Hexagon's .falign only tunes. */
+    {"arch arch_extension cpu code64 extern falign", .action = DO_NOTHING},
 };
 
 static const Directive *find_directive(const Assembler *a, Text name) {

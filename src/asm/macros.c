@@ -65,8 +65,10 @@ static const int64_t *find_variable(const Expander *x, Text name) {
 }
 
 void set_variable(Assembler *a, AsmDefinitions *definitions, Text name, int64_t value) {
+    Declaration *declaration = declare_symbol(a, name);
+    declaration->is_number = true;
+    declaration->number = value;
     if (!variable_in(definitions, name)) {
-        declare_symbol(a, name)->is_number = true;
         PUSH(a->e->arena, definitions->values, 0);
         *map_slot(a->e->arena, &definitions->value_ids, name) = definitions->values.count;
     }
@@ -166,13 +168,22 @@ static Parameter *find_parameter(const ParameterVector *parameters, Text name) {
     return NULL;
 }
 
+/* Module-level assembly counts from 0. Each function counts apart, in a range of its own. */
+static void put_expansion_number(const Expander *x, Buffer *out) {
+    const Emitter *e = x->a->e;
+    if (e->code)
+        put_format(out, "%u%07u", e->owner + 1, x->own->expansions);
+    else
+        put_format(out, "%u", x->own->expansions);
+}
+
 /* Replaces each \name with its value, \@ with a number that no other expansion has, and \() with nothing. */
 static void expand_body(Expander *x, Text body, const ParameterVector *parameters, bool is_macro) {
     Buffer out = {.arena = x->arena};
     while (body.size) {
         if (x->bytes + out.count > MOST_EXPANDED_BYTES) beyond_assembler(x->a);
         if (is_macro && text_strip(&body, "\\@")) {
-            put_format(&out, "%u%07u", x->a->e->owner + 1, x->own->expansions);
+            put_expansion_number(x, &out);
         } else if (!parameters->count || !text_strip(&body, "\\()")) {
             Text rest = text_after(body, 1);
             bool may_name = body.data[0] == '\\' && rest.size && !is_space(rest.data[0]) && rest.data[0] != '"';

@@ -23,6 +23,7 @@ struct ObjectFormat {
     SectionSpec (*section_named)(Text name);
     /* Where an entry of that priority goes. `type` is SECTION_CONSTRUCTORS or SECTION_DESTRUCTORS. */
     SectionSpec (*structor_section)(Arena *arena, SectionType type, uint32_t priority);
+    bool has_absolute_symbols;     /* its writer takes ABSOLUTE_SECTION */
     bool runs_structors_backwards; /* so each list is reversed, to run in the usual order */
     /* Where merged constants go when nothing says otherwise. */
     Text (*merged_section_name)(Arena *arena, const SectionSpec *spec);

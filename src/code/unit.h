@@ -122,7 +122,8 @@ typedef struct Declaration {
     uint64_t size;
     bool is_assigned; /* it is defined by an assignment, which assembly may repeat */
     Text original;    /* the symbol that it is another name for, if any */
-    bool is_number;   /* it is a variable of the assembler's, and no symbol */
+    bool is_number;   /* it is a variable of the assembler's, which is set to `number` */
+    int64_t number;
 } Declaration;
 
 /* How to unwind through a stretch of assembly. */

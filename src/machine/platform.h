@@ -48,6 +48,7 @@ typedef struct Relocations {
     uint16_t section_offset_relocation; /* for SECTION_OFFSET; 0 where a plain address serves */
     uint16_t image_offset_relocation;   /* for IMAGE_OFFSET */
     uint16_t branch_relocation; /* for a longest branch that ends in four bytes of distance from its end; 0 for none */
+    uint32_t thread_local_modifiers;   /* a bit for each that only the reference to a thread-local has */
     uint16_t thread_offset_relocation; /* for the place of a thread-local in debug information; 0 for none */
     const char *thread_offset_suffix;  /* the same in assembly text */
     const char *code_symbol;           /* marks the start of each section of code; may be null */

@@ -16,7 +16,7 @@
 
 enum { SHORT_NAME_SIZE = 8, SECTION_HEADER_SIZE = 40, RELOCATION_SIZE = 10 };
 enum { HEADER_SIZE = 20, SYMBOL_SIZE = 18, BIG_HEADER_SIZE = 56, BIG_SYMBOL_SIZE = 20, MOST_SMALL_SECTIONS = 0xfeff };
-enum { UNDEFINED_SECTION = 0, ABSOLUTE_SECTION = -1, DEBUG_SECTION = -2 };
+enum { UNDEFINED_SECTION = 0, ABSOLUTE_VALUE = -1, DEBUG_SECTION = -2 };
 enum { CLASS_EXTERNAL = 2, CLASS_STATIC = 3, CLASS_FILE = 103, CLASS_WEAK_EXTERNAL = 105, FUNCTION_TYPE = 0x20 };
 
 /* A section's characteristics. */
@@ -172,7 +172,7 @@ static void put_weak_symbol(CoffWriter *w, SymbolRecord record) {
     put_little(&w->symbols, SEARCHES_LIKE_ALIAS, 4);
     end_extra_records(w);
     record.name = arena_format(w->arena, ".weak.%.*s.default.%.*s", TEXT_ARG(record.name), TEXT_ARG(w->own_name));
-    if (record.section == UNDEFINED_SECTION) record.section = ABSOLUTE_SECTION;
+    if (record.section == UNDEFINED_SECTION) record.section = ABSOLUTE_VALUE;
     put_symbol(w, record);
 }
 

@@ -95,6 +95,7 @@ const ObjectFormat elf_format = {
     .usual_section = usual_section,
     .section_named = elf_section_named,
     .structor_section = structor_section,
+    .has_absolute_symbols = true,
     .merged_section_name = merged_section_name,
     .large_section_name = large_section_name,
     .own_section_name = own_section_name,

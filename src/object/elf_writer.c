@@ -190,6 +190,7 @@ static const uint8_t elf_symbol_types[] = {
 static uint16_t list_section_of(ElfWriter *w, SymbolTable *table, const Symbol *symbol) {
     if (!symbol->section) return SHN_UNDEF;
     if (symbol->section == COMMON_SECTION) return SHN_COMMON;
+    if (symbol->section == ABSOLUTE_SECTION) return SHN_ABS;
     uint32_t section = w->first_content + symbol->section - 1;
     if (section < SHN_LORESERVE) return (uint16_t)section;
     EXTEND_TO(w->arena, table->extended_indices, symbol->index);

@@ -69,10 +69,17 @@ static SymbolId add_label(Object *object, uint32_t section, uint64_t offset) {
         object, (Symbol){.name = TEXT(PRIVATE_PREFIX "0"), .section = section, .value = offset, .is_listed = true});
 }
 
+/* Where only assembly names a thread-local of another object, nothing else tells the linker that it is one. */
+static void note_thread_local(Object *object, Ref ref, Destination target) {
+    bool is_thread_local = ref.modifier < 32 && relocations_of(object)->thread_local_modifiers >> ref.modifier & 1;
+    if (is_thread_local && !target.section) object->symbols.items[target.symbol].type = SYMBOL_THREAD_LOCAL;
+}
+
 static void apply_fixup(Object *object, Section *section, const Piece *piece, Fixup fixup) {
     if (!fixup.target.kind)
         fail(object->arena->trap, "an initializer negates an address, which a linker cannot compute");
     Destination target = resolve(object, fixup.target);
+    if (fixup.target.kind == REF_NAME) note_thread_local(object, fixup.target, target);
     uint64_t place = piece->offset + fixup.offset;
     if (!fixup.type) {
         /* An address in data must be the one that other modules see, so only a local symbol is skipped. */

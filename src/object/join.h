@@ -18,8 +18,9 @@ static inline void define_at_label(Symbol *symbol, const Unit *unit, uint32_t la
 void define_symbols(Object *object);
 /* The symbol that assembly or a call of the runtime means by the name. Where there is none, adds an undefined one. */
 SymbolId symbol_named(Object *object, Text name);
+/* Once the fixups are applied: none may have taken a variable of the assembler's for a symbol, and one that is exported
+ * must be set only once. */
+void define_assembly_numbers(Object *object);
 
 /* fixups.c */
 void apply_fixups(Object *object, Section *section);
-/* Once the fixups are applied: nothing may have taken a variable of the assembler's for a symbol. */
-void check_assembly_numbers(const Object *object);

@@ -146,11 +146,11 @@ Object join_units(const OutputOptions *options, Unit **units, Object *split) {
     define_symbols(&object);
     FOR_EACH(section, object.sections) apply_fixups(&object, section);
     if (options->choices.lists_significant_addresses) add_significance(&object, options);
+    define_assembly_numbers(&object);
     /* Only now is it known which of the globals' symbols a relocation needs. */
     for (GlobalId id = 0; id < module->globals.count; id++) {
         Symbol *symbol = &object.symbols.items[id];
         if (symbol->is_listed) symbol->name = symbol_name(arena, module_global(module, id));
     }
-    check_assembly_numbers(&object);
     return object;
 }

@@ -3,19 +3,27 @@
 #include "code/object_format.h"
 
 typedef uint32_t SymbolId; /* a global's id is its symbol's too */
-enum { COMMON_SECTION = UINT32_MAX };
+enum { COMMON_SECTION = UINT32_MAX, ABSOLUTE_SECTION = UINT32_MAX - 1 };
 
 typedef struct Symbol {
     Text name;      /* empty for a global's, until it is listed */
     uint64_t value; /* its offset in its section; of a common symbol, its alignment */
     uint64_t size;
-    uint32_t section;                  /* an index plus 1, 0 for none, or COMMON_SECTION */
+    uint32_t section;                  /* an index plus 1, 0 for none, COMMON_SECTION or ABSOLUTE_SECTION */
     uint32_t index;                    /* in the file's table */
     uint8_t binding, type, visibility; /* SymbolBinding, SymbolType, Visibility */
     bool is_listed;                    /* in the file's table */
     bool has_variant_call;             /* a function that keeps more vector registers than usual */
     bool is_direct;                    /* a reference may use its place in its section instead */
 } Symbol;
+
+/* One assignment to a variable of the assembler's. */
+typedef struct AssignedNumber {
+    Text name;
+    SymbolId symbol;
+    int64_t value;
+    bool is_exported; /* as a symbol with that value */
+} AssignedNumber;
 
 typedef struct Relocation {
     uint64_t offset;
@@ -44,7 +52,7 @@ typedef struct Object {
     uint64_t padding;                /* between the pieces that the file holds */
     SymbolId *signatures;            /* the symbol that names each comdat, plus 1; 0 for one with no section */
     IndexVector significant;         /* the listed symbols whose addresses are */
-    IndexVector numbers;             /* the symbols whose names assembly has used for variables */
+    VECTOR(AssignedNumber) numbers;
 } Object;
 
 Object empty_object(const Module *module);

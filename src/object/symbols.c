@@ -1,4 +1,5 @@
 /* Gives an object's symbols their places, bindings and types: first as the globals say, and then as assembly does. */
+#include "code/object_format.h"
 #include "object/join.h"
 
 #include <assert.h>
@@ -107,7 +108,7 @@ static void apply_declaration(Object *object, const Unit *unit, const Declaratio
     Text name = declaration->name;
     SymbolId id = symbol_named(object, name);
     if (declaration->is_number) {
-        PUSH(object->arena, object->numbers, id);
+        PUSH(object->arena, object->numbers, (AssignedNumber){name, id, declaration->number, false});
         return;
     }
     if (declaration->is_assigned && object->symbols.items[id].section) beyond_own_assembler(object, name);
@@ -135,10 +136,24 @@ static void apply_declaration(Object *object, const Unit *unit, const Declaratio
     symbol->is_direct = may_be_direct(object, symbol);
 }
 
-void check_assembly_numbers(const Object *object) {
-    FOR_EACH(id, object->numbers) {
-        const Symbol *symbol = &object->symbols.items[*id];
-        if (symbol->is_listed || symbol->section) beyond_own_assembler(object, symbol->name);
+/* A variable that assembly gives a binding is exported. It is unlisted meanwhile, which shows if a fixup names it. */
+static void find_exported_numbers(Object *object) {
+    if (!object_format(object->module)->has_absolute_symbols || object->module->is_in_memory) return;
+    FOR_EACH(number, object->numbers) {
+        Symbol *symbol = &object->symbols.items[number->symbol];
+        number->is_exported = symbol->is_listed;
+        symbol->is_listed = false;
+    }
+}
+
+void define_assembly_numbers(Object *object) {
+    FOR_EACH(number, object->numbers) {
+        Symbol *symbol = &object->symbols.items[number->symbol];
+        if (symbol->is_listed || symbol->section) beyond_own_assembler(object, number->name);
+        if (!number->is_exported) continue;
+        symbol->section = ABSOLUTE_SECTION;
+        symbol->value = (uint64_t)number->value;
+        symbol->is_listed = true;
     }
 }
 
@@ -186,6 +201,7 @@ void define_symbols(Object *object) {
         for (uint32_t i = 0; i < unit->declaration_count; i++)
             apply_declaration(object, unit, &unit->declarations[i], &bound_names);
     }
+    find_exported_numbers(object);
     sign_comdats(object);
     if (module->target->platform->relocations->linker_shortens_code) label_code_sections(object);
 }

@@ -178,6 +178,8 @@ enum { PURECODE_FLAG = 0x20000000 };
 
 const Relocations a64_relocations = {
     .machine = EM_AARCH64,
+    .thread_local_modifiers =
+        1 << MODIFIER_GOTTPREL | 1 << MODIFIER_TLSDESC | 1 << MODIFIER_TPREL_HIGH | 1 << MODIFIER_TPREL_LOW,
     .data_relocation = data_relocation,
     .apply_relocation = apply_relocation,
     .code_symbol = "$x",

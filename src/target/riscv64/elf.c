@@ -162,6 +162,8 @@ static const LinkModel linking = {
 
 const Relocations rv_relocations = {
     .machine = EM_RISCV,
+    .thread_local_modifiers =
+        1 << MODIFIER_TLS_IE | 1 << MODIFIER_TLS_GD | 1 << MODIFIER_TPREL_HI | 1 << MODIFIER_TPREL_LO,
     .header_flags = header_flags,
     .data_relocation = data_relocation,
     .apply_relocation = apply_relocation,

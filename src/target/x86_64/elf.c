@@ -144,6 +144,9 @@ const Relocations x86_relocations = {
     .data_relocation = data_relocation,
     .apply_relocation = apply_relocation,
     .branch_relocation = R_X86_64_PC32,
+    .thread_local_modifiers = 1 << MODIFIER_GOTTPOFF | 1 << MODIFIER_TLSGD | 1 << MODIFIER_TLSLD |
+                              1 << MODIFIER_TLSDESC | 1 << MODIFIER_TLSCALL | 1 << MODIFIER_TPOFF |
+                              1 << MODIFIER_DTPOFF,
     .thread_offset_relocation = R_X86_64_DTPOFF64,
     .thread_offset_suffix = "@DTPOFF",
     .feature_property = GNU_PROPERTY_X86_FEATURE_1_AND,
