@@ -430,6 +430,28 @@ static bool complete_operands(Statement *s, Text mnemonic) {
     return true;
 }
 
+/* Code that is patched counts on the lengths that other assemblers give: one byte for "int $3", and no ModRM byte for
+ * an exchange with the accumulator. Only that of eax with itself is no nop. Returns whether it had such a form. */
+static bool emit_short_form(Emitter *e, const MInst *inst) {
+    enum { BREAKPOINT = 3, EXCHANGE = 0x90, REX = 0x40, REX_W = 8 };
+    if (inst->op == X86_INT && inst->imm == BREAKPOINT) {
+        emit_bare(e, X86_INT3);
+        return true;
+    }
+    if (inst->op != X86_XCHG16_REGISTERS && inst->op != X86_XCHG32_REGISTERS && inst->op != X86_XCHG64_REGISTERS)
+        return false;
+    PhysReg first = inst->phys[2];
+    PhysReg second = inst->phys[3];
+    PhysReg other = first == RAX ? second : first;
+    unsigned size = x86_encodings[inst->op].size;
+    if ((first != RAX && second != RAX) || (other == RAX && size == 32)) return false;
+    unsigned rex = (size == 64 && other != RAX ? REX_W : 0) | other >> 3;
+    if (size == 16) emit_bare(e, X86_DATA16);
+    if (rex) put_byte(&e->piece->bytes, (uint8_t)(REX | rex));
+    put_byte(&e->piece->bytes, EXCHANGE + (other & 7));
+    return true;
+}
+
 bool x86_assemble(Assembler *a, Text mnemonic, Text operands) {
     Statement s = {.a = a, .condition = -1, .mask = NO_REGISTER};
     MInst inst = {0};
@@ -459,6 +481,8 @@ bool x86_assemble(Assembler *a, Text mnemonic, Text operands) {
         MInst segment = blank_inst(s.segment);
         emit_inst(a->e, &segment);
     }
+    bool is_emitted = emit_short_form(a->e, &inst);
+    if (is_emitted) return true;
     if (a->measures)
         x86_encoder.encode(a->e, &inst);
     else

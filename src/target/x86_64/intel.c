@@ -374,6 +374,16 @@ static Text take_segment(OperandReader *o) {
     return segment;
 }
 
+/* GNU as takes no spaces within the braces of AVX-512. */
+static void put_operand(IntelReader *r, Text text) {
+    bool is_in_braces = false;
+    for (size_t i = 0; i < text.size; i++) {
+        char c = text.data[i];
+        is_in_braces = c == '{' || (is_in_braces && c != '}');
+        if (!is_in_braces || !is_space(c)) put_byte(&r->out, (uint8_t)c);
+    }
+}
+
 /* For an operand that is not just a register. What AVX-512 puts in braces after it stays. */
 static void rewrite_value(IntelReader *r, Text text) {
     OperandReader o = {.reader = r, .arena = r->e->arena, .rest = text};
@@ -391,7 +401,7 @@ static void rewrite_value(IntelReader *r, Text text) {
         print_address(&o, &r->out, sum);
     else
         put_format(&r->out, "%s%.*s", o.is_offset ? "offset " : "", TEXT_ARG(print_sum(o.arena, sum)));
-    put_text(&r->out, o.rest);
+    put_operand(r, o.rest);
 }
 
 static bool has_word(const IntelReader *r, Text text, const char *words) {
@@ -433,7 +443,7 @@ static void rewrite_operands(IntelReader *r, Text operands) {
     while (operands.size) {
         Text operand = next_operand(&operands);
         if (is_plain_operand(r, operand) || must_stay(r, operand))
-            put_text(&r->out, operand);
+            put_operand(r, operand);
         else
             rewrite_value(r, operand);
         if (operands.size) put_string(&r->out, ", ");
