@@ -21,6 +21,7 @@ typedef struct OutputOptions {
     bool as_text;
     bool function_sections, data_sections;
     OutputChoices choices;
+    Text assembler_extensions;     /* for text: the lines that allow the instructions of the module's features */
     atomic_bool *is_address_taken; /* of each global, for significance.c; null where that is not followed */
     const struct SectionSpec **stated_sections;   /* of each global that names its section */
     atomic_ullong *assembled_padding;             /* the bytes that all units' assembly has asked to be filled */

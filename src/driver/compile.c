@@ -74,7 +74,7 @@ static void write_output(Compilation *compilation, CompileResult *result) {
     if (module->dwarf_version) add_debug_unit(compilation);
     if (compilation->output.as_text) {
         Buffer preamble = {.arena = module->arena};
-        print_assembler_extensions(&preamble, module, compilation->options);
+        put_text(&preamble, output->assembler_extensions);
         if (module->dwarf_version) put_text(&preamble, print_debug_files(module));
         result->output = write_assembly(output, compilation->units, buffer_text(&preamble));
     } else if (module->is_in_memory) {
@@ -108,6 +108,8 @@ void compile_module(Arena *arena, const Source *source, const CompileOptions *op
                                          .function_sections = options->function_sections,
                                          .data_sections = options->data_sections};
     if (!module->is_in_memory) compilation.output.choices = options->choices;
+    if (compilation.output.as_text)
+        compilation.output.assembler_extensions = list_assembler_extensions(module, options);
     plan_sections(module, &compilation.output);
     compilation.output.asm_definitions = read_module_definitions(&compilation.output);
     result->skeleton_seconds += lap(&clock);

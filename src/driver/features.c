@@ -90,9 +90,9 @@ static bool has_any_feature(const Map *added, Text names) {
     return false;
 }
 
-void print_assembler_extensions(Buffer *out, const Module *module, const CompileOptions *options) {
+Text list_assembler_extensions(const Module *module, const CompileOptions *options) {
     const FeatureSettings *settings = module->target->cpus->settings;
-    if (!settings || !settings->extension_count) return;
+    if (!settings || !settings->extension_count) return TEXT("");
     Map added = {0};
     note_added_features(module->arena, text_of(options->features), &added);
     const FunctionOptions *searched = NULL; /* neighbours often share their attributes */
@@ -102,7 +102,9 @@ void print_assembler_extensions(Buffer *out, const Module *module, const Compile
         searched = global->options;
         note_added_features(module->arena, string_attribute(&global->attributes->function, "target-features"), &added);
     }
+    Buffer lines = {.arena = module->arena};
     for (size_t i = 0; i < settings->extension_count; i++)
         if (has_any_feature(&added, text_of(settings->extensions[i].features)))
-            put_string(out, settings->extensions[i].line);
+            put_string(&lines, settings->extensions[i].line);
+    return buffer_text(&lines);
 }

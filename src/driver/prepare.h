@@ -32,8 +32,8 @@ typedef struct FeatureChoice {
 void choose_listed_features(const Module *module, Text list, FeatureChoice *choice);
 /* The first name that such a list takes away, and that has no row; or nothing. */
 Text find_unknown_removal(const Module *module, Text list);
-/* Prints the lines that let assembly text use the features that the options or any function add. */
-void print_assembler_extensions(Buffer *out, const Module *module, const CompileOptions *options);
+/* The lines that let assembly text use the features that the options or any function add. */
+Text list_assembler_extensions(const Module *module, const CompileOptions *options);
 
 /* function_options.c */
 typedef struct OptionsCache {

@@ -18,6 +18,8 @@
 #include <assert.h>
 
 enum { HIGH_BYTE_SHIFT = 8, LARGEST_SLOT_ALIGNMENT = 16 };
+/* Several constants of this size can be added to an address, and still fit its displacement. */
+enum { DISPLACEMENT_BITS = 24 };
 /* As the depth of a stacked operand: the constraint names none. */
 enum { ANY_DEPTH = STACK_REGISTERS };
 
@@ -57,15 +59,15 @@ static _Noreturn void reject(const Assembly *a, const Constraint *constraint) {
          constraint->type ? type_name(arena_of(a->b), constraint->type) : "");
 }
 
-/* The value without the small constants that were added to it, which go to `offset`. */
-static Value without_offset(const Builder *b, Value value, int64_t *offset) {
-    enum { OFFSET_BITS = 24, MOST_STEPS = 8 };
+/* The value without the constants of up to `bits` that were added to it, which go to `offset`. */
+static Value without_offset(const Builder *b, Value value, unsigned bits, int64_t *offset) {
+    enum { MOST_STEPS = 8 };
     for (int step = 0; step < MOST_STEPS; step++) {
         const Inst *sum = def_of(b, value);
         if (sum->op != OP_ADD || sum->type != b->function->address_type) break;
         const Inst *addend = def_of(b, sum->arg[1]);
-        if (addend->op != OP_CONST || !fits_signed(addend->imm, OFFSET_BITS)) break;
-        *offset += addend->imm;
+        if (addend->op != OP_CONST || !fits_signed(addend->imm, bits)) break;
+        *offset = wrapping_add(*offset, addend->imm);
         value = sum->arg[0];
     }
     return value;
@@ -76,9 +78,9 @@ static Value without_offset(const Builder *b, Value value, int64_t *offset) {
 static bool read_immediate(const Assembly *a, Constraint *constraint, char code) {
     if (constraint->is_output || constraint->is_indirect) return false;
     int64_t offset = 0;
-    const Inst *def = def_of(a->b, without_offset(a->b, constraint->value, &offset));
+    const Inst *def = def_of(a->b, without_offset(a->b, constraint->value, IMMEDIATE_BITS, &offset));
     if (def->op == OP_TRUNC && !offset) { /* as in an offsetof that is written with a null pointer */
-        const Inst *whole = def_of(a->b, without_offset(a->b, def->arg[0], &offset));
+        const Inst *whole = def_of(a->b, without_offset(a->b, def->arg[0], IMMEDIATE_BITS, &offset));
         if (whole->op == OP_CONST) def = whole;
     }
     constraint->number = wrapping_add(def->imm, offset);
@@ -87,7 +89,8 @@ static bool read_immediate(const Assembly *a, Constraint *constraint, char code)
         constraint->number = sign_extend((uint64_t)constraint->number, type_bits(constraint->type));
     if (def->op != OP_CONST || !is_scalar_int(def->type) || code == 's' || code == 'S') return false;
     const Syntax *syntax = legalizer_of(a->b)->target->syntax;
-    if (def->type != TYPE_I1 && syntax->constant_fits(code, constraint->number)) return true;
+    bool is_unsigned = def->type == TYPE_I1 || (syntax->unsigned_codes && strchr(syntax->unsigned_codes, code));
+    if (!is_unsigned && syntax->constant_fits(code, constraint->number)) return true;
     /* The IR does not say whether a number has a sign. */
     constraint->number &= (int64_t)low_mask(MIN(type_bits(def->type), 64));
     return syntax->constant_fits(code, constraint->number);
@@ -182,7 +185,7 @@ static void read_constraints(Assembly *a, const Value *operands) {
             continue;
         }
         Constraint constraint = {.text = text, .tied_to = -1};
-        AsmArgument argument = {.operand = -1};
+        AsmArgument argument = {.operand = -1, .reg = NO_REGISTER};
         if (text_starts_with(text, "!")) {
             if (taken.labels == signature->label_count) reject(a, &constraint);
             taken.labels++;
@@ -269,6 +272,24 @@ static void choose_alternative(Assembly *a) {
     }
     bool suits = false;
     for (unsigned number = 0; number <= last && !suits; number++) suits = read_alternative(a, number);
+}
+
+/* Gives each operand that may have any of some pairs the first one that no other names or clobbers. */
+static void choose_pairs(Assembly *a) {
+    RegSet taken = a->plan->clobbers;
+    FOR_EACH(constraint, a->constraints)
+        if (count_bits(constraint->choice.registers) <= 2 && !constraint->choice.is_any_pair)
+            taken |= constraint->choice.registers;
+    FOR_EACH(constraint, a->constraints) {
+        AsmChoice *choice = &constraint->choice;
+        if (!choice->is_any_pair) continue;
+        RegSet free = choice->registers & ~taken & ~(taken >> 1);
+        if (!free) reject(a, constraint);
+        RegSet first = free & -free;
+        taken |= first | first << 1;
+        bool fills_both = total_bits(constraint->type) > type_bits(a->b->function->address_type);
+        choice->registers = fills_both ? first | first << 1 : first;
+    }
 }
 
 /* How many of `registers` an operand may take at most. An address takes a general one. */
@@ -486,7 +507,7 @@ static void add_memory(Assembly *a, AsmArgument *argument, Value address) {
     bool takes_offsets = !legalizer_of(a->b)->target->syntax->addresses_in_registers;
     argument->kind = ASM_MEMORY;
     argument->imm = 0;
-    Value base = takes_offsets ? without_offset(a->b, address, &argument->imm) : address;
+    Value base = takes_offsets ? without_offset(a->b, address, DISPLACEMENT_BITS, &argument->imm) : address;
     const Inst *def = def_of(a->b, base);
     bool is_named = def->op == OP_FRAME || (def->op == OP_SYMBOL && def->attribute == ACCESS_DIRECT);
     if (is_named && takes_offsets) {
@@ -536,16 +557,41 @@ static void load_indirect_input(const Assembly *a, Constraint *constraint) {
     constraint->value = build_load(a->b, constraint->type, constraint->value, 0, aligned_to(1));
 }
 
+/* Gives an output in a segment the value of the input that is tied to it. */
+static void store_in_segment(const Assembly *a, const Constraint *input, const Constraint *output) {
+    Builder *b = a->b;
+    unsigned bits = total_bits(input->type);
+    if (input->is_indirect || bits < 8 || bits > type_bits(b->function->address_type) || !is_power_of_two(bits))
+        reject(a, input);
+    InlineAsm store =
+        target_of(b->function)->platform->segment_assembly(arena_of(b), SEGMENT_STORE, output->segment, 0);
+    Value operands[] = {output->value, build_bitcast(b, int_type(bits), input->value)};
+    Signature *signature = assembly_signature(b, &store, TYPE_VOID, operands, COUNT_OF(operands));
+    signature->arguments.items[0].segment = output->segment;
+    legalize_assembly(b, signature, operands, NULL);
+}
+
+/* A register variable that was never set stands for what its register holds, which may be the stack or the thread
+ * pointer. So nothing is moved there. */
+static bool takes_register_as_it_is(const Assembly *a, const Constraint *model, const Constraint *input) {
+    return !input->is_indirect && def_of(a->b, input->value)->op == OP_UNDEF &&
+           is_power_of_two(model->choice.registers) && !model->choice.carriers && !model->choice.is_high_byte;
+}
+
 static void place_tied_input(Assembly *a, Constraint *constraint, AsmArgument *argument) {
     const Constraint *output = &a->constraints.items[constraint->tied_to];
     *argument = a->plan->arguments.items[constraint->tied_to];
     /* As in LLVM, memory that is tied to memory is taken to be the same. */
     if (argument->kind == ASM_MEMORY && constraint->is_indirect && !output->temporary) return;
-    if (argument->kind == ASM_FLAG || output->segment) reject(a, constraint);
+    if (argument->kind == ASM_FLAG) reject(a, constraint);
+    if (output->segment) {
+        store_in_segment(a, constraint, output);
+        return;
+    }
     load_indirect_input(a, constraint);
     if (argument->kind == ASM_MEMORY) build_store(a->b, constraint->value, output_address(output), 0, aligned_to(1));
     constraint->is_popped = true;
-    if (argument->kind != ASM_REGISTER) return;
+    if (argument->kind != ASM_REGISTER || takes_register_as_it_is(a, output, constraint)) return;
     int result = argument->operand;
     add_registers(a, output, argument, constraint->value);
     ListOperand *operands = a->plan->operands.items;
@@ -561,7 +607,7 @@ static void place_input(Assembly *a, Constraint *constraint, AsmArgument *argume
     const AsmChoice *choice = &constraint->choice;
     if (choice->immediate) {
         int64_t offset = 0;
-        const Inst *def = def_of(b, without_offset(b, constraint->value, &offset));
+        const Inst *def = def_of(b, without_offset(b, constraint->value, IMMEDIATE_BITS, &offset));
         argument->kind = ASM_IMMEDIATE;
         argument->imm = constraint->number;
         argument->is_zero_register = choice->is_zero_register;
@@ -577,6 +623,11 @@ static void place_input(Assembly *a, Constraint *constraint, AsmArgument *argume
     }
     if (choice->address || (constraint->is_indirect && choice->memory)) {
         add_memory(a, argument, constraint->value);
+        return;
+    }
+    if (takes_register_as_it_is(a, constraint, constraint)) {
+        argument->kind = ASM_REGISTER;
+        argument->reg = (PhysReg)lowest_bit(choice->registers);
         return;
     }
     load_indirect_input(a, constraint);
@@ -681,6 +732,7 @@ void legalize_assembly(Builder *b, const Signature *signature, const Value *oper
     a.lowered->asm_plan = a.plan;
     read_constraints(&a, operands);
     choose_alternative(&a);
+    choose_pairs(&a);
     crowd_out_operands(&a);
     a.spare_bases = choose_spare_bases(&a);
     check_high_bytes(&a);

@@ -13,6 +13,7 @@ typedef struct AsmChoice {
     bool is_flag; /* a result that is the condition `condition` */
     uint8_t condition;
     bool is_pair;          /* split over the two `registers`, low half first */
+    bool is_any_pair;      /* `registers` has the first of each pair of neighbours that would do */
     bool is_zero_register; /* an immediate that is written as the register that reads as zero */
     bool is_high_byte;     /* in bits 8 to 15 of the register */
     /* Registers that are never allocated, a bit for each. The value is moved between one of these and one of
@@ -30,6 +31,7 @@ typedef struct Syntax {
      * "{name}" with no type, and gets all the registers that it overlaps, which may be none. */
     bool (*read_constraint)(const Function *function, Text *codes, Type type, AsmChoice *choice);
     bool (*constant_fits)(char code, int64_t value);
+    const char *unsigned_codes;  /* those whose constant is zero-extended; may be null */
     bool addresses_in_registers; /* a memory operand cannot name a slot or a symbol */
     RegSet spare_bases;          /* never allocated, but fit to hold the address of an operand where no other is left */
     void (*print_asm_argument)(Emitter *emitter, Buffer *out, const AsmArgument *argument, char modifier,

@@ -151,14 +151,14 @@ struct AsmArgument {
     enum { ASM_REGISTER, ASM_MEMORY, ASM_IMMEDIATE, ASM_LABEL, ASM_STACKED, ASM_FLAG } kind;
     Type type;
     int operand; /* in the instruction's list: the register, or the address; -1 for none */
-    PhysReg reg; /* filled in from that, to print it */
+    PhysReg reg; /* filled in from that, to print it. Without one: a register that is taken as it is, or none */
     int64_t imm; /* a number, an offset from `ref`, the number of a label, a depth, a condition or a first bit */
     Ref ref;
     bool is_zero_register; /* see AsmChoice */
     uint8_t segment;       /* of memory, or 0 */
     uint8_t carrier;       /* plus 1: the register that stands for `reg` within the assembly; see AsmChoice */
     PhysReg scratch;       /* plus 1: the same, where the constraint names one of the target's scratch registers */
-    bool is_indexed;       /* as it is printed: a bracket follows it */
+    bool is_indexed;       /* as it is printed: the text goes on with more of the address */
 };
 
 /* How inline assembly meets its constraints. The IR instruction's results, then its operands, match `operands`. */

@@ -75,7 +75,7 @@ static bool read_constraint(const Function *function, Text *codes, Type type, As
     choice->memory = code && strchr("moQg", code);
     choice->address = code == 'p';
     choice->immediate = code && strchr("insSgIJKLMNzZ", code);
-    choice->is_zero_register = code == 'z';
+    choice->is_zero_register = code == 'z' || code == 'Z';
     return choice->registers || choice->memory || choice->address || choice->immediate;
 }
 
@@ -101,11 +101,15 @@ static bool is_in_vector_register(const AsmArgument *argument) {
 }
 
 static const char *modifiers_for(const AsmArgument *argument) {
-    if (is_in_vector_register(argument)) return "bhsdqz";
+    if (is_in_vector_register(argument)) return "bhsdqzwx";
     return argument->kind == ASM_IMMEDIATE ? "wxcnla" : "wxa";
 }
 
-static void print_vector_argument(Buffer *out, PhysReg reg, char modifier) {
+/* As in LLVM, the modifiers of general registers name a vector register by the size of its value. */
+static void print_vector_argument(Buffer *out, const AsmArgument *argument, char modifier) {
+    PhysReg reg = argument->reg;
+    if (modifier == 'w' || modifier == 'x')
+        modifier = scalar_sizes[floor_log2(round_up_to_power_of_two(store_size(argument->type)))];
     if (modifier == 'z') {
         put_format(out, "z%d", reg - V0);
         return;
@@ -140,7 +144,7 @@ static void print_asm_argument(Emitter *e, Buffer *out, const AsmArgument *argum
     } else if (argument->kind == ASM_MEMORY || modifier == 'a') {
         put_format(out, "[%s]", a64_register_name(argument->reg));
     } else if (is_in_vector_register(argument)) {
-        print_vector_argument(out, argument->reg, modifier);
+        print_vector_argument(out, argument, modifier);
     } else {
         a64_print_register(out, is_zero_register ? ZR : argument->reg,
                            &(OperandKind){.bits = modifier == 'w' ? 32 : 64});
@@ -154,16 +158,27 @@ static void print_asm_set(Buffer *out, PhysReg reg, unsigned number, bool is_con
         put_format(out, "\tmov w%u, #%u\n", reg, number);
 }
 
+#define FIRST_LINE "\t.arch armv8.6-a+crypto+sha3+sm4+fp16+fp16fml+sve2+memtag+rng\n"
+
+/* As in LLVM, an architecture that the text chooses holds only to its end. Lathe's own code may need more. */
+static Text settle_dialect(Emitter *e, Text text, bool is_intel) {
+    (void)is_intel;
+    if (!e->as_text || !(text_contains(text, ".arch") || text_contains(text, ".cpu"))) return text;
+    return arena_format(e->arena, "%.*s" FIRST_LINE "%.*s", TEXT_ARG(text), TEXT_ARG(e->options->assembler_extensions));
+}
+
 const Syntax a64_syntax = {
     .print = a64_print,
     .jump_mnemonic = "b",
     .comment_start = "//",
-    .assembly_start = "\t.arch armv8.6-a+crypto+sha3+sm4+fp16+fp16fml+sve2+memtag+rng\n",
+    .assembly_start = FIRST_LINE,
     .read_constraint = read_constraint,
     .constant_fits = constant_fits,
+    .unsigned_codes = "KLMN",
     .addresses_in_registers = true,
     .spare_bases = REG_BIT(X16) | REG_BIT(X30),
     .print_asm_argument = print_asm_argument,
     .print_asm_set = print_asm_set,
+    .settle_dialect = settle_dialect,
     .assemble = a64_assemble,
 };

@@ -42,8 +42,11 @@ static bool match_register(Match *m, const OperandKind *kind, PhysReg *reg) {
 
 /* Where `number` is null, a symbol must stand. */
 static bool match_value(Match *m, int64_t *number, bool may_be_named) {
-    LinkValue value = parse_asm_expression(m->a, &m->rest, NULL);
-    if (value.minus.kind) return false;
+    Text modifier = {0};
+    LinkValue value = parse_asm_expression(m->a, &m->rest, &modifier);
+    /* The one row that adds to the program counter takes a symbol only as its distance from there. */
+    bool is_distance = m->inst.op == HEX_C4_ADDIPC && value.plus.kind;
+    if (value.minus.kind || !text_is(lowercase(m->a->e->arena, modifier), is_distance ? "pcrel" : "")) return false;
     if (value.plus.kind) {
         if (!may_be_named || !fits_signed(value.offset, 32)) return false;
         m->inst.ref = value.plus;
@@ -96,7 +99,8 @@ static bool match_operand(Match *m, unsigned position) {
         if (accept(m, TEXT("##"))) m->inst.options |= IS_FAR;
         return take_register(&(Match){.a = m->a, .rest = m->rest}) == NO_REGISTER && match_value(m, NULL, true);
     default:
-        if (!accept_hashes(m) || !match_value(m, &number, m->inst.op == HEX_A2_TFRSI)) return false;
+        if (!accept_hashes(m) || !match_value(m, &number, m->inst.op == HEX_A2_TFRSI || m->inst.op == HEX_C4_ADDIPC))
+            return false;
         set_immediate(&m->inst, operand, number);
         return is_about_a_word(number);
     }
@@ -126,8 +130,33 @@ static bool match_row(Match *m) {
     return !text_trim(m->rest).size && hex_can_encode(&m->inst);
 }
 
+/* Other spellings that the manual gives. `before` and `after` surround one operand, as `start` and `end` then do. */
+static Text without_alias(Assembler *a, Text text) {
+    static const struct {
+        const char *before, *after, *start, *end;
+    } aliases[] = {{"neg(", ")", "sub(#0,", ")"},
+                   {"not(", ")", "sub(#-1,", ")"},
+                   {"zxtb(", ")", "and(", ",#255)"},
+                   {"dcfetch(", ")", "dcfetch(", "+#0)"},
+                   {"", "", "add(", ",#0)"}};
+    Text source = text;
+    if (text_contains(text, "=")) text_split(&source, '=');
+    Text head = text_between(text.data, source.data);
+    for (size_t i = 0; i < COUNT_OF(aliases); i++) {
+        Match m = {.a = a, .rest = source};
+        if (!accept(&m, text_of(aliases[i].before))) continue;
+        const char *operand = m.rest.data;
+        if (take_register(&m) >= P0) continue;
+        Text name = text_between(operand, m.rest.data);
+        if (!accept(&m, text_of(aliases[i].after)) || text_trim(m.rest).size) continue;
+        return arena_format(a->e->arena, "%.*s%s%.*s%s", TEXT_ARG(head), aliases[i].start, TEXT_ARG(name),
+                            aliases[i].end);
+    }
+    return text;
+}
+
 /* A row that needs no extender goes before one that does. */
-static bool add_instruction(Assembler *a, Text text) {
+static MInst find_row(Assembler *a, Text text) {
     MInst found = blank_inst(M_LABEL);
     for (unsigned op = M_TARGET; op < hex_isa.instr_count; op++) {
         if (hex_instrs[op].traits & INSTR_PSEUDO) continue;
@@ -136,6 +165,12 @@ static bool add_instruction(Assembler *a, Text text) {
         if (found.op == M_LABEL || hex_words(&m.inst) == 1) found = m.inst;
         if (hex_words(&found) == 1 || found.ref.kind) break;
     }
+    return found;
+}
+
+static bool add_instruction(Assembler *a, Text text) {
+    MInst found = find_row(a, text);
+    if (found.op == M_LABEL) found = find_row(a, without_alias(a, text));
     PUSH(a->e->arena, a->packet, found);
     return found.op != M_LABEL;
 }

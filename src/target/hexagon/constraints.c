@@ -3,6 +3,11 @@
 #include "target/hexagon/hexagon.h"
 
 enum { PREDICATES_CONTROL = 4 }; /* c4 is all four predicates */
+enum { MODIFIER_REGISTERS = 3 }; /* m0 and m1, as carriers */
+
+#define CONTROL_NAMES                                                             \
+    "sa0 lc0 sa1 lc1 m0 m1 usr pc ugp gp cs cs0 cs1 upcycle upcyclelo upcyclehi " \
+    "framelimit framekey pktcount pktcountlo pktcounthi utimer utimerlo utimerhi"
 
 /* Reads "r5", or an aligned run of up to `longest` such as "r5:4". Returns the set of their numbers, or 0. */
 static RegSet read_run(Text name, const char *stem, unsigned longest) {
@@ -18,10 +23,8 @@ static RegSet read_run(Text name, const char *stem, unsigned longest) {
 /* State that holds no value of lathe's across a statement of assembly: a loop with one never becomes a hardware loop,
  * and HVX is not used. LLVM calls HVX's pairs w0 and its quads vq0. */
 static bool is_unused_state(Text name) {
-    static const char *const names = "cc sa0 lc0 sa1 lc1 m0 m1 usr pc ugp gp cs cs0 cs1 upcycle upcyclelo upcyclehi "
-                                     "framelimit framekey pktcount pktcountlo pktcounthi utimer utimerlo utimerhi";
-    return is_word_of(names, name) || read_run(name, "c", 2) || read_run(name, "v", 4) || is_numbered("q", 4, name) ||
-           is_numbered("w", 16, name) || is_numbered("vq", 8, name);
+    return is_word_of("cc " CONTROL_NAMES, name) || read_run(name, "c", 2) || read_run(name, "v", 4) ||
+           is_numbered("q", 4, name) || is_numbered("w", 16, name) || is_numbered("vq", 8, name);
 }
 
 /* All that a name overlaps, of the registers that lathe uses. A pair is r1:0, or to LLVM d0. */
@@ -39,6 +42,7 @@ static bool read_named(Text name, Type type, AsmChoice *choice) {
     RegSet registers = named_registers(name);
     if (type == TYPE_VOID) {
         choice->registers = registers;
+        if (is_word_of("m0 m1", name)) choice->carriers = text_is(name, "m0") ? 1 : 2;
         return registers || is_unused_state(name);
     }
     /* A pair goes by its first register, which is also how a register variable of 64 bits names it. */
@@ -53,6 +57,7 @@ static bool read_constraint(const Function *function, Text *codes, Type type, As
     char code = codes->data[0];
     *codes = text_after(*codes, 1);
     if (code == 'r' || code == 'g' || code == 'X') choice->registers = WORD_REGISTERS;
+    if (code == 'a' && type == TYPE_I32) *choice = (AsmChoice){WORD_REGISTERS, .carriers = MODIFIER_REGISTERS};
     choice->memory = code && strchr("mog", code);
     choice->address = code == 'p';
     choice->immediate = code && strchr("insgX", code);
@@ -79,8 +84,17 @@ static void print_asm_argument(Emitter *e, Buffer *out, const AsmArgument *argum
     else if (argument->kind == ASM_IMMEDIATE)
         print_reference(e, out, argument->ref, "",
                         modifier == 'n' ? wrapping_multiply(argument->imm, -1) : argument->imm);
+    else if (argument->carrier)
+        put_format(out, "m%u", argument->carrier - 1U);
     else
         hex_print_register(out, argument->reg + (modifier == 'H'), is_pair && !modifier);
+}
+
+static void print_asm_carry(Buffer *out, const AsmArgument *argument, bool is_input) {
+    if (is_input)
+        put_format(out, "\tm%u = r%u\n", argument->carrier - 1U, argument->reg);
+    else
+        put_format(out, "\tr%u = m%u\n", argument->reg, argument->carrier - 1U);
 }
 
 static void print_asm_set(Buffer *out, PhysReg reg, unsigned number, bool is_condition) {
@@ -91,7 +105,8 @@ static void print_asm_set(Buffer *out, PhysReg reg, unsigned number, bool is_con
 static bool starts_assignment(Text word) {
     uint64_t number = 0;
     bool has_stem = text_starts_with(word, "r") || text_starts_with(word, "p");
-    return has_stem && text_to_number(text_after(word, 1), 10, &number);
+    if (has_stem && text_to_number(text_after(word, 1), 10, &number)) return true;
+    return is_word_of("sp fp lr " CONTROL_NAMES, word);
 }
 
 const Syntax hex_syntax = {
@@ -103,6 +118,7 @@ const Syntax hex_syntax = {
     .constant_fits = constant_fits,
     .addresses_in_registers = true,
     .print_asm_argument = print_asm_argument,
+    .print_asm_carry = print_asm_carry,
     .print_asm_set = print_asm_set,
     .starts_assignment = starts_assignment,
     .shifts_keep_sign = true,

@@ -5,6 +5,9 @@
 /* x8 to x15, which compressed instructions can name, and the floats of those numbers. */
 #define POPULAR_GENERALS ((RegSet)0x3f << A0 | (RegSet)0x3 << S0)
 #define POPULAR_FLOATS ((RegSet)0x3f << FA0 | (RegSet)0x3 << FS0)
+/* The even registers among the arguments and temporaries, each of which the next follows; and the popular ones. */
+#define PAIR_STARTS ((RegSet)0x1555 << A0)
+#define POPULAR_PAIR_STARTS (PAIR_STARTS & POPULAR_GENERALS)
 
 /* State that holds no value of lathe's. */
 static bool is_unused_state(Text name) {
@@ -25,6 +28,10 @@ static bool read_constraint(const Function *function, Text *codes, Type type, As
         choice->registers = POPULAR_GENERALS;
     else if (text_strip(codes, "^cf"))
         choice->registers = POPULAR_FLOATS;
+    else if (text_strip(codes, "^cR"))
+        *choice = (AsmChoice){POPULAR_PAIR_STARTS, .is_pair = true, .is_any_pair = true};
+    else if (text_strip(codes, "R"))
+        *choice = (AsmChoice){PAIR_STARTS, .is_pair = true, .is_any_pair = true};
     if (choice->registers) return true;
     char code = codes->data[0];
     *codes = text_after(*codes, 1);

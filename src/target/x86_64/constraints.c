@@ -184,7 +184,8 @@ static void print_symbol_argument(Emitter *e, Buffer *out, Ref ref, int64_t offs
         put_text(out, buffer_text(&printed));
 }
 
-/* 'H' addresses the second 8 bytes, and 'P' prints a symbol bare. The modifiers of width change nothing. */
+/* 'H' addresses the second 8 bytes, and 'P' prints a symbol bare, unless that would make position-independent code
+ * hold its whole address. The modifiers of width change nothing. */
 static void print_memory_argument(Emitter *e, Buffer *out, const AsmArgument *argument, char modifier, bool is_intel) {
     MInst address = blank_inst(X86_LEA64);
     address.phys[BASE_SLOT] = argument->reg;
@@ -197,7 +198,8 @@ static void print_memory_argument(Emitter *e, Buffer *out, const AsmArgument *ar
     /* Nothing can be added to rip, so in "table[rdx]" the symbol is its whole address, if the code is to stay in place.
      */
     bool is_absolute = is_intel && argument->is_indexed && !e->module->is_pic;
-    if ((modifier == 'P' || is_absolute) && address.ref.kind) {
+    bool is_bare = modifier == 'P' && (is_intel || argument->is_indexed || !e->module->is_pic);
+    if ((is_bare || is_absolute) && address.ref.kind) {
         print_symbol_argument(e, out, address.ref, address.disp, is_intel);
     } else if (!address.ref.kind && address.phys[BASE_SLOT] == NO_REGISTER) {
         put_format(out, is_intel ? "[%d]" : "%d", address.disp);

@@ -22,4 +22,15 @@ int main(void) {
                      : "p0", "memory");
     __asm__("loop0(1f,#3)\n1: { %0 = add(%0,#2); nop }:endloop0" : "+r"(sum) : : "lc0", "sa0");
     CHECK(counter == 6 && sum == 12 && forty() == 40);
+
+    int words[] = {7, 8, 9}, *next = words;
+    __asm__("%0 = memw(%1++%2)" : "=&r"(a), "+r"(next) : "a"(8), "m"(words));
+    __asm__("%0 = neg(%1); %0 = not(%0); %0 = zxtb(%0); p0 = cmp.eq(%0,%0); if (p0) %0 = %0"
+            : "=r"(b)
+            : "r"(0x105)
+            : "p0");
+    CHECK(a == 7 && next == words + 2 && b == 4);
+    __asm__("%0 = add(pc,##counter@PCREL)" : "=r"(next));
+    __asm__("1: %0 = pc; %1 = add(pc,##1b@PCREL)" : "=r"(a), "=r"(b));
+    CHECK(next == &counter && a == b);
 }

@@ -52,5 +52,11 @@ int main(void) {
     __asm__("fsqrt.d %0, %2\n\tfld %1, %3" : "=&f"(root), "=f"(loaded) : "f"(square), "m"(square));
     __asm__ volatile("li %0, 0x123456789abcdef0; li s3, 0; fmv.d.x fs2, x0" : "=r"(large) : : "s3", "fs2", "t0", "ra");
     CHECK(root == 9 && loaded == 81 && large == 0x123456789abcdef0);
+#if __clang_major__ >= 20
+    unsigned __int128 pair = 5;
+    long first, second;
+    __asm__("addi %0, %0, 1; li %1, %N0; li %2, %N3" : "+R"(pair), "=r"(first), "=r"(second) : "cR"(pair) : "a0");
+    CHECK(pair == 6 && first % 2 == 0 && second % 2 == 0 && second > 10 && second < 16);
+#endif
     CHECK(write_out("direct\n", 7) == 7);
 }
