@@ -59,6 +59,15 @@ static void emit_scalar(Emitter *e, const Constant *constant) {
     emit_value(e, value, store_size(type));
 }
 
+/* A bitcast from or to a vector has the bytes of its operand. */
+static const Constant *without_vector_cast(const Constant *constant) {
+    if (constant->kind != CONSTANT_CAST || constant->op != CAST_BITCAST) return constant;
+    Type from = constant->operands[0]->type->type;
+    Type to = constant->type->type;
+    bool keeps_bytes = is_simple(from) && total_bits(from) == total_bits(to);
+    return keeps_bytes && (is_vector(from) || is_vector(to)) ? constant->operands[0] : constant;
+}
+
 /* Anything but a struct or an array. */
 static void emit_simple(Emitter *e, const Constant *constant) {
     Trap *trap = e->arena->trap;
@@ -108,7 +117,7 @@ void emit_constant(Emitter *e, const Constant *constant) {
         if (is_aggregate(type))
             emit_aggregate(e, constant);
         else
-            emit_simple(e, constant);
+            emit_simple(e, without_vector_cast(constant));
     }
     pad_to(e, end);
 }
