@@ -82,15 +82,20 @@ void run_compiler(LatheModule *module, const CompileOptions *options) {
     compile_once(module, &alone);
 }
 
-/* With a `reason` for it, the system's assembler makes the object. */
-static bool try_compiler(LatheModule *module, const CompileOptions *options, const char *reason) {
+static bool try_compiler(LatheModule *module, const CompileOptions *options) {
+    if (setjmp(*arm(module->context, module->name))) return false;
+    run_compiler(module, options);
+    return true;
+}
+
+/* `reason` ends the error where the system's assembler cannot run. */
+static bool try_system_assembler(LatheModule *module, const CompileOptions *options, const char *reason) {
     LatheContext *context = module->context;
     if (setjmp(*arm(context, module->name))) return false;
     CompileOptions own = *options;
-    if (reason) own.output = OUTPUT_ASSEMBLY;
+    own.output = OUTPUT_ASSEMBLY;
     run_compiler(module, &own);
     TextVector *output = &context->result.output;
-    if (!reason) return true;
     const char *program = *context->assembler ? context->assembler : context->result.assembler;
     AssemblerSettings settings = context->assembler_settings;
     settings.compresses_debug_sections = options->choices.compresses_debug_sections;
@@ -112,15 +117,13 @@ static bool compile(LatheModule *module) {
     if (context->always_uses_assembler && !context->assembler)
         return refuse(context, "-no-integrated-as needs a system assembler");
     if (context->always_uses_assembler && options->output == OUTPUT_OBJECT && options->stop_after == PASS_EMIT)
-        return try_compiler(module, options, "-no-integrated-as needs it");
-    bool is_compiled = try_compiler(module, options, NULL);
+        return try_system_assembler(module, options, "-no-integrated-as needs it");
+    bool is_compiled = try_compiler(module, options);
     if (is_compiled) return true;
     if (!context->trap.needs_assembler || !context->assembler) return false;
-    static const char mark[] = "error: ";
-    const char *cause = strstr(context->trap.message, mark);
     char reason[MESSAGE_SIZE];
-    snprintf(reason, sizeof reason, "%s", cause ? cause + strlen(mark) : context->trap.message);
-    return try_compiler(module, options, reason);
+    snprintf(reason, sizeof reason, "%s", context->trap.message + context->trap.cause_start);
+    return try_system_assembler(module, options, reason);
 }
 
 /* Reads every body, which checks it. The output is then the IR as it was read, unless it is OUTPUT_NOTHING. */
@@ -131,7 +134,7 @@ static bool read_all(LatheModule *module, OutputKind output) {
     options.stop_after = PASS_READ;
     options.print_after = 0;
     options.optimizes_ir = false; /* that would skip the bodies that nothing needs */
-    return try_compiler(module, &options, NULL);
+    return try_compiler(module, &options);
 }
 
 static const char *join_output(LatheModule *module, size_t *size) {

@@ -87,13 +87,14 @@ static const struct {
     [OPTION_CPU] = {"mcpu", "NAME", "the CPU, for functions that name none; 'native' is the host's"},
     [OPTION_FEATURES] = {"mattr", "+A,-B", "CPU features to add or remove"},
     [OPTION_ABI] = {"target-abi", "NAME",
-                    "only aapcs on AArch64 and lp64d on RISC-V; the other targets have no use for it"},
+                    "must be aapcs or aapcs-soft on AArch64, and lp64d on RISC-V; ignored elsewhere"},
     [OPTION_RELOCATION] = {"relocation-model", "static pic dynamic-no-pic", "whether the code is position-independent"},
     [OPTION_CODE_MODEL] = {"code-model", "default " CODE_MODEL_NAMES " tiny", "how far apart code and data may lie"},
     [OPTION_LARGE_DATA] = {"large-data-threshold", "N",
                            "on x86-64, above the small model: variables of more than N bytes may lie anywhere"},
     [OPTION_FRAME_POINTER] = {"frame-pointer", FRAME_POINTER_NAMES, "for functions that do not say"},
-    [OPTION_REALIGN_STACKS] = {"stackrealign", NULL, "have each function align its stack, which a caller may not have"},
+    [OPTION_REALIGN_STACKS] = {"stackrealign", NULL,
+                               "have each function realign the stack, for callers that do not keep it aligned"},
     [OPTION_FUNCTION_ALIGNMENT] = {"align-all-functions", "N", "align each function to at least 2^N bytes"},
     [OPTION_CONTRACTION] = {"fp-contract", CONTRACTION_NAMES,
                             "fuse llvm.fmuladd, any product and sum, or neither; 'contract' flags always count"},
@@ -235,20 +236,16 @@ static bool choose_remarks(LatheContext *context, const char *pattern) {
     return true;
 }
 
-static bool set_small_data_size(LatheContext *context, const char *value) {
+static bool set_data_threshold(LatheContext *context, Option option, const char *value) {
     uint64_t size = 0;
     bool is_number = text_to_number(text_of(value), 10, &size);
-    if (!is_number) return refuse(context, "-%s needs a number of bytes", options[OPTION_SMALL_DATA].name);
-    context->options.small_data_size = (unsigned)MIN(size, UINT16_MAX);
-    return true;
-}
-
-static bool set_large_data_size(LatheContext *context, const char *value) {
-    uint64_t size = 0;
-    bool is_number = text_to_number(text_of(value), 10, &size);
-    if (!is_number) return refuse(context, "-%s needs a number of bytes", options[OPTION_LARGE_DATA].name);
-    context->options.large_data_size = size;
-    context->options.states_large_data_size = true;
+    if (!is_number) return refuse(context, "-%s needs a number of bytes", options[option].name);
+    if (option == OPTION_SMALL_DATA) {
+        context->options.small_data_size = (unsigned)MIN(size, UINT16_MAX);
+    } else {
+        context->options.large_data_size = size;
+        context->options.states_large_data_size = true;
+    }
     return true;
 }
 
@@ -306,8 +303,8 @@ static bool apply(LatheContext *context, Option option, const char *value, int c
     case OPTION_OPTIMIZE_FIRST: return set_optimized_count(context, value);
     case OPTION_OPTIMIZE_STEPS: return set_step_count(context, value);
     case OPTION_REMARKS: return choose_remarks(context, value);
-    case OPTION_SMALL_DATA: return set_small_data_size(context, value);
-    case OPTION_LARGE_DATA: return set_large_data_size(context, value);
+    case OPTION_SMALL_DATA:
+    case OPTION_LARGE_DATA: return set_data_threshold(context, option, value);
     case OPTION_FUNCTION_ALIGNMENT: return set_function_alignment(context, value);
     case OPTION_ABI: return set_text(context, &own->abi_name, null_if(value, ""));
     case OPTION_TRAP_FUNCTION: return set_text(context, &own->trap_function, null_if(value, ""));

@@ -110,7 +110,7 @@ int64_t require_asm_number(Assembler *a, LinkValue value);
 
 /* Splits the text, and carries out its macros, repetitions, conditions and numeric variables. */
 TextVector expand_statements(Assembler *a, Text text);
-/* Also tells the object, where the name can then stand for nothing else. */
+/* Also declares the name to the object, which may export it as an absolute symbol but refuses any other use of it. */
 void set_variable(Assembler *a, AsmDefinitions *definitions, Text name, int64_t value);
 
 /* cfi.c */

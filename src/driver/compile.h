@@ -32,7 +32,7 @@ typedef struct CompileOptions {
     const char *abi_name, *trap_function;               /* each may be null */
     bool features_are_defaults;                         /* as in clang, they are only for functions that name none */
     RelocationModel relocation;
-    unsigned code_model; /* a CodeModel plus 1, or 0 for the module's */
+    unsigned code_model;         /* a CodeModel plus 1, or 0 for the module's */
     bool states_large_data_size; /* in place of the module's */
     uint64_t large_data_size;
     uint64_t function_alignment; /* the least; may be 0 */

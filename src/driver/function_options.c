@@ -151,7 +151,7 @@ static FunctionOptions *read_options(const OptionsCache *cache, const Attributes
     Text no_tail_calls = string_attribute(attributes, "disable-tail-calls");
     options->no_tail_calls =
         no_tail_calls.data ? text_is(no_tail_calls, "true") : cache->command_line->disables_tail_calls;
-    options->no_builtins =
+    options->keeps_memcmp_calls =
         cache->command_line->keeps_library_calls || string_attribute(attributes, "no-builtins").data ||
         string_attribute(attributes, "no-builtin-memcmp").data || string_attribute(attributes, "no-builtin-bcmp").data;
     return options;

@@ -54,9 +54,9 @@ static void place_guard(Module *module) {
 }
 
 static void check_abi_name(const Module *module, Text name) {
-    const char *own = module->target->platform->abi_name;
-    if (own && !text_is(name, own))
-        fail(module->arena->trap, "the ABI '%.*s' is not supported; lathe has only %s", TEXT_ARG(name), own);
+    const char *own = module->target->platform->abi_names;
+    if (own && !is_word_of(own, name))
+        fail(module->arena->trap, "the ABI '%.*s' is not supported; lathe has only: %s", TEXT_ARG(name), own);
 }
 
 static void check_module_flag(const Module *module, const ModuleFlag *flag) {
@@ -94,7 +94,7 @@ static void choose_stack_alignment(Module *module) {
     if (treatment == STATED_ALIGNMENT_REFUSED || !is_power_of_two(stated) || stated > LARGEST)
         fail(module->arena->trap, "a stack alignment of %llu is not supported for this target",
              (unsigned long long)stated);
-    if (treatment == STATED_ALIGNMENT_KEPT)
+    if (treatment == STATED_ALIGNMENT_ENFORCED)
         module->body_alignment = (unsigned)stated;
     else
         module->stack_alignment = MAX((unsigned)stated, module->layout.pointer_bits / 8U);
@@ -119,6 +119,7 @@ void apply_module_flags(Module *module, const CompileOptions *options) {
     module->has_remarks = module->runs_optimizer && (options->explains_calls || options->explains_loops);
     module->allows_interposition = flag_number(module, "SemanticInterposition");
     module->guarantees_tail_calls = options->guarantees_tail_calls;
+    module->keeps_library_calls = options->keeps_library_calls;
     module->traps_unreachable = options->traps_unreachable;
     module->trap_function = text_of(options->trap_function);
     module->function_alignment = options->function_alignment;

@@ -37,7 +37,7 @@ static void print_argument(Template *t, Text number, Text modifier, Text after) 
         fail(t->e->arena->trap, "inline assembly names an operand that it does not have: '$%.*s'", TEXT_ARG(number));
     AsmArgument argument = plan->arguments.items[index];
     if (argument.operand >= 0) argument.reg = t->list->items[argument.operand].phys;
-    argument.is_indexed = after.size && strchr(t->signature->assembly->is_intel ? "[" : "(@", after.data[0]);
+    argument.is_continued = after.size && strchr(t->signature->assembly->is_intel ? "[" : "(@", after.data[0]);
     if (argument.scratch) argument.reg = argument.scratch - 1;
     if (argument.kind == ASM_LABEL)
         print_goto_label(t, argument.imm);

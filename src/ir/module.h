@@ -97,7 +97,7 @@ typedef struct FunctionOptions {
     uint32_t protector_buffer_size; /* the size from which an array of bytes counts as a SLOT_BUFFER */
     uint32_t probe_size;            /* 0 for no stack probes */
     bool realign_stack;             /* the stack may be misaligned on entry */
-    bool no_jump_tables, no_tail_calls, no_builtins;
+    bool no_jump_tables, no_tail_calls, keeps_memcmp_calls;
     bool marks_branch_targets;              /* so that the CPU can refuse an indirect branch to anywhere else */
     bool signs_saved_return;                /* the return address is signed where it is saved on the stack */
     bool signs_any_return;                  /* it is signed in every case */
@@ -231,8 +231,8 @@ typedef struct Module {
     uint64_t function_alignment; /* the least; may be 0 */
     uint64_t large_data_size;    /* above the small code model, larger variables may lie anywhere */
     Text trap_function;          /* for traps that name none; may be empty */
-    unsigned small_data_size; /* variables up to this size are addressed from the global pointer */
-    FeatureSet features;      /* of all its functions together */
+    unsigned small_data_size;    /* variables up to this size are addressed from the global pointer */
+    FeatureSet features;         /* of all its functions together */
     CodeModel code_model;
     bool is_all_in_reach; /* the model is the small one, and no variable is far or tagged */
     bool is_pic, is_pie;
@@ -242,6 +242,7 @@ typedef struct Module {
     bool runs_optimizer;        /* -optimize-ir */
     bool allows_interposition;  /* another library may replace an exported function with one that does otherwise */
     bool traps_unreachable;     /* `unreachable` becomes a trap, and not nothing */
+    bool keeps_library_calls;   /* -disable-simplify-libcalls */
     bool guarantees_tail_calls; /* -tailcallopt */
     bool runtime_uses_got;      /* calls to the runtime avoid the PLT */
     const struct Target *target;

@@ -25,7 +25,7 @@ bool compares_few_bytes(const Function *function, const Inst *call) {
     const Inst *size = inst_of(function, operands[BYTE_COUNT]);
     if (size->op != OP_CONST || size->imm <= 0) return false;
     if (!signature->is_builtin || signature->tail_mark == TAIL_REQUIRED || signature->landing_pad ||
-        function->global->options->no_builtins)
+        function->global->options->keeps_memcmp_calls)
         return false;
     if (signature->results.count != 1 || signature->results.items[0].type != TYPE_I32 ||
         signature->arguments.items[0].type != function->address_type ||

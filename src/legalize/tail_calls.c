@@ -33,23 +33,22 @@ bool *find_bare_blocks(const Function *function) {
     return is_bare;
 }
 
-/* The blocks from one with a call to one that returns. All but the first have no effect. */
 enum { LONGEST_WAY_OUT = 32 };
+
+/* The blocks from one with a call to one that leaves the function. All but the first have no effect. */
 typedef struct WayOut {
     const Block *blocks[LONGEST_WAY_OUT];
     unsigned count;
+    const Inst *exit; /* a return or `unreachable` */
 } WayOut;
 
-static const Inst *terminator_in(const Function *function, const Block *block) {
-    return inst_of(function, block->end - 1);
-}
-
-/* Returns whether a return follows the end of `block` with no effect in between. */
+/* Returns whether such an exit follows the end of `block` with no effect in between. */
 static bool find_way_out(const Function *function, const bool *bare_blocks, const Block *block, WayOut *way) {
     for (way->count = 0; way->count < LONGEST_WAY_OUT;) {
         way->blocks[way->count++] = block;
-        unsigned op = terminator_in(function, block)->op;
-        if (op == OP_RETURN) return true;
+        way->exit = inst_of(function, block->end - 1);
+        unsigned op = way->exit->op;
+        if (op == OP_RETURN || op == OP_UNREACHABLE) return true;
         if (op != OP_JUMP || block->successor_count != 1 || !function->optimizes) return false;
         BlockId next = successors_of(function, block)[0];
         if (!bare_blocks[next]) return false;
@@ -70,7 +69,7 @@ static Value value_coming_from(const Function *function, const Block *from, cons
 
 /* The function's result of that position, as it is known at the start of the way. */
 static Value returned_value(const Function *function, const WayOut *way, uint32_t position) {
-    Value value = list_of(function, terminator_in(function, way->blocks[way->count - 1]))[position];
+    Value value = list_of(function, way->exit)[position];
     for (unsigned i = way->count - 1; i; i--)
         value = value_coming_from(function, way->blocks[i - 1], way->blocks[i], value);
     return value;
@@ -204,9 +203,9 @@ static bool may_leave_by_jump(const Function *function) {
 static bool is_in_tail_position(const Function *function, const bool *bare_blocks, const Block *block, Value at) {
     const Inst *call = inst_of(function, at);
     bool is_required = call->signature->tail_mark == TAIL_REQUIRED;
-    if (terminator_in(function, block)->op == OP_UNREACHABLE) return !is_required && promises_tail_calls(function);
     WayOut way;
     if (!find_way_out(function, bare_blocks, block, &way)) return false;
+    if (way.exit->op == OP_UNREACHABLE) return !is_required && promises_tail_calls(function);
     return is_required || (returns_results_of(function, &way, at) && passes_on_hidden_result(function, call));
 }
 
@@ -273,7 +272,7 @@ static Value last_with_code(const Function *function, const Block *block) {
 
 Value find_runtime_tail_call(const Function *function, const bool *bare_blocks, const Block *block) {
     WayOut way;
-    if (!find_way_out(function, bare_blocks, block, &way)) return 0;
+    if (!find_way_out(function, bare_blocks, block, &way) || way.exit->op != OP_RETURN) return 0;
     if (!returns_plainly(function) || !may_leave_by_jump(function)) return 0;
     Value at = last_with_code(function, block);
     const Inst *inst = inst_of(function, at);

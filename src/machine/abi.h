@@ -117,7 +117,8 @@ typedef struct Abi {
     /* Integers, and vectors of them, that would take more registers than this stay one piece, for `passes_indirectly`.
      * Each lane then fills whole words. 0 for no limit. */
     uint8_t most_words;
-    /* The words at the top of such a frame that its jump reloads and passes, before the new stack pointer. */
+    /* With `has_eh_return`: how many words at the top of the frame the jump to the handler reloads and passes as
+     * arguments, before the new stack pointer. */
     uint8_t handler_words;
     FeatureSet float_features;    /* without any of these, floats travel as integers; 0 where they never do */
     PhysReg landing_registers[2]; /* the exception and the selector */

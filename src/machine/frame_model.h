@@ -6,16 +6,16 @@
 typedef struct FrameModel {
     uint8_t stack_alignment;
     PhysReg frame_pointer;
-    int16_t record_place;        /* from the frame pointer to the caller's, above which the return address lies */
-    PhysReg probe_register;      /* the prologue may change it to probe the stack */
+    int16_t record_place;         /* from the frame pointer to the caller's, above which the return address lies */
+    PhysReg probe_register;       /* the prologue may change it to probe the stack */
     PhysReg spare_probe_register; /* serves where an argument has that one; 0 for none */
-    uint8_t return_address_size; /* the bytes that a call pushes */
-    bool prefers_frame_pointer;  /* as the base of slots, where there is one */
-    bool has_record_or_nothing;  /* a function with any frame has a frame pointer, which is never allocated */
-    bool lacks_record;           /* the frame pointer does not lead to the caller's, nor to the return address */
-    bool starts_with_prologue;   /* the unwinder knows of no other place, and of no push in the body */
-    bool always_probes;          /* the system grows a stack only by the page that is touched */
-    bool restores_from_bottom;   /* `restore_registers` also frees what lies below the save area */
+    uint8_t return_address_size;  /* the bytes that a call pushes */
+    bool prefers_frame_pointer;   /* as the base of slots, where there is one */
+    bool has_record_or_nothing;   /* a function with any frame has a frame pointer, which is never allocated */
+    bool lacks_record;            /* the frame pointer does not lead to the caller's, nor to the return address */
+    bool starts_with_prologue;    /* the unwinder knows of no other place, and of no push in the body */
+    bool always_probes;           /* the system grows a stack only by the page that is touched */
+    bool restores_from_bottom;    /* `restore_registers` also frees what lies below the save area */
     /* With probes: the most that a caller may leave untouched above the stack pointer, or 0 where a call touches it. */
     uint16_t unprobed_at_calls;
     uint32_t most_instructions; /* in a function, so that a jump reaches across it; 0 for no limit */

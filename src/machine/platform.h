@@ -84,8 +84,8 @@ typedef enum SegmentAccess {
 /* What becomes of a stack alignment that a module states. */
 typedef enum StatedAlignment {
     STATED_ALIGNMENT_REFUSED,
-    STATED_ALIGNMENT_TRUSTED, /* it replaces the usual one */
-    STATED_ALIGNMENT_KEPT,    /* each function aligns the stack so, since a caller from llc will not have */
+    STATED_ALIGNMENT_TRUSTED,  /* it replaces the usual one */
+    STATED_ALIGNMENT_ENFORCED, /* each function realigns the stack, since llc's callers ignore the flag */
 } StatedAlignment;
 
 typedef struct Platform {
@@ -100,7 +100,7 @@ typedef struct Platform {
     StatedAlignment stated_alignment;
     /* The assembly for an access through pointers into segments, which count from 1. Null where there are none. */
     InlineAsm (*segment_assembly)(Arena *arena, SegmentAccess access, unsigned to_segment, unsigned from_segment);
-    const char *abi_name; /* the only one that a module may ask for, where the architecture has several */
+    const char *abi_names; /* those that a module may ask for, where the architecture has several */
     /* The guard is at an offset from a register, by default the first of these. The text loads it into $0. */
     const char *guard_registers;
     const char *kernel_guard_register; /* the usual one in the kernel code model */

@@ -13,7 +13,7 @@ typedef struct AsmChoice {
     bool is_flag; /* a result that is the condition `condition` */
     uint8_t condition;
     bool is_pair;          /* split over the two `registers`, low half first */
-    bool is_any_pair;      /* `registers` has the first of each pair of neighbours that would do */
+    bool is_any_pair;      /* `registers` has the first of each pair that would do, until one is chosen */
     bool is_zero_register; /* an immediate that is written as the register that reads as zero */
     bool is_high_byte;     /* in bits 8 to 15 of the register */
     /* Registers that are never allocated, a bit for each. The value is moved between one of these and one of
@@ -41,7 +41,8 @@ typedef struct Syntax {
     /* The text that sets `reg` to a small number, or to a condition. */
     void (*print_asm_set)(Buffer *out, PhysReg reg, unsigned number, bool is_condition);
 
-    /* Rewrites text such that any assembler reads it as LLVM does, and ends in the usual dialect. May be null. */
+    /* Rewrites text such that any assembler reads it as LLVM does, and ends in the usual dialect and architecture.
+     * May be null. */
     Text (*settle_dialect)(Emitter *emitter, Text text, bool is_intel);
     bool has_intel_dialect;
     /* Whether a statement that starts with the word, in lower case, assigns to a register. May be null. */

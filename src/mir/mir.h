@@ -158,7 +158,7 @@ struct AsmArgument {
     uint8_t segment;       /* of memory, or 0 */
     uint8_t carrier;       /* plus 1: the register that stands for `reg` within the assembly; see AsmChoice */
     PhysReg scratch;       /* plus 1: the same, where the constraint names one of the target's scratch registers */
-    bool is_indexed;       /* as it is printed: the text goes on with more of the address */
+    bool is_continued;     /* as it is printed: the text goes on with more of the address */
 };
 
 /* How inline assembly meets its constraints. The IR instruction's results, then its operands, match `operands`. */

@@ -71,7 +71,8 @@ static SymbolId add_label(Object *object, uint32_t section, uint64_t offset) {
 
 /* Where only assembly names a thread-local of another object, nothing else tells the linker that it is one. */
 static void note_thread_local(Object *object, Ref ref, Destination target) {
-    bool is_thread_local = ref.modifier < 32 && relocations_of(object)->thread_local_modifiers >> ref.modifier & 1;
+    uint32_t modifiers = relocations_of(object)->thread_local_modifiers;
+    bool is_thread_local = ref.modifier < 8 * sizeof modifiers && modifiers >> ref.modifier & 1;
     if (is_thread_local && !target.section) object->symbols.items[target.symbol].type = SYMBOL_THREAD_LOCAL;
 }
 

@@ -1,5 +1,4 @@
 /* Gives an object's symbols their places, bindings and types: first as the globals say, and then as assembly does. */
-#include "code/object_format.h"
 #include "object/join.h"
 
 #include <assert.h>
@@ -149,6 +148,7 @@ static void find_exported_numbers(Object *object) {
 void define_assembly_numbers(Object *object) {
     FOR_EACH(number, object->numbers) {
         Symbol *symbol = &object->symbols.items[number->symbol];
+        /* A fixup has listed it, or else a label or an earlier exported assignment has given it a place. */
         if (symbol->is_listed || symbol->section) beyond_own_assembler(object, number->name);
         if (!number->is_exported) continue;
         symbol->section = ABSOLUTE_SECTION;

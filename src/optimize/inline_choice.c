@@ -139,17 +139,17 @@ static bool loses_protector(const Function *caller, const Function *callee, bool
     return floor_log2(protector_level(callee)) > floor_log2(protector_level(caller));
 }
 
-/* This is not asked of code that must be inlined. That has no entry and no return of its own to protect, and its caller
- * takes over the hardening of loads. */
+/* Whether the caller lacks a guard that the callee asks for. That does not keep forced code out, which then has no
+ * entry and no return of its own to protect, and whose caller hardens the loads for it. */
 static bool loses_guards(const Function *caller, const Function *callee) {
     enum { GUARDS = ATTR_SHADOW_STACK | ATTR_NOREDZONE };
     unsigned zeroed = callee->global->options->zeroed_registers;
     return !is_subset(function_flags(callee) & GUARDS, function_flags(caller)) ||
-           !is_subset(hardens_loads(callee), hardens_loads(caller)) ||
+           (hardens_loads(callee) && !hardens_loads(caller)) ||
            (zeroed && zeroed != caller->global->options->zeroed_registers);
 }
 
-/* Whether the callee's code would keep every protection that it has, and mean the same. */
+/* Whether the callee's code would mean the same, and keep the protections that it must. */
 static bool are_compatible(const Function *caller, const Function *callee, const Outline *outline, bool is_forced) {
     const Global *outer = caller->global, *inner = callee->global;
     const FunctionOptions *own = outer->options, *wanted = inner->options;
@@ -167,7 +167,8 @@ static bool are_compatible(const Function *caller, const Function *callee, const
     if (has_frame && loses_protector(caller, callee, is_forced)) return false;
     if (has_frame && wanted->probe_size && wanted->probe_size != own->probe_size) return false;
     return is_subset(wanted->requests, own->requests) && is_subset(wanted->no_jump_tables, own->no_jump_tables) &&
-           is_subset(wanted->no_builtins, own->no_builtins) && is_subset(wanted->realign_stack, own->realign_stack);
+           is_subset(wanted->keeps_memcmp_calls, own->keeps_memcmp_calls) &&
+           is_subset(wanted->realign_stack, own->realign_stack);
 }
 
 static unsigned budget_for(const Optimizer *o, Value call, const Global *callee) {

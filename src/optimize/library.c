@@ -48,7 +48,7 @@ bool forbids_builtin(const Function *function, Text name) {
         Text key = attribute->key;
         if (text_is(key, "no-builtins") || (text_strip(&key, "no-builtin-") && text_equal(key, name))) return true;
     }
-    return false;
+    return function->module->keeps_library_calls;
 }
 
 static const LibraryFunction *find_in_library(const Optimizer *o, const Inst *call, bool *is_checking) {

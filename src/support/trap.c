@@ -48,6 +48,7 @@ void write_message(Trap *trap, const char *format, va_list arguments) {
     int used = snprintf(trap->message, MESSAGE_SIZE, "%.*s%s%serror: %s", TEXT_ARG(file), position,
                         file.size ? ": " : "", function);
 
+    trap->cause_start = (size_t)used - strlen(function);
     vsnprintf(trap->message + used, MESSAGE_SIZE - (size_t)used, format, arguments);
 
     /* Names from the input must not break the line or drive the terminal. */
@@ -67,6 +68,7 @@ void fail(Trap *trap, const char *format, ...) {
 
 void pass_on_failure(Trap *trap, const Trap *caught) {
     memcpy(trap->message, caught->message, MESSAGE_SIZE);
+    trap->cause_start = caught->cause_start;
     trap->lacks_memory = caught->lacks_memory;
     trap->needs_assembler = caught->needs_assembler;
     longjmp(trap->jump, 1);

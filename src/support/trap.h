@@ -20,6 +20,7 @@ typedef struct Trap {
     bool needs_assembler;  /* the failure is assembly text that only the system's assembler can take */
     bool lacks_memory;     /* the failure is an arena that could not grow */
     char message[MESSAGE_SIZE];
+    size_t cause_start; /* in the message, after its file and position */
 } Trap;
 
 /* Forgets where the last work stood and how it failed, but keeps its message. `file` may be null. */

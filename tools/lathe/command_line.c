@@ -156,6 +156,8 @@ static void set_option(LatheContext *context, const char *name, const char *valu
 }
 
 static void check_tuning_value(TuningFlag flag, const char *value) {
+    bool is_number = value && *value && !value[strspn(value, "0123456789")];
+    if (!strcmp(flag.accepted, "N") && !is_number) die("error: -%s needs a number", flag.name);
     bool takes_any_value = isupper((unsigned char)*flag.accepted);
     if (takes_any_value || is_one_of(flag.accepted, value ? value : "true")) return;
     if (!value) die("error: -%s is not supported", flag.name);

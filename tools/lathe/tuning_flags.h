@@ -3,9 +3,10 @@
 #include <stdbool.h>
 
 typedef struct TuningFlag {
-    const char *name;     /* null after the last */
-    bool is_switch;       /* it needs no value, and then means "true" */
-    const char *accepted; /* the values with spaces between them, or a word in capitals for any */
+    const char *name; /* null after the last */
+    bool is_switch;   /* it needs no value, and then means "true" */
+    const char
+        *accepted; /* the values with spaces between them, N for any number, or another word in capitals for any */
 } TuningFlag;
 
 extern const TuningFlag tuning_flags[];

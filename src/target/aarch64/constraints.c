@@ -158,20 +158,21 @@ static void print_asm_set(Buffer *out, PhysReg reg, unsigned number, bool is_con
         put_format(out, "\tmov w%u, #%u\n", reg, number);
 }
 
-#define FIRST_LINE "\t.arch armv8.6-a+crypto+sha3+sm4+fp16+fp16fml+sve2+memtag+rng\n"
+#define ARCH_DIRECTIVE "\t.arch armv8.6-a+crypto+sha3+sm4+fp16+fp16fml+sve2+memtag+rng\n"
 
 /* As in LLVM, an architecture that the text chooses holds only to its end. Lathe's own code may need more. */
 static Text settle_dialect(Emitter *e, Text text, bool is_intel) {
     (void)is_intel;
     if (!e->as_text || !(text_contains(text, ".arch") || text_contains(text, ".cpu"))) return text;
-    return arena_format(e->arena, "%.*s" FIRST_LINE "%.*s", TEXT_ARG(text), TEXT_ARG(e->options->assembler_extensions));
+    return arena_format(e->arena, "%.*s" ARCH_DIRECTIVE "%.*s", TEXT_ARG(text),
+                        TEXT_ARG(e->options->assembler_extensions));
 }
 
 const Syntax a64_syntax = {
     .print = a64_print,
     .jump_mnemonic = "b",
     .comment_start = "//",
-    .assembly_start = FIRST_LINE,
+    .assembly_start = ARCH_DIRECTIVE,
     .read_constraint = read_constraint,
     .constant_fits = constant_fits,
     .unsigned_codes = "KLMN",

@@ -130,10 +130,10 @@ static bool match_row(Match *m) {
     return !text_trim(m->rest).size && hex_can_encode(&m->inst);
 }
 
-/* Other spellings that the manual gives. `before` and `after` surround one operand, as `start` and `end` then do. */
+/* Other spellings that the manual gives. Each is a prefix and a suffix around one register. */
 static Text without_alias(Assembler *a, Text text) {
     static const struct {
-        const char *before, *after, *start, *end;
+        const char *from_prefix, *from_suffix, *to_prefix, *to_suffix;
     } aliases[] = {{"neg(", ")", "sub(#0,", ")"},
                    {"not(", ")", "sub(#-1,", ")"},
                    {"zxtb(", ")", "and(", ",#255)"},
@@ -144,13 +144,13 @@ static Text without_alias(Assembler *a, Text text) {
     Text head = text_between(text.data, source.data);
     for (size_t i = 0; i < COUNT_OF(aliases); i++) {
         Match m = {.a = a, .rest = source};
-        if (!accept(&m, text_of(aliases[i].before))) continue;
+        if (!accept(&m, text_of(aliases[i].from_prefix))) continue;
         const char *operand = m.rest.data;
         if (take_register(&m) >= P0) continue;
         Text name = text_between(operand, m.rest.data);
-        if (!accept(&m, text_of(aliases[i].after)) || text_trim(m.rest).size) continue;
-        return arena_format(a->e->arena, "%.*s%s%.*s%s", TEXT_ARG(head), aliases[i].start, TEXT_ARG(name),
-                            aliases[i].end);
+        if (!accept(&m, text_of(aliases[i].from_suffix)) || text_trim(m.rest).size) continue;
+        return arena_format(a->e->arena, "%.*s%s%.*s%s", TEXT_ARG(head), aliases[i].to_prefix, TEXT_ARG(name),
+                            aliases[i].to_suffix);
     }
     return text;
 }

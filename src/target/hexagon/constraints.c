@@ -3,7 +3,7 @@
 #include "target/hexagon/hexagon.h"
 
 enum { PREDICATES_CONTROL = 4 }; /* c4 is all four predicates */
-enum { MODIFIER_REGISTERS = 3 }; /* m0 and m1, as carriers */
+enum { CARRIER_M0 = 1 << 0, CARRIER_M1 = 1 << 1 };
 
 #define CONTROL_NAMES                                                             \
     "sa0 lc0 sa1 lc1 m0 m1 usr pc ugp gp cs cs0 cs1 upcycle upcyclelo upcyclehi " \
@@ -42,7 +42,7 @@ static bool read_named(Text name, Type type, AsmChoice *choice) {
     RegSet registers = named_registers(name);
     if (type == TYPE_VOID) {
         choice->registers = registers;
-        if (is_word_of("m0 m1", name)) choice->carriers = text_is(name, "m0") ? 1 : 2;
+        if (is_word_of("m0 m1", name)) choice->carriers = text_is(name, "m0") ? CARRIER_M0 : CARRIER_M1;
         return registers || is_unused_state(name);
     }
     /* A pair goes by its first register, which is also how a register variable of 64 bits names it. */
@@ -57,7 +57,7 @@ static bool read_constraint(const Function *function, Text *codes, Type type, As
     char code = codes->data[0];
     *codes = text_after(*codes, 1);
     if (code == 'r' || code == 'g' || code == 'X') choice->registers = WORD_REGISTERS;
-    if (code == 'a' && type == TYPE_I32) *choice = (AsmChoice){WORD_REGISTERS, .carriers = MODIFIER_REGISTERS};
+    if (code == 'a' && type == TYPE_I32) *choice = (AsmChoice){WORD_REGISTERS, .carriers = CARRIER_M0 | CARRIER_M1};
     choice->memory = code && strchr("mog", code);
     choice->address = code == 'p';
     choice->immediate = code && strchr("insgX", code);

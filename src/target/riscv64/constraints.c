@@ -5,7 +5,7 @@
 /* x8 to x15, which compressed instructions can name, and the floats of those numbers. */
 #define POPULAR_GENERALS ((RegSet)0x3f << A0 | (RegSet)0x3 << S0)
 #define POPULAR_FLOATS ((RegSet)0x3f << FA0 | (RegSet)0x3 << FS0)
-/* The even registers among the arguments and temporaries, each of which the next follows; and the popular ones. */
+/* An even register starts a pair: a0, a2, a4, a6, t1, t3 or t5. */
 #define PAIR_STARTS ((RegSet)0x1555 << A0)
 #define POPULAR_PAIR_STARTS (PAIR_STARTS & POPULAR_GENERALS)
 

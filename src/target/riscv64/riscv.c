@@ -12,7 +12,7 @@ static Text guard_assembly(Arena *arena, const StackGuard *guard) {
 static const Platform platform = {
     .layout = {64, 16},
     .long_double = TYPE_F128,
-    .abi_name = "lp64d",
+    .abi_names = "lp64d",
     .small_serves_medium = true,
     .guard_registers = "tp",
     .guard_assembly = guard_assembly,

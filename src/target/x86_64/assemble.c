@@ -431,7 +431,8 @@ static bool complete_operands(Statement *s, Text mnemonic) {
 }
 
 /* Code that is patched counts on the lengths that other assemblers give: one byte for "int $3", and no ModRM byte for
- * an exchange with the accumulator. Only that of eax with itself is no nop. Returns whether it had such a form. */
+ * an exchange with the accumulator. That of eax with itself keeps the long form, since 0x90 would not clear the
+ * upper half. Returns whether it had a short one. */
 static bool emit_short_form(Emitter *e, const MInst *inst) {
     enum { BREAKPOINT = 3, EXCHANGE = 0x90, REX = 0x40, REX_W = 8 };
     if (inst->op == X86_INT && inst->imm == BREAKPOINT) {

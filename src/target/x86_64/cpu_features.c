@@ -47,9 +47,8 @@ static const Setting added[] = {
     {HARMLESS,
      .names = "3dnow, 3dnowa, ccmp, cf, cldemote, clzero, cmpccxadd, egpr, enqcmd, fsgsbase, hreset, "
               "inline-asm-use-gpr32, invpcid, lwp, movdir64b, movdiri, movrs, mpx, mwaitx, ndd, nf, pcommit, pconfig, "
-              "pku, ppx, "
-              "prefetchi, prefetchwt1, ptwrite, push2pop2, raoint, rdpid, rdpru, rtm, sahf, serialize, sgx, shstk, "
-              "sse-unaligned-mem, tbm, tsxldtrk, uintr, usermsr, waitpkg, wbnoinvd, zu"},
+              "pku, ppx, prefetchi, prefetchwt1, ptwrite, push2pop2, raoint, rdpid, rdpru, rtm, sahf, serialize, sgx, "
+              "shstk, sse-unaligned-mem, tbm, tsxldtrk, uintr, usermsr, waitpkg, wbnoinvd, zu"},
 
     /* Other modes and ABIs. */
     {REFUSED, .names = "16bit-mode, 32bit-mode, x32"},

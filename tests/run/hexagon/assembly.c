@@ -30,6 +30,7 @@ int main(void) {
             : "r"(0x105)
             : "p0");
     CHECK(a == 7 && next == words + 2 && b == 4);
+    __asm__ volatile(".falign; dcfetch(%0)" : : "r"(words));
     __asm__("%0 = add(pc,##counter@PCREL)" : "=r"(next));
     __asm__("1: %0 = pc; %1 = add(pc,##1b@PCREL)" : "=r"(a), "=r"(b));
     CHECK(next == &counter && a == b);
