@@ -101,7 +101,7 @@ static const struct {
     [OPTION_FUNCTION_SECTIONS] = {"function-sections", NULL, "give each function its own section"},
     [OPTION_DATA_SECTIONS] = {"data-sections", NULL, "give each variable its own section"},
     [OPTION_TRAP_UNREACHABLE] = {"trap-unreachable", NULL, "make 'unreachable' trap, where it otherwise takes no code"},
-    [OPTION_TRAP_FUNCTION] = {"trap-func", "NAME", "call that function for llvm.trap and its like"},
+    [OPTION_TRAP_FUNCTION] = {"trap-func", "NAME", "call that function for llvm.trap and llvm.debugtrap"},
     [OPTION_KEEP_LIBRARY_CALLS] = {"disable-simplify-libcalls", NULL, "assume nothing of the C library's functions"},
     [OPTION_TAIL_CALLS] = {"tailcallopt", NULL, "guarantee fastcc's tail calls, as tailcc's are; it changes that ABI"},
     [OPTION_NO_TAIL_CALLS] = {"disable-tail-calls", NULL,

@@ -24,7 +24,7 @@ Value expand_trap_intrinsic(Expansion *e) {
     const Attributes *attributes = &e->call->attributes->function;
     bool stays_apart = (attributes->flags | e->callee->attributes->function.flags) & ATTR_NOMERGE;
     Text name = string_attribute(attributes, "trap-func-name");
-    if (!name.size) name = e->b->function->module->trap_function;
+    if (!name.size && e->op != OP_UBSAN_TRAP) name = e->b->function->module->trap_function;
     if (name.size) {
         call_trap_function(e, name, stays_apart);
         return 0;

@@ -251,6 +251,9 @@ typedef struct Module {
 
 static inline Global *module_global(const Module *module, GlobalId id) { return module->globals.items[id]; }
 static inline GlobalId id_of(const Global *global) { return global->address->ref.owner; }
+static inline bool names_function(const Module *module, Ref ref) {
+    return ref.kind == REF_GLOBAL && module_global(module, ref.owner)->type->shape == SHAPE_FUNCTION;
+}
 static inline bool has_local_linkage(const Global *global) { return global->linkage >= LINKAGE_INTERNAL; }
 static inline bool has_weak_linkage(const Global *global) {
     return global->linkage == LINKAGE_EXTERN_WEAK ||

@@ -254,7 +254,10 @@ static void place_tied_input(Assembly *a, Constraint *constraint, AsmArgument *a
     load_indirect_input(a, constraint);
     if (argument->kind == ASM_MEMORY) build_store(a->b, constraint->value, output_address(output), 0, aligned_to(1));
     constraint->is_popped = true;
-    if (argument->kind != ASM_REGISTER || takes_register_as_it_is(a, output, constraint)) return;
+    if (argument->kind != ASM_REGISTER) return;
+    /* In a register that is allocated, the input also keeps the other inputs out. */
+    RegSet reserved = target_of(a->b->function)->registers->reserved_registers(a->b->function);
+    if (output->choice.registers & reserved && takes_register_as_it_is(a, output, constraint)) return;
     int result = argument->operand;
     add_registers(a, output, argument, constraint->value);
     ListOperand *operands = a->plan->operands.items;
@@ -278,10 +281,18 @@ static void place_input(Assembly *a, Constraint *constraint, AsmArgument *argume
         return;
     }
     int64_t number = 0;
-    bool takes_numbers = choice->address && !legalizer_of(b)->target->syntax->addresses_in_registers;
-    if (takes_numbers && is_constant(b, constraint->value, &number) && fits_signed(number, 32)) {
+    bool takes_constants = choice->address && !legalizer_of(b)->target->syntax->addresses_in_registers;
+    if (takes_constants && is_constant(b, constraint->value, &number) && fits_signed(number, 32)) {
         argument->kind = ASM_MEMORY;
         argument->imm = number;
+        return;
+    }
+    /* As in LLVM, the address of a function is its name wherever it lies, so that the text can call it. */
+    const Inst *def = def_of(b, constraint->value);
+    if (takes_constants && def->op == OP_SYMBOL && names_function(b->function->module, def->ref)) {
+        argument->kind = ASM_MEMORY;
+        argument->ref = with_modifier(def->ref, 0);
+        argument->imm = def->imm;
         return;
     }
     if (choice->address || (constraint->is_indirect && choice->memory)) {

@@ -163,7 +163,7 @@ static bool result_registers_agree(const Signature *caller, const Signature *cal
 }
 
 /* Whether a callee may count on more alignment than a tail call can give. Where a convention promises that call, only
- * a byval copy counts: as in llc's code, a wide vector is then loaded from wherever it lies. */
+ * a byval copy counts: llc makes the jump too, and lathe's own callees load a wide vector from wherever it lies. */
 static bool needs_aligned_arguments(const Function *function, const Signature *callee) {
     if (callee->stack_alignment <= function->module->stack_alignment) return false;
     if (!callee->is_popped) return true;
@@ -199,26 +199,27 @@ static bool may_leave_by_jump(const Function *function) {
            !function->calls_setjmp && !function->has_va_start && !(function_flags(function) & ATTR_NAKED);
 }
 
-/* Whether nothing is left to do after the call at `at`, which is the last effect of its block. */
-static bool is_in_tail_position(const Function *function, const bool *bare_blocks, const Block *block, Value at) {
+/* Whether the call at `at`, which is only marked `tail`, leaves the function's results as its way out wants them. */
+static bool results_fit(const Function *function, const Placed *caller, const Placed *callee, const WayOut *way,
+                        Value at) {
     const Inst *call = inst_of(function, at);
-    bool is_required = call->signature->tail_mark == TAIL_REQUIRED;
-    WayOut way;
-    if (!find_way_out(function, bare_blocks, block, &way)) return false;
-    if (way.exit->op == OP_UNREACHABLE) return !is_required && promises_tail_calls(function);
-    return is_required || (returns_results_of(function, &way, at) && passes_on_hidden_result(function, call));
+    bool has_same_memory = caller->returns_in_memory && results_have_one_layout(function, call->signature);
+    if (callee->returns_in_memory && !has_same_memory) return false;
+    if (way->exit->op == OP_UNREACHABLE) return promises_tail_calls(function);
+    return caller->returns_in_memory == callee->returns_in_memory && returns_results_of(function, way, at) &&
+           passes_on_hidden_result(function, call) && result_registers_agree(&caller->signature, &callee->signature);
 }
 
-/* Whether such a call, which is only marked `tail`, may become a jump. */
-static bool is_sibling(Builder *b, const Placed *caller, const Inst *call) {
+/* Whether such a call may become a jump. */
+static bool is_sibling(Builder *b, const Placed *caller, const WayOut *way, Value at) {
     const Function *function = b->function;
+    const Inst *call = inst_of(function, at);
+    if (!may_leave_by_jump(function)) return false;
     /* The check of a type, which follows the epilogue, may change what only C's convention gives away. */
     if (call->signature->checks_type && function->signature->convention > CONVENTION_FAST) return false;
     if (function->optimizes && compares_few_bytes(function, call)) return false;
     Placed callee = place_signature(b, call->signature);
-    if (caller->returns_in_memory != callee.returns_in_memory) return false;
-    if (callee.returns_in_memory && !results_have_one_layout(function, call->signature)) return false;
-    return result_registers_agree(&caller->signature, &callee.signature) &&
+    return results_fit(function, caller, &callee, way, at) &&
            can_take_over_frame(function, &caller->signature, &callee.signature);
 }
 
@@ -232,9 +233,10 @@ void make_tail_calls(Builder *b) {
         const Inst *call = inst_of(function, at);
         if (call->op != OP_CALL) continue;
         Signature *signature = call->signature;
-        if (!permits_jump(signature->tail_mark) || !is_in_tail_position(function, bare_blocks, block, at)) continue;
-        if (signature->tail_mark == TAIL_ALLOWED && !(may_leave_by_jump(function) && is_sibling(b, &caller, call)))
-            continue;
+        WayOut way;
+        if (!permits_jump(signature->tail_mark) || !find_way_out(function, bare_blocks, block, &way)) continue;
+        bool is_required = signature->tail_mark == TAIL_REQUIRED;
+        if (is_required ? way.exit->op != OP_RETURN : !is_sibling(b, &caller, &way, at)) continue;
         signature->is_tail = true;
         *inst_of(function, block->end - 1) = (Inst){.op = OP_UNREACHABLE};
         block->successor_count = block->moves = 0;

@@ -166,9 +166,9 @@ static bool are_compatible(const Function *caller, const Function *callee, const
     bool has_frame = outline->frame_size || callee->has_dynamic_stack;
     if (has_frame && loses_protector(caller, callee, is_forced)) return false;
     if (has_frame && wanted->probe_size && wanted->probe_size != own->probe_size) return false;
-    return is_subset(wanted->requests, own->requests) && is_subset(wanted->no_jump_tables, own->no_jump_tables) &&
-           is_subset(wanted->keeps_memcmp_calls, own->keeps_memcmp_calls) &&
-           is_subset(wanted->realign_stack, own->realign_stack);
+    if (!is_forced && wanted->keeps_memcmp_calls && !own->keeps_memcmp_calls) return false;
+    if (!is_forced && wanted->realign_stack && !own->realign_stack) return false;
+    return is_subset(wanted->requests, own->requests) && is_subset(wanted->no_jump_tables, own->no_jump_tables);
 }
 
 static unsigned budget_for(const Optimizer *o, Value call, const Global *callee) {

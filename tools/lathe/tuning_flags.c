@@ -18,7 +18,7 @@ const TuningFlag tuning_flags[] = {
     {"disable-tail-duplicate", ON_OR_OFF},
     {"enable-global-merge", ON_OR_OFF},
     {"enable-ipra", ON_OR_OFF},
-    {"enable-machine-outliner", ON_OR_OFF},
+    {"enable-machine-outliner", true, "true always never"},
     {"enable-misched", ON_OR_OFF},
     {"enable-new-pm", ON_OR_OFF},
     {"enable-post-misched", ON_OR_OFF},

@@ -160,10 +160,20 @@ static void print_asm_set(Buffer *out, PhysReg reg, unsigned number, bool is_con
 
 #define ARCH_DIRECTIVE "\t.arch armv8.6-a+crypto+sha3+sm4+fp16+fp16fml+sve2+memtag+rng\n"
 
+static bool may_remove_instructions(Text text) {
+    if (text_contains(text, ".cpu")) return true;
+    for (; text.size; text = text_after(text, 1)) {
+        Text rest = text;
+        if (!text_strip(&rest, ".arch")) continue;
+        if (!text_strip(&rest, "_extension") || text_starts_with(text_trim(rest), "no")) return true;
+    }
+    return false;
+}
+
 /* As in LLVM, an architecture that the text chooses holds only to its end. Lathe's own code may need more. */
 static Text settle_dialect(Emitter *e, Text text, bool is_intel) {
     (void)is_intel;
-    if (!e->as_text || !(text_contains(text, ".arch") || text_contains(text, ".cpu"))) return text;
+    if (!e->as_text || !may_remove_instructions(text)) return text;
     return arena_format(e->arena, "%.*s" ARCH_DIRECTIVE "%.*s", TEXT_ARG(text),
                         TEXT_ARG(e->options->assembler_extensions));
 }

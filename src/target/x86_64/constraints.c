@@ -184,8 +184,8 @@ static void print_symbol_argument(Emitter *e, Buffer *out, Ref ref, int64_t offs
         put_text(out, buffer_text(&printed));
 }
 
-/* 'H' addresses the second 8 bytes. 'P' prints the bare symbol; but in AT&T's syntax with PIC it keeps "(%rip)", unless
- * the text itself goes on with '(' or '@'. The modifiers of width change nothing. */
+/* 'H' addresses the second 8 bytes. 'P' prints the bare symbol; but in AT&T's syntax with PIC a variable keeps its
+ * "(%rip)", unless the text itself goes on with '(' or '@'. The modifiers of width change nothing. */
 static void print_memory_argument(Emitter *e, Buffer *out, const AsmArgument *argument, char modifier, bool is_intel) {
     MInst address = blank_inst(X86_LEA64);
     address.phys[BASE_SLOT] = argument->reg;
@@ -198,7 +198,9 @@ static void print_memory_argument(Emitter *e, Buffer *out, const AsmArgument *ar
     /* Nothing can be added to rip, so in "table[rdx]" the symbol is its whole address, if the code is to stay in place.
      */
     bool is_absolute = is_intel && argument->is_continued && !e->module->is_pic;
-    bool is_bare = modifier == 'P' && (is_intel || argument->is_continued || !e->module->is_pic);
+    bool keeps_rip =
+        e->module->is_pic && !is_intel && !argument->is_continued && !names_function(e->module, address.ref);
+    bool is_bare = modifier == 'P' && !keeps_rip;
     if ((is_bare || is_absolute) && address.ref.kind) {
         print_symbol_argument(e, out, address.ref, address.disp, is_intel);
     } else if (!address.ref.kind && address.phys[BASE_SLOT] == NO_REGISTER) {
