@@ -215,7 +215,7 @@ Value legalize_variadic(Builder *b, const Inst *inst);
 void make_tail_calls(Builder *b);
 /* Whether a tail call's arguments can take the place of its caller's on the stack. Both have been placed. */
 bool arguments_fit(const Function *function, const Signature *caller, const Signature *callee);
-/* For each block, whether nothing before its terminator has an effect. */
+/* For each block, whether it has no effect and does not branch. */
 bool *find_bare_blocks(const Function *function);
 /* The instruction at the block's end, if any, that may become a jump to the runtime. */
 Value find_runtime_tail_call(const Function *function, const bool *bare_blocks, const Block *block);

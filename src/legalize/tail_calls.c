@@ -29,7 +29,10 @@ static Value last_effect(const Function *function, const Block *block) {
 
 bool *find_bare_blocks(const Function *function) {
     bool *is_bare = NEW_ARRAY(function->arena, bool, function->blocks.count);
-    FOR_EACH(id, function->layout) is_bare[*id] = !last_effect(function, block_of(function, *id));
+    FOR_EACH(id, function->layout) {
+        const Block *block = block_of(function, *id);
+        is_bare[*id] = block->successor_count <= 1 && !last_effect(function, block);
+    }
     return is_bare;
 }
 
@@ -229,12 +232,13 @@ void make_tail_calls(Builder *b) {
     Placed caller = place_signature(b, function->signature);
     FOR_EACH(id, function->layout) {
         Block *block = block_of(function, *id);
+        WayOut way;
+        if (!find_way_out(function, bare_blocks, block, &way)) continue;
         Value at = last_effect(function, block);
         const Inst *call = inst_of(function, at);
         if (call->op != OP_CALL) continue;
         Signature *signature = call->signature;
-        WayOut way;
-        if (!permits_jump(signature->tail_mark) || !find_way_out(function, bare_blocks, block, &way)) continue;
+        if (!permits_jump(signature->tail_mark)) continue;
         bool is_required = signature->tail_mark == TAIL_REQUIRED;
         if (is_required ? way.exit->op != OP_RETURN : !is_sibling(b, &caller, &way, at)) continue;
         signature->is_tail = true;
