@@ -16,6 +16,7 @@
 enum { HIGH_BYTE_SHIFT = 8, LARGEST_SLOT_ALIGNMENT = 16 };
 /* Several constants of this size can be added to an address, and still fit its displacement. */
 enum { DISPLACEMENT_BITS = 24 };
+enum { LARGEST_INDEX_SHIFT = 8 };
 /* As the depth of a stacked operand: the constraint names none. */
 enum { ANY_DEPTH = STACK_REGISTERS };
 
@@ -165,6 +166,51 @@ static int base_operand(Assembly *a, Value base) {
     return add_operand(a, ROLE_USE, type_of(a->b, base), spare, base);
 }
 
+/* An address as `start + (index << shift)`. An index narrower than the address is sign-extended. */
+typedef struct Element {
+    Value start, index;
+    int64_t shift;
+} Element;
+
+static bool read_element(Builder *b, Value address, Element *element) {
+    const Inst *sum = def_of(b, address);
+    if (sum->op != OP_ADD || sum->type != b->function->address_type) return false;
+    *element = (Element){sum->arg[0], sum->arg[1], 0};
+    const Inst *scaled = def_of(b, sum->arg[1]);
+    if (scaled->op == OP_SHL && is_constant(b, scaled->arg[1], &element->shift)) element->index = scaled->arg[0];
+    if (def_of(b, element->index)->op == OP_SEXT) element->index = def_of(b, element->index)->arg[0];
+    return element->shift >= 0 && element->shift <= LARGEST_INDEX_SHIFT;
+}
+
+/* Takes a small constant out of the index, and returns it. A narrow sum must be known not to wrap. */
+static int64_t take_index_step(Builder *b, Element *element) {
+    const Inst *sum = def_of(b, element->index);
+    int64_t step = 0;
+    bool is_exact = sum->type == b->function->address_type || sum->flags & INST_EXACT;
+    if (sum->op != OP_ADD || !is_exact || !is_constant(b, sum->arg[1], &step)) return 0;
+    if (!fits_signed(step, DISPLACEMENT_BITS - LARGEST_INDEX_SHIFT)) return 0;
+    element->index = sum->arg[0];
+    return step;
+}
+
+/* Gives p[i + 1] the base of p[i], which another operand may have already, and adds the difference to `offset`. */
+static Value without_index_step(const Assembly *a, Value address, int64_t *offset) {
+    Builder *b = a->b;
+    Element own;
+    if (!read_element(b, address, &own)) return address;
+    int64_t step = take_index_step(b, &own);
+    *offset += step * ((int64_t)1 << own.shift);
+    FOR_EACH(input, a->inputs) {
+        Element other;
+        bool is_element = read_element(b, *input, &other);
+        if (is_element && other.start == own.start && other.index == own.index && other.shift == own.shift)
+            return *input;
+    }
+    if (!step) return address;
+    Value index = build_resize(b, OP_SEXT, b->function->address_type, own.index);
+    return build_binary(b, OP_ADD, own.start, build_with_int(b, OP_SHL, index, own.shift));
+}
+
 /* Makes the argument the memory at `address`: by the name of its slot or symbol where it can, or through a register. */
 static void add_memory(Assembly *a, AsmArgument *argument, Value address) {
     bool takes_offsets = !legalizer_of(a->b)->target->syntax->addresses_in_registers;
@@ -177,6 +223,7 @@ static void add_memory(Assembly *a, AsmArgument *argument, Value address) {
         argument->ref = def->ref;
         argument->imm += def->imm;
     } else {
+        if (takes_offsets) base = without_index_step(a, base, &argument->imm);
         argument->operand = base_operand(a, base);
     }
 }
