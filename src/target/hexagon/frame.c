@@ -10,6 +10,9 @@ enum { WORD = 4, PAIR_SIZE = 8, RECORD_SIZE = 8, LARGEST_ALLOCFRAME = 16376 };
 static void plan_saves(MachineFunction *code, RegSet changed) {
     const Function *function = code->function;
     Frame *frame = &code->frame;
+    RegSet fixed = function->global->options->fixed_registers;
+    changed &= ~fixed;
+    if (changed & fixed >> 1) fail(function->trap, "saving r18 is not supported where r19 is reserved");
     RegSet low_halves = (changed | changed >> 1) & PAIR_REGISTERS;
     frame->saved = low_halves | low_halves << 1;
     frame->saved_size = RECORD_SIZE + WORD * count_bits(frame->saved);

@@ -18,9 +18,10 @@ static unsigned hex_class_of(Type type, FeatureSet features) {
     return total == 64 ? CLASS_PAIR : CLASS_WORD;
 }
 
+/* Registers are saved in pairs, so one that -ffixed-r19 takes away takes its neighbour with it. */
 static RegSet reserved_registers(const Function *function) {
-    (void)function;
-    return ~(low_mask(R28) | PREDICATE_REGISTERS);
+    RegSet fixed = function->global->options->fixed_registers;
+    return ~(low_mask(R28) | PREDICATE_REGISTERS) | fixed | fixed >> 1;
 }
 
 static int dwarf_register(PhysReg reg) { return reg < P0 ? reg : -1; }
